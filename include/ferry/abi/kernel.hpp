@@ -1,0 +1,47 @@
+// The records that a running kernel shares with the runtime.
+#pragma once
+
+#include <ferry/abi/runtime.hpp>
+
+#include <cstdint>
+
+namespace ferry::abi {
+
+/// The first fault on a device since the runtime last looked. It lies in memory that the host reads directly.
+struct FaultRecord {
+  std::uint64_t kernel; ///< The tag that the runtime gave the launch; zero while there is no fault.
+  std::uint64_t site;   ///< Into `Plan::faults`.
+  std::int64_t index[max_rank];
+  std::int64_t detail[2];
+};
+
+/// Eight bytes of what one index prints: a format's number, an argument, or a part of a string.
+struct OutputPiece {
+  std::int64_t index[max_rank];
+  std::uint64_t word;
+};
+
+/// A device's link to the runtime, in device memory.
+struct Status {
+  std::uint32_t faulted; ///< Whoever sets this first fills the record.
+  FaultRecord* record;
+  std::uint64_t output_used; ///< Counts the pieces that found no room, too.
+  std::uint64_t output_capacity;
+  OutputPiece* output;
+};
+
+/// The indices that one CPU thread runs in one go.
+struct CpuTask {
+  std::int64_t begin[max_rank];
+  std::int64_t end[max_rank];
+  void (*abandon)(); ///< Leaves the kernel after a fault.
+};
+
+using CpuKernel = void (*)(const void* block, const CpuTask* task);
+
+/// A CPU image's entry point gets one of these, and hands it the kernel to spread over the cores.
+struct CpuLaunch {
+  void (*run)(const CpuLaunch* self, CpuKernel kernel);
+};
+
+} // namespace ferry::abi

@@ -1,0 +1,172 @@
+// The tables that the compiler fills and the runtime interprets: what each launch moves and passes.
+//
+// Every record lists its members in `fields`, whose order is the stored format (see encoding.hpp).
+#pragma once
+
+#include <ferry/abi/runtime.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ferry::abi {
+
+inline constexpr std::uint32_t none = UINT32_MAX;
+
+/// How the user would spell some data: one of the call's arguments, if any, and then a path such as ".cells".
+struct Name {
+  std::uint32_t argument = none;
+  std::string path;
+
+  [[nodiscard]] std::string spell(const std::vector<std::string>& arguments) const {
+    if (argument < arguments.size())
+      return arguments[argument] + path;
+    return path.empty() ? "*this" : path.substr(path.front() == '.' ? 1 : 0);
+  }
+
+  static void fields(auto& self, auto& visit) { visit(self.argument, self.path); }
+};
+
+/// A host object that a launch reaches. The first is the root; each other is the target of a reference in an earlier
+/// one.
+struct Object {
+  std::uint32_t parent = none;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+
+  static void fields(auto& self, auto& visit) { visit(self.parent, self.offset, self.size); }
+};
+
+/// A contiguous array that moves: a container's elements, or a part of an object.
+struct Leaf {
+  Name name;
+  std::uint32_t object = 0;
+  std::uint64_t offset = 0;       ///< Of the container or the part, in the object.
+  std::uint32_t extent = none;    ///< Into `Module::extents`, for a container.
+  std::uint64_t element_size = 0; ///< A part of an object is one element.
+  std::uint64_t alignment = 1;
+  bool accessed = false; ///< Otherwise only its size or its address is used, and it stays on the host.
+  bool written = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.name, self.object, self.offset, self.extent, self.element_size, self.alignment, self.accessed,
+          self.written);
+  }
+};
+
+enum class ValueKind : std::uint8_t {
+  bytes,       ///< `size` bytes at `offset` in object `source`.
+  identity,    ///< Stands for the address of object `source`: it compares as that would, but cannot be followed.
+  address,     ///< Where leaf `source` is on the device.
+  count,       ///< How many elements leaf `source` has.
+  pointer,     ///< The pointer at `offset` in the object of leaf `source`, moved along with that leaf.
+  distance,    ///< The bytes from the start of leaf `source` to that pointer.
+  begin,       ///< The first index of dimension `source`.
+  extent,      ///< How many indices dimension `source` has.
+  status,      ///< The address of the device's `Status`.
+  tag,         ///< What a fault reports as its kernel.
+  stack_limit, ///< The bytes of stack that recursion may use.
+};
+
+/// Something that travels with the launch, in the block of kernel arguments.
+struct Value {
+  ValueKind kind = ValueKind::bytes;
+  std::uint32_t source = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t size = sizeof(std::uint64_t);
+  std::uint64_t position = 0; ///< In the block. Later values overwrite earlier ones.
+  bool borrowed = false;      ///< Read through a reference, so it may lie inside an array.
+  Name name;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.kind, self.source, self.offset, self.size, self.position, self.borrowed, self.name);
+  }
+};
+
+enum class FaultKind : std::uint8_t {
+  subscript, ///< The details are the subscript and the size.
+  address,   ///< An access through a pointer or an iterator left its array.
+  assertion,
+  exception,
+  division,
+  unreachable,
+  abort,
+  stack,
+};
+
+/// A place where a kernel can fault.
+struct FaultSite {
+  FaultKind kind = FaultKind::abort;
+  std::string file;
+  std::uint32_t line = 0;
+  std::string text; ///< The assertion, or the exception's type and message.
+  Name array;
+
+  static void fields(auto& self, auto& visit) { visit(self.kind, self.file, self.line, self.text, self.array); }
+};
+
+/// The values that an index parameter's type holds.
+struct IndexType {
+  std::int64_t min = 0;
+  std::int64_t max = 0;
+  std::string spelling;
+
+  static void fields(auto& self, auto& visit) { visit(self.min, self.max, self.spelling); }
+};
+
+/// A larger block goes through device memory, and the kernel gets its address.
+inline constexpr std::uint64_t max_direct_block = 4000;
+
+/// One kernel on one family of devices. A `preload` has a plan with objects and leaves only.
+struct Plan {
+  std::string name;
+  std::vector<IndexType> indices;
+  std::vector<Object> objects;
+  std::vector<Leaf> leaves;
+  std::vector<Value> values;
+  std::uint64_t block_size = 0;
+  std::vector<FaultSite> faults;
+  std::vector<std::string> formats; ///< Of its `printf` calls.
+  bool recursive = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.name, self.indices, self.objects, self.leaves, self.values, self.block_size, self.faults, self.formats,
+          self.recursive);
+  }
+};
+
+/// Each kernel is compiled twice.
+enum class Variant : std::uint8_t {
+  general, ///< Runs any launch.
+  tuned,   ///< Assumes that no written array has a second name, and that each GPU thread has one index.
+};
+
+inline std::string kernel_symbol(std::uint32_t kernel, Variant variant) {
+  return "ferry_kernel_" + std::to_string(kernel) + (variant == Variant::tuned ? "_tuned" : "_general");
+}
+
+struct CallSite {
+  std::string file;
+  std::uint32_t line = 0;
+  std::vector<std::string> arguments;
+  std::uint32_t plan = 0; ///< Into `Target::kernels` or `Manifest::stagings`.
+
+  static void fields(auto& self, auto& visit) { visit(self.file, self.line, self.arguments, self.plan); }
+};
+
+struct Target {
+  Family family = Family::cpu;
+  std::vector<Plan> kernels;
+
+  static void fields(auto& self, auto& visit) { visit(self.family, self.kernels); }
+};
+
+struct Manifest {
+  std::vector<CallSite> sites;
+  std::vector<Plan> stagings;
+  std::vector<Target> targets;
+
+  static void fields(auto& self, auto& visit) { visit(self.sites, self.stagings, self.targets); }
+};
+
+} // namespace ferry::abi

@@ -1,0 +1,58 @@
+// Works out the parameters of a kernel or a callable.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+namespace ferry::detail {
+
+template <class... Types> struct List {
+  static constexpr std::size_t size = sizeof...(Types);
+};
+
+/// The body of `offload<Kernel>`.
+template <auto Kernel> struct Named {};
+
+template <class R, class... P> List<P...> parameters_of(R (*)(P...));
+template <class R, class C, class... P> List<P...> parameters_of(R (C::*)(P...));
+template <class R, class C, class... P> List<P...> parameters_of(R (C::*)(P...) const);
+
+template <class T, std::size_t> using Repeat = T;
+
+template <class T> inline constexpr bool is_named = false;
+template <auto Kernel> inline constexpr bool is_named<Named<Kernel>> = true;
+
+/// The parameters of `Body`. Where they are generic, indices have type `Index` and arguments keep their own.
+template <class Body, class Index, class... Arguments, std::size_t... Dimension>
+auto parameters(std::index_sequence<Dimension...> /*rank*/) {
+  if constexpr (is_named<Body>) {
+    return []<auto Kernel>(Named<Kernel>) {
+      if constexpr (requires { parameters_of(Kernel); })
+        return decltype(parameters_of(Kernel)){};
+      else
+        return List<>{};
+    }(Body{});
+  } else if constexpr (requires { parameters_of(&Body::operator()); }) {
+    return decltype(parameters_of(&Body::operator())){};
+  } else if constexpr (
+      sizeof...(Arguments) > 0 &&
+      !requires(Body& body) { body(std::declval<Repeat<Index, Dimension>>()..., std::declval<Arguments>()...); } &&
+      requires { parameters_of(&Body::template operator()<Repeat<Index, Dimension>...>); }) {
+    return decltype(parameters_of(&Body::template operator()<Repeat<Index, Dimension>...>)) {};
+  } else {
+    return List<Repeat<Index, Dimension>..., Arguments...>{};
+  }
+}
+
+/// `Indices` are the first `Rank` types of a list, and `Rest` the others.
+template <std::size_t Rank, class All, class First = List<>> struct Split {
+  using Indices = First;
+  using Rest = All;
+};
+
+template <std::size_t Rank, class Next, class... Others, class... First>
+  requires(Rank > 0)
+struct Split<Rank, List<Next, Others...>, List<First...>> : Split<Rank - 1, List<Others...>, List<First..., Next>> {};
+
+} // namespace ferry::detail

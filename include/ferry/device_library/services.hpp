@@ -1,0 +1,61 @@
+// How a kernel talks to the runtime. The plugin inserts calls of these functions, and trusts their accesses.
+#pragma once
+
+#include <ferry/abi/kernel.hpp>
+#include <ferry/detail/intrinsics.hpp>
+
+#include <cstdint>
+
+namespace ferry::device_library {
+namespace trusted {
+
+inline abi::Status& status() { return *static_cast<abi::Status*>(detail::device_status()); }
+
+inline void store_index(std::int64_t* index) {
+  index[0] = detail::current_index(0);
+  index[1] = detail::current_index(1);
+  index[2] = detail::current_index(2);
+}
+
+[[noreturn]] inline void report_fault(std::uint32_t site, std::int64_t first, std::int64_t second) {
+  if (__atomic_exchange_n(&status().faulted, 1, __ATOMIC_RELAXED) == 0) {
+    abi::FaultRecord& record = *status().record;
+    record.site = site;
+    store_index(record.index);
+    record.detail[0] = first;
+    record.detail[1] = second;
+    record.kernel = detail::kernel_tag();
+  }
+  detail::abandon();
+}
+
+inline void print_word(std::uint64_t word) {
+  const std::uint64_t position = __atomic_fetch_add(&status().output_used, 1, __ATOMIC_RELAXED);
+  if (position >= status().output_capacity)
+    return;
+  abi::OutputPiece& piece = status().output[position];
+  store_index(piece.index);
+  piece.word = word;
+}
+
+} // namespace trusted
+
+inline void fence_for(int order) {
+  if (order != __ATOMIC_RELAXED)
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+/// Sends at most `limit` characters, eight to a word, and a zero after them.
+inline void print_text(const char* text, std::uint64_t limit) {
+  std::uint64_t word = 0;
+  for (std::uint64_t k = 0; k < limit && text[k] != 0; ++k) {
+    word |= std::uint64_t{static_cast<unsigned char>(text[k])} << (k % 8 * 8);
+    if (k % 8 == 7) {
+      trusted::print_word(word);
+      word = 0;
+    }
+  }
+  trusted::print_word(word);
+}
+
+} // namespace ferry::device_library

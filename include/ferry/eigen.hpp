@@ -1,0 +1,27 @@
+// Lets kernels use Eigen's dynamic vectors, matrices and arrays, and maps of them. Fixed-size types need no header.
+#pragma once
+
+#include <ferry/ferry.hpp>
+
+#include <Eigen/Core>
+
+namespace ferry {
+
+// A type with a bound on its size keeps its elements inside itself, as plain data.
+template <class T>
+  requires std::is_base_of_v<Eigen::PlainObjectBase<T>, T> && (T::MaxSizeAtCompileTime == Eigen::Dynamic)
+struct Contiguous<T> : DataAndSize {};
+
+template <class Plain, int Options, class Stride> struct Contiguous<Eigen::Map<Plain, Options, Stride>> {
+  static auto* data(auto& map) { return map.data(); }
+
+  /// From the first element to the last, gaps included.
+  static std::size_t size(const auto& map) {
+    if (map.size() == 0)
+      return 0;
+    return static_cast<std::size_t>(((map.outerSize() - 1) * map.outerStride()) +
+                                    ((map.innerSize() - 1) * map.innerStride()) + 1);
+  }
+};
+
+} // namespace ferry

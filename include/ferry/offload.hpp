@@ -1,0 +1,35 @@
+// Launches. `Tag` is not for callers: it tells each call from every other.
+#pragma once
+
+#include <ferry/detail/launch.hpp>
+#include <ferry/device.hpp>
+#include <ferry/shape.hpp>
+
+#include <utility>
+
+namespace ferry {
+
+/// Runs `Kernel(index..., arguments...)` once for each index of `shape`: a count, a `Range` or a `Shape`.
+template <auto Kernel, detail::IndexSpace Space, class... Arguments, class Tag = detail::Unique<decltype([] {})>>
+void offload(Space shape, Arguments&&... arguments) {
+  detail::launch<Tag>(nullptr, shape, detail::Named<Kernel>{}, detail::unwrap(std::forward<Arguments>(arguments))...);
+}
+
+template <auto Kernel, detail::IndexSpace Space, class... Arguments, class Tag = detail::Unique<decltype([] {})>>
+void offload(const Device& device, Space shape, Arguments&&... arguments) {
+  detail::launch<Tag>(&device.id(), shape, detail::Named<Kernel>{},
+                      detail::unwrap(std::forward<Arguments>(arguments))...);
+}
+
+/// Runs `callable(index..., arguments...)` once for each index of `shape`.
+template <detail::IndexSpace Space, class Callable, class... Arguments, class Tag = detail::Unique<decltype([] {})>>
+void offload(Space shape, Callable&& callable, Arguments&&... arguments) {
+  detail::launch<Tag>(nullptr, shape, callable, detail::unwrap(std::forward<Arguments>(arguments))...);
+}
+
+template <detail::IndexSpace Space, class Callable, class... Arguments, class Tag = detail::Unique<decltype([] {})>>
+void offload(const Device& device, Space shape, Callable&& callable, Arguments&&... arguments) {
+  detail::launch<Tag>(&device.id(), shape, callable, detail::unwrap(std::forward<Arguments>(arguments))...);
+}
+
+} // namespace ferry

@@ -1,0 +1,120 @@
+// Keeping data on a device across launches.
+#pragma once
+
+#include <ferry/abi/runtime.hpp>
+#include <ferry/contiguous.hpp>
+#include <ferry/detail/site.hpp>
+#include <ferry/device.hpp>
+#include <ferry/error.hpp>
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+namespace ferry {
+namespace detail {
+
+/// The root of a `preload`'s plan.
+template <class T, bool Mutable> struct Stage {
+  T& object;
+};
+
+/// A type that only points to its elements, so that a copy serves as well as the original.
+template <class T>
+concept View = requires { typename Container<std::remove_const_t<T>>::Element; } && std::is_trivially_destructible_v<T>;
+
+} // namespace detail
+
+/// Keeps an object's arrays on a device while it lives. `T` is const if the device may only read them.
+/// A launch takes the handle wherever it takes the object.
+template <class T> class [[nodiscard]] Staged {
+public:
+  Staged() = default;
+
+  template <class Tag, bool Mutable>
+  Staged(Tag* /*tag*/, std::bool_constant<Mutable> /*mutable*/, const abi::DeviceId* device, T& object) {
+    if constexpr (detail::View<T>)
+      object_.emplace(object);
+    else
+      object_ = std::addressof(object);
+    const detail::Stage<T, Mutable> root{object};
+    detail::check(abi::ferry_v1_stage(detail::site<detail::Stage<T, Mutable>, Tag>(), device, &root, &staging_));
+  }
+
+  Staged(const Staged&) = delete;
+  Staged& operator=(const Staged&) = delete;
+
+  Staged(Staged&& other) noexcept : object_(other.object_), staging_(std::exchange(other.staging_, nullptr)) {}
+
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): handing the old data back can report a fault.
+  Staged& operator=(Staged&& other) noexcept(false) {
+    if (this != &other) {
+      release();
+      std::destroy_at(&object_); // Assigning a view such as Eigen::Map would copy its elements.
+      std::construct_at(&object_, other.object_);
+      staging_ = std::exchange(other.staging_, nullptr);
+    }
+    return *this;
+  }
+
+  ~Staged() noexcept(false) {
+    if (staging_ == nullptr)
+      return;
+    const bool unwinding = std::uncaught_exceptions() > 0;
+    const abi::Failure failure = abi::ferry_v1_release(staging_, unwinding);
+    if (!unwinding)
+      detail::check(failure);
+  }
+
+  /// Brings back what kernels wrote, and hands the object to the host again.
+  void release() {
+    if (staging_ != nullptr)
+      detail::check(abi::ferry_v1_release(std::exchange(staging_, nullptr), false));
+  }
+
+  /// The object that was staged. Its size may be asked for; its elements are subject to the rules of `preload`.
+  [[nodiscard]] T& get() const {
+    if (!object_)
+      detail::check("ferry: this handle is empty: it does not come from preload or preload_mut");
+    return *object_;
+  }
+
+private:
+  mutable std::conditional_t<detail::View<T>, std::optional<std::remove_const_t<T>>, T*> object_{};
+  abi::Staging* staging_ = nullptr;
+};
+
+namespace detail {
+
+template <bool Mutable, class Tag, class Argument> auto stage(const abi::DeviceId* device, Argument&& argument) {
+  using T = std::remove_reference_t<Argument>;
+  static_assert(std::is_lvalue_reference_v<Argument> || View<T>,
+                "ferry: a temporary cannot be staged, since it would die before its handle");
+  return Staged<std::conditional_t<Mutable, T, const T>>(static_cast<Tag*>(nullptr), std::bool_constant<Mutable>{},
+                                                         device, argument);
+}
+
+} // namespace detail
+
+/// Copies an object's arrays to the device. While the handle lives, the host may read their elements but not write
+/// them.
+template <class T, class Tag = detail::Unique<decltype([] {})>> auto preload(T&& object) {
+  return detail::stage<false, Tag>(nullptr, std::forward<T>(object));
+}
+
+template <class T, class Tag = detail::Unique<decltype([] {})>> auto preload(const Device& device, T&& object) {
+  return detail::stage<false, Tag>(&device.id(), std::forward<T>(object));
+}
+
+/// Moves an object's arrays to the device. While the handle lives, the host may not touch their elements.
+template <class T, class Tag = detail::Unique<decltype([] {})>> auto preload_mut(T&& object) {
+  return detail::stage<true, Tag>(nullptr, std::forward<T>(object));
+}
+
+template <class T, class Tag = detail::Unique<decltype([] {})>> auto preload_mut(const Device& device, T&& object) {
+  return detail::stage<true, Tag>(&device.id(), std::forward<T>(object));
+}
+
+} // namespace ferry

@@ -1,0 +1,121 @@
+// The indices of a launch.
+#pragma once
+
+#include <ferry/abi/runtime.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace ferry {
+namespace detail {
+
+template <class T>
+concept Count = std::integral<T> || (std::is_enum_v<T> && std::is_convertible_v<T, int>);
+
+/// Keeps a bound that does not fit from wrapping into one that does.
+template <Count T> constexpr std::int64_t to_bound(T value) {
+  if constexpr (sizeof(T) >= sizeof(std::int64_t)) {
+    const auto bound = static_cast<std::int64_t>(value);
+    if (static_cast<T>(bound) != value || (bound < 0 && value > T{0}))
+      return abi::unrepresentable;
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+} // namespace detail
+
+/// The indices `begin <= i < end`.
+struct Range {
+  constexpr Range() = default;
+  constexpr Range(detail::Count auto first, detail::Count auto last)
+      : begin(detail::to_bound(first)), end(detail::to_bound(last)) {}
+
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+};
+
+namespace detail {
+
+template <class T>
+concept Dimension = Count<T> || std::same_as<T, Range>;
+
+} // namespace detail
+
+/// One to three dimensions, slowest first, each a count or a `Range`.
+template <std::size_t Rank> class Shape {
+  static_assert(Rank >= 1 && Rank <= abi::max_rank, "a ferry::Shape has one, two or three dimensions");
+
+public:
+  constexpr Shape() = default;
+
+  template <detail::Dimension... Dimensions>
+    requires(sizeof...(Dimensions) == Rank)
+  constexpr explicit(Rank == 1) Shape(Dimensions... dimensions) {
+    std::size_t d = 0;
+    (set(d++, dimensions), ...);
+  }
+
+  /// The same indices, with this many threads to a GPU block in each dimension.
+  template <detail::Count... Sizes>
+    requires(sizeof...(Sizes) == Rank)
+  [[nodiscard]] constexpr Shape block(Sizes... threads) const {
+    Shape copy = *this;
+    choose(copy.domain_.block, threads...);
+    return copy;
+  }
+
+  /// The same indices, on this many GPU blocks in each dimension. Threads loop if that is too few.
+  template <detail::Count... Sizes>
+    requires(sizeof...(Sizes) == Rank)
+  [[nodiscard]] constexpr Shape grid(Sizes... blocks) const {
+    Shape copy = *this;
+    choose(copy.domain_.grid, blocks...);
+    return copy;
+  }
+
+  [[nodiscard]] constexpr Range operator[](std::size_t dimension) const {
+    return {domain_.begin[dimension], domain_.end[dimension]};
+  }
+
+  [[nodiscard]] constexpr const abi::Domain& domain() const { return domain_; }
+
+private:
+  constexpr void set(std::size_t d, detail::Count auto count) { set(d, Range{0, count}); }
+  constexpr void set(std::size_t d, Range range) {
+    domain_.begin[d] = range.begin;
+    domain_.end[d] = range.end;
+  }
+
+  /// The runtime takes 0 as no choice, so a chosen 0 travels as another size that it refuses.
+  static constexpr void choose(std::int64_t* chosen, auto... sizes) {
+    ((*chosen++ = sizes == 0 ? -1 : detail::to_bound(sizes)), ...);
+  }
+
+  abi::Domain domain_{};
+};
+
+template <class... Dimensions> Shape(Dimensions...) -> Shape<sizeof...(Dimensions)>;
+
+namespace detail {
+
+/// `rank`, and the `Index` type that an `auto` parameter gets.
+template <class T> struct ShapeTraits;
+
+template <Dimension T> struct ShapeTraits<T> {
+  static constexpr std::size_t rank = 1;
+  using Index = std::conditional_t<std::integral<T>, T, std::ptrdiff_t>;
+};
+
+template <std::size_t Rank> struct ShapeTraits<Shape<Rank>> {
+  static constexpr std::size_t rank = Rank;
+  using Index = std::ptrdiff_t;
+};
+
+/// A count, a `Range` or a `Shape`.
+template <class T>
+concept IndexSpace = requires { ShapeTraits<std::remove_cvref_t<T>>::rank; };
+
+} // namespace detail
+} // namespace ferry
