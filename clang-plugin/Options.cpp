@@ -1,0 +1,55 @@
+#include "Options.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FileSystem.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
+  Options Result;
+  for (const StringRef Argument : Arguments) {
+    const auto [Name, Setting] = Argument.split('=');
+    const auto Refuse = [&](StringRef Given, StringRef Allowed) {
+      Report.error(Message::BadOptionValue, {}, {}, Given, Name, Allowed);
+    };
+
+    if (Name == "arch") {
+      Result.Architectures.clear();
+      for (const StringRef Entry : split(Setting, ',')) {
+        const std::optional<Architecture> Arch = Architecture::parse(Entry);
+        if (!Arch)
+          Refuse(Entry, "a list such as 'sm_90,gfx90a,cpu': NVIDIA from sm_70, AMD from gfx900, and 'cpu'");
+        else if (!is_contained(Result.Architectures, *Arch))
+          Result.Architectures.push_back(*Arch);
+      }
+      if (Result.Architectures.empty() && !Report.failed())
+        Refuse(Setting, "at least one architecture");
+    } else if (Name == "fp") {
+      const auto Mode = StringSwitch<std::optional<FloatingPoint>>(Setting)
+                            .Case("strict", FloatingPoint::Strict)
+                            .Case("contract", FloatingPoint::Contract)
+                            .Case("algebraic", FloatingPoint::Algebraic)
+                            .Default(std::nullopt);
+      if (Mode)
+        Result.FP = *Mode;
+      else
+        Refuse(Setting, "'strict', 'contract' or 'algebraic'");
+    } else if (Name == "keep") {
+      Result.KeepDirectory = Setting;
+      if (Setting.empty())
+        Refuse(Setting, "a folder");
+    } else if (Name == "math") {
+      Result.MathLibraries.emplace_back(Setting);
+      if (!sys::fs::is_regular_file(Setting))
+        Refuse(Setting, "the path of a bitcode file: libdevice, OCML or libclc");
+    } else {
+      Report.error(Message::UnknownOption, {}, {}, Argument, StringRef("arch=, fp=, keep= and math="));
+    }
+  }
+  return Result;
+}
+
+} // namespace ferry

@@ -1,0 +1,23 @@
+// The -fplugin-arg-ferry-... options.
+#pragma once
+
+#include "Device/Target.h"
+#include "Reporter.h"
+
+#include <vector>
+
+namespace ferry {
+
+enum class FloatingPoint : uint8_t { Strict, Contract, Algebraic };
+
+struct Options {
+  std::vector<Architecture> Architectures = {{abi::Family::cuda, "sm_75"}, {abi::Family::cpu, "cpu"}};
+  FloatingPoint FP = FloatingPoint::Contract;
+  std::string KeepDirectory;
+  std::vector<std::string> MathLibraries;
+
+  /// Reports each mistake.
+  static Options parse(llvm::ArrayRef<std::string> Arguments, Reporter &Report);
+};
+
+} // namespace ferry

@@ -1,0 +1,110 @@
+// The three hooks behind -fplugin: the attribute, the consumer of the AST, and the pass over the host's IR.
+
+#include "Driver.h"
+#include "Sites.h"
+
+#include "clang/AST/ASTConsumer.h"
+#include "clang/AST/Attr.h"
+#include "clang/Basic/DiagnosticSema.h"
+#include "clang/Basic/TargetInfo.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendPluginRegistry.h"
+#include "clang/Sema/ParsedAttr.h"
+#include "clang/Sema/Sema.h"
+
+#include "llvm/Passes/PassBuilder.h"
+
+using namespace clang;
+
+namespace ferry {
+namespace {
+
+constexpr llvm::StringLiteral KernelAnnotation = "ferry.kernel";
+
+/// `[[ferry::kernel]]`, which has a function's parameters checked even where nothing launches it.
+struct KernelAttribute : ParsedAttrInfo {
+  KernelAttribute() {
+    static constexpr std::array<Spelling, 1> Names = {{{ParsedAttr::AS_CXX11, "ferry::kernel"}}};
+    Spellings = Names;
+  }
+
+  bool diagAppertainsToDecl(Sema &Semantics, const ParsedAttr &Attribute, const Decl *D) const override {
+    if (!isa<FunctionDecl>(D))
+      Semantics.Diag(Attribute.getLoc(), diag::err_attribute_wrong_decl_type) << Attribute << false << ExpectedFunction;
+    return isa<FunctionDecl>(D);
+  }
+
+  AttrHandling handleDeclAttribute(Sema &Semantics, Decl *D, const ParsedAttr &Attribute) const override {
+    D->addAttr(AnnotateAttr::Create(Semantics.Context, KernelAnnotation, nullptr, 0, Attribute.getRange()));
+    return AttributeApplied;
+  }
+};
+
+class HostConsumer : public ASTConsumer {
+public:
+  HostConsumer(CompilerInstance &Host, Options Chosen) : Host(Host), Chosen(std::move(Chosen)) {
+    Host.getCodeGenOpts().PassBuilderCallbacks.emplace_back([Data = Data](llvm::PassBuilder &Builder) {
+      Builder.registerPipelineStartEPCallback(
+          [Data](llvm::ModulePassManager &Passes, llvm::OptimizationLevel) { Passes.addPass(EmbedPass(Data)); });
+    });
+  }
+
+  bool HandleTopLevelDecl(DeclGroupRef Group) override {
+    for (const Decl *D : Group)
+      collectKernels(*D);
+    return true;
+  }
+
+  void HandleTranslationUnit(ASTContext &Context) override {
+    if (!Context.getDiagnostics().hasUncompilableErrorOccurred() && ferryIsIncluded(Context))
+      *Data = compileLaunches(Host, Chosen, Kernels);
+  }
+
+private:
+  static bool ferryIsIncluded(ASTContext &Context) { return ferryNamespace(Context, {"detail"}) != nullptr; }
+
+  void collectKernels(const Decl &D) {
+    if (isa<NamespaceDecl>(D))
+      for (const Decl *Member : cast<DeclContext>(D).decls())
+        collectKernels(*Member);
+    const auto *Function = dyn_cast<FunctionDecl>(&D);
+    if (Function && Function->isThisDeclarationADefinition() && !Function->isTemplated() &&
+        llvm::any_of(D.specific_attrs<AnnotateAttr>(),
+                     [](const AnnotateAttr *A) { return A->getAnnotation() == KernelAnnotation; }))
+      Kernels.push_back(Function);
+  }
+
+  CompilerInstance &Host;
+  Options Chosen;
+  std::vector<const FunctionDecl *> Kernels;
+  /// Filled at the end of the file, and read by the pass after the AST is gone.
+  std::shared_ptr<Embedding> Data = std::make_shared<Embedding>();
+};
+
+class FerryAction : public PluginASTAction {
+public:
+  ActionType getActionType() override { return AddBeforeMainAction; }
+
+  bool ParseArgs(const CompilerInstance &Host, const std::vector<std::string> &Arguments) override {
+    Reporter Report(Host.getDiagnostics());
+    Chosen = Options::parse(Arguments, Report);
+    return !Report.failed();
+  }
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Host, StringRef /*File*/) override {
+    // Clang adds every plugin to the device passes too. A precompiled header's launches belong to its users.
+    const LangOptions &Language = Host.getLangOpts();
+    if (Language.SYCLIsDevice || Host.getTarget().getTriple().isGPU() || Language.CompilingPCH)
+      return std::make_unique<ASTConsumer>();
+    return std::make_unique<HostConsumer>(Host, Chosen);
+  }
+
+private:
+  Options Chosen;
+};
+
+const ParsedAttrInfoRegistry::Add<KernelAttribute> AttributeEntry("ferry-kernel", "marks a Ferry kernel");
+const FrontendPluginRegistry::Add<FerryAction> ActionEntry("ferry", "runs ordinary C++ on GPUs");
+
+} // namespace
+} // namespace ferry

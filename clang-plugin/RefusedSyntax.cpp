@@ -1,0 +1,71 @@
+#include "RefusedSyntax.h"
+
+#include "Analysis/Markers.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/ExprCXX.h"
+#include "clang/AST/StmtCXX.h"
+#include "clang/Basic/SourceManager.h"
+#include "clang/CodeGen/ModuleBuilder.h"
+
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Module.h"
+
+using namespace clang;
+
+namespace ferry {
+
+static bool isVirtualCall(const Stmt &S) {
+  const auto *Call = dyn_cast<CallExpr>(&S);
+  const auto *Method = Call ? dyn_cast_or_null<CXXMethodDecl>(Call->getCalleeDecl()) : nullptr;
+  if (!Method || !Method->isVirtual())
+    return false;
+  const auto *Member = dyn_cast<MemberExpr>(Call->getCallee()->IgnoreParens());
+  return !(Member && Member->hasQualifier()) &&
+         !Method->getDevirtualizedMethod(Member ? Member->getBase() : Call->getArg(0), /*IsAppleKext=*/false);
+}
+
+static std::optional<Problem> problemWith(const Stmt &S, const ASTContext &Context) {
+  if (isa<CXXTryStmt>(S))
+    return Problem::TryBlock;
+  if (isVirtualCall(S))
+    return Problem::VirtualCall;
+  // On devices `long double` is `double`. That serves the standard library, but would cheat a user who chose it.
+  const auto *E = dyn_cast<Expr>(&S);
+  if (E && E->isPRValue() && !E->getType().isNull() && E->getType()->isSpecificBuiltinType(BuiltinType::LongDouble) &&
+      !E->isValueDependent() && !E->isEvaluatable(Context))
+    return Problem::WideFloat;
+  return std::nullopt;
+}
+
+/// A lambda's body is a function of its own.
+static std::optional<std::pair<const Stmt *, Problem>> findRefused(const Stmt *S, const ASTContext &Context) {
+  if (!S || isa<LambdaExpr, UnaryExprOrTypeTraitExpr, ConstantExpr>(S))
+    return std::nullopt;
+  if (const std::optional<Problem> Kind = problemWith(*S, Context))
+    return std::pair(S, *Kind);
+  for (const Stmt *Child : S->children())
+    if (const auto Found = findRefused(Child, Context))
+      return Found;
+  return std::nullopt;
+}
+
+void markRefusedSyntax(CodeGenerator &Generator, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  for (llvm::Function &F : *Generator.GetModule()) {
+    const Decl *Source = F.isDeclaration() ? nullptr : Generator.GetDeclForMangledName(F.getName());
+    if (!Source || !F.getSubprogram() || Sources.isInSystemHeader(Source->getLocation()))
+      continue;
+    const auto Refused = findRefused(Source->getBody(), Context);
+    if (!Refused)
+      continue;
+    const PresumedLoc Where = Sources.getPresumedLoc(Refused->first->getBeginLoc());
+    llvm::IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    Builder.SetCurrentDebugLocation(
+        llvm::DILocation::get(F.getContext(), Where.getLine(), Where.getColumn(), F.getSubprogram()));
+    createMarker(Builder, Marker::Refused, Builder.getVoidTy(),
+                 Builder.getInt32(static_cast<uint32_t>(Refused->second)));
+  }
+}
+
+} // namespace ferry

@@ -1,0 +1,61 @@
+// Finds the calls of `offload` and `preload` in a translation unit, through the templates of ferry/detail.
+#pragma once
+
+#include "clang/AST/DeclTemplate.h"
+#include "clang/AST/Expr.h"
+
+#include <vector>
+
+namespace ferry {
+
+/// The namespace `ferry`, or one inside it, such as "detail". Null if Ferry's header is not included.
+clang::NamespaceDecl *ferryNamespace(clang::ASTContext &Context, llvm::ArrayRef<llvm::StringRef> Path);
+
+template <class Found> Found *lookUp(const clang::DeclContext *Scope, llvm::StringRef Name) {
+  return Scope ? Scope->lookup(&Scope->getParentASTContext().Idents.get(Name)).find_first<Found>() : nullptr;
+}
+
+/// The types in a `ferry::detail::List`.
+std::vector<clang::QualType> listedTypes(clang::QualType List);
+
+/// An instantiation of `ferry::detail::site`.
+struct Site {
+  enum class Kind : uint8_t { Launch, Mismatch, Stage };
+
+  Kind TheKind;
+  clang::FunctionDecl *Function;
+  /// The `Launch`, `Mismatch` or `Stage`.
+  clang::ClassTemplateSpecializationDecl *Request;
+  /// The user's call, once `findCalls` has run.
+  const clang::CallExpr *Call = nullptr;
+
+  [[nodiscard]] clang::SourceLocation location() const;
+  /// The last `Count` arguments of the call, as far as it is known.
+  [[nodiscard]] llvm::ArrayRef<const clang::Expr *> lastArguments(size_t Count) const;
+};
+
+std::vector<Site> findSites(clang::ASTContext &Context);
+void findCalls(clang::ASTContext &Context, llvm::MutableArrayRef<Site> Sites);
+
+/// A view of a `ferry::detail::Launch`.
+struct Launch {
+  clang::ClassTemplateSpecializationDecl *Record;
+
+  [[nodiscard]] clang::QualType bodyType() const { return Record->getTemplateArgs()[0].getAsType(); }
+  [[nodiscard]] std::vector<clang::QualType> indexTypes() const {
+    return listedTypes(Record->getTemplateArgs()[1].getAsType());
+  }
+  [[nodiscard]] std::vector<clang::QualType> parameterTypes() const {
+    return listedTypes(Record->getTemplateArgs()[2].getAsType());
+  }
+  [[nodiscard]] clang::CXXMethodDecl *method(llvm::StringRef Name) const {
+    return lookUp<clang::CXXMethodDecl>(Record, Name);
+  }
+  /// The kernel, or the `operator()` that the launch calls. Null for a function pointer.
+  [[nodiscard]] const clang::FunctionDecl *callee() const;
+};
+
+/// The function of a `ferry::detail::Named`, or the `operator()` of a class that has just one, which is not a template.
+const clang::FunctionDecl *declaredKernel(clang::QualType Body);
+
+} // namespace ferry

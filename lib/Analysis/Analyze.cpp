@@ -1,0 +1,61 @@
+#include "Analysis/Analyze.h"
+
+#include "Analysis/Binding.h"
+#include "Analysis/Faults.h"
+#include "Analysis/Flatten.h"
+#include "Analysis/Legality.h"
+#include "Analysis/Markers.h"
+#include "Analysis/Printf.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/Support/PrettyStackTrace.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+/// Inlining leaves a fixed-size `alloca` where its callee had it. Checks need it to dominate everything.
+static void hoistLocals(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (auto *Local = dyn_cast<AllocaInst>(&I); Local && isa<ConstantInt>(Local->getArraySize()))
+      Local->moveBefore(F.getEntryBlock().begin());
+}
+
+static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
+  const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", K.Plan.name.c_str());
+  Flatten.flatten(K);
+  if (!K.Findings.empty())
+    return;
+  if (lowerPrintf(K))
+    for (Function *F : K.functions())
+      Flatten.inlineCalls(*F);
+  for (Function *F : K.functions())
+    hoistLocals(*F);
+  checkLegality(K);
+
+  auto Pointers = std::make_unique<PointsTo>(K);
+  while (forwardCopies(K, *Pointers)) {
+    for (Function *F : K.functions())
+      Simplify.thoroughly(*F);
+    Pointers = std::make_unique<PointsTo>(K);
+  }
+  checkLocalSize(K);
+  Footprint Uses(K, *Pointers);
+  if (!K.Findings.empty())
+    return;
+
+  bindArguments(K, *Pointers, Uses);
+  for (Function *F : K.functions())
+    Simplify.thoroughly(*F);
+  explainSubscripts(K);
+  guardStack(K);
+}
+
+void analyzeKernels(MutableArrayRef<Kernel> Kernels) {
+  Simplifier Simplify;
+  Flattener Flatten(Simplify);
+  for (Kernel &K : Kernels)
+    analyze(K, Flatten, Simplify);
+}
+
+} // namespace ferry

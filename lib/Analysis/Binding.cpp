@@ -1,0 +1,292 @@
+#include "Analysis/Binding.h"
+
+#include "Analysis/Markers.h"
+#include "Analysis/Offsets.h"
+
+#include "llvm/Analysis/InstSimplifyFolder.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+using ObjectKind = MemoryObject::Kind;
+using TypeKind = TypeLayout::Kind;
+using abi::ValueKind;
+
+/// One piece of memory that an access may fall into.
+struct Candidate {
+  unsigned Object;
+  const Window *Part; ///< For a host object.
+
+  bool operator==(const Candidate &) const = default;
+};
+
+/// A comparison or subtraction of two pointers into one object.
+struct Comparison {
+  Instruction *I;
+  unsigned Object;
+};
+
+class Binder {
+public:
+  Binder(Kernel &K, PointsTo &Pointers, Footprint &Uses)
+      : K(K), Pointers(Pointers), Uses(Uses),
+        Offset([this](unsigned Object, Function &F) { return startOf(Object, F); }) {}
+
+  void run() {
+    const std::vector<Comparison> Comparisons = findComparisons();
+    for (Function *F : {K.Thread, K.Body})
+      F->getArg(0)->replaceAllUsesWith(startOf(PointsTo::Root, *F));
+
+    // Offsets are worked out on the finished pointers, so a choice among loads gets its conditions afterwards.
+    for (const Reach &R : Uses.reaches())
+      if (R.IsLaunchValue)
+        replaceLoad(R);
+    for (const auto &[Select, R, Target] : Choices) {
+      IRBuilder<> Builder(Select);
+      Select->setCondition(Builder.CreateICmpEQ(Offset.from(Target.Object, *R->Use.Pointer, *Select->getFunction()),
+                                                Builder.getInt64(Target.Offset.value_or(0))));
+    }
+    for (const Comparison &C : Comparisons)
+      compareOffsets(C);
+    for (const Reach &R : Uses.reaches())
+      if (!R.IsLaunchValue)
+        bindAccess(R);
+    for (const Reach &R : Uses.reaches())
+      if (R.IsLaunchValue)
+        R.Use.instruction().eraseFromParent();
+  }
+
+private:
+  Value *marker(Marker Which, unsigned Number, Type *Result, Function &F) {
+    Value *&Call = Markers[{&F, Result, (2 * Number) + (Which == Marker::InBlock)}];
+    if (!Call) {
+      IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().begin());
+      Builder.SetCurrentDebugLocation({});
+      Call = createMarker(Builder, Which, Result, Builder.getInt32(Number));
+    }
+    return Call;
+  }
+
+  Value *launchValue(const abi::Value &Record, Type *Result, Function &F) {
+    return marker(Marker::Value, K.addValue(Record), Result, F);
+  }
+
+  Value *countOf(uint32_t Leaf, Function &F) {
+    return launchValue({.kind = ValueKind::count, .source = Leaf}, Type::getInt64Ty(F.getContext()), F);
+  }
+
+  Value *bytesOf(uint32_t Leaf, IRBuilderBase &Builder) {
+    return Builder.CreateMul(countOf(Leaf, *Builder.GetInsertBlock()->getParent()),
+                             Builder.getInt64(K.Plan.leaves[Leaf].element_size), "", /*HasNUW=*/true, /*HasNSW=*/true);
+  }
+
+  Value *startOf(unsigned Object, Function &F) {
+    if (Value *Base = Pointers.object(Object).Base)
+      return Base;
+    return launchValue(Uses.baseOf(Object), PointerType::getUnqual(F.getContext()), F);
+  }
+
+  Value *readHost(const Pointee &Target, LoadInst &Load) {
+    Function &F = *Load.getFunction();
+    IRBuilder<> Builder(&Load);
+    const auto Begin = static_cast<uint64_t>(Target.Offset.value_or(0));
+    const Atom *Member = Pointers.object(Target.Object).Type->atomAt(Begin);
+    if (!Member || !Member->Type->isAddress())
+      return launchValue(Uses.bytesOf(Target.Object, Begin, Begin + F.getDataLayout().getTypeStoreSize(Load.getType())),
+                         Load.getType(), F);
+
+    Value *Address = startOf(Pointers.child(Target.Object, *Member), F);
+    abi::Value Record = Uses.translationOf(Target.Object, *Member);
+    if (Member->Type->is(TypeKind::EndPointer)) {
+      Address = Builder.CreatePtrAdd(Address, bytesOf(Record.source, Builder));
+    } else if (Member->Type->is(TypeKind::ElementPointer)) {
+      Record.kind = ValueKind::distance;
+      Address = Builder.CreatePtrAdd(Address, launchValue(Record, Builder.getInt64Ty(), F));
+    }
+    return Builder.CreateBitOrPointerCast(Address, Load.getType());
+  }
+
+  void replaceLoad(const Reach &R) {
+    auto &Load = cast<LoadInst>(R.Use.instruction());
+    Value *Result = readHost(R.Targets.front(), Load);
+    for (const Pointee &Target : drop_begin(R.Targets)) {
+      Value *Other = readHost(Target, Load);
+      auto *Select =
+          SelectInst::Create(ConstantInt::getFalse(Load.getContext()), Other, Result, "", Load.getIterator());
+      Choices.emplace_back(Select, &R, Target);
+      Result = Select;
+    }
+    Load.replaceAllUsesWith(Result);
+  }
+
+  static std::array<Value *, 2> comparedPointers(Instruction &I) {
+    using namespace PatternMatch;
+    Value *Left = nullptr;
+    Value *Right = nullptr;
+    if (match(&I, m_Sub(m_PtrToInt(m_Value(Left)), m_PtrToInt(m_Value(Right)))) ||
+        (match(&I, m_ICmp(m_Value(Left), m_Value(Right))) && Left->getType()->isPointerTy()))
+      return {Left, Right};
+    return {};
+  }
+
+  std::vector<Comparison> findComparisons() {
+    std::vector<Comparison> Found;
+    for (Instruction *I : K.instructions()) {
+      const auto [Left, Right] = comparedPointers(*I);
+      if (!Left || (!isa<ICmpInst>(I) && !I->getType()->isIntegerTy(64)))
+        continue;
+      const PointsTo::Set First = Pointers.targets(Left);
+      const PointsTo::Set Second = Pointers.targets(Right);
+      if (First.empty() || Second.empty())
+        continue;
+      const unsigned Object = First.front().Object;
+      if ((Pointers.object(Object).Type || isOwnLocal(Object, *I->getFunction())) &&
+          all_of(concat<const Pointee>(First, Second), [&](const Pointee &P) { return P.Object == Object; }))
+        Found.push_back({.I = I, .Object = Object});
+    }
+    return Found;
+  }
+
+  void compareOffsets(const Comparison &C) {
+    const auto [Left, Right] = comparedPointers(*C.I);
+    if (!Left)
+      return;
+    Value *First = Offset.from(C.Object, Left, *C.I->getFunction());
+    Value *Second = Offset.from(C.Object, Right, *C.I->getFunction());
+    IRBuilder<> Builder(C.I);
+    const auto *Compare = dyn_cast<ICmpInst>(C.I);
+    C.I->replaceAllUsesWith(Compare ? Builder.CreateICmp(Compare->getSignedPredicate(), First, Second)
+                                    : Builder.CreateSub(First, Second));
+  }
+
+  /// A recursive function has many copies of each local, and a callee does not know where its caller's lie.
+  [[nodiscard]] bool isOwnLocal(unsigned Object, const Function &F) const {
+    const auto *Local = dyn_cast_or_null<AllocaInst>(Pointers.object(Object).Base);
+    return Local && Local->getFunction() == &F && Local->isStaticAlloca() && (&F == K.Body || &F == K.Thread);
+  }
+
+  /// For an access within one element, the element's number: checking that also catches a byte offset that wraps.
+  Value *elementNumber(const Access &Use, unsigned Elements, IRBuilderBase &Builder) {
+    const DataLayout &Layout = Use.instruction().getDataLayout();
+    SmallMapVector<Value *, APInt, 4> Terms;
+    APInt Bytes(64, 0);
+    Value *Pointer = *Use.Pointer;
+    for (; isa<GEPOperator>(Pointer); Pointer = cast<GEPOperator>(Pointer)->getPointerOperand())
+      if (Pointer->getType() != Builder.getPtrTy() ||
+          !cast<GEPOperator>(Pointer)->collectOffset(Layout, 64, Terms, Bytes))
+        return nullptr;
+
+    const auto Stride = static_cast<int64_t>(Pointers.object(Elements).Type->Element->Size);
+    const std::optional<uint64_t> Size = Use.constantSize();
+    if (Pointer != startOf(Elements, *Use.instruction().getFunction()) || !Size ||
+        mod(Bytes.getSExtValue(), Stride) + *Size > static_cast<uint64_t>(Stride) ||
+        any_of(Terms, [&](const auto &Term) { return Term.second.srem(Stride) != 0; }))
+      return nullptr;
+    Value *Number = Builder.getInt64(divideFloorSigned(Bytes.getSExtValue(), Stride));
+    for (const auto &[Index, Scale] : Terms)
+      Number = Builder.CreateAdd(Number, Builder.CreateMul(Builder.CreateSExtOrTrunc(Index, Builder.getInt64Ty()),
+                                                           Builder.getInt(Scale.sdiv(Stride))));
+    return Number;
+  }
+
+  Value *sizeOf(const Candidate &C, IRBuilderBase &Builder) {
+    const MemoryObject &Object = Pointers.object(C.Object);
+    const DataLayout &Layout = K.Body->getDataLayout();
+    if (C.Part)
+      return Builder.getInt64(C.Part->End - C.Part->Begin);
+    if (Object.is(ObjectKind::Elements))
+      return bytesOf(Uses.leafOf(C.Object), Builder);
+    if (const auto *Local = dyn_cast<AllocaInst>(Object.Base))
+      return Builder.getInt64(Local->getAllocationSize(Layout).value_or(TypeSize::getZero()));
+    return Builder.getInt64(Layout.getTypeAllocSize(cast<GlobalVariable>(Object.Base)->getValueType()));
+  }
+
+  uint32_t leafOf(const Candidate &C) {
+    if (C.Part)
+      return C.Part->Leaf;
+    return Pointers.object(C.Object).is(ObjectKind::Elements) ? Uses.leafOf(C.Object) : abi::none;
+  }
+
+  Value *startOfWindow(const Window &W, const Access &Use) {
+    Function &F = *Use.instruction().getFunction();
+    Type *Pointer = PointerType::getUnqual(F.getContext());
+    if (W.Leaf != abi::none)
+      return launchValue({.kind = ValueKind::address, .source = W.Leaf}, Pointer, F);
+
+    const Align BlockAlignment(sizeof(uint64_t));
+    if (auto *Load = dyn_cast<LoadInst>(&Use.instruction()))
+      Load->setAlignment(std::min(Load->getAlign(), BlockAlignment));
+    else if (auto *Copy = dyn_cast<MemTransferInst>(&Use.instruction()))
+      Copy->setSourceAlignment(std::min(Copy->getSourceAlign().valueOrOne(), BlockAlignment));
+    return marker(Marker::InBlock, Uses.copyOf(W), Pointer, F);
+  }
+
+  /// Returns false if the access may also reach a local whose bounds are unknown here.
+  bool findCandidates(const Reach &R, SmallVectorImpl<Candidate> &Candidates) {
+    bool Complete = true;
+    for (const Pointee &Target : R.Targets) {
+      const MemoryObject &Object = Pointers.object(Target.Object);
+      const Candidate C{.Object = Target.Object, .Part = Uses.windowOf(R.Use, Target)};
+      if (Object.is(ObjectKind::Local) && !isOwnLocal(Target.Object, *R.Use.instruction().getFunction()) &&
+          getUnderlyingObject(*R.Use.Pointer, 0) != Object.Base)
+        Complete = false;
+      else if (!Object.is(ObjectKind::Null) && (C.Part || !Object.is(ObjectKind::Host)) && !is_contained(Candidates, C))
+        Candidates.push_back(C);
+    }
+    return Complete;
+  }
+
+  void bindAccess(const Reach &R) {
+    Instruction &I = R.Use.instruction();
+    SmallVector<Candidate, 2> Candidates;
+    const bool Checkable = findCandidates(R, Candidates);
+    IRBuilder<InstSimplifyFolder> Builder(I.getContext(), InstSimplifyFolder(I.getDataLayout()));
+    Builder.SetInsertPoint(&I);
+    // The length of a copy may itself have been a load of a launch value.
+    Value *Size =
+        Builder.CreateZExt(isa<MemIntrinsic>(I) ? cast<MemIntrinsic>(I).getLength() : R.Use.Size, Builder.getInt64Ty());
+    Value *Original = *R.Use.Pointer;
+    const bool AllTranslated = Checkable && all_of(Candidates, [](const Candidate &C) { return C.Part; });
+
+    Value *Address = AllTranslated ? nullptr : Original;
+    Value *Inside = Builder.getFalse();
+    for (const Candidate &C : Candidates) {
+      Value *Start = Offset.from(C.Object, Original, *I.getFunction());
+      Start = Builder.CreateSub(Start, Builder.getInt64(C.Part ? C.Part->Begin : 0));
+      const bool IsElements = Pointers.object(C.Object).is(ObjectKind::Elements);
+      Value *Hit = nullptr;
+      if (Value *Number = IsElements ? elementNumber(R.Use, C.Object, Builder) : nullptr)
+        Hit = Builder.CreateICmpULT(Number, countOf(leafOf(C), *I.getFunction()));
+      else
+        Hit = Builder.CreateAnd({Builder.CreateIsNotNeg(Size), Builder.CreateIsNotNeg(Start),
+                                 Builder.CreateICmpSLE(Start, Builder.CreateSub(sizeOf(C, Builder), Size))});
+      Inside = Builder.CreateOr(Inside, Hit);
+      if (C.Part) {
+        Value *Translated = Builder.CreatePtrAdd(startOfWindow(*C.Part, R.Use), Start);
+        Address = Address ? Builder.CreateSelect(Hit, Translated, Address) : Translated;
+      }
+    }
+    if (Address)
+      R.Use.Pointer->set(Address);
+    if (Checkable)
+      Fault{.Kind = abi::FaultKind::address, .Leaf = Candidates.size() == 1 ? leafOf(Candidates.front()) : abi::none}
+          .createIf(Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
+  }
+
+  Kernel &K;
+  PointsTo &Pointers;
+  Footprint &Uses;
+  Offsets Offset;
+  DenseMap<std::tuple<Function *, Type *, unsigned>, Value *> Markers;
+  std::vector<std::tuple<SelectInst *, const Reach *, Pointee>> Choices;
+};
+
+} // namespace
+
+void bindArguments(Kernel &K, PointsTo &Pointers, Footprint &Uses) { Binder(K, Pointers, Uses).run(); }
+
+} // namespace ferry

@@ -1,0 +1,20 @@
+// Every way in which C++ code gives up becomes one marker, which the runtime later reports as a `ferry::Error`.
+#pragma once
+
+#include "Analysis/Kernel.h"
+
+namespace ferry {
+
+/// Replaces `throw`, failed assertions, traps and `abort` by faults, and guards integer division.
+void markFaults(llvm::Function &F);
+
+/// Recognises the faults that guard a subscript, and has them report the subscript, the size and the array.
+void explainSubscripts(Kernel &K);
+
+/// Makes recursion that would overflow the stack a fault.
+void guardStack(Kernel &K);
+
+/// Lists the faults in the plan, and turns each marker into a report to the runtime.
+void numberFaults(Kernel &K);
+
+} // namespace ferry

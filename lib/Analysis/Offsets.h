@@ -1,0 +1,34 @@
+// Restates pointers as byte offsets from the start of an object. Checks and proofs then deal in integers alone.
+#pragma once
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/IR/IRBuilder.h"
+
+#include <functional>
+
+namespace ferry {
+
+class Offsets {
+public:
+  /// What a pointer into some other object counts as: far from every valid offset.
+  static constexpr int64_t Elsewhere = INT64_MIN / 2;
+
+  /// Gives the start of an object, available throughout a function.
+  using StartFunction = std::function<llvm::Value *(unsigned Object, llvm::Function &F)>;
+
+  explicit Offsets(StartFunction StartOf) : StartOf(std::move(StartOf)) {}
+
+  /// Available wherever `Pointer` is. It mirrors the pointer's own arithmetic, selects and phis.
+  llvm::Value *from(unsigned Object, llvm::Value *Pointer, llvm::Function &F);
+
+private:
+  llvm::Value *compute(unsigned Object, llvm::Value *Pointer, llvm::Function &F);
+
+  StartFunction StartOf;
+  llvm::DenseMap<std::tuple<unsigned, llvm::Value *, llvm::Function *>, llvm::WeakTrackingVH> Known;
+};
+
+/// The first place in a function after its local variables and launch values.
+llvm::BasicBlock::iterator afterPrologue(llvm::Function &F);
+
+} // namespace ferry

@@ -1,0 +1,111 @@
+#include "Analysis/Simplify.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+struct Simplifier::Pipelines {
+  PassBuilder Builder;
+  LoopAnalysisManager Loops;
+  FunctionAnalysisManager Functions;
+  CGSCCAnalysisManager Components;
+  ModuleAnalysisManager Modules;
+  FunctionPassManager Quick, Thorough;
+
+  void run(FunctionPassManager &Pipeline, Function &F) {
+    Pipeline.run(F, Functions);
+    Functions.clear();
+  }
+};
+
+Simplifier::Simplifier() : Passes(std::make_unique<Pipelines>()) {
+  PassBuilder &Builder = Passes->Builder;
+  Builder.registerModuleAnalyses(Passes->Modules);
+  Builder.registerCGSCCAnalyses(Passes->Components);
+  Builder.registerFunctionAnalyses(Passes->Functions);
+  Builder.registerLoopAnalyses(Passes->Loops);
+  Builder.crossRegisterProxies(Passes->Loops, Passes->Functions, Passes->Components, Passes->Modules);
+  cantFail(Builder.parsePassPipeline(Passes->Quick, "lower-expect,sroa<modify-cfg>,lower-constant-intrinsics,"
+                                                    "instsimplify,simplifycfg"));
+  cantFail(Builder.parsePassPipeline(Passes->Thorough, "sroa<modify-cfg>,early-cse<memssa>,sccp,instsimplify,"
+                                                       "simplifycfg,adce"));
+}
+
+Simplifier::~Simplifier() = default;
+
+void Simplifier::quickly(Function &F) { Passes->run(Passes->Quick, F); }
+
+/// `*(c ? p : q)` becomes `c ? *p : *q`, as after `std::min` of two references.
+static bool splitSelectedAccess(Instruction &Access) {
+  auto *Select = dyn_cast_or_null<SelectInst>(getLoadStorePointerOperand(&Access));
+  if (!Select || getUnderlyingObject(Select->getTrueValue()) == getUnderlyingObject(Select->getFalseValue()))
+    return false;
+  const unsigned Operand =
+      isa<LoadInst>(Access) ? LoadInst::getPointerOperandIndex() : StoreInst::getPointerOperandIndex();
+
+  Instruction *Then = nullptr;
+  Instruction *Else = nullptr;
+  SplitBlockAndInsertIfThenElse(Select->getCondition(), Access.getIterator(), &Then, &Else);
+  PHINode *Result = isa<LoadInst>(Access) ? IRBuilder<>(&Access).CreatePHI(Access.getType(), 2) : nullptr;
+  for (const auto &[End, Pointer] :
+       {std::pair(Then, Select->getTrueValue()), std::pair(Else, Select->getFalseValue())}) {
+    Instruction *Copy = Access.clone();
+    Copy->setOperand(Operand, Pointer);
+    Copy->insertBefore(End->getIterator());
+    if (Result)
+      Result->addIncoming(Copy, End->getParent());
+  }
+  if (Result)
+    Access.replaceAllUsesWith(Result);
+  Access.eraseFromParent();
+  return true;
+}
+
+/// The same for a load straight after the join of two branches.
+static bool splitJoinedLoad(Instruction &Load) {
+  auto *Phi = isa<LoadInst>(Load) ? dyn_cast<PHINode>(Load.getOperand(0)) : nullptr;
+  BasicBlock *Block = Load.getParent();
+  if (!Phi || Phi->getParent() != Block ||
+      none_of(Phi->incoming_values(), [](const Value *V) { return isa<AllocaInst>(getUnderlyingObject(V)); }) ||
+      any_of(Phi->incoming_values(), [&](const Value *V) { return getUnderlyingObject(V) == Phi; }) ||
+      any_of(make_range(Block->begin(), Load.getIterator()),
+             [](const Instruction &I) { return I.mayHaveSideEffects(); }) ||
+      !all_of(Phi->blocks(), [&](const BasicBlock *From) { return count(successors(From), Block) == 1; }))
+    return false;
+
+  for (BasicBlock *From : to_vector(Phi->blocks()))
+    if (!From->getSingleSuccessor())
+      SplitEdge(From, Block);
+  PHINode *Result = IRBuilder<>(Phi).CreatePHI(Load.getType(), Phi->getNumIncomingValues());
+  for (const auto &[From, Pointer] : zip(Phi->blocks(), Phi->incoming_values())) {
+    Instruction *Copy = Load.clone();
+    Copy->setOperand(0, Pointer);
+    Copy->insertBefore(From->getTerminator()->getIterator());
+    Result->addIncoming(Copy, From);
+  }
+  Load.replaceAllUsesWith(Result);
+  Load.eraseFromParent();
+  return true;
+}
+
+void Simplifier::thoroughly(Function &F) {
+  // Each round can expose more: a split load frees a variable, whose value was another choice of addresses.
+  constexpr unsigned MaxRounds = 6;
+  for (unsigned Round = 0; Round < MaxRounds; ++Round) {
+    const unsigned Before = F.getInstructionCount();
+    bool Changed = false;
+    for (Instruction *I : to_vector(make_pointer_range(instructions(F))))
+      Changed |= splitSelectedAccess(*I) || splitJoinedLoad(*I);
+    Passes->run(Passes->Thorough, F);
+    if (!Changed && F.getInstructionCount() == Before)
+      return;
+  }
+}
+
+} // namespace ferry

@@ -1,0 +1,78 @@
+#include "Analysis/Staging.h"
+
+#include "Analysis/Footprint.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+using TypeKind = TypeLayout::Kind;
+
+class StagingPlanner {
+public:
+  explicit StagingPlanner(bool Mutable) : Mutable(Mutable) {}
+
+  Staging plan(const TypeLayout &Root) {
+    Result.Plan.objects.push_back({.size = Root.Size});
+    follow(0, Root.atoms().front(), {.argument = 0, .path = {}});
+    if (!Result.Plan.leaves.empty())
+      Result.Obstacle = nullptr;
+    return std::move(Result);
+  }
+
+private:
+  void addLeaf(abi::Leaf Leaf, bool IsConst, const TypeLayout *Container) {
+    Leaf.accessed = true;
+    Leaf.written = Mutable && !IsConst;
+    Result.Plan.leaves.push_back(std::move(Leaf));
+    Result.LeafContainers.push_back(Container);
+  }
+
+  void follow(uint32_t Parent, const Atom &Reference, const abi::Name &Name) {
+    const TypeLayout &Type = *Reference.Type->Element;
+    if (is_contained(Path, &Type))
+      return; // A reference back to an enclosing object.
+    const bool IsConst = Reference.Type->ElementIsConst;
+    const auto Object = static_cast<uint32_t>(Result.Plan.objects.size());
+    Result.Plan.objects.push_back({.parent = Parent, .offset = Reference.Offset, .size = Type.Size});
+    if (Type.IsPlain && Path.empty()) {
+      addLeaf({.name = Name, .object = Object, .element_size = Type.Size, .alignment = Type.Alignment}, IsConst,
+              nullptr);
+      return;
+    }
+
+    Path.push_back(&Type);
+    for (const Atom &Member : Type.atoms()) {
+      abi::Leaf Leaf{.name = {.argument = Name.argument, .path = Name.path + Member.Path}, .object = Object};
+      if (Member.Type->is(TypeKind::Reference)) {
+        follow(Object, Member, Leaf.name);
+      } else if (Member.Type->is(TypeKind::DataPointer)) {
+        const TypeLayout &Container = *Member.Container;
+        Leaf.offset = Member.ContainerOffset;
+        Leaf.element_size = Container.Element->Size;
+        Leaf.alignment = Container.Element->Alignment;
+        addLeaf(Leaf, Container.ElementIsConst || (Container.ConstReachesElements && (IsConst || Member.IsConst)),
+                &Container);
+      } else if (Member.Type->IsPlain && Member.Type->Size > MaxInlineArray) {
+        Leaf.offset = Member.Offset;
+        Leaf.element_size = Member.Type->Size;
+        Leaf.alignment = Type.Alignment;
+        addLeaf(Leaf, IsConst || Member.IsConst, nullptr);
+      } else if (Member.Type->is(TypeKind::Refused) && !Result.Obstacle) {
+        Result.Obstacle = &Member;
+      }
+    }
+    Path.pop_back();
+  }
+
+  bool Mutable;
+  Staging Result;
+  SmallVector<const TypeLayout *> Path;
+};
+
+} // namespace
+
+Staging planStaging(const TypeLayout &Root, bool Mutable) { return StagingPlanner(Mutable).plan(Root); }
+
+} // namespace ferry

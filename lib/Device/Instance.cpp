@@ -1,0 +1,175 @@
+#include "Device/Instance.h"
+
+#include "Analysis/Markers.h"
+#include "Device/Grid.h"
+#include "Device/Machine.h"
+#include "Device/Tuning.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+using abi::ValueKind;
+
+static constexpr unsigned ContextWords = static_cast<unsigned>(ContextField::FirstIndex) + abi::max_rank;
+
+Value *Instance::fieldAddress(IRBuilderBase &Builder, Value *Context, ContextField Field, unsigned Dimension) {
+  return Builder.CreateConstInBoundsGEP1_32(Builder.getInt64Ty(), Context, static_cast<unsigned>(Field) + Dimension);
+}
+
+Value *Instance::read(IRBuilderBase &Builder, ContextField Field, unsigned Dimension) {
+  Type *Held = Field <= ContextField::Task ? static_cast<Type *>(Builder.getPtrTy()) : Builder.getInt64Ty();
+  return Builder.CreateLoad(Held,
+                            fieldAddress(Builder, Builder.GetInsertBlock()->getParent()->getArg(0), Field, Dimension));
+}
+
+static Function *copyWithContext(Instance &In, Function &Original) {
+  if (Function *Known = In.Copies.lookup(&Original))
+    return Known;
+  SmallVector<Type *> Parameters = {PointerType::getUnqual(Original.getContext())};
+  append_range(Parameters, Original.getFunctionType()->params());
+  Function *Copy = Function::Create(FunctionType::get(Original.getReturnType(), Parameters, Original.isVarArg()),
+                                    GlobalValue::InternalLinkage, Original.getName(), Original.getParent());
+  In.Copies[&Original] = Copy;
+  ValueToValueMapTy Map;
+  for (Argument &Parameter : Original.args())
+    Map[&Parameter] = Copy->getArg(Parameter.getArgNo() + 1);
+  SmallVector<ReturnInst *> Returns;
+  CloneFunctionInto(Copy, &Original, Map, CloneFunctionChangeType::LocalChangesOnly, Returns);
+  Copy->setVisibility(GlobalValue::DefaultVisibility);
+  Copy->setLinkage(GlobalValue::InternalLinkage);
+  Copy->setCallingConv(CallingConv::C);
+  Copy->setAttributes({});
+  Copy->setDoesNotThrow();
+  if (!is_contained(In.K.Helpers, &Original))
+    Copy->addFnAttr(Attribute::AlwaysInline);
+
+  for (Instruction &I : make_early_inc_range(instructions(*Copy))) {
+    auto *Call = dyn_cast<CallInst>(&I);
+    Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+    if (!Callee || Callee->isDeclaration())
+      continue;
+    SmallVector<Value *> Arguments = {Copy->getArg(0)};
+    append_range(Arguments, Call->args());
+    Call->replaceAllUsesWith(IRBuilder<>(Call).CreateCall(copyWithContext(In, *Callee), Arguments));
+    Call->eraseFromParent();
+  }
+  return Copy;
+}
+
+/// Has all of a function's faults share one report, which would otherwise be inlined at each.
+static void mergeReports(Function &F, Function *Report) {
+  SmallVector<CallInst *> Calls;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallInst>(&I); Call && Call->getCalledFunction() == Report)
+      Calls.push_back(Call);
+  if (Calls.size() < 2)
+    return;
+
+  IRBuilder<> Builder(BasicBlock::Create(F.getContext(), "fault", &F));
+  SmallVector<Value *> Arguments;
+  for (const Argument &Parameter : Report->args())
+    Arguments.push_back(Builder.CreatePHI(Parameter.getType(), Calls.size()));
+  Builder.CreateCall(Report, Arguments);
+  Builder.CreateUnreachable();
+  for (CallInst *Call : Calls) {
+    BasicBlock *Block = Call->getParent();
+    for (const auto &[Phi, Argument] : zip(Arguments, Call->args()))
+      cast<PHINode>(Phi)->addIncoming(Argument, Block);
+    Block->erase(Call->getIterator(), Block->end());
+    BranchInst::Create(Builder.GetInsertBlock(), Block);
+  }
+}
+
+static Value *lowerIndex(const Instance &In, IRBuilderBase &Builder, Instruction &Call) {
+  const unsigned Dimension = constantArgument(&Call, 0);
+  if (Dimension >= In.K.Plan.indices.size())
+    return Builder.getInt64(0);
+  // The runtime has checked that the index fits its parameter, so widening it again is free.
+  const abi::IndexType &Held = In.K.Plan.indices[Dimension];
+  for (User *U : Call.users())
+    if (auto *Narrowed = dyn_cast<TruncInst>(U)) {
+      const unsigned Bits = Narrowed->getType()->getIntegerBitWidth();
+      Narrowed->setHasNoSignedWrap(isIntN(Bits, Held.min) && isIntN(Bits, Held.max));
+      Narrowed->setHasNoUnsignedWrap(Held.min == 0 && isUIntN(Bits, Held.max));
+    }
+  return Instance::read(Builder, ContextField::FirstIndex, Dimension);
+}
+
+static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
+  IRBuilder<> Builder(&Call);
+  switch (Which) {
+  case Marker::Index:
+    return lowerIndex(In, Builder, Call);
+  case Marker::Status:
+    return In.launchValue(Builder, {.kind = ValueKind::status}, Call.getType());
+  case Marker::Tag:
+    return In.launchValue(Builder, {.kind = ValueKind::tag}, Call.getType());
+  case Marker::Value:
+    return In.Arguments.load(Builder, Instance::read(Builder, ContextField::Block), constantArgument(&Call, 0),
+                             Call.getType());
+  case Marker::InBlock:
+    return In.Arguments.addressOf(Builder, Instance::read(Builder, ContextField::Block), constantArgument(&Call, 0));
+  case Marker::StackUsed: {
+    Value *Here = Builder.CreatePtrToInt(Builder.CreateStackSave(), Builder.getInt64Ty());
+    Value *Distance = Builder.CreateSub(Here, Instance::read(Builder, ContextField::StackStart));
+    return Builder.CreateBinaryIntrinsic(Intrinsic::abs, Distance, Builder.getFalse());
+  }
+  case Marker::Abandon:
+    abandonThread(Builder, In.Family, Instance::read(Builder, ContextField::Task));
+    return nullptr;
+  case Marker::Fault:
+  case Marker::Refused:
+    break;
+  }
+  llvm_unreachable("the analysis leaves no such marker");
+}
+
+static Function *createRun(const Instance &In) {
+  IRBuilder<> Builder(In.K.Body->getContext());
+  Function *Run =
+      Function::Create(FunctionType::get(Builder.getVoidTy(), {Builder.getPtrTy(), Builder.getPtrTy()}, false),
+                       GlobalValue::InternalLinkage, "ferry.run", In.K.Body->getParent());
+  Run->setDoesNotThrow();
+  Builder.SetInsertPoint(BasicBlock::Create(Builder.getContext(), "", Run));
+  Value *Context = Builder.CreatePointerBitCastOrAddrSpaceCast(
+      Builder.CreateAlloca(ArrayType::get(Builder.getInt64Ty(), ContextWords)), Builder.getPtrTy());
+  Builder.CreateStore(Run->getArg(0), Instance::fieldAddress(Builder, Context, ContextField::Block));
+  Builder.CreateStore(Run->getArg(1), Instance::fieldAddress(Builder, Context, ContextField::Task));
+  if (In.K.Plan.recursive)
+    Builder.CreateStore(Builder.CreatePtrToInt(Builder.CreateStackSave(), Builder.getInt64Ty()),
+                        Instance::fieldAddress(Builder, Context, ContextField::StackStart));
+  Builder.CreateCall(&In.thread(), {Context, PoisonValue::get(Builder.getPtrTy())});
+  Builder.CreateRetVoid();
+  return Run;
+}
+
+Function *instantiate(Kernel &K, ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant) {
+  Instance In{.K = K, .Arguments = Arguments, .Family = Family, .Variant = Variant, .Copies = {}};
+  copyWithContext(In, *K.Thread);
+  copyWithContext(In, *K.Body);
+  Function *Report = In.Copies.lookup(libraryFunction(*K.Body->getParent(), "report_fault"));
+
+  if (Variant == abi::Variant::tuned)
+    separateLeaves(In);
+  for (Function *F : make_second_range(In.Copies)) {
+    if (Report)
+      mergeReports(*F, Report);
+    for (Instruction *I : to_vector(make_pointer_range(instructions(*F)))) {
+      if (I->isAtomic())
+        lowerAtomic(*I, Family);
+      if (const std::optional<Marker> Which = markerOf(I)) {
+        if (Value *Lowered = lowerMarker(In, *Which, *I))
+          I->replaceAllUsesWith(Lowered);
+        I->eraseFromParent();
+      }
+    }
+  }
+  mapOntoGrid(In);
+  return createRun(In);
+}
+
+} // namespace ferry

@@ -1,0 +1,121 @@
+#include "Device/Machine.h"
+
+#include "ferry/abi/kernel.hpp"
+#include "ferry/abi/manifest.hpp"
+
+#include "llvm/IR/IntrinsicsAMDGPU.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Module.h"
+
+#include <array>
+
+using namespace llvm;
+
+namespace ferry {
+
+using abi::Family;
+
+static GridPosition nvidiaPosition(IRBuilderBase &Builder, unsigned Axis) {
+  const auto Read = [&](StringRef Register) {
+    const std::string Name = ("llvm.nvvm.read.ptx.sreg." + Register + "." + Twine("xyz"[Axis])).str();
+    return Builder.CreateIntrinsic(Intrinsic::lookupIntrinsicID(Name), {});
+  };
+  return {.Thread = Read("tid"), .BlockSize = Read("ntid"), .Block = Read("ctaid"), .GridSize = Read("nctaid")};
+}
+
+static GridPosition amdPosition(IRBuilderBase &Builder, unsigned Axis) {
+  const auto Read = [&](StringRef Register) {
+    const std::string Name = ("llvm.amdgcn." + Register + ".id." + Twine("xyz"[Axis])).str();
+    return Builder.CreateIntrinsic(Intrinsic::lookupIntrinsicID(Name), {});
+  };
+  // In HSA's dispatch packet: three 16-bit block sizes at byte 4, and three 32-bit counts of threads at byte 12.
+  Value *Packet = Builder.CreateIntrinsic(Intrinsic::amdgcn_dispatch_ptr, {});
+  const auto Field = [&](unsigned Offset, unsigned Bytes) {
+    Value *Address = Builder.CreateInBoundsPtrAdd(Packet, Builder.getInt64(Offset + (Axis * Bytes)));
+    return Builder.CreateZExt(Builder.CreateLoad(Builder.getIntNTy(8 * Bytes), Address), Builder.getInt32Ty());
+  };
+  Value *BlockSize = Field(4, 2);
+  return {.Thread = Read("workitem"),
+          .BlockSize = BlockSize,
+          .Block = Read("workgroup"),
+          .GridSize = Builder.CreateUDiv(Field(12, 4), BlockSize)};
+}
+
+GridPosition gridPosition(IRBuilderBase &Builder, Family Family, unsigned Axis) {
+  return Family == Family::cuda ? nvidiaPosition(Builder, Axis) : amdPosition(Builder, Axis);
+}
+
+void abandonThread(IRBuilderBase &Builder, Family Family, Value *Task) {
+  if (Family != Family::cpu) {
+    // On AMD the whole wavefront ends. That is allowed: after a fault, all that the kernel writes is unspecified.
+    Builder.CreateIntrinsic(Family == Family::cuda ? Intrinsic::ID(Intrinsic::nvvm_exit) : Intrinsic::amdgcn_endpgm,
+                            {});
+    return;
+  }
+  Value *Slot = Builder.CreateInBoundsPtrAdd(Task, Builder.getInt64(offsetof(abi::CpuTask, abandon)));
+  Builder.CreateCall(FunctionType::get(Builder.getVoidTy(), false), Builder.CreateLoad(Builder.getPtrTy(), Slot));
+}
+
+void lowerAtomic(Instruction &I, Family Family) {
+  if (Family == Family::cpu || getAtomicSyncScopeID(&I) != SyncScope::System)
+    return;
+  const SyncScope::ID Device = I.getContext().getOrInsertSyncScopeID(Family == Family::cuda ? "device" : "agent");
+  setAtomicSyncScopeID(&I, Device);
+
+  auto *Update = dyn_cast<AtomicRMWInst>(&I);
+  if (!Update)
+    return;
+  if (Family == Family::amd) {
+    // Lets the back end use the hardware's instruction. Leaves lie in the device's own memory.
+    Update->setMetadata("amdgpu.no.fine.grained.memory", MDNode::get(I.getContext(), {}));
+  } else if (Update->getOrdering() != AtomicOrdering::Monotonic) {
+    // The NVPTX back end drops the ordering of these.
+    if (isReleaseOrStronger(Update->getOrdering()))
+      IRBuilder<>(Update).CreateFence(Update->getOrdering(), Device);
+    if (isAcquireOrStronger(Update->getOrdering()))
+      IRBuilder<>(Update->getNextNode()).CreateFence(AtomicOrdering::Acquire, Device);
+    Update->setOrdering(AtomicOrdering::Monotonic);
+  }
+}
+
+void defineEntry(Function &Run, Family Family, StringRef Symbol, uint64_t BlockSize) {
+  LLVMContext &Context = Run.getContext();
+  IRBuilder<> Builder(Context);
+  // libomptarget passes a pointer of its own, then 8-byte slots. Both GPU plugins pack the slots end to end.
+  Type *Second = Builder.getPtrTy(Family == Family::amd ? ConstantAddressSpace : 0);
+  Function *Entry = Function::Create(FunctionType::get(Builder.getVoidTy(), {Builder.getPtrTy(), Second}, false),
+                                     GlobalValue::ExternalLinkage, Symbol, Run.getParent());
+  Entry->setVisibility(GlobalValue::ProtectedVisibility);
+  Entry->setDoesNotThrow();
+  Builder.SetInsertPoint(BasicBlock::Create(Context, "", Entry));
+
+  Argument *Slots = Entry->getArg(1);
+  if (Family == Family::cpu) {
+    Value *Spread = Builder.CreateLoad(Builder.getPtrTy(), Slots); // abi::CpuLaunch::run
+    Builder.CreateCall(Run.getFunctionType(), Spread, {Slots, &Run});
+    Builder.CreateRetVoid();
+    return;
+  }
+
+  const bool IsDirect = BlockSize <= abi::max_direct_block;
+  Type *Words = ArrayType::get(Builder.getInt64Ty(), IsDirect ? BlockSize / sizeof(uint64_t) : 1);
+  Slots->addAttr(Attribute::getWithAlignment(Context, Align(sizeof(uint64_t))));
+  if (Family == Family::cuda) {
+    Entry->setCallingConv(CallingConv::PTX_Kernel);
+    Slots->addAttr(Attribute::getWithByValType(Context, Words));
+    Slots->addAttr(Attribute::get(Context, "nvvm.grid_constant"));
+    Slots->addAttr(Attribute::ReadOnly);
+  } else {
+    Entry->setCallingConv(CallingConv::AMDGPU_KERNEL);
+    Entry->addFnAttr("uniform-work-group-size", "true");
+    Slots->addAttr(Attribute::getWithByRefType(Context, Words));
+  }
+  Value *Block =
+      IsDirect ? static_cast<Value *>(Slots) : Builder.CreateLoad(Builder.getPtrTy(GlobalAddressSpace), Slots);
+  Builder.CreateCall(&Run, {Builder.CreatePointerBitCastOrAddrSpaceCast(Block, Builder.getPtrTy()),
+                            ConstantPointerNull::get(Builder.getPtrTy())});
+  Builder.CreateRetVoid();
+  Run.addFnAttr(Attribute::AlwaysInline);
+}
+
+} // namespace ferry

@@ -1,0 +1,26 @@
+// The few things that a kernel does differently on each family of devices.
+#pragma once
+
+#include "Device/Target.h"
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace ferry {
+
+/// A GPU thread's place in the grid along one axis, as 32-bit numbers. Axis 0 is x, the fastest.
+struct GridPosition {
+  llvm::Value *Thread, *BlockSize, *Block, *GridSize;
+};
+
+GridPosition gridPosition(llvm::IRBuilderBase &Builder, abi::Family Family, unsigned Axis);
+
+/// Ends the calling thread. `Task` is the CPU's `abi::CpuTask`.
+void abandonThread(llvm::IRBuilderBase &Builder, abi::Family Family, llvm::Value *Task);
+
+/// Narrows an atomic operation or a fence from the whole system to the device.
+void lowerAtomic(llvm::Instruction &I, abi::Family Family);
+
+/// Defines the entry that the runtime launches. It calls `Run(block, task)`; `task` is null on a GPU.
+void defineEntry(llvm::Function &Run, abi::Family Family, llvm::StringRef Symbol, uint64_t BlockSize);
+
+} // namespace ferry

@@ -1,0 +1,11 @@
+// What the tuned variant of a kernel may assume, because the runtime has checked it.
+#pragma once
+
+#include "Device/Instance.h"
+
+namespace ferry {
+
+/// Tells the optimiser that no leaf overlaps a written one, and that the others never change.
+void separateLeaves(const Instance &In);
+
+} // namespace ferry

@@ -1,0 +1,93 @@
+#include "Host/Embed.h"
+
+#include "ferry/abi/encoding.hpp"
+#include "ferry/abi/runtime.hpp"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Object/OffloadBinary.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+std::string siteLabel(unsigned Number) { return "ferry.site." + std::to_string(Number); }
+std::string extentLabel(unsigned Number) { return "ferry.extent." + std::to_string(Number); }
+
+static GlobalVariable *define(Module &M, Constant *Contents, const Twine &Name, bool IsConstant = true) {
+  auto *Global = new GlobalVariable(M, Contents->getType(), IsConstant, GlobalValue::InternalLinkage, Contents, Name);
+  GlobalValue::SanitizerMetadata Untouched; // Red zones between images would break the section for LLVM's tools.
+  Untouched.NoAddress = Untouched.NoHWAddress = true;
+  Global->setSanitizerMetadata(Untouched);
+  return Global;
+}
+
+static StringMap<Function *> annotatedFunctions(const Module &M) {
+  StringMap<Function *> Found;
+  if (const GlobalVariable *List = M.getNamedGlobal("llvm.global.annotations"))
+    for (const Value *Entry : List->getInitializer()->operand_values())
+      if (StringRef Label; getConstantStringInfo(cast<User>(Entry)->getOperand(1), Label))
+        Found[Label] = dyn_cast<Function>(cast<User>(Entry)->getOperand(0));
+  return Found;
+}
+
+static GlobalVariable *defineModule(Module &M, const Embedding &Data, const StringMap<Function *> &Labelled) {
+  LLVMContext &Context = M.getContext();
+  IRBuilder<> Builder(Context);
+  const auto Bytes = [&](StringRef Text, StringRef Name, bool Terminated = false) {
+    return define(M, ConstantDataArray::getString(Context, Text, Terminated), Name);
+  };
+  GlobalVariable *Images = Bytes(Data.Images, "ferry.images");
+  Images->setSection(".llvm.offloading");
+  Images->setAlignment(Align(object::OffloadBinary::getAlignment()));
+
+  SmallVector<Constant *> Extents;
+  for (unsigned Number = 0; Number < Data.Extents; ++Number)
+    Extents.push_back(Labelled.at(extentLabel(Number)));
+  Constant *Table = ConstantArray::get(ArrayType::get(Builder.getPtrTy(), Extents.size()), Extents);
+
+  Constant *Record = ConstantStruct::getAnon(
+      {Builder.getInt32(abi::format_version), Bytes(Data.Source, "ferry.source", true), Images,
+       Builder.getInt64(Data.Images.size()), Bytes(Data.Manifest, "ferry.manifest"),
+       Builder.getInt64(Data.Manifest.size()), Builder.getInt64(abi::checksum(Data.Images, Data.Manifest)),
+       define(M, Table, "ferry.extents"), ConstantPointerNull::get(Builder.getPtrTy())});
+  return define(M, Record, "ferry.module", /*IsConstant=*/false);
+}
+
+static Function *callWith(GlobalVariable *Record, StringRef Callee, StringRef Name) {
+  Module &M = *Record->getParent();
+  IRBuilder<> Builder(M.getContext());
+  Function *F = Function::Create(FunctionType::get(Builder.getVoidTy(), false), GlobalValue::InternalLinkage, Name, M);
+  Builder.SetInsertPoint(BasicBlock::Create(M.getContext(), "", F));
+  Builder.CreateCall(M.getOrInsertFunction(Callee, Builder.getVoidTy(), Builder.getPtrTy()), {Record});
+  Builder.CreateRetVoid();
+  return F;
+}
+
+PreservedAnalyses EmbedPass::run(Module &M, ModuleAnalysisManager & /*Analyses*/) {
+  if (Data->Sites == 0 || M.getNamedGlobal("ferry.module"))
+    return PreservedAnalyses::all();
+
+  const StringMap<Function *> Labelled = annotatedFunctions(M);
+  GlobalVariable *Record = defineModule(M, *Data, Labelled);
+  // Before any constructor of the user's, so that the default device takes every file's images into account.
+  constexpr int Priority = 101;
+  appendToGlobalCtors(M, callWith(Record, "ferry_v1_add_module", "ferry.add_module"), Priority);
+  appendToGlobalDtors(M, callWith(Record, "ferry_v1_remove_module", "ferry.remove_module"), Priority);
+
+  IRBuilder<> Builder(M.getContext());
+  for (unsigned Number = 0; Number < Data->Sites; ++Number) {
+    Function *Site = Labelled.lookup(siteLabel(Number));
+    if (!Site)
+      continue; // The call is in code that nothing uses.
+    Site->deleteBody();
+    Site->setLinkage(GlobalValue::InternalLinkage);
+    Builder.SetInsertPoint(BasicBlock::Create(M.getContext(), "", Site));
+    Builder.CreateRet(define(M, ConstantStruct::getAnon({Record, Builder.getInt64(Number)}), "ferry.site"));
+  }
+  return PreservedAnalyses::none();
+}
+
+} // namespace ferry
