@@ -1,0 +1,16 @@
+find_package(Threads REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+# The unit tests link these objects, since the library exports only its C interface.
+add_library(ferry-objects OBJECT ${sources})
+target_include_directories(ferry-objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(ferry-objects PRIVATE FERRY_LLVM_LIBRARY_DIR="${FERRY_LLVM_LIBRARY_DIR}")
+target_link_libraries(ferry-objects PUBLIC ferry-settings Threads::Threads ${CMAKE_DL_LIBS})
+target_precompile_headers(ferry-objects PRIVATE
+  <algorithm> <functional> <map> <memory> <memory_resource> <mutex> <sstream> <unordered_map> <vector>)
+
+add_library(ferry SHARED api.cpp)
+target_link_libraries(ferry PRIVATE ferry-objects)
+set_target_properties(ferry PROPERTIES SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Its threads and its registrations with libomptarget outlive any library that brought it in.
+target_link_options(ferry PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)

@@ -1,0 +1,91 @@
+// The exported functions of ferry/abi/runtime.hpp. No exception crosses them.
+
+#include "core/failure.hpp"
+#include "core/process.hpp"
+#include "core/traffic.hpp"
+#include "devices/registry.hpp"
+#include "launch/launch.hpp"
+#include "launch/residency.hpp"
+
+#include <cstdio>
+
+using namespace ferry::runtime;
+
+namespace ferry::abi {
+namespace {
+
+/// Plain storage, which still works while a thread or the process is being torn down.
+thread_local std::array<char, 4096> last_failure;
+
+const char* remember(const char* prefix, const char* message) {
+  std::snprintf(last_failure.data(), last_failure.size(), "%s%s", prefix, message);
+  return last_failure.data();
+}
+
+const char* guarded(const auto& work) noexcept {
+  try {
+    refuse_if_forked();
+    work();
+    return nullptr;
+  } catch (const runtime::Failure& failure) {
+    return remember("", failure.message.c_str());
+  } catch (const std::exception& exception) {
+    return remember("ferry: ", exception.what());
+  }
+}
+
+Device& device_for(const Site& site, const DeviceId* id) {
+  immortal<Programs>().of(*site.module); // So that the choice of a device knows this file's images.
+  return immortal<Registry>().get(id);
+}
+
+} // namespace
+
+extern "C" {
+
+void ferry_v1_add_module(Module* module) noexcept {
+  guarded([&] { immortal<Programs>().add(*module); });
+}
+
+void ferry_v1_remove_module(Module* module) noexcept {
+  guarded([&] { immortal<Programs>().remove(*module); });
+}
+
+Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* domain, const void* root) noexcept {
+  return guarded([&] { launch(*site, device_for(*site, device), *domain, root); });
+}
+
+Failure ferry_v1_wait() noexcept {
+  return guarded([] { immortal<Registry>().finish_all(); });
+}
+
+Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* root, Staging** staging) noexcept {
+  return guarded([&] { *staging = stage(*site, device_for(*site, device), root); });
+}
+
+Failure ferry_v1_release(Staging* staging, bool unwinding) noexcept {
+  return guarded([&] { release(staging, unwinding); });
+}
+
+Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept {
+  return guarded([&] {
+    const std::vector<DeviceId> usable = immortal<Registry>().usable();
+    std::copy_n(usable.begin(), std::min(*count, usable.size()), devices);
+    *count = usable.size();
+  });
+}
+
+Failure ferry_v1_current_device(DeviceId* device) noexcept {
+  return guarded([&] { *device = immortal<Registry>().get(nullptr).id(); });
+}
+
+Failure ferry_v1_device_name(const DeviceId* device, const char** name) noexcept {
+  return guarded([&] { *name = immortal<Registry>().get(device).name().c_str(); });
+}
+
+void ferry_v1_counters(Counters* counters) noexcept { *counters = runtime::counters(); }
+
+void ferry_v1_die(Failure failure) noexcept { die(failure); }
+
+} // extern "C"
+} // namespace ferry::abi

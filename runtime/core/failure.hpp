@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sstream>
+#include <string>
+
+namespace ferry::runtime {
+
+/// Becomes a `ferry::Error` in the caller, whose C++ library may not be the runtime's.
+struct Failure {
+  std::string message;
+};
+
+std::string text(const auto&... parts) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  (out << ... << parts);
+  return std::move(out).str();
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const auto&... parts) { throw Failure{text("ferry: ", parts...)}; }
+
+/// The one instance of a part of the runtime. It is never destroyed, so that globals' destructors can launch.
+template <class T> T& immortal() {
+  static T& instance = *new T;
+  return instance;
+}
+
+} // namespace ferry::runtime

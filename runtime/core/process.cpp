@@ -1,0 +1,51 @@
+#include "core/process.hpp"
+
+#include "core/failure.hpp"
+
+#include <cxxabi.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+namespace ferry::runtime {
+namespace {
+
+constinit std::atomic<bool> forked = false;
+constinit std::atomic<bool> exiting = false;
+
+void run_exit_work(void* owned) {
+  const std::unique_ptr<std::function<void()>> work(static_cast<std::function<void()>*>(owned));
+  exiting = true;
+  try {
+    if (!forked)
+      (*work)();
+  } catch (const Failure& failure) {
+    die(failure.message.c_str());
+  }
+}
+
+} // namespace
+
+void run_before_exit(std::function<void()> work) {
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  __cxxabiv1::__cxa_atexit(run_exit_work, new std::function(std::move(work)), nullptr);
+}
+
+void die(const char* message) {
+  std::fprintf(stderr, "%s\n", message);
+  std::fflush(nullptr);
+  std::_Exit(EXIT_FAILURE);
+}
+
+void refuse_if_forked() {
+  if (forked.load(std::memory_order_relaxed))
+    fail("this process was forked after Ferry had started a device, and devices do not survive a fork: "
+         "fork before the first launch, or exec in the child");
+}
+
+bool is_exiting() { return exiting.load(std::memory_order_relaxed); }
+
+} // namespace ferry::runtime

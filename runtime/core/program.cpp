@@ -1,0 +1,157 @@
+#include "core/program.hpp"
+
+#include "core/failure.hpp"
+
+#include <ferry/abi/encoding.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+namespace ferry::runtime {
+namespace {
+
+// Version 1 of LLVM's offload binary format. The runtime reads it itself, so as not to link LLVM.
+struct Header {
+  std::uint32_t magic, version;
+  std::uint64_t size, entry_offset, entry_size;
+};
+
+struct Entry {
+  std::uint16_t image_kind, offload_kind;
+  std::uint32_t flags;
+  std::uint64_t strings_offset, string_count, image_offset, image_size;
+};
+
+struct StringEntry {
+  std::uint64_t key_offset, value_offset;
+};
+
+constexpr std::uint32_t offload_magic = 0xAD10FF10;
+constexpr std::uint16_t ptx_kind = 5;
+
+std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset)
+    fail("an embedded image is truncated");
+  return bytes.substr(offset, size);
+}
+
+template <class Record> Record record_at(std::string_view bytes, std::uint64_t offset) {
+  Record record{};
+  slice(bytes, offset, sizeof record).copy(reinterpret_cast<char*>(&record), sizeof record);
+  return record;
+}
+
+std::string_view string_at(std::string_view bytes, std::uint64_t offset) {
+  return slice(bytes, offset, bytes.find('\0', offset) - offset);
+}
+
+Image unpack_image(std::string_view binary, const Header& header) {
+  const auto entry = record_at<Entry>(binary, header.entry_offset);
+  Image image{.family = abi::Family::cpu,
+              .is_ptx = entry.image_kind == ptx_kind,
+              .bytes = std::string(slice(binary, entry.image_offset, entry.image_size))};
+  for (std::uint64_t k = 0; k < entry.string_count; ++k) {
+    const auto pair = record_at<StringEntry>(binary, entry.strings_offset + (k * sizeof(StringEntry)));
+    const std::string_view key = string_at(binary, pair.key_offset);
+    const std::string_view value = string_at(binary, pair.value_offset);
+    if (key == "arch")
+      image.arch = value;
+    else if (key == "triple" && value.starts_with("nvptx"))
+      image.family = abi::Family::cuda;
+    else if (key == "triple" && value.starts_with("amdgcn"))
+      image.family = abi::Family::amd;
+  }
+  return image;
+}
+
+} // namespace
+
+std::vector<Image> unpack_images(std::string_view packed) {
+  std::vector<Image> images;
+  while (!packed.empty()) {
+    const auto header = record_at<Header>(packed, 0);
+    if (header.magic != offload_magic || header.version != 1)
+      fail("an embedded image is not in LLVM's offload binary format");
+    images.push_back(unpack_image(slice(packed, 0, header.size), header));
+    packed.remove_prefix(header.size);
+  }
+  return images;
+}
+
+Program::Program(const abi::Module& module) : source(module.source), checksum(module.checksum) {
+  if (module.version != abi::format_version)
+    fail(source, " has images of format ", module.version, ", but this libferry reads format ", abi::format_version,
+         ": use the libferry of the Ferry that compiled it, or a later one");
+  const std::string_view packed(module.images, module.images_size);
+  const std::string_view encoded(module.manifest, module.manifest_size);
+  std::optional<abi::Manifest> decoded;
+  if (abi::checksum(packed, encoded) == checksum)
+    decoded = abi::decode<abi::Manifest>(encoded);
+  if (!decoded)
+    fail("the images that were embedded for ", source, " are damaged: build the program again");
+  manifest = std::move(*decoded);
+  images = unpack_images(packed);
+}
+
+const std::vector<abi::Plan>& Program::kernels(abi::Family family) const {
+  return std::ranges::find(manifest.targets, family, &abi::Target::family)->kernels;
+}
+
+std::vector<std::string> Program::symbols() const {
+  std::vector<std::string> all;
+  for (std::uint32_t kernel = 0; kernel < manifest.targets.front().kernels.size(); ++kernel)
+    for (const abi::Variant variant : {abi::Variant::general, abi::Variant::tuned})
+      all.push_back(abi::kernel_symbol(kernel, variant));
+  return all;
+}
+
+std::string Program::architectures() const {
+  std::string list;
+  for (const Image& image : images)
+    if (image.is_ptx || image.family != abi::Family::cuda)
+      list += (list.empty() ? "" : ", ") + image.arch;
+  return list;
+}
+
+void Programs::add(abi::Module& module) {
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::find(modules_, &module) == modules_.end())
+    modules_.push_back(&module);
+}
+
+void Programs::remove(abi::Module& module) {
+  const std::scoped_lock lock(mutex_);
+  std::erase(modules_, &module);
+}
+
+const Program& Programs::read(abi::Module& module) {
+  if (module.version == abi::format_version && module.state != nullptr)
+    return *static_cast<const Program*>(module.state);
+  // A library that is opened again finds its devices' code still loaded.
+  auto known = std::ranges::find(programs_, module.checksum, &Program::checksum);
+  Program& program =
+      known != programs_.end() && module.version == abi::format_version ? *known : programs_.emplace_back(module);
+  std::atomic_ref(module.state).store(&program, std::memory_order_release);
+  return program;
+}
+
+const Program& Programs::of(abi::Module& module) {
+  if (module.version == abi::format_version)
+    if (const void* state = std::atomic_ref(module.state).load(std::memory_order_acquire))
+      return *static_cast<const Program*>(state);
+  add(module); // A constructor with a high priority can launch before the module's own has run.
+  const std::scoped_lock lock(mutex_);
+  return read(module);
+}
+
+std::vector<const Program*> Programs::with_code() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<const Program*> all;
+  for (abi::Module* module : modules_)
+    if (const Program& program = read(*module); !program.images.empty())
+      all.push_back(&program);
+  return all;
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,59 @@
+// The runtime's copy of what an object file embeds.
+#pragma once
+
+#include <ferry/abi/manifest.hpp>
+
+#include <deque>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ferry::runtime {
+
+struct Image {
+  abi::Family family;
+  bool is_ptx;
+  std::string arch;
+  std::string bytes;
+};
+
+/// Reads LLVM offload binaries that lie end to end. Fails on any that is damaged.
+std::vector<Image> unpack_images(std::string_view packed);
+
+/// Lasts as long as the process, so that the library which held the module may be closed.
+struct Program {
+  /// Fails on a module that is damaged, or from a later Ferry.
+  explicit Program(const abi::Module& module);
+
+  std::string source;
+  std::uint64_t checksum;
+  abi::Manifest manifest;
+  std::vector<Image> images;
+
+  [[nodiscard]] const std::vector<abi::Plan>& kernels(abi::Family family) const;
+  /// Two symbols to a kernel, in the order of `abi::Variant`.
+  [[nodiscard]] std::vector<std::string> symbols() const;
+  /// Such as "sm_90, cpu".
+  [[nodiscard]] std::string architectures() const;
+};
+
+/// The modules that are loaded. None is read before it is needed.
+class Programs {
+public:
+  void add(abi::Module& module);
+  void remove(abi::Module& module);
+
+  const Program& of(abi::Module& module);
+  /// Those that have kernels.
+  std::vector<const Program*> with_code();
+
+private:
+  const Program& read(abi::Module& module);
+
+  std::mutex mutex_;
+  std::vector<abi::Module*> modules_;
+  std::deque<Program> programs_;
+};
+
+} // namespace ferry::runtime

@@ -1,0 +1,34 @@
+// The environment variables.
+#pragma once
+
+#include <ferry/abi/runtime.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ferry::runtime {
+
+struct DeviceChoice {
+  enum class Kind : std::uint8_t { automatic, any_gpu, exact };
+  Kind kind = Kind::automatic;
+  abi::DeviceId id{};
+  std::string origin; ///< The setting that made the choice, for messages.
+};
+
+/// Parses a value of `FERRY_DEVICE`.
+DeviceChoice parse_device_choice(std::string_view value);
+
+struct Settings {
+  /// Reads the environment, and fails on a value that it does not know.
+  Settings();
+
+  DeviceChoice device;
+  bool trace = false;
+  bool blocking = false;
+};
+
+/// Such as "cuda:1".
+std::string spell(abi::DeviceId id);
+
+} // namespace ferry::runtime

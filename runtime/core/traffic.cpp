@@ -1,0 +1,51 @@
+#include "core/traffic.hpp"
+
+#include "core/failure.hpp"
+#include "core/settings.hpp"
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+
+namespace ferry::runtime {
+namespace {
+
+struct Totals {
+  std::atomic<std::uint64_t> launches;
+  std::array<std::atomic<std::uint64_t>, 2> copies, bytes; ///< By `Direction`.
+};
+
+constinit Totals totals{};
+
+void trace(const abi::CallSite& site, const auto&... parts) {
+  std::fputs(text("ferry: ", location(site), ": ", parts..., "\n").c_str(), stderr);
+}
+
+} // namespace
+
+std::string location(const abi::CallSite& site) { return text(site.file, ":", site.line); }
+
+void count_launch(abi::DeviceId device, const abi::Plan& plan, const abi::CallSite& site) {
+  totals.launches.fetch_add(1, std::memory_order_relaxed);
+  if (immortal<Settings>().trace)
+    trace(site, "launch '", plan.name, "' on ", spell(device));
+}
+
+void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, const abi::Name& name,
+                const abi::CallSite& site) {
+  totals.copies.at(static_cast<std::size_t>(direction)).fetch_add(1, std::memory_order_relaxed);
+  totals.bytes.at(static_cast<std::size_t>(direction)).fetch_add(bytes, std::memory_order_relaxed);
+  if (immortal<Settings>().trace)
+    trace(site, "copy '", name.spell(site.arguments), direction == Direction::to_device ? "' to " : "' from ",
+          spell(device), ", ", bytes, " bytes");
+}
+
+abi::Counters counters() {
+  return {.launches = totals.launches,
+          .copies_to_device = totals.copies[0],
+          .copies_to_host = totals.copies[1],
+          .bytes_to_device = totals.bytes[0],
+          .bytes_to_host = totals.bytes[1]};
+}
+
+} // namespace ferry::runtime

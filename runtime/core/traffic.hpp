@@ -1,0 +1,18 @@
+// Counts launches and copies for `ferry::stats`, and prints them under FERRY_TRACE.
+#pragma once
+
+#include <ferry/abi/manifest.hpp>
+
+namespace ferry::runtime {
+
+enum class Direction : std::uint8_t { to_device, to_host };
+
+void count_launch(abi::DeviceId device, const abi::Plan& plan, const abi::CallSite& site);
+void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, const abi::Name& name,
+                const abi::CallSite& site);
+abi::Counters counters();
+
+/// "file:line".
+std::string location(const abi::CallSite& site);
+
+} // namespace ferry::runtime

@@ -1,0 +1,83 @@
+#include "devices/allocator.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace ferry::runtime {
+namespace {
+
+constexpr std::size_t line_size = 256;
+
+std::size_t round_up(std::size_t value, std::size_t multiple) { return (value + multiple - 1) / multiple * multiple; }
+
+/// Sizes that are close share a class, which wastes at most an eighth, or 2 MiB.
+std::size_t size_class(std::size_t bytes) {
+  return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, line_size, std::size_t{2} << 20));
+}
+
+} // namespace
+
+Allocation& Allocation::operator=(Allocation&& other) noexcept {
+  std::swap(owner_, other.owner_);
+  std::swap(block_, other.block_);
+  std::swap(size_, other.size_);
+  std::swap(data_, other.data_);
+  return *this;
+}
+
+Allocation::~Allocation() {
+  if (owner_ != nullptr)
+    owner_->give_back(block_, size_);
+}
+
+Allocation Allocator::allocate(std::size_t bytes, std::size_t alignment, std::size_t skew) {
+  Allocation result;
+  if (bytes > SIZE_MAX / 2)
+    return result;
+  alignment = std::max(alignment, line_size);
+  result.size_ = size_class(bytes + alignment + skew);
+  result.block_ = take(result.size_);
+  if (result.block_ == nullptr)
+    return result;
+  result.owner_ = this;
+  const auto address = reinterpret_cast<std::uintptr_t>(result.block_);
+  result.data_ = static_cast<std::byte*>(result.block_) + (round_up(address, alignment) - address) + skew;
+  in_use_ += result.size_;
+  peak_ = std::max(peak_, in_use_);
+  return result;
+}
+
+void* Allocator::take(std::size_t& size) {
+  if (const auto fit = cache_.lower_bound(size); fit != cache_.end() && fit->first <= size + (size / 4)) {
+    size = fit->first;
+    cached_ -= size;
+    return cache_.extract(fit).mapped();
+  }
+  // Sizes that never come again must not pile up.
+  constexpr std::size_t negligible = std::size_t{16} << 20;
+  if (cached_ > std::max(peak_, negligible))
+    empty_cache();
+  void* block = backend_.allocate(size);
+  if (block == nullptr && !cache_.empty()) {
+    empty_cache();
+    block = backend_.allocate(size);
+  }
+  return block;
+}
+
+void Allocator::give_back(void* block, std::size_t size) {
+  cache_.emplace(size, block);
+  in_use_ -= size;
+  cached_ += size;
+}
+
+void Allocator::empty_cache() {
+  backend_.wait(); // A queued kernel may still use a block.
+  for (const auto& [size, block] : cache_)
+    backend_.free(block);
+  cache_.clear();
+  cached_ = 0;
+}
+
+} // namespace ferry::runtime

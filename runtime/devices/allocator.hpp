@@ -1,0 +1,56 @@
+#pragma once
+
+#include "devices/backend.hpp"
+
+#include <map>
+
+namespace ferry::runtime {
+
+class Allocator;
+
+/// Owns some device memory, and hands it back to its allocator.
+class Allocation {
+public:
+  Allocation() = default;
+  Allocation(Allocation&& other) noexcept { *this = std::move(other); }
+  Allocation& operator=(Allocation&& other) noexcept;
+  ~Allocation();
+
+  /// Null if the allocation failed.
+  [[nodiscard]] std::byte* data() const { return data_; }
+
+private:
+  friend class Allocator;
+
+  Allocator* owner_ = nullptr;
+  void* block_ = nullptr;
+  std::size_t size_ = 0;
+  std::byte* data_ = nullptr;
+};
+
+/// Keeps freed blocks for reuse: a GPU takes far longer to allocate than to launch.
+/// Reuse needs no wait, since a device's operations take effect in order. The caller serialises its use.
+class Allocator {
+public:
+  explicit Allocator(Backend& backend) : backend_(backend) {}
+
+  /// The result is `skew` bytes past a multiple of `alignment`, and of a GPU's cache line.
+  Allocation allocate(std::size_t bytes, std::size_t alignment = 1, std::size_t skew = 0);
+
+  [[nodiscard]] std::size_t bytes_in_use() const { return in_use_; }
+
+private:
+  friend class Allocation;
+
+  void* take(std::size_t& size);
+  void give_back(void* block, std::size_t size);
+  void empty_cache();
+
+  Backend& backend_;
+  std::multimap<std::size_t, void*> cache_;
+  std::size_t in_use_ = 0;
+  std::size_t cached_ = 0;
+  std::size_t peak_ = 0;
+};
+
+} // namespace ferry::runtime

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+
+namespace ferry::runtime {
+
+/// The architectures, such as "gfx90a", of the GPUs that the kernel driver lists in a folder of topology nodes.
+std::set<std::string> amd_architectures(const std::filesystem::path& nodes);
+
+} // namespace ferry::runtime

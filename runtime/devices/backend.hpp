@@ -1,0 +1,80 @@
+// What the runtime needs from one device.
+#pragma once
+
+#include "core/program.hpp"
+
+#include <array>
+#include <memory>
+#include <span>
+
+namespace ferry::runtime {
+
+/// How a launch's indices lie on a GPU's threads. Axis 0 is x, the fastest dimension.
+struct Geometry {
+  std::array<std::uint32_t, abi::max_rank> grid = {1, 1, 1};
+  std::array<std::uint32_t, abi::max_rank> block = {1, 1, 1};
+  bool covers = true; ///< There is a thread for each index.
+};
+
+/// One variant of a kernel, ready to launch.
+struct LoadedKernel {
+  const Program* program = nullptr;
+  std::size_t symbol = 0; ///< Into `Program::symbols`.
+  void* function = nullptr;
+  std::uint32_t max_threads = 0; ///< To a block.
+  std::uint64_t stack_limit = 0; ///< For recursion.
+};
+
+struct KernelLaunch {
+  const LoadedKernel& kernel;
+  const abi::Domain& domain;
+  std::size_t rank;
+  const Geometry& geometry;
+  std::span<std::uint64_t> block;
+};
+
+inline constexpr std::uint32_t max_block_threads = 1024;
+
+/// Its operations take effect in order. The caller serialises them, and calls `start` first.
+class Backend {
+public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  // These three start nothing.
+  [[nodiscard]] virtual std::string model() const = 0;
+  [[nodiscard]] virtual std::string architecture() const = 0;
+  /// The best of a program's images for this device, or null.
+  [[nodiscard]] virtual const Image* image_for(const Program& program) const = 0;
+
+  virtual void start() = 0;
+  /// Null if memory is short.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void free(void* memory) = 0;
+  /// Memory that both the host and kernels address. It is never freed.
+  virtual void* allocate_shared(std::size_t bytes) = 0;
+
+  /// Both return when the host's memory is free to use.
+  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+
+  virtual LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) = 0;
+  /// Returns whether the kernel may still be running.
+  virtual bool launch(const KernelLaunch& request) = 0;
+  virtual void wait() = 0;
+};
+
+/// What a search for one family's devices found.
+struct Discovery {
+  std::vector<std::unique_ptr<Backend>> backends;
+  /// Why GPUs that are there are not among them.
+  std::vector<std::string> obstacles;
+};
+
+Discovery discover_cpu();
+Discovery discover_cuda();
+Discovery discover_amd(std::span<const Program* const> programs);
+
+} // namespace ferry::runtime

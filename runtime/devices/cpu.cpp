@@ -1,0 +1,147 @@
+// The CPU devices: libomptarget's host plugin, which calls a kernel's entry once and leaves the threads to Ferry.
+
+#include "core/process.hpp"
+#include "devices/omp_backend.hpp"
+#include "devices/thread_pool.hpp"
+
+#include <ferry/abi/kernel.hpp>
+
+#include <elf.h>
+#include <unistd.h>
+
+#include <csetjmp>
+#include <utility>
+
+namespace ferry::runtime {
+namespace {
+
+constexpr int cpu_devices = 4; // As the host plugin has.
+
+thread_local std::jmp_buf* fault_exit = nullptr;
+
+/// A kernel's frames have nothing to destroy, so a fault can jump over them.
+void run_task(abi::CpuKernel kernel, const void* block, abi::CpuTask task) {
+  std::jmp_buf exit;
+  fault_exit = &exit;
+  task.abandon = [] { _longjmp(*fault_exit, 1); };
+  if (_setjmp(exit) == 0)
+    kernel(block, &task);
+}
+
+struct Spread : abi::CpuLaunch {
+  const KernelLaunch* request;
+  const void* block;
+
+  /// Cuts the slowest dimensions first, so that inner loops stay long.
+  void over_cores(abi::CpuKernel kernel) const {
+    constexpr std::int64_t tasks_per_thread = 4;
+    auto& pool = immortal<ThreadPool>();
+    const abi::Domain& domain = request->domain;
+    std::array<std::int64_t, abi::max_rank> parts = {1, 1, 1};
+    std::int64_t tasks = 1;
+    for (std::size_t d = 0; d < request->rank; ++d) {
+      parts[d] = std::clamp(tasks_per_thread * pool.size() / tasks, std::int64_t{1}, domain.end[d] - domain.begin[d]);
+      tasks *= parts[d];
+    }
+    const auto run_part = [&](std::uint32_t number) {
+      abi::CpuTask task{};
+      std::int64_t rest = tasks - 1 - number;
+      for (std::size_t d = request->rank; d-- > 0; rest /= parts[d]) {
+        const auto [length, extra] = std::div(domain.end[d] - domain.begin[d], parts[d]);
+        const std::int64_t part = rest % parts[d];
+        task.begin[d] = domain.begin[d] + (part * length) + std::min(part, extra);
+        task.end[d] = task.begin[d] + length + (part < extra ? 1 : 0);
+      }
+      run_task(kernel, block, task);
+    };
+    pool.run(static_cast<std::uint32_t>(tasks), std::cref(run_part));
+  }
+};
+
+/// libomptarget's numbers for the CPU devices. The header of a shared object is enough to make it show them.
+struct HostDevices {
+  HostDevices() {
+    static constexpr Elf64_Ehdr header = {
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_DYN,
+#ifdef __aarch64__
+        .e_machine = EM_AARCH64,
+#else
+        .e_machine = EM_X86_64,
+#endif
+        .e_version = EV_CURRENT,
+        .e_ehsize = sizeof(Elf64_Ehdr)};
+    const std::vector<std::string> names =
+        immortal<OmpTarget>().bring_up({reinterpret_cast<const char*>(&header), sizeof header});
+    for (std::size_t number = 0; number < names.size(); ++number)
+      if (!names[number].starts_with("CUDA") && !names[number].starts_with("AMDGPU"))
+        numbers.push_back(static_cast<int>(number));
+    if (numbers.size() < cpu_devices)
+      fail("libomptarget has no plugin for this machine's processor");
+  }
+
+  std::vector<int> numbers;
+};
+
+class CpuBackend final : public OmpBackend {
+public:
+  explicit CpuBackend(int ordinal) : ordinal_(ordinal) {}
+
+  [[nodiscard]] std::string model() const override { return {}; }
+  [[nodiscard]] std::string architecture() const override { return "cpu"; }
+
+  void start() override {
+    const std::vector<int>& numbers = immortal<HostDevices>().numbers;
+    set_number(numbers[ordinal_]);
+    // An image for one is an image for all four, whether or not they have started.
+    for (const int sibling : numbers)
+      load_embedded_images(sibling);
+  }
+
+  void* allocate(std::size_t bytes) override {
+    // Where the system promises memory that it does not have, the process would be killed during the copy.
+    static const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
+    return bytes < installed ? OmpBackend::allocate(bytes) : nullptr;
+  }
+
+  LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& /*plan*/) override {
+    omp().load(number(), program);
+    if (!std::exchange(has_loaded_, true))
+      run_before_exit([this] { load_everything(); });
+    constexpr std::uint64_t stack_limit = 1 << 20; // Half of the smallest default for a thread's stack.
+    return {.program = &program, .symbol = symbol, .max_threads = max_block_threads, .stack_limit = stack_limit};
+  }
+
+  bool launch(const KernelLaunch& request) override {
+    Spread spread{{[](const abi::CpuLaunch* self, abi::CpuKernel kernel) {
+                    static_cast<const Spread*>(self)->over_cores(kernel);
+                  }},
+                  &request,
+                  request.block.data()};
+    auto slot = reinterpret_cast<std::uint64_t>(&spread);
+    omp().launch(number(), request.kernel, {}, {&slot, 1});
+    return false;
+  }
+
+private:
+  /// LLVM's loader is destroyed before the program's globals, whose destructors may yet launch from any file.
+  void load_everything() const {
+    for (const Program* program : immortal<Programs>().with_code())
+      if (image_for(*program) != nullptr)
+        omp().load(number(), *program);
+  }
+
+  int ordinal_;
+  bool has_loaded_ = false;
+};
+
+} // namespace
+
+Discovery discover_cpu() {
+  Discovery found;
+  for (int ordinal = 0; ordinal < cpu_devices; ++ordinal)
+    found.backends.push_back(std::make_unique<CpuBackend>(ordinal));
+  return found;
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,248 @@
+// NVIDIA GPUs. Memory is libomptarget's; its launches block, so copies and launches go on a stream unless told not to.
+
+#include "core/settings.hpp"
+#include "devices/cuda_driver.hpp"
+#include "devices/omp_backend.hpp"
+
+#include <cctype>
+#include <charconv>
+#include <cstdio>
+#include <mutex>
+
+namespace ferry::runtime {
+namespace {
+
+using Handle = CudaDriver::Handle;
+
+/// Makes a context current, and puts back the one that the program's own CUDA code had.
+class ContextGuard {
+public:
+  ContextGuard(const CudaDriver& driver, Handle context) : driver_(driver), context_(context) {
+    driver.get_context(&previous_);
+    if (previous_ != context)
+      driver.check(driver.set_context(context), "enter its context");
+  }
+  ContextGuard(const ContextGuard&) = delete;
+  ContextGuard& operator=(const ContextGuard&) = delete;
+  ~ContextGuard() {
+    if (previous_ != context_ && previous_ != nullptr)
+      driver_.set_context(previous_);
+  }
+
+private:
+  const CudaDriver& driver_;
+  Handle context_;
+  Handle previous_ = nullptr;
+};
+
+class CudaBackend final : public OmpBackend {
+public:
+  CudaBackend(const CudaDriver& driver, int ordinal) : driver_(driver) {
+    driver_.check(driver_.device(&device_, ordinal), "find a device");
+    capability_ = (10 * attribute(CudaDriver::major)) + attribute(CudaDriver::minor);
+  }
+
+  [[nodiscard]] std::string model() const override {
+    std::array<char, 256> name{};
+    driver_.device_name(name.data(), name.size() - 1, device_);
+    return name.data();
+  }
+
+  [[nodiscard]] std::string architecture() const override { return text("sm_", capability_); }
+
+  [[nodiscard]] const Image* image_for(const Program& program) const override {
+    const Image* best = nullptr;
+    for (const Image& image : program.images)
+      if (suitability(image) > (best != nullptr ? suitability(*best) : 0))
+        best = &image;
+    return best;
+  }
+
+  void start() override {
+    // Retained before libomptarget looks, the context keeps its spinning waits, which are three times as quick.
+    if (context_ == nullptr)
+      driver_.check(driver_.retain_context(&context_, device_), "start the device");
+    const ContextGuard guard(driver_, context_);
+    opener_ = compile(".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry ferry_opener() { ret; }\n");
+    const std::vector<std::string> names = omp().bring_up(opener_);
+    const auto mine = std::ranges::find_if(names, [this](const std::string& name) { return is_my_name(name); });
+    if (mine == names.end())
+      fail("libomptarget cannot use the ", model(),
+           ". It opens 'libcuda.so', so check that this link to 'libcuda.so.1' exists");
+    set_number(mine - names.begin());
+
+    if (immortal<Settings>().blocking)
+      omp().set_image_source(number(), [this](const Program& program) { return cubin_for(program); });
+    else
+      driver_.check(driver_.create_stream(&stream_, CudaDriver::non_blocking), "create a stream");
+  }
+
+  void* allocate(std::size_t bytes) override {
+    const ContextGuard guard(driver_, context_);
+    return OmpBackend::allocate(bytes);
+  }
+
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard(driver_, context_);
+    if (stream_ == nullptr)
+      return OmpBackend::upload(to, from, bytes);
+    driver_.check(driver_.upload(to, from, bytes, stream_), "copy to the device");
+    wait();
+  }
+
+  void download(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard(driver_, context_);
+    if (stream_ == nullptr)
+      return OmpBackend::download(to, from, bytes);
+    driver_.check(driver_.download(to, from, bytes, stream_), "copy from the device");
+    wait();
+  }
+
+  /// The driver loads the code even for libomptarget's launches: it reports what libomptarget would abort on.
+  LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) override {
+    const ContextGuard guard(driver_, context_);
+    Handle& module = modules_[&program];
+    if (module == nullptr)
+      driver_.check(driver_.load_module(&module, stream_ != nullptr ? image_for(program)->bytes.c_str()
+                                                                    : cubin_for(program).data()),
+                    text("load the kernels of ", program.source).c_str());
+
+    LoadedKernel kernel{.program = &program, .symbol = symbol};
+    const std::string name = abi::kernel_symbol(symbol / 2, static_cast<abi::Variant>(symbol % 2));
+    driver_.check(driver_.function(&kernel.function, module, name.c_str()), "find a kernel");
+    int threads = 0;
+    int locals = 0;
+    driver_.check(driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function), "inspect a kernel");
+    driver_.check(driver_.function_attribute(&locals, CudaDriver::local_bytes, kernel.function), "inspect a kernel");
+    kernel.max_threads = threads;
+    kernel.stack_limit = plan.recursive ? recursion_budget() : 0;
+    constexpr std::size_t room_for_spills = 2048;
+    reserve_stack(locals + (plan.recursive ? kernel.stack_limit + room_for_spills : 0));
+    return kernel;
+  }
+
+  bool launch(const KernelLaunch& request) override {
+    const ContextGuard guard(driver_, context_);
+    if (stream_ == nullptr)
+      return OmpBackend::launch(request);
+    void* unused = nullptr; // Where libomptarget passes a pointer of its own.
+    std::array<void*, 2> parameters = {static_cast<void*>(&unused), request.block.data()};
+    const auto& [grid, block, covers] = request.geometry;
+    driver_.check(driver_.launch(request.kernel.function, grid[0], grid[1], grid[2], block[0], block[1], block[2], 0,
+                                 stream_, parameters.data(), nullptr),
+                  "launch a kernel");
+    return true;
+  }
+
+  void wait() override {
+    if (stream_ != nullptr)
+      driver_.check(driver_.synchronize(stream_), "finish its work");
+  }
+
+private:
+  [[nodiscard]] int attribute(int which) const {
+    int value = 0;
+    driver_.check(driver_.device_attribute(&value, which, device_), "inspect a device");
+    return value;
+  }
+
+  /// Zero if the image cannot run here. Machine code beats PTX, and a later architecture beats an earlier one.
+  [[nodiscard]] int suitability(const Image& image) const {
+    if (image.family != abi::Family::cuda)
+      return 0;
+    const std::string_view digits = std::string_view(image.arch).substr(std::string_view("sm_").size());
+    int wanted = 0;
+    const std::string_view suffix(std::from_chars(digits.begin(), digits.end(), wanted).ptr, digits.end());
+    const bool same_generation = wanted / 10 == capability_ / 10;
+    if (wanted > capability_ || (suffix == "a" && wanted != capability_) ||
+        ((suffix == "f" || !image.is_ptx) && !same_generation))
+      return 0;
+    return (2 * wanted) + (image.is_ptx ? 0 : 1);
+  }
+
+  /// libomptarget's name for a GPU holds its UUID.
+  [[nodiscard]] bool is_my_name(std::string name) const {
+    CudaDriver::Uuid uuid{};
+    driver_.check(driver_.device_uuid(&uuid, device_), "identify a device");
+    std::string digits;
+    for (const unsigned char byte : uuid)
+      digits += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
+    std::erase(name, '-');
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    return name.ends_with(digits);
+  }
+
+  [[nodiscard]] std::string compile(const std::string& ptx) const {
+    Handle link = nullptr;
+    driver_.check(driver_.create_link(0, nullptr, nullptr, &link), "start its compiler");
+    const std::unique_ptr<void, CudaDriver::Result (*)(Handle)> owner(link, driver_.destroy_link);
+    driver_.check(
+        driver_.add_to_link(link, CudaDriver::ptx_input, ptx.c_str(), ptx.size() + 1, "ferry", 0, nullptr, nullptr),
+        "compile PTX");
+    char* cubin = nullptr;
+    std::size_t size = 0;
+    driver_.check(driver_.complete_link(link, &cubin, &size), "link PTX");
+    return {cubin, size};
+  }
+
+  /// libomptarget takes machine code only. Any device's thread may ask.
+  std::string_view cubin_for(const Program& program) {
+    const Image* image = image_for(program);
+    if (image == nullptr || !image->is_ptx)
+      return image != nullptr ? std::string_view(image->bytes) : std::string_view();
+    const std::scoped_lock lock(cubins_mutex_);
+    std::string& cubin = cubins_[&program];
+    if (cubin.empty()) {
+      const ContextGuard guard(driver_, context_);
+      cubin = compile(image->bytes);
+    }
+    return cubin;
+  }
+
+  /// Every resident thread gets a stack, so together they may take a sixteenth of the memory.
+  [[nodiscard]] std::size_t recursion_budget() const {
+    constexpr std::size_t share = 16;
+    constexpr std::size_t ample = std::size_t{64} << 10;
+    std::size_t memory = 0;
+    driver_.check(driver_.device_memory(&memory, device_), "inspect a device");
+    const int threads = attribute(CudaDriver::multiprocessors) * attribute(CudaDriver::threads_per_multiprocessor);
+    return std::min(ample, memory / share / threads);
+  }
+
+  void reserve_stack(std::size_t bytes) const {
+    std::size_t current = 0;
+    driver_.check(driver_.get_limit(&current, CudaDriver::stack_size), "inspect the stack");
+    if (bytes > current)
+      driver_.check(driver_.set_limit(CudaDriver::stack_size, bytes), "find memory for a kernel's stack");
+  }
+
+  CudaDriver driver_;
+  int device_ = 0;
+  int capability_ = 0;
+  Handle context_ = nullptr;
+  Handle stream_ = nullptr; ///< Null if everything goes through libomptarget.
+  std::string opener_;
+  std::map<const Program*, Handle> modules_;
+  std::mutex cubins_mutex_;
+  std::map<const Program*, std::string> cubins_;
+};
+
+} // namespace
+
+Discovery discover_cuda() {
+  Discovery found;
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr)
+    return found;
+  const CudaDriver driver{.library = library};
+  int count = 0;
+  if (const CudaDriver::Result result = driver.initialize(0); result == 0)
+    driver.check(driver.device_count(&count), "count its devices");
+  else if (result != CudaDriver::no_device)
+    found.obstacles.push_back(text("NVIDIA's driver does not start: ", driver.describe(result)));
+  for (int ordinal = 0; ordinal < count; ++ordinal)
+    found.backends.push_back(std::make_unique<CudaBackend>(driver, ordinal));
+  return found;
+}
+
+} // namespace ferry::runtime

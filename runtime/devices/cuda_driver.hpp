@@ -1,0 +1,65 @@
+// The part of NVIDIA's driver interface that Ferry uses, declared here so that no toolkit is needed to build it.
+#pragma once
+
+#include "core/shared_library.hpp"
+
+#include <array>
+#include <cstddef>
+
+namespace ferry::runtime {
+
+struct CudaDriver {
+  using Result = int;
+  using Handle = void*;
+  using Uuid = std::array<unsigned char, 16>;
+
+  static constexpr Result no_device = 100;
+  static constexpr int multiprocessors = 16, threads_per_multiprocessor = 39, major = 75, minor = 76; // Of a device.
+  static constexpr int max_threads = 0, local_bytes = 3;                                              // Of a function.
+  static constexpr int stack_size = 0;                                                                // A limit.
+  static constexpr int ptx_input = 1;
+  static constexpr unsigned non_blocking = 1;
+
+  void* library;
+  Result (*initialize)(unsigned) = Symbol(library, "cuInit");
+  Result (*error_text)(Result, const char**) = Symbol(library, "cuGetErrorString");
+  Result (*device_count)(int*) = Symbol(library, "cuDeviceGetCount");
+  Result (*device)(int*, int) = Symbol(library, "cuDeviceGet");
+  Result (*device_name)(char*, int, int) = Symbol(library, "cuDeviceGetName");
+  Result (*device_uuid)(Uuid*, int) = Symbol(library, "cuDeviceGetUuid");
+  Result (*device_attribute)(int*, int, int) = Symbol(library, "cuDeviceGetAttribute");
+  Result (*device_memory)(std::size_t*, int) = Symbol(library, "cuDeviceTotalMem_v2");
+  Result (*retain_context)(Handle*, int) = Symbol(library, "cuDevicePrimaryCtxRetain");
+  Result (*get_context)(Handle*) = Symbol(library, "cuCtxGetCurrent");
+  Result (*set_context)(Handle) = Symbol(library, "cuCtxSetCurrent");
+  Result (*get_limit)(std::size_t*, int) = Symbol(library, "cuCtxGetLimit");
+  Result (*set_limit)(int, std::size_t) = Symbol(library, "cuCtxSetLimit");
+  Result (*create_stream)(Handle*, unsigned) = Symbol(library, "cuStreamCreate");
+  Result (*synchronize)(Handle) = Symbol(library, "cuStreamSynchronize");
+  Result (*upload)(void*, const void*, std::size_t, Handle) = Symbol(library, "cuMemcpyHtoDAsync_v2");
+  Result (*download)(void*, const void*, std::size_t, Handle) = Symbol(library, "cuMemcpyDtoHAsync_v2");
+  Result (*load_module)(Handle*, const void*) = Symbol(library, "cuModuleLoadData");
+  Result (*function)(Handle*, Handle, const char*) = Symbol(library, "cuModuleGetFunction");
+  Result (*function_attribute)(int*, int, Handle) = Symbol(library, "cuFuncGetAttribute");
+  Result (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**,
+                   void**) = Symbol(library, "cuLaunchKernel");
+  Result (*create_link)(unsigned, int*, void**, Handle*) = Symbol(library, "cuLinkCreate_v2");
+  Result (*add_to_link)(Handle, int, const void*, std::size_t, const char*, unsigned, int*,
+                        void**) = Symbol(library, "cuLinkAddData_v2");
+  Result (*complete_link)(Handle, char**, std::size_t*) = Symbol(library, "cuLinkComplete");
+  Result (*destroy_link)(Handle) = Symbol(library, "cuLinkDestroy");
+
+  [[nodiscard]] const char* describe(Result result) const {
+    const char* description = nullptr;
+    error_text(result, &description);
+    return description != nullptr ? description : "unknown error";
+  }
+
+  /// `attempt` completes "could not ...".
+  void check(Result result, const char* attempt) const {
+    if (result != 0) [[unlikely]]
+      fail("NVIDIA's driver could not ", attempt, ": ", describe(result));
+  }
+};
+
+} // namespace ferry::runtime

@@ -1,0 +1,131 @@
+#include "devices/messages.hpp"
+
+#include "core/failure.hpp"
+#include "core/traffic.hpp"
+
+#include <ferry/abi/format.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <map>
+
+namespace ferry::runtime {
+namespace {
+
+std::string explain(const abi::FaultSite& fault, const abi::FaultRecord& record, const abi::CallSite& site) {
+  const bool is_named = fault.array.argument != abi::none || !fault.array.path.empty();
+  const std::string array = is_named ? text("'", fault.array.spell(site.arguments), "'") : "an array";
+  switch (fault.kind) {
+  case abi::FaultKind::subscript:
+    return text("subscript ", record.detail[0], " is out of bounds for ", array, " of size ", record.detail[1]);
+  case abi::FaultKind::address:
+    return text("an access is out of bounds for ", array);
+  case abi::FaultKind::assertion:
+    return text("assertion '", fault.text, "' failed");
+  case abi::FaultKind::exception:
+    return text("it threw ", fault.text);
+  case abi::FaultKind::division:
+    return "integer division by zero, or of the least value by -1";
+  case abi::FaultKind::unreachable:
+    return "it reached unreachable code, or the end of a function that must return a value";
+  case abi::FaultKind::stack:
+    return text("recursion needs more than this device's ", record.detail[0], " bytes of stack");
+  case abi::FaultKind::abort:
+    break;
+  }
+  return "it aborted";
+}
+
+/// Formats the words that one index sent.
+class OutputReader {
+public:
+  explicit OutputReader(std::span<const std::uint64_t> words) : rest_(words) {}
+
+  void print(const std::vector<std::vector<abi::FormatPart>>& formats, std::string& out) {
+    while (!rest_.empty()) {
+      std::string line;
+      for (const abi::FormatPart& part : formats.at(word()))
+        line += part.text + (part.conversion != 0 ? convert(part) : "");
+      if (!cut_short_)
+        out += line;
+    }
+  }
+
+private:
+  std::uint64_t word() {
+    cut_short_ = cut_short_ || rest_.empty();
+    if (cut_short_)
+      return 0;
+    const std::uint64_t next = rest_.front();
+    rest_ = rest_.subspan(1);
+    return next;
+  }
+
+  std::string characters() {
+    std::string all;
+    while (all.find('\0', all.size() - std::min(all.size(), sizeof(std::uint64_t))) == std::string::npos) {
+      const auto next = std::bit_cast<std::array<char, sizeof(std::uint64_t)>>(word());
+      all.append(next.begin(), next.end());
+    }
+    return all;
+  }
+
+  static std::string apply(const std::string& specification, auto value) {
+    std::string result(std::max(0, std::snprintf(nullptr, 0, specification.c_str(), value)), '\0');
+    std::snprintf(result.data(), result.size() + 1, specification.c_str(), value);
+    return result;
+  }
+
+  std::string convert(const abi::FormatPart& part) {
+    const auto amount = [&](const std::string& written) {
+      return written == "*" ? std::to_string(static_cast<int>(word())) : written;
+    };
+    std::string specification = "%" + part.flags + amount(part.width);
+    if (const std::string precision = amount(part.precision.value_or("-")); !precision.starts_with('-'))
+      specification += "." + precision;
+    specification += part.length + part.conversion;
+
+    if (part.conversion == 's')
+      return apply(specification, characters().c_str());
+    if (part.is_floating())
+      return apply(specification, std::bit_cast<double>(word()));
+    if (part.conversion == 'p')
+      return apply(specification, std::bit_cast<void*>(word()));
+    const bool is_wide = !part.length.empty() && !part.length.starts_with('h');
+    return is_wide ? apply(specification, word()) : apply(specification, static_cast<int>(word()));
+  }
+
+  std::span<const std::uint64_t> rest_;
+  bool cut_short_ = false;
+};
+
+} // namespace
+
+std::string describe_fault(const abi::FaultRecord& record, const abi::Plan& plan, const abi::CallSite& site,
+                           const char* when) {
+  const abi::FaultSite& fault = plan.faults.at(record.site);
+  std::string index = text(record.index[0]);
+  for (std::size_t d = 1; d < plan.indices.size(); ++d)
+    index += text(", ", record.index[d]);
+  return text(fault.line != 0 ? text(fault.file, ":", fault.line) : location(site), ": kernel '", plan.name, "' ", when,
+              " at index ", plan.indices.size() > 1 ? "(" + index + ")" : index, ": ", explain(fault, record, site),
+              " (launched at ", location(site), ")");
+}
+
+std::string format_output(std::span<const abi::OutputPiece> pieces, const std::vector<std::string>& formats) {
+  std::vector<std::vector<abi::FormatPart>> parsed;
+  parsed.reserve(formats.size());
+  for (const std::string& format : formats)
+    parsed.push_back(abi::parse_format(format).value_or(std::vector<abi::FormatPart>()));
+
+  std::map<std::array<std::int64_t, abi::max_rank>, std::vector<std::uint64_t>> by_index;
+  for (const abi::OutputPiece& piece : pieces)
+    by_index[std::to_array(piece.index)].push_back(piece.word);
+  std::string out;
+  for (const auto& [index, words] : by_index)
+    OutputReader(words).print(parsed, out);
+  return out;
+}
+
+} // namespace ferry::runtime

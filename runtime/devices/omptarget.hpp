@@ -1,0 +1,55 @@
+// libomptarget, opened at first use. It aborts on nearly every failure, so this class never lets one arise.
+#pragma once
+
+#include "devices/backend.hpp"
+
+#include <functional>
+#include <map>
+#include <set>
+#include <shared_mutex>
+
+namespace ferry::runtime {
+
+class OmpTarget {
+public:
+  OmpTarget();
+
+  /// Gives the linked ELF image that a device runs for a program; empty if it has none.
+  using ImageSource = std::function<std::string_view(const Program&)>;
+
+  /// Makes libomptarget start the devices that can run `elf`. Returns the unique names of all its devices, by number.
+  std::vector<std::string> bring_up(std::string_view elf);
+  /// Says how a device gets its images. One that never launches through libomptarget needs none.
+  void set_image_source(int device, ImageSource source);
+
+  void* allocate(int device, std::size_t bytes);
+  void free(int device, void* memory);
+  void* allocate_pinned(int device, std::size_t bytes);
+  void upload(int device, void* to, const void* from, std::size_t bytes);
+  void download(int device, void* to, const void* from, std::size_t bytes);
+  /// Returns when the kernel has finished.
+  void launch(int device, const LoadedKernel& kernel, const Geometry& geometry, std::span<std::uint64_t> slots);
+
+  /// Loads a program ahead of its first launch.
+  void load(int device, const Program& program) { ready(device, &program); }
+
+private:
+  struct Api;
+  struct Descriptor;
+
+  /// A lock under which `device` has nothing left to load, and has `program` if that is given.
+  std::shared_lock<std::shared_mutex> ready(int device, const Program* program = nullptr);
+  [[nodiscard]] bool is_ready(int device, const Program* program) const;
+  void register_program(const Program& program);
+  void unregister_if(const std::function<bool(const Descriptor&)>& unwanted);
+
+  const Api* api_;
+  std::shared_mutex mutex_;
+  std::map<int, ImageSource> sources_;
+  /// The devices that will try to load every registered descriptor at their next use.
+  std::set<int> pending_;
+  std::map<const Program*, Descriptor*> registered_;
+  std::vector<std::shared_ptr<Descriptor>> ever_registered_;
+};
+
+} // namespace ferry::runtime

@@ -1,0 +1,143 @@
+#include "devices/registry.hpp"
+
+#include "core/failure.hpp"
+#include "core/process.hpp"
+#include "core/settings.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace ferry::runtime {
+namespace {
+
+constexpr std::array by_preference = {abi::Family::cuda, abi::Family::amd, abi::Family::cpu};
+
+std::vector<const Program*> programs() { return immortal<Programs>().with_code(); }
+
+/// Why the device cannot run every file's kernels; empty if it can.
+std::string first_obstacle(const Device& device) {
+  for (const Program* program : programs())
+    if (std::string obstacle = device.obstacle_for(*program); !obstacle.empty())
+      return obstacle;
+  return {};
+}
+
+bool runs_some(const Device& device) {
+  const std::vector<const Program*> all = programs();
+  return all.empty() ||
+         std::ranges::any_of(all, [&](const Program* program) { return device.obstacle_for(*program).empty(); });
+}
+
+std::string joined(const std::vector<std::string>& obstacles) {
+  std::string all;
+  for (const std::string& obstacle : obstacles)
+    all += "; " + obstacle;
+  return all;
+}
+
+} // namespace
+
+Registry::Family& Registry::family(abi::Family which) {
+  std::optional<Family>& known = families_.at(static_cast<std::size_t>(which));
+  if (known)
+    return *known;
+  Discovery found = which == abi::Family::cuda ? discover_cuda() : discover_cpu();
+  if (which == abi::Family::amd)
+    found = discover_amd(programs());
+  if (!found.backends.empty())
+    run_before_exit([this, which] { wind_down(which); });
+
+  Family& added = known.emplace();
+  added.obstacles = std::move(found.obstacles);
+  for (std::unique_ptr<Backend>& backend : found.backends)
+    added.devices.emplace_back(
+        abi::DeviceId{.family = which, .ordinal = static_cast<std::int32_t>(added.devices.size())}, std::move(backend));
+  return added;
+}
+
+Device& Registry::find(abi::DeviceId id, const std::string& asker) {
+  Family& candidates = family(id.family);
+  if (static_cast<std::size_t>(id.ordinal) >= candidates.devices.size())
+    fail(asker, "there is no device ", spell(id), ": this machine has ", candidates.devices.size(), " of that kind",
+         joined(candidates.obstacles));
+  return candidates.devices[id.ordinal];
+}
+
+Device& Registry::choose() {
+  const DeviceChoice& choice = immortal<Settings>().device;
+  if (choice.kind == DeviceChoice::Kind::exact)
+    return find(choice.id, choice.origin + ": ");
+
+  // The first device that runs every file's kernels; failing that, the first that runs some.
+  std::vector<std::string> passed_over;
+  Device* fallback = nullptr;
+  for (const abi::Family which : by_preference) {
+    if (which == abi::Family::cpu && choice.kind == DeviceChoice::Kind::any_gpu)
+      break;
+    Family& candidates = family(which);
+    passed_over.insert(passed_over.end(), candidates.obstacles.begin(), candidates.obstacles.end());
+    for (Device& device : candidates.devices) {
+      const std::string obstacle = first_obstacle(device);
+      if (obstacle.empty()) {
+        if (!passed_over.empty())
+          std::fputs(text("ferry: using ", device.name(), joined(passed_over), "\n").c_str(), stderr);
+        return device;
+      }
+      passed_over.push_back(obstacle);
+      if (fallback == nullptr && runs_some(device))
+        fallback = &device;
+      if (which == abi::Family::cpu)
+        break; // They are all alike.
+    }
+  }
+  if (fallback == nullptr && choice.kind == DeviceChoice::Kind::any_gpu)
+    fail(choice.origin, " asks for a GPU, but there is none that this program can use", joined(passed_over));
+  if (fallback == nullptr)
+    fail("this program has no code for any device here", joined(passed_over));
+  return *fallback;
+}
+
+Device& Registry::get(const abi::DeviceId* id) {
+  if (Device* current = current_.load(std::memory_order_acquire); current != nullptr && id == nullptr)
+    return *current;
+  immortal<Settings>(); // A mistyped setting is an error whichever device is asked for.
+  const std::scoped_lock lock(mutex_);
+  if (id != nullptr)
+    return find(*id, "");
+  if (current_ == nullptr)
+    current_ = &choose();
+  return *current_;
+}
+
+std::vector<abi::DeviceId> Registry::usable() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<abi::DeviceId> ids;
+  for (const abi::Family which : by_preference)
+    for (const Device& device : family(which).devices)
+      if (runs_some(device))
+        ids.push_back(device.id());
+  return ids;
+}
+
+void Registry::wind_down(abi::Family which) {
+  finish_all(); // For a fault that nobody has collected.
+  // NVIDIA's driver shuts down next, before the destructors of older globals. Their launches go to the CPU device.
+  if (const Device* current = current_;
+      which == abi::Family::cuda && current != nullptr && current->id().family == which) {
+    const abi::DeviceId cpu{.family = abi::Family::cpu, .ordinal = 0};
+    current_ = &get(&cpu);
+  }
+}
+
+void Registry::finish_all() {
+  for (std::optional<Family>& known : families_) {
+    std::unique_lock lock(mutex_);
+    if (!known)
+      continue;
+    lock.unlock(); // A family never changes once it is known.
+    for (Device& device : known->devices)
+      device.finish();
+  }
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,37 @@
+// Finds the devices, and chooses the current one. GPUs are looked for only when something asks for them.
+#pragma once
+
+#include "devices/device.hpp"
+
+#include <atomic>
+#include <deque>
+#include <optional>
+
+namespace ferry::runtime {
+
+class Registry {
+public:
+  /// The current device if `id` is null.
+  Device& get(const abi::DeviceId* id);
+  /// The devices that the program has code for, GPUs first.
+  std::vector<abi::DeviceId> usable();
+  /// Waits for every device, and fails with the first fault.
+  void finish_all();
+
+private:
+  struct Family {
+    std::deque<Device> devices;
+    std::vector<std::string> obstacles;
+  };
+
+  Family& family(abi::Family which);
+  Device& find(abi::DeviceId id, const std::string& asker);
+  Device& choose();
+  void wind_down(abi::Family which);
+
+  std::mutex mutex_;
+  std::array<std::optional<Family>, 3> families_;
+  std::atomic<Device*> current_ = nullptr;
+};
+
+} // namespace ferry::runtime

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace ferry::runtime {
+
+/// The threads behind the CPU devices.
+class ThreadPool {
+public:
+  /// One thread for each core that the process may use, counting the caller's.
+  ThreadPool();
+  explicit ThreadPool(unsigned threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  [[nodiscard]] unsigned size() const { return static_cast<unsigned>(workers_.size()) + 1; }
+
+  /// Calls `task(k)` for each `k < count`, and returns when all have. Callers take turns.
+  void run(std::uint32_t count, const std::function<void(std::uint32_t)>& task);
+
+private:
+  void work();
+  void drain();
+
+  std::mutex turn_;
+  const std::function<void(std::uint32_t)>* task_ = nullptr;
+  /// How many tasks nobody has taken. A late thread that takes one of the next run is as good as any other.
+  std::atomic<std::int64_t> untaken_ = 0;
+  std::atomic<std::uint32_t> unfinished_ = 0;
+  std::atomic<std::uint32_t> generation_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::vector<std::thread> workers_;
+};
+
+} // namespace ferry::runtime

@@ -1,0 +1,55 @@
+#include "launch/reach.hpp"
+
+#include "core/failure.hpp"
+#include "core/traffic.hpp"
+
+namespace ferry::runtime {
+
+Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
+             std::pmr::memory_resource* memory)
+    : objects(memory), leaves(memory) {
+  objects.reserve(plan.objects.size());
+  for (const abi::Object& object : plan.objects)
+    objects.push_back(object.parent == abi::none ? reinterpret_cast<std::uintptr_t>(root)
+                                                 : pointer_at(objects[object.parent] + object.offset));
+
+  leaves.reserve(plan.leaves.size());
+  for (const abi::Leaf& leaf : plan.leaves) {
+    abi::Extent extent{.data = reinterpret_cast<const void*>(objects[leaf.object] + leaf.offset), .count = 1};
+    if (leaf.extent != abi::none)
+      extent = module.extents[leaf.extent](extent.data);
+    // No machine has this much, and kernels count on sizes that stay clear of overflow.
+    constexpr std::uint64_t max_bytes = std::uint64_t{1} << 55;
+    std::uint64_t bytes = 0;
+    if (__builtin_mul_overflow(extent.count, leaf.element_size, &bytes) || bytes > max_bytes ||
+        (extent.data == nullptr && bytes != 0))
+      fail(location(site), ": '", leaf.name.spell(site.arguments), "' claims ", extent.count, " elements at address ",
+           extent.data, ", which cannot be");
+    const auto begin = reinterpret_cast<std::uintptr_t>(extent.data);
+    leaves.push_back({.leaf = &leaf, .host = {.begin = begin, .end = begin + bytes}, .count = extent.count});
+  }
+}
+
+std::pmr::vector<LeafGroup> group_leaves(const Reach& reach) {
+  std::pmr::vector<LeafGroup> groups(reach.leaves.get_allocator());
+  for (const auto& [leaf, host, count, device] : reach.leaves) {
+    if (!leaf->accessed || host.size() == 0 || device != nullptr)
+      continue;
+    LeafGroup merged{.host = host, .first = leaf, .alignment = leaf->alignment, .written = leaf->written};
+    // The groups so far are disjoint, so any that overlaps the union overlaps this leaf.
+    std::erase_if(groups, [&](const LeafGroup& other) {
+      if (!other.host.overlaps(host))
+        return false;
+      merged = {.host = {.begin = std::min(merged.host.begin, other.host.begin),
+                         .end = std::max(merged.host.end, other.host.end)},
+                .first = other.first,
+                .alignment = std::max(merged.alignment, other.alignment),
+                .written = merged.written || other.written};
+      return true;
+    });
+    groups.push_back(merged);
+  }
+  return groups;
+}
+
+} // namespace ferry::runtime

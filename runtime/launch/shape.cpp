@@ -1,0 +1,91 @@
+#include "launch/shape.hpp"
+
+#include "core/failure.hpp"
+#include "core/traffic.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ferry::runtime {
+namespace {
+
+// By axis, x first. These hold on every GPU, and are asked of the CPU devices too so that programs stay portable.
+constexpr std::array<std::int64_t, abi::max_rank> max_block = {1024, 1024, 64};
+constexpr std::int64_t max_blocks_across = 65'535;
+/// Keeps a thread's position along x within 32 bits.
+constexpr std::int64_t max_threads_along = std::int64_t{1} << 31;
+/// Leaves room for a thread to step past the end without overflow.
+constexpr std::int64_t max_extent = std::int64_t{1} << 62;
+
+void check_choices(const abi::Domain& domain, std::size_t rank, const abi::CallSite& site) {
+  std::int64_t threads = 1;
+  for (std::size_t d = 0; d < rank; ++d) {
+    const std::size_t axis = rank - 1 - d;
+    const std::int64_t block = domain.block[d];
+    if (block < 0 || block > max_block.at(axis) || (threads *= std::max<std::int64_t>(block, 1)) > max_block_threads)
+      fail(location(site), ": a block takes 1 to ", max_block_threads, " threads, at most ", max_block[2],
+           " of them in the first of three dimensions");
+    const std::int64_t most = axis == 0 ? max_threads_along / max_block_threads : max_blocks_across;
+    if (domain.grid[d] < 0 || domain.grid[d] > most)
+      fail(location(site), ": a grid takes 1 to ", most, " blocks in dimension ", d + 1);
+  }
+}
+
+} // namespace
+
+bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::CallSite& site) {
+  const std::size_t rank = plan.indices.size();
+  bool is_empty = false;
+  for (std::size_t d = 0; d < rank; ++d) {
+    const std::int64_t begin = domain.begin[d];
+    const std::int64_t end = domain.end[d];
+    if (begin == abi::unrepresentable || end == abi::unrepresentable ||
+        (end > begin && static_cast<std::uint64_t>(end) - begin > max_extent))
+      fail(location(site),
+           ": the shape has too many indices; an unsigned number such as 'size() - 1' may have wrapped");
+    if (end < begin && begin == 0)
+      fail(location(site), ": the shape has a negative count, ", end);
+    if (end < begin)
+      fail(location(site), ": the shape has a reversed range, from ", begin, " to ", end);
+    is_empty = is_empty || begin == end;
+  }
+  check_choices(domain, rank, site);
+
+  for (std::size_t d = 0; d < rank && !is_empty; ++d)
+    for (const std::int64_t index : {domain.begin[d], domain.end[d] - 1})
+      if (const abi::IndexType& type = plan.indices[d]; index < type.min || index > type.max)
+        fail(location(site), ": index ", index, " does not fit parameter ", d + 1, " of kernel '", plan.name,
+             "', which has type '", type.spelling, "'");
+  return !is_empty;
+}
+
+Geometry choose_geometry(const abi::Domain& domain, std::size_t rank) {
+  constexpr std::uint64_t usual_threads = 256;
+  constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
+  std::array<std::uint64_t, abi::max_rank> extent = {1, 1, 1};
+  for (std::size_t axis = 0; axis < rank; ++axis)
+    extent[axis] = domain.end[rank - 1 - axis] - domain.begin[rank - 1 - axis];
+
+  const auto fit = [&](std::size_t axis, std::uint64_t most) {
+    return static_cast<std::uint32_t>(std::min(std::bit_ceil(extent[axis]), most));
+  };
+  Geometry geometry;
+  auto& block = geometry.block;
+  block[0] = fit(0, usual_row);
+  block[1] = fit(1, usual_threads / block[0]);
+  block[2] = fit(2, std::min<std::uint64_t>(usual_threads / block[0] / block[1], max_block[2]));
+  block[0] = fit(0, usual_threads / block[1] / block[2]);
+
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const std::size_t d = rank - 1 - axis;
+    if (domain.block[d] != 0)
+      block[axis] = static_cast<std::uint32_t>(domain.block[d]);
+    const std::uint64_t needed = (extent[axis] + block[axis] - 1) / block[axis];
+    const std::uint64_t most = axis == 0 ? (max_threads_along - 1) / block[0] : max_blocks_across;
+    geometry.grid[axis] = static_cast<std::uint32_t>(domain.grid[d] != 0 ? domain.grid[d] : std::min(needed, most));
+    geometry.covers = geometry.covers && geometry.grid[axis] >= needed;
+  }
+  return geometry;
+}
+
+} // namespace ferry::runtime

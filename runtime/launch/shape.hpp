@@ -1,0 +1,15 @@
+// Checks a launch's shape, and lays it on a GPU's grid.
+#pragma once
+
+#include "devices/backend.hpp"
+
+namespace ferry::runtime {
+
+/// Fails on a shape that makes no sense, or that the kernel's index types cannot hold. Returns whether it has any
+/// index.
+bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::CallSite& site);
+
+/// The shape has passed `check_shape`, and is not empty.
+Geometry choose_geometry(const abi::Domain& domain, std::size_t rank);
+
+} // namespace ferry::runtime

@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Sets up, builds and runs Ferry on Debian 12. Plain CMake does the same without it (see docs/building.md).
+set -euo pipefail
+
+usage() {
+  cat >&2 <<'TEXT'
+usage: ./x run [FILE.cpp [FLAGS...]]   compile and run a program, by default examples/saxpy.cpp
+       ./x test                        run every test, and the formatters and linters
+       ./x install PREFIX              install the plugin, the runtime and the headers
+       ./x bench                       build the benchmarks, as build/benchmarks/ferry-bench
+       ./x format                      reformat the C++ sources
+TEXT
+  exit 2
+}
+
+root=$(dirname "$(readlink -f "$0")")
+build=$root/build
+
+build_packages=(cmake ninja-build ccache clang-22 libclang-22-dev libclang-cpp22-dev llvm-22-dev lld-22 liboffload-22
+  libclc-22)
+test_packages=(llvm-22-tools clang-format-22 clang-tidy-22 libomp-22-dev libc++-22-dev libc++abi-22-dev libgtest-dev
+  libeigen3-dev libglm-dev pkgconf python3 flake8 mypy shellcheck git)
+
+install_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "installing Debian packages: ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Builds Ferry, and installs it in build/stage. The arguments are CMake's.
+build() {
+  export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime CCACHE_BASEDIR=$root
+  cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" "$@" >&2
+  cmake --build "$build" --parallel "$(nproc)" >&2
+  cmake --install "$build" --prefix "$build/stage" >/dev/null
+}
+
+case ${1:-} in
+run)
+  source=${2:-$root/examples/saxpy.cpp}
+  [[ -f $source ]] || { echo "./x run: there is no file '$source'" >&2; exit 2; }
+  install_packages "${build_packages[@]}"
+  build
+  stage=$build/stage
+  clang++-22 -std=c++20 -O2 -fplugin="$stage/lib/FerryPlugin.so" -I"$stage/include" "$source" "${@:3}" \
+    -L"$stage/lib" -Wl,-rpath,"$stage/lib" -lferry -o "$build/program"
+  exec "$build/program"
+  ;;
+test)
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  build -DFERRY_BUILD_TESTS=ON -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_WERROR=ON
+  ctest --test-dir "$build" --output-on-failure --no-tests=error
+  ;;
+install)
+  (($# == 2)) || usage
+  install_packages "${build_packages[@]}"
+  build
+  cmake --install "$build" --prefix "$(readlink -m "$2")" >/dev/null
+  echo "installed Ferry in $2"
+  ;;
+bench)
+  install_packages "${build_packages[@]}"
+  build -DFERRY_BUILD_BENCHMARKS=ON
+  ;;
+format)
+  install_packages clang-format-22 git
+  cd "$root"
+  git ls-files -z --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.def' | xargs -0 clang-format-22 -i
+  ;;
+*) usage ;;
+esac
