@@ -1,0 +1,59 @@
+// RUN: %verify %s
+// RUN: %verify -O3 -ffast-math %s -fplugin-arg-ferry-arch=gfx90a
+#include <ferry/ferry.hpp>
+
+#include <array>
+#include <cmath>
+#include <cstdio>
+#include <iostream>
+
+double defined_elsewhere(double);
+double knob = 1;
+const double computed_at_start = defined_elsewhere(2);
+
+struct Shape {
+  [[nodiscard]] virtual double area() const { return 1; }
+};
+
+double twice(double x) { return 2 * x; }
+double thrice(double x) { return 3 * x; }
+
+void code(std::vector<double>& y, const Shape& shape, double (*chosen)(double), const char (&format)[8]) {
+  // expected-error@+1 {{a kernel cannot call 'defined_elsewhere', which has no definition for devices [ferry-host-call]}}
+  ferry::offload(1, [&](int i) { y[i] = defined_elsewhere(i); });
+  // expected-error@+1 {{a kernel cannot call 'std::ostream::operator<<'}}
+  ferry::offload(1, [&](int i) { std::cout << i; });
+  // expected-error@+1 {{a kernel cannot make a virtual call [ferry-virtual]}}
+  ferry::offload(1, [&](int i) { y[i] = shape.area(); });
+  // expected-error@+1 {{a kernel cannot call through a function pointer [ferry-function-pointer]}}
+  ferry::offload(1, [&](int i) { y[i] = chosen(i); });
+  // expected-error@+1 {{function pointer}}
+  ferry::offload(1, [&](int i) { y[i] = (i % 2 == 0 ? twice : thrice)(i); });
+  // expected-error@+1 {{a kernel cannot allocate or free memory, as 'operator new' does [ferry-allocation]}}
+  ferry::offload(1, [&](int i) { y[i] = std::vector<double>(i + 1)[i]; });
+  // expected-error@+1 {{a kernel cannot use 'knob', a global that is not a compile-time constant [ferry-global]}}
+  ferry::offload(1, [&](int i) { y[i] = knob; });
+  // expected-error@+1 {{cannot use 'computed_at_start'}}
+  ferry::offload(1, [&](int i) { y[i] = computed_at_start; });
+  // expected-error@+1 {{a kernel cannot compute with 'long double' or '__float128' [ferry-long-double]}}
+  ferry::offload(1, [&](int i) { y[i] = static_cast<double>(y[i] * 1.1L); });
+  // expected-error@+1 {{a kernel cannot contain inline assembly [ferry-assembly]}}
+  ferry::offload(1, [](int) { asm volatile("pause"); });
+  // expected-error@+1 {{the format of this 'printf' is not a constant [ferry-printf]}}
+  ferry::offload(1, [&](int i) { std::printf(format, i); });
+
+  ferry::offload(1, [&](int i) {
+    try { // expected-error {{a kernel cannot catch exceptions [ferry-try]}}
+      y[i] = 1;
+    } catch (...) {
+    }
+  });
+  ferry::offload(1, [&](int i) {
+    static int calls = 0;
+    y[i] = ++calls; // expected-error {{calls', a global}}
+  });
+  ferry::offload(1, [&](int i) {
+    std::array<double, 100'000> scratch{}; // expected-error {{its local variables take more than 120 KiB [ferry-limit]}}
+    y[i] = scratch[i];
+  });
+}

@@ -1,0 +1,51 @@
+// RUN: %verify %s
+#include <ferry/ferry.hpp>
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <span>
+#include <string>
+
+struct Model {
+  std::vector<double> values, spare;
+  std::span<double> window;
+  double* raw;
+  std::unique_ptr<double> owned;
+  std::string name;
+  std::list<int> chain;
+  std::vector<std::string> labels;
+  std::function<double(double)> shape;
+  mutable int hits;
+};
+
+void data(Model& model, const Model& fixed, std::vector<double>& y) {
+  // expected-error@+1 {{'model.raw' holds a pointer ('double *')}}
+  ferry::offload(1, [&](int i) { y[i] = model.raw[i]; });
+  // expected-error@+1 {{'model.owned' holds a pointer}}
+  ferry::offload(1, [&](int i) { y[i] = *model.owned; });
+  // expected-error@+1 {{'model.name' is a 'std::basic_string<char>', which cannot move}}
+  ferry::offload(1, [&](int i) { y[i] = model.name[i]; });
+  // expected-error@+1 {{'model.chain' is a 'std::list<int>'}}
+  ferry::offload(1, [&](int i) { y[i] = model.chain.front(); });
+  // expected-error@+1 {{whose elements hold addresses}}
+  ferry::offload(1, [&](int i) { y[i] = model.labels[i][0]; });
+  // expected-error@+1 {{cannot call through a function pointer}}
+  ferry::offload(1, [&](int i) { y[i] = model.shape(i); });
+
+  // expected-error@+1 {{the kernel resizes or re-points 'model.values', which all indices share [ferry-resize]}}
+  ferry::offload(1, [&](int i) { model.values.push_back(i); });
+  // expected-error@+1 {{resizes or re-points 'model.values'}}
+  ferry::offload(1, [&](int) { model.values.swap(model.spare); });
+  // expected-error@+1 {{resizes or re-points 'model.window'}}
+  ferry::offload(1, [&](int i) { model.window = model.window.subspan(i); });
+
+  // expected-error@+1 {{the kernel writes to 'fixed.hits', which is const and so never comes back [ferry-const]}}
+  ferry::offload(1, [&](int) { ++fixed.hits; });
+  // expected-error@+1 {{writes to 'fixed.values'}}
+  ferry::offload(1, [&](int i) { const_cast<double&>(fixed.values[i]) = 1; });
+
+  const auto address = reinterpret_cast<std::uintptr_t>(y.data());
+  // expected-error@+1 {{cannot tell which array this address belongs to [ferry-address]}}
+  ferry::offload(1, [&](int i) { reinterpret_cast<double*>(address)[i] = 1; });
+}

@@ -1,0 +1,20 @@
+// REQUIRES: libc++
+// RUN: %build -std=c++23 -stdlib=libc++ %s -o %t && %run %t
+#include "check.hpp"
+
+#include <mdspan>
+#include <variant>
+
+int main() {
+  std::vector<int> storage(6UL * 7);
+  const std::mdspan grid(storage.data(), 6, 7);
+  const std::vector<std::variant<int, float>> offsets = {1, 2.0F};
+  ferry::offload(ferry::Shape{6, 7}, [&](int row, int col) {
+    grid[row, col] = (10 * row) + std::visit([](auto v) { return static_cast<int>(v); }, offsets[col % 2]);
+  });
+  REQUIRE(storage[0] == 1 && storage[40] == 52);
+
+  const std::vector<int> at(4, 42);
+  require_error({"subscript 42 is out of bounds"}, [&] { ferry::offload(4, [&](int i) { storage[i] = at[at[i]]; }); });
+  require_error({"out_of_range"}, [&] { ferry::offload(4, [&](int i) { storage[i] = at.at(at[i]); }); });
+}

@@ -1,0 +1,58 @@
+"""The lit suite: `lit test --param prefix=INSTALLATION --param output=FOLDER`.
+
+Programs run on the CPU device here. on-gpu/ runs those under execution/ again.
+"""
+import os
+import shutil
+import subprocess
+import sys
+
+import lit.formats
+
+here = os.path.dirname(os.path.abspath(__file__))
+prefix = os.path.abspath(lit_config.params["prefix"])
+
+config.name = "ferry"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".cpp", ".test"]
+config.excludes = ["Inputs", "support", "unit"]
+config.test_source_root = here
+config.test_exec_root = os.path.abspath(lit_config.params["output"])
+
+compiler = shutil.which("clang++-22") or lit_config.fatal("clang++-22 is not on the PATH")
+tools = os.path.dirname(os.path.realpath(compiler))
+config.environment["PATH"] = tools + os.pathsep + os.environ["PATH"]
+config.environment["FERRY_DEVICE"] = "cpu"
+for name in ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
+
+
+def compiles(header, *flags):
+    command = [compiler, "-std=c++23", "-E", "-xc++", "-", *flags]
+    return subprocess.run(command, input=f"#include <{header}>", text=True, capture_output=True).returncode == 0
+
+
+cuda_root = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+features = {
+    "libc++": compiles("mdspan", "-stdlib=libc++"),
+    "ptxas": os.path.exists(f"{cuda_root}/bin/ptxas"),
+    "pkg-config": shutil.which("pkg-config") is not None,
+    "llvm-tools": os.path.exists(f"{tools}/llvm-readelf"),
+}
+config.available_features.update(name for name, present in features.items() if present)
+
+plain = f"{compiler} -std=c++20 -Wall -Wextra -Werror -I{prefix}/include -I{here}/support -isystem /usr/include/eigen3"
+plugin = f"-fplugin={prefix}/lib/FerryPlugin.so"
+link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
+config.substitutions += [
+    ("%build", f"{plain} {plugin} -O2 {link}"),
+    ("%compile", f"{plain} {plugin} -O2 -c"),
+    ("%verify", f"{plain} {plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),
+    ("%plain", plain),
+    ("%link", link),
+    ("%prefix", prefix),
+    ("%python", sys.executable),
+    ("%root", os.path.dirname(here)),
+    ("%run", "env"),
+]

@@ -1,0 +1,24 @@
+"""Runs the tests of execution/ on a GPU. Without one they show as unsupported."""
+import os
+import subprocess
+
+tests = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+lit_config.load_config(config, f"{tests}/lit.cfg.py")
+
+config.name = "ferry-on-gpu"
+config.test_source_root = f"{tests}/execution"
+config.test_exec_root += "/on-gpu"
+config.environment["FERRY_DEVICE"] = "gpu"
+
+found = subprocess.run("offload-arch", shell=True, env=config.environment, text=True, capture_output=True)
+architectures = found.stdout.split() if found.returncode == 0 else []
+config.unsupported = not architectures
+
+# The default images suit every NVIDIA GPU, and leaving them has the driver compile the PTX.
+amd = [name for name in architectures if name.startswith("gfx")]
+extra = f" -fplugin-arg-ferry-arch={amd[0]},cpu" if amd else ""
+replaced = {"%run": lit_config.params.get("runner", f"{tests}/support/both-launch-modes")}
+config.substitutions = [
+    (key, replaced.get(key, value) + (extra if key in ("%build", "%compile") else ""))
+    for key, value in config.substitutions
+]

@@ -1,0 +1,80 @@
+// Assertions for the test programs.
+#pragma once
+
+#include <ferry/ferry.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+inline void report_unless(bool holds, const char* what, const char* file = __builtin_FILE(),
+                          int line = __builtin_LINE()) {
+  if (holds)
+    return;
+  std::fprintf(stderr, "%s:%d: failed: %s\n", file, line, what);
+  std::fflush(nullptr);
+  std::_Exit(1);
+}
+
+#define REQUIRE(...) report_unless(static_cast<bool>(__VA_ARGS__), #__VA_ARGS__)
+
+/// Hides a value from the optimiser, and from the plugin.
+template <class T> T at_run_time(T value) {
+  const volatile T hidden = value;
+  return hidden;
+}
+
+inline bool close_to(double got, double wanted, double tolerance = 1e-12) {
+  return std::abs(got - wanted) <= tolerance * std::max(1.0, std::abs(wanted));
+}
+
+template <class Values, class T> bool all_equal(const Values& values, T wanted) {
+  return std::ranges::all_of(values, [&](const auto& value) { return value == wanted; });
+}
+
+/// 0, 1, 2 and so on.
+template <class T> std::vector<T> counting(std::size_t size) {
+  std::vector<T> values(size);
+  for (std::size_t k = 0; k < size; ++k)
+    values[k] = static_cast<T>(k);
+  return values;
+}
+
+struct Moved {
+  std::uint64_t in, out;
+  bool operator==(const Moved&) const = default;
+};
+
+/// The bytes that go to the device and back during `work`.
+Moved moved_by(const auto& work) {
+  const ferry::Stats before = ferry::stats();
+  work();
+  const ferry::Stats after = ferry::stats();
+  return {.in = after.bytes_to_device - before.bytes_to_device, .out = after.bytes_to_host - before.bytes_to_host};
+}
+
+#ifdef __cpp_exceptions
+/// Requires `work` to throw a `ferry::Error` whose message has each of `phrases`.
+void require_error(std::initializer_list<std::string_view> phrases, const auto& work,
+                   const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  std::string message = "no error";
+  try {
+    work();
+  } catch (const ferry::Error& error) {
+    message = error.what();
+  }
+  for (const std::string_view phrase : phrases)
+    report_unless(message.find(phrase) != std::string::npos, ("'" + std::string(phrase) + "' in: " + message).c_str(),
+                  file, line);
+}
+#endif
+
+/// "file.cpp:line" for the line that is `lines_on` below the caller's.
+inline std::string place(int lines_on, std::string_view file = __builtin_FILE(), int line = __builtin_LINE()) {
+  return std::string(file.substr(file.rfind('/') + 1)) + ":" + std::to_string(line + lines_on) + ":";
+}

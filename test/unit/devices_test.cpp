@@ -1,0 +1,58 @@
+#include "core/settings.hpp"
+#include "devices/amd.hpp"
+#include "devices/messages.hpp"
+#include "devices/thread_pool.hpp"
+#include "failure_of.hpp"
+
+#include <gtest/gtest.h>
+
+#include <fstream>
+
+namespace ferry::runtime {
+namespace {
+
+TEST(DeviceChoice, TakesAKindOrOneDevice) {
+  EXPECT_EQ(parse_device_choice("").kind, DeviceChoice::Kind::automatic);
+  EXPECT_EQ(parse_device_choice("gpu").kind, DeviceChoice::Kind::any_gpu);
+  EXPECT_EQ(spell(parse_device_choice("cpu").id), "cpu:0");
+  EXPECT_EQ(spell(parse_device_choice("amd:12").id), "amd:12");
+  for (const char* wrong : {"CPU", "gpu:0", "cuda:", "cuda:-1", "cuda:1x", "cpu:99999999999", ":1"})
+    EXPECT_FAILURE("is not understood", parse_device_choice(wrong));
+}
+
+TEST(Amd, ReadsArchitecturesFromTheTopology) {
+  const std::filesystem::path nodes = std::filesystem::path(testing::TempDir()) / "ferry-topology";
+  for (const char* version : {"0", "90010", "90402", "110000"}) {
+    std::filesystem::create_directories(nodes / version);
+    std::ofstream(nodes / version / "properties")
+        << "simd_count 440\ngfx_target_version " << version << "\nvendor_id 4098\n";
+  }
+  EXPECT_EQ(amd_architectures(nodes), (std::set<std::string>{"gfx90a", "gfx942", "gfx1100"}));
+  std::filesystem::remove_all(nodes);
+  EXPECT_TRUE(amd_architectures(nodes).empty());
+}
+
+TEST(ThreadPool, RunsEachTaskOnceForSeveralCallers) {
+  ThreadPool pool(4);
+  std::vector<std::jthread> callers(3);
+  for (std::jthread& caller : callers)
+    caller = std::jthread([&] {
+      for (std::uint32_t count = 0; count < 300; ++count) {
+        std::vector<int> runs(count);
+        pool.run(count, [&](std::uint32_t task) { ++runs[task]; });
+        ASSERT_EQ(runs, std::vector<int>(count, 1));
+      }
+    });
+}
+
+TEST(Output, IsSortedByIndexAndDropsACallThatWasCutShort) {
+  const std::vector<abi::OutputPiece> pieces = {{.index = {1}, .word = 0},
+                                                {.index = {0}, .word = 0},
+                                                {.index = {1}, .word = 11},
+                                                {.index = {0}, .word = 10},
+                                                {.index = {0}, .word = 0}};
+  EXPECT_EQ(format_output(pieces, {"<%d>"}), "<10><11>");
+}
+
+} // namespace
+} // namespace ferry::runtime

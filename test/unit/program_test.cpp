@@ -1,0 +1,67 @@
+#include "core/program.hpp"
+#include "failure_of.hpp"
+
+#include <ferry/abi/encoding.hpp>
+
+#include <gtest/gtest.h>
+
+namespace ferry::runtime {
+namespace {
+
+abi::Manifest sample() {
+  abi::Plan plan{.name = "k", .indices = {{.min = -5, .max = INT64_MAX, .spelling = "int"}}, .block_size = 300};
+  plan.leaves.push_back({.name = {.argument = 1, .path = ".x"}, .element_size = 8, .written = true});
+  return {.sites = {{.file = "a.cpp", .line = 7, .arguments = {"y"}}},
+          .targets = {{.family = abi::Family::amd, .kernels = {plan}}}};
+}
+
+abi::Module module_of(const std::string& manifest) {
+  return {.version = abi::format_version,
+          .source = "a.cpp",
+          .manifest = manifest.data(),
+          .manifest_size = manifest.size(),
+          .checksum = abi::checksum({}, manifest)};
+}
+
+TEST(Program, ReadsWhatTheCompilerWrites) {
+  const std::string encoded = abi::encode(sample());
+  const Program program(module_of(encoded));
+  const abi::Plan& plan = program.kernels(abi::Family::amd).at(0);
+  EXPECT_EQ(plan.indices.at(0).min, -5);
+  EXPECT_EQ(plan.leaves.at(0).name.spell({"a", "b"}), "b.x");
+  EXPECT_EQ(abi::encode(program.manifest), encoded);
+}
+
+TEST(Program, RefusesDamage) {
+  const std::string encoded = abi::encode(sample());
+  for (std::size_t k = 0; k < encoded.size(); ++k) {
+    EXPECT_FAILURE("damaged", const Program truncated(module_of(encoded.substr(0, k))));
+    std::string changed = encoded;
+    const abi::Module module = module_of(changed);
+    changed[k] ^= 1;
+    EXPECT_FAILURE("damaged", const Program corrupt(module));
+  }
+  EXPECT_FAILURE("truncated", unpack_images("\x10\xff\x10\xad"));
+  EXPECT_FAILURE("not in LLVM's offload binary format", unpack_images(std::string(64, 'x')));
+}
+
+TEST(Program, RefusesALaterFormat) {
+  const std::string encoded = abi::encode(sample());
+  abi::Module module = module_of(encoded);
+  ++module.version;
+  Programs programs;
+  EXPECT_FAILURE("a.cpp has images of format 2", programs.of(module));
+}
+
+TEST(Program, IsSharedByALibraryThatIsOpenedAgain) {
+  const std::string encoded = abi::encode(sample());
+  abi::Module first = module_of(encoded);
+  abi::Module second = module_of(encoded);
+  Programs programs;
+  const Program& before = programs.of(first);
+  programs.remove(first);
+  EXPECT_EQ(&programs.of(second), &before);
+}
+
+} // namespace
+} // namespace ferry::runtime

@@ -1,0 +1,42 @@
+#include "launch/shape.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace ferry::runtime {
+namespace {
+
+TEST(Geometry, StaysWithinEveryGpusLimitsAndKnowsWhetherItCovers) {
+  std::mt19937_64 random(2);
+  for (int round = 0; round < 20'000; ++round) {
+    const std::size_t rank = 1 + (random() % 3);
+    abi::Domain domain{};
+    for (std::size_t d = 0; d < rank; ++d)
+      domain.end[d] = static_cast<std::int64_t>(1 + (random() >> (24 + (random() % 40))));
+
+    const auto [grid, block, covers] = choose_geometry(domain, rank);
+    ASSERT_LE(block[0] * block[1] * block[2], 256U);
+    ASSERT_LE(block[2], 64U);
+    ASSERT_LT(std::uint64_t{grid[0]} * block[0], std::uint64_t{1} << 31);
+    ASSERT_LE(std::max(grid[1], grid[2]), 65'535U);
+    bool has_enough = true;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      const std::int64_t extent = domain.end[rank - 1 - axis];
+      has_enough = has_enough && std::int64_t{grid[axis]} * block[axis] >= extent;
+      ASSERT_LT(std::int64_t{grid[axis] - 1} * block[axis], extent);
+    }
+    ASSERT_EQ(covers, has_enough);
+  }
+}
+
+TEST(Geometry, FillsABlockWhateverTheShape) {
+  for (const abi::Domain& domain :
+       {abi::Domain{.end = {1000, 1000}}, abi::Domain{.end = {100'000, 2}}, abi::Domain{.end = {1, 100'000}}}) {
+    const Geometry geometry = choose_geometry(domain, 2);
+    EXPECT_EQ(geometry.block[0] * geometry.block[1], 256U);
+  }
+}
+
+} // namespace
+} // namespace ferry::runtime
