@@ -82,7 +82,7 @@ static std::optional<std::string> hostSetting(const Preprocessor &Macros, String
   if (!Macro || Macro->getNumTokens() != 1)
     return std::nullopt;
   const Token &Only = Macro->getReplacementToken(0);
-  const std::string Spelling = Macros.getSpelling(Only);
+  std::string Spelling = Macros.getSpelling(Only);
   if (Only.is(tok::numeric_constant))
     return Spelling;
   return Spelling == Name ? std::nullopt : hostSetting(Macros, Spelling);

@@ -30,9 +30,7 @@ public:
         OnlyChecking(Host.getFrontendOpts().ProgramAction == frontend::ParseSyntaxOnly) {}
 
   Embedding run(ArrayRef<const FunctionDecl *> Declared) {
-    std::vector<Site> Sites = findSites(Host.getASTContext());
-    if (!Sites.empty())
-      findCalls(Host.getASTContext(), Sites);
+    const std::vector<Site> Sites = withCalls(Host.getASTContext(), findSites(Host.getASTContext()));
     checkSignatures(Sites, Declared);
     if (Sites.empty() || Report.failed())
       return {};

@@ -189,11 +189,11 @@ struct LayoutBuilder::Header {
 
 const TypeLayout &LayoutBuilder::asHeader(const TypeLayout &Member, Header &Roles) {
   const QualType Type = Types.lookup(&Member);
-  const bool IsPointer =
-      !Type.isNull() && Type->isPointerType() && Context.hasSameUnqualifiedType(Type->getPointeeType(), Roles.Element);
+  const bool IsPointer = !Type.isNull() && Type->isPointerType() &&
+                         ASTContext::hasSameUnqualifiedType(Type->getPointeeType(), Roles.Element);
   const bool IsCount = Roles.HasCount && !Type.isNull() && Type->isIntegerType();
   if (!IsPointer && !IsCount && !Member.is(Kind::Record))
-    return Member;
+    return Member; // NOLINT(bugprone-return-const-ref-from-parameter): every layout lives in the store.
 
   TypeLayout &Copy = Store.emplace_back();
   Copy.Name = Member.Name;

@@ -96,13 +96,16 @@ const FunctionDecl *findOperatorCall(const Stmt *S) {
 
 } // namespace
 
-void findCalls(ASTContext &Context, MutableArrayRef<Site> Sites) {
+std::vector<Site> withCalls(ASTContext &Context, std::vector<Site> Sites) {
+  if (Sites.empty())
+    return Sites;
   CallFinder Finder(Context, Sites);
   // System headers are most of a file, and seldom launch, so they come last.
   for (const bool InSystemHeader : {false, true})
     for (const Decl *D : Context.getTranslationUnitDecl()->decls())
       if (Context.getSourceManager().isInSystemHeader(D->getLocation()) == InSystemHeader && !Finder.TraverseDecl(D))
-        return;
+        return Sites;
+  return Sites;
 }
 
 const FunctionDecl *declaredKernel(QualType Body) {

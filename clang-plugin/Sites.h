@@ -26,7 +26,7 @@ struct Site {
   clang::FunctionDecl *Function;
   /// The `Launch`, `Mismatch` or `Stage`.
   clang::ClassTemplateSpecializationDecl *Request;
-  /// The user's call, once `findCalls` has run.
+  /// The user's call, after `withCalls`.
   const clang::CallExpr *Call = nullptr;
 
   [[nodiscard]] clang::SourceLocation location() const;
@@ -35,7 +35,7 @@ struct Site {
 };
 
 std::vector<Site> findSites(clang::ASTContext &Context);
-void findCalls(clang::ASTContext &Context, llvm::MutableArrayRef<Site> Sites);
+std::vector<Site> withCalls(clang::ASTContext &Context, std::vector<Site> Sites);
 
 /// A view of a `ferry::detail::Launch`.
 struct Launch {

@@ -78,7 +78,7 @@ public:
   [[nodiscard]] T& get() const {
     if (!object_)
       detail::check("ferry: this handle is empty: it does not come from preload or preload_mut");
-    return *object_;
+    return *object_; // NOLINT(bugprone-unchecked-optional-access): a failed check does not return.
   }
 
 private:

@@ -36,13 +36,13 @@ public:
   [[nodiscard]] const Window *windowOf(const Access &Use, const Pointee &Target) const;
 
   /// The leaf for an `Elements` object.
-  uint32_t leafOf(unsigned Elements);
+  uint32_t leafOf(unsigned Number);
   /// The launch value that stands for the start of a `Host` or `Elements` object.
-  abi::Value baseOf(unsigned Object);
+  abi::Value baseOf(unsigned Number);
   /// The launch value for some bytes of a host object, taken as they are.
-  abi::Value bytesOf(unsigned Object, uint64_t Begin, uint64_t End);
+  abi::Value bytesOf(unsigned Number, uint64_t Begin, uint64_t End);
   /// The launch value that replaces an address in a host object.
-  abi::Value translationOf(unsigned Object, const Atom &Address);
+  abi::Value translationOf(unsigned Number, const Atom &Address);
   /// The number of the launch value that holds a window which is not a leaf.
   unsigned copyOf(const Window &W);
 
@@ -54,9 +54,9 @@ private:
   void checkHostBytes(const Access &Use, const Window &Extent);
   void addWindow(Window New);
   void chooseWindows();
-  [[nodiscard]] const TypeLayout *hostType(unsigned Object) const;
-  [[nodiscard]] abi::Name nameOf(unsigned Object, uint64_t Begin, uint64_t End) const;
-  uint32_t planObject(unsigned Object);
+  [[nodiscard]] const TypeLayout *hostType(unsigned Number) const;
+  [[nodiscard]] abi::Name nameOf(unsigned Number, uint64_t Begin, uint64_t End) const;
+  uint32_t planObject(unsigned Number);
 
   Kernel &K;
   PointsTo &Pointers;

@@ -17,7 +17,7 @@ static std::string readableName(const GlobalValue &Symbol) {
   const std::string Mangled = Symbol.getName().str();
   ItaniumPartialDemangler Demangler;
   if (Demangler.partialDemangle(Mangled.c_str()) || !Demangler.isFunction()) {
-    std::string Name = demangle(Mangled);
+    const std::string Name = demangle(Mangled);
     return StringRef(Name).starts_with("guard variable for ") ? StringRef(Name).split("for ").second.str() : Name;
   }
   const std::unique_ptr<char, decltype(&std::free)> Name(Demangler.getFunctionName(nullptr, nullptr), std::free);

@@ -5,7 +5,7 @@
 namespace ferry {
 
 /// The bytes of local variables that each device gives a thread.
-inline constexpr uint64_t MaxLocalBytes = 120 * 1024;
+inline constexpr uint64_t MaxLocalBytes = 120 << 10;
 
 /// Reports the code in a flattened kernel that no device can run, so that no back end or linker has to.
 void checkLegality(Kernel &K);

@@ -139,19 +139,19 @@ void PointsTo::step(Pointee From, uint64_t Stride, const ConstantInt *Index, Set
       if (Run.Stride != Stride || Inside < Run.Offset || Inside >= Run.Offset + (Run.Count * Stride))
         continue;
       for (uint64_t Element = 0; Element <= Run.Count; ++Element)
-        if (const uint64_t At = Run.Offset + (Element * Stride); !Index || Moved == At)
+        if (const uint64_t At = Run.Offset + (Element * Stride); !Index || Moved == static_cast<int64_t>(At))
           Into.push_back(
               {.Slot = From.Slot, .Object = From.Object, .Anchor = At, .PastEnd = Element == Run.Count, .Offset = At});
       return;
     }
     // Casts to a base class, and the pieces of a copy, reach other members by counting bytes.
     const Atom *Member = Object.Type->atomAt(From.Anchor);
-    if (Moved && static_cast<uint64_t>(*Moved) > Object.Type->Size)
+    const uint64_t At = Moved.value_or(-1);
+    if (At > Object.Type->Size)
       Moved.reset();
-    else if (Moved && Stride == 1 &&
-             (!Member || !Member->Type->is(TypeKind::Array) || static_cast<uint64_t>(*Moved) > Member->end() ||
-              (static_cast<uint64_t>(*Moved) == Member->end() && Member->Type->Element->Size > 1)))
-      From.Anchor = *Moved;
+    else if (Stride == 1 && (!Member || !Member->Type->is(TypeKind::Array) || At > Member->end() ||
+                             (At == Member->end() && Member->Type->Element->Size > 1)))
+      From.Anchor = At;
   }
   From.Offset = Moved;
   Into.push_back(From);
@@ -174,8 +174,8 @@ PointsTo::Set PointsTo::displace(const Pointee &Start, const GEPOperator &GEP) c
       const uint64_t Field = Layout.getStructLayout(Struct)->getElementOffset(Known->getZExtValue());
       if (P.Offset)
         *P.Offset += static_cast<int64_t>(Field);
-      if (Object.is(ObjectKind::Host) && P.Offset && static_cast<uint64_t>(*P.Offset) <= Object.Type->Size)
-        P.Anchor = *P.Offset;
+      if (const uint64_t At = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && At <= Object.Type->Size)
+        P.Anchor = At;
       else if (Object.is(ObjectKind::Host))
         P.Offset.reset();
       Next.push_back(P);
@@ -205,7 +205,7 @@ PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size)
     for (Pointee P : Held->second) {
       if (P.Slot == AnySlot || !Target.Offset)
         P.Slot = Size && *Size <= sizeof(void *) ? 0 : AnySlot;
-      else if (P.Slot -= *Target.Offset; P.Slot >= Size.value_or(INT64_MAX))
+      else if (P.Slot -= Target.Offset.value_or(0); P.Slot >= Size.value_or(INT64_MAX))
         continue;
       Found.push_back(P);
     }
@@ -222,7 +222,8 @@ void PointsTo::write(const Value *Pointer, const Set &Stored) {
     const uint64_t Size =
         cast<AllocaInst>(Objects[Target.Object].Base)->getAllocationSize(Layout).value_or(TypeSize::getZero());
     for (Pointee P : Stored) {
-      P.Slot = P.Slot != AnySlot && Target.Offset && P.Slot + *Target.Offset < Size ? P.Slot + *Target.Offset : AnySlot;
+      const uint64_t At = P.Slot + Target.Offset.value_or(0);
+      P.Slot = P.Slot != AnySlot && Target.Offset && At < Size ? At : AnySlot;
       add(Contents[Target.Object], P);
     }
   }

@@ -71,7 +71,7 @@ private:
   void flow(const llvm::Value *To, const Set &From);
   Set constantTargets(const llvm::Constant &C);
   unsigned objectFor(MemoryObject::Kind Kind, const llvm::Value *Base);
-  Set displace(const Pointee &Start, const llvm::GEPOperator &GEP) const;
+  [[nodiscard]] Set displace(const Pointee &Start, const llvm::GEPOperator &GEP) const;
   void step(Pointee From, uint64_t Stride, const llvm::ConstantInt *Index, Set &Into) const;
   Set read(const llvm::Value *Pointer, std::optional<uint64_t> Size);
   void write(const llvm::Value *Pointer, const Set &Stored);

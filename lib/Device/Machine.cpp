@@ -3,8 +3,6 @@
 #include "ferry/abi/kernel.hpp"
 #include "ferry/abi/manifest.hpp"
 
-#include "llvm/IR/IntrinsicsAMDGPU.h"
-#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 
 #include <array>
@@ -15,21 +13,24 @@ namespace ferry {
 
 using abi::Family;
 
+/// By name, which spares this file the targets' huge headers.
+static Value *callIntrinsic(IRBuilderBase &Builder, const Twine &Name, ArrayRef<Value *> Arguments = {}) {
+  return Builder.CreateIntrinsic(Intrinsic::lookupIntrinsicID(("llvm." + Name).str()), {}, Arguments);
+}
+
 static GridPosition nvidiaPosition(IRBuilderBase &Builder, unsigned Axis) {
   const auto Read = [&](StringRef Register) {
-    const std::string Name = ("llvm.nvvm.read.ptx.sreg." + Register + "." + Twine("xyz"[Axis])).str();
-    return Builder.CreateIntrinsic(Intrinsic::lookupIntrinsicID(Name), {});
+    return callIntrinsic(Builder, "nvvm.read.ptx.sreg." + Register + "." + Twine("xyz"[Axis]));
   };
   return {.Thread = Read("tid"), .BlockSize = Read("ntid"), .Block = Read("ctaid"), .GridSize = Read("nctaid")};
 }
 
 static GridPosition amdPosition(IRBuilderBase &Builder, unsigned Axis) {
   const auto Read = [&](StringRef Register) {
-    const std::string Name = ("llvm.amdgcn." + Register + ".id." + Twine("xyz"[Axis])).str();
-    return Builder.CreateIntrinsic(Intrinsic::lookupIntrinsicID(Name), {});
+    return callIntrinsic(Builder, "amdgcn." + Register + ".id." + Twine("xyz"[Axis]));
   };
   // In HSA's dispatch packet: three 16-bit block sizes at byte 4, and three 32-bit counts of threads at byte 12.
-  Value *Packet = Builder.CreateIntrinsic(Intrinsic::amdgcn_dispatch_ptr, {});
+  Value *Packet = callIntrinsic(Builder, "amdgcn.dispatch.ptr");
   const auto Field = [&](unsigned Offset, unsigned Bytes) {
     Value *Address = Builder.CreateInBoundsPtrAdd(Packet, Builder.getInt64(Offset + (Axis * Bytes)));
     return Builder.CreateZExt(Builder.CreateLoad(Builder.getIntNTy(8 * Bytes), Address), Builder.getInt32Ty());
@@ -48,8 +49,7 @@ GridPosition gridPosition(IRBuilderBase &Builder, Family Family, unsigned Axis) 
 void abandonThread(IRBuilderBase &Builder, Family Family, Value *Task) {
   if (Family != Family::cpu) {
     // On AMD the whole wavefront ends. That is allowed: after a fault, all that the kernel writes is unspecified.
-    Builder.CreateIntrinsic(Family == Family::cuda ? Intrinsic::ID(Intrinsic::nvvm_exit) : Intrinsic::amdgcn_endpgm,
-                            {});
+    callIntrinsic(Builder, Family == Family::cuda ? "nvvm.exit" : "amdgcn.endpgm");
     return;
   }
   Value *Slot = Builder.CreateInBoundsPtrAdd(Task, Builder.getInt64(offsetof(abi::CpuTask, abandon)));

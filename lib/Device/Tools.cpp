@@ -20,7 +20,7 @@ static Expected<std::string> runTool(StringRef Program, ArrayRef<std::string> Op
   SmallString<128> Folder;
   if (const std::error_code Failure = sys::fs::createUniqueDirectory("ferry", Folder))
     return createStringError("cannot make a temporary folder: " + Failure.message());
-  const scope_exit Remove([&] { static_cast<void>(sys::fs::remove_directories(Folder)); });
+  const scope_exit Remove([&] { std::ignore = sys::fs::remove_directories(Folder); });
   const std::string In = (Folder + "/" + InputName).str();
   const std::string Out = (Folder + "/image").str();
   const std::string Log = (Folder + "/log").str();

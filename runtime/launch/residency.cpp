@@ -61,7 +61,7 @@ Resident* Residency::find(const Device& device, const Claim& claim) {
 
 Resident& Residency::hold(Device& device, const LeafGroup& group, const abi::CallSite& site) {
   const Claim claim{.host = group.host, .writes = group.written, .name = group.first->name, .site = site};
-  std::unique_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   Resident* shared = nullptr;
   for_each_overlapping(group.host, [&](Resident& resident) {
     if (group.written || resident.is_mutable())

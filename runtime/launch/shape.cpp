@@ -18,11 +18,12 @@ constexpr std::int64_t max_threads_along = std::int64_t{1} << 31;
 constexpr std::int64_t max_extent = std::int64_t{1} << 62;
 
 void check_choices(const abi::Domain& domain, std::size_t rank, const abi::CallSite& site) {
-  std::int64_t threads = 1;
+  std::uint64_t threads = 1;
   for (std::size_t d = 0; d < rank; ++d) {
     const std::size_t axis = rank - 1 - d;
     const std::int64_t block = domain.block[d];
-    if (block < 0 || block > max_block.at(axis) || (threads *= std::max<std::int64_t>(block, 1)) > max_block_threads)
+    threads *= static_cast<std::uint64_t>(std::clamp<std::int64_t>(block, 1, max_block_threads));
+    if (block < 0 || block > max_block.at(axis) || threads > max_block_threads)
       fail(location(site), ": a block takes 1 to ", max_block_threads, " threads, at most ", max_block[2],
            " of them in the first of three dimensions");
     const std::int64_t most = axis == 0 ? max_threads_along / max_block_threads : max_blocks_across;

@@ -96,7 +96,7 @@ std::string encode(const auto& record) {
 
 template <class Record> std::optional<Record> decode(std::string_view bytes) {
   Record record;
-  Decoder decoder(bytes);
+  Decoder decoder(bytes); // NOLINT(misc-const-correctness): the check overlooks a call in a template.
   decoder(record);
   return decoder.complete() ? std::optional(std::move(record)) : std::nullopt;
 }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+// NOLINTBEGIN(modernize-avoid-c-arrays): these records have the layout that C would give them.
 namespace ferry::abi {
 
 /// The first fault on a device since the runtime last looked. It lies in memory that the host reads directly.
@@ -45,3 +46,4 @@ struct CpuLaunch {
 };
 
 } // namespace ferry::abi
+// NOLINTEND(modernize-avoid-c-arrays)

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+// NOLINTBEGIN(modernize-avoid-c-arrays): these records have the layout that C would give them.
 namespace ferry::abi {
 
 /// The version of `Module`, and of the manifest and images that it points to.
@@ -98,3 +99,4 @@ void ferry_v1_counters(Counters* counters) noexcept;
 #pragma GCC visibility pop
 
 } // namespace ferry::abi
+// NOLINTEND(modernize-avoid-c-arrays)

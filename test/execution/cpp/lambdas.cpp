@@ -30,8 +30,8 @@ void captures() {
   ferry::offload(n, [&](int i) { y[i] = std::clamp(x[i], low, high) + std::min(i, low) + std::max(x[i], high); });
   REQUIRE(y[0] == 27 && y[10] == 37 && y[299] == 326);
 
-  int raw[n] = {}; // NOLINT(modernize-avoid-c-arrays)
-  ferry::offload(n, [&](int i) { raw[i] = i; });
+  int raw[n] = {};                               // NOLINT(modernize-avoid-c-arrays)
+  ferry::offload(n, [&](int i) { raw[i] = i; }); // NOLINT(modernize-avoid-c-arrays)
   REQUIRE(std::ranges::equal(raw, x));
 }
 

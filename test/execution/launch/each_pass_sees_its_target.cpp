@@ -5,7 +5,7 @@
 
 #include <thread>
 
-enum Side : int { host, cpu_device, gpu };
+enum Side : char { host, cpu_device, gpu };
 
 Side side() {
 #if defined(__NVPTX__) || defined(__AMDGCN__)
@@ -23,9 +23,7 @@ Side side() {
 thread_local long double total = 1;
 
 void host_only() {
-  unsigned low = 0;
-  unsigned high = 0;
-  asm volatile("rdtsc" : "=a"(low), "=d"(high));
+  asm volatile("rdtsc" : : : "rax", "rdx");
   const __float128 wide = 2;
   std::thread([&] { total += static_cast<long double>(wide) + _mm_cvtss_f32(_mm_sqrt_ss(_mm_set1_ps(4))); }).join();
 }

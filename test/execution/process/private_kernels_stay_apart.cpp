@@ -1,9 +1,9 @@
 // Files of one name in two folders, and one file built twice, each have a private kernel `k`.
 // RUN: rm -rf %t.d && mkdir -p %t.d/a %t.d/b
 // RUN: cp %S/../Inputs/private_kernel.cpp %t.d/a && cp %S/../Inputs/private_kernel.cpp %t.d/b
-// RUN: %compile %t.d/a/private_kernel.cpp -DENTRY=first -DDIGIT=1 -o %t.1.o
-// RUN: %compile %t.d/a/private_kernel.cpp -DENTRY=second -DDIGIT=2 -o %t.2.o
-// RUN: %compile %t.d/b/private_kernel.cpp -DENTRY=on_cpu_only -DDIGIT=3 -o %t.3.o -fplugin-arg-ferry-arch=cpu
+// RUN: %compile %t.d/a/private_kernel.cpp -DENTRY=first -DNUMBER=1 -o %t.1.o
+// RUN: %compile %t.d/a/private_kernel.cpp -DENTRY=second -DNUMBER=2 -o %t.2.o
+// RUN: %compile %t.d/b/private_kernel.cpp -DENTRY=on_cpu_only -DNUMBER=3 -o %t.3.o -fplugin-arg-ferry-arch=cpu
 // RUN: %plain %s %t.1.o %t.2.o %t.3.o %link -o %t && %run %t
 #include "check.hpp"
 
