@@ -25,6 +25,7 @@ target_include_directories(ferry-settings INTERFACE ${PROJECT_SOURCE_DIR}/includ
 target_compile_options(ferry-settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
                                                 $<$<BOOL:${FERRY_WERROR}>:-Werror>)
 
+add_subdirectory(prover)
 add_subdirectory(lib)
 add_subdirectory(clang-plugin)
 add_subdirectory(runtime)

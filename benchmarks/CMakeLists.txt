@@ -5,12 +5,21 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION 
   message(FATAL_ERROR "The benchmarks use the plugin, so they need -DCMAKE_CXX_COMPILER=clang++-22")
 endif()
 
-add_executable(ferry-bench main.cpp problems.cpp ferry_kernels.cpp)
+add_executable(ferry-bench main.cpp problems.cpp)
 target_link_libraries(ferry-bench PRIVATE ferry ferry-settings)
+
+# The images are kept in on/ and off/, for their counts of registers.
 set(plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/FerryPlugin.so)
-set_source_files_properties(ferry_kernels.cpp PROPERTIES
-  COMPILE_OPTIONS "-fplugin=${plugin};-fplugin-arg-ferry-arch=${FERRY_BENCH_ARCH},cpu" OBJECT_DEPENDS ${plugin})
-add_dependencies(ferry-bench FerryPlugin)
+set_source_files_properties(ferry_kernels.cpp PROPERTIES OBJECT_DEPENDS ${plugin})
+foreach(bounds on off)
+  add_library(ferry-bench-${bounds} OBJECT ferry_kernels.cpp)
+  target_compile_options(ferry-bench-${bounds} PRIVATE -fplugin=${plugin} -fplugin-arg-ferry-bounds=${bounds}
+    -fplugin-arg-ferry-arch=${FERRY_BENCH_ARCH},cpu -fplugin-arg-ferry-keep=${CMAKE_CURRENT_BINARY_DIR}/${bounds})
+  target_link_libraries(ferry-bench-${bounds} PRIVATE ferry-settings)
+  add_dependencies(ferry-bench-${bounds} FerryPlugin)
+  target_link_libraries(ferry-bench PRIVATE ferry-bench-${bounds})
+endforeach()
+target_compile_definitions(ferry-bench-off PRIVATE UNCHECKED)
 
 if(FERRY_NVCC)
   add_custom_command(OUTPUT cuda_kernels.o DEPENDS cuda_kernels.cu variant.hpp

@@ -28,6 +28,7 @@ std::vector<NamedVariant> variants() {
     all.push_back({"cuda", with_cuda});
 #endif
   all.push_back({"ferry", with_ferry});
+  all.push_back({"ferry-bounds-off", with_ferry_unchecked});
   return all;
 }
 

@@ -39,6 +39,7 @@ static void setLanguage(LangOptions &Language, FloatingPoint FP) {
   Language.SYCLIsDevice = Language.ConvergentFunctions = true;
   Language.OpenMP = Language.OpenMPSimd = false;
   Language.OMPTargetTriples.clear();
+  Language.PIE = false; // An image is a shared object.
   Language.CFProtectionBranch = Language.CFProtectionReturn = false;
   Language.setStackProtector(LangOptions::SSPOff);
   Language.setTrivialAutoVarInit(LangOptions::TrivialAutoVarInitKind::Uninitialized);

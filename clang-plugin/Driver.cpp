@@ -92,6 +92,8 @@ private:
       K.Body = Partners[OnHost.Twin].Body;
       K.DeviceRoot = Partners[OnHost.Twin].Root;
       K.Files = &Unit.Files;
+      K.ChecksBounds = Chosen.ChecksBounds;
+      K.WantsRemarks = Chosen.Remarks && Family == Chosen.Architectures.front().Family;
     }
     return Kernels;
   }
@@ -104,9 +106,13 @@ private:
     if (Report.failed())
       return;
     analyzeKernels(Kernels);
-    for (const auto &[K, OnHost] : llvm::zip(Kernels, Manifest.kernels()))
+    for (const auto &[K, OnHost] : llvm::zip(Kernels, Manifest.kernels())) {
       if (!K.Findings.empty())
         Report.finding(*std::ranges::min_element(K.Findings, {}, &Finding::Kind), OnHost.FirstLaunch);
+      else
+        for (const Remark &Told : K.Remarks)
+          Report.remark(Told, OnHost.FirstLaunch);
+    }
     if (Report.failed() || OnlyChecking)
       return;
 

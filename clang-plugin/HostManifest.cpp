@@ -37,6 +37,18 @@ static abi::IndexType indexType(QualType Type, const ASTContext &Context) {
           .spelling = Type.getAsString(Context.getPrintingPolicy())};
 }
 
+/// Whether the call's shape is the constant 1, with which nothing can collide.
+static bool hasOneIndex(const Site &S) {
+  for (const Expr *Argument : S.Call ? S.lastArguments(S.Call->getNumArgs()).take_front(2) : ArrayRef<const Expr *>()) {
+    if (const CXXRecordDecl *Class = Argument->getType()->getAsCXXRecordDecl(); Class && Class->getName() == "Device")
+      continue;
+    Expr::EvalResult Count;
+    return Argument->getType()->isIntegerType() && Argument->EvaluateAsInt(Count, S.Request->getASTContext()) &&
+           Count.Val.getInt() == 1;
+  }
+  return false;
+}
+
 HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report)
     : Semantics(Semantics), Sites(Sites), Layouts(Layouts), Report(Report) {
   for (const Site &S : Sites) {
@@ -56,12 +68,15 @@ HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder 
 
 uint32_t HostManifest::addKernel(const Site &S) {
   const auto [Known, IsNew] = KernelNumbers.try_emplace(S.Request, Kernels.size());
-  if (!IsNew)
+  if (!IsNew) {
+    Kernels[Known->second].Outline.RunsOneIndex &= hasOneIndex(S);
     return Known->second;
+  }
   const Launch L{S.Request};
   const FunctionDecl &Callee = *L.callee()->getDefinition();
   HostKernel &K = Kernels.emplace_back();
   K.FirstLaunch = S.location();
+  K.Outline.RunsOneIndex = hasOneIndex(S);
   K.Outline.HostRoot = &Layouts.rootOf(L);
   K.Outline.Plan.name = kernelName(Callee);
 
@@ -70,6 +85,15 @@ uint32_t HostManifest::addKernel(const Site &S) {
       Callee.parameters().drop_front(Callee.hasCXXExplicitFunctionObjectParameter());
   const std::vector<QualType> Indices = L.indexTypes();
   for (const auto &[Position, Passed] : llvm::enumerate(Indices)) {
+    if (const auto *Team =
+            dyn_cast_or_null<ClassTemplateSpecializationDecl>(Passed.getNonReferenceType()->getAsCXXRecordDecl())) {
+      for (const TemplateArgument &Size : Team->getTemplateArgs()[0].pack_elements()) {
+        K.Outline.Plan.team.push_back(Size.getAsIntegral().getZExtValue());
+        K.Outline.Plan.indices.push_back({.min = 0, .max = int64_t{1} << 50, .spelling = "ferry::Team"});
+      }
+      K.Outline.RunsOneIndex = false;
+      continue;
+    }
     const QualType Received =
         Position < Parameters.size() ? Parameters[Position]->getType().getNonReferenceType() : Passed;
     K.Outline.Plan.indices.push_back(

@@ -37,6 +37,12 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
         Result.FP = *Mode;
       else
         Refuse(Setting, "'strict', 'contract' or 'algebraic'");
+    } else if (Name == "bounds") {
+      Result.ChecksBounds = Setting != "off";
+      if (Setting != "on" && Setting != "off")
+        Refuse(Setting, "'on' or 'off'");
+    } else if (Argument == "remarks") {
+      Result.Remarks = true;
     } else if (Name == "keep") {
       Result.KeepDirectory = Setting;
       if (Setting.empty())
@@ -46,7 +52,8 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       if (!sys::fs::is_regular_file(Setting))
         Refuse(Setting, "the path of a bitcode file: libdevice, OCML or libclc");
     } else {
-      Report.error(Message::UnknownOption, {}, {}, Argument, StringRef("arch=, fp=, keep= and math="));
+      Report.error(Message::UnknownOption, {}, {}, Argument,
+                   StringRef("arch=, bounds=, fp=, keep=, math= and remarks"));
     }
   }
   return Result;

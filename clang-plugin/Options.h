@@ -13,6 +13,8 @@ enum class FloatingPoint : uint8_t { Strict, Contract, Algebraic };
 struct Options {
   std::vector<Architecture> Architectures = {{abi::Family::cuda, "sm_75"}, {abi::Family::cpu, "cpu"}};
   FloatingPoint FP = FloatingPoint::Contract;
+  bool ChecksBounds = true;
+  bool Remarks = false;
   std::string KeepDirectory;
   std::vector<std::string> MathLibraries;
 

@@ -55,6 +55,24 @@ SourceLocation Reporter::locate(const SourceFrame &Frame) {
                                   std::max(Frame.Column, 1U));
 }
 
+void Reporter::remark(const Remark &Told, SourceLocation Launch) {
+  // In the order of `Remark::Kind`.
+  static constexpr auto Texts = std::to_array<StringRef>({
+      "%0 stays on the host: the kernel uses none of its elements",
+      "%0 goes to the device, and does not come back: the kernel never writes it",
+      "%0 goes to the device and comes back",
+      "before each launch, Ferry proves that no two indices collide in %0",
+      "the bounds of %0 are checked once, before the launch",
+      "the bounds of %0 are checked in the kernel: the subscript depends on data",
+      "the bounds of %0 are checked in the kernel: Ferry cannot work out the subscript's range",
+      "bounds are checked in the kernel throughout this recursive function",
+  });
+  const SourceFrame *Own = userFrame(Told.Where);
+  const std::string Text = (Texts[static_cast<size_t>(Told.TheKind)] + " [ferry-remark]").str();
+  Engine.Report(Own ? locate(*Own) : Launch, Engine.getDiagnosticIDs()->getCustomDiagID(DiagnosticIDs::Remark, Text))
+      << (Told.Subject.empty() ? "an array" : "'" + Told.Subject + "'");
+}
+
 void Reporter::finding(const Finding &Found, SourceLocation Launch) {
   const SourceFrame *Own = userFrame(Found.Where);
   std::vector<Note> Notes;
@@ -63,6 +81,9 @@ void Reporter::finding(const Finding &Found, SourceLocation Launch) {
   for (const SourceFrame *Callee = Own; Callee && Callee != &Found.Where.back(); ++Callee)
     if (const SourceFrame &Caller = Callee[1]; !Caller.InLibrary)
       Notes.push_back({locate(Caller), "'" + Callee->Function + "' is called here"});
+  if (const SourceFrame *Other = userFrame(Found.Other))
+    Notes.push_back({locate(*Other), Found.Kind == Problem::DivergentCollective ? "members may part here"
+                                                                                : "the other access is here"});
   Notes.push_back(launchedAt(Launch));
 
   const SourceLocation Where = Own ? locate(*Own) : SourceLocation();

@@ -36,6 +36,8 @@ public:
   /// At the user's innermost line, with the calls that lead there from the launch.
   void finding(const Finding &Found, clang::SourceLocation Launch);
 
+  void remark(const Remark &Told, clang::SourceLocation Launch);
+
   /// Invalid if the file cannot be opened.
   clang::SourceLocation locate(const SourceFrame &Frame);
 

@@ -25,6 +25,11 @@ void checkParameters(const FunctionDecl &Kernel, ArrayRef<Note> Notes, LayoutBui
 
 namespace {
 
+bool isTeam(QualType Type) {
+  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
+  return Class && Class->getQualifiedNameAsString() == "ferry::Team";
+}
+
 /// Explains a `ferry::detail::Mismatch`.
 class MismatchExplainer {
 public:
@@ -41,7 +46,7 @@ public:
                           Arguments.size());
     for (size_t Position = 0; Position < Rank; ++Position)
       if (const QualType Type = Parameters[Position], Value = Type.getNonReferenceType();
-          !Value->isIntegralType(S.Request->getASTContext()) ||
+          (!Value->isIntegralType(S.Request->getASTContext()) && !isTeam(Value)) ||
           (Type->isLValueReferenceType() && !Value.isConstQualified()))
         return Report.error(Message::IndexType, Kernel ? Kernel->getParamDecl(Position)->getLocation() : S.location(),
                             launchedAt(S.location()), Position + 1, Type);

@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(ferry-objects OBJECT ${sources})
 target_include_directories(ferry-objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(ferry-objects PRIVATE FERRY_LLVM_LIBRARY_DIR="${FERRY_LLVM_LIBRARY_DIR}")
-target_link_libraries(ferry-objects PUBLIC ferry-settings Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(ferry-objects PUBLIC ferry-prover Threads::Threads ${CMAKE_DL_LIBS})
 target_precompile_headers(ferry-objects PRIVATE
   <algorithm> <functional> <map> <memory> <memory_resource> <mutex> <sstream> <unordered_map> <vector>)
 

@@ -67,6 +67,12 @@ Failure ferry_v1_release(Staging* staging, bool unwinding) noexcept {
   return guarded([&] { release(staging, unwinding); });
 }
 
+Failure ferry_v1_read(const void* from, std::size_t bytes, void* to) noexcept {
+  const auto begin = reinterpret_cast<std::uintptr_t>(from);
+  return guarded(
+      [&] { immortal<Residency>().read({.begin = begin, .end = begin + bytes}, static_cast<std::byte*>(to)); });
+}
+
 Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept {
   return guarded([&] {
     const std::vector<DeviceId> usable = immortal<Registry>().usable();

@@ -15,8 +15,13 @@
 #include <ferry/error.hpp>
 #include <ferry/offload.hpp>
 #include <ferry/preload.hpp>
+#include <ferry/reduction.hpp>
+#include <ferry/region.hpp>
+#include <ferry/scan.hpp>
 #include <ferry/shape.hpp>
 #include <ferry/stats.hpp>
+#include <ferry/strategies.hpp>
+#include <ferry/team.hpp>
 
 #ifdef FERRY_DEVICE_PASS
 #include <ferry/device_library/complex.hpp>

@@ -3,6 +3,7 @@
 
 #include <ferry/detail/launch.hpp>
 #include <ferry/device.hpp>
+#include <ferry/preload.hpp>
 #include <ferry/shape.hpp>
 
 #include <utility>

@@ -88,6 +88,17 @@ private:
 
 namespace detail {
 
+template <class T> inline constexpr bool is_staged = false;
+template <class T> inline constexpr bool is_staged<Staged<T>> = true;
+
+/// A handle stands for its object.
+template <class T> decltype(auto) unwrap(T&& argument) {
+  if constexpr (is_staged<std::remove_cvref_t<T>>)
+    return argument.get();
+  else
+    return std::forward<T>(argument);
+}
+
 template <bool Mutable, class Tag, class Argument> auto stage(const abi::DeviceId* device, Argument&& argument) {
   using T = std::remove_reference_t<Argument>;
   static_assert(std::is_lvalue_reference_v<Argument> || View<T>,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Analysis/Markers.h"
+
 #include "llvm/IR/IntrinsicInst.h"
 
 namespace ferry {
@@ -7,14 +9,14 @@ namespace ferry {
 /// One instruction's use of memory through one pointer.
 struct Access {
   llvm::Use *Pointer;
-  llvm::Value *Size; ///< In bytes.
+  llvm::WeakTrackingVH Size; ///< In bytes.
   bool Reads;
   bool Writes;
 
   [[nodiscard]] llvm::Instruction &instruction() const { return *llvm::cast<llvm::Instruction>(Pointer->getUser()); }
 
   [[nodiscard]] std::optional<uint64_t> constantSize() const {
-    const auto *Known = llvm::dyn_cast<llvm::ConstantInt>(Size);
+    const auto *Known = llvm::dyn_cast<llvm::ConstantInt>(&*Size);
     return Known ? std::optional(Known->getZExtValue()) : std::nullopt;
   }
 };
@@ -31,6 +33,8 @@ inline llvm::SmallVector<Access, 2> accessesOf(llvm::Instruction &I) {
     return {Of(1, I.getOperand(0), false, true)};
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I))
     return {Of(0, I.getOperand(1), true, true)};
+  if (isMarker(&I, Marker::Claim))
+    return {{&I.getOperandUse(0), I.getOperand(1), true, false}};
   SmallVector<Access, 2> All;
   if (auto *Transfer = dyn_cast<MemTransferInst>(&I))
     All.push_back({&Transfer->getRawSourceUse(), Transfer->getLength(), true, false});

@@ -6,6 +6,9 @@
 #include "Analysis/Legality.h"
 #include "Analysis/Markers.h"
 #include "Analysis/Printf.h"
+#include "Analysis/Remarks.h"
+#include "Analysis/Teams.h"
+#include "Analysis/Verdicts.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -21,6 +24,26 @@ static void hoistLocals(Function &F) {
       Local->moveBefore(F.getEntryBlock().begin());
 }
 
+static void proveSafety(Kernel &K) {
+  const ControlFlow Flow(*K.Body);
+  checkCollectives(K, Flow);
+  const SummarySources Sources = summarize(K, Flow);
+  findCertainRaces(K, Sources);
+  hoistChecks(K, Sources);
+  if (K.WantsRemarks)
+    addRemarks(K, Sources);
+
+  for (Instruction *I : K.instructions()) {
+    if (isMarker(I, Marker::ReservePartials))
+      K.Plan.partial_bytes = constantArgument(I, 0);
+    if (isMarker(I, Marker::Access) || isMarker(I, Marker::ReservePartials))
+      I->eraseFromParent();
+  }
+  if (!K.ChecksBounds)
+    for (Function *F : K.functions())
+      removeChecks(*F, [&](const BranchInst &, uint64_t Fault) { return isBoundsFault(K.Plan.faults[Fault].kind); });
+}
+
 static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
   const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", K.Plan.name.c_str());
   Flatten.flatten(K);
@@ -32,6 +55,7 @@ static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
   for (Function *F : K.functions())
     hoistLocals(*F);
   checkLegality(K);
+  allocateSharedMemory(K);
 
   auto Pointers = std::make_unique<PointsTo>(K);
   while (forwardCopies(K, *Pointers)) {
@@ -49,6 +73,8 @@ static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
     Simplify.thoroughly(*F);
   explainSubscripts(K);
   guardStack(K);
+  numberFaults(K);
+  proveSafety(K);
 }
 
 void analyzeKernels(MutableArrayRef<Kernel> Kernels) {

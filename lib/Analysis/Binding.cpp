@@ -30,6 +30,14 @@ struct Comparison {
   unsigned Object;
 };
 
+/// The bytes of a leaf that the current index has claimed.
+struct Claimed {
+  Value *Begin, *Size;
+  unsigned FirstSlot; ///< Where recursive functions find the two.
+};
+
+bool isClaim(const Reach &R) { return isMarker(&R.Use.instruction(), Marker::Claim); }
+
 class Binder {
 public:
   Binder(Kernel &K, PointsTo &Pointers, Footprint &Uses)
@@ -38,6 +46,13 @@ public:
 
   void run() {
     const std::vector<Comparison> Comparisons = findComparisons();
+    for (Instruction *I : K.instructions())
+      if (isMarker(I, Marker::Unchecked))
+        I->replaceAllUsesWith(I->getOperand(0));
+      else if (isMarker(I, Marker::End))
+        I->replaceAllUsesWith(
+            launchValue({.kind = ValueKind::end, .source = static_cast<uint32_t>(constantArgument(I, 0))}, I->getType(),
+                        *I->getFunction()));
     for (Function *F : {K.Thread, K.Body})
       F->getArg(0)->replaceAllUsesWith(startOf(PointsTo::Root, *F));
 
@@ -52,11 +67,12 @@ public:
     }
     for (const Comparison &C : Comparisons)
       compareOffsets(C);
+    for (const bool OfClaims : {true, false})
+      for (const Reach &R : Uses.reaches())
+        if (!R.IsLaunchValue && isClaim(R) == OfClaims)
+          bindAccess(R);
     for (const Reach &R : Uses.reaches())
-      if (!R.IsLaunchValue)
-        bindAccess(R);
-    for (const Reach &R : Uses.reaches())
-      if (R.IsLaunchValue)
+      if (R.IsLaunchValue || isClaim(R))
         R.Use.instruction().eraseFromParent();
   }
 
@@ -240,30 +256,68 @@ private:
     return Complete;
   }
 
+  Value *isInside(const Access &Use, const Candidate &C, Value *Start, Value *Size, IRBuilderBase &Builder) {
+    Function &F = *Use.instruction().getFunction();
+    Value *Limit = nullptr;
+    if (const auto Found = Claims.find(C.Object); Found != Claims.end()) {
+      const auto [Begin, Bytes, Slot] = Found->second;
+      const auto Fetch = [&](Value *InBody, unsigned From) {
+        return &F == K.Body ? InBody
+                            : createMarker(Builder, Marker::Kept, Builder.getInt64Ty(), Builder.getInt32(From));
+      };
+      Start = Builder.CreateSub(Start, Fetch(Begin, Slot));
+      Limit = Fetch(Bytes, Slot + 1);
+    } else if (Value *Number = Pointers.object(C.Object).is(ObjectKind::Elements)
+                                   ? elementNumber(Use, C.Object, Builder)
+                                   : nullptr) {
+      return Builder.CreateICmpULT(Number, countOf(leafOf(C), F));
+    } else {
+      Limit = sizeOf(C, Builder);
+    }
+    return Builder.CreateAnd({Builder.CreateIsNotNeg(Size), Builder.CreateIsNotNeg(Start),
+                              Builder.CreateICmpSLE(Start, Builder.CreateSub(Limit, Size))});
+  }
+
+  /// Tells the summary of an access, unless the user or a claim has taken it out of the race proof.
+  void announce(const Reach &R, const Candidate &C, Value *Start, Value *Size, Value *Happens) {
+    const uint32_t Leaf = leafOf(C);
+    if (Leaf == abi::none || Claims.contains(C.Object) ||
+        all_of(R.Targets, [&](const Pointee &Target) { return Target.Object != C.Object || Target.IsUnchecked; }))
+      return;
+    Instruction &I = R.Use.instruction();
+    IRBuilder<> Builder(&I);
+    using enum abi::AccessKind;
+    abi::AccessKind Kind = R.Use.Writes ? write : read;
+    if (I.isAtomic())
+      Kind = R.Use.Writes ? atomic_write : atomic_read;
+    if (isClaim(R) && R.Targets.size() == 1 && !C.Part && K.Plan.leaves[Leaf].written) {
+      Kind = claim;
+      Claims[C.Object] = {.Begin = Start, .Size = Size, .FirstSlot = K.KeptWords};
+      for (Value *Word : {Start, Size})
+        createMarker(Builder, Marker::Keep, Builder.getVoidTy(), {Builder.getInt32(K.KeptWords++), Word});
+    }
+    createMarker(Builder, Marker::Access, Builder.getVoidTy(),
+                 {Builder.getInt32(Leaf), Builder.getInt32(static_cast<uint32_t>(Kind)), Start, Size, Happens});
+  }
+
   void bindAccess(const Reach &R) {
     Instruction &I = R.Use.instruction();
     SmallVector<Candidate, 2> Candidates;
     const bool Checkable = findCandidates(R, Candidates);
     IRBuilder<InstSimplifyFolder> Builder(I.getContext(), InstSimplifyFolder(I.getDataLayout()));
     Builder.SetInsertPoint(&I);
-    // The length of a copy may itself have been a load of a launch value.
-    Value *Size =
-        Builder.CreateZExt(isa<MemIntrinsic>(I) ? cast<MemIntrinsic>(I).getLength() : R.Use.Size, Builder.getInt64Ty());
+    Value *Size = Builder.CreateZExt(R.Use.Size, Builder.getInt64Ty());
     Value *Original = *R.Use.Pointer;
     const bool AllTranslated = Checkable && all_of(Candidates, [](const Candidate &C) { return C.Part; });
 
     Value *Address = AllTranslated ? nullptr : Original;
     Value *Inside = Builder.getFalse();
+    SmallVector<std::pair<Value *, Value *>, 2> Placings;
     for (const Candidate &C : Candidates) {
-      Value *Start = Offset.from(C.Object, Original, *I.getFunction());
-      Start = Builder.CreateSub(Start, Builder.getInt64(C.Part ? C.Part->Begin : 0));
-      const bool IsElements = Pointers.object(C.Object).is(ObjectKind::Elements);
-      Value *Hit = nullptr;
-      if (Value *Number = IsElements ? elementNumber(R.Use, C.Object, Builder) : nullptr)
-        Hit = Builder.CreateICmpULT(Number, countOf(leafOf(C), *I.getFunction()));
-      else
-        Hit = Builder.CreateAnd({Builder.CreateIsNotNeg(Size), Builder.CreateIsNotNeg(Start),
-                                 Builder.CreateICmpSLE(Start, Builder.CreateSub(sizeOf(C, Builder), Size))});
+      Value *Start = Builder.CreateSub(Offset.from(C.Object, Original, *I.getFunction()),
+                                       Builder.getInt64(C.Part ? C.Part->Begin : 0));
+      Value *Hit = isInside(R.Use, C, Start, Size, Builder);
+      Placings.emplace_back(Start, Checkable && Candidates.size() == 1 ? Builder.getTrue() : Hit);
       Inside = Builder.CreateOr(Inside, Hit);
       if (C.Part) {
         Value *Translated = Builder.CreatePtrAdd(startOfWindow(*C.Part, R.Use), Start);
@@ -275,12 +329,15 @@ private:
     if (Checkable)
       Fault{.Kind = abi::FaultKind::address, .Leaf = Candidates.size() == 1 ? leafOf(Candidates.front()) : abi::none}
           .createIf(Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
+    for (const auto &[C, Placing] : zip(Candidates, Placings))
+      announce(R, C, Placing.first, Size, Placing.second);
   }
 
   Kernel &K;
   PointsTo &Pointers;
   Footprint &Uses;
   Offsets Offset;
+  DenseMap<unsigned, Claimed> Claims;
   DenseMap<std::tuple<Function *, Type *, unsigned>, Value *> Markers;
   std::vector<std::tuple<SelectInst *, const Reach *, Pointee>> Choices;
 };

@@ -68,6 +68,8 @@ static std::optional<Fault> faultOf(CallInst &Call) {
   }
 
   const StringRef Name = Callee->getName();
+  if (Name == "ferry_subscript_fault")
+    return Fault{.Kind = FaultKind::subscript, .First = Call.getArgOperand(0), .Second = Call.getArgOperand(1)};
   if (Name == "__assert_fail")
     return Fault{.Kind = FaultKind::assertion, .Text = Call.getArgOperand(0)};
   if (Name.starts_with("_ZSt21__glibcxx_assert_fail"))
@@ -131,8 +133,7 @@ static bool guardsSubscript(const CallInst &Call, const SourceFiles &Files) {
     return Kind == FaultKind::subscript;
   const CallChain Chain = Files.chainOf(Call);
   return any_of(ArrayRef(Chain).take_front(2),
-                [](const SourceFrame &Frame) { return Frame.InLibrary && Frame.Function == "operator[]"; }) &&
-         !constantText(Fault::of(Call).Text).contains("&&");
+                [](const SourceFrame &Frame) { return Frame.InLibrary && Frame.Function == "operator[]"; });
 }
 
 void explainSubscripts(Kernel &K) {
@@ -148,7 +149,8 @@ void explainSubscripts(Kernel &K) {
     CmpPredicate Predicate;
     Value *Subscript = nullptr;
     Value *Size = nullptr;
-    if (Guard && match(Guard->getTerminator(), m_Br(m_Value(Condition), IfTrue, IfFalse))) {
+    if (Guard && !constantText(Explained.Text).contains("&&") &&
+        match(Guard->getTerminator(), m_Br(m_Value(Condition), IfTrue, IfFalse))) {
       match(Condition, m_Not(m_Value(Condition)));
       if (match(Condition, m_ICmp(Predicate, m_Value(Subscript), m_Value(Size))) &&
           (Predicate == CmpInst::ICMP_ULT || Predicate == CmpInst::ICMP_UGE)) {
@@ -161,9 +163,8 @@ void explainSubscripts(Kernel &K) {
             Explained.Leaf = Record.source;
       }
     }
-    if (!Subscript && Explained.Kind == FaultKind::subscript && match(Explained.First, m_Zero()) &&
-        match(Explained.Second, m_Zero()))
-      Explained.Kind = FaultKind::address; // The comparison was folded away, and the numbers with it.
+    if (match(Explained.First, m_Zero()) && match(Explained.Second, m_Zero()))
+      Explained.Kind = FaultKind::address; // There is no single comparison to take the numbers from.
     IRBuilder<> Builder(I);
     Explained.create(Builder);
     I->eraseFromParent();
@@ -189,6 +190,31 @@ void guardStack(Kernel &K) {
     Value *Needed = Builder.CreateAdd(Used, Builder.getInt64(FramesAhead * Frame));
     Fault{.Kind = FaultKind::stack, .First = Limit}.createIf(Builder.CreateICmpUGT(Needed, Limit), I);
   }
+}
+
+CallInst *reportIn(BasicBlock &Block) {
+  for (Instruction &I : Block) {
+    auto *Call = dyn_cast<CallInst>(&I);
+    if (Call && Call->getCalledFunction() &&
+        Call->getCalledFunction()->getName() == (LibraryPrefix + "report_fault").str())
+      return Call;
+    if (I.mayHaveSideEffects() && !isa<LifetimeIntrinsic>(I))
+      break;
+  }
+  return nullptr;
+}
+
+void removeChecks(Function &F, function_ref<bool(const BranchInst &, uint64_t)> IsNeedless) {
+  for (BasicBlock &Block : F) {
+    auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
+    for (unsigned Side = 0; Branch && Branch->isConditional() && Side < 2; ++Side)
+      if (const CallInst *Report = reportIn(*Branch->getSuccessor(Side));
+          Report && !reportIn(*Branch->getSuccessor(1 - Side)) && IsNeedless(*Branch, constantArgument(Report, 0)))
+        Branch->setCondition(ConstantInt::getBool(F.getContext(), Side == 1));
+  }
+  removeUnreachableBlocks(F);
+  SmallVector<WeakTrackingVH> Unused(make_pointer_range(instructions(F)));
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(Unused);
 }
 
 void numberFaults(Kernel &K) {

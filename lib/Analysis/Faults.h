@@ -3,6 +3,8 @@
 
 #include "Analysis/Kernel.h"
 
+#include "llvm/IR/Instructions.h"
+
 namespace ferry {
 
 /// Replaces `throw`, failed assertions, traps and `abort` by faults, and guards integer division.
@@ -16,5 +18,15 @@ void guardStack(Kernel &K);
 
 /// Lists the faults in the plan, and turns each marker into a report to the runtime.
 void numberFaults(Kernel &K);
+
+/// The report that a block goes straight to, once faults are numbered.
+llvm::CallInst *reportIn(llvm::BasicBlock &Block);
+
+/// Removes the branches to reports that `IsNeedless` picks. It gets the number of the fault.
+void removeChecks(llvm::Function &F, llvm::function_ref<bool(const llvm::BranchInst &, uint64_t)> IsNeedless);
+
+inline bool isBoundsFault(abi::FaultKind Kind) {
+  return Kind == abi::FaultKind::subscript || Kind == abi::FaultKind::address;
+}
 
 } // namespace ferry

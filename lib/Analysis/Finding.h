@@ -49,6 +49,25 @@ struct Finding {
   Problem Kind;
   std::vector<std::string> Arguments;
   CallChain Where;
+  CallChain Other; ///< The second access of a race, or the branch above a collective.
+};
+
+/// A part of what `remarks` tells.
+struct Remark {
+  enum class Kind : uint8_t {
+    Stays,
+    GoesIn,
+    ComesBack,
+    RaceProof,
+    CheckHoisted,
+    CheckOnData,
+    CheckUnproved,
+    CheckInRecursion
+  };
+
+  Kind TheKind;
+  std::string Subject;
+  CallChain Where; ///< Empty for one about the whole launch.
 };
 
 } // namespace ferry

@@ -27,13 +27,19 @@ struct Kernel {
   const TypeLayout *DeviceRoot = nullptr;
   std::vector<std::string> ParameterNames;
   const SourceFiles *Files = nullptr;
+  bool RunsOneIndex = false; ///< Every launch of it has the constant shape 1.
+  bool ChecksBounds = true;
+  bool WantsRemarks = false;
 
-  // From the analysis. The plugin fills the plan's name and indices, and each container's `extent`.
+  // From the analysis. The plugin fills the plan's name, indices and team, and each container's `extent`.
   abi::Plan Plan;
   std::vector<const TypeLayout *> LeafContainers; ///< The host's type for each leaf; null for a part of an object.
   std::vector<llvm::Function *> Helpers;          ///< This kernel's own copies of what cannot be inlined.
   std::vector<LaunchValue> Values;
+  std::vector<unsigned> SummaryInputs; ///< Into `Values`.
+  unsigned KeptWords = 0;
   std::vector<Finding> Findings;
+  std::vector<Remark> Remarks;
 
   [[nodiscard]] std::vector<llvm::Function *> functions() const;
   /// A snapshot, so that the caller may change the code.

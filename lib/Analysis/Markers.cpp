@@ -11,8 +11,10 @@ using namespace llvm;
 namespace ferry {
 
 static constexpr StringLiteral Prefix = "ferry.";
-static constexpr auto Names = std::to_array<StringLiteral>(
-    {"index", "status", "tag", "abandon", "value", "in_block", "stack_used", "fault", "refused"});
+static constexpr std::array Names = {
+#define FERRY_MARKER(Name, Symbol) StringLiteral(Symbol),
+#include "Analysis/Markers.def"
+};
 
 std::optional<Marker> markerOf(const Value *V) {
   const auto *Call = dyn_cast<CallInst>(V);
@@ -40,6 +42,7 @@ CallInst *createMarker(IRBuilderBase &Builder, Marker Which, Type *Result, Array
     F->addFnAttr(Attribute::NoMerge);
   } else if (Result->isVoidTy() || Which == Marker::StackUsed) {
     F->setOnlyAccessesInaccessibleMemory();
+    F->setWillReturn();
     F->addFnAttr(Attribute::NoMerge);
   } else {
     F->setDoesNotAccessMemory();

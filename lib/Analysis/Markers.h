@@ -10,17 +10,8 @@
 namespace ferry {
 
 enum class Marker : uint8_t {
-  // Declared in ferry/detail/intrinsics.hpp.
-  Index,   ///< i64 (i32 dimension)
-  Status,  ///< ptr ()
-  Tag,     ///< i64 ()
-  Abandon, ///< noreturn ()
-  // Inserted by the plugin.
-  Value,     ///< T (i32 value): one of `Kernel::Values`.
-  InBlock,   ///< ptr (i32 value): where that value lies in the argument block.
-  StackUsed, ///< i64 (): the bytes of stack that the thread has used.
-  Fault,     ///< noreturn (i32 kind, ptr text, i64, i64, i32 leaf)
-  Refused,   ///< void (i32 problem): the function has a construct that only Clang can see.
+#define FERRY_MARKER(Name, Symbol) Name,
+#include "Analysis/Markers.def"
 };
 
 /// The marker that `V` calls, if any.
@@ -54,6 +45,9 @@ inline constexpr llvm::StringLiteral LibraryPrefix = "ferry.library.";
 inline constexpr llvm::StringLiteral TrustedAttribute = "ferry-trusted";
 /// Marks a kernel's body, which stays a function until it is mapped onto a grid.
 inline constexpr llvm::StringLiteral BodyAttribute = "ferry-body";
+
+/// On the branch of a check that the tuned variant leaves out.
+inline constexpr llvm::StringLiteral HoistedMetadata = "ferry.hoisted";
 
 llvm::Function *libraryFunction(const llvm::Module &M, llvm::StringRef Name);
 inline bool isTrusted(const llvm::Function &F) { return F.hasFnAttribute(TrustedAttribute); }

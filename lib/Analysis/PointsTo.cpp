@@ -35,7 +35,7 @@ PointsTo::PointsTo(const Kernel &K) : Layout(K.Body->getDataLayout()) {
 }
 
 void PointsTo::add(Set &Into, const Pointee &New) {
-  const auto Key = [](const Pointee &P) { return std::tie(P.Slot, P.Object, P.Anchor, P.PastEnd); };
+  const auto Key = [](const Pointee &P) { return std::tie(P.Slot, P.Object, P.Anchor, P.PastEnd, P.IsUnchecked); };
   auto *Known = find_if(Into, [&](const Pointee &P) { return Key(P) == Key(New); });
   if (Known == Into.end()) {
     Into.push_back(New);
@@ -140,8 +140,12 @@ void PointsTo::step(Pointee From, uint64_t Stride, const ConstantInt *Index, Set
         continue;
       for (uint64_t Element = 0; Element <= Run.Count; ++Element)
         if (const uint64_t At = Run.Offset + (Element * Stride); !Index || Moved == static_cast<int64_t>(At))
-          Into.push_back(
-              {.Slot = From.Slot, .Object = From.Object, .Anchor = At, .PastEnd = Element == Run.Count, .Offset = At});
+          Into.push_back({.Slot = From.Slot,
+                          .Object = From.Object,
+                          .Anchor = At,
+                          .PastEnd = Element == Run.Count,
+                          .IsUnchecked = From.IsUnchecked,
+                          .Offset = At});
       return;
     }
     // Casts to a base class, and the pieces of a copy, reach other members by counting bytes.
@@ -196,6 +200,7 @@ PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size)
         if (Member.Type->isAddress() && Member.Offset >= Begin)
           Found.push_back({.Slot = Member.Offset - Begin,
                            .Object = child(Target.Object, Member),
+                           .IsUnchecked = Target.IsUnchecked,
                            .Offset = Member.Type->is(TypeKind::Reference) ? std::optional<int64_t>(0) : std::nullopt});
       continue;
     }
@@ -240,6 +245,11 @@ void PointsTo::visitCall(CallInst &Call) {
     write(Fill->getRawDest(), {{.Slot = AnySlot, .Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}});
     return;
   }
+  if (isMarker(&Call, Marker::Unchecked))
+    for (Pointee P : targets(Call.getArgOperand(0))) {
+      P.IsUnchecked = true;
+      flow(&Call, {P});
+    }
   const Function *Callee = Call.getCalledFunction();
   if (!Callee || Callee->isDeclaration() || isTrusted(*Callee))
     return;

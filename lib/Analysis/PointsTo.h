@@ -46,6 +46,7 @@ struct Pointee {
   /// In a host object, a byte of the member that the address was derived from. Indexing does not leave that member.
   uint64_t Anchor = 0;
   bool PastEnd = false;          ///< Of an array whose elements hold addresses.
+  bool IsUnchecked = false;      ///< It has come through `ferry::unchecked`.
   std::optional<int64_t> Offset; ///< Unless it varies.
 };
 

@@ -51,6 +51,7 @@ static void prepareSignature(Function &F) {
     if (F.hasFnAttribute(Kept))
       List = List.addFnAttribute(F.getContext(), Kept);
   F.setAttributes(List);
+  F.setConvergent(); // It may hold a barrier, so its calls must not be duplicated.
   F.setPersonalityFn(nullptr);
 }
 

@@ -6,6 +6,8 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
+#include <map>
+
 using namespace llvm;
 
 namespace ferry {
@@ -94,14 +96,82 @@ static bool splitJoinedLoad(Instruction &Load) {
   return true;
 }
 
+namespace {
+
+/// GPUs return structs whole. This finds the number behind an `extractvalue`, so that the summary can describe it.
+class MemberFinder {
+public:
+  bool fold(Instruction &I) {
+    auto *Extract = dyn_cast<ExtractValueInst>(&I);
+    if (!Extract || I.getType()->isAggregateType() ||
+        isa<CallInst, Argument, AtomicCmpXchgInst>(Extract->getAggregateOperand()))
+      return false;
+    Value *Member = find(Extract->getAggregateOperand(), Extract->getIndices(), *I.getFunction());
+    I.replaceAllUsesWith(Member);
+    I.eraseFromParent();
+    return true;
+  }
+
+private:
+  Value *find(Value *Whole, ArrayRef<unsigned> Path, Function &F) {
+    if (Path.empty())
+      return Whole;
+    if (auto *Insert = dyn_cast<InsertValueInst>(Whole)) {
+      if (Path.take_front(Insert->getNumIndices()) == Insert->getIndices())
+        return find(Insert->getInsertedValueOperand(), Path.drop_front(Insert->getNumIndices()), F);
+      return find(Insert->getAggregateOperand(), Path, F);
+    }
+    if (auto *Extract = dyn_cast<ExtractValueInst>(Whole))
+      return find(Extract->getAggregateOperand(),
+                  to_vector_of<unsigned>(concat<const unsigned>(Extract->getIndices(), Path)), F);
+
+    auto *Definition = dyn_cast<Instruction>(Whole);
+    IRBuilder<> Builder(Definition ? &**Definition->getInsertionPointAfterDef() : &*F.getEntryBlock().begin());
+    Builder.SetCurrentDebugLocation(Definition ? Definition->getDebugLoc() : DebugLoc());
+    Type *Held = ExtractValueInst::getIndexedType(Whole->getType(), Path);
+    if (auto *Select = dyn_cast<SelectInst>(Whole)) {
+      Value *IfTrue = find(Select->getTrueValue(), Path, F);
+      return Builder.CreateSelect(Select->getCondition(), IfTrue, find(Select->getFalseValue(), Path, F));
+    }
+    if (auto *Phi = dyn_cast<PHINode>(Whole)) {
+      WeakTrackingVH &Known = Phis[{Phi, Path}];
+      if (Known)
+        return Known;
+      PHINode *Member = PHINode::Create(Held, Phi->getNumIncomingValues(), "", Phi->getIterator());
+      Known = Member;
+      SmallDenseMap<BasicBlock *, Value *> Incoming; // A block that is listed twice must give one value.
+      for (BasicBlock *From : Phi->blocks()) {
+        if (!Incoming.contains(From))
+          Incoming[From] = find(Phi->getIncomingValueForBlock(From), Path, F);
+        Member->addIncoming(Incoming[From], From);
+      }
+      return Member;
+    }
+    if (auto *Load = dyn_cast<LoadInst>(Whole); Load && Load->isSimple()) {
+      SmallVector<Value *> Indices = {Builder.getInt32(0)};
+      append_range(Indices, map_range(Path, [&](unsigned Index) { return Builder.getInt32(Index); }));
+      const Align Alignment =
+          commonAlignment(Load->getAlign(), F.getDataLayout().getIndexedOffsetInType(Whole->getType(), Indices));
+      return Builder.CreateAlignedLoad(Held, Builder.CreateGEP(Whole->getType(), Load->getPointerOperand(), Indices),
+                                       Alignment);
+    }
+    return Builder.CreateExtractValue(Whole, Path);
+  }
+
+  std::map<std::pair<const PHINode *, std::vector<unsigned>>, WeakTrackingVH> Phis;
+};
+
+} // namespace
+
 void Simplifier::thoroughly(Function &F) {
   // Each round can expose more: a split load frees a variable, whose value was another choice of addresses.
   constexpr unsigned MaxRounds = 6;
   for (unsigned Round = 0; Round < MaxRounds; ++Round) {
     const unsigned Before = F.getInstructionCount();
     bool Changed = false;
+    MemberFinder Members;
     for (Instruction *I : to_vector(make_pointer_range(instructions(F))))
-      Changed |= splitSelectedAccess(*I) || splitJoinedLoad(*I);
+      Changed |= splitSelectedAccess(*I) || splitJoinedLoad(*I) || Members.fold(*I);
     Passes->run(Passes->Thorough, F);
     if (!Changed && F.getInstructionCount() == Before)
       return;

@@ -37,8 +37,9 @@ Value *ArgumentBlock::addressOf(IRBuilderBase &Builder, Value *Block, unsigned N
 
 Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, unsigned Number, Type *Result) {
   const abi::ValueKind Kind = K.Values[Number].Record.kind;
-  const bool InDeviceMemory = (Kind == abi::ValueKind::address || Kind == abi::ValueKind::status) &&
-                              K.Body->getParent()->getTargetTriple().isGPU();
+  const bool InDeviceMemory =
+      (Kind == abi::ValueKind::address || Kind == abi::ValueKind::status || Kind == abi::ValueKind::partials) &&
+      K.Body->getParent()->getTargetTriple().isGPU();
   LoadInst *Load = Builder.CreateAlignedLoad(InDeviceMemory ? Builder.getPtrTy(GlobalAddressSpace) : Result,
                                              addressOf(Builder, Block, Number),
                                              commonAlignment(Align(SlotSize), positionOf(Number)));
@@ -52,6 +53,6 @@ Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, unsigned Number
   return InDeviceMemory ? Builder.CreateAddrSpaceCast(Load, Result) : Load;
 }
 
-uint64_t ArgumentBlock::seal() { return K.Plan.block_size = std::max(SlotSize, alignTo(K.Plan.block_size, SlotSize)); }
+void ArgumentBlock::seal() { K.Plan.block_size = std::max(SlotSize, alignTo(K.Plan.block_size, SlotSize)); }
 
 } // namespace ferry

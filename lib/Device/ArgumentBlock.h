@@ -11,6 +11,7 @@ class ArgumentBlock {
 public:
   explicit ArgumentBlock(Kernel &K) : K(K) {}
 
+  uint64_t positionOf(unsigned Number);
   llvm::Value *addressOf(llvm::IRBuilderBase &Builder, llvm::Value *Block, unsigned Number);
   llvm::Value *load(llvm::IRBuilderBase &Builder, llvm::Value *Block, unsigned Number, llvm::Type *Result);
   llvm::Value *load(llvm::IRBuilderBase &Builder, llvm::Value *Block, const abi::Value &Record, llvm::Type *Result) {
@@ -18,11 +19,9 @@ public:
   }
 
   /// Rounds the block up to whole slots. No value may be added afterwards.
-  uint64_t seal();
+  void seal();
 
 private:
-  uint64_t positionOf(unsigned Number);
-
   Kernel &K;
   llvm::DenseMap<unsigned, uint64_t> Positions;
 };

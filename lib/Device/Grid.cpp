@@ -1,5 +1,6 @@
 #include "Device/Grid.h"
 
+#include "Device/CpuTeams.h"
 #include "Device/Machine.h"
 
 #include "ferry/abi/kernel.hpp"
@@ -12,8 +13,7 @@ namespace ferry {
 
 using abi::ValueKind;
 
-/// Wraps `Call` in `for (i = First; i < Limit; i += Step)`, and returns `i`.
-static Value *repeat(Instruction &Call, Value *First, Value *Limit, Value *Step) {
+Value *repeat(Instruction &Call, Value *First, Value *Limit, Value *Step) {
   BasicBlock *Before = Call.getParent();
   BasicBlock *Header = SplitBlock(Before, Call.getIterator());
   BasicBlock *Body = SplitBlock(Header, Call.getIterator());
@@ -31,15 +31,15 @@ static Value *repeat(Instruction &Call, Value *First, Value *Limit, Value *Step)
   return Counter;
 }
 
-static Value *cpuIndex(Instruction &Call, unsigned Dimension) {
+/// For a team, the index of its first member.
+static Value *cpuIndex(const Instance &In, Instruction &Call, unsigned Dimension) {
   IRBuilder<> Builder(&Call);
-  Value *Task = Instance::read(Builder, ContextField::Task);
   const auto Bound = [&](size_t Array) {
-    Value *Address = Builder.CreateInBoundsPtrAdd(Task, Builder.getInt64(Array + (Dimension * sizeof(int64_t))));
-    return Builder.CreateLoad(Builder.getInt64Ty(), Address);
+    return Instance::readTask(Builder, Array + (Dimension * sizeof(int64_t)), Builder.getInt64Ty());
   };
   Value *First = Bound(offsetof(abi::CpuTask, begin));
-  return repeat(Call, First, Bound(offsetof(abi::CpuTask, end)), Builder.getInt64(1));
+  return repeat(Call, First, Bound(offsetof(abi::CpuTask, end)),
+                Builder.getInt64(In.hasCpuTeams() ? In.K.Plan.team[Dimension] : 1));
 }
 
 static Value *gpuIndex(const Instance &In, Instruction &Call, unsigned Dimension) {
@@ -50,7 +50,7 @@ static Value *gpuIndex(const Instance &In, Instruction &Call, unsigned Dimension
   Value *Extent = In.launchValue(Builder, {.kind = ValueKind::extent, .source = Dimension}, Wide);
 
   Value *Position = nullptr;
-  if (In.Variant == abi::Variant::tuned) {
+  if (In.Variant == abi::Variant::tuned && In.K.Plan.partial_bytes == 0) {
     Value *Narrow = Builder.CreateAdd(Builder.CreateMul(Place.Block, Place.BlockSize), Place.Thread);
     Position = Builder.CreateZExt(Narrow, Wide);
     Value *InRange = Builder.CreateICmpULT(Narrow, Builder.CreateTrunc(Extent, Narrow->getType()));
@@ -68,13 +68,17 @@ static Value *gpuIndex(const Instance &In, Instruction &Call, unsigned Dimension
 void mapOntoGrid(const Instance &In) {
   if (In.body().use_empty())
     return;
-  auto &Call = *cast<Instruction>(In.body().user_back());
+  auto &Call = *cast<CallInst>(In.body().user_back());
+  SmallVector<Value *> Indices;
   for (unsigned Dimension = 0; Dimension < In.K.Plan.indices.size(); ++Dimension) {
-    Value *Index = In.Family == abi::Family::cpu ? cpuIndex(Call, Dimension) : gpuIndex(In, Call, Dimension);
+    Value *Index = In.Family == abi::Family::cpu ? cpuIndex(In, Call, Dimension) : gpuIndex(In, Call, Dimension);
+    Indices.push_back(Index);
     IRBuilder<> Builder(&Call);
     Builder.CreateStore(Index,
                         Instance::fieldAddress(Builder, In.thread().getArg(0), ContextField::FirstIndex, Dimension));
   }
+  if (In.hasCpuTeams())
+    runTeam(In, Call, Indices);
 }
 
 } // namespace ferry

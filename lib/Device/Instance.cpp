@@ -1,6 +1,8 @@
 #include "Device/Instance.h"
 
+#include "Analysis/Faults.h"
 #include "Analysis/Markers.h"
+#include "Device/CpuTeams.h"
 #include "Device/Grid.h"
 #include "Device/Machine.h"
 #include "Device/Tuning.h"
@@ -13,8 +15,6 @@ using namespace llvm;
 namespace ferry {
 
 using abi::ValueKind;
-
-static constexpr unsigned ContextWords = static_cast<unsigned>(ContextField::FirstIndex) + abi::max_rank;
 
 Value *Instance::fieldAddress(IRBuilderBase &Builder, Value *Context, ContextField Field, unsigned Dimension) {
   return Builder.CreateConstInBoundsGEP1_32(Builder.getInt64Ty(), Context, static_cast<unsigned>(Field) + Dimension);
@@ -31,7 +31,8 @@ static Function *copyWithContext(Instance &In, Function &Original) {
     return Known;
   SmallVector<Type *> Parameters = {PointerType::getUnqual(Original.getContext())};
   append_range(Parameters, Original.getFunctionType()->params());
-  Function *Copy = Function::Create(FunctionType::get(Original.getReturnType(), Parameters, Original.isVarArg()),
+  Type *Result = &Original == In.K.Body && In.hasCpuTeams() ? Parameters.front() : Original.getReturnType();
+  Function *Copy = Function::Create(FunctionType::get(Result, Parameters, Original.isVarArg()),
                                     GlobalValue::InternalLinkage, Original.getName(), Original.getParent());
   In.Copies[&Original] = Copy;
   ValueToValueMapTy Map;
@@ -46,6 +47,8 @@ static Function *copyWithContext(Instance &In, Function &Original) {
   Copy->setDoesNotThrow();
   if (!is_contained(In.K.Helpers, &Original))
     Copy->addFnAttr(Attribute::AlwaysInline);
+  if (In.Variant == abi::Variant::tuned)
+    removeChecks(*Copy, [](const BranchInst &Check, uint64_t) { return Check.hasMetadata(HoistedMetadata); });
 
   for (Instruction &I : make_early_inc_range(instructions(*Copy))) {
     auto *Call = dyn_cast<CallInst>(&I);
@@ -54,7 +57,9 @@ static Function *copyWithContext(Instance &In, Function &Original) {
       continue;
     SmallVector<Value *> Arguments = {Copy->getArg(0)};
     append_range(Arguments, Call->args());
-    Call->replaceAllUsesWith(IRBuilder<>(Call).CreateCall(copyWithContext(In, *Callee), Arguments));
+    Value *WithContext = IRBuilder<>(Call).CreateCall(copyWithContext(In, *Callee), Arguments);
+    if (!Call->use_empty())
+      Call->replaceAllUsesWith(WithContext);
     Call->eraseFromParent();
   }
   return Copy;
@@ -121,11 +126,28 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   case Marker::Abandon:
     abandonThread(Builder, In.Family, Instance::read(Builder, ContextField::Task));
     return nullptr;
-  case Marker::Fault:
-  case Marker::Refused:
-    break;
+  case Marker::Partials:
+    return In.launchValue(Builder, {.kind = ValueKind::partials}, Call.getType());
+  case Marker::Grid:
+    return gridFact(Builder, In.Family, static_cast<detail::GridFact>(constantArgument(&Call, 0)),
+                    Instance::read(Builder, ContextField::Task));
+  case Marker::Barrier:
+    blockBarrier(Builder, In.Family);
+    return nullptr;
+  case Marker::Shuffle:
+    return warpShuffle(Builder, In.Family, Call.getOperand(0), Call.getOperand(1));
+  case Marker::Uniform:
+    return Call.getOperand(0);
+  case Marker::Keep:
+    Builder.CreateStore(Call.getOperand(1),
+                        Instance::fieldAddress(Builder, Call.getFunction()->getArg(0), ContextField::FirstKept,
+                                               constantArgument(&Call, 0)));
+    return nullptr;
+  case Marker::Kept:
+    return Instance::read(Builder, ContextField::FirstKept, constantArgument(&Call, 0));
+  default:
+    reportFatalInternalError("Ferry's analysis has left a marker that it should have removed");
   }
-  llvm_unreachable("the analysis leaves no such marker");
 }
 
 static Function *createRun(const Instance &In) {
@@ -135,8 +157,9 @@ static Function *createRun(const Instance &In) {
                        GlobalValue::InternalLinkage, "ferry.run", In.K.Body->getParent());
   Run->setDoesNotThrow();
   Builder.SetInsertPoint(BasicBlock::Create(Builder.getContext(), "", Run));
-  Value *Context = Builder.CreatePointerBitCastOrAddrSpaceCast(
-      Builder.CreateAlloca(ArrayType::get(Builder.getInt64Ty(), ContextWords)), Builder.getPtrTy());
+  Type *Words = ArrayType::get(Builder.getInt64Ty(), static_cast<unsigned>(ContextField::FirstKept) + In.K.KeptWords);
+  Value *Context = Builder.CreatePointerBitCastOrAddrSpaceCast(Builder.CreateAlloca(Words), Builder.getPtrTy());
+  Builder.CreateStore(Constant::getNullValue(Words), Context);
   Builder.CreateStore(Run->getArg(0), Instance::fieldAddress(Builder, Context, ContextField::Block));
   Builder.CreateStore(Run->getArg(1), Instance::fieldAddress(Builder, Context, ContextField::Task));
   if (In.K.Plan.recursive)
@@ -155,6 +178,8 @@ Function *instantiate(Kernel &K, ArgumentBlock &Arguments, abi::Family Family, a
 
   if (Variant == abi::Variant::tuned)
     separateLeaves(In);
+  if (In.hasCpuTeams())
+    makeCoroutine(In);
   for (Function *F : make_second_range(In.Copies)) {
     if (Report)
       mergeReports(*F, Report);

@@ -1,6 +1,5 @@
 #include "Device/Lower.h"
 
-#include "Analysis/Faults.h"
 #include "Analysis/Markers.h"
 #include "Device/Instance.h"
 #include "Device/Machine.h"
@@ -45,8 +44,6 @@ static void makeAllPrivate(Module &M) {
 }
 
 void lowerKernels(Module &M, MutableArrayRef<Kernel> Kernels, abi::Family Family) {
-  for (Kernel &K : Kernels)
-    numberFaults(K);
   StripDebugInfo(M);
   makeAllPrivate(M);
   if (Family == abi::Family::cpu)
@@ -54,11 +51,15 @@ void lowerKernels(Module &M, MutableArrayRef<Kernel> Kernels, abi::Family Family
 
   for (const auto &[Number, K] : enumerate(Kernels)) {
     ArgumentBlock Arguments(K);
-    Function *General = instantiate(K, Arguments, Family, abi::Variant::general);
+    // First, so that its values lie together in as few lines of the constant cache as they can.
     Function *Tuned = instantiate(K, Arguments, Family, abi::Variant::tuned);
-    const uint64_t BlockSize = Arguments.seal();
-    defineEntry(*General, Family, abi::kernel_symbol(Number, abi::Variant::general), BlockSize);
-    defineEntry(*Tuned, Family, abi::kernel_symbol(Number, abi::Variant::tuned), BlockSize);
+    Function *General = instantiate(K, Arguments, Family, abi::Variant::general);
+    for (const unsigned Input : K.SummaryInputs)
+      K.Plan.summary.inputs.push_back(
+          {.position = Arguments.positionOf(Input), .bytes = static_cast<uint8_t>(K.Values[Input].Record.size)});
+    Arguments.seal();
+    defineEntry(*General, Family, abi::kernel_symbol(Number, abi::Variant::general), K.Plan);
+    defineEntry(*Tuned, Family, abi::kernel_symbol(Number, abi::Variant::tuned), K.Plan);
   }
 }
 

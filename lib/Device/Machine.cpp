@@ -3,6 +3,7 @@
 #include "ferry/abi/kernel.hpp"
 #include "ferry/abi/manifest.hpp"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 
 #include <array>
@@ -46,6 +47,49 @@ GridPosition gridPosition(IRBuilderBase &Builder, Family Family, unsigned Axis) 
   return Family == Family::cuda ? nvidiaPosition(Builder, Axis) : amdPosition(Builder, Axis);
 }
 
+Value *gridFact(IRBuilderBase &Builder, Family Family, detail::GridFact Which, Value *Task) {
+  using enum detail::GridFact;
+  Type *Wide = Builder.getInt64Ty();
+  const bool OfBlocks = Which == block || Which == blocks;
+  if (Family == Family::cpu && OfBlocks)
+    return Builder.CreateLoad(
+        Wide, Builder.CreateInBoundsPtrAdd(Task, Builder.getInt64(Which == block ? offsetof(abi::CpuTask, number)
+                                                                                 : offsetof(abi::CpuTask, count))));
+  if (Family == Family::cpu)
+    return Builder.getInt64(Which == thread ? 0 : 1);
+  if (Which == lanes)
+    return Builder.CreateZExt(
+        Family == Family::cuda ? Builder.getInt32(32) : callIntrinsic(Builder, "amdgcn.wavefrontsize"), Wide);
+
+  Value *Number = Builder.getInt32(0);
+  Value *Count = Builder.getInt32(1);
+  for (unsigned Axis = 0; Axis < abi::max_rank; ++Axis) {
+    const GridPosition Place = gridPosition(Builder, Family, Axis);
+    Number = Builder.CreateAdd(Number, Builder.CreateMul(Count, OfBlocks ? Place.Block : Place.Thread));
+    Count = Builder.CreateMul(Count, OfBlocks ? Place.GridSize : Place.BlockSize);
+  }
+  return Builder.CreateZExt(Which == thread || Which == block ? Number : Count, Wide);
+}
+
+void blockBarrier(IRBuilderBase &Builder, Family Family) {
+  if (Family == Family::cuda) {
+    callIntrinsic(Builder, "nvvm.barrier.cta.sync.aligned.all", Builder.getInt32(0));
+  } else if (Family == Family::amd) {
+    const SyncScope::ID Block = Builder.getContext().getOrInsertSyncScopeID("workgroup");
+    Builder.CreateFence(AtomicOrdering::Release, Block);
+    callIntrinsic(Builder, "amdgcn.s.barrier");
+    Builder.CreateFence(AtomicOrdering::Acquire, Block);
+  }
+}
+
+Value *warpShuffle(IRBuilderBase &Builder, Family Family, Value *Word, Value *Lane) {
+  if (Family == Family::cuda)
+    return callIntrinsic(Builder, "nvvm.shfl.sync.idx.i32",
+                         {Builder.getInt32(UINT32_MAX), Word, Lane, Builder.getInt32(31)});
+  return Family == Family::amd ? callIntrinsic(Builder, "amdgcn.ds.bpermute", {Builder.CreateShl(Lane, 2), Word})
+                               : Word;
+}
+
 void abandonThread(IRBuilderBase &Builder, Family Family, Value *Task) {
   if (Family != Family::cpu) {
     // On AMD the whole wavefront ends. That is allowed: after a fault, all that the kernel writes is unspecified.
@@ -78,7 +122,7 @@ void lowerAtomic(Instruction &I, Family Family) {
   }
 }
 
-void defineEntry(Function &Run, Family Family, StringRef Symbol, uint64_t BlockSize) {
+void defineEntry(Function &Run, Family Family, StringRef Symbol, const abi::Plan &Plan) {
   LLVMContext &Context = Run.getContext();
   IRBuilder<> Builder(Context);
   // libomptarget passes a pointer of its own, then 8-byte slots. Both GPU plugins pack the slots end to end.
@@ -97,14 +141,17 @@ void defineEntry(Function &Run, Family Family, StringRef Symbol, uint64_t BlockS
     return;
   }
 
-  const bool IsDirect = BlockSize <= abi::max_direct_block;
-  Type *Words = ArrayType::get(Builder.getInt64Ty(), IsDirect ? BlockSize / sizeof(uint64_t) : 1);
+  const bool IsDirect = Plan.block_size <= abi::max_direct_block;
+  Type *Words = ArrayType::get(Builder.getInt64Ty(), IsDirect ? Plan.block_size / sizeof(uint64_t) : 1);
   Slots->addAttr(Attribute::getWithAlignment(Context, Align(sizeof(uint64_t))));
   if (Family == Family::cuda) {
     Entry->setCallingConv(CallingConv::PTX_Kernel);
     Slots->addAttr(Attribute::getWithByValType(Context, Words));
     Slots->addAttr(Attribute::get(Context, "nvvm.grid_constant"));
     Slots->addAttr(Attribute::ReadOnly);
+    if (!Plan.team.empty()) // So that the registers suffice for a whole team.
+      Entry->addFnAttr("nvvm.maxntid",
+                       join(map_range(reverse(Plan.team), [](uint32_t Size) { return utostr(Size); }), ","));
   } else {
     Entry->setCallingConv(CallingConv::AMDGPU_KERNEL);
     Entry->addFnAttr("uniform-work-group-size", "true");

@@ -3,6 +3,9 @@
 
 #include "Device/Target.h"
 
+#include "ferry/abi/manifest.hpp"
+#include "ferry/detail/intrinsics.hpp"
+
 #include "llvm/IR/IRBuilder.h"
 
 namespace ferry {
@@ -14,6 +17,11 @@ struct GridPosition {
 
 GridPosition gridPosition(llvm::IRBuilderBase &Builder, abi::Family Family, unsigned Axis);
 
+/// As a 64-bit number. `Task` is the CPU's `abi::CpuTask`, which counts as a block of one thread.
+llvm::Value *gridFact(llvm::IRBuilderBase &Builder, abi::Family Family, detail::GridFact Which, llvm::Value *Task);
+void blockBarrier(llvm::IRBuilderBase &Builder, abi::Family Family);
+llvm::Value *warpShuffle(llvm::IRBuilderBase &Builder, abi::Family Family, llvm::Value *Word, llvm::Value *Lane);
+
 /// Ends the calling thread. `Task` is the CPU's `abi::CpuTask`.
 void abandonThread(llvm::IRBuilderBase &Builder, abi::Family Family, llvm::Value *Task);
 
@@ -21,6 +29,6 @@ void abandonThread(llvm::IRBuilderBase &Builder, abi::Family Family, llvm::Value
 void lowerAtomic(llvm::Instruction &I, abi::Family Family);
 
 /// Defines the entry that the runtime launches. It calls `Run(block, task)`; `task` is null on a GPU.
-void defineEntry(llvm::Function &Run, abi::Family Family, llvm::StringRef Symbol, uint64_t BlockSize);
+void defineEntry(llvm::Function &Run, abi::Family Family, llvm::StringRef Symbol, const abi::Plan &Plan);
 
 } // namespace ferry

@@ -8,6 +8,7 @@
 #include "llvm/Support/raw_ostream.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <link.h>
 
 using namespace llvm;
@@ -89,7 +90,7 @@ Expected<std::string> linkSharedObject(StringRef Object, abi::Family Family) {
   if (Family == abi::Family::cpu) {
     // libomptarget loads images into the global scope, where those of different files have the same symbols.
     append_range(Options, std::array{"-Bsymbolic", "--gc-sections", "--eh-frame-hdr", "--as-needed"});
-    for (const char *Name : {"libm.so.6", "libgcc_s.so.1", "libc.so.6"})
+    for (const char *Name : {LIBM_SO, LIBGCC_S_SO, LIBC_SO, LD_SO})
       Options.push_back(loadedLibrary(Name));
   }
   return runTool(*Linker, Options, Object, "kernels.o");

@@ -28,12 +28,15 @@ struct LoadedKernel {
 struct KernelLaunch {
   const LoadedKernel& kernel;
   const abi::Domain& domain;
-  std::size_t rank;
+  const abi::Plan& plan;
   const Geometry& geometry;
   std::span<std::uint64_t> block;
 };
 
 inline constexpr std::uint32_t max_block_threads = 1024;
+/// Enough to fill a GPU. A reduction has no more blocks unless its launch asks for them, and a CPU device no more
+/// tasks.
+inline constexpr std::uint32_t ample_blocks = 1024;
 
 /// Its operations take effect in order. The caller serialises them, and calls `start` first.
 class Backend {

@@ -7,6 +7,7 @@
 #include <ferry/abi/kernel.hpp>
 
 #include <elf.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <csetjmp>
@@ -19,11 +20,29 @@ constexpr int cpu_devices = 4; // As the host plugin has.
 
 thread_local std::jmp_buf* fault_exit = nullptr;
 
+void* team_frames(std::uint64_t bytes) {
+  struct alignas(abi::frame_alignment) Line {
+    std::array<std::byte, abi::frame_alignment> bytes;
+  };
+  // It outlives its thread's other variables, whose destructors may launch, and is freed by the key's.
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void* owned) { delete static_cast<std::vector<Line>*>(owned); });
+    return made;
+  }();
+  auto* lines = static_cast<std::vector<Line>*>(pthread_getspecific(key));
+  if (lines == nullptr)
+    pthread_setspecific(key, lines = new std::vector<Line>);
+  lines->resize(std::max(lines->size(), bytes / sizeof(Line)));
+  return lines->data();
+}
+
 /// A kernel's frames have nothing to destroy, so a fault can jump over them.
 void run_task(abi::CpuKernel kernel, const void* block, abi::CpuTask task) {
   std::jmp_buf exit;
   fault_exit = &exit;
   task.abandon = [] { _longjmp(*fault_exit, 1); };
+  task.frames = team_frames;
   if (_setjmp(exit) == 0)
     kernel(block, &task);
 }
@@ -37,20 +56,26 @@ struct Spread : abi::CpuLaunch {
     constexpr std::int64_t tasks_per_thread = 4;
     auto& pool = immortal<ThreadPool>();
     const abi::Domain& domain = request->domain;
+    const std::size_t rank = request->plan.indices.size();
+    const auto team_size = [&](std::size_t d) {
+      return request->plan.team.empty() ? 1 : std::int64_t{request->plan.team[d]};
+    };
+    const auto extent = [&](std::size_t d) { return (domain.end[d] - domain.begin[d]) / team_size(d); };
+    const std::int64_t wanted = std::min<std::int64_t>(tasks_per_thread * pool.size(), ample_blocks);
     std::array<std::int64_t, abi::max_rank> parts = {1, 1, 1};
     std::int64_t tasks = 1;
-    for (std::size_t d = 0; d < request->rank; ++d) {
-      parts[d] = std::clamp(tasks_per_thread * pool.size() / tasks, std::int64_t{1}, domain.end[d] - domain.begin[d]);
+    for (std::size_t d = 0; d < rank; ++d) {
+      parts[d] = std::clamp(wanted / tasks, std::int64_t{1}, extent(d));
       tasks *= parts[d];
     }
     const auto run_part = [&](std::uint32_t number) {
-      abi::CpuTask task{};
       std::int64_t rest = tasks - 1 - number;
-      for (std::size_t d = request->rank; d-- > 0; rest /= parts[d]) {
-        const auto [length, extra] = std::div(domain.end[d] - domain.begin[d], parts[d]);
+      abi::CpuTask task{.number = static_cast<std::uint64_t>(rest), .count = static_cast<std::uint64_t>(tasks)};
+      for (std::size_t d = rank; d-- > 0; rest /= parts[d]) {
+        const auto [length, extra] = std::div(extent(d), parts[d]);
         const std::int64_t part = rest % parts[d];
-        task.begin[d] = domain.begin[d] + (part * length) + std::min(part, extra);
-        task.end[d] = task.begin[d] + length + (part < extra ? 1 : 0);
+        task.begin[d] = domain.begin[d] + (((part * length) + std::min(part, extra)) * team_size(d));
+        task.end[d] = task.begin[d] + ((length + (part < extra ? 1 : 0)) * team_size(d));
       }
       run_task(kernel, block, task);
     };

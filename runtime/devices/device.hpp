@@ -15,6 +15,12 @@ struct BoundKernel {
   const abi::CallSite* site = nullptr;
   const abi::Plan* plan = nullptr;
   std::array<LoadedKernel, 2> variants; ///< By `abi::Variant`; each is loaded at its first use.
+
+  struct Proof {
+    std::vector<std::int64_t> facts;
+    bool hoisted_checks_pass = false;
+  };
+  std::array<Proof, 8> proofs; ///< Of its latest launches that differ.
 };
 
 /// A backend with its memory, its loaded kernels and its faults.

@@ -14,8 +14,7 @@ namespace ferry::runtime {
 namespace {
 
 std::string explain(const abi::FaultSite& fault, const abi::FaultRecord& record, const abi::CallSite& site) {
-  const bool is_named = fault.array.argument != abi::none || !fault.array.path.empty();
-  const std::string array = is_named ? text("'", fault.array.spell(site.arguments), "'") : "an array";
+  const std::string array = fault.array.is_empty() ? "an array" : text("'", fault.array.spell(site.arguments), "'");
   switch (fault.kind) {
   case abi::FaultKind::subscript:
     return text("subscript ", record.detail[0], " is out of bounds for ", array, " of size ", record.detail[1]);

@@ -3,6 +3,7 @@
 #include "core/failure.hpp"
 #include "core/process.hpp"
 #include "core/traffic.hpp"
+#include "launch/proof.hpp"
 #include "launch/residency.hpp"
 #include "launch/shape.hpp"
 
@@ -15,25 +16,35 @@ std::uintptr_t token_for(std::uintptr_t host) { return host == 0 ? 0 : host ^ (s
 class Launch {
 public:
   Launch(Device& device, BoundKernel& kernel, const abi::Domain& domain, const abi::Module& module, const void* root)
-      : device_(device), kernel_(kernel), plan_(*kernel.plan), site_(*kernel.site), domain_(domain),
-        reach_(plan_, site_, module, root, &memory_) {}
+      : device_(device), kernel_(kernel), plan_(*kernel.plan), site_(*kernel.site),
+        domain_(with_members(domain, plan_, site_)), reach_(plan_, site_, module, root, &memory_) {}
 
   void run(const Program& program) {
     const bool has_aliases = check_overlaps();
     find_residents();
-    const Geometry geometry = choose_geometry(domain_, plan_.indices.size());
+    place_leaves();
+    const bool reduces = plan_.partial_bytes != 0;
+    const Geometry geometry = choose_geometry(domain_, plan_.indices.size(), reduces ? ample_blocks : UINT64_MAX);
+    if (reduces)
+      partials_ =
+          allocate(plan_.partial_bytes * std::max<std::uint64_t>(ample_blocks, std::uint64_t{geometry.grid[0]} *
+                                                                                   geometry.grid[1] * geometry.grid[2]),
+                   "partial results");
+    std::pmr::vector<std::uint64_t> block(plan_.block_size / sizeof(std::uint64_t), &memory_);
+    if (plan_.recursive)
+      stack_limit_ = device_.load(program, kernel_, abi::Variant::general).stack_limit;
+    for (const abi::Value& value : plan_.values)
+      store(value, reinterpret_cast<std::byte*>(block.data()) + value.position);
+
     const bool is_cpu = device_.id().family == abi::Family::cpu;
-    const bool is_tuned = !has_aliases && (geometry.covers || is_cpu);
+    const bool is_tuned =
+        prove_launch(kernel_, domain_, reach_, block) && !has_aliases && (geometry.covers || reduces || is_cpu);
     const LoadedKernel& code = device_.load(program, kernel_, is_tuned ? abi::Variant::tuned : abi::Variant::general);
     if (const std::uint32_t threads = geometry.block[0] * geometry.block[1] * geometry.block[2];
         threads > code.max_threads)
       fail(location(site_), ": kernel '", plan_.name, "' needs so many registers that a block takes at most ",
            code.max_threads, " threads, not ", threads);
 
-    place_leaves();
-    std::pmr::vector<std::uint64_t> block(plan_.block_size / sizeof(std::uint64_t), &memory_);
-    for (const abi::Value& value : plan_.values)
-      store(value, code, reinterpret_cast<std::byte*>(block.data()) + value.position);
     const Allocation spilled = plan_.block_size > abi::max_direct_block && !is_cpu ? spill(block) : Allocation();
     if (!plan_.formats.empty())
       device_.reserve_output();
@@ -42,8 +53,7 @@ public:
 
     for (Resident* resident : written_residents_)
       resident->dirty = true;
-    device_.launch(
-        {.kernel = code, .domain = domain_, .rank = plan_.indices.size(), .geometry = geometry, .block = block});
+    device_.launch({.kernel = code, .domain = domain_, .plan = plan_, .geometry = geometry, .block = block});
     count_launch(device_.id(), plan_, site_);
     finish();
   }
@@ -119,7 +129,7 @@ private:
     return pointer_at(reach_.objects[reached.leaf->object] + value.offset) - reached.host.begin;
   }
 
-  [[nodiscard]] std::uint64_t word_for(const abi::Value& value, const LoadedKernel& code) const {
+  [[nodiscard]] std::uint64_t word_for(const abi::Value& value) const {
     using enum abi::ValueKind;
     switch (value.kind) {
     case identity:
@@ -137,21 +147,25 @@ private:
       return domain_.begin[value.source];
     case extent:
       return domain_.end[value.source] - domain_.begin[value.source];
+    case end:
+      return domain_.end[value.source];
+    case partials:
+      return reinterpret_cast<std::uintptr_t>(partials_.data());
     case status:
       return reinterpret_cast<std::uintptr_t>(device_.status());
     case tag:
       return reinterpret_cast<std::uintptr_t>(&kernel_);
     case stack_limit:
-      return code.stack_limit;
+      return stack_limit_;
     case bytes:
       break;
     }
     return 0;
   }
 
-  void store(const abi::Value& value, const LoadedKernel& code, std::byte* to) {
+  void store(const abi::Value& value, std::byte* to) {
     if (value.kind != abi::ValueKind::bytes) {
-      const std::uint64_t word = word_for(value, code);
+      const std::uint64_t word = word_for(value);
       std::memcpy(to, &word, sizeof word);
       return;
     }
@@ -166,11 +180,17 @@ private:
       std::memcpy(to, host.data(), host.size());
   }
 
+  Allocation allocate(std::size_t bytes, const char* purpose) {
+    Allocation memory = device_.allocator().allocate(bytes);
+    if (memory.data() == nullptr)
+      fail(location(site_), ": ", device_.name(), " has no memory left for the ", purpose, " of kernel '", plan_.name,
+           "'");
+    return memory;
+  }
+
   /// Moves the block to device memory, and leaves its address in its place.
   Allocation spill(std::pmr::vector<std::uint64_t>& block) {
-    Allocation memory = device_.allocator().allocate(plan_.block_size);
-    if (memory.data() == nullptr)
-      fail(location(site_), ": ", device_.name(), " has no memory left for the arguments of kernel '", plan_.name, "'");
+    Allocation memory = allocate(plan_.block_size, "arguments");
     device_.backend().upload(memory.data(), block.data(), plan_.block_size);
     block.assign(1, reinterpret_cast<std::uintptr_t>(memory.data()));
     return memory;
@@ -193,7 +213,7 @@ private:
   BoundKernel& kernel_;
   const abi::Plan& plan_;
   const abi::CallSite& site_;
-  const abi::Domain& domain_;
+  abi::Domain domain_;
   Residency& residency_ = immortal<Residency>();
 
   // The usual launch makes no call to the heap.
@@ -202,6 +222,8 @@ private:
   Reach reach_;
   std::pmr::vector<Mirror> mirrors_{&memory_};
   std::pmr::vector<Resident*> written_residents_{&memory_};
+  Allocation partials_;
+  std::uint64_t stack_limit_ = 0;
 };
 
 } // namespace

@@ -80,6 +80,26 @@ Resident& Residency::hold(Device& device, const LeafGroup& group, const abi::Cal
   return residents_.emplace(group.host.begin, Resident{.mirror = Mirror(device, group, site)})->second;
 }
 
+void Residency::read(HostRange host, std::byte* to) {
+  std::set<Device*> holders;
+  {
+    const std::scoped_lock lock(mutex_);
+    for_each_overlapping(host, [&](const Resident& resident) { holders.insert(&resident.mirror.device()); });
+  }
+  std::copy_n(static_cast<const std::byte*>(host.data()), host.size(), to);
+  for (Device* device : holders) {
+    const auto device_lock = device->acquire();
+    const std::scoped_lock lock(mutex_);
+    for_each_overlapping(host, [&](const Resident& resident) {
+      const HostRange staged = resident.mirror.group().host;
+      const std::uintptr_t begin = std::max(host.begin, staged.begin);
+      if (&resident.mirror.device() == device && resident.dirty)
+        device->backend().download(to + (begin - host.begin), resident.mirror.translate(begin),
+                                   std::min(host.end, staged.end) - begin);
+    });
+  }
+}
+
 void Residency::evacuate(Device& device) {
   const auto device_lock = device.acquire();
   const std::scoped_lock lock(mutex_);

@@ -38,6 +38,9 @@ public:
   /// Copies nothing.
   void drop(Resident& resident);
 
+  /// Copies host memory, with what kernels have written to it since it was staged. It takes the locks itself.
+  void read(HostRange host, std::byte* to);
+
   /// Brings back what is staged on a device, and makes launches ignore it. It takes the device's lock itself.
   void evacuate(Device& device);
 

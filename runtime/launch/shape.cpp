@@ -60,7 +60,18 @@ bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::Ca
   return !is_empty;
 }
 
-Geometry choose_geometry(const abi::Domain& domain, std::size_t rank) {
+abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::CallSite& site) {
+  for (std::size_t d = 0; d < plan.team.size(); ++d) {
+    if (domain.block[d] != 0)
+      fail(location(site), ": kernel '", plan.name, "' takes a team, whose sizes are those of the block");
+    domain.block[d] = plan.team[d];
+    domain.begin[d] *= plan.team[d];
+    domain.end[d] *= plan.team[d];
+  }
+  return domain;
+}
+
+Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, std::uint64_t max_blocks) {
   constexpr std::uint64_t usual_threads = 256;
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
   std::array<std::uint64_t, abi::max_rank> extent = {1, 1, 1};
@@ -83,7 +94,9 @@ Geometry choose_geometry(const abi::Domain& domain, std::size_t rank) {
       block[axis] = static_cast<std::uint32_t>(domain.block[d]);
     const std::uint64_t needed = (extent[axis] + block[axis] - 1) / block[axis];
     const std::uint64_t most = axis == 0 ? (max_threads_along - 1) / block[0] : max_blocks_across;
-    geometry.grid[axis] = static_cast<std::uint32_t>(domain.grid[d] != 0 ? domain.grid[d] : std::min(needed, most));
+    geometry.grid[axis] =
+        static_cast<std::uint32_t>(domain.grid[d] != 0 ? domain.grid[d] : std::min({needed, most, max_blocks}));
+    max_blocks = std::max<std::uint64_t>(max_blocks / geometry.grid[axis], 1);
     geometry.covers = geometry.covers && geometry.grid[axis] >= needed;
   }
   return geometry;

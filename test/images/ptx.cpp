@@ -14,9 +14,9 @@
 // CHECK: .entry ferry_kernel_0_tuned
 // CHECK: .entry ferry_kernel_1_tuned
 
-// Three reads of the stencil; the rest are launch values, and the fault record's address.
+// Three reads of the stencil; the rest are launch values. No check is left, and so no branch but the one for the shape.
+// OPCODES: bra 1
 // OPCODES: fma.rn.f64
-// OPCODES: ld.global.b64 1
 // OPCODES: ld.global.nc.b64 3
 // OPCODES-COUNT-2: ld.param
 

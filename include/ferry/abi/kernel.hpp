@@ -24,18 +24,24 @@ struct OutputPiece {
 
 /// A device's link to the runtime, in device memory.
 struct Status {
-  std::uint32_t faulted; ///< Whoever sets this first fills the record.
+  std::uint32_t faulted;         ///< Whoever sets this first fills the record.
+  std::uint32_t finished_blocks; ///< Of a kernel with reductions. The last one resets it.
   FaultRecord* record;
   std::uint64_t output_used; ///< Counts the pieces that found no room, too.
   std::uint64_t output_capacity;
   OutputPiece* output;
 };
 
+inline constexpr std::uint64_t frame_alignment = 64;
+
 /// The indices that one CPU thread runs in one go.
 struct CpuTask {
   std::int64_t begin[max_rank];
   std::int64_t end[max_rank];
-  void (*abandon)(); ///< Leaves the kernel after a fault.
+  std::uint64_t number, count; ///< Among the launch's tasks.
+  void (*abandon)();           ///< Leaves the kernel after a fault.
+  void* (*frames)(
+      std::uint64_t bytes); ///< The thread's memory for a team's coroutines. The same size gives the same place.
 };
 
 using CpuKernel = void (*)(const void* block, const CpuTask* task);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
+#include <ferry/abi/summary.hpp>
 
 #include <cstdint>
 #include <string>
@@ -17,6 +18,8 @@ inline constexpr std::uint32_t none = UINT32_MAX;
 struct Name {
   std::uint32_t argument = none;
   std::string path;
+
+  [[nodiscard]] bool is_empty() const { return argument == none && path.empty(); }
 
   [[nodiscard]] std::string spell(const std::vector<std::string>& arguments) const {
     if (argument < arguments.size())
@@ -63,6 +66,8 @@ enum class ValueKind : std::uint8_t {
   distance,    ///< The bytes from the start of leaf `source` to that pointer.
   begin,       ///< The first index of dimension `source`.
   extent,      ///< How many indices dimension `source` has.
+  end,         ///< Past the last index of dimension `source`.
+  partials,    ///< The address of the blocks' partial results.
   status,      ///< The address of the device's `Status`.
   tag,         ///< What a fault reports as its kernel.
   stack_limit, ///< The bytes of stack that recursion may use.
@@ -128,17 +133,21 @@ struct Plan {
   std::vector<FaultSite> faults;
   std::vector<std::string> formats; ///< Of its `printf` calls.
   bool recursive = false;
+  std::vector<std::uint32_t> team; ///< Its sizes, if the kernel takes one. The indices are then those of the members.
+  std::uint64_t partial_bytes = 0; ///< For each block, if the kernel has reductions.
+  Summary summary;
 
   static void fields(auto& self, auto& visit) {
     visit(self.name, self.indices, self.objects, self.leaves, self.values, self.block_size, self.faults, self.formats,
-          self.recursive);
+          self.recursive, self.team, self.partial_bytes, self.summary);
   }
 };
 
 /// Each kernel is compiled twice.
 enum class Variant : std::uint8_t {
   general, ///< Runs any launch.
-  tuned,   ///< Assumes that no written array has a second name, and that each GPU thread has one index.
+  tuned,   ///< Assumes that the hoisted checks pass, that no written array has a second name, and (but in a reduction)
+           ///< that each GPU thread has one index.
 };
 
 inline std::string kernel_symbol(std::uint32_t kernel, Variant variant) {

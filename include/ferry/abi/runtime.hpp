@@ -86,6 +86,9 @@ Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* roo
 /// Ends a staging, also on failure. While `unwinding`, a kernel's fault is left for a later call to report.
 Failure ferry_v1_release(Staging* staging, bool unwinding) noexcept;
 
+/// Copies host memory as kernels would see it: from a device, if `preload_mut` holds it there.
+Failure ferry_v1_read(const void* from, std::size_t bytes, void* to) noexcept;
+
 /// Writes at most `*count` devices, and sets `*count` to how many there are.
 Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept;
 Failure ferry_v1_current_device(DeviceId* device) noexcept;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
+#include <ferry/detail/block_reduction.hpp>
 #include <ferry/detail/intrinsics.hpp>
+#include <ferry/detail/passing.hpp>
 #include <ferry/detail/signature.hpp>
 #include <ferry/detail/site.hpp>
 #include <ferry/error.hpp>
-#include <ferry/preload.hpp>
 #include <ferry/shape.hpp>
+#include <ferry/team.hpp>
 
 #include <concepts>
 #include <type_traits>
@@ -15,43 +17,65 @@
 
 namespace ferry::detail {
 
-template <class T> inline constexpr bool is_staged = false;
-template <class T> inline constexpr bool is_staged<Staged<T>> = true;
-
-/// A handle stands for its object.
-template <class T> decltype(auto) unwrap(T&& argument) {
-  if constexpr (is_staged<std::remove_cvref_t<T>>)
-    return argument.get();
-  else
-    return std::forward<T>(argument);
-}
+template <class Parameter> using Stored = Passing<Parameter>::Stored;
 
 /// The root refers to every argument, also to one that the kernel takes by value.
 template <std::size_t Position, class Parameter> struct Slot {
-  std::conditional_t<std::is_reference_v<Parameter>, Parameter, const Parameter>& argument;
+  std::conditional_t<std::is_reference_v<Stored<Parameter>>, Stored<Parameter>, const Stored<Parameter>>& argument;
 };
 
-template <class Positions, class... Parameters> struct Slots;
-template <std::size_t... Position, class... Parameters>
-struct Slots<std::index_sequence<Position...>, Parameters...> : Slot<Position, Parameters>... {};
+template <std::size_t Position, class Parameter> struct StateOf {
+  Passing<Parameter>::State state;
+};
 
-/// The root of a launch's plan. The plugin reads the template arguments, and knows the members by name.
-template <class Body, class Indices, class Parameters> struct Launch;
+/// One `Element` for each parameter.
+template <template <std::size_t, class> class Element, class Positions, class... Parameters> struct Each;
+template <template <std::size_t, class> class Element, std::size_t... Position, class... Parameters>
+struct Each<Element, std::index_sequence<Position...>, Parameters...> : Element<Position, Parameters>... {};
 
-template <class Body, class... Indices, class... Parameters>
-struct Launch<Body, List<Indices...>, List<Parameters...>> {
+/// Lets a parameter that is a reference bind to a handle that was just made.
+template <class T> T& as_lvalue(T&& value) { return static_cast<T&>(value); }
+
+template <class Index, std::size_t Rank> auto index_argument(unsigned dimension) {
+  using Bare = std::remove_cvref_t<Index>;
+  if constexpr (is_team<Bare>)
+    return Bare({}, std::make_index_sequence<Rank>{});
+  else
+    return static_cast<Bare>(current_index(dimension));
+}
+
+/// The root of a launch's plan. The plugin reads the first three template arguments, and knows the functions by name.
+template <class Body, class Indices, class Arguments, class Parameters, class Positions, std::size_t Rank>
+struct Launch;
+
+template <class Body, class... Indices, class Arguments, class... Parameters, std::size_t... Position, std::size_t Rank>
+struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index_sequence<Position...>, Rank> {
   Body& callable;
-  Slots<std::index_sequence_for<Parameters...>, Parameters...> slots;
+  Each<Slot, std::index_sequence<Position...>, Parameters...> slots;
+
+  using States = Each<StateOf, std::index_sequence<Position...>, Parameters...>;
+  using RankTag = std::integral_constant<std::size_t, Rank>;
 
   /// Runs one index.
-  static void body(const Launch& root) { call(root.callable, root.slots, std::index_sequence_for<Indices...>{}); }
+  static void body(const Launch& root, States& states) { call(root, states, std::index_sequence_for<Indices...>{}); }
 
   /// What each device thread runs. The plugin puts the call of `body` into a loop over the thread's indices.
-  static void thread(const Launch& root) { body(root); }
+  static void thread(const Launch& root) {
+    States states{};
+    body(root, states);
+    if constexpr (constexpr std::size_t words = (Passing<Parameters>::partial_words + ... + 0); words > 0) {
+      reserve_partials(words * sizeof(std::uint32_t));
+      (Passing<Parameters>::contribute(states.StateOf<Position, Parameters>::state, first_word<Position>), ...);
+      if (finishes_last())
+        (Passing<Parameters>::conclude(root.slots.Slot<Position, Parameters>::argument, first_word<Position>), ...);
+    }
+  }
 
   /// Takes the arguments as the kernel would, so that they convert on the host.
   template <class Tag>
-  static void run(const abi::DeviceId* device, const abi::Domain& domain, Body& callable, Parameters... arguments) {
+  static void run(const abi::DeviceId* device, const abi::Domain& domain, Body& callable,
+                  Stored<Parameters>... arguments) {
+    (Passing<Parameters>::check(arguments, domain, RankTag{}), ...);
     const Launch root{callable, {{arguments}...}};
     if (false) // NOLINT(readability-simplify-boolean-expr): instantiates the device's side, and emits none of it.
       thread(root);
@@ -59,47 +83,74 @@ struct Launch<Body, List<Indices...>, List<Parameters...>> {
   }
 
 private:
-  template <std::size_t... Position, std::size_t... Dimension>
-  static void call(Body& callable, const Slots<std::index_sequence<Position...>, Parameters...>& all,
-                   std::index_sequence<Dimension...> /*rank*/) {
-    if constexpr (is_named<Body>)
-      static_cast<void>(
-          kernel_of(static_cast<Body*>(nullptr))(static_cast<std::remove_cvref_t<Indices>>(current_index(Dimension))...,
-                                                 static_cast<const Slot<Position, Parameters>&>(all).argument...));
-    else
-      static_cast<void>(callable(static_cast<std::remove_cvref_t<Indices>>(current_index(Dimension))...,
-                                 static_cast<const Slot<Position, Parameters>&>(all).argument...));
+  template <std::size_t Before>
+  static constexpr std::size_t first_word = ((Position < Before ? Passing<Parameters>::partial_words : 0) + ... + 0);
+
+  template <std::size_t... Dimension>
+  static void call(const Launch& root, [[maybe_unused]] States& states, std::index_sequence<Dimension...> /*indices*/) {
+    static_cast<void>(target(root.callable)(
+        index_argument<Indices, Rank>(Dimension)...,
+        as_lvalue(Passing<Parameters>::hand_over(root.slots.Slot<Position, Parameters>::argument,
+                                                 states.StateOf<Position, Parameters>::state, RankTag{}))...));
   }
 
-  template <auto Kernel> static consteval auto kernel_of(Named<Kernel>* /*body*/) { return Kernel; }
+  template <auto Kernel> static auto& target(Named<Kernel>& /*body*/) { return *Kernel; }
+  static Body& target(Body& callable)
+    requires(!is_named<Body>)
+  {
+    return callable;
+  }
 };
 
 /// A call that does not fit its kernel. `Fits` has a flag for each argument, if their number is right.
-template <class Body, std::size_t Rank, class Parameters, class Arguments, bool... Fits> struct Mismatch {};
+template <class Body, std::size_t Indices, class Parameters, class Arguments, bool... Fits> struct Mismatch {};
 
 template <class T>
-concept IndexParameter = std::integral<std::remove_cvref_t<T>> && std::is_convertible_v<std::remove_cvref_t<T>, T>;
+concept IndexParameter = (std::integral<std::remove_cvref_t<T>> || is_team<std::remove_cvref_t<T>>) &&
+                         std::is_convertible_v<std::remove_cvref_t<T>, T>;
+
+template <class Parameter>
+using Handed = decltype(as_lvalue(Passing<Parameter>::hand_over(std::declval<Slot<0, Parameter>>().argument,
+                                                                std::declval<typename Passing<Parameter>::State&>(),
+                                                                std::integral_constant<std::size_t, 1>{})));
 
 template <class Argument, class Parameter>
-concept Binds = std::is_convertible_v<Argument, Parameter> && !std::is_rvalue_reference_v<Parameter> &&
-                std::is_convertible_v<decltype(Slot<0, Parameter>::argument), Parameter>;
+concept Binds = std::is_convertible_v<Argument, Stored<Parameter>> && !std::is_rvalue_reference_v<Stored<Parameter>> &&
+                std::is_convertible_v<decltype(Slot<0, Parameter>::argument), Stored<Parameter>>;
 
-template <class Tag, std::size_t Rank, class Body, class... Indices, class... Parameters, class... Arguments>
+template <class Body, class Indices, class... Parameters> inline constexpr bool is_callable = is_named<Body>;
+template <class Body, class... Indices, class... Parameters>
+  requires(!is_named<Body>)
+inline constexpr bool is_callable<Body, List<Indices...>, Parameters...> =
+    std::is_invocable_v<Body&, Indices..., Handed<Parameters>...>;
+
+template <class Tag, std::size_t Rank, std::size_t IndexCount, class Body, class... Indices, class... Parameters,
+          class... Arguments>
 void launch_with(List<Indices...> /*indices*/, List<Parameters...> /*parameters*/, const abi::DeviceId* device,
                  const abi::Domain& domain, Body& callable, Arguments&&... arguments) {
-  using All = List<Indices..., Parameters...>;
-  if constexpr (sizeof...(Indices) != Rank || sizeof...(Parameters) != sizeof...(Arguments) ||
+  using All = List<Indices..., Stored<Parameters>...>;
+  if constexpr (sizeof...(Indices) != IndexCount || sizeof...(Parameters) != sizeof...(Arguments) ||
                 !(IndexParameter<Indices> && ...))
-    site<Mismatch<Body, Rank, All, List<Arguments...>>, Tag>();
-  else if constexpr (!(Binds<Arguments, Parameters> && ...))
-    site<Mismatch<Body, Rank, All, List<Arguments...>, Binds<Arguments, Parameters>...>, Tag>();
-  else if constexpr (!is_named<Body> &&
-                     !std::is_invocable_v<Body&, Indices..., decltype(Slot<0, Parameters>::argument)...>)
-    site<Mismatch<Body, Rank, All, List<Arguments...>, Binds<Arguments, Parameters>...>, Tag>();
+    site<Mismatch<Body, IndexCount, All, List<Arguments...>>, Tag>();
+  else if constexpr (!(Binds<Arguments, Parameters> && ...) || !is_callable<Body, List<Indices...>, Parameters...>)
+    site<Mismatch<Body, IndexCount, All, List<Arguments...>, Binds<Arguments, Parameters>...>, Tag>();
   else
-    Launch<Body, List<Indices...>, List<Parameters...>>::template run<Tag>(device, domain, callable,
-                                                                           std::forward<Arguments>(arguments)...);
+    Launch<Body, List<Indices...>, List<Stored<Parameters>...>, List<Parameters...>,
+           std::index_sequence_for<Parameters...>, Rank>::template run<Tag>(device, domain, callable,
+                                                                            std::forward<Arguments>(arguments)...);
 }
+
+/// How many parameters receive the index: a team stands for all dimensions.
+template <std::size_t Rank, class First = void, class... Others>
+consteval std::size_t index_count(List<First, Others...> /*parameters*/) {
+  if constexpr (is_team<std::remove_cvref_t<First>>) {
+    static_assert(std::remove_cvref_t<First>::dimensions == Rank,
+                  "ferry: the shape must have as many dimensions as the team");
+    return 1;
+  }
+  return Rank;
+}
+template <std::size_t Rank> consteval std::size_t index_count(List<> /*parameters*/) { return Rank; }
 
 template <class Tag, class Space, class Callable, class... Arguments>
 void launch(const abi::DeviceId* device, Space space, Callable&& callable, Arguments&&... arguments) {
@@ -107,8 +158,9 @@ void launch(const abi::DeviceId* device, Space space, Callable&& callable, Argum
   constexpr std::size_t rank = ShapeTraits<Space>::rank;
   using All =
       decltype(parameters<Body, typename ShapeTraits<Space>::Index, Arguments...>(std::make_index_sequence<rank>{}));
-  launch_with<Tag, rank>(typename Split<rank, All>::Indices{}, typename Split<rank, All>::Rest{}, device,
-                         Shape<rank>(space).domain(), callable, std::forward<Arguments>(arguments)...);
+  constexpr std::size_t indices = index_count<rank>(All{});
+  launch_with<Tag, rank, indices>(typename Split<indices, All>::Indices{}, typename Split<indices, All>::Rest{}, device,
+                                  Shape<rank>(space).domain(), callable, std::forward<Arguments>(arguments)...);
 }
 
 } // namespace ferry::detail

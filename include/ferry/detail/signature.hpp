@@ -23,6 +23,12 @@ template <class T, std::size_t> using Repeat = T;
 template <class T> inline constexpr bool is_named = false;
 template <auto Kernel> inline constexpr bool is_named<Named<Kernel>> = true;
 
+/// What an `auto` parameter gets for an argument.
+template <class Argument, class Bare = std::remove_cvref_t<Argument>> struct Reception {
+  using Type = Argument;
+};
+template <class Argument> using Received = Reception<Argument>::Type;
+
 /// The parameters of `Body`. Where they are generic, indices have type `Index` and arguments keep their own.
 template <class Body, class Index, class... Arguments, std::size_t... Dimension>
 auto parameters(std::index_sequence<Dimension...> /*rank*/) {
@@ -35,13 +41,14 @@ auto parameters(std::index_sequence<Dimension...> /*rank*/) {
     }(Body{});
   } else if constexpr (requires { parameters_of(&Body::operator()); }) {
     return decltype(parameters_of(&Body::operator())){};
-  } else if constexpr (
-      sizeof...(Arguments) > 0 &&
-      !requires(Body& body) { body(std::declval<Repeat<Index, Dimension>>()..., std::declval<Arguments>()...); } &&
-      requires { parameters_of(&Body::template operator()<Repeat<Index, Dimension>...>); }) {
+  } else if constexpr (requires(Body& body) {
+                         // No `auto` parameter takes braces, so this holds only if the indices alone are generic.
+                         body(std::declval<Repeat<Index, Dimension>>()..., {std::declval<Received<Arguments>>()}...);
+                         parameters_of(&Body::template operator()<Repeat<Index, Dimension>...>);
+                       }) {
     return decltype(parameters_of(&Body::template operator()<Repeat<Index, Dimension>...>)) {};
   } else {
-    return List<Repeat<Index, Dimension>..., Arguments...>{};
+    return List<Repeat<Index, Dimension>..., Received<Arguments>...>{};
   }
 }
 

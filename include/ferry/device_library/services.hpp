@@ -38,6 +38,21 @@ inline void print_word(std::uint64_t word) {
   piece.word = word;
 }
 
+inline void ferry_store_partial(std::uint64_t position, std::uint32_t word) {
+  static_cast<std::uint32_t*>(detail::partials())[position] = word;
+}
+
+inline std::uint32_t ferry_load_partial(std::uint64_t position) {
+  return __atomic_load_n(static_cast<std::uint32_t*>(detail::partials()) + position, __ATOMIC_RELAXED);
+}
+
+inline bool ferry_is_last_block() {
+  if (__atomic_add_fetch(&status().finished_blocks, 1, __ATOMIC_ACQ_REL) != detail::grid_fact(detail::GridFact::blocks))
+    return false;
+  __atomic_store_n(&status().finished_blocks, 0, __ATOMIC_RELAXED);
+  return true;
+}
+
 } // namespace trusted
 
 inline void fence_for(int order) {

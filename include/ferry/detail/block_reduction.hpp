@@ -1,0 +1,98 @@
+// Combines the threads' accumulators. The order depends only on the grid, so one device and shape give the same bits.
+#pragma once
+
+#include <ferry/detail/intrinsics.hpp>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+namespace ferry::detail {
+
+/// A value as 32-bit words, which is how it moves between threads.
+template <class T> struct Words {
+  static constexpr std::size_t count = (sizeof(T) + 3) / 4;
+
+  static std::array<std::uint32_t, count> of(const T& value) {
+    std::array<std::uint32_t, count> words{};
+    __builtin_memcpy(words.data(), static_cast<const void*>(std::addressof(value)), sizeof(T));
+    return words;
+  }
+
+  /// Overwrites `value` with `word(0)`, `word(1)` and so on.
+  static T gather(T value, const auto& word) {
+    std::array<std::uint32_t, count> words{};
+    for (std::size_t k = 0; k < count; ++k)
+      words[k] = word(k);
+    __builtin_memcpy(static_cast<void*>(std::addressof(value)), words.data(), sizeof(T));
+    return value;
+  }
+};
+
+/// Lane 0 gets the result of the first `count` lanes.
+template <class Operation, class T> T across_warp(T value, std::uint32_t lane, std::uint32_t count) {
+  for (auto distance = static_cast<std::uint32_t>(grid_fact(GridFact::lanes) / 2); distance > 0; distance /= 2) {
+    const bool has_partner = lane + distance < count;
+    const auto mine = Words<T>::of(value);
+    const T other =
+        Words<T>::gather(value, [&](std::size_t k) { return shuffle(mine[k], has_partner ? lane + distance : lane); });
+    if (has_partner)
+      value = Operation::combine(value, other);
+  }
+  return value;
+}
+
+/// Thread 0 gets the result.
+template <class Operation, class T> T across_block(T value) {
+  constexpr std::size_t max_warps = 32;
+  const auto lanes = static_cast<std::uint32_t>(grid_fact(GridFact::lanes));
+  const auto thread = static_cast<std::uint32_t>(grid_fact(GridFact::thread));
+  const auto threads = static_cast<std::uint32_t>(grid_fact(GridFact::threads));
+  const std::uint32_t lane = thread % lanes;
+  value = across_warp<Operation>(value, lane, std::min(lanes, threads - (thread - lane)));
+  if (threads <= lanes)
+    return value;
+
+  T* const of_warps = shared_array<T, max_warps>();
+  barrier();
+  if (lane == 0)
+    of_warps[thread / lanes] = value;
+  barrier();
+  const std::uint32_t warps = (threads + lanes - 1) / lanes;
+  return thread < lanes ? across_warp<Operation>(of_warps[std::min(lane, warps - 1)], lane, warps) : value;
+}
+
+/// The partial results lie word by word, each word once for every block.
+inline std::uint64_t partial_position(std::size_t word, std::uint64_t block) {
+  return (word * grid_fact(GridFact::blocks)) + block;
+}
+
+template <class Operation, class T> void store_block_result(const T& mine, std::size_t first_word) {
+  const auto words = Words<T>::of(across_block<Operation>(mine));
+  if (grid_fact(GridFact::thread) == 0)
+    for (std::size_t k = 0; k < words.size(); ++k)
+      store_partial(partial_position(first_word + k, grid_fact(GridFact::block)), words[k]);
+}
+
+/// True in every thread of the one block that gets here after all others have stored their results.
+inline bool finishes_last() {
+  bool* const answer = shared_array<bool, 1>();
+  if (grid_fact(GridFact::thread) == 0)
+    *answer = is_last_block();
+  barrier();
+  return *answer;
+}
+
+template <class Operation, class T> void combine_block_results(T& target, std::size_t first_word) {
+  T total = Operation::identity();
+  for (std::uint64_t block = grid_fact(GridFact::thread); block < grid_fact(GridFact::blocks);
+       block += grid_fact(GridFact::threads))
+    total = Operation::combine(total, Words<T>::gather(total, [&](std::size_t k) {
+                                 return load_partial(partial_position(first_word + k, block));
+                               }));
+  total = across_block<Operation>(total);
+  if (grid_fact(GridFact::thread) == 0)
+    target = Operation::combine(target, total);
+}
+
+} // namespace ferry::detail

@@ -1,0 +1,159 @@
+// Reductions. A kernel takes one of these as a parameter; the argument is a `T&`, whose value is combined in.
+#pragma once
+
+#include <ferry/detail/block_reduction.hpp>
+#include <ferry/detail/passing.hpp>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <limits>
+
+namespace ferry {
+
+/// `Operation` has `static T identity()` and `static T combine(T, T)`, which is associative and commutative.
+template <class T, class Operation> class Reduction {
+public:
+  /// For calling a kernel on the host.
+  Reduction(T& accumulator) : accumulator_(&accumulator) {}
+
+  void update(const T& value) const { *accumulator_ = Operation::combine(*accumulator_, value); }
+
+protected:
+  T* accumulator_;
+};
+
+/// A value, and where it was found.
+template <class T> struct Indexed {
+  T value;
+  std::int64_t index = -1;
+};
+
+namespace detail {
+
+template <class T> struct Add {
+  static T identity() {
+    if constexpr (requires { T::Zero(); })
+      return T::Zero(); // Eigen's default constructor leaves its numbers unset.
+    else
+      return T{};
+  }
+  static T combine(const T& a, const T& b) { return static_cast<T>(a + b); }
+};
+
+/// Keeps the value that comes first in `Order`. A NaN never does.
+template <class T, class Order> struct First {
+  static T identity() {
+    constexpr bool wants_least = std::is_same_v<Order, std::less<>>;
+    if constexpr (std::numeric_limits<T>::is_specialized && !std::is_floating_point_v<T>)
+      return wants_least ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
+    else
+      return static_cast<T>(wants_least ? std::numeric_limits<float>::infinity()
+                                        : -std::numeric_limits<float>::infinity());
+  }
+  static T combine(const T& a, const T& b) { return Order()(b, a) ? b : a; }
+};
+
+/// Among equal values the lowest index wins, and any index beats none (-1).
+template <class T, class Order> struct FirstIndexed {
+  static Indexed<T> identity() { return {First<T, Order>::identity()}; }
+  static Indexed<T> combine(const Indexed<T>& a, const Indexed<T>& b) {
+    const bool is_earlier = b.index != -1 && (a.index == -1 || b.index < a.index);
+    return Order()(b.value, a.value) || (b.value == a.value && is_earlier) ? b : a;
+  }
+};
+
+} // namespace detail
+
+template <class T> class Sum : public Reduction<T, detail::Add<T>> {
+public:
+  using Reduction<T, detail::Add<T>>::Reduction;
+
+  void operator+=(const T& value) const { this->update(value); }
+  void operator-=(const T& value) const { this->update(-value); }
+};
+
+/// A sum into each cell of a small array: `s[k] += v`.
+template <class T, std::size_t Size> class Sum<std::array<T, Size>> {
+public:
+  Sum(std::array<T, Size>& accumulators) : accumulators_(&accumulators) {}
+
+  Sum<T> operator[](std::size_t cell) const { return (*accumulators_)[cell]; }
+
+private:
+  std::array<T, Size>* accumulators_;
+};
+
+template <class T> using Min = Reduction<T, detail::First<T, std::less<>>>;
+template <class T> using Max = Reduction<T, detail::First<T, std::greater<>>>;
+
+template <class T, class Order> class ArgFirst : public Reduction<Indexed<T>, detail::FirstIndexed<T, Order>> {
+  using Base = Reduction<Indexed<T>, detail::FirstIndexed<T, Order>>;
+
+public:
+  using Base::Base;
+  void update(const T& value, std::integral auto index) const {
+    Base::update({value, static_cast<std::int64_t>(index)});
+  }
+};
+
+/// The argument is an `Indexed<T>`.
+template <class T> using ArgMin = ArgFirst<T, std::less<>>;
+template <class T> using ArgMax = ArgFirst<T, std::greater<>>;
+
+namespace detail {
+
+/// `Total` is a `Cell`, or an array of them.
+template <class Handle, class Total, class Cell, class Operation> struct ReductionPassing : PlainPassing<Total&> {
+  static constexpr std::size_t cells = std::is_same_v<Total, Cell> ? 1 : sizeof(Total) / sizeof(Cell);
+  static constexpr std::size_t partial_words = cells * Words<Cell>::count;
+
+  static auto& cell(auto& total, std::size_t k) {
+    if constexpr (std::is_same_v<Total, Cell>)
+      return total;
+    else
+      return total[k];
+  }
+
+  static Total identity() {
+    if constexpr (std::is_same_v<Total, Cell>) {
+      return Operation::identity();
+    } else {
+      Total all;
+      all.fill(Operation::identity());
+      return all;
+    }
+  }
+
+  struct State {
+    Total total = identity();
+  };
+
+  static Handle hand_over(Total& /*target*/, State& state, auto /*rank*/) { return state.total; }
+
+  static void contribute(const State& state, std::size_t first_word) {
+    for (std::size_t k = 0; k < cells; ++k)
+      store_block_result<Operation>(cell(state.total, k), first_word + (k * Words<Cell>::count));
+  }
+
+  static void conclude(Total& target, std::size_t first_word) {
+    for (std::size_t k = 0; k < cells; ++k)
+      combine_block_results<Operation>(cell(target, k), first_word + (k * Words<Cell>::count));
+  }
+};
+
+template <class P, class T, class Operation>
+struct Passing<P, Reduction<T, Operation>> : ReductionPassing<Reduction<T, Operation>, T, T, Operation> {};
+
+template <class P, class T> struct Passing<P, Sum<T>> : ReductionPassing<Sum<T>, T, T, Add<T>> {};
+
+template <class P, class T, std::size_t Size>
+struct Passing<P, Sum<std::array<T, Size>>>
+    : ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, T, Add<T>> {};
+
+template <class P, class T, class Order>
+struct Passing<P, ArgFirst<T, Order>>
+    : ReductionPassing<ArgFirst<T, Order>, Indexed<T>, Indexed<T>, FirstIndexed<T, Order>> {};
+
+} // namespace detail
+} // namespace ferry

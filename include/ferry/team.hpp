@@ -1,0 +1,193 @@
+// Teams: indices that run together and share memory. Each function here that stores is collective: all members must
+// reach it, which the plugin checks, and it places its own barriers.
+#pragma once
+
+#include <ferry/detail/intrinsics.hpp>
+#include <ferry/shape.hpp>
+
+#include <array>
+#include <functional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace ferry {
+
+template <std::size_t... Sizes> class Team;
+
+namespace detail {
+
+/// Makes a type that can only be held where it was made, so that it never outlives what it has stored.
+struct Pinned {
+  Pinned() = default;
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+};
+
+} // namespace detail
+
+/// Cells in a team's shared memory, which any member may read.
+template <class T, std::size_t... Extents> class SharedTile : detail::Pinned {
+public:
+  static constexpr std::size_t size = (Extents * ...);
+
+  /// One subscript for each dimension.
+  T operator()(std::integral auto... subscripts) const
+    requires(sizeof...(subscripts) == sizeof...(Extents))
+  {
+    std::size_t cell = 0;
+    ((cell = (cell * Extents) + detail::checked_subscript(static_cast<std::size_t>(subscripts), Extents)), ...);
+    return cells_[cell];
+  }
+
+  /// The cells in row-major order.
+  T operator[](std::size_t cell) const { return cells_[detail::checked_subscript(cell, size)]; }
+
+private:
+  template <std::size_t...> friend class Team;
+
+  /// The first barrier is for a loop, where members may still be reading the last iteration's cells.
+  explicit SharedTile(const auto& fill) {
+    detail::barrier();
+    fill(cells_);
+    detail::barrier();
+  }
+
+  T* cells_ = detail::shared_array<T, size>();
+};
+
+/// Numbers in a team's shared memory, which any member may add to.
+template <class T, std::size_t Size> class SharedCounters : detail::Pinned {
+public:
+  /// Atomic. Returns the counter's value before.
+  T add(std::size_t counter, T amount = 1) const { // NOLINT(modernize-use-nodiscard)
+    return __atomic_fetch_add(&cells_[detail::checked_subscript(counter, Size)], amount, __ATOMIC_RELAXED);
+  }
+
+private:
+  template <std::size_t...> friend class Team;
+
+  explicit SharedCounters(const auto& clear) {
+    detail::barrier();
+    clear(cells_);
+    detail::barrier();
+  }
+
+  T* cells_ = detail::shared_array<T, Size>();
+};
+
+/// A kernel's first parameter, in place of its indices. The launch's shape then counts teams.
+template <std::size_t... Sizes> class Team {
+public:
+  static constexpr std::size_t dimensions = sizeof...(Sizes);
+  static constexpr std::size_t size = (Sizes * ...);
+  static constexpr std::array<std::size_t, dimensions> sizes = {Sizes...};
+  static_assert(dimensions <= 3 && size >= 1 && size <= 1024 && (dimensions < 3 || sizes[0] <= 64),
+                "a ferry::Team has up to three dimensions and 1 to 1024 members, at most 64 along the first of three");
+
+  /// The shape with enough teams for that many indices in each dimension.
+  static constexpr Shape<dimensions> covering(std::integral auto... extents)
+    requires(sizeof...(extents) == dimensions)
+  {
+    const auto teams = [](std::int64_t extent, std::int64_t members) {
+      return extent <= 0 || extent == abi::unrepresentable ? extent : ((extent - 1) / members) + 1;
+    };
+    return Shape<dimensions>(teams(detail::to_bound(extents), Sizes)...);
+  }
+
+  /// Which team this is.
+  [[nodiscard]] std::size_t id(std::size_t dimension = 0) const {
+    return static_cast<std::size_t>(detail::uniform(static_cast<std::int64_t>(index(dimension) / sizes[dimension])));
+  }
+  /// The caller's place within the team.
+  [[nodiscard]] std::size_t member(std::size_t dimension = 0) const { return index(dimension) % sizes[dimension]; }
+  /// The caller's place among the members of all teams: `id * size + member`.
+  [[nodiscard]] std::size_t index(std::size_t dimension = 0) const { return indices_[dimension]; }
+  /// The caller's number within the team, in row-major order.
+  [[nodiscard]] std::size_t rank() const {
+    return [&]<std::size_t... D>(std::index_sequence<D...>) {
+      std::size_t number = 0;
+      ((number = (number * Sizes) + member(D)), ...);
+      return number;
+    }(std::make_index_sequence<dimensions>{});
+  }
+
+  /// A tile with a cell for each member, which holds that member's `value`.
+  template <class T> [[nodiscard]] SharedTile<T, Sizes...> share(const T& value) const {
+    return SharedTile<T, Sizes...>([&](T* cells) { cells[rank()] = value; });
+  }
+
+  /// A tile of other extents, as for a halo. Some one member computes each cell, as `value_at(subscripts...)`.
+  template <std::size_t... Extents>
+    requires(sizeof...(Extents) > 0)
+  [[nodiscard]] auto share(const auto& value_at) const {
+    using T = std::remove_cvref_t<decltype(value_at((static_cast<void>(Extents), std::size_t{})...))>;
+    return SharedTile<T, Extents...>([&](T* cells) {
+      for (std::size_t cell = rank(); cell < (Extents * ...); cell += size) {
+        std::size_t stride = (Extents * ...);
+        const std::array subscripts = {(stride /= Extents, cell / stride % Extents)...};
+        cells[cell] = std::apply(value_at, subscripts);
+      }
+    });
+  }
+
+  /// Counters that start at zero.
+  template <class T, std::size_t Size> [[nodiscard]] SharedCounters<T, Size> counters() const {
+    return SharedCounters<T, Size>([&](T* cells) {
+      for (std::size_t cell = rank(); cell < Size; cell += size)
+        cells[cell] = 0;
+    });
+  }
+
+  /// A tile of the counters' values once every member has got here.
+  template <class T, std::size_t Size>
+  [[nodiscard]] SharedTile<T, Size> totals(const SharedCounters<T, Size>& counted) const {
+    return share<Size>([&](std::size_t cell) { return counted.cells_[cell]; });
+  }
+
+  /// All members' values, combined in the order of their ranks. Every member gets the result.
+  template <class T, class Combine = std::plus<>> [[nodiscard]] T reduce(const T& value, Combine combine = {}) const {
+    const SharedTile<T, Sizes...> tile = share(value);
+    for (std::size_t distance = 1; distance < size; distance *= 2) {
+      if (const std::size_t cell = 2 * distance * rank(); cell + distance < size)
+        tile.cells_[cell] = static_cast<T>(combine(tile[cell], tile[cell + distance]));
+      detail::barrier();
+    }
+    return tile[0];
+  }
+
+  /// For each member, its own value combined with those of all lower ranks.
+  template <class T, class Combine = std::plus<>> [[nodiscard]] T inclusive_scan(T value, Combine combine = {}) const {
+    for (std::size_t distance = 1; distance < size; distance *= 2) {
+      const SharedTile<T, Sizes...> tile = share(value);
+      if (rank() >= distance)
+        value = static_cast<T>(combine(tile[rank() - distance], value));
+    }
+    return value;
+  }
+
+  /// For each member, `first` combined with the values of all lower ranks.
+  template <class T, class Combine = std::plus<>>
+  [[nodiscard]] T exclusive_scan(const T& value, const std::type_identity_t<T>& first = {},
+                                 Combine combine = {}) const {
+    const SharedTile<T, Sizes...> tile = share(inclusive_scan(value, combine));
+    return rank() == 0 ? first : static_cast<T>(combine(first, tile[rank() - 1]));
+  }
+
+  /// Only a launch makes a team.
+  struct FromLaunch {};
+  template <std::size_t... D>
+  Team(FromLaunch /*key*/, std::index_sequence<D...> /*dimensions*/)
+      : indices_{static_cast<std::size_t>(detail::current_index(D))...} {}
+
+private:
+  std::array<std::size_t, dimensions> indices_;
+};
+
+namespace detail {
+
+template <class T> inline constexpr bool is_team = false;
+template <std::size_t... Sizes> inline constexpr bool is_team<Team<Sizes...>> = true;
+
+} // namespace detail
+} // namespace ferry

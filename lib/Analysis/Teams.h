@@ -1,0 +1,15 @@
+#pragma once
+
+#include "Analysis/ControlFlow.h"
+#include "Analysis/Kernel.h"
+
+namespace ferry {
+
+/// Gives each request for shared memory a variable of its own, and reports a kernel that asks for too much.
+void allocateSharedMemory(Kernel &K);
+
+/// Reports a barrier that some members of a team may reach and others not. LLVM's own analysis would not do: it takes
+/// what is the same throughout a warp to be uniform.
+void checkCollectives(Kernel &K, const ControlFlow &Flow);
+
+} // namespace ferry

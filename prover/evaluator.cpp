@@ -1,0 +1,258 @@
+#include "prover/evaluator.hpp"
+
+#include <bit>
+
+namespace ferry::prover {
+
+using abi::Op;
+
+namespace {
+
+constexpr std::size_t readings = 3;
+
+std::int64_t low_word(Wide x) { return wrap(x, 64); }
+
+/// The least power of two above a number that is not negative and fits 64 bits.
+Wide power_above(Wide x) { return power_of_two(std::bit_width(static_cast<std::uint64_t>(x))); }
+
+} // namespace
+
+Evaluator::Evaluator(const abi::Summary& summary, std::span<const Interval> indices,
+                     std::span<const std::int64_t> inputs)
+    : summary_(summary), inputs_(inputs), cache_positions_(readings * summary.nodes.size()) {
+  cached_.reserve(2 * summary.nodes.size());
+  for (const Interval& range : indices)
+    known_.add_variable(range, true);
+}
+
+void Evaluator::rewind(const Mark& to) {
+  known_.rewind(to.knowledge);
+  for (; cached_.size() > to.cached; cached_.pop_back())
+    cache_positions_[cached_.back().first] = 0;
+  divisions_.erase(divisions_.begin() + static_cast<std::ptrdiff_t>(to.divisions), divisions_.end());
+}
+
+const Form* Evaluator::recall(NodeId id, Reading reading) const {
+  const std::uint32_t position = cache_positions_[(readings * id) + static_cast<std::size_t>(reading)];
+  return position != 0 ? &cached_[position - 1].second : nullptr;
+}
+
+Form Evaluator::remember(NodeId id, Reading reading, const Form& form) {
+  const std::size_t slot = (readings * id) + static_cast<std::size_t>(reading);
+  cached_.emplace_back(slot, form);
+  cache_positions_[slot] = static_cast<std::uint32_t>(cached_.size());
+  return form;
+}
+
+Form Evaluator::congruent(NodeId id) {
+  if (const Form* known = recall(id, Reading::congruent))
+    return *known;
+  const unsigned bits = node(id).bits;
+  const std::optional<Form> form = compute(id);
+  return remember(id, Reading::congruent, form ? *form : unknown(Interval::of_width(bits, bits > 1)));
+}
+
+std::optional<Form> Evaluator::within(const Form& form, unsigned bits, bool is_signed) const {
+  const Interval window = Interval::of_width(bits, is_signed);
+  const auto shifted_into_window = [&](Interval range) -> std::optional<Form> {
+    const Wide periods = (range.low - window.low) >> bits;
+    if (!range.is_bounded() || (range.high - window.low) >> bits != periods)
+      return std::nullopt;
+    return form.shifted(-periods * power_of_two(bits));
+  };
+  const std::optional<Form> quick = shifted_into_window(known_.estimate(form));
+  return quick ? quick : shifted_into_window(known_.bounds(form));
+}
+
+Form Evaluator::value(NodeId id, bool is_signed) {
+  const Reading reading = is_signed ? Reading::as_signed : Reading::as_unsigned;
+  if (const Form* known = recall(id, reading))
+    return *known;
+  const Form form = congruent(id);
+  const std::optional<Form> exact = within(form, node(id).bits, is_signed);
+  return remember(id, reading, exact ? *exact : unknown(Interval::of_width(node(id).bits, is_signed)));
+}
+
+std::optional<Form> Evaluator::compute(NodeId id) {
+  const abi::Node& n = node(id);
+  if (n.bits == 1 && n.op >= Op::bit_and) {
+    const bool may_hold = is_possible({id, true});
+    return may_hold && is_possible({id, false}) ? std::nullopt : std::optional(Form(may_hold ? 1 : 0));
+  }
+  switch (n.op) {
+  case Op::constant:
+    return Form(n.number);
+  case Op::input:
+    return Form(wrap(inputs_[n.number], n.bits));
+  case Op::index:
+    return Form::of(static_cast<Variable>(n.number));
+  case Op::trunc:
+    return Form().plus(congruent(n.a), 1, n.bits);
+  case Op::zext:
+  case Op::sext:
+    return value(n.a, n.op == Op::sext);
+  case Op::add:
+  case Op::sub: {
+    const Form left = congruent(n.a);
+    return left.plus(congruent(n.b), n.op == Op::add ? 1 : -1, n.bits);
+  }
+  case Op::mul:
+  case Op::shl:
+    return multiply(n);
+  case Op::udiv:
+  case Op::sdiv:
+  case Op::urem:
+  case Op::srem:
+  case Op::lshr:
+  case Op::ashr:
+    return divide(n);
+  case Op::bit_and:
+  case Op::bit_or:
+  case Op::bit_xor:
+    return bitwise(n);
+  case Op::select:
+    return choose(n);
+  default: // Opaque, or a counter outside its loop.
+    return std::nullopt;
+  }
+}
+
+std::optional<Form> Evaluator::multiply(const abi::Node& product) {
+  const Form left = congruent(product.a);
+  const Form right = congruent(product.b);
+  if (product.op == Op::shl) {
+    if (!right.is_constant() || right.constant < 0 || right.constant >= product.bits)
+      return std::nullopt;
+    return Form().plus(left, low_word(power_of_two(static_cast<unsigned>(right.constant))), product.bits);
+  }
+  if (left.is_constant() || right.is_constant())
+    return Form().plus(left.is_constant() ? right : left, low_word((left.is_constant() ? left : right).constant),
+                       product.bits);
+  const Interval range = known_.bounds(left) * known_.bounds(right);
+  return range.is_bounded() ? std::optional(unknown(range)) : std::nullopt;
+}
+
+std::optional<Evaluator::Division> Evaluator::floor_divide(const Form& numerator, Wide divisor) {
+  for (const Division& earlier : divisions_)
+    if (earlier.divisor == divisor && earlier.numerator == numerator)
+      return earlier;
+  Division result{.numerator = numerator, .divisor = divisor};
+  if (numerator.terms_divide_by(divisor)) {
+    result.quotient = numerator.divided_by(divisor);
+    result.remainder = numerator.constant - (divisor * result.quotient.constant);
+    return result;
+  }
+  const Interval range = known_.bounds(numerator);
+  if (!range.is_bounded() || divisor > INT64_MAX)
+    return std::nullopt;
+  const Interval quotients{floor_div(range.low, divisor), floor_div(range.high, divisor)};
+  if (quotients.low == quotients.high) {
+    result.quotient = quotients.low;
+    result.remainder = numerator.shifted(-divisor * quotients.low);
+    return result;
+  }
+
+  const bool is_faithful = known_.is_faithful(numerator);
+  result.quotient = Form::of(known_.add_variable(quotients, is_faithful));
+  result.remainder = Form::of(known_.add_variable({0, divisor - 1}, is_faithful));
+  const std::optional<Form> whole = result.remainder.plus(result.quotient, low_word(divisor));
+  const std::optional<Form> difference = whole ? numerator.plus(*whole, -1) : std::nullopt;
+  if (!difference)
+    return std::nullopt;
+  known_.require(*difference, {0, 0});
+  return divisions_.emplace_back(result);
+}
+
+std::optional<Form> Evaluator::divide(const abi::Node& division) {
+  const Op op = division.op;
+  const bool is_signed = op == Op::sdiv || op == Op::srem || op == Op::ashr;
+  const bool is_shift = op == Op::lshr || op == Op::ashr;
+  const bool wants_remainder = op == Op::urem || op == Op::srem;
+  const Form numerator = value(division.a, is_signed);
+  const Form second = value(division.b, is_signed);
+  if (second.is_constant() && is_shift && (second.constant < 0 || second.constant >= division.bits))
+    return std::nullopt;
+  if (numerator.is_constant() && second.is_constant() && !is_shift && second.constant != 0)
+    return Form(wants_remainder ? numerator.constant % second.constant : numerator.constant / second.constant);
+
+  const Interval range = known_.bounds(numerator);
+  if (second.is_constant() && (is_shift || second.constant > 0)) {
+    const Wide divisor = is_shift ? power_of_two(static_cast<unsigned>(second.constant)) : second.constant;
+    // C++ rounds towards zero, which is rounding down unless something negative is left over.
+    const bool rounds_down = !is_signed || is_shift || range.low >= 0 ||
+                             (numerator.terms_divide_by(divisor) && numerator.constant % divisor == 0);
+    if (const std::optional<Division> parts = rounds_down ? floor_divide(numerator, divisor) : std::nullopt)
+      return wants_remainder ? parts->remainder : parts->quotient;
+  }
+
+  const Interval divisors = known_.bounds(second);
+  if (!range.is_bounded() || !divisors.is_bounded() || divisors.low < 0 || (is_shift && divisors.high >= division.bits))
+    return std::nullopt;
+  Interval result = range.hull({0, 0});
+  if (wants_remainder && divisors.high > 0)
+    result = {std::max(result.low, 1 - divisors.high), std::min(result.high, divisors.high - 1)};
+  return unknown(result);
+}
+
+std::optional<Form> Evaluator::bitwise(const abi::Node& operation) {
+  Form left = congruent(operation.a);
+  Form right = congruent(operation.b);
+  if (left.is_constant())
+    std::swap(left, right);
+  const Wide mask = wrap(right.constant, operation.bits);
+  if (left.is_constant()) {
+    const Wide both = left.constant & mask;
+    const Wide either = left.constant | mask;
+    if (operation.op == Op::bit_xor)
+      return Form(either - both);
+    return Form(operation.op == Op::bit_and ? both : either);
+  }
+  if (right.is_constant() && operation.op == Op::bit_xor && mask == -1)
+    return Form(-1).plus(left, -1, operation.bits);
+  if (right.is_constant() && operation.op == Op::bit_and)
+    if (const Wide low_bits = mask < 0 ? ~mask : mask; (low_bits & (low_bits + 1)) == 0)
+      if (const std::optional<Division> parts = floor_divide(left, low_bits + 1))
+        return mask < 0 ? left.plus(parts->remainder, -1, operation.bits) : parts->remainder;
+
+  const Interval first = known_.bounds(value(operation.a, false));
+  const Interval second = known_.bounds(value(operation.b, false));
+  if (!first.is_bounded() || !second.is_bounded())
+    return std::nullopt;
+  const Wide all_ones = power_of_two(operation.bits) - 1;
+  const auto [smaller, larger] =
+      std::minmax({std::clamp<Wide>(first.high, 0, all_ones), std::clamp<Wide>(second.high, 0, all_ones)});
+  if (operation.op == Op::bit_and)
+    return unknown({0, smaller});
+  // With no bit in common, both are a sum.
+  const Form upper = congruent(first.high < second.high ? operation.b : operation.a);
+  if (upper.terms_divide_by(power_above(smaller)) && upper.constant % power_above(smaller) == 0)
+    return left.plus(right, 1, operation.bits);
+  return unknown({0, larger | (power_above(smaller) - 1)});
+}
+
+Form Evaluator::choose(const abi::Node& select) {
+  if (!is_possible({select.a, true}))
+    return congruent(select.c);
+  if (!is_possible({select.a, false}))
+    return congruent(select.b);
+
+  const std::array<Form, 2> arms = {congruent(select.c), congruent(select.b)};
+  Interval range{infinite, -infinite};
+  std::array<Interval, 2> distances; // From each arm.
+  for (const bool truth : {false, true}) {
+    const std::optional<Form> gap = arms[truth].plus(arms[!truth], -1);
+    const Mark before = mark();
+    assume({select.a, truth});
+    range = range.hull(known_.bounds(arms[truth]));
+    distances[!truth] = (gap ? known_.bounds(*gap) : Interval()).hull({0, 0});
+    rewind(before);
+  }
+
+  const Form chosen = unknown(range);
+  for (const bool truth : {false, true})
+    if (const std::optional<Form> gap = chosen.plus(arms[truth], -1))
+      known_.require(*gap, distances[truth]);
+  return chosen;
+}
+
+} // namespace ferry::prover

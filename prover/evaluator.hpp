@@ -1,0 +1,108 @@
+// Evaluates a summary's expressions for one launch. With the launch values known, `row * pitch + col` is linear.
+//
+// A node's form is only congruent to its value, modulo its width. That is all that sums and products need. Where the
+// value itself matters, the form's range must lie within one period; so arithmetic that wraps is never misread.
+// What is not linear becomes a new variable, of which only a range and some relations are known.
+#pragma once
+
+#include "prover/knowledge.hpp"
+
+#include <ferry/abi/summary.hpp>
+
+#include <functional>
+
+namespace ferry::prover {
+
+using NodeId = std::uint32_t;
+
+struct Literal {
+  NodeId node;
+  bool truth = true;
+};
+
+class Evaluator {
+public:
+  /// The first variables are the indices.
+  Evaluator(const abi::Summary& summary, std::span<const Interval> indices, std::span<const std::int64_t> inputs);
+
+  Knowledge& knowledge() { return known_; }
+
+  /// Equal to the node's value, read as signed or as unsigned.
+  Form value(NodeId id, bool is_signed);
+
+  enum class Assumed : std::uint8_t {
+    impossible,
+    roughly,
+    faithfully, ///< What is known now allows just the executions in which the condition holds.
+  };
+  Assumed assume(Literal condition);
+  [[nodiscard]] bool is_possible(Literal condition);
+  /// Calls `use` while all of the condition is assumed, for each way in which it may hold, until `use` returns true.
+  bool for_each_way(Literal condition, const std::function<bool(bool is_faithful)>& use);
+
+  /// Gives the loop's counter the values that its tests allow. Returns whether it reaches each of them.
+  bool enter_loop(const abi::Loop& loop);
+
+  struct Mark {
+    Knowledge::Mark knowledge;
+    std::size_t cached, divisions;
+  };
+  [[nodiscard]] Mark mark() const {
+    return {.knowledge = known_.mark(), .cached = cached_.size(), .divisions = divisions_.size()};
+  }
+  /// Forgets what was assumed since, and all that was concluded under it.
+  void rewind(const Mark& to);
+
+private:
+  enum class Reading : std::uint8_t { congruent, as_signed, as_unsigned };
+
+  struct Division {
+    Form numerator;
+    Wide divisor;
+    Form quotient, remainder;
+  };
+
+  /// One way for a condition to hold: all of the literals, and all of the forms at least zero.
+  struct Way {
+    std::vector<Literal> literals;
+    std::vector<Form> forms;
+    bool is_faithful = true;
+  };
+
+  // evaluator.cpp
+  [[nodiscard]] const abi::Node& node(NodeId id) const { return summary_.nodes[id]; }
+  const Form* recall(NodeId id, Reading reading) const;
+  Form remember(NodeId id, Reading reading, const Form& form);
+  Form congruent(NodeId id);
+  std::optional<Form> within(const Form& form, unsigned bits, bool is_signed) const;
+  Form unknown(Interval range) { return Form::of(known_.add_variable(range)); }
+  std::optional<Form> compute(NodeId id);
+  std::optional<Form> multiply(const abi::Node& product);
+  std::optional<Form> divide(const abi::Node& division);
+  std::optional<Form> bitwise(const abi::Node& operation);
+  std::optional<Division> floor_divide(const Form& numerator, Wide divisor);
+  Form choose(const abi::Node& select);
+
+  // conditions.cpp
+  std::vector<Way> ways(Literal condition);
+  std::vector<Way> comparison_ways(const abi::Node& comparison, bool truth);
+  bool explore(Way pending, const std::function<bool(bool)>& use);
+  bool is_possible(const Way& way);
+
+  // loops.cpp
+  void evaluate_invariants(NodeId id, NodeId counter, std::vector<std::optional<bool>>& varies);
+  std::optional<Form> margin(Literal test);
+  /// A form that is at least zero in each iteration that is reached, and whether it is so in no other.
+  std::optional<std::pair<Form, bool>> limit(Literal test, Variable counter);
+
+  const abi::Summary& summary_;
+  std::span<const std::int64_t> inputs_;
+  Knowledge known_;
+  std::vector<std::pair<std::size_t, Form>> cached_;
+  std::vector<std::uint32_t> cache_positions_; ///< For each node and reading; 0 if there is none.
+  std::vector<Division> divisions_;
+  /// Nested choices can take exponential time. Once this is spent, every condition counts as possible.
+  int effort_left_ = 200'000;
+};
+
+} // namespace ferry::prover

@@ -1,0 +1,160 @@
+#include "prover/prover.hpp"
+
+#include "prover/evaluator.hpp"
+#include "prover/races.hpp"
+
+namespace ferry::prover {
+namespace {
+
+using abi::AccessKind;
+using Assumed = Evaluator::Assumed;
+
+std::array<Interval, abi::max_rank> index_ranges(const abi::Domain& domain) {
+  std::array<Interval, abi::max_rank> ranges;
+  for (std::size_t d = 0; d < abi::max_rank; ++d)
+    ranges[d] = {domain.begin[d], Wide{domain.end[d]} - 1};
+  return ranges;
+}
+
+class Walk {
+public:
+  explicit Walk(const Question& question)
+      : question_(question), summary_(question.summary),
+        evaluator_(summary_, std::span<const Interval>(index_ranges(question.domain)).first(question.rank),
+                   question.inputs),
+        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()) {
+    answer_.checks.assign(summary_.checks.size(), Outcome::unreached);
+    for (const abi::Access& access : summary_.accesses)
+      if (writes(access.kind))
+        is_written_[question.arrays[access.leaf]] = true;
+  }
+
+  Answer run(std::size_t max_collisions, const std::vector<Collision>* only) {
+    std::size_t dead_scopes = 0;
+    for (const auto& [kind, item] : summary_.steps) {
+      if (dead_scopes > 0) {
+        dead_scopes += kind == abi::Step::Kind::guard || kind == abi::Step::Kind::loop ? 1 : 0;
+        dead_scopes -= kind == abi::Step::Kind::leave ? 1 : 0;
+      } else if (!take(kind, item)) {
+        leave();
+        dead_scopes = 1;
+      }
+    }
+
+    const auto examine = [&](std::uint32_t first, std::uint32_t second) {
+      if (answer_.collisions.size() < max_collisions && collide(first, second))
+        answer_.collisions.emplace_back(first, second);
+    };
+    if (only != nullptr)
+      std::ranges::for_each(*only, [&](const Collision& pair) { examine(pair.first, pair.second); });
+    for (std::uint32_t first = 0; only == nullptr && first < footprints_.size(); ++first)
+      for (std::uint32_t second = 0; second < footprints_.size() && writes(summary_.accesses[first].kind); ++second)
+        if (second >= first || !writes(summary_.accesses[second].kind))
+          examine(first, second);
+    return std::move(answer_);
+  }
+
+private:
+  struct Scope {
+    Evaluator::Mark mark;
+    bool is_faithful;
+  };
+
+  /// Returns false if the step opens a scope that no index enters.
+  bool take(abi::Step::Kind kind, std::uint32_t item) {
+    using enum abi::Step::Kind;
+    const Evaluator::Mark before = evaluator_.mark();
+    switch (kind) {
+    case guard: {
+      const Assumed assumed = evaluator_.assume({item});
+      scopes_.push_back({.mark = before, .is_faithful = assumed == Assumed::faithfully});
+      return assumed != Assumed::impossible;
+    }
+    case loop:
+      scopes_.push_back({.mark = before, .is_faithful = evaluator_.enter_loop(summary_.loops[item])});
+      break;
+    case leave:
+      this->leave();
+      break;
+    case check:
+      judge(item);
+      break;
+    case access:
+      record(item);
+      break;
+    }
+    return true;
+  }
+
+  void leave() {
+    evaluator_.rewind(scopes_.back().mark);
+    scopes_.pop_back();
+  }
+
+  [[nodiscard]] std::vector<Form> with_indices(std::initializer_list<Form> forms) const {
+    std::vector<Form> all = forms;
+    for (Variable dimension = 0; dimension < question_.rank; ++dimension)
+      all.push_back(Form::of(dimension));
+    return all;
+  }
+
+  void judge(std::uint32_t number) {
+    const abi::Check& check = summary_.checks[number];
+    const bool may_fail = evaluator_.is_possible({check.fails});
+    answer_.checks[number] = may_fail ? Outcome::may_fail : Outcome::passes;
+    if (!may_fail || answer_.fault || !check.is_certain ||
+        !std::ranges::all_of(check.reached_through, [&](std::uint32_t depth) { return scopes_[depth].is_faithful; }))
+      return;
+
+    Knowledge& known = evaluator_.knowledge();
+    evaluator_.for_each_way({check.fails}, [&](bool is_faithful) {
+      const std::vector<Form> forms =
+          with_indices({evaluator_.value(check.first, true), evaluator_.value(check.second, true)});
+      if (!is_faithful || !known.pick_solution(forms))
+        return false;
+      Witness& witness = answer_.fault.emplace(Witness{.check = number});
+      for (std::size_t k = 0; k < forms.size(); ++k)
+        (k < 2 ? witness.detail[k] : witness.index[k - 2]) = wrap(known.estimate(forms[k]).low, 64);
+      return true;
+    });
+  }
+
+  void record(std::uint32_t number) {
+    const abi::Access& access = summary_.accesses[number];
+    if (!is_written_[question_.arrays[access.leaf]])
+      return;
+    const Knowledge& known = evaluator_.knowledge();
+    Footprint& footprint = footprints_[number].emplace(
+        Footprint{.offset = evaluator_.value(access.offset, true), .size = evaluator_.value(access.size, true)});
+    const Interval starts = known.estimate(footprint.offset);
+    footprint.span = {starts.low, starts.high + known.estimate(footprint.size).high - 1};
+    footprint.known = known.excerpt(with_indices({footprint.offset, footprint.size}));
+  }
+
+  [[nodiscard]] bool collide(std::uint32_t first, std::uint32_t second) const {
+    const abi::Access& a = summary_.accesses[first];
+    const abi::Access& b = summary_.accesses[second];
+    const std::optional<Footprint>& one = footprints_[first];
+    const std::optional<Footprint>& other = footprints_[second];
+    if (!one || !other || question_.arrays[a.leaf] != question_.arrays[b.leaf] ||
+        (is_atomic(a.kind) && is_atomic(b.kind)) || (first == second && a.kind == AccessKind::claim))
+      return false;
+    return may_collide(*one, *other, question_.rank);
+  }
+
+  const Question& question_;
+  const abi::Summary& summary_;
+  Evaluator evaluator_;
+  std::vector<Scope> scopes_;
+  std::vector<bool> is_written_;
+  std::vector<std::optional<Footprint>> footprints_;
+  Answer answer_;
+};
+
+} // namespace
+
+Answer prove(const Question& question, std::size_t max_collisions, const std::vector<Collision>* only) {
+  return Walk(question).run(max_collisions, only);
+}
+
+} // namespace ferry::prover

@@ -1,0 +1,46 @@
+// Decides, for one launch, which of a kernel's checks can fail and whether two of its indices can collide.
+// The runtime asks before each launch. The compiler asks about made-up launches, to see what no launch could pass.
+#pragma once
+
+#include <ferry/abi/runtime.hpp>
+#include <ferry/abi/summary.hpp>
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace ferry::prover {
+
+struct Question {
+  const abi::Summary& summary;
+  const abi::Domain& domain; ///< Not empty.
+  std::size_t rank;
+  std::span<const std::int64_t> inputs;
+  /// For each leaf, the first that is the same array.
+  std::span<const std::uint32_t> arrays;
+};
+
+enum class Outcome : std::uint8_t { unreached, passes, may_fail };
+
+/// An index at which a check is sure to fail.
+struct Witness {
+  std::uint32_t check;
+  std::array<std::int64_t, abi::max_rank> index;
+  std::array<std::int64_t, 2> detail;
+};
+
+/// Two of `Summary::accesses`, or one twice. The first writes.
+using Collision = std::pair<std::uint32_t, std::uint32_t>;
+
+struct Answer {
+  std::vector<Outcome> checks;
+  std::optional<Witness> fault;
+  /// The pairs that could not be shown to stay apart.
+  std::vector<Collision> collisions;
+};
+
+/// Looks at the pairs in `only` if that is given, and stops after `max_collisions`.
+Answer prove(const Question& question, std::size_t max_collisions = 1, const std::vector<Collision>* only = nullptr);
+
+} // namespace ferry::prover

@@ -1,0 +1,70 @@
+#include "prover/races.hpp"
+
+namespace ferry::prover {
+namespace {
+
+/// The usual case, decided quickly: every index is in the address, and each stride covers all that lies below it.
+bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
+  if (!a.offset.has_terms_of(b.offset) || !a.size.is_constant() || !b.size.is_constant())
+    return false;
+  const auto width_of = [&](Variable variable) {
+    const Interval range = a.known.range_of(variable).hull(b.known.range_of(variable));
+    return range.high - range.low;
+  };
+  for (Variable index = 0; index < rank; ++index)
+    if (a.offset.coefficient(index) == 0 && width_of(index) > 0)
+      return false;
+
+  std::array<Term, Form::max_terms> storage{};
+  const std::span terms(storage.begin(), std::ranges::copy(a.offset.terms(), storage.begin()).out);
+  std::ranges::sort(terms, {}, [](const Term& term) { return magnitude(term.coefficient); });
+  Wide covered = std::max(a.offset.constant + a.size.constant, b.offset.constant + b.size.constant) -
+                 std::min(a.offset.constant, b.offset.constant);
+  for (const auto& [variable, coefficient] : terms) {
+    const Wide width = width_of(variable);
+    if (width > INT64_MAX || (width > 0 && magnitude(coefficient) < covered))
+      return false;
+    covered += magnitude(coefficient) * width;
+  }
+  return true;
+}
+
+} // namespace
+
+bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank) {
+  if (a.span.high < b.span.low || b.span.high < a.span.low || strides_nest(a, b, rank))
+    return false;
+
+  constexpr Variable second = Variable{1} << 30;
+  System system;
+  system.require({{a.offset}, {a.size}, {b.offset, -1, second}}, -1);
+  system.require({{b.offset, 1, second}, {b.size, 1, second}, {a.offset, -1}}, -1);
+  system.require({{a.size}}, -1);
+  system.require({{b.size, 1, second}}, -1);
+  const auto add_indices = [&](System& to, Variable dimension, int sign, Wide gap) {
+    const Form index = Form::of(dimension);
+    to.require({{index, sign}, {index, -sign, second}}, -gap);
+  };
+  for (Variable dimension = 0; dimension < rank; ++dimension)
+    for (const Variable renamed : {Variable{0}, second})
+      system.require(dimension + renamed, (renamed == 0 ? a : b).known.range_of(dimension));
+  a.known.add_to(system);
+  b.known.add_to(system, second);
+
+  // Two indices differ first in some dimension, one way or the other.
+  for (Variable dimension = 0; dimension < rank; ++dimension) {
+    for (const int sign : {1, -1}) {
+      if (sign < 0 && &a == &b)
+        continue;
+      System differing = system;
+      add_indices(differing, dimension, sign, 1);
+      if (differing.is_solvable())
+        return true;
+    }
+    add_indices(system, dimension, 1, 0);
+    add_indices(system, dimension, -1, 0);
+  }
+  return false;
+}
+
+} // namespace ferry::prover

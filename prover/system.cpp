@@ -1,0 +1,177 @@
+#include "prover/system.hpp"
+
+#include <numeric>
+#include <tuple>
+
+namespace ferry::prover {
+namespace {
+
+/// Leaves out the least number, which has no negative.
+bool fits_coefficient(Wide x) { return magnitude(x) <= INT64_MAX; }
+
+} // namespace
+
+// A row that cannot be held is dropped, which only adds solutions.
+class System::Eliminator {
+public:
+  explicit Eliminator(const System& system) : columns_(system.variables_.size()) {
+    rows_.reserve(2 * system.rows_.size());
+    for (const Row& row : system.rows_)
+      add(row);
+  }
+
+  /// Eliminates every column but `kept`. Returns false if that shows a contradiction.
+  bool run(std::size_t kept) {
+    for (std::optional<std::size_t> column = choose(kept); column && !contradiction_; column = choose(kept))
+      eliminate(*column);
+    return !contradiction_;
+  }
+
+  [[nodiscard]] Interval range_of(std::size_t column) const {
+    Interval range;
+    for (const Row& row : rows_) // Each has been divided down to ±1.
+      if (row.coefficients[column] > 0)
+        range.low = -row.constant;
+      else
+        range.high = row.constant;
+    return range;
+  }
+
+private:
+  static constexpr std::size_t max_rows = 300;
+
+  void add(Row row) {
+    const auto used = std::span(row.coefficients).first(columns_);
+    std::int64_t divisor = 0;
+    for (const std::int64_t coefficient : used)
+      divisor = divisor == 1 || coefficient == 0 ? divisor : std::gcd(divisor, coefficient);
+    if (divisor == 0) {
+      contradiction_ = contradiction_ || row.constant < 0;
+      return;
+    }
+    // Rounding here is what makes this about integers: 8x ≥ 1 means x ≥ 1.
+    if (divisor > 1) {
+      for (std::int64_t& coefficient : used)
+        coefficient /= divisor;
+      row.constant = floor_div(row.constant, divisor);
+    }
+
+    Row* twin = nullptr;
+    for (Row& other : rows_) {
+      if (std::equal(used.begin(), used.end(), other.coefficients.begin(), [](auto a, auto b) { return a == b; }))
+        twin = &other;
+      else if (std::equal(used.begin(), used.end(), other.coefficients.begin(), [](auto a, auto b) { return a == -b; }))
+        contradiction_ = contradiction_ || row.constant + other.constant < 0;
+    }
+    if (twin != nullptr)
+      twin->constant = std::min(twin->constant, row.constant);
+    else if (rows_.size() < max_rows)
+      rows_.push_back(row);
+  }
+
+  /// Elimination loses nothing if all of a column's lower bounds, or all of its upper ones, have the coefficient 1.
+  [[nodiscard]] std::optional<std::size_t> choose(std::size_t kept) const {
+    std::optional<std::size_t> best;
+    std::tuple<std::int64_t, std::int64_t, std::size_t> least;
+    for (std::size_t column = 0; column < columns_; ++column) {
+      std::array<std::size_t, 2> count{};
+      std::array<std::int64_t, 2> largest = {1, 1};
+      for (const Row& row : rows_)
+        if (const std::int64_t coefficient = row.coefficients[column]; coefficient != 0) {
+          const std::size_t side = coefficient > 0 ? 1 : 0;
+          ++count[side];
+          largest[side] = std::max(largest[side], std::abs(coefficient));
+        }
+      const std::tuple cost(std::ranges::min(largest), std::ranges::max(largest), count[0] * count[1]);
+      if (column != kept && count[0] + count[1] > 0 && (!best || cost < least)) {
+        best = column;
+        least = cost;
+      }
+    }
+    return best;
+  }
+
+  void eliminate(std::size_t column) {
+    const auto involved = std::ranges::partition(rows_, [&](const Row& row) { return row.coefficients[column] == 0; });
+    removed_.assign(involved.begin(), involved.end());
+    rows_.erase(involved.begin(), involved.end());
+    for (const Row& lower : removed_)
+      for (const Row& upper : removed_)
+        if (lower.coefficients[column] > 0 && upper.coefficients[column] < 0)
+          combine(lower, upper, column);
+  }
+
+  void combine(const Row& lower, const Row& upper, std::size_t column) {
+    const std::int64_t common = std::gcd(lower.coefficients[column], upper.coefficients[column]);
+    const Wide first = -upper.coefficients[column] / common;
+    const Wide second = lower.coefficients[column] / common;
+    Row sum;
+    for (std::size_t k = 0; k < columns_; ++k) {
+      const Wide coefficient = (first * lower.coefficients[k]) + (second * upper.coefficients[k]);
+      if (!fits_coefficient(coefficient))
+        return;
+      sum.coefficients[k] = static_cast<std::int64_t>(coefficient);
+    }
+    Wide other = 0;
+    if (!__builtin_mul_overflow(first, lower.constant, &sum.constant) &&
+        !__builtin_mul_overflow(second, upper.constant, &other) &&
+        !__builtin_add_overflow(sum.constant, other, &sum.constant) && sum.constant < infinite &&
+        sum.constant > -infinite)
+      add(sum);
+  }
+
+  std::size_t columns_;
+  std::vector<Row> rows_, removed_;
+  bool contradiction_ = false;
+};
+
+std::optional<std::size_t> System::column_of(Variable variable) {
+  const auto column = static_cast<std::size_t>(std::ranges::find(variables_, variable) - variables_.begin());
+  if (column == max_columns)
+    return std::nullopt;
+  if (column == variables_.size())
+    variables_.push_back(variable);
+  return column;
+}
+
+void System::require(std::initializer_list<Part> parts, Wide constant) {
+  Row row{.constant = constant};
+  for (const Part& part : parts) {
+    row.constant += part.sign * part.form.constant;
+    for (const Term& term : part.form.terms()) {
+      const std::optional<std::size_t> column = column_of(term.variable + part.renamed);
+      if (!column)
+        return;
+      const Wide total = row.coefficients[*column] + (Wide{part.sign} * term.coefficient);
+      if (!fits_coefficient(total))
+        return;
+      row.coefficients[*column] = static_cast<std::int64_t>(total);
+    }
+  }
+  rows_.push_back(row);
+}
+
+void System::require(Variable variable, Interval range) {
+  const Form alone = Form::of(variable);
+  if (range.low > -infinite)
+    require({{alone}}, -range.low);
+  if (range.high < infinite)
+    require({{alone, -1}}, range.high);
+}
+
+bool System::is_solvable() const { return Eliminator(*this).run(max_columns); }
+
+std::optional<Interval> System::bounds(const Form& form) const {
+  constexpr Variable result = UINT32_MAX - 1;
+  const Form alone = Form::of(result);
+  System extended = *this;
+  extended.require({{form}, {alone, -1}});
+  extended.require({{form, -1}, {alone}});
+  const std::optional<std::size_t> column = extended.column_of(result);
+  Eliminator eliminator(extended);
+  if (!eliminator.run(column.value_or(max_columns)))
+    return std::nullopt;
+  return column ? eliminator.range_of(*column) : Interval();
+}
+
+} // namespace ferry::prover

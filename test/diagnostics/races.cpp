@@ -1,0 +1,57 @@
+// The verdicts are the same at every level of optimisation, and for every target.
+// RUN: %verify -O0 %s
+// RUN: %verify -O3 %s -fplugin-arg-ferry-arch=cpu -fplugin-arg-ferry-bounds=off
+#include <ferry/ferry.hpp>
+
+#include <atomic>
+#include <span>
+
+struct Flags {
+  unsigned char low : 4, high : 4;
+};
+
+// expected-error@+1 {{one index may write an element of 'y' that another reads [ferry-race]}}
+void assign(std::span<int> y, int at, int value) { y[at] = value; }
+
+void clear(std::span<int> y, int k) {
+  if (k > 0)
+    clear(y, k - 1), clear(y, k / 2);
+  y[k] = 0; // expected-error {{cannot prove that each index writes its own elements of 'y'}}
+}
+
+void races(int n, std::vector<int>& y, const std::vector<int>& at, std::vector<Flags>& flags, int& total) {
+  // expected-error@+1 {{two indices may write the same element of 'y' [ferry-race]}}
+  ferry::offload(n, [&](int i) { y[0] = i; });
+  // expected-error@+1 {{'total'}}
+  ferry::offload(n, [&](int i) { total += y[i]; });
+  // expected-error@+1 {{two indices may write}}
+  ferry::offload(n, [&](int i) { y[i / 2] = i; });
+  // expected-error@+1 {{two indices may write}}
+  ferry::offload(ferry::Shape{n, n}, [&](int row, int col) { y[row] = col; });
+  // expected-error@+1 {{two indices may write}}
+  ferry::offload(ferry::Shape{n, n}, [&](int row, int col) { y[row + col] = 1; });
+  // expected-error@+1 {{two indices may write}}
+  ferry::offload(n, [&](int i) { for (int k = 0; k < n; ++k) y[k] = i; });
+  // expected-error@+1 {{two indices may write}}
+  ferry::offload(n, [&](int i) { if (at[i] > 0) total = 1; });
+  // expected-error@+1 {{'flags'}}
+  ferry::offload(n, [&](int i) { flags[i].low = 1, flags[i + 1].high = 1; });
+  // expected-error@+1 {{'count'}}
+  ferry::offload(n, [&, count = 0](int i) mutable { y[i] = ++count; });
+
+  ferry::offload(n, [&](int i) { assign(y, i, y[i + 1]); });
+  // expected-error@+1 {{that another reads}}
+  ferry::offload(n, [&](int i) { if (i > 0 && i < n - 1) y[i] = y[i - 1]; });
+  // expected-error@+1 {{that another reads}}
+  ferry::offload(ferry::Shape{n, n}, [&](int row, int col) { y[row * n + col] = y[(row - 1) * n + col]; });
+  // expected-error@+1 {{that another reads}}
+  ferry::offload(n, [&](int i) { y[i] = y[at[i]]; });
+
+  // expected-error@+1 {{Ferry cannot prove that each index writes its own elements of 'y' [ferry-race]}}
+  ferry::offload(n, [&](int i) { y[at[i]] = i; });
+  ferry::offload(n, [&](int i) { clear(y, i); });
+  // expected-error@+1 {{only one access is atomic}}
+  ferry::offload(n, [&](int i) { std::atomic_ref(y[at[i]]) += y[i]; });
+
+  ferry::offload(1, [&](int) { total += y[at[0]]++; }); // One index has nobody to collide with.
+}

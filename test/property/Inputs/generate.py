@@ -1,0 +1,98 @@
+"""generate.py SEED KERNELS PROGRAM COMPILER...: writes random kernels, and has judge.hpp try each on many launches."""
+import pathlib
+import random
+import re
+import subprocess
+import sys
+
+seed, count, program, *compiler = sys.argv[1:]
+dice = random.Random(int(seed))
+pick = dice.choice
+TYPES = ["int", "int", "int", "long", "unsigned", "unsigned long", "short", "signed char", "unsigned char"]
+
+
+def amount():
+    return pick(["1", "2", "3", "4", "7", "p", "p", "q", "n"])
+
+
+def affine(names):
+    if len(names) > 1 and dice.random() < 0.6:
+        order = dice.sample(names, len(names))
+        total = order[0]
+        for name in order[1:]:
+            total = f"({total}) * {pick(['p', 'q', 'n', '8'])} + {name}"
+    else:
+        terms = [pick([name, name, f"{amount()} * {name}"]) for name in names if dice.random() < 0.9]
+        total = " + ".join(terms) or "0"
+    return pick([total, total, total, f"{total} + {amount()}", f"{total} - {amount()}", f"{amount()} * 9 - ({total})"])
+
+
+def subscript(names):
+    base = affine(names)
+    if dice.random() < 0.65:
+        return base
+    return pick([
+        f"({pick(TYPES)})({base})", f"({pick(TYPES)})({base})", f"({base}) / {pick(['2', '3', 'n'])}",
+        f"({base}) % {pick(['5', '16', 'n'])}", f"({base}) & {pick(['7', '~1', '5'])}", f"({base}) >> 1",
+        f"({base}) ^ 1", f"(({base}) << 1) | 1", f"({base}) * {pick(names)}", f"(int)data[({pick(names)}) & 7]",
+        f"std::min<long>({base}, {amount()} * 4)", f"std::max<long>({base}, {affine(names)})",
+        f"({condition(names)} ? {base} : {affine(names)})", f"std::abs((long)({base}))",
+    ])
+
+
+def condition(names):
+    name = pick(names)
+    simple = pick([
+        f"{name} {pick(['<', '<=', '>', '>=', '==', '!='])} {pick([amount(), '0', pick(names)])}",
+        f"{name} % 2 == {pick('01')}", f"(unsigned)({affine(names)}) < y.size()", f"data[{name} & 7] > 2",
+    ])
+    return simple if dice.random() < 0.75 else f"({simple} {pick(['&&', '||'])} {condition(names)})"
+
+
+def loop(counter, names):
+    kind, start = pick(TYPES), pick(["0", "0", "1", f"({pick(names)} & 3)", pick(names)])
+    return pick([
+        f"for ({kind} {counter} = {start}; {counter} < n; {pick([f'++{counter}', f'{counter} += 2'])})",
+        f"for (int {counter} = {start}; {counter} <= n; ++{counter})",
+        f"for ({kind} {counter} = n; {counter}-- > 0;)",
+        f"for ({kind} {counter} = 0; {counter} != n; ++{counter})",
+        f"for (int {counter} = n; {counter} >= {pick(['0', '1'])}; {counter} -= {pick('12')})",
+    ])
+
+
+def statement(names, depth=0):
+    roll = dice.random()
+    if roll < 0.25 and depth < 2:
+        return f"if ({condition(names)}) {{ {statement(names, depth + 1)} }}"
+    if roll < 0.45 and depth < 2:
+        counter = f"k{depth}"
+        leave = f"if ({condition(names + [counter])}) {pick(['break', 'continue'])};" if dice.random() < 0.2 else ""
+        return f"{loop(counter, names)} {{ {leave} {statement(names + [counter], depth + 1)} }}"
+    if roll < 0.5:
+        return f"if ({condition(names)}) return; {statement(names, depth + 1)}"
+    place = subscript(names)
+    source = pick([f"get(y, {place})", f"get(x, {subscript(names)})", f"get(x, {place})", f"get(y, {subscript(names)})", "5"])
+    return f"set(y, {place}, {source} * 3 + 1);"
+
+
+def kernel():
+    names = pick([["i"], ["i"], ["i", "j"]])
+    indices = ", ".join(f"{pick(TYPES[:6])} {name}" for name in names)
+    body = " ".join(statement(names) for _ in range(pick([1, 1, 2])))
+    return len(names), f"[]({indices}, int p, long q, int n, const auto& data, const auto& x, auto& y) {{ {body} }}"
+
+
+def write(kernels, refused):
+    lines = [f"judge<{rank}, {str(line not in refused).lower()}>({code});" for line, (rank, code) in enumerate(kernels, 3)]
+    source = "\n".join(['#include "judge.hpp"', "int main() {", *lines, "return summarize(); }"])
+    pathlib.Path(f"{program}.cpp").write_text(source)
+
+
+kernels = [kernel() for _ in range(int(count))]
+write(kernels, set())
+checked = subprocess.run([*compiler, "-fsyntax-only", "-Qunused-arguments", "-ferror-limit=0", f"{program}.cpp"], text=True, capture_output=True)
+errors = re.findall(r"error: .*", checked.stderr)
+assert all("[ferry-race]" in error for error in errors) and bool(errors) == bool(checked.returncode), checked.stderr
+write(kernels, {int(line) for line in re.findall(r"\.cpp:(\d+):\d+: note: 'set<", checked.stderr)})
+subprocess.run([*compiler, f"{program}.cpp", "-o", program], check=True)
+sys.exit(subprocess.run([program]).returncode)
