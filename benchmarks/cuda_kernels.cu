@@ -20,9 +20,6 @@ public:
   ~DeviceArray() { cudaFree(data_); }
 
   T* get() const { return data_; }
-  [[maybe_unused]] void copy_to(std::vector<T>& values) const {
-    check(cudaMemcpy(values.data(), data_, bytes_, cudaMemcpyDeviceToHost));
-  }
 
 private:
   std::size_t bytes_;
@@ -100,7 +97,7 @@ void with_cuda(Kernel kernel, std::size_t size, Arrays& data, const std::functio
   use({.launch = launch, .wait = [&] { check(cudaStreamSynchronize(stream)); }});
   check(cudaGetLastError());
   check(cudaStreamDestroy(stream));
-  out.copy_to(data.out);
+  check(cudaMemcpy(data.out.data(), out.get(), data.out.size() * sizeof(double), cudaMemcpyDeviceToHost));
 }
 
 std::size_t cuda_memory_used() {

@@ -5,6 +5,7 @@
 #include <ferry/detail/passing.hpp>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -47,9 +48,8 @@ template <class T, class Order> struct First {
     constexpr bool wants_least = std::is_same_v<Order, std::less<>>;
     if constexpr (std::numeric_limits<T>::is_specialized && !std::is_floating_point_v<T>)
       return wants_least ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
-    else
-      return static_cast<T>(wants_least ? std::numeric_limits<float>::infinity()
-                                        : -std::numeric_limits<float>::infinity());
+    else // Infinity, spelled so that a host with -ffast-math does not warn of it.
+      return static_cast<T>(std::bit_cast<float>(wants_least ? 0x7f800000U : 0xff800000U));
   }
   static T combine(const T& a, const T& b) { return Order()(b, a) ? b : a; }
 };

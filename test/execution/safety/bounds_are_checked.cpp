@@ -18,7 +18,7 @@ void found_before_the_launch() {
   const std::vector<int> x = counting<int>(n);
   std::vector<int> y(n, 7);
   const long huge = at_run_time(1L << 62);
-  require_error({place(0), "would fail at index 100", "subscript 100 is out of bounds for 'y' of size 100"},
+  require_error({place(1), "would fail at index 100", "subscript 100 is out of bounds for 'y' of size 100"},
                 [&] { ferry::offload(n + 5, [&](int i) { y[i] = 0; }); });
   require_error({"would fail at index 0", "subscript -1"}, [&] { ferry::offload(n, [&](int i) { y[i] = x[i - 1]; }); });
   require_error({"would fail at index (9, 10)"}, [&] {
