@@ -121,7 +121,7 @@ std::optional<Form> Evaluator::multiply(const abi::Node& product) {
   const Form left = congruent(product.a);
   const Form right = congruent(product.b);
   if (product.op == Op::shl) {
-    if (!right.is_constant() || right.constant < 0 || right.constant >= product.bits)
+    if (!right.is_constant() || right.constant < 0 || right.constant >= Wide{product.bits})
       return std::nullopt;
     return Form().plus(left, low_word(power_of_two(static_cast<unsigned>(right.constant))), product.bits);
   }
@@ -170,7 +170,7 @@ std::optional<Form> Evaluator::divide(const abi::Node& division) {
   const bool wants_remainder = op == Op::urem || op == Op::srem;
   const Form numerator = value(division.a, is_signed);
   const Form second = value(division.b, is_signed);
-  if (second.is_constant() && is_shift && (second.constant < 0 || second.constant >= division.bits))
+  if (second.is_constant() && is_shift && (second.constant < 0 || second.constant >= Wide{division.bits}))
     return std::nullopt;
   if (numerator.is_constant() && second.is_constant() && !is_shift && second.constant != 0)
     return Form(wants_remainder ? numerator.constant % second.constant : numerator.constant / second.constant);
@@ -186,7 +186,8 @@ std::optional<Form> Evaluator::divide(const abi::Node& division) {
   }
 
   const Interval divisors = known_.bounds(second);
-  if (!range.is_bounded() || !divisors.is_bounded() || divisors.low < 0 || (is_shift && divisors.high >= division.bits))
+  if (!range.is_bounded() || !divisors.is_bounded() || divisors.low < 0 ||
+      (is_shift && divisors.high >= Wide{division.bits}))
     return std::nullopt;
   Interval result = range.hull({0, 0});
   if (wants_remainder && divisors.high > 0)

@@ -71,10 +71,10 @@ private:
 
   // evaluator.cpp
   [[nodiscard]] const abi::Node& node(NodeId id) const { return summary_.nodes[id]; }
-  const Form* recall(NodeId id, Reading reading) const;
+  [[nodiscard]] const Form* recall(NodeId id, Reading reading) const;
   Form remember(NodeId id, Reading reading, const Form& form);
   Form congruent(NodeId id);
-  std::optional<Form> within(const Form& form, unsigned bits, bool is_signed) const;
+  [[nodiscard]] std::optional<Form> within(const Form& form, unsigned bits, bool is_signed) const;
   Form unknown(Interval range) { return Form::of(known_.add_variable(range)); }
   std::optional<Form> compute(NodeId id);
   std::optional<Form> multiply(const abi::Node& product);

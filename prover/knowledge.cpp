@@ -118,7 +118,7 @@ bool Knowledge::pick_solution(std::span<const Form> forms) {
     for (const Term& term : form.terms())
       order.push_back(term.variable);
   std::ranges::sort(order);
-  order.erase(std::unique(order.begin(), order.end()), order.end());
+  order.erase(std::ranges::unique(order).begin(), order.end());
 
   for (const Variable variable : order) {
     const Wide lowest = bounds(Form::of(variable)).low;

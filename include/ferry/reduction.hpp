@@ -103,10 +103,10 @@ template <class T> using ArgMax = ArgFirst<T, std::greater<>>;
 
 namespace detail {
 
-/// `Total` is a `Cell`, or an array of them.
-template <class Handle, class Total, class Cell, class Operation> struct ReductionPassing : PlainPassing<Total&> {
-  static constexpr std::size_t cells = std::is_same_v<Total, Cell> ? 1 : sizeof(Total) / sizeof(Cell);
-  static constexpr std::size_t partial_words = cells * Words<Cell>::count;
+/// `Total` is a `Cell`, or an array of that many.
+template <class Handle, class Total, class Cell, class Operation, std::size_t Cells = 1>
+struct ReductionPassing : PlainPassing<Total&> {
+  static constexpr std::size_t partial_words = Cells * Words<Cell>::count;
 
   static auto& cell(auto& total, std::size_t k) {
     if constexpr (std::is_same_v<Total, Cell>)
@@ -132,12 +132,12 @@ template <class Handle, class Total, class Cell, class Operation> struct Reducti
   static Handle hand_over(Total& /*target*/, State& state, auto /*rank*/) { return state.total; }
 
   static void contribute(const State& state, std::size_t first_word) {
-    for (std::size_t k = 0; k < cells; ++k)
+    for (std::size_t k = 0; k < Cells; ++k)
       store_block_result<Operation>(cell(state.total, k), first_word + (k * Words<Cell>::count));
   }
 
   static void conclude(Total& target, std::size_t first_word) {
-    for (std::size_t k = 0; k < cells; ++k)
+    for (std::size_t k = 0; k < Cells; ++k)
       combine_block_results<Operation>(cell(target, k), first_word + (k * Words<Cell>::count));
   }
 };
@@ -149,7 +149,7 @@ template <class P, class T> struct Passing<P, Sum<T>> : ReductionPassing<Sum<T>,
 
 template <class P, class T, std::size_t Size>
 struct Passing<P, Sum<std::array<T, Size>>>
-    : ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, T, Add<T>> {};
+    : ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, T, Add<T>, Size> {};
 
 template <class P, class T, class Order>
 struct Passing<P, ArgFirst<T, Order>>

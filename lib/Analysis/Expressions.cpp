@@ -181,7 +181,7 @@ std::optional<NodeId> Expressions::stepOf(Value *Next, const PHINode &Phi, const
   if (!Adds && I->getOpcode() != Instruction::Sub)
     return std::nullopt;
 
-  for (unsigned Side = 0; Side < (Adds ? 2 : 1); ++Side) {
+  for (unsigned Side = 0; Side < (Adds ? 2U : 1U); ++Side) {
     const std::optional<NodeId> SoFar = stepOf(I->getOperand(Side), Phi, L);
     if (!SoFar)
       continue;

@@ -126,7 +126,8 @@ private:
                   to_vector_of<unsigned>(concat<const unsigned>(Extract->getIndices(), Path)), F);
 
     auto *Definition = dyn_cast<Instruction>(Whole);
-    IRBuilder<> Builder(Definition ? &**Definition->getInsertionPointAfterDef() : &*F.getEntryBlock().begin());
+    IRBuilder<> Builder(
+        &*(Definition ? Definition->getInsertionPointAfterDef() : std::nullopt).value_or(F.getEntryBlock().begin()));
     Builder.SetCurrentDebugLocation(Definition ? Definition->getDebugLoc() : DebugLoc());
     Type *Held = ExtractValueInst::getIndexedType(Whole->getType(), Path);
     if (auto *Select = dyn_cast<SelectInst>(Whole)) {

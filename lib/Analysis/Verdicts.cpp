@@ -18,6 +18,7 @@ namespace {
 /// degenerate nor huge.
 class Samples {
 public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a verdict must be the same in every build.
   explicit Samples(const Kernel &K) : K(K), Arrays(to_vector(seq<uint32_t>(K.Plan.leaves.size()))) {}
 
   prover::Answer ask(unsigned Round, int64_t FirstIndex, size_t MaxCollisions,
@@ -54,7 +55,7 @@ private:
 
   const Kernel &K;
   SmallVector<uint32_t> Arrays;
-  std::minstd_rand Random; // NOLINT(bugprone-random-generator-seed): a verdict must be the same in every build.
+  std::minstd_rand Random;
 };
 
 /// Clear of the first few indices, which kernels tend to treat apart.

@@ -11,11 +11,11 @@ namespace ferry {
 /// Each function of an instance takes, as its first parameter, a pointer to the thread's context, which has these
 /// fields. Inlining dissolves the context unless the kernel is recursive.
 enum class ContextField : uint8_t {
-  Block,
-  Task,
-  StackStart,
-  Member,
-  FirstIndex,
+  Block = 0,
+  Task = 1,
+  StackStart = 2,
+  Member = 3,
+  FirstIndex = 4,
   FirstKept = FirstIndex + abi::max_rank
 };
 

@@ -12,6 +12,7 @@
 #include <ferry/team.hpp>
 
 #include <concepts>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -34,7 +35,7 @@ template <template <std::size_t, class> class Element, std::size_t... Position, 
 struct Each<Element, std::index_sequence<Position...>, Parameters...> : Element<Position, Parameters>... {};
 
 /// Lets a parameter that is a reference bind to a handle that was just made.
-template <class T> T& as_lvalue(T&& value) { return static_cast<T&>(value); }
+template <class T> T& as_lvalue(T&& value) { return *std::addressof(value); }
 
 template <class Index, std::size_t Rank> auto index_argument(unsigned dimension) {
   using Bare = std::remove_cvref_t<Index>;
@@ -98,7 +99,7 @@ private:
   static Body& target(Body& callable)
     requires(!is_named<Body>)
   {
-    return callable;
+    return callable; // NOLINT(bugprone-return-const-ref-from-parameter): it is the root's, not a temporary.
   }
 };
 

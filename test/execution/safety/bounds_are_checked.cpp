@@ -24,9 +24,7 @@ void found_before_the_launch() {
   require_error({"would fail at index (9, 10)"}, [&] {
     ferry::offload(ferry::Shape{10, 11}, [&](int r, int c) { std::printf("%d", x[(r * 10) + c]); });
   });
-  require_error({"would fail"}, [&] {
-    ferry::offload(n, [&](int i) { y[i] = x.data()[huge + i]; });
-  }); // NOLINT(readability-simplify-subscript-expr)
+  require_error({"would fail"}, [&] { ferry::offload(n, [&](int i) { y[i] = *(x.data() + huge + i); }); });
   require_error({"would fail"}, [&] { ferry::offload(n, [&](int i) { y[i] = *(x.begin() + i + 1); }); });
   require_error({"would fail", "of size 10"},
                 [&] { ferry::offload(11, [&](int i) { y[i] = std::span(x).first(10)[i]; }); });

@@ -22,7 +22,7 @@ void affine_forms() {
   const int offset = at_run_time(7);
   std::vector<int> y(1000);
   ferry::offload(n, [&](int i) { y[offset + i] += 1; });
-  ferry::offload(n, [&](int i) { y[(3 * i) + 1] += y[3 * i] + y[(3 * i) + 2]; });
+  ferry::offload(n, [&](long i) { y[(3 * i) + 1] += y[3 * i] + y[(3 * i) + 2]; });
   ferry::offload(n, [&](int i) { y[n - 1 - i] += 1; });
   ferry::offload(n, [&](int i) { y[i + n] = y[i]; });
   ferry::offload(n / 2, [&](int i) { std::swap(y[i], y[n - 1 - i]); });
@@ -49,7 +49,7 @@ void affine_forms() {
   });
   ferry::offload(ferry::Shape{30, 30}, [&](int row, int col) {
     if (col < row)
-      std::swap(cell(y, 30, row, col), cell(y, 30, col, row));
+      std::swap(y[(row * 30) + col], y[(col * 30) + row]);
   });
   REQUIRE(y[1] == 30 && y[30] == 1 && y[999] == 999);
   ferry::offload(ferry::Shape{10, 2}, [&](int row, int col) { y[(row * 2) + col] = col; });

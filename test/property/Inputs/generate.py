@@ -71,7 +71,9 @@ def statement(names, depth=0):
     if roll < 0.5:
         return f"if ({condition(names)}) return; {statement(names, depth + 1)}"
     place = subscript(names)
-    source = pick([f"get(y, {place})", f"get(x, {subscript(names)})", f"get(x, {place})", f"get(y, {subscript(names)})", "5"])
+    source = pick([
+        f"get(y, {place})", f"get(x, {subscript(names)})", f"get(x, {place})", f"get(y, {subscript(names)})", "5",
+    ])
     return f"set(y, {place}, {source} * 3 + 1);"
 
 
@@ -83,14 +85,15 @@ def kernel():
 
 
 def write(kernels, refused):
-    lines = [f"judge<{rank}, {str(line not in refused).lower()}>({code});" for line, (rank, code) in enumerate(kernels, 3)]
+    lines = [f"judge<{rank}, {int(line not in refused)}>({code});" for line, (rank, code) in enumerate(kernels, 3)]
     source = "\n".join(['#include "judge.hpp"', "int main() {", *lines, "return summarize(); }"])
     pathlib.Path(f"{program}.cpp").write_text(source)
 
 
 kernels = [kernel() for _ in range(int(count))]
 write(kernels, set())
-checked = subprocess.run([*compiler, "-fsyntax-only", "-Qunused-arguments", "-ferror-limit=0", f"{program}.cpp"], text=True, capture_output=True)
+only_check = ["-fsyntax-only", "-Qunused-arguments", "-ferror-limit=0"]
+checked = subprocess.run([*compiler, *only_check, f"{program}.cpp"], text=True, capture_output=True)
 errors = re.findall(r"error: .*", checked.stderr)
 assert all("[ferry-race]" in error for error in errors) and bool(errors) == bool(checked.returncode), checked.stderr
 write(kernels, {int(line) for line in re.findall(r"\.cpp:(\d+):\d+: note: 'set<", checked.stderr)})

@@ -80,46 +80,59 @@ template <int Rank> std::string launch(const auto& kernel, const Trial& trial, c
   }
 }
 
+struct Truth {
+  bool strays = false, races = false;
+  std::vector<unsigned> result;
+};
+
+template <int Rank> Truth enumerate(const auto& kernel, const Trial& trial, const std::vector<int>& data) {
+  long index = 0;
+  const Traced separate{.index = &index, .values = counting<unsigned>(trial.size)};
+  Traced y = separate;
+  const Traced& x = trial.is_aliased ? y : separate;
+  const ferry::Range columns = Rank == 2 ? trial.ranges[1] : ferry::Range{0, 1};
+  try {
+    for (long i = trial.ranges[0].begin; i < trial.ranges[0].end; ++i)
+      for (long j = columns.begin; j < columns.end; ++j, ++index)
+        if constexpr (Rank == 1)
+          kernel(i, trial.p, trial.q, trial.n, data, x, y);
+        else
+          kernel(i, j, trial.p, trial.q, trial.n, data, x, y);
+  } catch (const Traced::OutOfBounds&) {
+    return {.strays = true, .races = y.has_race(), .result = {}};
+  }
+  return {.races = y.has_race(), .result = y.values};
+}
+
+inline void compare(const Truth& truth, const std::string& error, const std::vector<unsigned>& y,
+                    const std::string& trial) {
+  const bool is_race = error.find("has a race") != std::string::npos;
+  const bool is_early = is_race || error.find("would fail") != std::string::npos;
+  const bool is_safe = !truth.strays && !truth.races;
+  report_unless(error.empty() ? is_safe && y == truth.result : is_race || truth.strays, (trial + error).c_str());
+  report_unless(!is_early || y == counting<unsigned>(y.size()), (trial + error).c_str());
+  ++tally.launches;
+  tally.safe += is_safe;
+  tally.safe_refused += is_safe && is_race;
+  tally.races += !truth.strays && truth.races;
+  tally.strays += truth.strays;
+  tally.strays_found_early += truth.strays && is_early;
+}
+
 template <int Rank, bool Compiles> void judge(const auto& kernel, int line = __builtin_LINE()) {
   std::mt19937 random(line);
   const std::vector<int> data = {3, 1, 4, 1, 5, 9, 2, 6};
   bool always_safe = true;
   for (int round = 0; round < 60; ++round) {
     const Trial trial(random);
-    const std::vector<unsigned> start = counting<unsigned>(trial.size);
-    long index = 0;
-    Traced traced_x{.index = &index, .values = start};
-    Traced traced_y{.index = &index, .values = start};
-    bool strays = false;
-    const ferry::Range columns = Rank == 2 ? trial.ranges[1] : ferry::Range{0, 1};
-    for (long i = trial.ranges[0].begin; i < trial.ranges[0].end && !strays; ++i)
-      for (long j = columns.begin; j < columns.end && !strays; ++j, ++index)
-        try {
-          if constexpr (Rank == 1)
-            kernel(i, trial.p, trial.q, trial.n, data, trial.is_aliased ? traced_y : traced_x, traced_y);
-          else
-            kernel(i, j, trial.p, trial.q, trial.n, data, trial.is_aliased ? traced_y : traced_x, traced_y);
-        } catch (const Traced::OutOfBounds&) {
-          strays = true;
-        }
-    always_safe = always_safe && !traced_y.has_race();
+    const Truth truth = enumerate<Rank>(kernel, trial, data);
+    always_safe = always_safe && !truth.races;
     if constexpr (Compiles) {
-      std::vector<unsigned> y = start;
+      const std::vector<unsigned> x = counting<unsigned>(trial.size);
+      std::vector<unsigned> y = x;
       const std::string error =
-          launch<Rank>(kernel, trial, std::cref(data), std::cref(trial.is_aliased ? y : start), std::ref(y));
-      const std::string context =
-          "kernel at line " + std::to_string(line) + ", round " + std::to_string(round) + ": " + error;
-      const bool is_race = error.find("has a race") != std::string::npos;
-      const bool is_early = error.find("would fail") != std::string::npos;
-      const bool is_safe = !strays && !traced_y.has_race();
-      report_unless(error.empty() ? is_safe && y == traced_y.values : is_race || strays, context.c_str());
-      report_unless(y == start || (!is_race && !is_early), context.c_str());
-      ++tally.launches;
-      tally.safe += is_safe;
-      tally.safe_refused += is_safe && is_race;
-      tally.races += !strays && !is_safe;
-      tally.strays += strays;
-      tally.strays_found_early += strays && (is_early || is_race);
+          launch<Rank>(kernel, trial, std::cref(data), std::cref(trial.is_aliased ? y : x), std::ref(y));
+      compare(truth, error, y, "kernel at line " + std::to_string(line) + ", round " + std::to_string(round) + ": ");
     }
   }
   ++tally.kernels;
