@@ -1,6 +1,7 @@
 // The three hooks behind -fplugin: the attribute, the consumer of the AST, and the pass over the host's IR.
 
 #include "Driver.h"
+#include "HostPipeline.h"
 #include "Sites.h"
 
 #include "clang/AST/ASTConsumer.h"
@@ -11,8 +12,6 @@
 #include "clang/Frontend/FrontendPluginRegistry.h"
 #include "clang/Sema/ParsedAttr.h"
 #include "clang/Sema/Sema.h"
-
-#include "llvm/Passes/PassBuilder.h"
 
 using namespace clang;
 
@@ -43,10 +42,7 @@ struct KernelAttribute : ParsedAttrInfo {
 class HostConsumer : public ASTConsumer {
 public:
   HostConsumer(CompilerInstance &Host, Options Chosen) : Host(Host), Chosen(std::move(Chosen)) {
-    Host.getCodeGenOpts().PassBuilderCallbacks.emplace_back([Data = Data](llvm::PassBuilder &Builder) {
-      Builder.registerPipelineStartEPCallback(
-          [Data](llvm::ModulePassManager &Passes, llvm::OptimizationLevel) { Passes.addPass(EmbedPass(Data)); });
-    });
+    addHostPasses(Host, this->Chosen, Data);
   }
 
   bool HandleTopLevelDecl(DeclGroupRef Group) override {
@@ -77,7 +73,6 @@ private:
   CompilerInstance &Host;
   Options Chosen;
   std::vector<const FunctionDecl *> Kernels;
-  /// Filled at the end of the file, and read by the pass after the AST is gone.
   std::shared_ptr<Embedding> Data = std::make_shared<Embedding>();
 };
 
