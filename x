@@ -66,8 +66,8 @@ install)
   echo "installed Ferry in $2"
   ;;
 bench)
-  install_packages "${build_packages[@]}"
-  build -DFERRY_BUILD_BENCHMARKS=ON
+  install_packages "${build_packages[@]}" libomp-22-dev
+  build -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_BENCH_SWITCHES=bounds
   ;;
 format)
   install_packages clang-format-22 git

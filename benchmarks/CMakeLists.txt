@@ -1,36 +1,57 @@
-# ferry-bench: Ferry's kernels, and beside them their CUDA twins where nvcc is found.
+# ferry-bench: the suite with Ferry, beside OpenMP and CUDA where those are found.
 set(FERRY_BENCH_ARCH sm_90 CACHE STRING "The NVIDIA architecture that the benchmarks are built for")
-find_program(FERRY_NVCC nvcc PATHS /usr/local/cuda/bin)
+set(FERRY_BENCH_SWITCHES "" CACHE STRING "Options of the plugin; the suite is built again with each of them off")
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\.")
   message(FATAL_ERROR "The benchmarks use the plugin, so they need -DCMAKE_CXX_COMPILER=clang++-22")
 endif()
+include_directories(.)
 
-add_executable(ferry-bench main.cpp problems.cpp)
+add_executable(ferry-bench main.cpp measure.cpp problems.cpp)
 target_link_libraries(ferry-bench PRIVATE ferry ferry-settings)
 
-# The images are kept in on/ and off/, for their counts of registers.
-set(plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/FerryPlugin.so)
-set_source_files_properties(ferry_kernels.cpp PROPERTIES OBJECT_DEPENDS ${plugin})
-foreach(bounds on off)
-  add_library(ferry-bench-${bounds} OBJECT ferry_kernels.cpp)
-  target_compile_options(ferry-bench-${bounds} PRIVATE -fplugin=${plugin} -fplugin-arg-ferry-bounds=${bounds}
-    -fplugin-arg-ferry-arch=${FERRY_BENCH_ARCH},cpu -fplugin-arg-ferry-keep=${CMAKE_CURRENT_BINARY_DIR}/${bounds})
-  target_link_libraries(ferry-bench-${bounds} PRIVATE ferry-settings)
-  add_dependencies(ferry-bench-${bounds} FerryPlugin)
-  target_link_libraries(ferry-bench PRIVATE ferry-bench-${bounds})
-endforeach()
-target_compile_definitions(ferry-bench-off PRIVATE UNCHECKED)
+function(add_part name source)
+  add_library(bench-${name} OBJECT ${source})
+  target_compile_definitions(bench-${name} PRIVATE VARIANT="${name}")
+  target_link_libraries(bench-${name} PRIVATE ferry-settings)
+  target_link_libraries(ferry-bench PRIVATE bench-${name})
+endfunction()
 
+# The images are kept in a folder of the part's name, for their counts of registers.
+set(plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/FerryPlugin.so)
+function(add_ferry_part name source)
+  add_part(${name} ${source})
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${plugin})
+  target_compile_options(bench-${name} PRIVATE -fplugin=${plugin} -fplugin-arg-ferry-arch=${FERRY_BENCH_ARCH},cpu
+    -fplugin-arg-ferry-keep=${CMAKE_CURRENT_BINARY_DIR}/${name} ${ARGN})
+  add_dependencies(bench-${name} FerryPlugin)
+endfunction()
+
+add_part(serial variants/loops.cpp)
+add_ferry_part(memory memory.cpp)
+add_ferry_part(ferry variants/ferry.cpp)
+foreach(switch IN LISTS FERRY_BENCH_SWITCHES)
+  add_ferry_part(ferry-${switch}-off variants/ferry.cpp -fplugin-arg-ferry-${switch}=off)
+endforeach()
+
+find_package(OpenMP QUIET)
+if(OpenMP_FOUND)
+  add_part(openmp variants/loops.cpp)
+  target_link_libraries(bench-openmp PUBLIC OpenMP::OpenMP_CXX)
+endif()
+
+find_program(FERRY_NVCC nvcc PATHS /usr/local/cuda/bin)
 if(FERRY_NVCC)
-  add_custom_command(OUTPUT cuda_kernels.o DEPENDS cuda_kernels.cu variant.hpp
-    COMMAND ${FERRY_NVCC} -std=c++20 -O3 -arch=${FERRY_BENCH_ARCH} -Xcompiler -fPIC
-            -c ${CMAKE_CURRENT_SOURCE_DIR}/cuda_kernels.cu -o cuda_kernels.o)
+  add_custom_command(OUTPUT cuda.o DEPENDS variants/cuda.cu DEPFILE cuda.d
+    COMMAND ${FERRY_NVCC} -std=c++20 -O3 -arch=${FERRY_BENCH_ARCH} -Xcompiler -fPIC -MD -MF cuda.d
+            -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/variants/cuda.cu -o cuda.o)
   file(REAL_PATH ${FERRY_NVCC} nvcc)
   cmake_path(GET nvcc PARENT_PATH cuda_binaries)
   find_library(FERRY_CUDART cudart_static HINTS ${cuda_binaries}/../lib64 ${cuda_binaries}/../lib REQUIRED)
-  target_sources(ferry-bench PRIVATE cuda_kernels.o)
-  target_compile_definitions(ferry-bench PRIVATE FERRY_BENCH_CUDA)
+  target_sources(ferry-bench PRIVATE cuda.o)
   target_link_libraries(ferry-bench PRIVATE ${FERRY_CUDART} ${CMAKE_DL_LIBS})
+  target_compile_definitions(bench-memory PRIVATE FERRY_BENCH_CUDA)
+  target_include_directories(bench-memory SYSTEM PRIVATE ${cuda_binaries}/../include)
 endif()
 
 if(FERRY_BUILD_TESTS)
