@@ -7,6 +7,7 @@ usage() {
 usage: ./x run [FILE.cpp [FLAGS...]]   compile and run a program, by default examples/saxpy.cpp
        ./x test                        run every test, and the formatters and linters
        ./x install PREFIX              install the plugin, the runtime and the headers
+       ./x package                     build a .deb and a tarball, in build/packages
        ./x bench                       build the benchmarks, as build/benchmarks/ferry-bench
        ./x format                      reformat the C++ sources
 TEXT
@@ -19,7 +20,8 @@ build=$root/build
 build_packages=(cmake ninja-build ccache clang-22 libclang-22-dev libclang-cpp22-dev llvm-22-dev lld-22 liboffload-22
   libclc-22)
 test_packages=(llvm-22-tools clang-format-22 clang-tidy-22 libomp-22-dev libc++-22-dev libc++abi-22-dev libgtest-dev
-  libeigen3-dev libglm-dev pkgconf python3 flake8 mypy shellcheck git)
+  libeigen3-dev libglm-dev libboost-dev libclang-rt-22-dev clang-tools-22 clangd-22 gdb g++ make dpkg-dev file
+  pkgconf python3 flake8 mypy shellcheck git)
 
 install_packages() {
   local package missing=() as_root=()
@@ -64,6 +66,11 @@ install)
   build
   cmake --install "$build" --prefix "$(readlink -m "$2")" >/dev/null
   echo "installed Ferry in $2"
+  ;;
+package)
+  install_packages "${build_packages[@]}" dpkg-dev file
+  build
+  cpack --config "$build/CPackConfig.cmake"
   ;;
 bench)
   install_packages "${build_packages[@]}" libomp-22-dev

@@ -11,7 +11,8 @@ add_test(NAME unit COMMAND ferry-unit-tests --gtest_brief=1)
 set(stage ${PROJECT_BINARY_DIR}/stage)
 add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${stage})
 add_test(NAME lit COMMAND ${FERRY_LIT} --verbose --show-unsupported ${CMAKE_CURRENT_SOURCE_DIR}
-                          --param prefix=${stage} --param output=${CMAKE_CURRENT_BINARY_DIR}/lit)
+                          --param prefix=${stage} --param build=${PROJECT_BINARY_DIR}
+                          --param output=${CMAKE_CURRENT_BINARY_DIR}/lit)
 set_tests_properties(install PROPERTIES FIXTURES_SETUP stage)
 set_tests_properties(lit PROPERTIES FIXTURES_REQUIRED stage)
 

@@ -1,4 +1,4 @@
-"""The lit suite: `lit test --param prefix=INSTALLATION --param output=FOLDER`.
+"""The lit suite: `lit test --param prefix=INSTALLATION --param output=FOLDER [--param build=CMAKE_FOLDER]`.
 
 Programs run on the CPU device here. on-gpu/ runs those under execution/ again.
 """
@@ -38,6 +38,7 @@ features = {
     "libc++": compiles("mdspan", "-stdlib=libc++"),
     "ptxas": os.path.exists(f"{cuda_root}/bin/ptxas"),
     "pkg-config": shutil.which("pkg-config") is not None,
+    "build-folder": "build" in lit_config.params,
     "llvm-tools": os.path.exists(f"{tools}/llvm-readelf"),
 }
 config.available_features.update(name for name, present in features.items() if present)
@@ -46,6 +47,7 @@ plain = f"{compiler} -std=c++20 -Wall -Wextra -Werror -I{prefix}/include -I{here
 plugin = f"-fplugin={prefix}/lib/FerryPlugin.so"
 link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
 config.substitutions += [
+    ("%{build-folder}", os.path.abspath(lit_config.params.get("build", "."))),
     ("%build", f"{plain} {plugin} -O2 {link}"),
     ("%compile", f"{plain} {plugin} -O2 -c"),
     ("%verify", f"{plain} {plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),
