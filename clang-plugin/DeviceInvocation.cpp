@@ -7,19 +7,18 @@
 #include "clang/Serialization/ASTReader.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
 
 using namespace clang;
 
 namespace ferry {
 
-HostMachine hostMachineOf(const CompilerInstance &Host) {
-  const TargetOptions &Target = Host.getTarget().getTargetOpts();
-  return {
-      .Triple = Host.getTarget().getTriple(), .CPU = Target.CPU, .Features = llvm::join(Target.FeaturesAsWritten, ",")};
+HostMachine hostMachineOf(const TargetInfo &Host) {
+  const TargetOptions &Target = Host.getTargetOpts();
+  return {.Triple = Host.getTriple(), .CPU = Target.CPU, .Features = llvm::join(Target.FeaturesAsWritten, ",")};
 }
 
-static void retarget(CompilerInvocation &Device, const CompilerInstance &Host, abi::Family Family) {
-  const HostMachine Machine = hostMachineOf(Host);
+static void retarget(CompilerInvocation &Device, const HostMachine &Machine, abi::Family Family) {
   TargetOptions &Target = Device.getTargetOpts();
   FrontendOptions &Frontend = Device.getFrontendOpts();
   Frontend.AuxTriple = Machine.Triple.str();
@@ -89,8 +88,7 @@ static std::optional<std::string> hostSetting(const Preprocessor &Macros, String
   return Spelling == Name ? std::nullopt : hostSetting(Macros, Spelling);
 }
 
-static void setMacros(PreprocessorOptions &Device, CompilerInstance &Host) {
-  const Preprocessor &Macros = Host.getPreprocessor();
+static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros) {
   // Libraries must take their portable paths: not SYCL's, CUDA's or those for the host's vector units.
   for (const StringRef Name :
        {"__SYCL_DEVICE_ONLY__", "SYCL_LANGUAGE_VERSION", "CL_SYCL_LANGUAGE_VERSION", "SYCL_EXTERNAL", "__CUDA_ARCH__",
@@ -114,20 +112,21 @@ static void setMacros(PreprocessorOptions &Device, CompilerInstance &Host) {
 
   // A precompiled header is for the host alone.
   if (!Device.ImplicitPCHInclude.empty()) {
-    const std::string Header = Host.getASTReader()->getOriginalSourceFile().str();
+    const std::string Header = ASTReader::getOriginalSourceFile(Device.ImplicitPCHInclude, Macros.getFileManager(),
+                                                                RawPCHContainerReader(), Macros.getDiagnostics());
     Device.ImplicitPCHInclude.clear();
     if (!llvm::is_contained(Device.Includes, Header))
       Device.Includes.insert(Device.Includes.begin(), Header);
   }
 }
 
-std::shared_ptr<CompilerInvocation> deviceInvocation(CompilerInstance &Host, abi::Family Family,
-                                                     const Options &Chosen) {
-  auto Device = std::make_shared<CompilerInvocation>(Host.getInvocation());
-  retarget(*Device, Host, Family);
+std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &Host, const Preprocessor &HostMacros,
+                                                     abi::Family Family, const Options &Chosen) {
+  auto Device = std::make_shared<CompilerInvocation>(Host);
+  retarget(*Device, hostMachineOf(HostMacros.getTargetInfo()), Family);
   setLanguage(Device->getLangOpts(), Chosen.FP);
   Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());
-  setMacros(Device->getPreprocessorOpts(), Host);
+  setMacros(Device->getPreprocessorOpts(), HostMacros);
 
   Device->getDependencyOutputOpts() = DependencyOutputOptions();
   Device->getDiagnosticOpts() = DiagnosticOptions();
@@ -140,6 +139,34 @@ std::shared_ptr<CompilerInvocation> deviceInvocation(CompilerInstance &Host, abi
   Frontend.StatsFile.clear();
   Frontend.ShowStats = false;
   return Device;
+}
+
+void hideOpenMPFromItsHeader(Preprocessor &Device) {
+  struct Hider : PPCallbacks {
+    explicit Hider(Preprocessor &Macros) : Macros(Macros) {}
+
+    void LexedFileChanged(FileID File, LexedFileChangeReason Reason, SrcMgr::CharacteristicKind /*Kind*/, FileID Left,
+                          SourceLocation Where) override {
+      IdentifierInfo *Name = Macros.getIdentifierInfo("_OPENMP");
+      if (Reason == LexedFileChangeReason::ExitFile) {
+        if (Hidden && Left == Header)
+          Macros.appendDefMacroDirective(Name, std::exchange(Hidden, nullptr), Where);
+        return;
+      }
+      const OptionalFileEntryRef Entry = Macros.getSourceManager().getFileEntryRefForID(File);
+      if (!Entry || llvm::sys::path::filename(Entry->getName()) != "omp.h" || !Macros.isMacroDefined("_OPENMP"))
+        return;
+      Header = File;
+      Hidden = Macros.getMacroInfo(Name);
+      Macros.appendMacroDirective(Name, new (Macros.getPreprocessorAllocator())
+                                            UndefMacroDirective(Macros.getSourceManager().getLocForStartOfFile(File)));
+    }
+
+    Preprocessor &Macros;
+    FileID Header;
+    MacroInfo *Hidden = nullptr;
+  };
+  Device.addPPCallbacks(std::make_unique<Hider>(Device));
 }
 
 } // namespace ferry

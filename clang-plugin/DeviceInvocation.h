@@ -5,17 +5,23 @@
 #include <memory>
 
 namespace clang {
-class CompilerInstance;
 class CompilerInvocation;
+class Preprocessor;
+class TargetInfo;
 } // namespace clang
 
 namespace ferry {
 
-HostMachine hostMachineOf(const clang::CompilerInstance &Host);
+HostMachine hostMachineOf(const clang::TargetInfo &Host);
 
 /// The host's compilation, turned to a family of devices. It keeps what gives the source its meaning (language, macros,
 /// search paths), and drops what shapes the host's code (optimisation, sanitizers, hardening, OpenMP).
-std::shared_ptr<clang::CompilerInvocation> deviceInvocation(clang::CompilerInstance &Host, abi::Family Family,
+std::shared_ptr<clang::CompilerInvocation> deviceInvocation(const clang::CompilerInvocation &Host,
+                                                            const clang::Preprocessor &HostMacros, abi::Family Family,
                                                             const Options &Chosen);
+
+/// The device pass sees the host's `_OPENMP` but ignores OpenMP's pragmas, without which <omp.h> would declare one
+/// function in three ways. This hides the macro from that header.
+void hideOpenMPFromItsHeader(clang::Preprocessor &Device);
 
 } // namespace ferry

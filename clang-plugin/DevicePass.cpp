@@ -1,18 +1,25 @@
 #include "DevicePass.h"
 
 #include "Analysis/Markers.h"
+#include "Dependencies.h"
 #include "DeviceInvocation.h"
+#include "HostManifest.h"
 #include "Identity.h"
 #include "RefusedSyntax.h"
 
 #include "clang/AST/GlobalDecl.h"
+#include "clang/Basic/TargetInfo.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 #include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Frontend/Utils.h"
+#include "clang/Lex/Preprocessor.h"
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/TimeProfiler.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace clang;
 
@@ -26,36 +33,69 @@ StringRef familyName(abi::Family Family) {
 
 namespace {
 
-/// Clang's code generator, told to emit the launches and the device library.
+struct PassRequest {
+  CompilerInstance &Host;
+  abi::Family Family;
+  const Options &Chosen;
+  std::string FerryHeaders;      ///< The folder.
+  const NeededFunctions *Needed; ///< Null to parse every body.
+};
+
+/// Null if the source asked for its target, or the code depends on NVIDIA's. Otherwise the CPU device needs no pass.
+std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &Nvidia, const Preprocessor &Macros,
+                                         const llvm::Triple &Cpu) {
+  for (const StringRef Name : {"__NVPTX__", "__PTX__"})
+    if (const MacroInfo *Macro = Macros.getMacroInfo(Macros.getIdentifierInfo(Name)); !Macro || Macro->isUsed())
+      return nullptr;
+  if (llvm::any_of(Nvidia,
+                   [](const llvm::Function &F) { return F.isTargetIntrinsic() || (F.isVarArg() && !F.empty()); }))
+    return nullptr;
+  std::unique_ptr<llvm::Module> Copy = llvm::CloneModule(Nvidia);
+  Copy->setTargetTriple(Cpu);
+  Copy->setDataLayout(Cpu.computeDataLayout());
+  return Copy;
+}
+
+/// Clang's code generator, told to emit the launches and the device library. It leaves no module after an error, or if
+/// it has skipped a body that it needs.
 class DeviceConsumer : public MultiplexConsumer {
 public:
-  DeviceConsumer(CompilerInstance &Device, DeviceUnit &Unit, std::unique_ptr<CodeGenerator> Owned)
-      : MultiplexConsumer(std::move(Owned)), Device(Device), Unit(Unit),
+  DeviceConsumer(CompilerInstance &Device, const PassRequest &Request, DeviceUnit &Unit,
+                 std::unique_ptr<CodeGenerator> Owned)
+      : MultiplexConsumer(std::move(Owned)), Device(Device), Request(Request), Unit(Unit),
         Generator(static_cast<CodeGenerator &>(*Consumers.front())) {}
+
+  bool shouldSkipFunctionBody(Decl *D) override {
+    const SourceManager &Sources = Device.getSourceManager();
+    const SourceLocation Where = Sources.getExpansionLoc(D->getLocation());
+    return Sources.isInSystemHeader(Where) && !isFerryHeader(Sources.getFilename(Where)) &&
+           !Request.Needed->mayNeed(*D);
+  }
 
   void HandleTranslationUnit(ASTContext &Context) override {
     if (Context.getDiagnostics().hasErrorOccurred())
       return;
     LayoutBuilder Layouts(Device.getSema(), Unit.Layouts);
+    std::vector<const FunctionDecl *> Library;
+    requestLibrary(ferryNamespace(Context, {"device_library"}), Library);
+    std::vector<const FunctionDecl *> Roots = Library;
     const auto Launches = identifyLaunches(findSites(Context));
     for (const auto &[Key, Group] : Launches)
       for (const Launch &L : Group) {
         Unit.Entries[Key].push_back({.Root = &Layouts.rootOf(L)});
-        Generator.GetAddrOfGlobal(L.method("thread"), /*isForDefinition=*/false);
+        Generator.GetAddrOfGlobal(Roots.emplace_back(L.method("thread")), /*isForDefinition=*/false);
       }
-    std::vector<const FunctionDecl *> Library;
-    requestLibrary(ferryNamespace(Context, {"device_library"}), Library);
 
     MultiplexConsumer::HandleTranslationUnit(Context);
-    if (Context.getDiagnostics().hasErrorOccurred())
+    if (Context.getDiagnostics().hasErrorOccurred() || reachesSkippedFunction(Roots))
       return;
 
     markRefusedSyntax(Generator, Context);
     for (const auto &[Key, Group] : Launches)
       for (const auto &[L, Entry] : llvm::zip(Group, Unit.Entries[Key])) {
-        Entry.Thread = emitted(L.method("thread"));
-        Entry.Body = emitted(L.method("body"));
-        Entry.Body->addFnAttr(BodyAttribute);
+        Entry.Thread = emitted(L.method("thread"))->getName();
+        Entry.Body = emitted(L.method("body"))->getName();
+        emitted(L.method("body"))->addFnAttr(BodyAttribute);
       }
     for (const FunctionDecl *Declared : Library) {
       llvm::Function *F = emitted(Declared);
@@ -65,6 +105,8 @@ public:
     }
     classifyFiles(Context);
     Unit.Module = Generator.ReleaseModule();
+    if (Request.Family == abi::Family::cuda && Request.Chosen.Architectures.back().Family == abi::Family::cpu)
+      Unit.ForCpu = copyForCpu(*Unit.Module, Device.getPreprocessor(), Request.Host.getTarget().getTriple());
   }
 
 private:
@@ -88,41 +130,63 @@ private:
 
   void classifyFiles(ASTContext &Context) {
     const SourceManager &Sources = Context.getSourceManager();
-    const auto *SiteTemplate = lookUp<FunctionTemplateDecl>(ferryNamespace(Context, {"detail"}), "site");
-    if (!SiteTemplate)
-      return;
-    using llvm::sys::path::parent_path;
-    const std::string Headers = parent_path(parent_path(Sources.getFilename(SiteTemplate->getLocation()))).str() + "/";
-    for (unsigned Number = 0; Number < Sources.local_sloc_entry_size(); ++Number) {
-      const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Number);
-      if (!Entry.isFile())
-        continue;
+    const std::vector<FileRead> Files = filesRead(Sources);
+    addDependencies(Request.Host.getPreprocessor(), Files);
+    for (const FileRead &File : Files)
       // Debug information drops a leading "./" from some names.
-      for (const StringRef Name :
-           {Entry.getFile().getName(), llvm::sys::path::remove_leading_dotslash(Entry.getFile().getName())}) {
-        if (Entry.getFile().getName().starts_with(Headers))
+      for (const StringRef Name : {StringRef(File.Name), llvm::sys::path::remove_leading_dotslash(File.Name)}) {
+        if (isFerryHeader(File.Name))
           Unit.Files.Ferry.insert(Name);
-        else if (SrcMgr::isSystem(Entry.getFile().getFileCharacteristic()))
+        else if (File.IsSystem)
           Unit.Files.System.insert(Name);
       }
+  }
+
+  [[nodiscard]] bool isFerryHeader(StringRef File) const {
+    return llvm::sys::path::remove_leading_dotslash(File).starts_with(Request.FerryHeaders);
+  }
+
+  /// The module also holds host functions, such as one around a static table, so this follows the kernels' references.
+  bool reachesSkippedFunction(ArrayRef<const FunctionDecl *> Roots) {
+    llvm::SetVector<const llvm::Value *> Reached;
+    for (const FunctionDecl *Root : Roots)
+      Reached.insert(emitted(Root));
+    const auto AddOperands = [&](const llvm::User &User) {
+      Reached.insert_range(llvm::make_filter_range(User.operand_values(), llvm::IsaPred<llvm::Constant>));
+    };
+    for (size_t Next = 0; Next < Reached.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
+      AddOperands(*cast<llvm::User>(Reached[Next]));
+      const auto *F = dyn_cast<llvm::Function>(Reached[Next]);
+      if (!F)
+        continue;
+      llvm::for_each(llvm::instructions(*F), AddOperands);
+      const auto *Source =
+          F->empty() ? cast_or_null<FunctionDecl>(Generator.GetDeclForMangledName(F->getName())) : nullptr;
+      if (const FunctionDecl *Definition = Source ? Source->getDefinition() : nullptr;
+          Definition && Definition->hasSkippedBody())
+        return true;
     }
+    return false;
   }
 
   CompilerInstance &Device;
+  const PassRequest &Request;
   DeviceUnit &Unit;
   CodeGenerator &Generator;
 };
 
 class DeviceAction : public ASTFrontendAction {
 public:
-  explicit DeviceAction(DeviceUnit &Unit) : Unit(Unit) {}
+  DeviceAction(const PassRequest &Request, DeviceUnit &Unit) : Request(Request), Unit(Unit) {}
 
 protected:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Device, StringRef /*File*/) override {
-    return std::make_unique<DeviceConsumer>(Device, Unit, CreateLLVMCodeGen(Device, "ferry", Unit.Context));
+    hideOpenMPFromItsHeader(Device.getPreprocessor());
+    return std::make_unique<DeviceConsumer>(Device, Request, Unit, CreateLLVMCodeGen(Device, "ferry", Unit.Context));
   }
 
 private:
+  const PassRequest &Request;
   DeviceUnit &Unit;
 };
 
@@ -151,22 +215,47 @@ public:
   }
 };
 
+std::string ferryHeaders(ASTContext &Host) {
+  using namespace llvm::sys::path;
+  const auto *SiteTemplate = lookUp<FunctionTemplateDecl>(ferryNamespace(Host, {"detail"}), "site");
+  const StringRef File = remove_leading_dotslash(Host.getSourceManager().getFilename(SiteTemplate->getLocation()));
+  return parent_path(parent_path(File)).str() + "/";
+}
+
+std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Keeper) {
+  const llvm::TimeTraceScope Timer("Ferry: parse", familyName(Request.Family));
+  auto Unit = std::make_unique<DeviceUnit>();
+  Unit->Context.setDiscardValueNames(true);
+  CompilerInstance &Host = Request.Host;
+  CompilerInstance Device(
+      deviceInvocation(Host.getInvocation(), Host.getPreprocessor(), Request.Family, Request.Chosen));
+  Device.getFrontendOpts().SkipFunctionBodies = Request.Needed != nullptr;
+  Device.setVirtualFileSystem(Host.getVirtualFileSystemPtr());
+  Device.createDiagnostics(&Keeper, /*ShouldOwnClient=*/false);
+  DeviceAction Action(Request, *Unit);
+  Device.ExecuteAction(Action);
+  return Unit;
+}
+
 } // namespace
 
 std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, abi::Family Family, const Options &Chosen,
+                                          ArrayRef<HostKernel> Wanted, const NeededFunctions &Needed,
                                           Reporter &Report) {
-  auto Unit = std::make_unique<DeviceUnit>();
-  Unit->Context.setDiscardValueNames(true);
+  PassRequest Request{Host, Family, Chosen, ferryHeaders(Host.getASTContext()), &Needed};
   ErrorKeeper Keeper;
-  {
-    CompilerInstance Device(deviceInvocation(Host, Family, Chosen));
-    Device.setVirtualFileSystem(Host.getVirtualFileSystemPtr());
-    Device.createDiagnostics(&Keeper, /*ShouldOwnClient=*/false);
-    DeviceAction Action(*Unit);
-    Device.ExecuteAction(Action);
+  std::unique_ptr<DeviceUnit> Unit = runOnce(Request, Keeper);
+  const auto LacksPartner = [&](const HostKernel &K) { return Unit->Entries[K.Key].size() != K.Twins; };
+  if (!Unit->Module || llvm::any_of(Wanted, LacksPartner)) {
+    Request.Needed = nullptr;
+    Keeper = ErrorKeeper();
+    Unit = runOnce(Request, Keeper);
   }
-  if (Keeper.Errors.empty())
-    return Unit;
+  if (Keeper.Errors.empty()) {
+    for (const HostKernel &K : llvm::make_filter_range(Wanted, LacksPartner))
+      Report.error(Message::NoPartner, K.FirstLaunch, {}, familyName(Family));
+    return Report.failed() ? nullptr : std::move(Unit);
+  }
 
   // Later errors tend to follow from the first.
   const std::vector<ErrorKeeper::Entry> &First = Keeper.Errors.front();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "LayoutBuilder.h"
+#include "NeededFunctions.h"
 #include "Options.h"
 
 #include "llvm/IR/LLVMContext.h"
@@ -16,8 +17,7 @@ class CompilerInstance;
 namespace ferry {
 
 struct DeviceEntry {
-  llvm::Function *Thread = nullptr;
-  llvm::Function *Body = nullptr;
+  std::string Thread, Body; ///< The names of functions in the module.
   const TypeLayout *Root = nullptr;
 };
 
@@ -28,10 +28,15 @@ struct DeviceUnit {
   LayoutStore Layouts;
   SourceFiles Files;
   std::map<std::string, std::vector<DeviceEntry>> Entries; ///< By the keys of `identifyLaunches`.
+  /// A copy of NVIDIA's module, made over for the CPU device, if nothing in the source could tell the two apart.
+  std::unique_ptr<llvm::Module> ForCpu;
 };
 
-/// Null after errors, which it reports.
+struct HostKernel;
+
+/// Null after errors, which it reports. Otherwise each of `Wanted` has its entry.
 std::unique_ptr<DeviceUnit> runDevicePass(clang::CompilerInstance &Host, abi::Family Family, const Options &Chosen,
+                                          llvm::ArrayRef<HostKernel> Wanted, const NeededFunctions &Needed,
                                           Reporter &Report);
 
 llvm::StringRef familyName(abi::Family Family);

@@ -1,8 +1,10 @@
 #include "Driver.h"
 
 #include "Analysis/Analyze.h"
+#include "Dependencies.h"
 #include "Device/Image.h"
 #include "Device/Lower.h"
+#include "Device/SourceLines.h"
 #include "DeviceInvocation.h"
 #include "DevicePass.h"
 #include "HostManifest.h"
@@ -14,8 +16,10 @@
 #include "clang/Frontend/CompilerInstance.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/TimeProfiler.h"
 
 using namespace clang;
 
@@ -38,18 +42,20 @@ public:
     HostManifest Manifest(Host.getSema(), Sites, Layouts, Report);
     if (!Manifest.kernels().empty()) {
       checkInput(Manifest.kernels().front().FirstLaunch);
+      const NeededFunctions Needed(Sites);
       llvm::SmallSetVector<abi::Family, 4> Families;
       for (const Architecture &Arch : Chosen.Architectures)
         Families.insert(Arch.Family);
       // Stopping at the first family with errors keeps them from being told once for each.
       for (const abi::Family Family : Families)
         if (!Report.failed())
-          compileFor(Family, Manifest);
+          compileFor(Family, Manifest, Needed);
     }
     if (Report.failed() || OnlyChecking)
       return {};
-    const std::string Encoded = abi::encode(Manifest.finish());
-    return {.Source = Input.getFile().str(),
+    addDependencies(Host.getPreprocessor(), {});
+    const std::string Encoded = abi::encode(withRemappedPaths(Manifest.finish()));
+    return {.Source = remapped(Input.getFile()),
             .Images = std::move(Images),
             .Manifest = Encoded,
             .Sites = static_cast<unsigned>(Sites.size()),
@@ -57,6 +63,34 @@ public:
   }
 
 private:
+  /// As `__FILE__` would have it, so that `-ffile-prefix-map` keeps the build's folder out of the object.
+  [[nodiscard]] std::string remapped(StringRef Path) const {
+    SmallString<128> Result = Path;
+    Host.getLangOpts().remapPathPrefix(Result);
+    return Result.str().str();
+  }
+
+  [[nodiscard]] std::string debugPath(StringRef Path) const {
+    SmallString<128> Result = Path;
+    for (const auto &[From, To] : llvm::reverse(Host.getCodeGenOpts().DebugPrefixMap))
+      if (llvm::sys::path::replace_path_prefix(Result, From, To))
+        break;
+    return Result.str().str();
+  }
+
+  [[nodiscard]] abi::Manifest withRemappedPaths(abi::Manifest Manifest) const {
+    for (abi::CallSite &Call : Manifest.sites)
+      Call.file = remapped(Call.file);
+    for (abi::Target &Target : Manifest.targets)
+      for (abi::Plan &Plan : Target.kernels) {
+        for (abi::FaultSite &Fault : Plan.faults)
+          Fault.file = remapped(Fault.file);
+        for (abi::Access &Access : Plan.summary.accesses)
+          Access.location = remapped(Access.location);
+      }
+    return Manifest;
+  }
+
   void checkSignatures(ArrayRef<Site> Sites, ArrayRef<const FunctionDecl *> Declared) {
     llvm::SmallPtrSet<const Decl *, 16> Checked;
     for (const Site &S : Sites)
@@ -79,18 +113,14 @@ private:
       Report.error(Message::UnsupportedInput, Launch, {}, Unsupported);
   }
 
-  std::vector<Kernel> pairKernels(ArrayRef<HostKernel> Wanted, DeviceUnit &Unit, abi::Family Family) {
+  std::vector<Kernel> pairKernels(ArrayRef<HostKernel> Wanted, DeviceUnit &Unit, llvm::Module &M, abi::Family Family) {
     std::vector<Kernel> Kernels;
     for (const HostKernel &OnHost : Wanted) {
-      const std::vector<DeviceEntry> &Partners = Unit.Entries[OnHost.Key];
-      if (Partners.size() != OnHost.Twins) {
-        Report.error(Message::NoPartner, OnHost.FirstLaunch, {}, familyName(Family));
-        continue;
-      }
+      const DeviceEntry &Partner = Unit.Entries[OnHost.Key][OnHost.Twin];
       Kernel &K = Kernels.emplace_back(OnHost.Outline);
-      K.Thread = Partners[OnHost.Twin].Thread;
-      K.Body = Partners[OnHost.Twin].Body;
-      K.DeviceRoot = Partners[OnHost.Twin].Root;
+      K.Thread = M.getFunction(Partner.Thread);
+      K.Body = M.getFunction(Partner.Body);
+      K.DeviceRoot = Partner.Root;
       K.Files = &Unit.Files;
       K.ChecksBounds = Chosen.ChecksBounds;
       K.WantsRemarks = Chosen.Remarks && Family == Chosen.Architectures.front().Family;
@@ -98,13 +128,20 @@ private:
     return Kernels;
   }
 
-  void compileFor(abi::Family Family, HostManifest &Manifest) {
-    const std::unique_ptr<DeviceUnit> Unit = runDevicePass(Host, Family, Chosen, Report);
+  void compileFor(abi::Family Family, HostManifest &Manifest, const NeededFunctions &Needed) {
+    if (Family == abi::Family::cpu && Shared)
+      return compileModule(*Shared, *Shared->ForCpu, Family, Manifest);
+    std::unique_ptr<DeviceUnit> Unit = runDevicePass(Host, Family, Chosen, Manifest.kernels(), Needed, Report);
     if (!Unit)
       return;
-    std::vector<Kernel> Kernels = pairKernels(Manifest.kernels(), *Unit, Family);
-    if (Report.failed())
-      return;
+    compileModule(*Unit, *Unit->Module, Family, Manifest);
+    if (Unit->ForCpu)
+      Shared = std::move(Unit);
+  }
+
+  void compileModule(DeviceUnit &Unit, llvm::Module &M, abi::Family Family, HostManifest &Manifest) {
+    const llvm::TimeTraceScope Timer("Ferry: kernels", familyName(Family));
+    std::vector<Kernel> Kernels = pairKernels(Manifest.kernels(), Unit, M, Family);
     analyzeKernels(Kernels);
     for (const auto &[K, OnHost] : llvm::zip(Kernels, Manifest.kernels())) {
       if (!K.Findings.empty())
@@ -116,21 +153,28 @@ private:
     if (Report.failed() || OnlyChecking)
       return;
 
-    lowerKernels(*Unit->Module, Kernels, Family);
+    if (Host.getCodeGenOpts().getDebugInfo() <= llvm::codegenoptions::LocTrackingOnly)
+      llvm::StripDebugInfo(M);
+    else
+      placeSourceFiles(M, Host.getCodeGenOpts().DebugCompilationDir, [&](StringRef Path) { return debugPath(Path); });
+    lowerKernels(M, Kernels, Family);
     Manifest.addTarget(Family, Kernels);
     for (const Architecture &Arch : Chosen.Architectures)
-      if (llvm::Error Failure = Arch.Family == Family ? addImages(*Unit->Module, Arch) : llvm::Error::success())
+      if (llvm::Error Failure = Arch.Family == Family ? addImages(M, Arch) : llvm::Error::success())
         Report.error(Message::Toolchain, {}, {}, Arch.Name, llvm::toString(std::move(Failure)));
   }
 
   llvm::Error addImages(const llvm::Module &Lowered, const Architecture &Arch) {
-    const ImageOptions Settings{
-        .Host = hostMachineOf(Host), .MathLibraries = Chosen.MathLibraries, .KeepIR = !Chosen.KeepDirectory.empty()};
+    const llvm::TimeTraceScope Timer("Ferry: image", Arch.Name);
+    const ImageOptions Settings{.Host = hostMachineOf(Host.getTarget()),
+                                .MathLibraries = Chosen.MathLibraries,
+                                .RunPtxas = Chosen.RunsPtxas,
+                                .KeepIR = !Chosen.KeepDirectory.empty()};
     Expected<CompiledImages> Compiled = compileImages(Lowered, Arch, Settings);
     if (!Compiled)
       return Compiled.takeError();
     for (const Image &Built : Compiled->Images) {
-      Images += packImage(Built, Arch, Settings.Host);
+      Images += packImage(Built, Arch, Settings.Host, remapped(Input.getFile()));
       if (llvm::Error Failure = keep(Arch, Built.Extension, Built.Bytes))
         return Failure;
     }
@@ -155,6 +199,7 @@ private:
   const FrontendInputFile &Input;
   bool OnlyChecking;
   std::string Images;
+  std::unique_ptr<DeviceUnit> Shared; ///< NVIDIA's pass, if it also serves the CPU device.
 };
 
 } // namespace

@@ -18,6 +18,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
 
     if (Name == "arch") {
       Result.Architectures.clear();
+      Result.RunsPtxas = true;
       for (const StringRef Entry : split(Setting, ',')) {
         const std::optional<Architecture> Arch = Architecture::parse(Entry);
         if (!Arch)
@@ -25,6 +26,9 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
         else if (!is_contained(Result.Architectures, *Arch))
           Result.Architectures.push_back(*Arch);
       }
+      // The CPU device comes last, since it can often take its code from NVIDIA's pass.
+      if (const Architecture Cpu{abi::Family::cpu, "cpu"}; std::erase(Result.Architectures, Cpu) != 0)
+        Result.Architectures.push_back(Cpu);
       if (Result.Architectures.empty() && !Report.failed())
         Refuse(Setting, "at least one architecture");
     } else if (Name == "fp") {

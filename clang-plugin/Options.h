@@ -12,6 +12,7 @@ enum class FloatingPoint : uint8_t { Strict, Contract, Algebraic };
 
 struct Options {
   std::vector<Architecture> Architectures = {{abi::Family::cuda, "sm_75"}, {abi::Family::cpu, "cpu"}};
+  bool RunsPtxas = false; ///< Not for the default, which stands for every NVIDIA GPU and fits few.
   FloatingPoint FP = FloatingPoint::Contract;
   bool ChecksBounds = true;
   bool Remarks = false;

@@ -1,5 +1,6 @@
 // The three hooks behind -fplugin: the attribute, the consumer of the AST, and the pass over the host's IR.
 
+#include "Dependencies.h"
 #include "Driver.h"
 #include "HostPipeline.h"
 #include "Sites.h"
@@ -23,7 +24,9 @@ constexpr llvm::StringLiteral KernelAnnotation = "ferry.kernel";
 /// `[[ferry::kernel]]`, which has a function's parameters checked even where nothing launches it.
 struct KernelAttribute : ParsedAttrInfo {
   KernelAttribute() {
-    static constexpr std::array<Spelling, 1> Names = {{{ParsedAttr::AS_CXX11, "ferry::kernel"}}};
+    // The second lets the header detect the plugin: `__has_cpp_attribute` finds no plugin's name that has a scope.
+    static constexpr std::array<Spelling, 2> Names = {
+        {{ParsedAttr::AS_CXX11, "ferry::kernel"}, {ParsedAttr::AS_CXX11, "ferry_kernel"}}};
     Spellings = Names;
   }
 
@@ -34,7 +37,8 @@ struct KernelAttribute : ParsedAttrInfo {
   }
 
   AttrHandling handleDeclAttribute(Sema &Semantics, Decl *D, const ParsedAttr &Attribute) const override {
-    D->addAttr(AnnotateAttr::Create(Semantics.Context, KernelAnnotation, nullptr, 0, Attribute.getRange()));
+    // Like `annotate`, this attribute holds any text. Unlike it, it leaves no trace in the object file.
+    D->addAttr(SwiftAttrAttr::Create(Semantics.Context, KernelAnnotation, Attribute.getRange()));
     return AttributeApplied;
   }
 };
@@ -65,8 +69,8 @@ private:
         collectKernels(*Member);
     const auto *Function = dyn_cast<FunctionDecl>(&D);
     if (Function && Function->isThisDeclarationADefinition() && !Function->isTemplated() &&
-        llvm::any_of(D.specific_attrs<AnnotateAttr>(),
-                     [](const AnnotateAttr *A) { return A->getAnnotation() == KernelAnnotation; }))
+        llvm::any_of(D.specific_attrs<SwiftAttrAttr>(),
+                     [](const SwiftAttrAttr *A) { return A->getAttribute() == KernelAnnotation; }))
       Kernels.push_back(Function);
   }
 
@@ -87,6 +91,7 @@ public:
   }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Host, StringRef /*File*/) override {
+    expectDevicePasses();
     // Clang adds every plugin to the device passes too. A precompiled header's launches belong to its users.
     const LangOptions &Language = Host.getLangOpts();
     if (Language.SYCLIsDevice || Host.getTarget().getTriple().isGPU() || Language.CompilingPCH)

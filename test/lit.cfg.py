@@ -37,17 +37,22 @@ cuda_root = os.environ.get("CUDA_HOME", "/usr/local/cuda")
 features = {
     "libc++": compiles("mdspan", "-stdlib=libc++"),
     "ptxas": os.path.exists(f"{cuda_root}/bin/ptxas"),
+    "cuda-runtime": os.path.exists(f"{cuda_root}/bin/nvcc"),
+    "older-clang": shutil.which("clang++-14") is not None,
     "pkg-config": shutil.which("pkg-config") is not None,
     "build-folder": "build" in lit_config.params,
     "llvm-tools": os.path.exists(f"{tools}/llvm-readelf"),
 }
 config.available_features.update(name for name, present in features.items() if present)
 
-plain = f"{compiler} -std=c++20 -Wall -Wextra -Werror -I{prefix}/include -I{here}/support -isystem /usr/include/eigen3"
+warnings = "-Wall -Wextra -Werror -DFERRY_HEADER_WARNINGS"
+plain = f"{compiler} -std=c++20 {warnings} -I{prefix}/include -I{here}/support -isystem /usr/include/eigen3"
 plugin = f"-fplugin={prefix}/lib/FerryPlugin.so"
 link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
 config.substitutions += [
     ("%{build-folder}", os.path.abspath(lit_config.params.get("build", "."))),
+    ("%{nvcc}", f"{cuda_root}/bin/nvcc -Xcompiler -fPIC"),
+    ("%{cudart}", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
     ("%build", f"{plain} {plugin} -O2 {link}"),
     ("%compile", f"{plain} {plugin} -O2 -c"),
     ("%verify", f"{plain} {plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),

@@ -5,9 +5,24 @@
 #error "Ferry needs C++20: compile with -std=c++20 or later"
 #endif
 
+#if defined(__clang__) && __clang_major__ < 17 // Later ones can at least serve an editor.
+#error "Ferry needs Clang 22: compile with clang++-22"
+#endif
+
 // Editors and linters parse without the plugin, and would flag every [[ferry::kernel]].
-#if defined(__clang__) && !__has_cpp_attribute(ferry::kernel)
+#if defined(__clang__) && !__has_cpp_attribute(ferry_kernel)
 #pragma clang diagnostic ignored "-Wunknown-attributes"
+#endif
+
+// Lets the output of -E and -M account for what only the device passes read.
+#if __has_cpp_attribute(ferry_kernel) && !defined(FERRY_DEVICE_PASS)
+#pragma ferry device_sources
+#endif
+
+// A program's warning flags are meant for its own code.
+#if defined(__clang__) && !defined(FERRY_HEADER_WARNINGS)
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Weverything"
 #endif
 
 #include <ferry/contiguous.hpp>
@@ -28,4 +43,8 @@
 #include <ferry/device_library/numbers.hpp>
 #include <ferry/device_library/services.hpp>
 #include <ferry/device_library/strings.hpp>
+#endif
+
+#if defined(__clang__) && !defined(FERRY_HEADER_WARNINGS)
+#pragma clang diagnostic pop
 #endif

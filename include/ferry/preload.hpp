@@ -4,11 +4,11 @@
 #include <ferry/abi/runtime.hpp>
 #include <ferry/contiguous.hpp>
 #include <ferry/detail/site.hpp>
+#include <ferry/detail/standard.hpp>
 #include <ferry/device.hpp>
 #include <ferry/error.hpp>
 
 #include <exception>
-#include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>

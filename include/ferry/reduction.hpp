@@ -3,11 +3,11 @@
 
 #include <ferry/detail/block_reduction.hpp>
 #include <ferry/detail/passing.hpp>
+#include <ferry/detail/standard.hpp>
 
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <functional>
 #include <limits>
 
 namespace ferry {

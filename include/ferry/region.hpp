@@ -4,11 +4,11 @@
 #include <ferry/detail/intrinsics.hpp>
 #include <ferry/detail/passing.hpp>
 #include <ferry/detail/signature.hpp>
+#include <ferry/detail/standard.hpp>
 #include <ferry/error.hpp>
 #include <ferry/preload.hpp>
 #include <ferry/shape.hpp>
 
-#include <memory>
 #include <span>
 #include <type_traits>
 

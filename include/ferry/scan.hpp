@@ -2,10 +2,10 @@
 // The operation must be associative.
 #pragma once
 
+#include <ferry/detail/standard.hpp>
 #include <ferry/offload.hpp>
 #include <ferry/team.hpp>
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>

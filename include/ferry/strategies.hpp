@@ -3,11 +3,11 @@
 #pragma once
 
 #include <ferry/detail/intrinsics.hpp>
+#include <ferry/detail/standard.hpp>
 #include <ferry/error.hpp>
 #include <ferry/preload.hpp>
 #include <ferry/shape.hpp>
 
-#include <algorithm>
 #include <concepts>
 #include <span>
 #include <string>

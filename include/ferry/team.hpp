@@ -3,10 +3,10 @@
 #pragma once
 
 #include <ferry/detail/intrinsics.hpp>
+#include <ferry/detail/standard.hpp>
 #include <ferry/shape.hpp>
 
 #include <array>
-#include <functional>
 #include <tuple>
 #include <type_traits>
 #include <utility>

@@ -1,6 +1,7 @@
 #include "Device/Image.h"
 
 #include "Device/MathLibrary.h"
+#include "Device/SourceLines.h"
 #include "Device/Tools.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -72,6 +73,7 @@ void runPipeline(Module &M, TargetMachine &Machine, StringRef Pipeline) {
 
 Error optimize(Module &M, TargetMachine &Machine, const Architecture &Arch, const ImageOptions &Options) {
   M.setDataLayout(Machine.createDataLayout());
+  completeSourceLines(M);
   // Folding comes first, so that `pow(x, 2)` is a product before it could become a call.
   runPipeline(M, Machine, "globaldce,always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>)");
   if (Error Failure = linkMathLibrary(M, Arch, Options.MathLibraries))
@@ -128,7 +130,8 @@ Expected<CompiledImages> compileImages(const Module &Lowered, const Architecture
     Result.Images.push_back({object::IMG_Object, Arch.Family == Family::amd ? "hsaco" : "so", std::move(*Linked)});
     return Result;
   }
-  Expected<std::optional<std::string>> Assembled = assemblePtx(Code, Arch);
+  Expected<std::optional<std::string>> Assembled =
+      Options.RunPtxas ? assemblePtx(Code, Arch, !M->debug_compile_units().empty()) : std::optional<std::string>();
   if (!Assembled)
     return Assembled.takeError();
   if (std::optional<std::string> &Cubin = *Assembled)
@@ -137,12 +140,13 @@ Expected<CompiledImages> compileImages(const Module &Lowered, const Architecture
   return Result;
 }
 
-std::string packImage(const Image &Packed, const Architecture &Arch, const HostMachine &Host) {
+std::string packImage(const Image &Packed, const Architecture &Arch, const HostMachine &Host, StringRef Source) {
   const std::string Target = tripleOf(Arch.Family, Host).str();
   object::OffloadBinary::OffloadingImage Record;
   Record.TheImageKind = Packed.Kind;
   Record.StringData["triple"] = Target;
   Record.StringData["arch"] = Arch.Name;
+  Record.StringData["source"] = Source;
   Record.Image = MemoryBuffer::getMemBuffer(Packed.Bytes, "", /*RequiresNullTerminator=*/false);
   return object::OffloadBinary::write(Record).str().str();
 }

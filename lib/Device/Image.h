@@ -14,6 +14,7 @@ namespace ferry {
 struct ImageOptions {
   HostMachine Host;
   std::vector<std::string> MathLibraries;
+  bool RunPtxas = true;
   bool KeepIR = false;
 };
 
@@ -32,6 +33,6 @@ llvm::Expected<CompiledImages> compileImages(const llvm::Module &Lowered, const 
                                              const ImageOptions &Options);
 
 /// One image in LLVM's offload binary format. A fat binary is several of these, end to end.
-std::string packImage(const Image &Packed, const Architecture &Arch, const HostMachine &Host);
+std::string packImage(const Image &Packed, const Architecture &Arch, const HostMachine &Host, llvm::StringRef Source);
 
 } // namespace ferry

@@ -4,7 +4,6 @@
 #include "Device/Instance.h"
 #include "Device/Machine.h"
 
-#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -44,7 +43,6 @@ static void makeAllPrivate(Module &M) {
 }
 
 void lowerKernels(Module &M, MutableArrayRef<Kernel> Kernels, abi::Family Family) {
-  StripDebugInfo(M);
   makeAllPrivate(M);
   if (Family == abi::Family::cpu)
     keepBackEndHelpers(M);

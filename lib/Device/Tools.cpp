@@ -52,12 +52,15 @@ std::vector<std::string> cudaRoots() {
   return Roots;
 }
 
-Expected<std::optional<std::string>> assemblePtx(StringRef Ptx, const Architecture &Arch) {
+Expected<std::optional<std::string>> assemblePtx(StringRef Ptx, const Architecture &Arch, bool HasLines) {
+  std::vector<std::string> Options = {"-O3", "--gpu-name", Arch.Name};
+  if (HasLines)
+    Options.emplace_back("--generate-line-info");
   for (const std::string &Root : cudaRoots()) {
     const std::string Program = Root + "/bin/ptxas";
     if (!sys::fs::can_execute(Program))
       continue;
-    Expected<std::string> Cubin = runTool(Program, {"-O3", "--gpu-name", Arch.Name}, Ptx, "kernels.ptx");
+    Expected<std::string> Cubin = runTool(Program, Options, Ptx, "kernels.ptx");
     if (Cubin)
       return std::move(*Cubin);
     // A toolkit that is too old or too new for the target is no worse than none: the driver compiles the PTX.

@@ -13,7 +13,7 @@ namespace ferry {
 std::vector<std::string> cudaRoots();
 
 /// A cubin; or nothing, if there is no ptxas or it does not know the architecture.
-llvm::Expected<std::optional<std::string>> assemblePtx(llvm::StringRef Ptx, const Architecture &Arch);
+llvm::Expected<std::optional<std::string>> assemblePtx(llvm::StringRef Ptx, const Architecture &Arch, bool HasLines);
 
 /// A shared object with no undefined symbol.
 llvm::Expected<std::string> linkSharedObject(llvm::StringRef Object, abi::Family Family);

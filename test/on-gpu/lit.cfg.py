@@ -13,6 +13,8 @@ config.environment["FERRY_DEVICE"] = "gpu"
 found = subprocess.run("offload-arch", shell=True, env=config.environment, text=True, capture_output=True)
 architectures = found.stdout.split() if found.returncode == 0 else []
 config.unsupported = not architectures
+if any(name.startswith("sm_") for name in architectures):
+    config.available_features.add("nvidia-gpu")
 
 # The default images suit every NVIDIA GPU, and leaving them has the driver compile the PTX.
 amd = [name for name in architectures if name.startswith("gfx")]

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <ferry/detail/intrinsics.hpp>
+#include <ferry/detail/standard.hpp>
 
-#include <algorithm>
 #include <array>
-#include <memory>
 
 namespace ferry::detail {
 

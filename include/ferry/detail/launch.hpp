@@ -7,12 +7,12 @@
 #include <ferry/detail/passing.hpp>
 #include <ferry/detail/signature.hpp>
 #include <ferry/detail/site.hpp>
+#include <ferry/detail/standard.hpp>
 #include <ferry/error.hpp>
 #include <ferry/shape.hpp>
 #include <ferry/team.hpp>
 
 #include <concepts>
-#include <memory>
 #include <type_traits>
 #include <utility>
 

@@ -94,7 +94,7 @@ void fields_and_guards() {
 void values_that_collide() {
   std::vector<int> y(70'000);
   const auto strided = [&](int count, int stride) { ferry::offload(count, [&](long i) { ++y[i * stride]; }); };
-  require_error({place(-2), "has a race", "an element of 'y' that another"}, [&] { strided(10, 0); });
+  require_error({place(-1), "has a race", "an element of 'y' that another"}, [&] { strided(10, 0); });
   strided(1, 0);
 
   const auto shifted = [&](int count, int by) { ferry::offload(count, [&](int i) { y[i + by] = y[i]; }); };
