@@ -79,7 +79,7 @@ bench)
 format)
   install_packages clang-format-22 git
   cd "$root"
-  git ls-files -z --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.def' | xargs -0 clang-format-22 -i
+  git ls-files -z --cached --others --exclude-standard '*.cpp' '*.hpp' '*.h' '*.cu' '*.cuh' '*.def' | xargs -0 clang-format-22 -i
   ;;
 *) usage ;;
 esac

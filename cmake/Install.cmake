@@ -1,7 +1,7 @@
 # What an installation holds, and the packages of it. No installed file names the prefix, so that it can be moved.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS FerryPlugin ferry LIBRARY DESTINATION lib)
+install(TARGETS FerryPlugin ferry ferry-info LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
 install(DIRECTORY include/ferry DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/ferry)
 install(DIRECTORY docs examples DESTINATION share/doc/ferry PATTERN .clang-tidy EXCLUDE)

@@ -21,7 +21,7 @@ config.test_exec_root = os.path.abspath(lit_config.params["output"])
 
 compiler = shutil.which("clang++-22") or lit_config.fatal("clang++-22 is not on the PATH")
 tools = os.path.dirname(os.path.realpath(compiler))
-config.environment["PATH"] = tools + os.pathsep + os.environ["PATH"]
+config.environment["PATH"] = os.pathsep.join([tools, f"{prefix}/bin", os.environ["PATH"]])
 config.environment["FERRY_DEVICE"] = "cpu"
 for name in ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES"):
     if name in os.environ:
@@ -51,6 +51,8 @@ plugin = f"-fplugin={prefix}/lib/FerryPlugin.so"
 link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
 config.substitutions += [
     ("%{build-folder}", os.path.abspath(lit_config.params.get("build", "."))),
+    ("%{mock-driver}", f"{sys.executable} {here}/builds/Inputs/mock_driver.py {prefix}/lib/libferry.so "
+                       f"{tools}/../lib/libomptarget.so.22.1"),
     ("%{nvcc}", f"{cuda_root}/bin/nvcc -Xcompiler -fPIC"),
     ("%{cudart}", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
     ("%build", f"{plain} {plugin} -O2 {link}"),

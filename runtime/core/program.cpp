@@ -57,6 +57,8 @@ Image unpack_image(std::string_view binary, const Header& header) {
     const std::string_view value = string_at(binary, pair.value_offset);
     if (key == "arch")
       image.arch = value;
+    else if (key == "source")
+      image.source = value;
     else if (key == "triple" && value.starts_with("nvptx"))
       image.family = abi::Family::cuda;
     else if (key == "triple" && value.starts_with("amdgcn"))
@@ -75,6 +77,20 @@ std::vector<Image> unpack_images(std::string_view packed) {
       fail("an embedded image is not in LLVM's offload binary format");
     images.push_back(unpack_image(slice(packed, 0, header.size), header));
     packed.remove_prefix(header.size);
+  }
+  return images;
+}
+
+std::vector<Image> find_images(std::string_view file) {
+  // A header's magic number and version, then after its size the place of the entry, which always follows it.
+  constexpr std::string_view start("\x10\xFF\x10\xAD\1\0\0\0", 8);
+  std::vector<Image> images;
+  for (std::size_t at = file.find(start); at != std::string_view::npos; at = file.find(start, at + 1)) {
+    const auto header = record_at<Header>(file, at);
+    if (header.entry_offset != sizeof(Header))
+      continue;
+    if (Image image = unpack_image(slice(file, at, header.size), header); !image.source.empty())
+      images.push_back(std::move(image));
   }
   return images;
 }

@@ -16,18 +16,25 @@ struct Image {
   bool is_ptx;
   std::string arch;
   std::string bytes;
+  std::string source;
+
+  [[nodiscard]] const char* form() const { return is_ptx ? "PTX" : "machine code"; }
 };
 
 /// Reads LLVM offload binaries that lie end to end. Fails on any that is damaged.
 std::vector<Image> unpack_images(std::string_view packed);
+/// Those of Ferry's that lie anywhere in a file's bytes.
+std::vector<Image> find_images(std::string_view file);
 
 /// Lasts as long as the process, so that the library which held the module may be closed.
 struct Program {
   /// Fails on a module that is damaged, or from a later Ferry.
   explicit Program(const abi::Module& module);
+  /// With nothing in it yet, for a tool that has a file's images but no module.
+  explicit Program(std::string source) : source(std::move(source)) {}
 
   std::string source;
-  std::uint64_t checksum;
+  std::uint64_t checksum = 0;
   abi::Manifest manifest;
   std::vector<Image> images;
 

@@ -57,7 +57,7 @@ Discovery discover_amd(std::span<const Program* const> programs) {
   Discovery found;
   std::set<std::string> known;
   // libomptarget shows a GPU only once it has an image for it, so those with no code get no number.
-  for (const std::string& architecture : amd_architectures("/sys/class/kfd/kfd/topology/nodes")) {
+  for (const std::string& architecture : amd_architectures(amd_topology)) {
     const Image* image = find_image(programs, architecture);
     if (image == nullptr) {
       found.obstacles.push_back(text("an AMD ", architecture, " is present, but the program has code for ",

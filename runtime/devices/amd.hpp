@@ -6,6 +6,8 @@
 
 namespace ferry::runtime {
 
+inline constexpr const char* amd_topology = "/sys/class/kfd/kfd/topology/nodes";
+
 /// The architectures, such as "gfx90a", of the GPUs that the kernel driver lists in a folder of topology nodes.
 std::set<std::string> amd_architectures(const std::filesystem::path& nodes);
 

@@ -2,6 +2,7 @@
 
 #include "core/settings.hpp"
 #include "devices/cuda_driver.hpp"
+#include "devices/cuda_setup.hpp"
 #include "devices/omp_backend.hpp"
 
 #include <cctype>
@@ -67,8 +68,7 @@ public:
     const std::vector<std::string> names = omp().bring_up(opener_);
     const auto mine = std::ranges::find_if(names, [this](const std::string& name) { return is_my_name(name); });
     if (mine == names.end())
-      fail("libomptarget cannot use the ", model(),
-           ". It opens 'libcuda.so', so check that this link to 'libcuda.so.1' exists");
+      fail("libomptarget cannot use the ", model(), ", although the driver can");
     set_number(mine - names.begin());
 
     if (immortal<Settings>().blocking)
@@ -231,7 +231,7 @@ private:
 
 Discovery discover_cuda() {
   Discovery found;
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  void* library = open_cuda_driver();
   if (library == nullptr)
     return found;
   const CudaDriver driver{.library = library};
@@ -239,7 +239,8 @@ Discovery discover_cuda() {
   if (const CudaDriver::Result result = driver.initialize(0); result == 0)
     driver.check(driver.device_count(&count), "count its devices");
   else if (result != CudaDriver::no_device)
-    found.obstacles.push_back(text("NVIDIA's driver does not start: ", driver.describe(result)));
+    found.obstacles.push_back(
+        text("NVIDIA's driver does not start: ", driver.describe(result), " (", advice_for_cuda_error(result), ")"));
   for (int ordinal = 0; ordinal < count; ++ordinal)
     found.backends.push_back(std::make_unique<CudaBackend>(driver, ordinal));
   return found;

@@ -28,6 +28,16 @@ bool runs_some(const Device& device) {
          std::ranges::any_of(all, [&](const Program* program) { return device.obstacle_for(*program).empty(); });
 }
 
+Discovery discover(abi::Family which) {
+  if (which != abi::Family::cuda)
+    return which == abi::Family::amd ? discover_amd(programs()) : discover_cpu();
+  try {
+    return discover_cuda();
+  } catch (const Failure& failure) { // A driver that lacks a function is no reason to refuse the other devices.
+    return {.obstacles = {"NVIDIA's driver is too old or is broken (" + failure.message + ")"}};
+  }
+}
+
 std::string joined(const std::vector<std::string>& obstacles) {
   std::string all;
   for (const std::string& obstacle : obstacles)
@@ -41,9 +51,7 @@ Registry::Family& Registry::family(abi::Family which) {
   std::optional<Family>& known = families_.at(static_cast<std::size_t>(which));
   if (known)
     return *known;
-  Discovery found = which == abi::Family::cuda ? discover_cuda() : discover_cpu();
-  if (which == abi::Family::amd)
-    found = discover_amd(programs());
+  Discovery found = discover(which);
   if (!found.backends.empty())
     run_before_exit([this, which] { wind_down(which); });
 

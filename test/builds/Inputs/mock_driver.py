@@ -1,0 +1,18 @@
+"""Builds FOLDER/libcuda.so.1, with no libcuda.so beside it. It has each driver function that a LIBRARY names.
+
+usage: mock_driver.py LIBRARY... FOLDER
+"""
+import pathlib
+import re
+import subprocess
+import sys
+
+*libraries, folder = map(pathlib.Path, sys.argv[1:])
+source = pathlib.Path(__file__).with_suffix(".cpp")
+named = {name.decode() for library in libraries for name in re.findall(rb"(cu[A-Z]\w+)\0", library.read_bytes())}
+others = sorted(named - set(re.findall(r"^int (cu\w+)", source.read_text(), re.MULTILINE)))
+
+folder.mkdir(parents=True, exist_ok=True)
+(folder / "others.cpp").write_text("".join(f'extern "C" int {name}() {{ return 0; }}\n' for name in others))
+subprocess.run(["clang++", "-std=c++20", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", source, folder / "others.cpp",
+                "-o", folder / "libcuda.so.1"], check=True)

@@ -1,0 +1,119 @@
+#include "core/failure.hpp"
+#include "core/settings.hpp"
+#include "devices/amd.hpp"
+#include "devices/cuda_driver.hpp"
+#include "devices/cuda_setup.hpp"
+#include "devices/device.hpp"
+#include "reports.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <iostream>
+
+namespace ferry::info {
+namespace {
+
+using namespace runtime;
+
+void unusable(std::string_view why) { std::cout << "    cannot be used: " << why << '\n'; }
+
+/// The kernel lists the machine's cards whether or not they have a driver, also inside a container.
+bool has_card_from(std::string_view vendor) {
+  std::error_code no_bus;
+  for (const auto& card : std::filesystem::directory_iterator("/sys/bus/pci/devices", no_bus)) {
+    std::string maker;
+    std::string kind;
+    std::ifstream(card.path() / "vendor") >> maker;
+    std::ifstream(card.path() / "class") >> kind;
+    if (maker == vendor && (kind.starts_with("0x03") || kind.starts_with("0x12"))) // A display or an accelerator.
+      return true;
+  }
+  return false;
+}
+
+void report_device(abi::DeviceId id, std::unique_ptr<Backend> backend, std::span<const Program> programs) {
+  Device& device = immortal<std::deque<Device>>().emplace_back(id, std::move(backend));
+  const std::string architecture = device.backend().architecture();
+  std::cout << "  " << device.name() << (id.family == abi::Family::cpu ? "" : ", " + architecture) << '\n';
+  if (constexpr int oldest = 70; id.family == abi::Family::cuda && std::stoi(architecture.substr(3)) < oldest)
+    return unusable("Ferry needs sm_70 or later");
+  try {
+    static_cast<void>(device.acquire());
+  } catch (const Failure& failure) {
+    return unusable(failure.message +
+                    (id.family == abi::Family::cpu ? "" : "; nvidia-smi shows what else is using it"));
+  }
+  if (programs.empty())
+    std::cout << "    ready\n";
+  for (const Program& program : programs) {
+    if (const Image* image = device.backend().image_for(program))
+      std::cout << "    runs " << program.source << " from its " << image->arch << ' ' << image->form() << '\n';
+    else
+      unusable(device.obstacle_for(program));
+  }
+}
+
+void report_nvidia(std::span<const Program> programs) {
+  void* library = open_cuda_driver();
+  if (library == nullptr) {
+    const std::string why = dlerror();
+    std::cout << "  NVIDIA: no driver (" << why << ")\n";
+    if (has_card_from("0x10de"))
+      unusable("a GPU is fitted, so install NVIDIA's driver, or give the container the GPU (docker run --gpus all)");
+    return;
+  }
+  int version = 0;
+  int (*const ask_version)(int*) = Symbol(library, "cuDriverGetVersion");
+  ask_version(&version);
+  std::cout << "  NVIDIA's driver, for CUDA " << version / 1000 << '.' << version % 1000 / 10 << '\n';
+  if (constexpr int oldest = 11080; version != 0 && version < oldest)
+    unusable("Ferry's PTX needs CUDA 11.8, so upgrade the driver to 520 or later");
+
+  Discovery found = discover_cuda();
+  for (const std::string& obstacle : found.obstacles)
+    unusable(obstacle);
+  if (found.backends.empty() && found.obstacles.empty())
+    unusable(text("it shows no GPU; ", advice_for_cuda_error(CudaDriver::no_device)));
+  for (std::int32_t ordinal = 0; std::unique_ptr<Backend>& backend : found.backends)
+    report_device({.family = abi::Family::cuda, .ordinal = ordinal++}, std::move(backend), programs);
+}
+
+/// libomptarget starts an AMD GPU only for a program's image, so this checks what it would need.
+void report_amd(std::span<const Program> programs) {
+  const std::set<std::string> architectures = amd_architectures(amd_topology);
+  if (architectures.empty()) {
+    std::cout << "  AMD: no GPU that the amdgpu driver offers for computing\n";
+    if (has_card_from("0x1002"))
+      unusable("a GPU is fitted, so load the module amdgpu, or give the container /dev/kfd and /dev/dri");
+  }
+  for (const std::string& architecture : architectures) {
+    std::cout << "  AMD " << architecture << '\n';
+    if (access("/dev/kfd", R_OK | W_OK) != 0)
+      unusable("/dev/kfd cannot be opened: join the group 'render', or give the container that device");
+    if (dlopen("libhsa-runtime64.so", RTLD_LAZY) == nullptr)
+      unusable("ROCm's libhsa-runtime64.so is not on the library path");
+    for (const Program& program : programs)
+      if (std::ranges::find(program.images, architecture, &Image::arch) == program.images.end())
+        unusable(text(program.source, " was compiled for ", program.architectures(), ": add ", architecture,
+                      " to -fplugin-arg-ferry-arch"));
+  }
+}
+
+} // namespace
+
+void report_devices(std::span<const Program> programs) {
+  std::cout << "Devices:\n";
+  try {
+    report_nvidia(programs);
+  } catch (const Failure& failure) {
+    unusable(failure.message);
+  }
+  report_amd(programs);
+  Discovery cpus = discover_cpu();
+  report_device({.family = abi::Family::cpu, .ordinal = 0}, std::move(cpus.backends.front()), programs);
+  std::cout << "    cpu:1 to cpu:" << cpus.backends.size() - 1 << " are the same\n";
+}
+
+} // namespace ferry::info
