@@ -8,6 +8,7 @@
 #include "DeviceInvocation.h"
 #include "DevicePass.h"
 #include "HostManifest.h"
+#include "Sequences.h"
 #include "Signature.h"
 
 #include "ferry/abi/encoding.hpp"
@@ -43,6 +44,8 @@ public:
     if (!Manifest.kernels().empty()) {
       checkInput(Manifest.kernels().front().FirstLaunch);
       const NeededFunctions Needed(Sites);
+      if (Chosen.Fuses && !OnlyChecking)
+        ToFuse = {.Sites = Manifest.sites(), .Runs = findSequences(Sites)};
       llvm::SmallSetVector<abi::Family, 4> Families;
       for (const Architecture &Arch : Chosen.Architectures)
         Families.insert(Arch.Family);
@@ -123,6 +126,7 @@ private:
       K.DeviceRoot = Partner.Root;
       K.Files = &Unit.Files;
       K.ChecksBounds = Chosen.ChecksBounds;
+      K.Coarsens = Chosen.Coarsens;
       K.WantsRemarks = Chosen.Remarks && Family == Chosen.Architectures.front().Family;
     }
     return Kernels;
@@ -157,8 +161,7 @@ private:
       llvm::StripDebugInfo(M);
     else
       placeSourceFiles(M, Host.getCodeGenOpts().DebugCompilationDir, [&](StringRef Path) { return debugPath(Path); });
-    lowerKernels(M, Kernels, Family);
-    Manifest.addTarget(Family, Kernels);
+    Manifest.addTarget(Family, Kernels, lowerKernels(M, Kernels, Family, ToFuse));
     for (const Architecture &Arch : Chosen.Architectures)
       if (llvm::Error Failure = Arch.Family == Family ? addImages(M, Arch) : llvm::Error::success())
         Report.error(Message::Toolchain, {}, {}, Arch.Name, llvm::toString(std::move(Failure)));
@@ -169,6 +172,7 @@ private:
     const ImageOptions Settings{.Host = hostMachineOf(Host.getTarget()),
                                 .MathLibraries = Chosen.MathLibraries,
                                 .RunPtxas = Chosen.RunsPtxas,
+                                .BatchChecks = Chosen.BatchesChecks,
                                 .KeepIR = !Chosen.KeepDirectory.empty()};
     Expected<CompiledImages> Compiled = compileImages(Lowered, Arch, Settings);
     if (!Compiled)
@@ -198,6 +202,7 @@ private:
   LayoutBuilder Layouts;
   const FrontendInputFile &Input;
   bool OnlyChecking;
+  FusionChoice ToFuse;
   std::string Images;
   std::unique_ptr<DeviceUnit> Shared; ///< NVIDIA's pass, if it also serves the CPU device.
 };

@@ -140,9 +140,10 @@ void HostManifest::numberExtents(abi::Plan &Plan, ArrayRef<const TypeLayout *> C
       Leaf.extent = Extents.try_emplace(Container, Extents.size()).first->second;
 }
 
-void HostManifest::addTarget(abi::Family Family, MutableArrayRef<Kernel> Lowered) {
+void HostManifest::addTarget(abi::Family Family, MutableArrayRef<Kernel> Lowered, std::vector<abi::Fusion> Fusions) {
   abi::Target &Target = Manifest.targets.emplace_back();
   Target.family = Family;
+  Target.fusions = std::move(Fusions);
   for (Kernel &K : Lowered) {
     numberExtents(K.Plan, K.LeafContainers);
     Target.kernels.push_back(std::move(K.Plan));

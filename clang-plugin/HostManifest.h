@@ -23,7 +23,8 @@ public:
   HostManifest(clang::Sema &Semantics, llvm::ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report);
 
   [[nodiscard]] llvm::ArrayRef<HostKernel> kernels() const { return Kernels; }
-  void addTarget(abi::Family Family, llvm::MutableArrayRef<Kernel> Lowered);
+  void addTarget(abi::Family Family, llvm::MutableArrayRef<Kernel> Lowered, std::vector<abi::Fusion> Fusions);
+  [[nodiscard]] llvm::ArrayRef<abi::CallSite> sites() const { return Manifest.sites; }
 
   /// Has Clang emit the functions that the manifest refers to, with the labels that `EmbedPass` looks for.
   const abi::Manifest &finish();

@@ -41,8 +41,13 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
         Result.FP = *Mode;
       else
         Refuse(Setting, "'strict', 'contract' or 'algebraic'");
-    } else if (Name == "bounds") {
-      Result.ChecksBounds = Setting != "off";
+    } else if (bool *Switch = StringSwitch<bool *>(Name)
+                                  .Case("batch-checks", &Result.BatchesChecks)
+                                  .Case("bounds", &Result.ChecksBounds)
+                                  .Case("coarsen", &Result.Coarsens)
+                                  .Case("fuse", &Result.Fuses)
+                                  .Default(nullptr)) {
+      *Switch = Setting != "off";
       if (Setting != "on" && Setting != "off")
         Refuse(Setting, "'on' or 'off'");
     } else if (Argument == "remarks") {
@@ -57,7 +62,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
         Refuse(Setting, "the path of a bitcode file: libdevice, OCML or libclc");
     } else {
       Report.error(Message::UnknownOption, {}, {}, Argument,
-                   StringRef("arch=, bounds=, fp=, keep=, math= and remarks"));
+                   StringRef("arch=, batch-checks=, bounds=, coarsen=, fp=, fuse=, keep=, math= and remarks"));
     }
   }
   return Result;

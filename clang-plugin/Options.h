@@ -15,6 +15,9 @@ struct Options {
   bool RunsPtxas = false; ///< Not for the default, which stands for every NVIDIA GPU and fits few.
   FloatingPoint FP = FloatingPoint::Contract;
   bool ChecksBounds = true;
+  bool BatchesChecks = true;
+  bool Coarsens = true;
+  bool Fuses = true;
   bool Remarks = false;
   std::string KeepDirectory;
   std::vector<std::string> MathLibraries;

@@ -69,12 +69,21 @@ public:
       Missing[tagOf(*S.Function)] = &S;
   }
 
+  bool VisitCompoundStmt(const CompoundStmt *Block) override {
+    for (const auto &[Before, Statement] :
+         llvm::zip(Block->body(), llvm::drop_begin(Block->body(), !Block->body_empty())))
+      if (const auto *Full = dyn_cast<Expr>(Statement); Full && isa<CallExpr>(Full->IgnoreImplicit()))
+        Previous[Full->IgnoreImplicit()] = Before;
+    return true;
+  }
+
   bool VisitCallExpr(const CallExpr *Call) override {
     const FunctionDecl *Callee = Call->getDirectCallee();
     if (!Callee || !Callee->getDeclContext()->Equals(Ferry))
       return true;
     if (const auto Found = Missing.find(tagOf(*Callee)); Found != Missing.end()) {
       Found->second->Call = Call;
+      Found->second->Previous = Previous.lookup(Call);
       Missing.erase(Found);
     }
     return !Missing.empty();
@@ -83,6 +92,7 @@ public:
 private:
   const NamespaceDecl *Ferry;
   llvm::DenseMap<const Type *, Site *> Missing;
+  llvm::DenseMap<const Expr *, const Stmt *> Previous;
 };
 
 const FunctionDecl *findOperatorCall(const Stmt *S) {

@@ -28,6 +28,8 @@ struct Site {
   clang::ClassTemplateSpecializationDecl *Request;
   /// The user's call, after `withCalls`.
   const clang::CallExpr *Call = nullptr;
+  /// The statement before it in its block, if the call is a statement of its own.
+  const clang::Stmt *Previous = nullptr;
 
   [[nodiscard]] clang::SourceLocation location() const;
   /// The last `Count` arguments of the call, as far as it is known.

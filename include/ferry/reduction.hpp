@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 namespace ferry {
 
@@ -41,6 +42,22 @@ template <class T> struct Add {
   }
   static T combine(const T& a, const T& b) { return static_cast<T>(a + b); }
 };
+
+template <class T, std::size_t Size> struct AddEach {
+  using All = std::array<T, Size>;
+  static All identity() {
+    return each([](std::size_t) { return Add<T>::identity(); });
+  }
+  static All combine(const All& a, const All& b) {
+    return each([&](std::size_t k) { return Add<T>::combine(a[k], b[k]); });
+  }
+  static All each(const auto& cell) {
+    return
+        [&]<std::size_t... K>(std::index_sequence<K...>) { return All{cell(K)...}; }(std::make_index_sequence<Size>{});
+  }
+};
+
+template <class T> inline constexpr bool fits_registers = sizeof(T) <= 128;
 
 /// Keeps the value that comes first in `Order`. A NaN never does.
 template <class T, class Order> struct First {
@@ -76,9 +93,36 @@ public:
 /// A sum into each cell of a small array: `s[k] += v`.
 template <class T, std::size_t Size> class Sum<std::array<T, Size>> {
 public:
+  class Cell {
+  public:
+    Cell(std::array<T, Size>& all, std::size_t number) : all_(&all), number_(detail::checked_subscript(number, Size)) {}
+
+    void update(const T& value) const {
+      // A GPU cannot index its registers, and adds to each in turn sooner than it reaches memory.
+      if constexpr (detail::fits_registers<std::array<T, Size>>)
+        if (detail::has_warps())
+          return [&]<std::size_t... K>(std::index_sequence<K...>) {
+            (add_if(number_ == K, std::get<K>(*all_), value), ...);
+          }(std::make_index_sequence<Size>{});
+      Sum<T>(*this).update(value);
+    }
+    void operator+=(const T& value) const { update(value); }
+    void operator-=(const T& value) const { update(-value); }
+    operator Sum<T>() const { return all_->data()[number_]; }
+
+  private:
+    static void add_if(bool is_meant, T& cell, const T& value) {
+      const T sum = detail::Add<T>::combine(cell, value);
+      cell = is_meant ? T(sum) : T(cell);
+    }
+
+    std::array<T, Size>* all_;
+    std::size_t number_;
+  };
+
   Sum(std::array<T, Size>& accumulators) : accumulators_(&accumulators) {}
 
-  Sum<T> operator[](std::size_t cell) const { return (*accumulators_)[cell]; }
+  Cell operator[](std::size_t cell) const { return {*accumulators_, cell}; }
 
 private:
   std::array<T, Size>* accumulators_;
@@ -147,9 +191,13 @@ struct Passing<P, Reduction<T, Operation>> : ReductionPassing<Reduction<T, Opera
 
 template <class P, class T> struct Passing<P, Sum<T>> : ReductionPassing<Sum<T>, T, T, Add<T>> {};
 
+/// A small array goes between threads as one value, and a large one cell by cell.
 template <class P, class T, std::size_t Size>
 struct Passing<P, Sum<std::array<T, Size>>>
-    : ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, T, Add<T>, Size> {};
+    : std::conditional_t<
+          fits_registers<std::array<T, Size>>,
+          ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, std::array<T, Size>, AddEach<T, Size>>,
+          ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, T, Add<T>, Size>> {};
 
 template <class P, class T, class Order>
 struct Passing<P, ArgFirst<T, Order>>

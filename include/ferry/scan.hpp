@@ -6,6 +6,7 @@
 #include <ferry/offload.hpp>
 #include <ferry/team.hpp>
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,9 +14,6 @@
 
 namespace ferry {
 namespace detail {
-
-using ScanTeam = Team<256>;
-inline constexpr std::size_t scan_run = 8; ///< The elements that a member takes.
 
 /// Joins what may be nothing, so that an operation needs no identity.
 template <class T, class Combine> struct Join {
@@ -30,50 +28,130 @@ template <class T, class Combine> struct Join {
     return {static_cast<T>(combine(a.value, b.value)), true};
   }
 
-  template <class U> [[nodiscard]] Maybe run_of(const ScanTeam& team, std::span<U> in) const {
-    Maybe total{};
-    for (std::size_t k = 0; k < scan_run; ++k)
-      if (const std::size_t at = (team.index() * scan_run) + k; at < in.size())
-        total = (*this)(total, {static_cast<T>(in[at]), true});
-    return total;
+  /// `before`, and then `at(first)` to `at(end - 1)`.
+  [[nodiscard]] Maybe fold(Maybe before, std::size_t first, std::size_t end, const auto& at) const {
+    for (std::size_t k = first; k < end; ++k)
+      before = (*this)(before, {static_cast<T>(at(k)), true});
+    return before;
   }
 
   Combine combine;
 };
 
-/// Sums each team's share, scans those sums in the same way, and then scans each share from its start.
+/// The array is cut into shares. One launch sums each, and a second scans each from the sum of those before it.
+template <class U, class T, class Combine> struct Scan {
+  using Maybe = Join<T, Combine>::Maybe;
+  using Members = Team<256>;
+  /// A team works through its share a tile at a time, and each member takes this many neighbours in a tile.
+  static constexpr std::size_t run = std::max<std::size_t>(64 / std::max<std::size_t>(sizeof(T), 8), 1);
+  static constexpr std::size_t tile = run * Members::size;
+
+  Scan(const Device& device, std::span<const U> from, std::span<T> to, Maybe first, Combine combine)
+      : in(from), out(to), start(first), join{combine} {
+    const std::size_t most_shares = device.is_gpu() ? 1024 : 64;
+    tiles = ((in.size() - 1) / (most_shares * tile)) + 1;
+    shares = ((in.size() - 1) / (tiles * tile)) + 1;
+  }
+
+  /// Goes on from `sum` over `from(first)` to `from(end - 1)`, and assigns the results to `to(k)`.
+  void scan_run(Maybe sum, std::size_t first, std::size_t end, const auto& from, const auto& to) const {
+    for (std::size_t k = first; k < end; ++k) {
+      const Maybe next = join(sum, {static_cast<T>(from(k)), true});
+      to(k) = start.is_there ? sum.value : next.value;
+      sum = next;
+    }
+  }
+
+  void on_cpu(const Device& device, std::span<T> totals) const {
+    const auto element = [this](std::size_t k) { return in[k]; };
+    offload(device, shares - 1, [=, this](std::size_t share) {
+      totals[share] = join.fold({}, share * tiles * tile, (share + 1) * tiles * tile, element).value;
+    });
+    offload(device, shares, [=, this](std::size_t share) {
+      const std::size_t first = share * tiles * tile;
+      scan_run(join.fold(start, 0, share, [&](std::size_t k) { return totals[k]; }), first,
+               std::min(first + (tiles * tile), in.size()), element, [this](std::size_t k) -> T& { return out[k]; });
+    });
+  }
+
+  /// A tile passes through shared memory, so that neighbouring members touch neighbouring elements of the arrays.
+  struct Staging {
+    /// With a gap after each run, which keeps the members' runs in different banks.
+    T& operator()(std::size_t k) const { return cells[run == 1 ? k : k + (k / run)]; }
+    T* cells = shared_array<T, run == 1 ? tile : tile + Members::size>();
+  };
+
+  /// Returns the sum of the caller's run, in a tile that has `count` elements.
+  [[nodiscard]] Maybe load_tile(const Members& team, const Staging& staged, std::size_t first,
+                                std::size_t count) const {
+    barrier();
+    std::array<T, run> mine{};
+    for (std::size_t k = 0; k < run; ++k)
+      if (const std::size_t cell = (k * Members::size) + team.rank(); cell < count)
+        mine[k] = static_cast<T>(in[first + cell]);
+    for (std::size_t k = 0; k < run; ++k)
+      staged((k * Members::size) + team.rank()) = mine[k];
+    barrier();
+    return join.fold({}, team.rank() * run, std::min((team.rank() + 1) * run, count), staged);
+  }
+
+  void sum_share(const Members& team, std::span<T> totals) const {
+    const Staging staged;
+    Maybe total{};
+    for (std::size_t k = 0; k < tiles; ++k)
+      total = join(total, team.reduce(load_tile(team, staged, ((team.id() * tiles) + k) * tile, tile), join));
+    if (team.rank() == 0)
+      totals[team.id()] = total.value;
+  }
+
+  void scan_share(const Members& team, std::span<const T> totals) const {
+    const Staging staged;
+    const std::size_t each = (team.id() + Members::size - 1) / Members::size;
+    const Maybe earlier = join.fold({}, team.rank() * each, std::min((team.rank() + 1) * each, team.id()),
+                                    [&](std::size_t k) { return totals[k]; });
+    Maybe before = join(start, team.reduce(earlier, join));
+    for (std::size_t k = 0; k < tiles; ++k) {
+      const std::size_t first = ((team.id() * tiles) + k) * tile;
+      const std::size_t count = first < in.size() ? std::min(tile, in.size() - first) : 0;
+      const auto sums = team.prefixes(load_tile(team, staged, first, count), join);
+      scan_run(team.rank() == 0 ? before : join(before, sums[team.rank() - 1]), team.rank() * run,
+               std::min((team.rank() + 1) * run, count), staged, staged);
+      before = join(before, sums[Members::size - 1]);
+      barrier();
+      for (std::size_t row = 0; row < run; ++row)
+        if (const std::size_t cell = (row * Members::size) + team.rank(); first + cell < in.size())
+          out[first + cell] = staged(cell);
+    }
+  }
+
+  void on_gpu(const Device& device, std::span<T> totals) const {
+    offload(device, shares - 1, [=, this](Members team) { sum_share(team, totals); });
+    offload(device, shares, [=, this](Members team) { scan_share(team, totals); });
+  }
+
+  std::span<const U> in;
+  std::span<T> out;
+  Maybe start;
+  Join<T, Combine> join;
+  std::size_t tiles; ///< To a share.
+  std::size_t shares;
+};
+
 template <class U, class T, class Combine>
 void scan(const Device& device, std::span<const U> in, std::span<T> out, std::optional<T> first, Combine combine) {
   if (in.size() != out.size())
     check(("ferry: a scan of " + std::to_string(in.size()) + " elements cannot write " + std::to_string(out.size()))
               .c_str());
-  const Join<T, Combine> join{combine};
-  using Maybe = Join<T, Combine>::Maybe;
-  const Shape teams = ScanTeam::covering((in.size() + scan_run - 1) / scan_run);
-
-  std::vector<T> totals(teams[0].end > 1 ? static_cast<std::size_t>(teams[0].end) : 0);
-  const std::span<T> shares = totals;
-  const auto staged = preload_mut(device, shares);
-  if (!totals.empty()) {
-    offload(device, teams, [=](ScanTeam team) {
-      const Maybe total = team.reduce(join.run_of(team, in), join);
-      if (team.rank() == 0)
-        shares[team.id()] = total.value;
-    });
-    scan(device, std::span<const T>(shares), shares, std::optional<T>(), combine);
-  }
-
-  const Maybe start{first.value_or(T{}), first.has_value()};
-  offload(device, teams, [=](ScanTeam team) {
-    const Maybe before = team.id() == 0 ? start : join(start, {shares[team.id() - 1], true});
-    Maybe sum = team.exclusive_scan(join.run_of(team, in), before, join);
-    for (std::size_t k = 0; k < scan_run; ++k)
-      if (const std::size_t at = (team.index() * scan_run) + k; at < in.size()) {
-        const Maybe next = join(sum, {static_cast<T>(in[at]), true});
-        out[at] = start.is_there ? sum.value : next.value;
-        sum = next;
-      }
-  });
+  if (in.empty())
+    return;
+  const Scan<U, T, Combine> work(device, in, out, {first.value_or(T{}), first.has_value()}, combine);
+  std::vector<T> scratch(work.shares - 1);
+  const std::span<T> totals = scratch;
+  const auto staged = preload_mut(device, totals);
+  if (device.is_gpu())
+    work.on_gpu(device, totals);
+  else
+    work.on_cpu(device, totals);
 }
 
 template <class In> auto read_only(const In& in) {

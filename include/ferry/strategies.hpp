@@ -172,9 +172,8 @@ public:
 
 private:
   template <class Unsigned> static std::uint64_t load(const void* numbers, std::size_t index) {
-    Unsigned number = 0;
-    __builtin_memcpy(&number, static_cast<const Unsigned*>(numbers) + index, sizeof number);
-    return number;
+    using AnyInteger [[gnu::may_alias]] = Unsigned; // `memcpy` would have a GPU load it byte by byte.
+    return static_cast<const AnyInteger*>(numbers)[index];
   }
 
   [[nodiscard]] std::uint64_t number_at(const void* numbers, std::size_t index) const {

@@ -2,6 +2,7 @@
 // reach it, which the plugin checks, and it places its own barriers.
 #pragma once
 
+#include <ferry/detail/block_reduction.hpp>
 #include <ferry/detail/intrinsics.hpp>
 #include <ferry/detail/standard.hpp>
 #include <ferry/shape.hpp>
@@ -147,31 +148,34 @@ public:
 
   /// All members' values, combined in the order of their ranks. Every member gets the result.
   template <class T, class Combine = std::plus<>> [[nodiscard]] T reduce(const T& value, Combine combine = {}) const {
-    const SharedTile<T, Sizes...> tile = share(value);
-    for (std::size_t distance = 1; distance < size; distance *= 2) {
-      if (const std::size_t cell = 2 * distance * rank(); cell + distance < size)
-        tile.cells_[cell] = static_cast<T>(combine(tile[cell], tile[cell + distance]));
-      detail::barrier();
-    }
-    return tile[0];
+    return prefixes(value, combine)[size - 1];
   }
 
   /// For each member, its own value combined with those of all lower ranks.
-  template <class T, class Combine = std::plus<>> [[nodiscard]] T inclusive_scan(T value, Combine combine = {}) const {
-    for (std::size_t distance = 1; distance < size; distance *= 2) {
-      const SharedTile<T, Sizes...> tile = share(value);
-      if (rank() >= distance)
-        value = static_cast<T>(combine(tile[rank() - distance], value));
-    }
-    return value;
+  template <class T, class Combine = std::plus<>>
+  [[nodiscard]] T inclusive_scan(const T& value, Combine combine = {}) const {
+    return prefixes(value, combine)[rank()];
   }
 
   /// For each member, `first` combined with the values of all lower ranks.
   template <class T, class Combine = std::plus<>>
   [[nodiscard]] T exclusive_scan(const T& value, const std::type_identity_t<T>& first = {},
                                  Combine combine = {}) const {
-    const SharedTile<T, Sizes...> tile = share(inclusive_scan(value, combine));
+    const SharedTile<T, size> tile = prefixes(value, combine);
     return rank() == 0 ? first : static_cast<T>(combine(first, tile[rank() - 1]));
+  }
+
+  /// A tile of the results of `inclusive_scan`.
+  template <class T, class Combine = std::plus<>>
+  [[nodiscard]] SharedTile<T, size> prefixes(const T& value, Combine combine = {}) const {
+    return SharedTile<T, size>([&](T* cells) {
+      if (detail::has_warps())
+        return scan_by_warps(cells, value, combine);
+      cells[rank()] = value;
+      detail::barrier();
+      for (std::size_t cell = 1; rank() == 0 && cell < size; ++cell)
+        cells[cell] = static_cast<T>(combine(cells[cell - 1], cells[cell]));
+    });
   }
 
   /// Only a launch makes a team.
@@ -181,6 +185,27 @@ public:
       : indices_{static_cast<std::size_t>(detail::current_index(D))...} {}
 
 private:
+  /// Scans each 32 members through their lanes, and then adds the totals of those before.
+  template <class T> void scan_by_warps(T* cells, T value, auto& combine) const {
+    constexpr std::uint32_t lanes = 32;
+    const auto me = static_cast<std::uint32_t>(rank());
+    for (std::uint32_t distance = 1; distance < std::min<std::size_t>(lanes, size); distance *= 2) {
+      const bool has_partner = me % lanes >= distance;
+      const T lower = detail::from_lane(value, has_partner ? me - distance : me);
+      if (has_partner)
+        value = static_cast<T>(combine(lower, value));
+    }
+    if constexpr (size > lanes) {
+      cells[me] = value;
+      detail::barrier();
+      for (std::uint32_t warp = size / lanes; warp > 0; --warp)
+        if (warp * lanes <= me)
+          value = static_cast<T>(combine(cells[(warp * lanes) - 1], value));
+      detail::barrier();
+    }
+    cells[me] = value;
+  }
+
   std::array<std::size_t, dimensions> indices_;
 };
 

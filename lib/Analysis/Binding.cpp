@@ -46,6 +46,8 @@ public:
 
   void run() {
     const std::vector<Comparison> Comparisons = findComparisons();
+    K.HasUncheckedAccess =
+        any_of(K.instructions(), [](const Instruction *I) { return isMarker(I, Marker::Unchecked); });
     for (Instruction *I : K.instructions())
       if (isMarker(I, Marker::Unchecked))
         I->replaceAllUsesWith(I->getOperand(0));

@@ -29,6 +29,7 @@ struct Kernel {
   const SourceFiles *Files = nullptr;
   bool RunsOneIndex = false; ///< Every launch of it has the constant shape 1.
   bool ChecksBounds = true;
+  bool Coarsens = true;
   bool WantsRemarks = false;
 
   // From the analysis. The plugin fills the plan's name, indices and team, and each container's `extent`.
@@ -38,6 +39,7 @@ struct Kernel {
   std::vector<LaunchValue> Values;
   std::vector<unsigned> SummaryInputs; ///< Into `Values`.
   unsigned KeptWords = 0;
+  bool HasUncheckedAccess = false; ///< The summary then lacks some.
   std::vector<Finding> Findings;
   std::vector<Remark> Remarks;
 

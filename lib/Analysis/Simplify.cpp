@@ -18,7 +18,7 @@ struct Simplifier::Pipelines {
   FunctionAnalysisManager Functions;
   CGSCCAnalysisManager Components;
   ModuleAnalysisManager Modules;
-  FunctionPassManager Quick, Thorough;
+  FunctionPassManager Quick, Thorough, Optimizing;
 
   void run(FunctionPassManager &Pipeline, Function &F) {
     Pipeline.run(F, Functions);
@@ -37,11 +37,18 @@ Simplifier::Simplifier() : Passes(std::make_unique<Pipelines>()) {
                                                     "instsimplify,simplifycfg"));
   cantFail(Builder.parsePassPipeline(Passes->Thorough, "sroa<modify-cfg>,early-cse<memssa>,sccp,instsimplify,"
                                                        "simplifycfg,adce"));
+  cantFail(Builder.parsePassPipeline(
+      Passes->Optimizing,
+      "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+      "loop-mssa(licm,loop-rotate,licm),loop(indvars,loop-unroll-full),sroa<modify-cfg>,gvn,"
+      "instcombine<no-verify-fixpoint>,simplifycfg<hoist-common-insts;sink-common-insts>,dse,adce"));
 }
 
 Simplifier::~Simplifier() = default;
 
 void Simplifier::quickly(Function &F) { Passes->run(Passes->Quick, F); }
+
+void Simplifier::optimize(Function &F) { Passes->run(Passes->Optimizing, F); }
 
 /// `*(c ? p : q)` becomes `c ? *p : *q`, as after `std::min` of two references.
 static bool splitSelectedAccess(Instruction &Access) {

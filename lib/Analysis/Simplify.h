@@ -21,6 +21,8 @@ public:
   void quickly(llvm::Function &F);
   /// Also finds repeated loads, and gives each access as few targets as it can.
   void thoroughly(llvm::Function &F);
+  /// The optimiser proper, as far as it suits every target. Only for code whose checks are in.
+  void optimize(llvm::Function &F);
 
 private:
   struct Pipelines;

@@ -11,6 +11,8 @@ class ArgumentBlock {
 public:
   explicit ArgumentBlock(Kernel &K) : K(K) {}
 
+  [[nodiscard]] Kernel &kernel() const { return K; }
+
   uint64_t positionOf(unsigned Number);
   llvm::Value *addressOf(llvm::IRBuilderBase &Builder, llvm::Value *Block, unsigned Number);
   llvm::Value *load(llvm::IRBuilderBase &Builder, llvm::Value *Block, unsigned Number, llvm::Type *Result);

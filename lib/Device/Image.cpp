@@ -1,5 +1,7 @@
 #include "Device/Image.h"
 
+#include "Device/BatchChecks.h"
+#include "Device/Machine.h"
 #include "Device/MathLibrary.h"
 #include "Device/SourceLines.h"
 #include "Device/Tools.h"
@@ -90,6 +92,14 @@ Error optimize(Module &M, TargetMachine &Machine, const Architecture &Arch, cons
   if (raw_string_ostream Stream(Broken); verifyModule(M, &Stream))
     return createStringError("Ferry generated invalid code: " + Broken);
   runPipeline(M, Machine, "default<O3>");
+  for (Function &F : M) {
+    if (F.isDeclaration() || Arch.Family == Family::cpu)
+      continue;
+    if (Options.BatchChecks)
+      batchChecks(F);
+    if (F.getCallingConv() == CallingConv::PTX_Kernel && abi::overlaps_launches(Arch.Name))
+      awaitPreviousKernel(F);
+  }
   return Error::success();
 }
 

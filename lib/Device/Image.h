@@ -15,6 +15,7 @@ struct ImageOptions {
   HostMachine Host;
   std::vector<std::string> MathLibraries;
   bool RunPtxas = true;
+  bool BatchChecks = true;
   bool KeepIR = false;
 };
 

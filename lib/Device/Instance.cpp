@@ -104,6 +104,15 @@ static Value *lowerIndex(const Instance &In, IRBuilderBase &Builder, Instruction
   return Instance::read(Builder, ContextField::FirstIndex, Dimension);
 }
 
+static Value *lowerValue(const Instance &In, IRBuilderBase &Builder, Instruction &Call) {
+  const unsigned Number = constantArgument(&Call, 0);
+  Value *Block = Instance::read(Builder, ContextField::Block);
+  if (const abi::Value &Record = In.K.Values[Number].Record; Record.kind == ValueKind::address)
+    if (const std::optional<int64_t> Elsewhere = In.Arrays[Record.source].AddressAt)
+      Block = Builder.CreatePtrAdd(Block, Builder.getInt64(*Elsewhere - In.Arguments.positionOf(Number)));
+  return In.Arguments.load(Builder, Block, Number, Call.getType());
+}
+
 static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   IRBuilder<> Builder(&Call);
   switch (Which) {
@@ -114,8 +123,7 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   case Marker::Tag:
     return In.launchValue(Builder, {.kind = ValueKind::tag}, Call.getType());
   case Marker::Value:
-    return In.Arguments.load(Builder, Instance::read(Builder, ContextField::Block), constantArgument(&Call, 0),
-                             Call.getType());
+    return lowerValue(In, Builder, Call);
   case Marker::InBlock:
     return In.Arguments.addressOf(Builder, Instance::read(Builder, ContextField::Block), constantArgument(&Call, 0));
   case Marker::StackUsed: {
@@ -150,18 +158,35 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   }
 }
 
-static Function *createRun(const Instance &In) {
-  IRBuilder<> Builder(In.K.Body->getContext());
-  Function *Run =
-      Function::Create(FunctionType::get(Builder.getVoidTy(), {Builder.getPtrTy(), Builder.getPtrTy()}, false),
-                       GlobalValue::InternalLinkage, "ferry.run", In.K.Body->getParent());
-  Run->setDoesNotThrow();
-  Builder.SetInsertPoint(BasicBlock::Create(Builder.getContext(), "", Run));
+static Function *declare(Module &M, StringRef Name, unsigned Indices) {
+  IRBuilder<> Builder(M.getContext());
+  SmallVector<Type *> Parameters(FirstIndexParameter, Builder.getPtrTy());
+  Parameters.append(Indices, Builder.getInt64Ty());
+  Function *F = Function::Create(FunctionType::get(Builder.getVoidTy(), Parameters, false),
+                                 GlobalValue::InternalLinkage, Name, M);
+  F->setDoesNotThrow();
+  return F;
+}
+
+Function *declareRun(Module &M) { return declare(M, "ferry.run", 0); }
+
+Function *declareStep(Module &M) {
+  Function *Step = declare(M, "ferry.step", abi::max_rank);
+  Step->addFnAttr(Attribute::AlwaysInline);
+  return Step;
+}
+
+/// Has a run or a step put its parameters into a context, and call the thread.
+static Function *define(Function *Run, const Instance &In) {
+  IRBuilder<> Builder(BasicBlock::Create(Run->getContext(), "", Run));
   Type *Words = ArrayType::get(Builder.getInt64Ty(), static_cast<unsigned>(ContextField::FirstKept) + In.K.KeptWords);
   Value *Context = Builder.CreatePointerBitCastOrAddrSpaceCast(Builder.CreateAlloca(Words), Builder.getPtrTy());
   Builder.CreateStore(Constant::getNullValue(Words), Context);
   Builder.CreateStore(Run->getArg(0), Instance::fieldAddress(Builder, Context, ContextField::Block));
   Builder.CreateStore(Run->getArg(1), Instance::fieldAddress(Builder, Context, ContextField::Task));
+  for (Argument &Index : drop_begin(Run->args(), FirstIndexParameter))
+    Builder.CreateStore(&Index, Instance::fieldAddress(Builder, Context, ContextField::FirstIndex,
+                                                       Index.getArgNo() - FirstIndexParameter));
   if (In.K.Plan.recursive)
     Builder.CreateStore(Builder.CreatePtrToInt(Builder.CreateStackSave(), Builder.getInt64Ty()),
                         Instance::fieldAddress(Builder, Context, ContextField::StackStart));
@@ -170,14 +195,18 @@ static Function *createRun(const Instance &In) {
   return Run;
 }
 
-Function *instantiate(Kernel &K, ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant) {
-  Instance In{.K = K, .Arguments = Arguments, .Family = Family, .Variant = Variant, .Copies = {}};
+static Instance instantiate(ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant,
+                            std::vector<ArrayFacts> Arrays) {
+  Kernel &K = Arguments.kernel();
+  for (uint32_t Leaf = Arrays.size(); Leaf < K.Plan.leaves.size(); ++Leaf)
+    Arrays.push_back({.Number = Leaf, .IsWritten = K.Plan.leaves[Leaf].written});
+  Instance In{.K = K, .Arguments = Arguments, .Family = Family, .Variant = Variant, .Arrays = std::move(Arrays)};
   copyWithContext(In, *K.Thread);
   copyWithContext(In, *K.Body);
   Function *Report = In.Copies.lookup(libraryFunction(*K.Body->getParent(), "report_fault"));
 
   if (Variant == abi::Variant::tuned)
-    separateLeaves(In);
+    separateArrays(In);
   if (In.hasCpuTeams())
     makeCoroutine(In);
   for (Function *F : make_second_range(In.Copies)) {
@@ -193,8 +222,18 @@ Function *instantiate(Kernel &K, ArgumentBlock &Arguments, abi::Family Family, a
       }
     }
   }
+  return In;
+}
+
+Function *instantiateRun(ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant) {
+  const Instance In = instantiate(Arguments, Family, Variant, {});
   mapOntoGrid(In);
-  return createRun(In);
+  return define(declareRun(*In.K.Body->getParent()), In);
+}
+
+Function *instantiateStep(ArgumentBlock &Arguments, abi::Family Family, std::vector<ArrayFacts> Arrays) {
+  const Instance In = instantiate(Arguments, Family, abi::Variant::tuned, std::move(Arrays));
+  return define(declareStep(*In.K.Body->getParent()), In);
 }
 
 } // namespace ferry

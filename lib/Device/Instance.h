@@ -19,11 +19,20 @@ enum class ContextField : uint8_t {
   FirstKept = FirstIndex + abi::max_rank
 };
 
+/// What the tuned variant knows of the array that a leaf is.
+struct ArrayFacts {
+  uint32_t Number; ///< Arrays with different numbers do not overlap, unless neither is written.
+  bool IsWritten;
+  /// Where its address is, from the start of the block, if not where the plan has it.
+  std::optional<int64_t> AddressAt;
+};
+
 struct Instance {
   Kernel &K;
   ArgumentBlock &Arguments;
   abi::Family Family;
   abi::Variant Variant;
+  std::vector<ArrayFacts> Arrays; ///< For each leaf.
   llvm::MapVector<llvm::Function *, llvm::Function *> Copies;
 
   [[nodiscard]] llvm::Function &thread() const { return *Copies.lookup(K.Thread); }
@@ -48,7 +57,17 @@ struct Instance {
   }
 };
 
-/// Returns `void run(ptr block, ptr task)`, which runs a thread's share of the launch.
-llvm::Function *instantiate(Kernel &K, ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant);
+/// `void run(ptr block, ptr task)` runs a thread's share of the launch.
+llvm::Function *declareRun(llvm::Module &M);
+llvm::Function *instantiateRun(ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant);
+
+/// `void step(ptr block, ptr task, i64 index...)` runs one index of the tuned variant. Only a kernel whose threads
+/// have nothing to do with each other has one.
+inline constexpr unsigned FirstIndexParameter = 2;
+inline constexpr unsigned StepParameters = FirstIndexParameter + abi::max_rank;
+inline bool hasStep(const Kernel &K) { return K.Plan.team.empty() && K.Plan.partial_bytes == 0 && !K.Plan.recursive; }
+llvm::Function *declareStep(llvm::Module &M);
+/// Without `Arrays`, each leaf is an array of its own.
+llvm::Function *instantiateStep(ArgumentBlock &Arguments, abi::Family Family, std::vector<ArrayFacts> Arrays = {});
 
 } // namespace ferry

@@ -1,7 +1,7 @@
 #include "Device/Lower.h"
 
 #include "Analysis/Markers.h"
-#include "Device/Instance.h"
+#include "Device/Grid.h"
 #include "Device/Machine.h"
 
 #include "llvm/IR/Module.h"
@@ -42,16 +42,51 @@ static void makeAllPrivate(Module &M) {
     }
 }
 
-void lowerKernels(Module &M, MutableArrayRef<Kernel> Kernels, abi::Family Family) {
+/// Notes in `Plan` how many indices a thread can take.
+static Function *runOf(Function &Step, ArgumentBlock &Arguments, abi::Family Family, abi::Plan &Plan,
+                       Simplifier &Simplify) {
+  const Lockstep Several =
+      Family != abi::Family::cpu && Arguments.kernel().Coarsens ? coarsen(Step, Simplify) : Lockstep();
+  Plan.indices_per_thread = Several.Indices;
+  return spread(Step, Several, Arguments, Family);
+}
+
+static std::vector<abi::Fusion> lowerFusions(Module &M, std::deque<ArgumentBlock> &Blocks, abi::Family Family,
+                                             FusionChoice &ToFuse, Simplifier &Simplify) {
+  const Fuser Fuse(ToFuse.Sites, Blocks);
+  if (!std::exchange(ToFuse.IsFinal, true))
+    for (const SiteRun &Run : std::exchange(ToFuse.Runs, {}))
+      append_range(ToFuse.Runs, Fuse.split(Run));
+
+  std::vector<abi::Fusion> Fusions;
+  for (const auto &[Number, Sites] : enumerate(ToFuse.Runs)) {
+    abi::Fusion &Planned = Fusions.emplace_back(Fuse.plan(Sites).value_or(abi::Fusion{.plan = {.block_size = 8}}));
+    Function *Run = nullptr;
+    if (Planned.sites.empty()) {
+      Run = declareRun(M);
+      ReturnInst::Create(M.getContext(), BasicBlock::Create(M.getContext(), "", Run));
+    } else {
+      Run = runOf(*Fuse.createStep(Planned, Family), Fuse.blockOf(Sites.front()), Family, Planned.plan, Simplify);
+    }
+    defineEntry(*Run, Family, abi::fusion_symbol(Number), Planned.plan);
+  }
+  return Fusions;
+}
+
+std::vector<abi::Fusion> lowerKernels(Module &M, MutableArrayRef<Kernel> Kernels, abi::Family Family,
+                                      FusionChoice &ToFuse) {
   makeAllPrivate(M);
   if (Family == abi::Family::cpu)
     keepBackEndHelpers(M);
 
+  Simplifier Simplify;
+  std::deque<ArgumentBlock> Blocks;
   for (const auto &[Number, K] : enumerate(Kernels)) {
-    ArgumentBlock Arguments(K);
+    ArgumentBlock &Arguments = Blocks.emplace_back(K);
     // First, so that its values lie together in as few lines of the constant cache as they can.
-    Function *Tuned = instantiate(K, Arguments, Family, abi::Variant::tuned);
-    Function *General = instantiate(K, Arguments, Family, abi::Variant::general);
+    Function *Tuned = hasStep(K) ? runOf(*instantiateStep(Arguments, Family), Arguments, Family, K.Plan, Simplify)
+                                 : instantiateRun(Arguments, Family, abi::Variant::tuned);
+    Function *General = instantiateRun(Arguments, Family, abi::Variant::general);
     for (const unsigned Input : K.SummaryInputs)
       K.Plan.summary.inputs.push_back(
           {.position = Arguments.positionOf(Input), .bytes = static_cast<uint8_t>(K.Values[Input].Record.size)});
@@ -59,6 +94,7 @@ void lowerKernels(Module &M, MutableArrayRef<Kernel> Kernels, abi::Family Family
     defineEntry(*General, Family, abi::kernel_symbol(Number, abi::Variant::general), K.Plan);
     defineEntry(*Tuned, Family, abi::kernel_symbol(Number, abi::Variant::tuned), K.Plan);
   }
+  return lowerFusions(M, Blocks, Family, ToFuse, Simplify);
 }
 
 } // namespace ferry

@@ -22,27 +22,19 @@ static std::optional<uint32_t> onlyLeafOf(Instruction &I, const Kernel &K) {
   return Record.kind == abi::ValueKind::address ? std::optional(Record.source) : std::nullopt;
 }
 
-void separateLeaves(const Instance &In) {
+void separateArrays(const Instance &In) {
+  // Each array is a type of its own. Unlike scopes, types keep their meaning among functions that are inlined together.
   LLVMContext &Context = In.body().getContext();
   MDBuilder Builder(Context);
-  MDNode *Domain = Builder.createAnonymousAliasScopeDomain("leaves");
-  MapVector<uint32_t, Metadata *> WrittenScopes;
-  for (const auto &[Number, Leaf] : enumerate(In.K.Plan.leaves))
-    if (Leaf.written)
-      WrittenScopes[Number] = Builder.createAnonymousAliasScope(Domain);
-
+  MDNode *Root = Builder.createTBAARoot("ferry arrays");
   for (Instruction &I : instructions(In.body())) {
     const std::optional<uint32_t> Leaf = onlyLeafOf(I, In.K);
     if (!Leaf)
       continue;
-    SmallVector<Metadata *> Others;
-    for (const auto &[Number, Scope] : WrittenScopes)
-      if (Number != *Leaf)
-        Others.push_back(Scope);
-    I.setMetadata(LLVMContext::MD_noalias, MDNode::get(Context, Others));
-    if (Metadata *Own = WrittenScopes.lookup(*Leaf))
-      I.setMetadata(LLVMContext::MD_alias_scope, MDNode::get(Context, Own));
-    else if (isa<LoadInst>(I) && !I.isAtomic())
+    const ArrayFacts &Array = In.Arrays[*Leaf];
+    MDNode *Own = Builder.createTBAAScalarTypeNode("array " + std::to_string(Array.Number), Root);
+    I.setMetadata(LLVMContext::MD_tbaa, Builder.createTBAAStructTagNode(Own, Own, 0));
+    if (!Array.IsWritten && isa<LoadInst>(I) && !I.isAtomic())
       I.setMetadata(LLVMContext::MD_invariant_load, MDNode::get(Context, {}));
   }
 }

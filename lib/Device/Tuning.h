@@ -5,7 +5,7 @@
 
 namespace ferry {
 
-/// Tells the optimiser that no leaf overlaps a written one, and that the others never change.
-void separateLeaves(const Instance &In);
+/// Tells the optimiser that no array overlaps a written one, and that the others never change.
+void separateArrays(const Instance &In);
 
 } // namespace ferry

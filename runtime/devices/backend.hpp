@@ -13,7 +13,7 @@ namespace ferry::runtime {
 struct Geometry {
   std::array<std::uint32_t, abi::max_rank> grid = {1, 1, 1};
   std::array<std::uint32_t, abi::max_rank> block = {1, 1, 1};
-  bool covers = true; ///< There is a thread for each index.
+  bool covers = true; ///< No thread has more indices than the tuned variant takes.
 };
 
 /// One variant of a kernel, ready to launch.

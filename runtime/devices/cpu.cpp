@@ -69,7 +69,7 @@ struct Spread : abi::CpuLaunch {
       tasks *= parts[d];
     }
     const auto run_part = [&](std::uint32_t number) {
-      std::int64_t rest = tasks - 1 - number;
+      std::int64_t rest = number;
       abi::CpuTask task{.number = static_cast<std::uint64_t>(rest), .count = static_cast<std::uint64_t>(tasks)};
       for (std::size_t d = rank; d-- > 0; rest /= parts[d]) {
         const auto [length, extra] = std::div(extent(d), parts[d]);

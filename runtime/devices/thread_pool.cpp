@@ -25,10 +25,10 @@ void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
 
 ThreadPool::ThreadPool() : ThreadPool(usable_cores()) {}
 
-ThreadPool::ThreadPool(unsigned threads) {
+ThreadPool::ThreadPool(unsigned threads) : shares_(std::max(threads, 1U)) {
   try {
     while (size() < threads)
-      workers_.emplace_back([this] { work(); });
+      workers_.emplace_back([this, thread = size()] { work(thread); });
   } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): the threads that did start do all the work.
   }
 }
@@ -41,17 +41,27 @@ ThreadPool::~ThreadPool() {
     worker.join();
 }
 
-void ThreadPool::drain() {
-  for (std::int64_t left = untaken_--; left > 0; left = untaken_--) {
-    (*task_)(static_cast<std::uint32_t>(left - 1));
-    if (--unfinished_ == 0)
+std::optional<std::uint32_t> ThreadPool::Share::take(bool from_front) {
+  for (Tasks now = untaken; now.first < now.end;)
+    if (untaken.compare_exchange_weak(now, from_front ? Tasks{now.first + 1, now.end} : Tasks{now.first, now.end - 1}))
+      return from_front ? now.first : now.end - 1;
+  return std::nullopt;
+}
+
+void ThreadPool::drain(unsigned thread) {
+  for (std::size_t distance = 0; distance < shares_.size(); ++distance) {
+    Share& share = shares_[(thread + distance) % shares_.size()];
+    std::uint32_t finished = 0;
+    for (; const std::optional<std::uint32_t> task = share.take(distance == 0); ++finished)
+      (*task_)(*task);
+    if (finished != 0 && unfinished_.fetch_sub(finished) == finished)
       unfinished_.notify_one();
   }
 }
 
-void ThreadPool::work() {
+void ThreadPool::work(unsigned thread) {
   for (std::uint32_t seen = generation_; !stopping_; seen = generation_) {
-    drain();
+    drain(thread);
     await_change(generation_, seen);
   }
 }
@@ -60,12 +70,16 @@ void ThreadPool::run(std::uint32_t count, const std::function<void(std::uint32_t
   const std::scoped_lock lock(turn_);
   task_ = &task;
   unfinished_ = count;
-  untaken_ = count;
+  const auto start_of = [&](std::uint64_t thread) {
+    return static_cast<std::uint32_t>(((thread * count) + size() - 1) / size());
+  };
+  for (unsigned thread = 0; thread < size(); ++thread)
+    shares_[thread].untaken.store({.first = start_of(thread), .end = start_of(thread + 1)}, std::memory_order_release);
   if (count > 1) {
     ++generation_;
     generation_.notify_all();
   }
-  drain();
+  drain(0);
   for (std::uint32_t left = unfinished_; left != 0; left = unfinished_)
     await_change(unfinished_, left);
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -22,18 +23,29 @@ public:
   [[nodiscard]] unsigned size() const { return static_cast<unsigned>(workers_.size()) + 1; }
 
   /// Calls `task(k)` for each `k < count`, and returns when all have. Callers take turns.
+  /// Each thread starts on the same share in every run, which it may still have in its cache, and then helps others.
   void run(std::uint32_t count, const std::function<void(std::uint32_t)>& task);
 
 private:
-  void work();
-  void drain();
+  /// The tasks of one thread's share that nobody has taken. A late thread that takes one of the next run is as good as
+  /// any other.
+  struct alignas(64) Share {
+    struct Tasks {
+      std::uint32_t first, end;
+    };
+    alignas(sizeof(Tasks)) std::atomic<Tasks> untaken;
+
+    std::optional<std::uint32_t> take(bool from_front);
+  };
+
+  void work(unsigned thread);
+  void drain(unsigned thread);
 
   std::mutex turn_;
   const std::function<void(std::uint32_t)>* task_ = nullptr;
-  /// How many tasks nobody has taken. A late thread that takes one of the next run is as good as any other.
-  std::atomic<std::int64_t> untaken_ = 0;
-  std::atomic<std::uint32_t> unfinished_ = 0;
-  std::atomic<std::uint32_t> generation_ = 0;
+  std::vector<Share> shares_;
+  alignas(64) std::atomic<std::uint32_t> unfinished_ = 0;
+  alignas(64) std::atomic<std::uint32_t> generation_ = 0;
   std::atomic<bool> stopping_ = false;
   std::vector<std::thread> workers_;
 };

@@ -24,7 +24,7 @@ public:
     find_residents();
     place_leaves();
     const bool reduces = plan_.partial_bytes != 0;
-    const Geometry geometry = choose_geometry(domain_, plan_.indices.size(), reduces ? ample_blocks : UINT64_MAX);
+    const Geometry geometry = choose_geometry(domain_, plan_);
     if (reduces)
       partials_ =
           allocate(plan_.partial_bytes * std::max<std::uint64_t>(ample_blocks, std::uint64_t{geometry.grid[0]} *

@@ -71,12 +71,26 @@ abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::C
   return domain;
 }
 
-Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, std::uint64_t max_blocks) {
+Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
+  const std::size_t rank = plan.indices.size();
   constexpr std::uint64_t usual_threads = 256;
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
   std::array<std::uint64_t, abi::max_rank> extent = {1, 1, 1};
   for (std::size_t axis = 0; axis < rank; ++axis)
     extent[axis] = domain.end[rank - 1 - axis] - domain.begin[rank - 1 - axis];
+  const double indices =
+      static_cast<double>(extent[0]) * static_cast<double>(extent[1]) * static_cast<double>(extent[2]);
+
+  // A thread takes several indices only if that leaves enough threads to keep a large GPU busy.
+  constexpr double enough_threads = 100'000;
+  if (std::uint64_t &slowest = extent[rank - 1], several = plan.indices_per_thread;
+      indices >= enough_threads * static_cast<double>(several) && slowest >= 4 * several && slowest < max_threads_along)
+    slowest = (slowest + several - 1) / several;
+
+  // Each block of a reduction costs an atomic update and a share of the last block's time.
+  std::uint64_t max_blocks = UINT64_MAX;
+  if (plan.partial_bytes != 0)
+    max_blocks = indices < 16.0 * usual_threads * ample_blocks ? ample_blocks / 2 : ample_blocks;
 
   const auto fit = [&](std::size_t axis, std::uint64_t most) {
     return static_cast<std::uint32_t>(std::min(std::bit_ceil(extent[axis]), most));

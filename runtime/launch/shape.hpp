@@ -12,8 +12,8 @@ bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::Ca
 /// The indices of the members, for a shape that counts teams. Any other stays as it is.
 abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::CallSite& site);
 
-/// The shape has passed `check_shape`, and is not empty. The grid has at most `max_blocks` unless the shape asks for
-/// more.
-Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, std::uint64_t max_blocks = UINT64_MAX);
+/// The shape has passed `check_shape`, and is not empty. A reduction's grid has at most `ample_blocks` unless the
+/// shape asks for more.
+Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan);
 
 } // namespace ferry::runtime

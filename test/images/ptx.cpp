@@ -1,5 +1,6 @@
 // A lambda over a class's members compiles to the same inner code as a kernel over spans.
-// RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=sm_90 -fplugin-arg-ferry-keep=%t.d
+// RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=sm_90 -fplugin-arg-ferry-keep=%t.d \
+// RUN:   -fplugin-arg-ferry-coarsen=off
 // RUN: FileCheck %s --implicit-check-not=.local --implicit-check-not=call < %t.d/ptx.sm_90.ptx
 // RUN: %python %S/../support/opcodes.py ferry_kernel_0_tuned < %t.d/ptx.sm_90.ptx > %t.spans
 // RUN: %python %S/../support/opcodes.py ferry_kernel_1_tuned < %t.d/ptx.sm_90.ptx > %t.members

@@ -7,6 +7,7 @@
 #include <ferry/abi/summary.hpp>
 
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -135,11 +136,12 @@ struct Plan {
   bool recursive = false;
   std::vector<std::uint32_t> team; ///< Its sizes, if the kernel takes one. The indices are then those of the members.
   std::uint64_t partial_bytes = 0; ///< For each block, if the kernel has reductions.
+  std::uint32_t indices_per_thread = 1; ///< The most that the tuned variant takes, along the slowest dimension.
   Summary summary;
 
   static void fields(auto& self, auto& visit) {
     visit(self.name, self.indices, self.objects, self.leaves, self.values, self.block_size, self.faults, self.formats,
-          self.recursive, self.team, self.partial_bytes, self.summary);
+          self.recursive, self.team, self.partial_bytes, self.indices_per_thread, self.summary);
   }
 };
 
@@ -147,11 +149,16 @@ struct Plan {
 enum class Variant : std::uint8_t {
   general, ///< Runs any launch.
   tuned,   ///< Assumes that the hoisted checks pass, that no written array has a second name, and (but in a reduction)
-           ///< that each GPU thread has one index.
+           ///< that no GPU thread has more than `Plan::indices_per_thread`.
 };
 
 inline std::string kernel_symbol(std::uint32_t kernel, Variant variant) {
   return "ferry_kernel_" + std::to_string(kernel) + (variant == Variant::tuned ? "_tuned" : "_general");
+}
+
+/// From NVIDIA's sm_90 on, each kernel of an image begins by waiting for the one before it, and so may start early.
+inline bool overlaps_launches(const std::string& architecture) {
+  return architecture.starts_with("sm_") && std::strtol(&architecture[3], nullptr, 10) >= 90;
 }
 
 struct CallSite {
@@ -163,11 +170,26 @@ struct CallSite {
   static void fields(auto& self, auto& visit) { visit(self.file, self.line, self.arguments, self.plan); }
 };
 
+/// One kernel that does the work of calls that follow each other in the source. It assumes what their tuned variants
+/// do.
+struct Fusion {
+  std::vector<std::uint32_t> sites; ///< None if this family cannot fuse them.
+  /// For each leaf of each part, which of the plan's it is taken to be.
+  std::vector<std::uint32_t> arrays;
+  /// Its block is those of the parts end to end, and its summary theirs in turn. Its leaves say only what is written.
+  Plan plan;
+
+  static void fields(auto& self, auto& visit) { visit(self.sites, self.arrays, self.plan); }
+};
+
+inline std::string fusion_symbol(std::uint32_t fusion) { return "ferry_fusion_" + std::to_string(fusion); }
+
 struct Target {
   Family family = Family::cpu;
   std::vector<Plan> kernels;
+  std::vector<Fusion> fusions; ///< Every target has the same number.
 
-  static void fields(auto& self, auto& visit) { visit(self.family, self.kernels); }
+  static void fields(auto& self, auto& visit) { visit(self.family, self.kernels, self.fusions); }
 };
 
 struct Manifest {

@@ -28,13 +28,17 @@ template <class T> struct Words {
   }
 };
 
+/// The value of another lane in the warp. `lane` counts modulo the warp's size.
+template <class T> T from_lane(const T& value, std::uint32_t lane) {
+  const auto mine = Words<T>::of(value);
+  return Words<T>::gather(value, [&](std::size_t k) { return shuffle(mine[k], lane); });
+}
+
 /// Lane 0 gets the result of the first `count` lanes.
 template <class Operation, class T> T across_warp(T value, std::uint32_t lane, std::uint32_t count) {
   for (auto distance = static_cast<std::uint32_t>(grid_fact(GridFact::lanes) / 2); distance > 0; distance /= 2) {
     const bool has_partner = lane + distance < count;
-    const auto mine = Words<T>::of(value);
-    const T other =
-        Words<T>::gather(value, [&](std::size_t k) { return shuffle(mine[k], has_partner ? lane + distance : lane); });
+    const T other = from_lane(value, has_partner ? lane + distance : lane);
     if (has_partner)
       value = Operation::combine(value, other);
   }

@@ -22,10 +22,12 @@ void claim_part(const void* first, std::size_t bytes) noexcept __asm__("ferry.cl
 // A block is the threads that share memory: a GPU's block, or one task on the CPU device.
 enum class GridFact : std::uint8_t { thread, threads, block, blocks, lanes };
 [[gnu::const]] std::uint64_t grid_fact(GridFact which) noexcept __asm__("ferry.grid");
-/// The `word` of another lane in the warp.
-std::uint32_t shuffle(std::uint32_t word, std::uint32_t lane) noexcept __asm__("ferry.shuffle");
 
 #ifdef FERRY_DEVICE_PASS
+/// Whether threads come in warps of 32 or 64 lanes, as on a GPU.
+inline bool has_warps() noexcept { return grid_fact(GridFact::lanes) > 1; }
+/// The `word` of another lane in the warp.
+std::uint32_t shuffle(std::uint32_t word, std::uint32_t lane) noexcept __asm__("ferry.shuffle");
 void barrier() noexcept __asm__("ferry.barrier");
 /// Each call in the inlined kernel has memory of its own. Both arguments are constants.
 void* shared_memory(std::size_t bytes, std::size_t alignment) noexcept __asm__("ferry.shared");
@@ -33,6 +35,8 @@ void* shared_memory(std::size_t bytes, std::size_t alignment) noexcept __asm__("
 [[gnu::const]] std::int64_t uniform(std::int64_t value) noexcept __asm__("ferry.uniform");
 #else
 // A team's kernel is compiled for the host too, where no team exists to call it with.
+inline bool has_warps() noexcept { return false; }
+inline std::uint32_t shuffle(std::uint32_t /*word*/, std::uint32_t /*lane*/) noexcept { std::abort(); }
 inline void barrier() noexcept { std::abort(); }
 inline void* shared_memory(std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept { std::abort(); }
 inline std::int64_t uniform(std::int64_t value) noexcept { return value; }

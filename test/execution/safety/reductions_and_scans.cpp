@@ -113,6 +113,18 @@ void scans() {
     ferry::inclusive_scan(staged, staged, then); // It does not commute.
   }
   REQUIRE(steps == wanted);
+
+  // The kernels that GPUs scan with, on whatever device this is.
+  const ferry::Device device = ferry::Device::current();
+  ferry::detail::Scan<Affine, Affine, decltype(then)> by_teams(device, steps, steps, {}, then);
+  for (const std::size_t tiles : {1, 2}) {
+    by_teams.tiles = tiles;
+    by_teams.shares = 4 - tiles;
+    std::vector<Affine> totals(by_teams.shares - 1);
+    std::partial_sum(steps.begin(), steps.end(), wanted.begin(), then);
+    by_teams.on_gpu(device, totals);
+    REQUIRE(steps == wanted);
+  }
   require_error({"cannot write 1"}, [&] { ferry::inclusive_scan(steps, std::span(wanted).first(1), then); });
 }
 
