@@ -55,9 +55,9 @@ int cuDeviceGetAttribute(int* value, int which) {
   const int major = 75;
   const int minor = 76;
   const int architecture = setting("MOCK_SM", 90);
-  return give(value, which == major   ? architecture / 10
-                     : which == minor ? architecture % 10
-                                      : 1024); // NOLINT(*-nested-*)
+  if (which == major)
+    return give(value, architecture / 10);
+  return give(value, which == minor ? architecture % 10 : 1024);
 }
 int cuFuncGetAttribute(int* value, int which) { return give(value, which == 0 ? 1024 : 0); }
 int cuFuncGetParamInfo(void* /*function*/, std::size_t number, std::size_t* offset, std::size_t* size) {
@@ -71,13 +71,11 @@ int cuModuleGetFunction(void** function) { return handle(function); }
 int cuLinkCreate_v2(unsigned /*count*/, void* /*options*/, void* /*values*/, void** link) { return handle(link); }
 int cuLinkComplete(void* /*link*/, const void** cubin, std::size_t* size) {
   const int wide_addresses = 0x400;
-  static const Elf64_Ehdr header = {
-      .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT, 51, 7},
-      .e_type = ET_EXEC,
-      .e_machine = EM_CUDA,
-      .e_version = EV_CURRENT,
-      .e_flags = static_cast<Elf64_Word>(setting("MOCK_SM", 90) | wide_addresses),
-      .e_ehsize = sizeof header};
+  static Elf64_Ehdr header;
+  copy(header.e_ident, ELFMAG "\2\1\1\63\7", 9); // 64 bits, little-endian, version 7 of CUDA's ABI.
+  header.e_type = ET_EXEC;
+  header.e_machine = EM_CUDA;
+  header.e_flags = setting("MOCK_SM", 90) | wide_addresses;
   return give<const void*>(cubin, &header) + give(size, sizeof header);
 }
 
