@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp Borrow/*.cpp)
 add_library(FerryPlugin MODULE ${sources})
 set_target_properties(FerryPlugin PROPERTIES PREFIX "")
 target_link_libraries(FerryPlugin PRIVATE FerryCompiler ${FERRY_CLANG_LIBRARY} ${CMAKE_DL_LIBS})

@@ -1,6 +1,7 @@
 #include "Driver.h"
 
 #include "Analysis/Analyze.h"
+#include "Borrow/BorrowCheck.h"
 #include "Dependencies.h"
 #include "Device/Image.h"
 #include "Device/Lower.h"
@@ -41,6 +42,8 @@ public:
       return {};
 
     HostManifest Manifest(Host.getSema(), Sites, Layouts, Report);
+    if (!Report.failed())
+      checkBorrows(Host.getASTContext(), Sites, Layouts, Chosen.Remarks, Report);
     if (!Manifest.kernels().empty()) {
       checkInput(Manifest.kernels().front().FirstLaunch);
       const NeededFunctions Needed(Sites);

@@ -73,6 +73,11 @@ void Reporter::remark(const Remark &Told, SourceLocation Launch) {
       << (Told.Subject.empty() ? "an array" : "'" + Told.Subject + "'");
 }
 
+void Reporter::remark(SourceLocation Where, StringRef Text, const Note &Advice) {
+  Engine.Report(Where, Engine.getCustomDiagID(DiagnosticsEngine::Remark, "%0 [ferry-remark]")) << Text;
+  note(Advice);
+}
+
 void Reporter::finding(const Finding &Found, SourceLocation Launch) {
   const SourceFrame *Own = userFrame(Found.Where);
   std::vector<Note> Notes;

@@ -37,6 +37,7 @@ public:
   void finding(const Finding &Found, clang::SourceLocation Launch);
 
   void remark(const Remark &Told, clang::SourceLocation Launch);
+  void remark(clang::SourceLocation Where, llvm::StringRef Text, const Note &Advice);
 
   /// Invalid if the file cannot be opened.
   clang::SourceLocation locate(const SourceFrame &Frame);
