@@ -1,9 +1,12 @@
 #include "LayoutBuilder.h"
 
+#include "Reporter.h"
+
 #include "clang/AST/RecordLayout.h"
 #include "clang/Sema/Sema.h"
 
 #include "llvm/ADT/StableHashing.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
@@ -13,6 +16,9 @@ using Kind = TypeLayout::Kind;
 
 /// Each element of such an array is a path of its own, so a long one is refused.
 static constexpr uint64_t MaxElementsWithAddresses = 256;
+
+static constexpr unsigned MaxNesting = 500;
+static constexpr unsigned MaxMembers = 250'000;
 
 static void refuse(TypeLayout &Layout, Refusal Why) {
   Layout.TheKind = Kind::Refused;
@@ -42,8 +48,32 @@ const TypeLayout &LayoutBuilder::layoutOf(QualType Type) {
   Types[&Layout] = Type;
   Layout.Name = Type.getAsString(Context.getPrintingPolicy());
   Layout.IsPlain = false; // A type that is met again while it is being described reaches itself through an address.
-  describe(Type, Layout);
+  const bool IsTooDeep = Nesting == MaxNesting;
+  if (!IsTooDeep) {
+    const llvm::SaveAndRestore Deeper(Nesting, Nesting + 1);
+    describe(Type, Layout);
+  }
+  if (IsTooDeep || countMembers(Layout) > MaxMembers) {
+    const TagDecl *Declared = Context.getBaseElementType(Type.getNonReferenceType())->getAsTagDecl();
+    if (Reporter Report(Context.getDiagnostics()); !Report.failed())
+      Report.error(Message::TypeLimit, Declared ? Declared->getLocation() : SourceLocation(), {}, !IsTooDeep,
+                   IsTooDeep ? MaxNesting : MaxMembers);
+    // From here on it passes for a number, which keeps the rest quick and quiet.
+    Layout.TheKind = Kind::Scalar;
+    Layout.IsPlain = true;
+    Layout.Fields.clear();
+    Members[&Layout] = 1;
+  }
   return Layout;
+}
+
+uint64_t LayoutBuilder::countMembers(const TypeLayout &Layout) {
+  uint64_t Count = Layout.Fields.empty() ? 1 : 0;
+  for (const FieldLayout &Field : Layout.Fields)
+    Count += Members.lookup_or(Field.Type, 1);
+  if (Layout.is(Kind::Array) && !Layout.IsPlain)
+    Count = Members.lookup_or(Layout.Element, 1) * (Layout.Size / Layout.Element->Size);
+  return Members[&Layout] = Count;
 }
 
 const TypeLayout &LayoutBuilder::referenceTo(QualType Target) {

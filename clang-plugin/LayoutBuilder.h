@@ -27,6 +27,7 @@ public:
   clang::FunctionDecl *extentFunction(const TypeLayout &Container);
 
 private:
+  uint64_t countMembers(const TypeLayout &Layout);
   void describe(clang::QualType Type, TypeLayout &Layout);
   void describeClass(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
   void describeFields(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
@@ -43,6 +44,8 @@ private:
   LayoutStore &Store;
   llvm::DenseMap<clang::QualType, const TypeLayout *> Known;
   llvm::DenseMap<const TypeLayout *, clang::QualType> Types;
+  llvm::DenseMap<const TypeLayout *, uint64_t> Members; ///< With those of its members, but not of what it refers to.
+  unsigned Nesting = 0;
 };
 
 } // namespace ferry

@@ -86,6 +86,10 @@ void Reporter::finding(const Finding &Found, SourceLocation Launch) {
   for (const SourceFrame *Callee = Own; Callee && Callee != &Found.Where.back(); ++Callee)
     if (const SourceFrame &Caller = Callee[1]; !Caller.InLibrary)
       Notes.push_back({locate(Caller), "'" + Callee->Function + "' is called here"});
+  if (constexpr long AtEachEnd = 15; std::ssize(Notes) > 3 * AtEachEnd) {
+    Notes[AtEachEnd] = {{}, "skipping " + std::to_string(Notes.size() - (2 * AtEachEnd)) + " calls"};
+    Notes.erase(Notes.begin() + AtEachEnd + 1, Notes.end() - AtEachEnd);
+  }
   if (const SourceFrame *Other = userFrame(Found.Other))
     Notes.push_back({locate(*Other), Found.Kind == Problem::DivergentCollective ? "members may part here"
                                                                                 : "the other access is here"});

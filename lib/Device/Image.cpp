@@ -1,6 +1,7 @@
 #include "Device/Image.h"
 
 #include "Device/BatchChecks.h"
+#include "Device/Effort.h"
 #include "Device/Machine.h"
 #include "Device/MathLibrary.h"
 #include "Device/SourceLines.h"
@@ -15,6 +16,7 @@
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/StandardInstrumentations.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -58,7 +60,11 @@ std::unique_ptr<TargetMachine> createMachine(const Architecture &Arch, const Hos
 void runPipeline(Module &M, TargetMachine &Machine, StringRef Pipeline) {
   PipelineTuningOptions Tuning;
   Tuning.SLPVectorization = !Machine.getTargetTriple().isNVPTX();
-  PassBuilder Builder(&Machine, Tuning);
+  PassInstrumentationCallbacks Callbacks;
+  limitEffort(Callbacks);
+  TimeProfilingPassesHandler Timers; // For -ftime-trace.
+  Timers.registerCallbacks(Callbacks);
+  PassBuilder Builder(&Machine, Tuning, std::nullopt, &Callbacks);
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;
   CGSCCAnalysisManager Components;
@@ -111,6 +117,7 @@ std::string emit(Module &M, TargetMachine &Machine) {
   Machine.addPassesToEmitFile(Passes, Stream, nullptr,
                               M.getTargetTriple().isNVPTX() ? CodeGenFileType::AssemblyFile
                                                             : CodeGenFileType::ObjectFile);
+  const EffortGate Gate(M);
   Passes.run(M);
   return Bytes.str().str();
 }

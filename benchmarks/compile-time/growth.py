@@ -1,0 +1,48 @@
+"""Programs that grow in one way each. A function takes the size, and returns the source."""
+from collections.abc import Callable
+
+HEAD = "#include <ferry/ferry.hpp>\nusing Array = std::vector<double>;\n"
+
+
+def launch(body: str, before: str = "") -> str:
+    return (f"{HEAD}{before}\nvoid run(const Array& x, Array& y, const std::vector<int>& at, int n) {{\n"
+            f"  ferry::offload(n, [&](int i) {{\n{body}\n}});\n}}\n")
+
+
+def arithmetic(size: int) -> str:
+    steps = "\n".join(f"a = a * b + {k}.5; b = b * {k}.25 - a;" for k in range(size // 2))
+    return launch(f"double a = x[i], b = y[i];\n{steps}\ny[i] = a + b;")
+
+
+def reads(size: int) -> str:
+    steps = "\n".join(f"a += x[i + {k} * n] * {k}.5;" for k in range(size))
+    return launch(f"double a = 0;\n{steps}\ny[i] = a;")
+
+
+def writes(size: int) -> str:
+    return launch("\n".join(f"y[{k} * n + i] = x[i] * {k}.5;" for k in range(size)))
+
+
+def gathers(size: int) -> str:
+    steps = "\n".join(f"a += x[at[i] + {k}];" for k in range(size))
+    return launch(f"double a = 0;\n{steps}\ny[i] = a;")
+
+
+def branches(size: int) -> str:
+    steps = "\n".join(f"if (a > {k}.5) a = a / x[i] + {k};" for k in range(size))
+    return launch(f"double a = y[i];\n{steps}\ny[i] = a;")
+
+
+def calls(size: int) -> str:
+    chain = "\n".join(f"inline double f{k + 1}(double a) {{ return f{k}(a * a) + {k}; }}" for k in range(size))
+    return launch(f"y[i] = f{size}(x[i]);", f"inline double f0(double a) {{ return a; }}\n{chain}")
+
+
+def kernels(size: int) -> str:
+    launches = "\n".join(f"ferry::offload(n, [&](int i) {{ y[i] += x[i] * {k}.5; }});" for k in range(size))
+    return f"{HEAD}void run(const Array& x, Array& y, int n) {{\n{launches}\n}}\n"
+
+
+# Each with a size that is usual in large programs.
+KINDS: list[tuple[Callable[[int], str], int]] = [
+    (arithmetic, 500), (reads, 50), (writes, 50), (gathers, 50), (branches, 50), (calls, 50), (kernels, 10)]

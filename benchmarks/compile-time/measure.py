@@ -1,0 +1,72 @@
+#!/usr/bin/env python3
+"""Prints the CPU seconds that compilations take, as the tables of docs/building.md."""
+import argparse
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import growth
+
+HERE = Path(__file__).resolve().parent
+
+
+def cpu_seconds(command: list[str]) -> float:
+    """User and system time, with that of the programs which the command starts."""
+    process = subprocess.Popen([*command, "-std=c++20", "-O2", "-c", "-o", os.devnull])
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise SystemExit(f"failed: {' '.join(command)}")
+    return float(usage.ru_utime + usage.ru_stime)
+
+
+def least(commands: list[list[str]], rounds: int) -> list[float]:
+    """The commands take turns, so that a busy spell falls on all alike."""
+    return [min(times) for times in zip(*([cpu_seconds(command) for command in commands] for _ in range(rounds)))]
+
+
+def row(*cells: str | float) -> None:
+    print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+
+
+def compare(ferry: list[str], rounds: int) -> None:
+    nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+    row("program", "serial", "serial, plugin loaded", "ratio", "Ferry", "÷ serial", "nvcc", "Ferry ÷ nvcc")
+    row(*["---"] * 8)
+    for twin in sorted(HERE.glob("*.cu")):
+        source = str(twin.with_suffix(".cpp"))
+        commands = [[ferry[0], "-DSERIAL", source], [*ferry, "-DSERIAL", source], [*ferry, source]]
+        serial, loaded, offloaded, *cuda = least(commands + ([[nvcc, str(twin)]] if nvcc else []), rounds)
+        beside_nvcc: list[str | float] = [cuda[0], offloaded / cuda[0]] if cuda else ["", ""]
+        row(twin.stem, serial, loaded, loaded / serial, offloaded, offloaded / serial, *beside_nvcc)
+
+
+def grow(ferry: list[str], rounds: int) -> None:
+    row("what grows", "usual size", "usual", "ten times that", "ratio")
+    row(*["---"] * 5)
+    with tempfile.TemporaryDirectory() as folder:
+        for generate, size in growth.KINDS:
+            paths = {factor: Path(folder, f"{generate.__name__}{factor}.cpp") for factor in (1, 10)}
+            for factor, path in paths.items():
+                path.write_text(generate(factor * size))
+            usual, large = least([[*ferry, str(path)] for path in paths.values()], rounds)
+            row(generate.__name__, str(size), usual, large, large / usual)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("prefix", type=Path, help="where Ferry is installed")
+    parser.add_argument("--rounds", type=int, default=5, help="how many runs each figure is the least of")
+    parser.add_argument("--only", choices=["programs", "growth"])
+    options = parser.parse_args()
+    ferry = ["clang++-22", f"-fplugin={options.prefix}/lib/FerryPlugin.so", f"-I{options.prefix}/include"]
+    for name, table in (("programs", compare), ("growth", grow)):
+        if options.only in (None, name):
+            table(ferry, options.rounds)
+            print()
+
+
+if __name__ == "__main__":
+    main()
