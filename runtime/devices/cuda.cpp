@@ -160,7 +160,8 @@ private:
     return (2 * wanted) + (image.is_ptx ? 0 : 1);
   }
 
-  /// libomptarget's name for a GPU holds its UUID.
+  /// libomptarget's name for a GPU holds its UUID. LLVM 22 reads that as a C string, so the name ends at the
+  /// first zero byte, or may run on if there is none.
   [[nodiscard]] bool is_my_name(std::string name) const {
     CudaDriver::Uuid uuid{};
     driver_.check(driver_.device_uuid(&uuid, device_), "identify a device");
@@ -169,7 +170,8 @@ private:
       digits += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
     std::erase(name, '-');
     std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-    return name.ends_with(digits);
+    const std::size_t before_zero = std::ranges::find(uuid, 0) - uuid.begin();
+    return name.find(digits) != std::string::npos || name == "cuda" + digits.substr(0, 2 * before_zero);
   }
 
   [[nodiscard]] std::string compile(const std::string& ptx) const {
