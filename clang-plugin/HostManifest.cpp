@@ -54,6 +54,8 @@ HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder 
   for (const Site &S : Sites) {
     if (S.TheKind == Site::Kind::Stage)
       addSite(S, addStaging(S), 1);
+    else if (S.TheKind == Site::Kind::LibraryCall)
+      addSite(S, abi::none, S.Request->getTemplateArgs()[0].getAsIntegral().getZExtValue());
     else
       addSite(S, addKernel(S), Launch{S.Request}.parameterTypes().size());
   }
@@ -136,8 +138,10 @@ void HostManifest::addSite(const Site &S, uint32_t Plan, size_t Arguments) {
 
 void HostManifest::numberExtents(abi::Plan &Plan, ArrayRef<const TypeLayout *> Containers) {
   for (const auto &[Leaf, Container] : llvm::zip(Plan.leaves, Containers))
-    if (Container)
+    if (Container) {
       Leaf.extent = Extents.try_emplace(Container, Extents.size()).first->second;
+      Leaf.container_size = Container->Size;
+    }
 }
 
 void HostManifest::addTarget(abi::Family Family, MutableArrayRef<Kernel> Lowered, std::vector<abi::Fusion> Fusions) {

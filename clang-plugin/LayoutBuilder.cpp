@@ -248,8 +248,11 @@ void LayoutBuilder::describeContainer(const CXXRecordDecl &Class, TypeLayout &La
   const auto *Element = lookUp<TypedefNameDecl>(Traits, "Element");
   if (!Element)
     return;
-  Header Roles{
-      .Element = Element->getUnderlyingType(), .Pointers = {}, .HasCount = isStd(Class, {"span", "basic_string_view"})};
+  Header Roles{.Element = Element->getUnderlyingType(),
+               .Pointers = {},
+               .HasCount =
+                   isStd(Class, {"span", "basic_string_view"}) ||
+                   (Class.getName() == "Buffer" && Class.getDeclContext()->Equals(ferryNamespace(Context, {})))};
   if (isStd(Class, {"vector"}))
     Roles.Pointers.push_back(Kind::EndPointer);
   Roles.Pointers.push_back(Kind::DataPointer);

@@ -46,6 +46,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
                                   .Case("bounds", &Result.ChecksBounds)
                                   .Case("coarsen", &Result.Coarsens)
                                   .Case("fuse", &Result.Fuses)
+                                  .Case("lazy", &Result.IsLazy)
                                   .Default(nullptr)) {
       *Switch = Setting != "off";
       if (Setting != "on" && Setting != "off")
@@ -62,7 +63,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
         Refuse(Setting, "the path of a bitcode file: libdevice, OCML or libclc");
     } else {
       Report.error(Message::UnknownOption, {}, {}, Argument,
-                   StringRef("arch=, batch-checks=, bounds=, coarsen=, fp=, fuse=, keep=, math= and remarks"));
+                   StringRef("arch=, batch-checks=, bounds=, coarsen=, fp=, fuse=, keep=, lazy=, math= and remarks"));
     }
   }
   return Result;

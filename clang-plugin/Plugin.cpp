@@ -3,6 +3,7 @@
 #include "Dependencies.h"
 #include "Driver.h"
 #include "HostPipeline.h"
+#include "LazyRemarks.h"
 #include "Sites.h"
 
 #include "clang/AST/ASTConsumer.h"
@@ -58,6 +59,8 @@ public:
   void HandleTranslationUnit(ASTContext &Context) override {
     if (!Context.getDiagnostics().hasUncompilableErrorOccurred() && ferryIsIncluded(Context))
       *Data = compileLaunches(Host, Chosen, Kernels);
+    if (Data->Sites > 0 && Chosen.Remarks && hasLazyTransfers(Host, Chosen))
+      explainLazyTransfers(Host);
   }
 
 private:
@@ -94,7 +97,7 @@ public:
     expectDevicePasses();
     // Clang adds every plugin to the device passes too. A precompiled header's launches belong to its users.
     const LangOptions &Language = Host.getLangOpts();
-    if (Language.SYCLIsDevice || Host.getTarget().getTriple().isGPU() || Language.CompilingPCH)
+    if (Language.SYCLIsDevice || Host.getTarget().getTriple().isGPU() || Language.CompilingPCH || isExplaining(Host))
       return std::make_unique<ASTConsumer>();
     return std::make_unique<HostConsumer>(Host, Chosen);
   }

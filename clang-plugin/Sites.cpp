@@ -44,6 +44,7 @@ std::vector<Site> findSites(ASTContext &Context) {
     const auto Kind = llvm::StringSwitch<Site::Kind>(Request->getName())
                           .Case("Launch", Site::Kind::Launch)
                           .Case("Stage", Site::Kind::Stage)
+                          .Case("LibraryCall", Site::Kind::LibraryCall)
                           .Default(Site::Kind::Mismatch);
     Sites.push_back({.TheKind = Kind, .Function = Function, .Request = Request});
   }

@@ -20,11 +20,11 @@ std::vector<clang::QualType> listedTypes(clang::QualType List);
 
 /// An instantiation of `ferry::detail::site`.
 struct Site {
-  enum class Kind : uint8_t { Launch, Mismatch, Stage };
+  enum class Kind : uint8_t { Launch, Mismatch, Stage, LibraryCall };
 
   Kind TheKind;
   clang::FunctionDecl *Function;
-  /// The `Launch`, `Mismatch` or `Stage`.
+  /// The `Launch`, `Mismatch`, `Stage` or `LibraryCall`.
   clang::ClassTemplateSpecializationDecl *Request;
   /// The user's call, after `withCalls`.
   const clang::CallExpr *Call = nullptr;

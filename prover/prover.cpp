@@ -1,5 +1,6 @@
 #include "prover/prover.hpp"
 
+#include "prover/coverage.hpp"
 #include "prover/evaluator.hpp"
 #include "prover/races.hpp"
 
@@ -22,7 +23,7 @@ public:
       : question_(question), summary_(question.summary),
         evaluator_(summary_, std::span<const Interval>(index_ranges(question.domain)).first(question.rank),
                    question.inputs),
-        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()) {
+        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()), patterns_(question.unread.size()) {
     answer_.checks.assign(summary_.checks.size(), Outcome::unreached);
     for (const abi::Access& access : summary_.accesses)
       if (writes(access.kind))
@@ -51,6 +52,8 @@ public:
       for (std::uint32_t second = 0; second < footprints_.size() && writes(summary_.accesses[first].kind); ++second)
         if (second >= first || !writes(summary_.accesses[second].kind))
           examine(first, second);
+    for (std::vector<Pattern>& patterns : patterns_)
+      answer_.overwritten.push_back(std::min<Wide>(covered_prefix(std::move(patterns)), INT64_MAX));
     return std::move(answer_);
   }
 
@@ -58,20 +61,27 @@ private:
   struct Scope {
     Evaluator::Mark mark;
     bool is_faithful;
+    bool relates_variables = false;
+    std::optional<NodeId> counter;
   };
 
   /// Returns false if the step opens a scope that no index enters.
   bool take(abi::Step::Kind kind, std::uint32_t item) {
     using enum abi::Step::Kind;
     const Evaluator::Mark before = evaluator_.mark();
+    const auto has_related = [&] { return evaluator_.mark().knowledge.relations > before.knowledge.relations; };
     switch (kind) {
     case guard: {
       const Assumed assumed = evaluator_.assume({item});
-      scopes_.push_back({.mark = before, .is_faithful = assumed == Assumed::faithfully});
+      scopes_.push_back(
+          {.mark = before, .is_faithful = assumed == Assumed::faithfully, .relates_variables = has_related()});
       return assumed != Assumed::impossible;
     }
     case loop:
-      scopes_.push_back({.mark = before, .is_faithful = evaluator_.enter_loop(summary_.loops[item])});
+      scopes_.push_back({.mark = before,
+                         .is_faithful = evaluator_.enter_loop(summary_.loops[item]),
+                         .relates_variables = has_related(),
+                         .counter = summary_.loops[item].counter});
       break;
     case leave:
       this->leave();
@@ -81,6 +91,7 @@ private:
       break;
     case access:
       record(item);
+      record_pattern(summary_.accesses[item]);
       break;
     }
     return true;
@@ -121,7 +132,7 @@ private:
 
   void record(std::uint32_t number) {
     const abi::Access& access = summary_.accesses[number];
-    if (!is_written_[question_.arrays[access.leaf]])
+    if (!is_written_[question_.arrays[access.leaf]] || access.kind == AccessKind::exempt_write)
       return;
     const Knowledge& known = evaluator_.knowledge();
     Footprint& footprint = footprints_[number].emplace(
@@ -129,6 +140,37 @@ private:
     const Interval starts = known.estimate(footprint.offset);
     footprint.span = {starts.low, starts.high + known.estimate(footprint.size).high - 1};
     footprint.known = known.excerpt(with_indices({footprint.offset, footprint.size}));
+  }
+
+  /// A write is a pattern if it runs for every combination of some indices and counters, and depends on nothing else.
+  void record_pattern(const abi::Access& access) {
+    const auto asked = std::ranges::find(question_.unread, question_.arrays[access.leaf]);
+    if (asked == question_.unread.end() || !access.is_certain ||
+        (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
+      return;
+    std::vector<Form> free = with_indices({});
+    for (const std::uint32_t depth : access.reached_through) {
+      const Scope& scope = scopes_[depth];
+      if (!scope.is_faithful || scope.relates_variables)
+        return;
+      if (scope.counter)
+        free.push_back(evaluator_.value(*scope.counter, true));
+    }
+    const Knowledge& known = evaluator_.knowledge();
+    const Form offset = evaluator_.value(access.offset, true);
+    const Form size = evaluator_.value(access.size, true);
+    if (!size.is_constant() || size.constant <= 0 || !known.estimate(offset).is_bounded())
+      return;
+    Pattern pattern{.start = known.estimate(offset).low, .size = size.constant};
+    for (const auto& [variable, coefficient] : offset.terms()) {
+      const Interval range = known.estimate(Form::of(variable));
+      if (range.high == range.low)
+        continue;
+      if (std::ranges::find(free, Form::of(variable)) == free.end())
+        return;
+      pattern.axes.push_back({.stride = magnitude(coefficient), .count = range.high - range.low + 1});
+    }
+    patterns_[asked - question_.unread.begin()].push_back(std::move(pattern));
   }
 
   [[nodiscard]] bool collide(std::uint32_t first, std::uint32_t second) const {
@@ -148,6 +190,7 @@ private:
   std::vector<Scope> scopes_;
   std::vector<bool> is_written_;
   std::vector<std::optional<Footprint>> footprints_;
+  std::vector<std::vector<Pattern>> patterns_; ///< For each of the unread arrays.
   Answer answer_;
 };
 

@@ -19,6 +19,8 @@ struct Question {
   std::span<const std::int64_t> inputs;
   /// For each leaf, the first that is the same array.
   std::span<const std::uint32_t> arrays;
+  /// The arrays, by their first leaf, for which the answer is to say how much is overwritten.
+  std::span<const std::uint32_t> unread;
 };
 
 enum class Outcome : std::uint8_t { unreached, passes, may_fail };
@@ -38,6 +40,8 @@ struct Answer {
   std::optional<Witness> fault;
   /// The pairs that could not be shown to stay apart.
   std::vector<Collision> collisions;
+  /// For each of `Question::unread`, how many bytes from its start are sure to be written, unless the kernel faults.
+  std::vector<std::uint64_t> overwritten;
 };
 
 /// Looks at the pairs in `only` if that is given, and stops after `max_collisions`.

@@ -9,7 +9,7 @@ target_link_libraries(ferry-objects PUBLIC ferry-prover Threads::Threads ${CMAKE
 target_precompile_headers(ferry-objects PRIVATE
   <algorithm> <functional> <map> <memory> <memory_resource> <mutex> <sstream> <unordered_map> <vector>)
 
-add_library(ferry SHARED api.cpp)
+add_library(ferry SHARED api.cpp lazy_api.cpp)
 target_link_libraries(ferry PRIVATE ferry-objects)
 set_target_properties(ferry PROPERTIES SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # Its threads and its registrations with libomptarget outlive any library that brought it in.

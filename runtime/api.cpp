@@ -5,7 +5,11 @@
 #include "core/traffic.hpp"
 #include "devices/registry.hpp"
 #include "launch/launch.hpp"
-#include "launch/residency.hpp"
+#include "launch/library_call.hpp"
+#include "memory/handles.hpp"
+#include "memory/pinned.hpp"
+
+#include <ferry/abi/lazy.hpp>
 
 #include <cstdio>
 
@@ -52,7 +56,15 @@ void ferry_v1_remove_module(Module* module) noexcept {
 }
 
 Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* domain, const void* root) noexcept {
-  return guarded([&] { launch(*site, device_for(*site, device), *domain, root); });
+  return guarded([&] { launch(*site, device_for(*site, device), *domain, root, false); });
+}
+
+Failure ferry_v1_launch_lazily(const Site* site, const DeviceId* device, const Domain* domain,
+                               const void* root) noexcept {
+  const Failure failure = guarded([&] { launch(*site, device_for(*site, device), *domain, root, true); });
+  if (failure != nullptr)
+    ferry_v1_sync(); // A kernel that faulted has left its arrays on the device in any state.
+  return failure;
 }
 
 Failure ferry_v1_wait() noexcept {
@@ -67,10 +79,33 @@ Failure ferry_v1_release(Staging* staging, bool unwinding) noexcept {
   return guarded([&] { release(staging, unwinding); });
 }
 
-Failure ferry_v1_read(const void* from, std::size_t bytes, void* to) noexcept {
-  const auto begin = reinterpret_cast<std::uintptr_t>(from);
-  return guarded(
-      [&] { immortal<Residency>().read({.begin = begin, .end = begin + bytes}, static_cast<std::byte*>(to)); });
+Failure ferry_v1_allocate(const DeviceId* device, Array* array, bool zeroed, Place place, Staging** staging) noexcept {
+  return guarded([&] { *staging = allocate_buffer(immortal<Registry>().get(device), *array, zeroed, place); });
+}
+
+Failure ferry_v1_lend(const DeviceId* device, const Array* array, Place place, Staging** staging) noexcept {
+  return guarded([&] { *staging = lend(immortal<Registry>().get(device), *array, place); });
+}
+
+Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place) noexcept {
+  return guarded([&] { copy(HostRange::at(to, bytes), HostRange::at(from, bytes), place); });
+}
+
+Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept {
+  return guarded([&] { *memory = allocate_pinned(immortal<Registry>().get(nullptr), bytes); });
+}
+
+void ferry_v1_free_pinned(void* memory, std::size_t bytes) noexcept {
+  guarded([&] { free_pinned(immortal<Registry>().get(nullptr), memory, bytes); });
+}
+
+Failure ferry_v1_begin_call(const Site* site, const DeviceId* device, Array* arrays, std::size_t count, void** stream,
+                            Call** call) noexcept {
+  return guarded([&] { *call = begin_call(*site, device_for(*site, device), {arrays, count}, *stream); });
+}
+
+Failure ferry_v1_end_call(Call* call, bool unwinding) noexcept {
+  return guarded([&] { end_call(call, unwinding); });
 }
 
 Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept {

@@ -7,6 +7,22 @@ target_link_libraries(ferry-unit-tests PRIVATE ferry-objects GTest::gtest_main)
 target_precompile_headers(ferry-unit-tests PRIVATE <gtest/gtest.h> <random>)
 add_test(NAME unit COMMAND ferry-unit-tests --gtest_brief=1)
 
+# The runtime and its unit tests again, under each sanitizer. As one file, they compile far sooner.
+file(GLOB runtime_sources CONFIGURE_DEPENDS ../prover/*.cpp ../runtime/*.cpp ../runtime/*/*.cpp)
+foreach(sanitizer address thread)
+  add_library(ferry-${sanitizer} STATIC ${runtime_sources})
+  target_include_directories(ferry-${sanitizer} PUBLIC ../runtime ..)
+  target_compile_definitions(ferry-${sanitizer} PRIVATE $<TARGET_PROPERTY:ferry-objects,COMPILE_DEFINITIONS>)
+  target_compile_options(ferry-${sanitizer} PUBLIC -fsanitize=${sanitizer} -O0 -gline-tables-only)
+  target_link_options(ferry-${sanitizer} PUBLIC -fsanitize=${sanitizer})
+  target_link_libraries(ferry-${sanitizer} PUBLIC ferry-settings)
+  add_executable(ferry-unit-tests-${sanitizer} ${unit_tests})
+  target_link_libraries(ferry-unit-tests-${sanitizer} PRIVATE ferry-${sanitizer} GTest::gtest_main)
+  set_target_properties(ferry-${sanitizer} ferry-unit-tests-${sanitizer} PROPERTIES
+                        UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME unit-${sanitizer} COMMAND ferry-unit-tests-${sanitizer} --gtest_brief=1)
+endforeach()
+
 # The lit suite uses Ferry as its users do: installed.
 set(stage ${PROJECT_BINARY_DIR}/stage)
 add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${stage})

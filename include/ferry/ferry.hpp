@@ -25,10 +25,13 @@
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 
+#include <ferry/buffer.hpp>
 #include <ferry/contiguous.hpp>
 #include <ferry/device.hpp>
 #include <ferry/error.hpp>
+#include <ferry/interop.hpp>
 #include <ferry/offload.hpp>
+#include <ferry/pinned.hpp>
 #include <ferry/preload.hpp>
 #include <ferry/reduction.hpp>
 #include <ferry/region.hpp>

@@ -43,6 +43,11 @@ public:
     detail::check(abi::ferry_v1_stage(detail::site<detail::Stage<T, Mutable>, Tag>(), device, &root, &staging_));
   }
 
+  /// For `lend`.
+  Staged(const T& view, abi::Staging* staging)
+    requires detail::View<T>
+      : object_(view), staging_(staging) {}
+
   Staged(const Staged&) = delete;
   Staged& operator=(const Staged&) = delete;
 

@@ -154,7 +154,8 @@ public:
   void check(Range indices, std::size_t size) const {
     detail::require_parts("Scatter", indices, bytes_.size() / width_);
     std::vector<std::uint64_t> current((bytes_.size() / sizeof(std::uint64_t)) + 1);
-    detail::check(abi::ferry_v1_read(bytes_.data(), bytes_.size(), current.data())); // A kernel may have computed them.
+    // A kernel may have computed them.
+    detail::check(abi::ferry_v1_copy(current.data(), bytes_.data(), bytes_.size(), detail::here()));
     const std::uint64_t limit =
         is_signed_ ? std::min<std::uint64_t>(size, std::uint64_t{1} << ((8 * width_) - 1)) : size;
     std::vector<bool> is_taken(size);

@@ -280,18 +280,22 @@ private:
                               Builder.CreateICmpSLE(Start, Builder.CreateSub(Limit, Size))});
   }
 
-  /// Tells the summary of an access, unless the user or a claim has taken it out of the race proof.
+  /// Tells the summary of an access. The user or a claim may have taken it out of the race proof.
   void announce(const Reach &R, const Candidate &C, Value *Start, Value *Size, Value *Happens) {
     const uint32_t Leaf = leafOf(C);
-    if (Leaf == abi::none || Claims.contains(C.Object) ||
-        all_of(R.Targets, [&](const Pointee &Target) { return Target.Object != C.Object || Target.IsUnchecked; }))
-      return;
     Instruction &I = R.Use.instruction();
+    const bool IsExempt = Claims.contains(C.Object) || all_of(R.Targets, [&](const Pointee &Target) {
+                            return Target.Object != C.Object || Target.IsUnchecked;
+                          });
+    if (Leaf == abi::none || (IsExempt && (!R.Use.Writes || I.getFunction() != K.Body || K.Plan.leaves[Leaf].read)))
+      return;
     IRBuilder<> Builder(&I);
     using enum abi::AccessKind;
     abi::AccessKind Kind = R.Use.Writes ? write : read;
     if (I.isAtomic())
       Kind = R.Use.Writes ? atomic_write : atomic_read;
+    if (IsExempt)
+      Kind = exempt_write;
     if (isClaim(R) && R.Targets.size() == 1 && !C.Part && K.Plan.leaves[Leaf].written) {
       Kind = claim;
       Claims[C.Object] = {.Begin = Start, .Size = Size, .FirstSlot = K.KeptWords};

@@ -192,12 +192,16 @@ void guardStack(Kernel &K) {
   }
 }
 
+bool isFaultReport(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  return Call && Call->getCalledFunction() &&
+         Call->getCalledFunction()->getName() == (LibraryPrefix + "report_fault").str();
+}
+
 CallInst *reportIn(BasicBlock &Block) {
   for (Instruction &I : Block) {
-    auto *Call = dyn_cast<CallInst>(&I);
-    if (Call && Call->getCalledFunction() &&
-        Call->getCalledFunction()->getName() == (LibraryPrefix + "report_fault").str())
-      return Call;
+    if (isFaultReport(I))
+      return cast<CallInst>(&I);
     if (I.mayHaveSideEffects() && !isa<LifetimeIntrinsic>(I))
       break;
   }

@@ -19,7 +19,9 @@ void guardStack(Kernel &K);
 /// Lists the faults in the plan, and turns each marker into a report to the runtime.
 void numberFaults(Kernel &K);
 
-/// The report that a block goes straight to, once faults are numbered.
+/// Once faults are numbered.
+bool isFaultReport(const llvm::Instruction &I);
+/// The report that a block goes straight to.
 llvm::CallInst *reportIn(llvm::BasicBlock &Block);
 
 /// Removes the branches to reports that `IsNeedless` picks. It gets the number of the fault.

@@ -23,12 +23,17 @@ Footprint::Footprint(Kernel &K, PointsTo &Pointers) : K(K), Pointers(Pointers) {
   planObject(PointsTo::Root);
   chooseWindows();
   for (const Reach &R : Reaches)
-    for (const Pointee &Target : R.Targets)
+    for (const Pointee &Target : R.Targets) {
+      const bool Reads = R.Use.Reads && !isMarker(&R.Use.instruction(), Marker::Claim);
       if (Pointers.object(Target.Object).is(ObjectKind::Elements)) {
         abi::Leaf &Leaf = K.Plan.leaves[leafOf(Target.Object)];
         Leaf.accessed = true;
         Leaf.written |= R.Use.Writes;
+        Leaf.read |= Reads;
+      } else if (const Window *Part = windowOf(R.Use, Target); Part && Part->Leaf != abi::none) {
+        K.Plan.leaves[Part->Leaf].read |= Reads;
       }
+    }
 }
 
 std::optional<Window> Footprint::extentOf(const Access &Use, const Pointee &Target) const {

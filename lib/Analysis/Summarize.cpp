@@ -32,12 +32,22 @@ public:
       for (const DomTreeNode *Child : Node->children())
         Pending.emplace_back(Child, Depth);
     }
+    Summary.has_other_faults = any_of(K.functions(), [&](Function *F) {
+      return any_of(*F, [&](BasicBlock &Block) { return faultsUnchecked(Block); });
+    });
     return std::move(Sources);
   }
 
 private:
   /// The scopes that decide whether a block runs; nothing if more than they do.
   using Path = std::optional<std::vector<uint32_t>>;
+
+  bool faultsUnchecked(BasicBlock &Block) const {
+    if (none_of(Block, isFaultReport))
+      return false;
+    return Block.isEntryBlock() ||
+           any_of(predecessors(&Block), [&](BasicBlock *From) { return !CheckedEdges.contains({From, &Block}); });
+  }
 
   void enter(StepKind Kind, uint32_t Item, Path &Through) {
     Summary.steps.push_back({.kind = Kind, .item = Item});
@@ -126,7 +136,7 @@ private:
 
     for (Instruction &I : Block)
       if (isMarker(&I, Marker::Access))
-        addAccess(cast<CallInst>(I));
+        addAccess(cast<CallInst>(I), Through);
     for (BasicBlock *Next : successors(&Block))
       if (CallInst *Report = reportIn(*Next))
         addCheck(Block, *Report, Through);
@@ -151,6 +161,7 @@ private:
                               .is_certain = Through && MayComeEarly,
                               .reached_through = Through.value_or(std::vector<uint32_t>())});
     Summary.steps.push_back({.kind = StepKind::check, .item = static_cast<uint32_t>(Summary.checks.size() - 1)});
+    CheckedEdges.insert({&Block, Report.getParent()});
     Sources.Checks.push_back({.I = Block.getTerminator(), .DependsOnData = Nodes.opaqueSource(*Fails) != nullptr});
   }
 
@@ -176,13 +187,16 @@ private:
       record(Marker, Kind, Nodes.anything(), Nodes.constant(1, 64), /*DependsOnData=*/true);
   }
 
-  void addAccess(CallInst &Marker) {
+  void addAccess(CallInst &Marker, Path Through) {
     const unsigned Outer = Depth;
-    Path Unused;
     if (Value *Hit = Marker.getArgOperand(4); !isa<Constant>(Hit) || cast<Constant>(Hit)->isNullValue())
-      enter(StepKind::guard, Nodes.of(Hit), Unused);
+      enter(StepKind::guard, Nodes.of(Hit), Through);
     const NodeId Offset = Nodes.of(Marker.getArgOperand(2));
     record(Marker, kindOf(Marker), Offset, Nodes.of(Marker.getArgOperand(3)), Nodes.opaqueSource(Offset) != nullptr);
+    if (Through && !K.Plan.leaves[Summary.accesses.back().leaf].read) {
+      Summary.accesses.back().is_certain = true;
+      Summary.accesses.back().reached_through = std::move(*Through);
+    }
     leaveTo(Outer);
   }
 
@@ -193,6 +207,7 @@ private:
   SummarySources Sources;
   unsigned Depth = 0;
   DenseMap<const BasicBlock *, Path> Paths;
+  DenseSet<std::pair<const BasicBlock *, const BasicBlock *>> CheckedEdges;
   DenseSet<std::pair<uint64_t, unsigned>> Undescribed;
 };
 

@@ -8,6 +8,7 @@ namespace ferry::runtime {
 /// Becomes a `ferry::Error` in the caller, whose C++ library may not be the runtime's.
 struct Failure {
   std::string message;
+  bool lacks_memory = false; ///< A device was full, and nothing has changed, so the call may be tried again.
 };
 
 std::string text(const auto&... parts) {
@@ -18,6 +19,10 @@ std::string text(const auto&... parts) {
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const auto&... parts) { throw Failure{text("ferry: ", parts...)}; }
+
+[[noreturn, gnu::cold, gnu::noinline]] void fail_for_memory(const auto&... parts) {
+  throw Failure{.message = text("ferry: ", parts...), .lacks_memory = true};
+}
 
 /// The one instance of a part of the runtime. It is never destroyed, so that globals' destructors can launch.
 template <class T> T& immortal() {

@@ -26,6 +26,8 @@ struct Settings {
   DeviceChoice device;
   bool trace = false;
   bool blocking = false;
+  bool check = false;
+  std::string profile; ///< The file for the timeline, if any.
 };
 
 /// Such as "cuda:1".

@@ -31,13 +31,12 @@ void count_launch(abi::DeviceId device, const abi::Plan& plan, const abi::CallSi
     trace(site, "launch '", plan.name, "' on ", spell(device));
 }
 
-void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, const abi::Name& name,
-                const abi::CallSite& site) {
+void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, Label label) {
   totals.copies.at(static_cast<std::size_t>(direction)).fetch_add(1, std::memory_order_relaxed);
   totals.bytes.at(static_cast<std::size_t>(direction)).fetch_add(bytes, std::memory_order_relaxed);
   if (immortal<Settings>().trace)
-    trace(site, "copy '", name.spell(site.arguments), direction == Direction::to_device ? "' to " : "' from ",
-          spell(device), ", ", bytes, " bytes");
+    trace(*label.site, "copy '", label.spell(), direction == Direction::to_device ? "' to " : "' from ", spell(device),
+          ", ", bytes, " bytes");
 }
 
 abi::Counters counters() {

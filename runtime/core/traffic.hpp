@@ -7,9 +7,16 @@ namespace ferry::runtime {
 
 enum class Direction : std::uint8_t { to_device, to_host };
 
+/// What traces and errors call some data, and where it was asked for.
+struct Label {
+  const abi::Name* name;
+  const abi::CallSite* site;
+
+  [[nodiscard]] std::string spell() const { return name->spell(site->arguments); }
+};
+
 void count_launch(abi::DeviceId device, const abi::Plan& plan, const abi::CallSite& site);
-void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, const abi::Name& name,
-                const abi::CallSite& site);
+void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, Label label);
 abi::Counters counters();
 
 /// "file:line".

@@ -72,8 +72,13 @@ void Allocator::give_back(void* block, std::size_t size) {
   cached_ += size;
 }
 
+void Allocator::trim() {
+  if (constexpr std::size_t ample = std::size_t{2} << 30; cached_ > ample)
+    empty_cache();
+}
+
 void Allocator::empty_cache() {
-  backend_.wait(); // A queued kernel may still use a block.
+  wait_();
   for (const auto& [size, block] : cache_)
     backend_.free(block);
   cache_.clear();

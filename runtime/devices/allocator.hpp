@@ -2,6 +2,7 @@
 
 #include "devices/backend.hpp"
 
+#include <functional>
 #include <map>
 
 namespace ferry::runtime {
@@ -32,10 +33,14 @@ private:
 /// Reuse needs no wait, since a device's operations take effect in order. The caller serialises its use.
 class Allocator {
 public:
-  explicit Allocator(Backend& backend) : backend_(backend) {}
+  /// `wait` returns once the device has finished with every block.
+  Allocator(Backend& backend, std::function<void()> wait) : backend_(backend), wait_(std::move(wait)) {}
 
   /// The result is `skew` bytes past a multiple of `alignment`, and of a GPU's cache line.
   Allocation allocate(std::size_t bytes, std::size_t alignment = 1, std::size_t skew = 0);
+
+  /// Gives up the cache if it is so large that other users of the device would miss it.
+  void trim();
 
   [[nodiscard]] std::size_t bytes_in_use() const { return in_use_; }
 
@@ -47,6 +52,7 @@ private:
   void empty_cache();
 
   Backend& backend_;
+  std::function<void()> wait_;
   std::multimap<std::size_t, void*> cache_;
   std::size_t in_use_ = 0;
   std::size_t cached_ = 0;

@@ -1,11 +1,13 @@
 // What the runtime needs from one device.
 #pragma once
 
+#include "core/profile.hpp"
 #include "core/program.hpp"
 
 #include <array>
 #include <memory>
 #include <span>
+#include <utility>
 
 namespace ferry::runtime {
 
@@ -38,7 +40,7 @@ inline constexpr std::uint32_t max_block_threads = 1024;
 /// tasks.
 inline constexpr std::uint32_t ample_blocks = 1024;
 
-/// Its operations take effect in order. The caller serialises them, and calls `start` first.
+/// Its operations take effect in order. The caller serialises them, bar `allocate` and `load`, and calls `start` first.
 class Backend {
 public:
   Backend() = default;
@@ -62,11 +64,32 @@ public:
   /// Both return when the host's memory is free to use.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  /// Within the device's memory. The ranges do not overlap.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void zero(void* memory, std::size_t bytes) = 0;
 
   virtual LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) = 0;
-  /// Returns whether the kernel may still be running.
-  virtual bool launch(const KernelLaunch& request) = 0;
+  /// Unless there is a stream, it returns when the kernel has finished.
+  virtual void launch(const KernelLaunch& request) = 0;
   virtual void wait() = 0;
+
+  // The rest matters only where the vendor's own interface is open, which a stream shows.
+  [[nodiscard]] virtual void* stream() const { return nullptr; }
+  /// Lets the calling thread use the device through a library. `leave` takes the result.
+  virtual void* enter() { return nullptr; }
+  virtual void leave(void* /*entered*/) {}
+  /// Waits for what libraries have queued, and fails unless kernels can address the memory.
+  virtual void adopt(const void* /*memory*/, std::size_t /*bytes*/) {}
+  [[nodiscard]] virtual bool is_beyond_host(const void* /*memory*/) const { return false; }
+  virtual void pin(void* /*memory*/, std::size_t /*bytes*/) {}
+  virtual void unpin(void* /*memory*/) {}
+
+  /// Notes when the device reaches this point of its work. `take_marks` follows a wait.
+  virtual void mark() { marks_.push_back(Clock::now()); }
+  virtual std::vector<Clock::time_point> take_marks() { return std::exchange(marks_, {}); }
+
+private:
+  std::vector<Clock::time_point> marks_;
 };
 
 /// What a search for one family's devices found.

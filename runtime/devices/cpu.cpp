@@ -137,7 +137,7 @@ public:
     return {.program = &program, .symbol = symbol, .max_threads = max_block_threads, .stack_limit = stack_limit};
   }
 
-  bool launch(const KernelLaunch& request) override {
+  void launch(const KernelLaunch& request) override {
     Spread spread{{[](const abi::CpuLaunch* self, abi::CpuKernel kernel) {
                     static_cast<const Spread*>(self)->over_cores(kernel);
                   }},
@@ -145,7 +145,6 @@ public:
                   request.block.data()};
     auto slot = reinterpret_cast<std::uint64_t>(&spread);
     omp().launch(number(), request.kernel, {}, {&slot, 1});
-    return false;
   }
 
 private:

@@ -1,6 +1,7 @@
 // NVIDIA GPUs. Memory is libomptarget's; its launches block, so copies and launches go on a stream unless told not to.
 
 #include "core/settings.hpp"
+#include "devices/cuda_copier.hpp"
 #include "devices/cuda_driver.hpp"
 #include "devices/cuda_setup.hpp"
 #include "devices/omp_backend.hpp"
@@ -14,27 +15,6 @@ namespace ferry::runtime {
 namespace {
 
 using Handle = CudaDriver::Handle;
-
-/// Makes a context current, and puts back the one that the program's own CUDA code had.
-class ContextGuard {
-public:
-  ContextGuard(const CudaDriver& driver, Handle context) : driver_(driver), context_(context) {
-    driver.get_context(&previous_);
-    if (previous_ != context)
-      driver.check(driver.set_context(context), "enter its context");
-  }
-  ContextGuard(const ContextGuard&) = delete;
-  ContextGuard& operator=(const ContextGuard&) = delete;
-  ~ContextGuard() {
-    if (previous_ != context_ && previous_ != nullptr)
-      driver_.set_context(previous_);
-  }
-
-private:
-  const CudaDriver& driver_;
-  Handle context_;
-  Handle previous_ = nullptr;
-};
 
 class CudaBackend final : public OmpBackend {
 public:
@@ -72,9 +52,9 @@ public:
     set_number(mine - names.begin());
 
     if (immortal<Settings>().blocking)
-      omp().set_image_source(number(), [this](const Program& program) { return cubin_for(program); });
-    else
-      driver_.check(driver_.create_stream(&stream_, CudaDriver::non_blocking), "create a stream");
+      return omp().set_image_source(number(), [this](const Program& program) { return cubin_for(program); });
+    driver_.check(driver_.create_stream(&stream_, CudaDriver::non_blocking), "create a stream");
+    copier_.emplace(driver_, context_, stream_);
   }
 
   void* allocate(std::size_t bytes) override {
@@ -84,18 +64,30 @@ public:
 
   void upload(void* to, const void* from, std::size_t bytes) override {
     const ContextGuard guard(driver_, context_);
-    if (stream_ == nullptr)
+    if (!copier_)
       return OmpBackend::upload(to, from, bytes);
-    driver_.check(driver_.upload(to, from, bytes, stream_), "copy to the device");
-    wait();
+    copier_->upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
     const ContextGuard guard(driver_, context_);
-    if (stream_ == nullptr)
+    if (!copier_)
       return OmpBackend::download(to, from, bytes);
-    driver_.check(driver_.download(to, from, bytes, stream_), "copy from the device");
-    wait();
+    copier_->download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard(driver_, context_);
+    if (stream_ == nullptr)
+      return OmpBackend::copy(to, from, bytes);
+    driver_.check(driver_.copy(to, from, bytes, stream_), "copy within the device");
+  }
+
+  void zero(void* memory, std::size_t bytes) override {
+    const ContextGuard guard(driver_, context_);
+    if (stream_ == nullptr)
+      return OmpBackend::zero(memory, bytes);
+    driver_.check(driver_.fill(memory, 0, bytes, stream_), "clear memory");
   }
 
   /// The driver loads the code even for libomptarget's launches: it reports what libomptarget would abort on.
@@ -121,7 +113,7 @@ public:
     return kernel;
   }
 
-  bool launch(const KernelLaunch& request) override {
+  void launch(const KernelLaunch& request) override {
     const ContextGuard guard(driver_, context_);
     if (stream_ == nullptr)
       return OmpBackend::launch(request);
@@ -131,7 +123,6 @@ public:
     driver_.check(driver_.launch(request.kernel.function, grid[0], grid[1], grid[2], block[0], block[1], block[2], 0,
                                  stream_, parameters.data(), nullptr),
                   "launch a kernel");
-    return true;
   }
 
   void wait() override {
@@ -139,7 +130,68 @@ public:
       driver_.check(driver_.synchronize(stream_), "finish its work");
   }
 
+  [[nodiscard]] void* stream() const override { return stream_; }
+
+  void* enter() override { return new ContextGuard(driver_, context_); }
+
+  void leave(void* entered) override {
+    const std::unique_ptr<ContextGuard> guard(static_cast<ContextGuard*>(entered));
+    if (stream_ == nullptr) // The library had the default stream, which libomptarget's do not wait for.
+      finish_all_streams();
+  }
+
+  void adopt(const void* memory, std::size_t bytes) override {
+    finish_all_streams();
+    for (const std::size_t offset : {std::size_t{0}, bytes - 1})
+      if (driver_.kind_of(static_cast<const std::byte*>(memory) + offset) == CudaDriver::Memory::pageable)
+        fail("the ", bytes, " bytes at ", memory, " cannot be lent to the ", model(), ": CUDA did not allocate them");
+  }
+
+  [[nodiscard]] bool is_beyond_host(const void* memory) const override {
+    return driver_.kind_of(memory) == CudaDriver::Memory::device;
+  }
+
+  void pin(void* memory, std::size_t bytes) override {
+    const ContextGuard guard(driver_, context_);
+    driver_.check(driver_.pin(memory, bytes, CudaDriver::portable), "pin host memory");
+  }
+
+  void unpin(void* memory) override {
+    const ContextGuard guard(driver_, context_);
+    driver_.unpin(memory);
+  }
+
+  void mark() override {
+    if (stream_ == nullptr)
+      return Backend::mark();
+    const ContextGuard guard(driver_, context_);
+    if (events_used_ == events_.size())
+      driver_.check(driver_.create_event(&events_.emplace_back(), 0), "create an event");
+    driver_.check(driver_.record_event(events_[events_used_++], stream_), "time a kernel");
+  }
+
+  /// The device's clock is set against the host's by one more mark, on the idle stream.
+  std::vector<Clock::time_point> take_marks() override {
+    if (stream_ == nullptr)
+      return Backend::take_marks();
+    mark();
+    wait();
+    const Clock::time_point now = Clock::now();
+    std::vector<Clock::time_point> times(std::exchange(events_used_, 0) - 1);
+    for (std::size_t k = 0; k < times.size(); ++k) {
+      float age = 0;
+      driver_.check(driver_.milliseconds_between(&age, events_[k], events_[times.size()]), "time a kernel");
+      times[k] = now - std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double, std::milli>(age));
+    }
+    return times;
+  }
+
 private:
+  void finish_all_streams() const {
+    const ContextGuard guard(driver_, context_);
+    driver_.check(driver_.synchronize_context(), "finish a library's work");
+  }
+
   [[nodiscard]] int attribute(int which) const {
     int value = 0;
     driver_.check(driver_.device_attribute(&value, which, device_), "inspect a device");
@@ -223,6 +275,9 @@ private:
   int capability_ = 0;
   Handle context_ = nullptr;
   Handle stream_ = nullptr; ///< Null if everything goes through libomptarget.
+  std::optional<CudaCopier> copier_;
+  std::vector<Handle> events_;
+  std::size_t events_used_ = 0;
   std::string opener_;
   std::map<const Program*, Handle> modules_;
   std::mutex cubins_mutex_;

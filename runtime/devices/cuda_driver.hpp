@@ -18,7 +18,9 @@ struct CudaDriver {
   static constexpr int max_threads = 0, local_bytes = 3;                                              // Of a function.
   static constexpr int stack_size = 0;                                                                // A limit.
   static constexpr int ptx_input = 1;
-  static constexpr unsigned non_blocking = 1;
+  static constexpr unsigned non_blocking = 1, portable = 1, untimed = 2;
+  static constexpr int memory_type = 2, is_managed = 8; // Of a pointer.
+  static constexpr unsigned device_type = 2;
 
   void* library;
   Result (*initialize)(unsigned) = Symbol(library, "cuInit");
@@ -38,6 +40,17 @@ struct CudaDriver {
   Result (*synchronize)(Handle) = Symbol(library, "cuStreamSynchronize");
   Result (*upload)(void*, const void*, std::size_t, Handle) = Symbol(library, "cuMemcpyHtoDAsync_v2");
   Result (*download)(void*, const void*, std::size_t, Handle) = Symbol(library, "cuMemcpyDtoHAsync_v2");
+  Result (*copy)(void*, const void*, std::size_t, Handle) = Symbol(library, "cuMemcpyDtoDAsync_v2");
+  Result (*fill)(void*, unsigned char, std::size_t, Handle) = Symbol(library, "cuMemsetD8Async");
+  Result (*synchronize_context)() = Symbol(library, "cuCtxSynchronize");
+  Result (*pointer_attributes)(unsigned, const int*, void**, const void*) = Symbol(library, "cuPointerGetAttributes");
+  Result (*allocate_pinned)(void**, std::size_t, unsigned) = Symbol(library, "cuMemHostAlloc");
+  Result (*pin)(void*, std::size_t, unsigned) = Symbol(library, "cuMemHostRegister_v2");
+  Result (*unpin)(void*) = Symbol(library, "cuMemHostUnregister");
+  Result (*create_event)(Handle*, unsigned) = Symbol(library, "cuEventCreate");
+  Result (*record_event)(Handle, Handle) = Symbol(library, "cuEventRecord");
+  Result (*await_event)(Handle) = Symbol(library, "cuEventSynchronize");
+  Result (*milliseconds_between)(float*, Handle, Handle) = Symbol(library, "cuEventElapsedTime");
   Result (*load_module)(Handle*, const void*) = Symbol(library, "cuModuleLoadData");
   Result (*function)(Handle*, Handle, const char*) = Symbol(library, "cuModuleGetFunction");
   Result (*function_attribute)(int*, int, Handle) = Symbol(library, "cuFuncGetAttribute");
@@ -55,11 +68,43 @@ struct CudaDriver {
     return description != nullptr ? description : "unknown error";
   }
 
+  enum class Memory : std::uint8_t { pageable, shared, device };
+  [[nodiscard]] Memory kind_of(const void* address) const {
+    static constexpr std::array wanted = {memory_type, is_managed};
+    unsigned type = 0;
+    unsigned managed = 0;
+    std::array<void*, 2> answers = {&type, &managed};
+    if (pointer_attributes(wanted.size(), wanted.data(), answers.data(), address) != 0 || type == 0)
+      return Memory::pageable;
+    return type == device_type && managed == 0 ? Memory::device : Memory::shared;
+  }
+
   /// `attempt` completes "could not ...".
   void check(Result result, const char* attempt) const {
     if (result != 0) [[unlikely]]
       fail("NVIDIA's driver could not ", attempt, ": ", describe(result));
   }
+};
+
+/// Makes a context current, and puts back the one that the program's own CUDA code had.
+class ContextGuard {
+public:
+  ContextGuard(const CudaDriver& driver, CudaDriver::Handle context) : driver_(driver), context_(context) {
+    driver.get_context(&previous_);
+    if (previous_ != context)
+      driver.check(driver.set_context(context), "enter its context");
+  }
+  ContextGuard(const ContextGuard&) = delete;
+  ContextGuard& operator=(const ContextGuard&) = delete;
+  ~ContextGuard() {
+    if (previous_ != context_ && previous_ != nullptr)
+      driver_.set_context(previous_);
+  }
+
+private:
+  const CudaDriver& driver_;
+  CudaDriver::Handle context_;
+  CudaDriver::Handle previous_ = nullptr;
 };
 
 } // namespace ferry::runtime

@@ -11,9 +11,27 @@
 #include <utility>
 
 namespace ferry::runtime {
+namespace {
+
+constinit std::atomic<int> started_devices = 0;
+
+/// The code that follows the body is the only code that touches a reduction's argument, and the summary calls that a
+/// claim. So it does a region's part, but that lies in a container.
+std::vector<bool> find_results(const abi::Plan& plan) {
+  std::vector<bool> is_result(plan.leaves.size());
+  for (const abi::Access& access : plan.summary.accesses)
+    if (access.kind == abi::AccessKind::claim && plan.partial_bytes != 0)
+      is_result[access.leaf] = plan.leaves[access.leaf].extent == abi::none && plan.leaves[access.leaf].written;
+  for (const abi::Access& access : plan.summary.accesses)
+    if (access.kind != abi::AccessKind::claim)
+      is_result[access.leaf] = false;
+  return is_result;
+}
+
+} // namespace
 
 Device::Device(abi::DeviceId id, std::unique_ptr<Backend> backend)
-    : id_(id), backend_(std::move(backend)), name_(spell(id)), allocator_(*backend_) {
+    : id_(id), backend_(std::move(backend)), name_(spell(id)), allocator_(*backend_, [this] { wait(); }) {
   if (const std::string model = backend_->model(); !model.empty())
     name_ += " (" + model + ")";
 }
@@ -33,17 +51,20 @@ std::unique_lock<std::mutex> Device::acquire() {
 }
 
 void Device::start() {
+  profile_ = Profile::active();
   backend_->start();
-  void* record = backend_->allocate_shared(sizeof(abi::FaultRecord));
+  if (mailbox_ == nullptr)
+    mailbox_ = static_cast<std::byte*>(backend_->allocate_shared(mailbox_size + sizeof(abi::FaultRecord)));
   status_memory_ = allocator_.allocate(sizeof(abi::Status));
-  if (record == nullptr || status() == nullptr)
+  if (mailbox_ == nullptr || status() == nullptr)
     fail(name_, " is out of memory");
-  clean_status_.record = new (record) abi::FaultRecord{};
+  clean_status_.record = new (mailbox_ + mailbox_size) abi::FaultRecord{};
   reset_status();
   started_ = true;
+  ++started_devices;
 }
 
-void Device::reset_status() { backend_->upload(status_memory_.data(), &clean_status_, sizeof clean_status_); }
+void Device::reset_status() { backend().upload(status_memory_.data(), &clean_status_, sizeof clean_status_); }
 
 void Device::finish() {
   const std::scoped_lock lock(mutex_);
@@ -55,11 +76,13 @@ void Device::finish() {
 
 BoundKernel& Device::bind(const Program& program, std::size_t site) {
   const abi::CallSite& call = program.manifest.sites[site];
+  const std::scoped_lock lock(mutex_);
   if (const auto known = kernels_.find(&call); known != kernels_.end())
     return known->second;
   if (const std::string obstacle = obstacle_for(program); !obstacle.empty())
     fail(location(call), ": ", obstacle);
-  return kernels_[&call] = {.site = &call, .plan = &program.kernels(id_.family)[call.plan]};
+  const abi::Plan& plan = program.kernels(id_.family)[call.plan];
+  return kernels_[&call] = {.site = &call, .plan = &plan, .is_result = find_results(plan)};
 }
 
 const LoadedKernel& Device::load(const Program& program, BoundKernel& kernel, abi::Variant variant) {
@@ -70,11 +93,92 @@ const LoadedKernel& Device::load(const Program& program, BoundKernel& kernel, ab
   return loaded;
 }
 
-void Device::launch(const KernelLaunch& request) { busy_ = backend_->launch(request); }
+void Device::run(const KernelLaunch& request) {
+  if (profile_ == nullptr)
+    return backend_->launch(request);
+  backend_->mark();
+  backend_->launch(request);
+  backend_->mark();
+}
+
+void Device::launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
+  if (constexpr std::size_t most_timed = 4096; timed_.size() == most_timed)
+    wait();
+  may_fault_ |= outlook.may_fault;
+  if (profile_ != nullptr)
+    timed_.push_back(&kernel);
+  // Handing a launch that blocks to another thread costs microseconds, and pays only if other devices have work too.
+  if (outlook.is_awaited || backend_->stream() != nullptr || started_devices.load(std::memory_order_relaxed) < 2) {
+    worker_.drain();
+    run(request);
+  } else {
+    worker_.post([this, &code = request.kernel, &plan = request.plan, domain = request.domain,
+                  geometry = request.geometry,
+                  block = std::vector(request.block.begin(), request.block.end())]() mutable {
+      run({.kernel = code, .domain = domain, .plan = plan, .geometry = geometry, .block = block});
+    });
+  }
+  count_launch(id_, *kernel.plan, *kernel.site);
+}
 
 void Device::wait() {
-  if (std::exchange(busy_, false))
-    backend_->wait();
+  const Clock::time_point start = profile_ != nullptr ? Clock::now() : Clock::time_point();
+  backend().wait();
+  may_fault_ = false;
+  if (timed_.empty())
+    return;
+  profile_->record({.kind = Profile::Kind::wait, .device = id_, .name = name_, .start = start, .end = Clock::now()});
+  const std::vector<const BoundKernel*> kernels = std::exchange(timed_, {});
+  const std::vector<Clock::time_point> marks = backend_->take_marks();
+  for (std::size_t k = 0; marks.size() == 2 * kernels.size() && k < kernels.size(); ++k) // Else a launch failed.
+    profile_->record({.kind = Profile::Kind::kernel,
+                      .device = id_,
+                      .name = kernels[k]->plan->name,
+                      .place = location(*kernels[k]->site),
+                      .start = marks[2 * k],
+                      .end = marks[(2 * k) + 1]});
+}
+
+void Device::record_copy(Profile::Kind kind, std::size_t bytes, Label label, Clock::time_point start) const {
+  if (profile_ != nullptr)
+    profile_->record({.kind = kind,
+                      .device = id_,
+                      .name = label.spell(),
+                      .place = location(*label.site),
+                      .start = start,
+                      .end = Clock::now(),
+                      .bytes = bytes});
+}
+
+void Device::upload(std::byte* to, HostRange from, Label label) {
+  worker_.drain();
+  const Clock::time_point start = Clock::now();
+  backend_->upload(to, from.data(), from.size());
+  count_copy(id_, Direction::to_device, from.size(), label);
+  record_copy(Profile::Kind::to_device, from.size(), label, start);
+}
+
+void Device::download(HostRange to, const std::byte* from, Label label) {
+  if (!timed_.empty())
+    wait(); // So that the timeline shows the two apart.
+  const Clock::time_point start = Clock::now();
+  backend().download(to.data(), from, to.size());
+  count_copy(id_, Direction::to_host, to.size(), label);
+  record_copy(Profile::Kind::to_host, to.size(), label, start);
+}
+
+void Device::start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done) {
+  worker_.post([this, to, from, label, &done] {
+    const Clock::time_point start = Clock::now();
+    try {
+      backend_->upload(to, from.data(), from.size());
+    } catch (const Failure&) {
+      return; // Whoever needs the data tries again, and has a caller to tell.
+    }
+    record_copy(Profile::Kind::to_device, from.size(), label, start);
+    done = true;
+  });
+  count_copy(id_, Direction::to_device, from.size(), label);
 }
 
 void Device::collect_fault() {
@@ -94,7 +198,7 @@ void Device::reserve_output() {
     return;
   output_memory_ = allocator_.allocate(capacity * sizeof(abi::OutputPiece));
   if (output_memory_.data() == nullptr)
-    fail(name_, " has no memory left for a kernel's output");
+    fail_for_memory(name_, " has no memory left for a kernel's output");
   clean_status_.output = reinterpret_cast<abi::OutputPiece*>(output_memory_.data());
   clean_status_.output_capacity = capacity;
   reset_status();
@@ -102,7 +206,7 @@ void Device::reserve_output() {
 
 void Device::print_output(const abi::Plan& plan) {
   abi::Status now{};
-  backend_->download(&now, status(), sizeof now);
+  backend().download(&now, status(), sizeof now);
   if (now.output_used == 0)
     return;
   std::vector<abi::OutputPiece> pieces(std::min(now.output_used, now.output_capacity));

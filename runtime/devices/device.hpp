@@ -1,10 +1,14 @@
 #pragma once
 
+#include "core/range_set.hpp"
+#include "core/traffic.hpp"
 #include "devices/allocator.hpp"
 #include "devices/backend.hpp"
+#include "devices/worker.hpp"
 
 #include <ferry/abi/kernel.hpp>
 
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 
@@ -16,9 +20,13 @@ struct BoundKernel {
   const abi::Plan* plan = nullptr;
   std::array<LoadedKernel, 2> variants; ///< By `abi::Variant`; each is loaded at its first use.
 
+  std::vector<bool> is_result; ///< For each leaf, whether it is only where a reduction's value goes.
+
   struct Proof {
     std::vector<std::int64_t> facts;
     bool hoisted_checks_pass = false;
+    bool may_fault = true;
+    std::vector<bool> is_overwritten; ///< For each leaf: all of it, and nothing reads what it held.
   };
   std::array<Proof, 8> proofs; ///< Of its latest launches that differ.
 };
@@ -33,18 +41,43 @@ public:
   /// Why the device cannot run a program's kernels; empty if it can.
   [[nodiscard]] std::string obstacle_for(const Program& program) const;
 
+  /// Fails if the program has no code for this device. It takes the lock itself.
+  BoundKernel& bind(const Program& program, std::size_t site);
+
   /// Starts the device if need be. Everything below needs the lock.
   [[nodiscard]] std::unique_lock<std::mutex> acquire();
   /// Waits for the device if it has started, and fails with its fault if it has one.
   void finish();
 
-  Backend& backend() { return *backend_; }
+  /// Once the work that was handed to another thread is done.
+  Backend& backend() {
+    worker_.drain();
+    return *backend_;
+  }
+  [[nodiscard]] bool is_beyond_host(const void* memory) const { return backend_->is_beyond_host(memory); }
   Allocator& allocator() { return allocator_; }
 
-  BoundKernel& bind(const Program& program, std::size_t site);
   const LoadedKernel& load(const Program& program, BoundKernel& kernel, abi::Variant variant);
-  void launch(const KernelLaunch& request);
+  struct Outlook {
+    bool may_fault;
+    bool is_awaited; ///< The caller is about to wait for it.
+  };
+  void launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook);
   void wait();
+  /// Whether a kernel since the last wait may yet fault.
+  [[nodiscard]] bool may_fault() const { return may_fault_; }
+
+  /// Copies of users' data, which are counted.
+  void upload(std::byte* to, HostRange from, Label label);
+  void download(HostRange to, const std::byte* from, Label label);
+  /// Returns at once, and sets `done` later if the copy succeeds. The memory must stay as it is until then, or until
+  /// `await_uploads`.
+  void start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done);
+  void await_uploads() { worker_.idle(); }
+
+  /// Memory that both the host and kernels address, for the results of a launch that is waited for.
+  static constexpr std::size_t mailbox_size = 16 << 10;
+  [[nodiscard]] std::byte* mailbox() const { return mailbox_; }
 
   /// The device's address of its `abi::Status`.
   [[nodiscard]] const void* status() const { return status_memory_.data(); }
@@ -58,18 +91,24 @@ public:
 private:
   void start();
   void reset_status();
+  void run(const KernelLaunch& request);
+  void record_copy(Profile::Kind kind, std::size_t bytes, Label label, Clock::time_point start) const;
 
   abi::DeviceId id_;
   std::unique_ptr<Backend> backend_;
   std::string name_;
   std::mutex mutex_;
   bool started_ = false;
-  bool busy_ = false;
+  bool may_fault_ = false;
+  Profile* profile_ = nullptr;
+  std::vector<const BoundKernel*> timed_; ///< Each has two of the backend's marks.
+  std::byte* mailbox_ = nullptr;
   Allocator allocator_;
   Allocation status_memory_;
   Allocation output_memory_;
   abi::Status clean_status_{};
   std::unordered_map<const abi::CallSite*, BoundKernel> kernels_;
+  Worker worker_;
 };
 
 } // namespace ferry::runtime

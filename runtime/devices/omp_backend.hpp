@@ -15,11 +15,18 @@ public:
   void* allocate_shared(std::size_t bytes) override { return omp().allocate_pinned(number_, bytes); }
   void upload(void* to, const void* from, std::size_t bytes) override { omp().upload(number_, to, from, bytes); }
   void download(void* to, const void* from, std::size_t bytes) override { omp().download(number_, to, from, bytes); }
+  void copy(void* to, const void* from, std::size_t bytes) override { omp().copy(number_, to, from, bytes); }
   void wait() override {}
 
-  bool launch(const KernelLaunch& request) override {
+  /// `omp_target_memset` would allocate as much again on the host.
+  void zero(void* memory, std::size_t bytes) override {
+    const std::vector<std::byte> zeros(std::min<std::size_t>(bytes, 1 << 20));
+    for (std::size_t done = 0; done < bytes; done += zeros.size())
+      upload(static_cast<std::byte*>(memory) + done, zeros.data(), std::min(zeros.size(), bytes - done));
+  }
+
+  void launch(const KernelLaunch& request) override {
     omp().launch(number_, request.kernel, request.geometry, request.block);
-    return false;
   }
 
   /// For the families whose images must match the architecture exactly.

@@ -228,6 +228,12 @@ void OmpTarget::download(int device, void* to, const void* from, std::size_t byt
     fail("libomptarget could not copy ", bytes, " bytes from the device");
 }
 
+void OmpTarget::copy(int device, void* to, const void* from, std::size_t bytes) {
+  const auto lock = ready(device);
+  if (api_->copy(to, from, bytes, 0, 0, device, device) != 0)
+    fail("libomptarget could not copy ", bytes, " bytes within the device");
+}
+
 void OmpTarget::launch(int device, const LoadedKernel& kernel, const Geometry& geometry,
                        std::span<std::uint64_t> slots) {
   const auto lock = ready(device, kernel.program);

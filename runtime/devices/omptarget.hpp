@@ -27,6 +27,7 @@ public:
   void* allocate_pinned(int device, std::size_t bytes);
   void upload(int device, void* to, const void* from, std::size_t bytes);
   void download(int device, void* to, const void* from, std::size_t bytes);
+  void copy(int device, void* to, const void* from, std::size_t bytes);
   /// Returns when the kernel has finished.
   void launch(int device, const LoadedKernel& kernel, const Geometry& geometry, std::span<std::uint64_t> slots);
 

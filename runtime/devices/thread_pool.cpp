@@ -8,11 +8,6 @@
 namespace ferry::runtime {
 namespace {
 
-unsigned usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
-}
-
 /// Launches tend to come in runs, and waking a sleeping thread costs more than most of them.
 void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
@@ -22,6 +17,11 @@ void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
 }
 
 } // namespace
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
+}
 
 ThreadPool::ThreadPool() : ThreadPool(usable_cores()) {}
 

@@ -10,7 +10,10 @@
 
 namespace ferry::runtime {
 
-/// The threads behind the CPU devices.
+/// Those that the process may run on.
+unsigned usable_cores();
+
+/// The threads behind the CPU devices, and behind large copies.
 class ThreadPool {
 public:
   /// One thread for each core that the process may use, counting the caller's.

@@ -2,11 +2,12 @@
 
 #include "core/failure.hpp"
 #include "core/traffic.hpp"
+#include "memory/lazy_transfers.hpp"
 
 namespace ferry::runtime {
 
 Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
-             std::pmr::memory_resource* memory)
+             LazyTransfers& lazy, std::pmr::memory_resource* memory)
     : objects(memory), leaves(memory) {
   objects.reserve(plan.objects.size());
   for (const abi::Object& object : plan.objects)
@@ -16,8 +17,10 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
   leaves.reserve(plan.leaves.size());
   for (const abi::Leaf& leaf : plan.leaves) {
     abi::Extent extent{.data = reinterpret_cast<const void*>(objects[leaf.object] + leaf.offset), .count = 1};
-    if (leaf.extent != abi::none)
+    if (leaf.extent != abi::none) {
+      lazy.read(HostRange::at(extent.data, leaf.container_size));
       extent = module.extents[leaf.extent](extent.data);
+    }
     // No machine has this much, and kernels count on sizes that stay clear of overflow.
     constexpr std::uint64_t max_bytes = std::uint64_t{1} << 55;
     std::uint64_t bytes = 0;
@@ -30,9 +33,9 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
   }
 }
 
-std::pmr::vector<LeafGroup> group_leaves(const Reach& reach) {
-  std::pmr::vector<LeafGroup> groups(reach.leaves.get_allocator());
-  for (const auto& [leaf, host, count, device] : reach.leaves) {
+std::pmr::vector<LeafGroup> group_leaves(const std::pmr::vector<ReachedLeaf>& leaves) {
+  std::pmr::vector<LeafGroup> groups(leaves.get_allocator());
+  for (const auto& [leaf, host, count, device] : leaves) {
     if (!leaf->accessed || host.size() == 0 || device != nullptr)
       continue;
     LeafGroup merged{.host = host, .first = leaf, .alignment = leaf->alignment, .written = leaf->written};
@@ -40,8 +43,7 @@ std::pmr::vector<LeafGroup> group_leaves(const Reach& reach) {
     std::erase_if(groups, [&](const LeafGroup& other) {
       if (!other.host.overlaps(host))
         return false;
-      merged = {.host = {.begin = std::min(merged.host.begin, other.host.begin),
-                         .end = std::max(merged.host.end, other.host.end)},
+      merged = {.host = merged.host.hull(other.host),
                 .first = other.first,
                 .alignment = std::max(merged.alignment, other.alignment),
                 .written = merged.written || other.written};
@@ -50,6 +52,24 @@ std::pmr::vector<LeafGroup> group_leaves(const Reach& reach) {
     groups.push_back(merged);
   }
   return groups;
+}
+
+bool has_written_aliases(std::span<const ReachedLeaf> leaves, const abi::CallSite& site, const std::string& kernel) {
+  bool has_aliases = false;
+  for (const ReachedLeaf& written : leaves) {
+    if (!written.leaf->written)
+      continue;
+    for (const ReachedLeaf& other : leaves) {
+      if (&other == &written || !other.leaf->accessed || !other.host.overlaps(written.host))
+        continue;
+      if (other.host != written.host)
+        fail(location(site), ": '", other.leaf->name.spell(site.arguments), "' overlaps a part of '",
+             written.leaf->name.spell(site.arguments), "', which ",
+             kernel.empty() ? "the call" : "kernel '" + kernel + "'", " writes");
+      has_aliases = true;
+    }
+  }
+  return has_aliases;
 }
 
 } // namespace ferry::runtime

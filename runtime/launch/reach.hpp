@@ -1,25 +1,17 @@
 // Follows a plan from the root of a call to the host memory that it names.
 #pragma once
 
+#include "core/range_set.hpp"
+
 #include <ferry/abi/manifest.hpp>
 
-#include <algorithm>
-#include <cstddef>
 #include <cstring>
 #include <memory_resource>
+#include <span>
 
 namespace ferry::runtime {
 
-struct HostRange {
-  std::uintptr_t begin = 0;
-  std::uintptr_t end = 0;
-
-  [[nodiscard]] std::size_t size() const { return end - begin; }
-  [[nodiscard]] void* data() const { return reinterpret_cast<void*>(begin); }
-  [[nodiscard]] bool overlaps(HostRange other) const { return std::max(begin, other.begin) < std::min(end, other.end); }
-  [[nodiscard]] bool contains(HostRange other) const { return begin <= other.begin && other.end <= end; }
-  bool operator==(const HostRange&) const = default;
-};
+class LazyTransfers;
 
 /// The pointer that is stored at a host address.
 inline std::uintptr_t pointer_at(std::uintptr_t address) {
@@ -36,8 +28,9 @@ struct ReachedLeaf {
 };
 
 struct Reach {
+  /// The caller holds no lock.
   Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
-        std::pmr::memory_resource* memory);
+        LazyTransfers& lazy, std::pmr::memory_resource* memory);
 
   std::pmr::vector<std::uintptr_t> objects;
   std::pmr::vector<ReachedLeaf> leaves;
@@ -52,6 +45,10 @@ struct LeafGroup {
 };
 
 /// Groups the leaves that must move: those that are accessed, are not empty and have no place on the device yet.
-std::pmr::vector<LeafGroup> group_leaves(const Reach& reach);
+std::pmr::vector<LeafGroup> group_leaves(const std::pmr::vector<ReachedLeaf>& leaves);
+
+/// Returns whether a written array goes by two names, and fails if it overlaps another in any other way.
+/// `kernel` is the name of what writes it; empty for a host function.
+bool has_written_aliases(std::span<const ReachedLeaf> leaves, const abi::CallSite& site, const std::string& kernel);
 
 } // namespace ferry::runtime

@@ -31,7 +31,9 @@ public:
   void upload(void*, const void*, std::size_t) override {}
   void download(void*, const void*, std::size_t) override {}
   LoadedKernel load(const Program&, std::size_t, const abi::Plan&) override { return {}; }
-  bool launch(const KernelLaunch&) override { return false; }
+  void copy(void*, const void*, std::size_t) override {}
+  void zero(void*, std::size_t) override {}
+  void launch(const KernelLaunch&) override {}
   void wait() override {}
 
   std::size_t left;
@@ -46,7 +48,7 @@ constexpr std::size_t mebibyte = 1 << 20;
 
 TEST(Allocator, ReusesWhatWasFreed) {
   Budget device(100 * mebibyte);
-  Allocator allocator(device);
+  Allocator allocator(device, [] {});
   for (std::size_t round = 0; round < 100; ++round)
     EXPECT_NE(allocator.allocate((8 * mebibyte) + round).data(), nullptr);
   EXPECT_EQ(device.allocations, 1);
@@ -55,7 +57,7 @@ TEST(Allocator, ReusesWhatWasFreed) {
 
 TEST(Allocator, GivesUpItsCacheBeforeItFails) {
   Budget device(100 * mebibyte);
-  Allocator allocator(device);
+  Allocator allocator(device, [] {});
   EXPECT_NE(allocator.allocate(40 * mebibyte).data(), nullptr);
   const Allocation large = allocator.allocate(90 * mebibyte);
   EXPECT_NE(large.data(), nullptr);
@@ -66,7 +68,7 @@ TEST(Allocator, GivesUpItsCacheBeforeItFails) {
 TEST(Allocator, EverLargerSizesDoNotPileUp) {
   const std::size_t all = 100'000 * mebibyte;
   Budget device(all);
-  Allocator allocator(device);
+  Allocator allocator(device, [] {});
   for (std::size_t size = mebibyte; size < 500 * mebibyte; size += mebibyte)
     static_cast<void>(allocator.allocate(size));
   EXPECT_LT(all - device.left, 1100 * mebibyte);
@@ -74,7 +76,7 @@ TEST(Allocator, EverLargerSizesDoNotPileUp) {
 
 TEST(Allocator, LiveBlocksAreAlignedAndDisjoint) {
   Budget device(SIZE_MAX);
-  Allocator allocator(device);
+  Allocator allocator(device, [] {});
   std::mt19937 random(1);
   std::vector<std::pair<Allocation, std::size_t>> live(20);
   for (int round = 0; round < 2000; ++round) {

@@ -45,16 +45,18 @@ struct Object {
 struct Leaf {
   Name name;
   std::uint32_t object = 0;
-  std::uint64_t offset = 0;       ///< Of the container or the part, in the object.
-  std::uint32_t extent = none;    ///< Into `Module::extents`, for a container.
+  std::uint64_t offset = 0;    ///< Of the container or the part, in the object.
+  std::uint32_t extent = none; ///< Into `Module::extents`, for a container.
+  std::uint64_t container_size = 0;
   std::uint64_t element_size = 0; ///< A part of an object is one element.
   std::uint64_t alignment = 1;
   bool accessed = false; ///< Otherwise only its size or its address is used, and it stays on the host.
   bool written = false;
+  bool read = false; ///< By a kernel.
 
   static void fields(auto& self, auto& visit) {
-    visit(self.name, self.object, self.offset, self.extent, self.element_size, self.alignment, self.accessed,
-          self.written);
+    visit(self.name, self.object, self.offset, self.extent, self.container_size, self.element_size, self.alignment,
+          self.accessed, self.written, self.read);
   }
 };
 

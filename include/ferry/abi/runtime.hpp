@@ -36,7 +36,7 @@ struct Module {
   void* state; ///< The runtime's; null at first.
 };
 
-/// One call of `offload` or `preload` in the source.
+/// One call of `offload`, `offload_args` or `preload` in the source.
 struct Site {
   Module* module;
   std::uint64_t index; ///< Into `Manifest::sites`.
@@ -68,7 +68,23 @@ struct Counters {
   std::uint64_t bytes_to_host;
 };
 
+/// A line of the source, for calls that have no `Site`.
+struct Place {
+  const char* file;
+  std::uint32_t line;
+};
+
+struct Array {
+  const void* data;
+  std::uint64_t bytes;
+  std::uint64_t alignment;
+  bool written;
+};
+
+/// A handle's share of a device's memory.
 struct Staging;
+/// An `offload_args` that is under way.
+struct Call;
 
 /// Null on success; otherwise a message that lasts until the thread's next failure.
 using Failure = const char*;
@@ -86,8 +102,22 @@ Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* roo
 /// Ends a staging, also on failure. While `unwinding`, a kernel's fault is left for a later call to report.
 Failure ferry_v1_release(Staging* staging, bool unwinding) noexcept;
 
-/// Copies host memory as kernels would see it: from a device, if `preload_mut` holds it there.
-Failure ferry_v1_read(const void* from, std::size_t bytes, void* to) noexcept;
+/// Allocates device memory, and sets `array->data` to its address. A launch finds it by that address.
+Failure ferry_v1_allocate(const DeviceId* device, Array* array, bool zeroed, Place place, Staging** staging) noexcept;
+/// The same for device memory that stays someone else's.
+Failure ferry_v1_lend(const DeviceId* device, const Array* array, Place place, Staging** staging) noexcept;
+/// Copies memory as kernels would see it: either side may be staged, allocated or lent.
+Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place) noexcept;
+
+/// Host memory, aligned to a page, that the current device copies fastest.
+Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept;
+void ferry_v1_free_pinned(void* memory, std::size_t bytes) noexcept;
+
+/// Replaces each array's address by the device's, and yields the device's native stream.
+Failure ferry_v1_begin_call(const Site* site, const DeviceId* device, Array* arrays, std::size_t count, void** stream,
+                            Call** call) noexcept;
+/// Ends it, also on failure. While `unwinding`, nothing comes back.
+Failure ferry_v1_end_call(Call* call, bool unwinding) noexcept;
 
 /// Writes at most `*count` devices, and sets `*count` to how many there are.
 Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept;

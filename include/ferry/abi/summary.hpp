@@ -91,6 +91,7 @@ enum class AccessKind : std::uint8_t {
   atomic_read,
   atomic_write,
   claim, ///< A write that something else keeps from colliding with itself: a region's part, or a reduction's result.
+  exempt_write, ///< One within a claim, or marked `unchecked`. It counts only towards what is overwritten.
 };
 
 constexpr bool is_atomic(AccessKind kind) {
@@ -104,7 +105,12 @@ struct Access {
   std::uint32_t offset = 0, size = 0; ///< Nodes, in bytes.
   std::string location;               ///< "file:line".
 
-  static void fields(auto& self, auto& visit) { visit(self.kind, self.leaf, self.offset, self.size, self.location); }
+  bool is_certain = false; ///< As for a `Check`.
+  std::vector<std::uint32_t> reached_through;
+
+  static void fields(auto& self, auto& visit) {
+    visit(self.kind, self.leaf, self.offset, self.size, self.location, self.is_certain, self.reached_through);
+  }
 };
 
 /// The steps walk the kernel's dominator tree. A `guard` or a `loop` holds until its `leave`.
@@ -123,9 +129,10 @@ struct Summary {
   std::vector<Check> checks;
   std::vector<Access> accesses;
   std::vector<Step> steps;
+  bool has_other_faults = false; ///< The kernel can fault where none of the checks fails.
 
   static void fields(auto& self, auto& visit) {
-    visit(self.inputs, self.nodes, self.loops, self.checks, self.accesses, self.steps);
+    visit(self.inputs, self.nodes, self.loops, self.checks, self.accesses, self.steps, self.has_other_faults);
   }
 };
 

@@ -20,4 +20,9 @@ template <class Lambda> struct Unique;
 /// `Tag` is a type of the call's own, so that no two calls, and no two object files, share an instantiation.
 template <class Request, class Tag> const abi::Site* site() { return plugin_is_missing(); }
 
+/// As a default argument, the caller's line.
+constexpr abi::Place here(const char* file = __builtin_FILE(), std::uint32_t line = __builtin_LINE()) {
+  return {.file = file, .line = line};
+}
+
 } // namespace ferry::detail

@@ -46,7 +46,7 @@ int main() {
   std::vector<int> out(4096);
   static Big big;
   std::ranges::copy(counting<int>(16'384), big.values.begin());
-  REQUIRE(moved_by([&] { ferry::offload<by_value>(out.size(), big, out); }).in == out.size() * sizeof(int));
+  REQUIRE(moved_by([&] { ferry::offload<by_value>(out.size(), big, out); }).in == 0);
   REQUIRE(out[0] == 16'383 && out[4095] == 16'383 + 4095);
 
   ferry::offload<own_copy>(100, std::array{1, 1, 1, 1, 1, 1, 1, 1}, out);

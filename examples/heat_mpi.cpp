@@ -1,0 +1,104 @@
+// The heat equation on a plate that is cut into strips, one to each MPI rank. Only the strips' edges leave the devices.
+//
+//   clang++-22 -std=c++20 -O2 examples/heat_mpi.cpp $(pkg-config --cflags --libs ferry mpich) -o heat && mpiexec -n 2
+//   ./heat
+#include <ferry/ferry.hpp>
+
+#include <mpi.h>
+
+#include <cstdio>
+
+namespace {
+
+constexpr int rows = 200, cols = 300, steps = 400;
+
+/// The ranks of one machine take its devices in turn: its GPUs, if it has any.
+ferry::Device device_for_this_rank() {
+  MPI_Comm machine{};
+  int local_rank = 0;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  MPI_Comm_rank(machine, &local_rank);
+  MPI_Comm_free(&machine);
+
+  std::vector<ferry::Device> devices = ferry::Device::all();
+  std::erase_if(devices,
+                [](const ferry::Device& device) { return device.is_gpu() != ferry::Device::current().is_gpu(); });
+  return devices[local_rank % devices.size()];
+}
+
+/// Some rows of the plate, between two halo rows that mirror its neighbours'. The plate's surroundings stay at zero.
+class Strip {
+public:
+  Strip(int rank, int ranks)
+      : device_(device_for_this_rank()), above_(rank > 0 ? rank - 1 : MPI_PROC_NULL),
+        below_(rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL), first_(rows * rank / ranks),
+        height_((rows * (rank + 1) / ranks) - first_), now_(device_, start_of(height_ + 2)),
+        next_(device_, now_.size()) {
+    ferry::offload(device_, interior(), [&](int r, int c) {
+      const int y = first_ + r - 1 - 90;
+      const int x = c - 120;
+      now_[(r * cols) + c] = (x * x) + (y * y) < 30 * 30 ? 100 : 0;
+    });
+  }
+
+  void step() {
+    pass_row(1, above_, height_ + 1, below_);
+    pass_row(height_, below_, 0, above_);
+    ferry::offload(device_, interior(), [&](int r, int c) {
+      const int at = (r * cols) + c;
+      next_[at] = now_[at] + (0.2 * (now_[at - cols] + now_[at + cols] + now_[at - 1] + now_[at + 1] - (4 * now_[at])));
+    });
+    swap(now_, next_);
+  }
+
+  /// The whole plate, at rank 0.
+  [[nodiscard]] std::vector<double> gather() const {
+    std::vector<double> plate(start_of(rows));
+    std::vector<double> part(plate.size());
+    now_.copy_to(std::span(part).subspan(start_of(first_), start_of(height_)), start_of(1));
+    MPI_Reduce(part.data(), plate.data(), rows * cols, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+    return plate;
+  }
+
+  [[nodiscard]] const ferry::Device& device() const { return device_; }
+
+private:
+  static std::size_t start_of(int row) { return static_cast<std::size_t>(row) * cols; }
+  [[nodiscard]] ferry::Shape<2> interior() const { return {ferry::Range{1, height_ + 1}, ferry::Range{1, cols - 1}}; }
+
+  void pass_row(int row, int to, int halo, int from) {
+    if (to != MPI_PROC_NULL)
+      now_.copy_to(edge_, start_of(row));
+    MPI_Sendrecv_replace(edge_.data(), cols, MPI_DOUBLE, to, 0, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (from != MPI_PROC_NULL)
+      now_.copy_from(edge_, start_of(halo));
+  }
+
+  ferry::Device device_;
+  int above_, below_, first_, height_;
+  ferry::Buffer<double> now_, next_;
+  std::vector<double> edge_ = std::vector<double>(cols);
+};
+
+} // namespace
+
+int main(int argc, char** argv) try {
+  int rank = 0;
+  int ranks = 0;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+
+  Strip strip(rank, ranks);
+  std::fprintf(stderr, "rank %d of %d on %s\n", rank, ranks, strip.device().name().c_str());
+  for (int step = 0; step < steps; ++step)
+    strip.step();
+
+  const std::vector<double> plate = strip.gather();
+  for (int row = 50; rank == 0 && row < 150; row += 10)
+    std::printf("row %3d: %.17g\n", row, plate[(row * cols) + 140]);
+  MPI_Finalize();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}

@@ -1,0 +1,160 @@
+// Arrays that live on a device alone.
+#pragma once
+
+#include <ferry/contiguous.hpp>
+#include <ferry/detail/intrinsics.hpp>
+#include <ferry/detail/standard.hpp>
+#include <ferry/preload.hpp>
+
+#include <concepts>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace ferry {
+namespace detail {
+
+/// The bytes of that many elements, or more than any device has.
+template <class T> std::uint64_t bytes_of(std::size_t count) {
+  return count > UINT64_MAX / sizeof(T) ? UINT64_MAX : count * sizeof(T);
+}
+
+inline void require_kernel() {
+#ifndef FERRY_DEVICE_PASS
+  check("ferry: a Buffer's elements are on its device, so only kernels can index it: use to_vector() or copy_to()");
+#endif
+}
+
+} // namespace detail
+
+/// Owns device memory. It converts to a span, which is for launches and copies: the host cannot follow it.
+template <class T> class Buffer {
+  static_assert(std::is_trivially_destructible_v<T> && !std::is_const_v<T>,
+                "ferry: a Buffer holds plain data, not const");
+
+  template <class Range>
+  static constexpr bool is_source =
+      std::ranges::input_range<Range> && !std::is_same_v<std::remove_cvref_t<Range>, Buffer> &&
+      std::is_convertible_v<std::ranges::range_reference_t<Range>, T>;
+
+public:
+  using value_type = T;
+
+  Buffer() = default;
+
+  /// All bytes are zero.
+  explicit Buffer(std::size_t size, abi::Place place = detail::here()) { allocate(nullptr, size, true, place); }
+  Buffer(const Device& device, std::size_t size, abi::Place place = detail::here()) {
+    allocate(&device.id(), size, true, place);
+  }
+
+  template <class Range>
+    requires(std::ranges::range<Range> && is_source<Range>)
+  explicit Buffer(Range&& values, abi::Place place = detail::here()) : Buffer() {
+    fill(nullptr, values, place);
+  }
+  template <std::ranges::range Range>
+    requires(is_source<Range> || std::is_same_v<std::remove_cvref_t<Range>, Buffer>)
+  Buffer(const Device& device, Range&& values, abi::Place place = detail::here()) : Buffer() {
+    fill(&device.id(), values, place);
+  }
+
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    Buffer(std::move(other)).swap(*this);
+    return *this;
+  }
+
+  /// Nothing is handed back, so a kernel's fault is left for a later call to report.
+  ~Buffer() {
+    if (staging_ != nullptr)
+      abi::ferry_v1_release(staging_, true);
+  }
+
+  void swap(Buffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(staging_, other.staging_);
+  }
+  friend void swap(Buffer& a, Buffer& b) noexcept { a.swap(b); }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  /// The address on the device.
+  [[nodiscard]] T* data() { return data_; }
+  [[nodiscard]] const T* data() const { return data_; }
+
+  // On the host, these throw.
+  T& operator[](std::size_t index) { return begin()[detail::checked_subscript(index, size_)]; }
+  const T& operator[](std::size_t index) const { return begin()[detail::checked_subscript(index, size_)]; }
+  [[nodiscard]] T* begin() { return detail::require_kernel(), data_; }
+  [[nodiscard]] const T* begin() const { return detail::require_kernel(), data_; }
+  [[nodiscard]] T* end() { return begin() + size_; }
+  [[nodiscard]] const T* end() const { return begin() + size_; }
+
+  /// Copies all of `source` to the elements from `offset` on. It may be on the host, staged, or (a part of) a Buffer.
+  void copy_from(std::span<const T> source, std::size_t offset = 0, abi::Place place = detail::here()) {
+    detail::check(abi::ferry_v1_copy(part(offset, source.size()), source.data(), source.size_bytes(), place));
+  }
+
+  /// Fills `target` from the elements from `offset` on.
+  void copy_to(std::span<T> target, std::size_t offset = 0, abi::Place place = detail::here()) const {
+    detail::check(abi::ferry_v1_copy(target.data(), part(offset, target.size()), target.size_bytes(), place));
+  }
+
+  [[nodiscard]] std::vector<T> to_vector(abi::Place place = detail::here()) const {
+    if constexpr (std::is_same_v<T, bool>) {
+      std::vector<unsigned char> bytes(size_);
+      detail::check(abi::ferry_v1_copy(bytes.data(), data_, size_, place));
+      return {bytes.begin(), bytes.end()};
+    } else {
+      std::vector<T> values(size_);
+      copy_to(values, 0, place);
+      return values;
+    }
+  }
+
+private:
+  void allocate(const abi::DeviceId* device, std::size_t size, bool zeroed, abi::Place place) {
+    abi::Array array{.data = nullptr, .bytes = detail::bytes_of<T>(size), .alignment = alignof(T), .written = true};
+    detail::check(abi::ferry_v1_allocate(device, &array, zeroed, place, &staging_));
+    data_ = static_cast<T*>(const_cast<void*>(array.data));
+    size_ = size;
+  }
+
+  template <class Range> void fill(const abi::DeviceId* device, Range& values, abi::Place place) {
+    if constexpr (std::is_constructible_v<std::span<const T>, Range&>) {
+      const std::span<const T> source(values);
+      allocate(device, source.size(), false, place);
+      copy_from(source, 0, place);
+    } else {
+      std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> gathered;
+      for (auto&& value : values)
+        gathered.push_back(static_cast<T>(value));
+      allocate(device, gathered.size(), false, place);
+      detail::check(abi::ferry_v1_copy(data_, gathered.data(), size_ * sizeof(T), place));
+    }
+  }
+
+  [[nodiscard]] T* part(std::size_t offset, std::size_t count) const {
+    if (offset > size_ || count > size_ - offset)
+      detail::check(("ferry: a Buffer of " + std::to_string(size_) + " elements has no " + std::to_string(count) +
+                     " from position " + std::to_string(offset) + " on")
+                        .c_str());
+    return data_ + offset;
+  }
+
+  T* data_ = nullptr;
+  std::size_t size_ = 0;
+  abi::Staging* staging_ = nullptr;
+};
+
+template <std::ranges::range Range> Buffer(Range&&) -> Buffer<std::ranges::range_value_t<Range>>;
+template <std::ranges::range Range> Buffer(const Device&, Range&&) -> Buffer<std::ranges::range_value_t<Range>>;
+
+template <class T> struct Contiguous<Buffer<T>> : DataAndSize {};
+
+} // namespace ferry

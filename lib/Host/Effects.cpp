@@ -1,0 +1,119 @@
+#include "Host/Effects.h"
+
+#include "Host/KnownCalls.h"
+
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsX86.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+using enum abi::Touch;
+
+static Value *sizeOf(Type *Stored, const Instruction &I) {
+  return ConstantInt::get(Type::getInt64Ty(I.getContext()),
+                          I.getDataLayout().getTypeStoreSize(Stored).getKnownMinValue());
+}
+
+static Effect touching(Value *Pointer, Type *Stored, abi::Touch How, const Instruction &I) {
+  if (Pointer->getType()->getScalarType()->getPointerAddressSpace() != 0 || Stored->isScalableTy())
+    return {.Sync = Obstacle::Assembly};
+  return {.Touches = {{.Pointer = Pointer, .Size = sizeOf(Stored, I), .How = How}}};
+}
+
+static std::optional<Effect> effectOfIntrinsic(IntrinsicInst &Call) {
+  if (auto *Transfer = dyn_cast<MemTransferInst>(&Call))
+    return Effect{.Touches = {{.Pointer = Transfer->getRawSource(), .Size = Transfer->getLength(), .How = read},
+                              {.Pointer = Transfer->getRawDest(), .Size = Transfer->getLength(), .How = discard}}};
+  if (auto *Fill = dyn_cast<MemSetInst>(&Call))
+    return Effect{.Touches = {{.Pointer = Fill->getRawDest(), .Size = Fill->getLength(), .How = discard}}};
+
+  switch (Call.getIntrinsicID()) {
+  case Intrinsic::masked_load:
+  case Intrinsic::masked_expandload:
+    return touching(Call.getArgOperand(0), Call.getType(), read, Call);
+  case Intrinsic::masked_store:
+  case Intrinsic::masked_compressstore:
+    return touching(Call.getArgOperand(1), Call.getArgOperand(0)->getType(), write, Call);
+  case Intrinsic::masked_gather:
+    return touching(Call.getArgOperand(0), Call.getType()->getScalarType(), read, Call);
+  case Intrinsic::masked_scatter:
+    return touching(Call.getArgOperand(1), Call.getArgOperand(0)->getType()->getScalarType(), write, Call);
+  case Intrinsic::lifetime_end: {
+    auto *Local = dyn_cast<AllocaInst>(Call.getArgOperand(0));
+    if (!Local)
+      return Effect();
+    if (const std::optional<TypeSize> Size = Local->getAllocationSize(Call.getDataLayout()))
+      return touching(Local, ArrayType::get(Type::getInt8Ty(Call.getContext()), Size->getKnownMinValue()), discard,
+                      Call);
+    return Effect{.Sync = Obstacle::Unremarkable};
+  }
+  case Intrinsic::readcyclecounter:
+  case Intrinsic::readsteadycounter:
+  case Intrinsic::x86_rdtsc:
+  case Intrinsic::x86_rdtscp:
+    return Effect{.ReadsClock = true};
+  case Intrinsic::prefetch:
+  case Intrinsic::stacksave:
+    return Effect();
+  default:
+    return Call.isAssumeLikeIntrinsic() ? std::optional(Effect()) : std::nullopt;
+  }
+}
+
+bool canBeCopied(const Function &F) {
+  return !F.isDeclaration() && !F.isInterposable() && !F.hasOptNone() && !F.hasFnAttribute(Attribute::Naked) &&
+         !F.isPresplitCoroutine() && none_of(F, [](const BasicBlock &Block) { return Block.hasAddressTaken(); });
+}
+
+static Effect effectOfCallee(CallBase &Call) {
+  if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
+    if (std::optional<Effect> Known = effectOfIntrinsic(*Builtin))
+      return std::move(*Known);
+  auto *Callee = dyn_cast<Function>(Call.getCalledOperand()->stripPointerCasts());
+  // A constructor or a destructor is often an alias of its twin.
+  if (auto *Alias = dyn_cast<GlobalAlias>(Call.getCalledOperand()); Alias && !Alias->isInterposable())
+    Callee = dyn_cast<Function>(Alias->getAliasee());
+  if (Call.isMustTailCall() || Call.hasFnAttr(Attribute::ReturnsTwice))
+    return {.Sync = Obstacle::Unremarkable};
+  if (Callee)
+    if (std::optional<Effect> Known = effectOfKnownCall(Call, *Callee))
+      return std::move(*Known);
+
+  const MemoryEffects Visible =
+      Call.getMemoryEffects().getWithoutLoc(IRMemLocation::InaccessibleMem).getWithoutLoc(IRMemLocation::ErrnoMem);
+  const bool IsOwn = Callee && canBeCopied(*Callee) && Callee->getFunctionType() == Call.getFunctionType();
+  if (Visible.doesNotAccessMemory() && Call.doesNotThrow() && !Call.doesNotReturn() &&
+      (!IsOwn || Call.doesNotAccessMemory())) // One of this file's may free memory, which counts as inaccessible.
+    return {};
+  if (IsOwn && !Call.doesNotReturn())
+    return {.Callee = Callee};
+  if (Call.isInlineAsm() || (Callee && Callee->isIntrinsic()))
+    return {.Sync = Obstacle::Assembly};
+  if (!Callee)
+    return {.Sync = Obstacle::IndirectCall};
+  return {.Sync = Callee->isDeclaration() || Callee->isInterposable() ? Obstacle::OtherFile : Obstacle::NotOptimised};
+}
+
+Effect effectOf(Instruction &I) {
+  if (auto *Load = dyn_cast<LoadInst>(&I)) // Another thread can act only on what this one has released.
+    return touching(Load->getPointerOperand(), Load->getType(), read, I);
+  if (I.isAtomic())
+    return {.Sync = Obstacle::Atomic};
+  if (auto *Store = dyn_cast<StoreInst>(&I)) {
+    if (Store->isVolatile() && !isa<AllocaInst>(Store->getPointerOperand()->stripInBoundsOffsets()))
+      return {.Sync = Obstacle::Volatile};
+    return touching(Store->getPointerOperand(), Store->getValueOperand()->getType(), write, I);
+  }
+  if (auto *Call = dyn_cast<CallBase>(&I)) {
+    Effect Result = effectOfCallee(*Call);
+    for (unsigned Position = 0; Position < Call->arg_size(); ++Position)
+      if (Type *Copied = Call->getParamByValType(Position))
+        Result.Touches.push_back({.Pointer = Call->getArgOperand(Position), .Size = sizeOf(Copied, I), .How = read});
+    return Result;
+  }
+  return I.mayReadOrWriteMemory() ? Effect{.Sync = Obstacle::Unremarkable} : Effect();
+}
+
+} // namespace ferry

@@ -1,0 +1,140 @@
+#include "Host/Ranges.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+/// Touches that are no further apart than this use the same pages anyway.
+constexpr int64_t Nearby = 1024;
+
+Ranges::Ranges(ScalarEvolution &Evolution, const LoopInfo &Loops, const DominatorTree &Dominators,
+               std::function<bool(const Loop &)> IsQuiet)
+    : Evolution(Evolution), Loops(Loops), Dominators(Dominators), IsQuiet(std::move(IsQuiet)),
+      Expander(Evolution, "ferry", /*PreserveLCSSA=*/false) {}
+
+std::optional<Ranges::Hoisted> Ranges::outOf(const Loop &L, Hoisted Inner) const {
+  if (!IsQuiet(L) || !L.getLoopPreheader() || !Evolution.isLoopInvariant(Inner.Size, &L))
+    return std::nullopt;
+  Hoisted Outer{.Begin = Inner.Begin, .Size = Inner.Size, .Before = L.getLoopPreheader()->getTerminator()};
+  if (!Evolution.isLoopInvariant(Inner.Begin, &L)) {
+    const auto *Walk = dyn_cast<SCEVAddRecExpr>(Inner.Begin);
+    const auto *Step =
+        Walk && Walk->getLoop() == &L && Walk->isAffine() ? dyn_cast<SCEVConstant>(Walk->getOperand(1)) : nullptr;
+    const SCEV *Rounds = Evolution.getSymbolicMaxBackedgeTakenCount(&L);
+    // A loop that only its type bounds would seem to touch all memory.
+    if (!Step || Step->getAPInt().abs().ugt(Nearby) || isa<SCEVCouldNotCompute>(Rounds) ||
+        Evolution.getTypeSizeInBits(Rounds->getType()) > 64 ||
+        (isa<SCEVConstant>(Rounds) && cast<SCEVConstant>(Rounds)->getAPInt().getActiveBits() > 30))
+      return std::nullopt;
+    // No array is longer than this, and it keeps the sums from wrapping.
+    Type *Word = Inner.Begin->getType();
+    const SCEV *Most = Evolution.getConstant(Word, (uint64_t{1} << 56) / Step->getAPInt().abs().getZExtValue());
+    const SCEV *Distance =
+        Evolution.getMulExpr(Evolution.getUMinExpr(Evolution.getNoopOrZeroExtend(Rounds, Word), Most),
+                             Evolution.getConstant(Step->getAPInt().abs()));
+    Outer.Begin = Step->getAPInt().isNegative() ? Evolution.getMinusSCEV(Walk->getStart(), Distance) : Walk->getStart();
+    Outer.Size = Evolution.getAddExpr(Inner.Size, Distance);
+  }
+  if (!Expander.isSafeToExpandAt(Outer.Begin, Outer.Before) || !Expander.isSafeToExpandAt(Outer.Size, Outer.Before))
+    return std::nullopt;
+  return Outer;
+}
+
+std::optional<Ranges::Hoisted> Ranges::hoisted(const Touch &T, Instruction &I) const {
+  const Loop *L = Loops.getLoopFor(I.getParent());
+  if (!L || !IsQuiet(*L) || T.Pointer->getType()->isVectorTy())
+    return std::nullopt;
+  Type *Word = Type::getInt64Ty(I.getContext());
+  const SCEV *Begin = Evolution.getPtrToIntExpr(Evolution.getSCEV(T.Pointer), Word);
+  if (isa<SCEVCouldNotCompute>(Begin))
+    return std::nullopt;
+  std::optional<Hoisted> Best = outOf(
+      *L, {.Begin = Begin, .Size = Evolution.getTruncateOrZeroExtend(Evolution.getSCEV(T.Size), Word), .Before = &I});
+  // A loop's count means nothing where the loop is skipped, so a range does not leave the branch that guards it.
+  for (L = L->getParentLoop(); Best && L && L->getLoopLatch(); L = L->getParentLoop()) {
+    const bool IsMeaningful =
+        isa<SCEVConstant>(Best->Size) || Dominators.dominates(Best->Before->getParent(), L->getLoopLatch());
+    const std::optional<Hoisted> Further = IsMeaningful ? outOf(*L, *Best) : std::nullopt;
+    if (!Further)
+      break;
+    Best = Further;
+  }
+  return Best;
+}
+
+void Ranges::addHoisted(const Hoisted &Range, abi::Touch How) {
+  SmallVector<size_t> &Neighbours = AtPreheader[Range.Before];
+  constexpr size_t Recent = 32;
+  for (const size_t Number : ArrayRef(Neighbours).take_back(Recent)) {
+    Check &Other = Checks[Number];
+    if (Other.How != How || Other.Loop.Size != Range.Size)
+      continue;
+    if (const std::optional<APInt> Apart = Evolution.computeConstantDifference(Range.Begin, Other.Loop.Begin);
+        Apart && Apart->abs().ule(Nearby)) {
+      Other.First = std::min(Other.First, Apart->getSExtValue());
+      Other.Last = std::max(Other.Last, Apart->getSExtValue());
+      return;
+    }
+  }
+  Neighbours.push_back(Checks.size());
+  Checks.push_back({.Before = Range.Before, .How = How, .Loop = Range});
+}
+
+void Ranges::add(const Touch &T, Instruction &I) {
+  // Only an exact range may be discarded.
+  if (const std::optional<Hoisted> Range = hoisted(T, I))
+    return addHoisted(*Range, T.How == abi::Touch::read ? T.How : abi::Touch::write);
+  const auto *Size = dyn_cast<ConstantInt>(T.Size);
+  if (!Size || Size->getValue().ugt(Nearby) || T.How == abi::Touch::discard || T.Pointer->getType()->isVectorTy()) {
+    Checks.push_back({.Before = &I, .How = T.How, .Base = T.Pointer, .Size = T.Size});
+    return;
+  }
+
+  int64_t First = 0;
+  Value *Base = GetPointerBaseWithConstantOffset(T.Pointer, First, I.getDataLayout());
+  const int64_t Last = First + Size->getSExtValue();
+  const auto [Known, IsNew] = Open.try_emplace({Base, static_cast<unsigned>(T.How)}, Checks.size());
+  if (Check *Other = IsNew ? nullptr : &Checks[Known->second]; Other && Other->Before->getParent() == I.getParent() &&
+                                                               First <= Other->Last + Size->getSExtValue() &&
+                                                               Last >= Other->First - Size->getSExtValue()) {
+    Other->First = std::min(Other->First, First);
+    Other->Last = std::max(Other->Last, Last);
+    return;
+  }
+  Known->second = Checks.size();
+  Checks.push_back({.Before = &I,
+                    .How = T.How,
+                    .Base = Base,
+                    .Size = ConstantInt::get(Size->getType(), 0),
+                    .First = First,
+                    .Last = Last});
+}
+
+void Ranges::emit(Guards &Out) {
+  for (Check &C : Checks)
+    if (!C.Base) {
+      C.Base = Expander.expandCodeFor(C.Loop.Begin, nullptr, C.Before);
+      C.Size = Expander.expandCodeFor(C.Loop.Size, nullptr, C.Before);
+    }
+  Expander.clear();
+  for (const Check &C : Checks) {
+    const auto *Vector = dyn_cast<FixedVectorType>(C.Base->getType());
+    for (unsigned Lane = 0; Lane < (Vector ? Vector->getNumElements() : 1); ++Lane) {
+      IRBuilder<> Builder(C.Before);
+      Value *Begin = Builder.CreateBitOrPointerCast(Vector ? Builder.CreateExtractElement(C.Base, Lane) : C.Base,
+                                                    Builder.getInt64Ty());
+      Value *Size = Builder.CreateZExtOrTrunc(C.Size, Builder.getInt64Ty());
+      Out.touch(C.First != 0 ? Builder.CreateAdd(Begin, Builder.getInt64(C.First)) : Begin,
+                C.Last != C.First ? Builder.CreateAdd(Size, Builder.getInt64(C.Last - C.First)) : Size, C.How,
+                *C.Before);
+    }
+  }
+}
+
+} // namespace ferry

@@ -1,0 +1,58 @@
+// FERRY_PROFILE: a timeline in Chrome's trace format, which Perfetto opens, and a summary on stderr.
+#pragma once
+
+#include <ferry/abi/runtime.hpp>
+
+#include <chrono>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace ferry::runtime {
+
+using Clock = std::chrono::steady_clock;
+
+class Profile {
+public:
+  enum class Kind : std::uint8_t { kernel, to_device, to_host, wait };
+
+  struct Event {
+    Kind kind;
+    abi::DeviceId device;
+    std::string name, place;
+    Clock::time_point start, end;
+    std::uint64_t bytes = 0;
+  };
+
+  /// Null unless FERRY_PROFILE is set. Fails if its file cannot be written.
+  static Profile* active();
+
+  /// Goes straight to the file, so a long run takes no memory.
+  void record(const Event& event);
+
+private:
+  struct Total {
+    std::uint64_t count = 0, bytes = 0;
+    Clock::duration time{};
+  };
+
+  explicit Profile(const std::string& path);
+  void flush();
+  void print_summary() const;
+  /// Runs after the destructors of all that depends on this library.
+  [[gnu::destructor]] static void conclude();
+
+  std::mutex mutex_;
+  std::string path_;
+  int file_;
+  int process_;
+  std::string unwritten_;
+  bool is_damaged_ = false;
+  Clock::time_point origin_ = Clock::now();
+  std::set<int> tracks_;
+  std::map<std::pair<Kind, std::string>, Total> totals_;
+};
+
+} // namespace ferry::runtime

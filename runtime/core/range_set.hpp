@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+
+namespace ferry::runtime {
+
+struct HostRange {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  static HostRange at(const void* data, std::size_t bytes) {
+    const auto first = reinterpret_cast<std::uintptr_t>(data);
+    return {.begin = first, .end = first + bytes};
+  }
+
+  [[nodiscard]] std::size_t size() const { return end - begin; }
+  [[nodiscard]] void* data() const { return reinterpret_cast<void*>(begin); }
+  [[nodiscard]] bool overlaps(HostRange other) const { return std::max(begin, other.begin) < std::min(end, other.end); }
+  [[nodiscard]] bool contains(HostRange other) const { return begin <= other.begin && other.end <= end; }
+  /// For ranges that overlap.
+  [[nodiscard]] HostRange within(HostRange other) const {
+    return {.begin = std::max(begin, other.begin), .end = std::min(end, other.end)};
+  }
+  [[nodiscard]] HostRange hull(HostRange other) const {
+    return {.begin = std::min(begin, other.begin), .end = std::max(end, other.end)};
+  }
+  bool operator==(const HostRange&) const = default;
+};
+
+inline constexpr HostRange all_memory = {.begin = 0, .end = INT64_MAX};
+
+/// A set of addresses, as the fewest ranges. No argument is an empty range.
+class RangeSet {
+public:
+  /// Returns whether the set grew.
+  bool add(HostRange range);
+  void remove(HostRange range);
+
+  /// The lowest run of `range` that is in the set, or that is not; empty if there is none.
+  [[nodiscard]] HostRange first_present(HostRange range) const;
+  [[nodiscard]] HostRange first_absent(HostRange range) const;
+  [[nodiscard]] bool overlaps(HostRange range) const { return first_present(range).size() != 0; }
+
+  /// The widest range outside the set around one that is.
+  [[nodiscard]] HostRange gap_around(HostRange range) const;
+
+private:
+  std::map<std::uintptr_t, std::uintptr_t> begins_; ///< By their ends.
+};
+
+} // namespace ferry::runtime

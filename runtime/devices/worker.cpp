@@ -1,0 +1,61 @@
+#include "devices/worker.hpp"
+
+#include <utility>
+
+namespace ferry::runtime {
+
+Worker::~Worker() {
+  if (!thread_.joinable())
+    return;
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+void Worker::post(std::function<void()> task) {
+  constexpr std::size_t capacity = 256;
+  if (!thread_.joinable())
+    thread_ = std::thread([this] { work(); });
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return tasks_.size() < capacity; });
+  tasks_.push_back(std::move(task));
+  has_posted_ = true;
+  changed_.notify_all();
+}
+
+void Worker::idle() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return tasks_.empty(); });
+}
+
+void Worker::await_tasks() {
+  idle();
+  has_posted_ = false;
+  if (failure_)
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Worker::work() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
+    if (tasks_.empty())
+      return;
+    const std::function<void()>& task = tasks_.front();
+    lock.unlock();
+    try {
+      task();
+      lock.lock();
+    } catch (...) {
+      lock.lock();
+      failure_ = failure_ ? failure_ : std::current_exception();
+    }
+    tasks_.pop_front();
+    changed_.notify_all();
+  }
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace ferry::runtime {
+
+/// Runs tasks in order, on a thread that starts with the first. The caller serialises its use.
+class Worker {
+public:
+  Worker() = default;
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker();
+
+  /// Blocks while the queue is full.
+  void post(std::function<void()> task);
+
+  /// Waits for every task, and fails as the first that failed did.
+  void drain() {
+    if (has_posted_)
+      await_tasks();
+  }
+
+  /// Waits for every task, and leaves a failure for `drain`.
+  void idle();
+
+private:
+  void await_tasks();
+  void work();
+
+  bool has_posted_ = false;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> tasks_; ///< The first may be running.
+  std::exception_ptr failure_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+} // namespace ferry::runtime

@@ -1,0 +1,83 @@
+#include "launch/library_call.hpp"
+
+#include "launch/reach.hpp"
+#include "memory/lazy_transfers.hpp"
+#include "memory/residency.hpp"
+
+/// Its destructor needs the device's lock.
+struct ferry::abi::Call {
+  runtime::Device& device;
+  std::vector<Leaf> leaves;
+  std::vector<runtime::Mirror> inputs, outputs; ///< The arrays that no handle holds.
+  void* entered = nullptr;
+};
+
+namespace ferry::runtime {
+namespace {
+
+abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Array> arrays, void*& stream) {
+  const auto lock = device.acquire();
+  device.collect_fault();
+  auto call = std::make_unique<abi::Call>(device);
+  call->leaves.reserve(arrays.size());
+  std::pmr::vector<ReachedLeaf> leaves(std::pmr::new_delete_resource());
+  for (const abi::Array& array : arrays) {
+    call->leaves.push_back({.name = {.argument = static_cast<std::uint32_t>(leaves.size())},
+                            .alignment = array.alignment,
+                            .accessed = true,
+                            .written = array.written});
+    leaves.push_back({.leaf = &call->leaves.back(), .host = HostRange::at(array.data, array.bytes)});
+  }
+  has_written_aliases(leaves, site, {});
+
+  std::vector<Resident*> written;
+  for (ReachedLeaf& reached : leaves)
+    if (Resident* resident =
+            immortal<Residency>().find(device, {.host = reached.host,
+                                                .writes = reached.leaf->written,
+                                                .label = {.name = &reached.leaf->name, .site = &site}})) {
+      resident->prepare();
+      reached.device = resident->mirror.translate(reached.host.begin);
+      if (reached.leaf->written)
+        written.push_back(resident);
+    }
+  for (const LeafGroup& group : group_leaves(leaves)) {
+    const Mirror& mirror =
+        (group.written ? call->outputs : call->inputs)
+            .emplace_back(device, group.host, group.alignment, Label{.name = &group.first->name, .site = &site});
+    mirror.upload(group.host);
+    for (ReachedLeaf& reached : leaves)
+      if (reached.device == nullptr && group.host.contains(reached.host))
+        reached.device = mirror.translate(reached.host.begin);
+  }
+
+  stream = device.backend().stream();
+  call->entered = device.backend().enter();
+  for (Resident* resident : written)
+    resident->dirty = true;
+  for (std::size_t k = 0; k < arrays.size(); ++k)
+    arrays[k].data = leaves[k].device;
+  return call.release();
+}
+
+} // namespace
+
+abi::Call* begin_call(const abi::Site& site, Device& device, std::span<abi::Array> arrays, void*& stream) {
+  const abi::CallSite& call = immortal<Programs>().of(*site.module).manifest.sites[site.index];
+  return with_room([&] { return try_call(call, device, arrays, stream); });
+}
+
+void end_call(abi::Call* call, bool unwinding) {
+  Device& device = call->device;
+  const auto lock = device.acquire();
+  const std::unique_ptr<abi::Call> owner(call);
+  device.backend().leave(call->entered);
+  if (unwinding || call->outputs.empty())
+    return;
+  device.wait();
+  device.collect_fault();
+  for (const Mirror& mirror : call->outputs)
+    mirror.download(mirror.host());
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "launch/reach.hpp"
+#include "memory/lazy_transfers.hpp"
+#include "memory/residency.hpp"
+
+namespace ferry::runtime {
+
+/// Where a launch's leaves lie on the device: with a handle, on the thread's shelf, or in the mailbox.
+/// It needs the thread's lock and the device's.
+class Placement {
+public:
+  /// Sets each leaf's address on the device. It copies nothing in.
+  Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach);
+
+  /// Just before the launch.
+  void send(const BoundKernel::Proof& proof);
+  /// Once the launch has succeeded, as far as is known. If `has_results`, it must have finished.
+  void conclude(bool has_finished);
+
+  [[nodiscard]] bool has_results() const { return !results_.empty(); }
+  /// Whether the kernel writes something, and handles hold all of that.
+  [[nodiscard]] bool writes_only_held() const { return !written_residents_.empty() && !writes_plain_; }
+
+private:
+  [[nodiscard]] Label label_of(const abi::Leaf& leaf) const { return {.name = &leaf.name, .site = kernel_.site}; }
+  [[nodiscard]] std::size_t number_of(const LeafGroup& group) const {
+    return group.first - kernel_.plan->leaves.data();
+  }
+  void find_residents(Reach& reach);
+  std::byte* post(const LeafGroup& group);
+
+  Device& device_;
+  LazyTransfers& lazy_;
+  const BoundKernel& kernel_;
+  bool writes_plain_ = false;
+  std::pmr::vector<Resident*> written_residents_;
+  std::pmr::vector<LeafGroup> shelved_;
+  std::pmr::vector<std::pair<LeafGroup, std::byte*>> results_;
+  std::size_t mailbox_used_ = 0;
+};
+
+} // namespace ferry::runtime

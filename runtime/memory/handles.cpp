@@ -1,0 +1,190 @@
+#include "memory/handles.hpp"
+
+#include "core/failure.hpp"
+#include "core/process.hpp"
+#include "launch/reach.hpp"
+#include "memory/lazy_transfers.hpp"
+#include "memory/residency.hpp"
+
+struct ferry::abi::Staging {
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  explicit Staging(runtime::Device& owner) : device(owner) {}
+
+  /// Needs the device's lock.
+  ~Staging() {
+    for (runtime::Resident* resident : residents) {
+      if (!resident->is_filled)
+        device.await_uploads();
+      runtime::immortal<runtime::Residency>().drop(*resident);
+    }
+  }
+
+  runtime::Device& device;
+  std::vector<runtime::Resident*> residents;
+};
+
+namespace ferry::runtime {
+namespace {
+
+/// Labels for calls that the plugin has no record of. There are only as many as the source has such lines.
+class Labels {
+public:
+  Label at(abi::Place place, const char* name) {
+    static const abi::Name& first_argument = *new abi::Name{.argument = 0};
+    const std::scoped_lock lock(mutex_);
+    auto known = sites_.find(std::tuple(place.line, std::string_view(place.file), name));
+    if (known == sites_.end())
+      known = sites_
+                  .try_emplace({place.line, place.file, name},
+                               abi::CallSite{.file = place.file, .line = place.line, .arguments = {name}})
+                  .first;
+    return {.name = &first_argument, .site = &known->second};
+  }
+
+private:
+  std::mutex mutex_;
+  std::map<std::tuple<std::uint32_t, std::string, const char*>, abi::CallSite, std::less<>> sites_;
+};
+
+abi::Staging* hold_alone(Device& device, Mirror place, Resident::Kind kind) {
+  auto staging = std::make_unique<abi::Staging>(device);
+  staging->residents.push_back(&immortal<Residency>().hold(std::move(place), kind));
+  return staging.release();
+}
+
+void copy_in(Resident& target, HostRange to, HostRange from, Label label) {
+  Device& device = target.mirror.device();
+  const auto lock = device.acquire();
+  target.prepare();
+  target.dirty = true;
+  device.upload(target.mirror.translate(to.begin), from, label);
+}
+
+void copy_out(Resident& source, HostRange to, HostRange from, Label label) {
+  Device& device = source.mirror.device();
+  const auto lock = device.acquire();
+  source.prepare();
+  if (device.may_fault())
+    device.wait();
+  device.collect_fault();
+  device.download(to, source.mirror.translate(from.begin), label);
+}
+
+} // namespace
+
+abi::Staging* stage(const abi::Site& site, Device& device, const void* root) {
+  const abi::Manifest& manifest = immortal<Programs>().of(*site.module).manifest;
+  const abi::CallSite& call = manifest.sites[site.index];
+  LazyTransfers& lazy = LazyTransfers::of_this_thread();
+  const Reach reach(manifest.stagings[call.plan], call, *site.module, root, lazy, std::pmr::new_delete_resource());
+  const std::pmr::vector<LeafGroup> groups = group_leaves(reach.leaves);
+  for (const LeafGroup& group : groups)
+    lazy.give_up(group.host);
+
+  return with_room([&] {
+    const auto lock = device.acquire();
+    auto staging = std::make_unique<abi::Staging>(device);
+    for (const LeafGroup& group : groups)
+      staging->residents.push_back(&immortal<Residency>().hold(
+          device, {.host = group.host, .writes = group.written, .label = {.name = &group.first->name, .site = &call}},
+          group.alignment));
+    for (Resident* resident : staging->residents)
+      if (resident->holders == 1)
+        resident->start_filling();
+    return staging.release();
+  });
+}
+
+abi::Staging* allocate_buffer(Device& device, abi::Array& array, bool zeroed, abi::Place place) {
+  if (array.bytes == 0)
+    return nullptr;
+  const Label label = immortal<Labels>().at(place, "Buffer");
+  return with_room([&] {
+    const auto lock = device.acquire();
+    Allocation memory = allocate_for(device, label, array.bytes, array.alignment);
+    if (zeroed)
+      device.backend().zero(memory.data(), array.bytes);
+    array.data = memory.data();
+    return hold_alone(device, Mirror(device, HostRange::at(array.data, array.bytes), std::move(memory), label),
+                      Resident::Kind::buffer);
+  });
+}
+
+abi::Staging* lend(Device& device, const abi::Array& array, abi::Place place) {
+  if (array.bytes == 0)
+    return nullptr;
+  const Label label = immortal<Labels>().at(place, "lent memory");
+  if (array.data == nullptr)
+    fail(location(*label.site), ": a null pointer cannot be lent");
+  const HostRange range = HostRange::at(array.data, array.bytes);
+  LazyTransfers::of_this_thread().give_up(range); // On a CPU device it is the host's memory.
+  const auto lock = device.acquire();
+  device.backend().adopt(array.data, array.bytes);
+  return hold_alone(device, Mirror(device, range, Allocation(), label),
+                    array.written ? Resident::Kind::lent : Resident::Kind::lent_read_only);
+}
+
+void release(abi::Staging* staging, bool unwinding) {
+  Device& device = staging->device;
+  const auto lock = device.acquire();
+  const std::unique_ptr<abi::Staging> owner(staging);
+  bool hands_back = false;
+  const Resident* overwritten = nullptr;
+  for (Resident* resident : staging->residents) {
+    if (resident->has_stray_write())
+      overwritten = resident;
+    if (resident->has_host_copy() && resident->dirty)
+      resident->mirror.download(resident->mirror.host());
+    else if (resident->kind >= Resident::Kind::lent_read_only && !is_exiting())
+      device.wait(); // Its owner may free it next.
+    hands_back |= resident->dirty && resident->kind != Resident::Kind::buffer;
+  }
+  if (hands_back && !unwinding)
+    device.collect_fault();
+  if (overwritten != nullptr && !unwinding)
+    overwritten->report_stray_write();
+}
+
+void copy(HostRange to, HostRange from, abi::Place place) {
+  if (to.size() == 0)
+    return;
+  const Label label = immortal<Labels>().at(place, "copy");
+  if (to.overlaps(from))
+    fail(location(*label.site), ": the two sides of a copy overlap");
+  Resident* target = immortal<Residency>().find_anywhere({.host = to, .writes = true, .label = label});
+  Resident* source = immortal<Residency>().find_anywhere({.host = from, .writes = false, .label = label});
+  const auto named_after = [&](const Resident& held) {
+    return held.has_host_copy()
+               ? label
+               : immortal<Labels>().at(place, held.kind == Resident::Kind::buffer ? "Buffer" : "lent memory");
+  };
+  LazyTransfers& lazy = LazyTransfers::of_this_thread();
+  if (source == nullptr)
+    lazy.touch(from, abi::Touch::read);
+  if (target == nullptr)
+    lazy.give_up(to); // Not a discard: a copy that fails leaves it as it was.
+
+  if (source == nullptr && target == nullptr) {
+    std::memcpy(to.data(), from.data(), to.size());
+  } else if (source == nullptr) {
+    copy_in(*target, to, from, named_after(*target));
+  } else if (target == nullptr) {
+    copy_out(*source, to, from, named_after(*source));
+  } else if (Device& device = source->mirror.device(); &device == &target->mirror.device()) {
+    const auto lock = device.acquire();
+    source->prepare();
+    target->prepare();
+    target->dirty = true;
+    device.backend().copy(target->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
+  } else {
+    std::vector<std::byte> between(std::min<std::size_t>(to.size(), 32 << 20));
+    for (std::size_t done = 0; done < to.size(); done += between.size()) {
+      const HostRange piece = HostRange::at(between.data(), std::min(between.size(), to.size() - done));
+      copy_out(*source, piece, {.begin = from.begin + done, .end = from.end}, named_after(*source));
+      copy_in(*target, {.begin = to.begin + done, .end = to.end}, piece, named_after(*target));
+    }
+  }
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,158 @@
+#include "memory/lazy_transfers.hpp"
+
+#include <pthread.h>
+
+namespace ferry::runtime {
+namespace {
+
+thread_local LazyTransfers* own = nullptr;
+
+class Threads {
+public:
+  // A key's destructor runs after those of the thread's variables, which may launch.
+  Threads() {
+    pthread_key_create(&key_, [](void* ended) {
+      own = nullptr;
+      immortal<Threads>().remove(ended);
+    });
+  }
+
+  LazyTransfers* add() {
+    const std::scoped_lock lock(mutex_);
+    LazyTransfers* added = all_.emplace_back(std::make_shared<LazyTransfers>()).get();
+    pthread_setspecific(key_, added);
+    return added;
+  }
+
+  std::vector<std::shared_ptr<LazyTransfers>> all() {
+    const std::scoped_lock lock(mutex_);
+    return all_;
+  }
+
+private:
+  void remove(const void* ended) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(all_, [&](const auto& thread) { return thread.get() == ended; });
+  }
+
+  pthread_key_t key_{};
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<LazyTransfers>> all_;
+};
+
+} // namespace
+
+LazyTransfers& LazyTransfers::of_this_thread() {
+  if (own == nullptr) [[unlikely]]
+    own = immortal<Threads>().add();
+  return *own;
+}
+
+LazyTransfers* LazyTransfers::if_pending() { return own != nullptr && own->is_pending_ ? own : nullptr; }
+
+bool LazyTransfers::make_room() {
+  bool has_freed = false;
+  for (const std::shared_ptr<LazyTransfers>& thread : immortal<Threads>().all())
+    has_freed |= thread->empty_shelves();
+  return has_freed;
+}
+
+Shelf& LazyTransfers::shelf_for(Device& device) {
+  is_pending_ = true;
+  for (Shelf& shelf : shelves_)
+    if (&shelf.device() == &device)
+      return shelf;
+  return shelves_.emplace_back(device);
+}
+
+void LazyTransfers::release(Shelf& shelf, HostRange host, abi::Touch how, bool exactly) {
+  if (!shelf.obstacles(how).overlaps(host))
+    return;
+  const auto device_lock = shelf.device().acquire();
+  shelf.release(host, how, exactly);
+}
+
+HostRange LazyTransfers::touch(HostRange host, abi::Touch how) {
+  HostRange window = all_memory;
+  if (!is_pending_)
+    return window;
+  const std::scoped_lock lock(mutex_);
+  for (Shelf& shelf : shelves_) {
+    release(shelf, host, how, false);
+    window = window.within(shelf.obstacles(how).gap_around(host));
+  }
+  return window;
+}
+
+void LazyTransfers::give_up(HostRange host) {
+  if (!is_pending_)
+    return;
+  const std::scoped_lock lock(mutex_);
+  for (Shelf& shelf : shelves_)
+    release(shelf, host, abi::Touch::write, true);
+}
+
+void LazyTransfers::release_elsewhere(const Device& device, HostRange host, bool writes) {
+  if (shelves_.empty() || (shelves_.size() == 1 && &shelves_.front().device() == &device))
+    return;
+  const std::scoped_lock lock(mutex_);
+  for (Shelf& shelf : shelves_)
+    if (&shelf.device() != &device)
+      release(shelf, host, writes ? abi::Touch::write : abi::Touch::read, true);
+}
+
+void LazyTransfers::settle() {
+  const std::scoped_lock lock(mutex_);
+  for (Shelf& shelf : shelves_)
+    if (shelf.owes_wait) {
+      const auto device_lock = shelf.device().acquire();
+      shelf.device().wait();
+      shelf.owes_wait = false;
+    }
+}
+
+bool LazyTransfers::empty_shelves() {
+  const std::scoped_lock lock(mutex_);
+  bool has_freed = false;
+  for (Shelf& shelf : shelves_) {
+    if (shelf.is_empty() && !shelf.owes_wait)
+      continue;
+    has_freed |= !shelf.is_empty();
+    const auto device_lock = shelf.device().acquire();
+    if (shelf.owes_wait)
+      shelf.device().wait();
+    shelf.release(all_memory, abi::Touch::read, true);
+    shelf.clear();
+    shelf.device().allocator().trim();
+  }
+  return has_freed;
+}
+
+void LazyTransfers::sync() {
+  empty_shelves();
+  is_pending_ = false;
+}
+
+void LazyTransfers::abandon() {
+  const std::scoped_lock lock(mutex_);
+  for (Shelf& shelf : shelves_) {
+    const auto device_lock = shelf.device().acquire();
+    shelf.clear();
+  }
+  is_pending_ = false;
+}
+
+void LazyTransfers::open_window(std::uint32_t number, abi::Touch how, HostRange window) {
+  has_open_windows_ = true;
+  windows_.at(number + (how == abi::Touch::read ? 0 : abi::window_count)) = {
+      .begin = window.begin == 0 ? INT64_MIN : static_cast<std::int64_t>(window.begin),
+      .end = static_cast<std::int64_t>(window.end)};
+}
+
+void LazyTransfers::close_windows() {
+  last_read_ = {};
+  if (std::exchange(has_open_windows_, false))
+    windows_.fill({});
+}
+
+} // namespace ferry::runtime

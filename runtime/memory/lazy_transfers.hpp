@@ -1,0 +1,93 @@
+// The runtime's half of lazy transfers (see ferry/abi/lazy.hpp). A launch that is not lazy is one that syncs at once.
+#pragma once
+
+#include "core/failure.hpp"
+#include "memory/shelf.hpp"
+
+#include <list>
+
+namespace ferry::runtime {
+
+/// One thread's shelves. Other threads only ever empty them, when a device is full.
+/// Its lock comes before any device's, and its methods take both unless they say otherwise.
+class LazyTransfers {
+public:
+  static LazyTransfers& of_this_thread();
+  /// Null unless this thread has made a lazy launch since it last synced. It is quick.
+  static LazyTransfers* if_pending();
+  /// Empties every thread's shelves. Returns whether that freed anything.
+  static bool make_room();
+
+  /// Returns the window around the range, which is not empty.
+  HostRange touch(HostRange host, abi::Touch how);
+  /// The host gets the range back, and no device keeps it.
+  void give_up(HostRange host);
+  void settle();
+  /// On failure, what has not come back is still on the shelves.
+  void sync();
+  /// Copies nothing.
+  void abandon();
+
+  /// Before the runtime reads the host's memory on a launch's behalf.
+  void read(HostRange host) {
+    if (is_pending_ && !last_read_.contains(host) && host.size() != 0)
+      last_read_ = touch(host, abi::Touch::read);
+  }
+  /// Before a launch on `device` uses the range.
+  void release_elsewhere(const Device& device, HostRange host, bool writes);
+
+  // For a launch, which holds this lock and its device's.
+  [[nodiscard]] std::unique_lock<std::mutex> acquire() { return std::unique_lock(mutex_); }
+  Shelf& shelf_for(Device& device);
+  /// When obstacles have grown.
+  void close_windows();
+
+  [[nodiscard]] const abi::Window* windows() const { return windows_.data(); }
+  void open_window(std::uint32_t number, abi::Touch how, HostRange window);
+
+private:
+  void release(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);
+  bool empty_shelves();
+
+  std::mutex mutex_;
+  std::list<Shelf> shelves_;
+
+  // Only the thread itself uses these.
+  bool is_pending_ = false;
+  bool has_open_windows_ = false;
+  HostRange last_read_;
+  std::array<abi::Window, std::size_t{2} * abi::window_count> windows_{};
+};
+
+/// While one thread makes room on a device, the others must not fill it again.
+struct Shortage {
+  std::mutex mutex;
+  std::atomic<bool> is_acute = false;
+};
+
+/// Calls `work`, which takes its own locks. If a device is full, it tries again without what is only kept for speed.
+auto with_room(const auto& work) {
+  auto& shortage = immortal<Shortage>();
+  if (!shortage.is_acute.load(std::memory_order_relaxed)) [[likely]]
+    try {
+      return work();
+    } catch (const Failure& failure) {
+      if (!failure.lacks_memory)
+        throw;
+    }
+
+  const std::scoped_lock lock(shortage.mutex);
+  shortage.is_acute = true;
+  const std::unique_ptr<Shortage, void (*)(Shortage*)> ending(&shortage,
+                                                              [](Shortage* over) { over->is_acute = false; });
+  // Finding nothing to free once proves little: its owner may just have done so.
+  for (int fruitless = 0;;)
+    try {
+      return work();
+    } catch (const Failure& failure) {
+      if (!failure.lacks_memory || (!LazyTransfers::make_room() && ++fruitless == 2))
+        throw;
+    }
+}
+
+} // namespace ferry::runtime

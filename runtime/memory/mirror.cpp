@@ -1,0 +1,29 @@
+#include "memory/mirror.hpp"
+
+#include "core/failure.hpp"
+
+namespace ferry::runtime {
+
+Allocation allocate_for(Device& device, Label label, std::size_t bytes, std::size_t alignment, std::size_t skew) {
+  Allocation memory = device.allocator().allocate(bytes, alignment, skew);
+  if (memory.data() == nullptr)
+    fail_for_memory(location(*label.site), ": ", device.name(), " is out of memory: '", label.spell(), "' needs ",
+                    bytes, " bytes, and Ferry holds ", device.allocator().bytes_in_use(), " there");
+  return memory;
+}
+
+Mirror::Mirror(Device& device, HostRange host, std::uint64_t alignment, Label label)
+    : label(label), device_(&device), host_(host) {
+  if (device.is_beyond_host(host.data()))
+    fail(location(*label.site), ": '", label.spell(), "' lies in a GPU's memory: pass it through ferry::lend");
+  // Keeping the host's offset within the alignment keeps every member aligned, whatever type a later launch sees.
+  alignment_ = std::max<std::uint64_t>(alignment, alignof(std::max_align_t));
+  memory_ = allocate_for(device, label, host.size(), alignment_, host.begin % alignment_);
+  data_ = memory_.data();
+}
+
+Mirror::Mirror(Device& device, HostRange place, Allocation memory, Label label)
+    : label(label), device_(&device), host_(place), memory_(std::move(memory)),
+      data_(static_cast<std::byte*>(place.data())) {}
+
+} // namespace ferry::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "devices/device.hpp"
+
+namespace ferry::runtime {
+
+/// A device's copy of a range of host memory. Its methods, and its destructor, need the device's lock.
+class Mirror {
+public:
+  /// Allocates, and fails if memory is short. It copies nothing.
+  Mirror(Device& device, HostRange host, std::uint64_t alignment, Label label);
+  /// For memory that is on the device alone, and so stands for itself. `memory` is empty if someone else owns it.
+  Mirror(Device& device, HostRange place, Allocation memory, Label label);
+
+  void upload(HostRange part) const { device_->upload(translate(part.begin), part, label); }
+  void download(HostRange part) const { device_->download(part, translate(part.begin), label); }
+
+  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] HostRange host() const { return host_; }
+  [[nodiscard]] std::uint64_t alignment() const { return alignment_; }
+  [[nodiscard]] std::byte* translate(std::uintptr_t host) const { return data_ + (host - host_.begin); }
+
+  Label label;
+
+private:
+  Device* device_;
+  HostRange host_;
+  std::uint64_t alignment_ = 1;
+  Allocation memory_;
+  std::byte* data_;
+};
+
+/// Fails if memory is short.
+Allocation allocate_for(Device& device, Label label, std::size_t bytes, std::size_t alignment, std::size_t skew = 0);
+
+} // namespace ferry::runtime

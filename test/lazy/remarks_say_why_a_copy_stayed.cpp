@@ -1,0 +1,27 @@
+// RUN: %compile %s -fplugin-arg-ferry-arch=cpu -fplugin-arg-ferry-remarks -o %t.o 2>&1 | grep -E 'arrays (stay|come)' | sort -t: -k2n | FileCheck %s --implicit-check-not=remark:
+#include <ferry/ferry.hpp>
+
+#include <atomic>
+#include <cstdio>
+
+void log_state(int step);
+
+[[ferry::kernel]] void bump(std::size_t i, std::vector<int>& y) { ++y[i]; }
+
+void run(std::vector<int>& y, std::atomic<int>& progress, void (*notify)(int), int steps) {
+  for (int step = 0; step < steps; ++step) {
+    // CHECK: .cpp:[[@LINE+1]]:5: remark: this launch's arrays stay on the device until the host touches them
+    ferry::offload<bump>(y.size(), y);
+    std::printf("%d\n", y[0]);
+    if (step % 10 == 0)
+      // CHECK: .cpp:[[@LINE+1]]:7: remark: arrays come back from the device here, since 'log_state' is defined in another file; 'ferry::preload' would keep them there
+      log_state(step);
+    else if (step % 10 == 1)
+      // CHECK: .cpp:[[@LINE+1]]:7: remark: {{.*}} an atomic operation
+      ++progress;
+    else if (step % 10 == 2)
+      // CHECK: .cpp:[[@LINE+1]]:7: remark: {{.*}} cannot tell which function
+      notify(step);
+  }
+  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'run' returns to code in another file
+}

@@ -1,0 +1,90 @@
+"""Prints random host programs that mix launches with host actions: `host_programs.py SEED COUNT`."""
+import random
+import sys
+
+VECTORS = ["h.a", "h.b", "h.c"]
+ARRAYS = VECTORS + ["global<O>"]
+
+
+class Program:
+    def __init__(self, rng, name):
+        self.rng = rng
+        self.name = name
+        self.helpers = []
+
+    def view(self, array):
+        return f"h.window({array})" if self.rng.random() < 0.3 else f"Words({array})"
+
+    def launch(self, x, y):
+        kernel = self.rng.choice(["mix_in", "mix_in", "derive", "odd_only", "gather"])
+        if kernel != "gather" and self.rng.random() < 0.2:
+            return f"{{ Words w = {y}; h.template launch<{kernel}>(w, w, 0); }}"
+        return f"h.template launch<{kernel}>({x}, {y}, {int(self.rng.random() < 0.15)});"
+
+    def action(self):
+        x, y = map(self.view, self.rng.sample(ARRAYS, 2))
+        u, v = self.rng.sample(VECTORS, 2)
+        if self.rng.random() < 0.4:
+            return self.launch(x, y)
+        return self.rng.choice([
+            f"h.note({u}[h.below({u}.size())]);",
+            f"{{ Word* p = h.below(2) ? {u}.data() : {v}.data(); p[3] = h.hash; }}",
+            f"h.sweep({x}, {self.rng.choice([1, 1, 3, 1100])});",
+            f"h.chase({x});",
+            f"h.backwards({x});",
+            f"h.rows({x});",
+            f"std::ranges::fill({x}, {self.rng.choice(['0', 'h.hash'])});",
+            f"{{ Words x = {x}, y = {y}; std::memcpy(y.data(), x.data(), std::min(x.size_bytes(), y.size_bytes())); }}",
+            f"h.note(std::memcmp({u}.data(), {v}.data(), 16) < 0);",
+            f"std::ranges::sort({x});",
+            f"std::swap({u}, {v});",
+            f"{u}.resize(4 + h.below(6000), 9);",
+            f"{u} = std::vector<Word>({u}.size(), h.hash);",
+            f"{u} = {v};",
+            f"{{ Word sum = 1; h.reduce({x}, sum); h.note(sum); }}",
+            f"h.reduce({u}, {v}[2]);",
+            f"h.on_stack({y});",
+            f"h.on_heap({y});",
+            f"h.by_library({x});",
+            f"h.by_thread({x});",
+        ])
+
+    def block(self, depth, leaving):
+        lines = []
+        for _ in range(self.rng.randint(2, 5)):
+            kind = self.rng.random() if depth < 2 else 1
+            if kind < 0.15:
+                lines.append(f"for (int k = h.below(4); k >= 0; --k) {self.block(depth + 1, leaving)}")
+            elif kind < 0.22:
+                lines.append(f"if (h.below(2)) {self.block(depth + 1, leaving)}")
+            elif kind < 0.29:
+                body = self.block(depth + 1, "throw std::out_of_range(\"\");")
+                lines.append(f"try {body} catch (const std::out_of_range&) {{ {self.action()} }}")
+            elif kind < 0.4:
+                body = self.block(depth + 1, self.rng.choice([leaving, "return;"]))
+                name = f"{self.name}_{len(self.helpers)}"
+                self.helpers.append(f"template <bool O> [[gnu::noinline]] static void {name}(Host<O>& h) {body}")
+                lines.append(f"{name}(h);")
+            else:
+                lines.append(self.action())
+            if self.rng.random() < 0.1:
+                lines.append(f"if (h.below(4) == 0) {leaving}")
+        return "{\n" + "\n".join(lines) + "\n}"
+
+    def source(self):
+        body = f"{{ for (int step = 0; step < 6; ++step) {self.block(0, 'return;')} }}"
+        return "\n".join(self.helpers + [f"template <bool O> static void {self.name}(Host<O>& h) {body}"])
+
+
+def main():
+    rng, count = random.Random(int(sys.argv[1])), int(sys.argv[2])
+    print('#include "host_actions.hpp"')
+    for number in range(count):
+        print(Program(rng, f"program{number}").source())
+    print("int main() {\nint agreeing = 0;")
+    for number in range(count):
+        print(f"agreeing += agree<program{number}<true>, program{number}<false>>({number});")
+    print(f'std::printf("%d of {count} agree\\n", agreeing);\nreturn agreeing != {count};\n}}')
+
+
+main()
