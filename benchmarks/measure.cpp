@@ -56,8 +56,9 @@ const Variant* variant_named(std::string_view name) {
 
 void check_results(const Problem& problem, const Inputs& inputs, const std::vector<const Variant*>& compared) {
   const bool is_large = problem.size == "large";
-  const bool by_identity = is_large && (problem.kernel == Kernel::gemm || problem.kernel == Kernel::mat_mat_shared);
-  const int repetitions = is_large ? 1 : 2;
+  const bool by_identity =
+      problem.size != "small" && (problem.kernel == Kernel::gemm || problem.kernel == Kernel::mat_mat_shared);
+  const int repetitions = problem.size == "small" ? 2 : 1;
   Results wanted = inputs.initial;
   if (!by_identity)
     run_staged(*variant_named("serial"), problem.kernel, inputs, wanted, repetitions);

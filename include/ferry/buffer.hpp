@@ -26,6 +26,9 @@ inline void require_kernel() {
 #endif
 }
 
+/// Asks for a `Buffer` that is not zeroed, for whoever writes all that they read of it.
+struct Unset {};
+
 } // namespace detail
 
 /// Owns device memory. It converts to a span, which is for launches and copies: the host cannot follow it.
@@ -47,6 +50,9 @@ public:
   explicit Buffer(std::size_t size, abi::Place place = detail::here()) { allocate(nullptr, size, true, place); }
   Buffer(const Device& device, std::size_t size, abi::Place place = detail::here()) {
     allocate(&device.id(), size, true, place);
+  }
+  Buffer(const Device& device, std::size_t size, detail::Unset /*tag*/, abi::Place place = detail::here()) {
+    allocate(&device.id(), size, false, place);
   }
 
   template <class Range>

@@ -2,15 +2,17 @@
 // The operation must be associative.
 #pragma once
 
+#include <ferry/buffer.hpp>
 #include <ferry/detail/standard.hpp>
 #include <ferry/offload.hpp>
+#include <ferry/region.hpp>
 #include <ferry/team.hpp>
 
 #include <array>
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
+#include <utility>
 
 namespace ferry {
 namespace detail {
@@ -48,79 +50,119 @@ template <class U, class T, class Combine> struct Scan {
 
   Scan(const Device& device, std::span<const U> from, std::span<T> to, Maybe first, Combine combine)
       : in(from), out(to), start(first), join{combine} {
-    const std::size_t most_shares = device.is_gpu() ? 1024 : 64;
+    const std::size_t most_shares = device.is_gpu() ? 512 : 64;
     tiles = ((in.size() - 1) / (most_shares * tile)) + 1;
     shares = ((in.size() - 1) / (tiles * tile)) + 1;
   }
 
-  /// Goes on from `sum` over `from(first)` to `from(end - 1)`, and assigns the results to `to(k)`.
-  void scan_run(Maybe sum, std::size_t first, std::size_t end, const auto& from, const auto& to) const {
-    for (std::size_t k = first; k < end; ++k) {
-      const Maybe next = join(sum, {static_cast<T>(from(k)), true});
-      to(k) = start.is_there ? sum.value : next.value;
-      sum = next;
-    }
+  /// Adds an element to the sum so far, and returns the result for that element.
+  [[nodiscard]] T advance(Maybe& sum, const T& element) const {
+    const Maybe before = std::exchange(sum, join(sum, {element, true}));
+    return start.is_there ? before.value : sum.value;
   }
 
+  /// Whoever writes an element is the only one to read it, also if `in` is `out`.
+  void write(std::size_t at, const T& value) const { unchecked(out[at]) = value; }
+
   void on_cpu(const Device& device, std::span<T> totals) const {
-    const auto element = [this](std::size_t k) { return in[k]; };
     offload(device, shares - 1, [=, this](std::size_t share) {
+      const auto element = [this](std::size_t k) { return in[k]; };
       totals[share] = join.fold({}, share * tiles * tile, (share + 1) * tiles * tile, element).value;
     });
     offload(device, shares, [=, this](std::size_t share) {
-      const std::size_t first = share * tiles * tile;
-      scan_run(join.fold(start, 0, share, [&](std::size_t k) { return totals[k]; }), first,
-               std::min(first + (tiles * tile), in.size()), element, [this](std::size_t k) -> T& { return out[k]; });
+      Maybe sum = join.fold(start, 0, share, [&](std::size_t k) { return totals[k]; });
+      for (std::size_t at = share * tiles * tile; at < std::min((share + 1) * tiles * tile, in.size()); ++at)
+        write(at, advance(sum, static_cast<T>(in[at])));
     });
   }
 
   /// A tile passes through shared memory, so that neighbouring members touch neighbouring elements of the arrays.
   struct Staging {
-    /// With a gap after each run, which keeps the members' runs in different banks.
-    T& operator()(std::size_t k) const { return cells[run == 1 ? k : k + (k / run)]; }
-    T* cells = shared_array<T, run == 1 ? tile : tile + Members::size>();
+    /// A gap after each run keeps the members' runs in different banks.
+    static constexpr std::size_t pitch = run == 1 ? 1 : run + 1;
+
+    [[nodiscard]] T& in_run(const Members& team, std::size_t k) const { return cells[(team.rank() * pitch) + k]; }
+    [[nodiscard]] T& in_row(const Members& team, std::size_t row) const {
+      const std::size_t cell = (row * Members::size) + team.rank();
+      return cells[(cell / run * pitch) + (cell % run)];
+    }
+
+    T* cells = shared_array<T, pitch * Members::size>();
   };
 
-  /// Returns the sum of the caller's run, in a tile that has `count` elements.
-  [[nodiscard]] Maybe load_tile(const Members& team, const Staging& staged, std::size_t first,
-                                std::size_t count) const {
-    barrier();
+  /// Unrolled, so that all loads are under way before the first is needed.
+  static void for_each_of_run(const auto& work) {
+    [&]<std::size_t... K>(std::index_sequence<K...>) { (work(K), ...); }(std::make_index_sequence<run>{});
+  }
+
+  /// Returns the sum of the caller's run. Only the last tile can be short.
+  template <bool IsWhole>
+  [[nodiscard]] Maybe load_tile(const Members& team, const Staging& staged, std::size_t first) const {
     std::array<T, run> mine{};
-    for (std::size_t k = 0; k < run; ++k)
-      if (const std::size_t cell = (k * Members::size) + team.rank(); cell < count)
-        mine[k] = static_cast<T>(in[first + cell]);
-    for (std::size_t k = 0; k < run; ++k)
-      staged((k * Members::size) + team.rank()) = mine[k];
+    for_each_of_run([&](std::size_t row) {
+      if (const std::size_t at = first + (row * Members::size) + team.rank(); IsWhole || at < in.size())
+        mine[row] = static_cast<T>(in[at]);
+    });
     barrier();
-    return join.fold({}, team.rank() * run, std::min((team.rank() + 1) * run, count), staged);
+    for_each_of_run([&](std::size_t row) { staged.in_row(team, row) = mine[row]; });
+    barrier();
+    const auto exists = [&](std::size_t k) { return IsWhole || first + (team.rank() * run) + k < in.size(); };
+    T sum = staged.in_run(team, 0);
+    for_each_of_run([&](std::size_t k) {
+      if (k > 0 && exists(k))
+        sum = static_cast<T>(join.combine(sum, staged.in_run(team, k)));
+    });
+    return {sum, exists(0)};
   }
 
   void sum_share(const Members& team, std::span<T> totals) const {
     const Staging staged;
     Maybe total{};
-    for (std::size_t k = 0; k < tiles; ++k)
-      total = join(total, team.reduce(load_tile(team, staged, ((team.id() * tiles) + k) * tile, tile), join));
+    for (std::size_t k = 0; k < tiles; ++k) {
+      const T mine = load_tile<true>(team, staged, ((team.id() * tiles) + k) * tile).value;
+      total = join(total, {team.reduce(mine, join.combine), true});
+    }
     if (team.rank() == 0)
       totals[team.id()] = total.value;
   }
 
+  /// Returns the sum after the tile.
+  template <bool IsWhole>
+  [[nodiscard]] Maybe scan_tile(const Members& team, const Staging& staged, std::size_t first, Maybe before) const {
+    const Maybe mine = load_tile<IsWhole>(team, staged, first);
+    Maybe sum = before;
+    if constexpr (IsWhole) {
+      const auto sums = team.prefixes(mine.value, join.combine);
+      if (team.rank() > 0)
+        sum = join(before, {sums[team.rank() - 1], true});
+      before = join(before, {sums[Members::size - 1], true});
+    } else {
+      sum = team.exclusive_scan(mine, before, join);
+    }
+    for_each_of_run([&](std::size_t k) {
+      if (IsWhole || first + (team.rank() * run) + k < in.size())
+        staged.in_run(team, k) = advance(sum, T(staged.in_run(team, k)));
+    });
+    barrier();
+    for_each_of_run([&](std::size_t row) {
+      if (const std::size_t at = first + (row * Members::size) + team.rank(); IsWhole || at < out.size())
+        write(at, staged.in_row(team, row));
+    });
+    return before;
+  }
+
   void scan_share(const Members& team, std::span<const T> totals) const {
     const Staging staged;
-    const std::size_t each = (team.id() + Members::size - 1) / Members::size;
+    const std::size_t each = (shares + Members::size - 1) / Members::size;
     const Maybe earlier = join.fold({}, team.rank() * each, std::min((team.rank() + 1) * each, team.id()),
                                     [&](std::size_t k) { return totals[k]; });
     Maybe before = join(start, team.reduce(earlier, join));
     for (std::size_t k = 0; k < tiles; ++k) {
       const std::size_t first = ((team.id() * tiles) + k) * tile;
-      const std::size_t count = first < in.size() ? std::min(tile, in.size() - first) : 0;
-      const auto sums = team.prefixes(load_tile(team, staged, first, count), join);
-      scan_run(team.rank() == 0 ? before : join(before, sums[team.rank() - 1]), team.rank() * run,
-               std::min((team.rank() + 1) * run, count), staged, staged);
-      before = join(before, sums[Members::size - 1]);
-      barrier();
-      for (std::size_t row = 0; row < run; ++row)
-        if (const std::size_t cell = (row * Members::size) + team.rank(); first + cell < in.size())
-          out[first + cell] = staged(cell);
+      if (first + tile <= in.size())
+        before = scan_tile<true>(team, staged, first, before);
+      else if (first < in.size())
+        before = scan_tile<false>(team, staged, first, before);
     }
   }
 
@@ -145,9 +187,8 @@ void scan(const Device& device, std::span<const U> in, std::span<T> out, std::op
   if (in.empty())
     return;
   const Scan<U, T, Combine> work(device, in, out, {first.value_or(T{}), first.has_value()}, combine);
-  std::vector<T> scratch(work.shares - 1);
+  Buffer<T> scratch(device, work.shares - 1, Unset{});
   const std::span<T> totals = scratch;
-  const auto staged = preload_mut(device, totals);
   if (device.is_gpu())
     work.on_gpu(device, totals);
   else

@@ -8,9 +8,11 @@
 #include <ferry/preload.hpp>
 #include <ferry/shape.hpp>
 
+#include <array>
 #include <concepts>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace ferry {
@@ -153,14 +155,47 @@ public:
 
   void check(Range indices, std::size_t size) const {
     detail::require_parts("Scatter", indices, bytes_.size() / width_);
-    std::vector<std::uint64_t> current((bytes_.size() / sizeof(std::uint64_t)) + 1);
-    // A kernel may have computed them.
-    detail::check(abi::ferry_v1_copy(current.data(), bytes_.data(), bytes_.size(), detail::here()));
+    Checked now{.data = bytes_.data(),
+                .width = width_,
+                .is_signed = is_signed_,
+                .begin = indices.begin,
+                .end = indices.end,
+                .size = size};
+    detail::check(abi::ferry_v1_edition(bytes_.data(), bytes_.size(), &now.edition));
+    thread_local std::array<Checked, 8> passed{};
+    for (const Checked& earlier : passed)
+      if (now.edition != 0 && earlier == now)
+        return;
+    check_each(static_cast<std::size_t>(indices.begin), static_cast<std::size_t>(indices.end), size);
+    for (Checked& earlier : passed) // The newest is the first.
+      std::swap(earlier, now);
+  }
+
+private:
+  /// All that a check depends on. Indices that stay on a device need only one.
+  struct Checked {
+    const void* data;
+    std::size_t width;
+    bool is_signed;
+    std::int64_t begin, end;
+    std::size_t size;
+    std::uint64_t edition = 0;
+
+    bool operator==(const Checked&) const = default;
+  };
+
+  void check_each(std::size_t begin, std::size_t end, std::size_t size) const {
     const std::uint64_t limit =
         is_signed_ ? std::min<std::uint64_t>(size, std::uint64_t{1} << ((8 * width_) - 1)) : size;
+    std::uint64_t least = 0;
+    const auto rises = [&](std::size_t /*index*/, std::uint64_t target) {
+      return target >= std::exchange(least, target + 1) && target < limit;
+    };
+    if (all_targets(begin, end, rises)) // As most lists do, which is much quicker to see.
+      return;
+
     std::vector<bool> is_taken(size);
-    for (auto index = static_cast<std::size_t>(indices.begin); std::cmp_less(index, indices.end); ++index) {
-      const std::uint64_t target = number_at(current.data(), index);
+    static_cast<void>(all_targets(begin, end, [&](std::size_t index, std::uint64_t target) {
       if (target >= limit)
         detail::refuse_region("Scatter sends index " + std::to_string(index) + " outside its array of " +
                               std::to_string(size) + " elements");
@@ -168,10 +203,23 @@ public:
         detail::refuse_region("Scatter sends index " + std::to_string(index) + " to element " + std::to_string(target) +
                               ", which an earlier index has too");
       is_taken[target] = true;
-    }
+      return true;
+    }));
   }
 
-private:
+  /// Reads them as kernels would, since one may have computed them.
+  [[nodiscard]] bool all_targets(std::size_t begin, std::size_t end, const auto& passes) const {
+    std::vector<std::uint64_t> piece(std::min<std::size_t>(end - begin, 1 << 16));
+    for (std::size_t first = begin; first < end; first += piece.size()) {
+      const std::size_t count = std::min(piece.size(), end - first);
+      detail::check(abi::ferry_v1_copy(piece.data(), bytes_.data() + (first * width_), count * width_, detail::here()));
+      for (std::size_t k = 0; k < count; ++k)
+        if (!passes(first + k, number_at(piece.data(), k)))
+          return false;
+    }
+    return true;
+  }
+
   template <class Unsigned> static std::uint64_t load(const void* numbers, std::size_t index) {
     using AnyInteger [[gnu::may_alias]] = Unsigned; // `memcpy` would have a GPU load it byte by byte.
     return static_cast<const AnyInteger*>(numbers)[index];

@@ -74,7 +74,7 @@ public:
     // A loop has enough loads in flight once it is unrolled.
     if (Living.empty() || (Loops && !SharesInLoop))
       return 1;
-    if (Loads <= 4 && Work <= 50)
+    if (Loops && Loads <= 4 && Work <= 50)
       return MostIndices;
     return Loads <= 8 && Work <= 100 ? MostIndices / 2 : 1;
   }

@@ -6,6 +6,7 @@
 #include "prover/prover.hpp"
 
 #include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Module.h"
 
@@ -76,7 +77,9 @@ static void append(abi::Summary &Whole, const abi::Summary &Part, ArrayRef<uint3
 }
 
 /// Tries a made-up launch with every number alike and every array ample, which spares code for what never fuses.
-static bool collidesInSample(const abi::Plan &Whole, ArrayRef<int64_t> Inputs) {
+static bool collidesInSample(const abi::Plan &Whole, ArrayRef<abi::ValueKind> Kinds, int64_t Number) {
+  const auto Inputs = map_to_vector(
+      Kinds, [&](abi::ValueKind Kind) { return Kind == abi::ValueKind::count ? int64_t{1} << 30 : Number; });
   const abi::Domain Domain{.begin = {4, 4, 4}, .end = {8, 8, 8}};
   const auto Arrays = to_vector(seq<uint32_t>(Whole.leaves.size()));
   return !prover::prove({.summary = Whole.summary,
@@ -92,7 +95,7 @@ std::optional<abi::Fusion> Fuser::plan(const SiteRun &Run) const {
   abi::Plan &Whole = Planned.plan;
   Whole.indices = blockOf(Run.front()).kernel().Plan.indices;
   StringMap<uint32_t> ArrayNamed;
-  std::vector<int64_t> Sample;
+  std::vector<abi::ValueKind> Inputs;
   for (const uint32_t Site : Run) {
     const Kernel &K = blockOf(Site).kernel();
     if (!isFusible(K) || K.Plan.indices.size() != Whole.indices.size() ||
@@ -107,11 +110,13 @@ std::optional<abi::Fusion> Fuser::plan(const SiteRun &Run) const {
     }
     append(Whole.summary, K.Plan.summary, ArrayRef(Planned.arrays).take_back(K.Plan.leaves.size()), Whole.block_size);
     for (const unsigned Input : K.SummaryInputs)
-      Sample.push_back(K.Values[Input].Record.kind == abi::ValueKind::count ? int64_t{1} << 30 : 67);
+      Inputs.push_back(K.Values[Input].Record.kind);
     Whole.block_size += K.Plan.block_size;
     Whole.name += (Whole.name.empty() ? "" : " + ") + K.Plan.name;
   }
-  if (Whole.block_size > abi::max_direct_block || collidesInSample(Whole, Sample))
+  // One number suits pitches, and the other offsets.
+  if (Whole.block_size > abi::max_direct_block ||
+      (collidesInSample(Whole, Inputs, 67) && collidesInSample(Whole, Inputs, 0)))
     return std::nullopt;
   return Planned;
 }

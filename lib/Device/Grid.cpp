@@ -146,6 +146,9 @@ void mapOntoGrid(const Instance &In) {
   const bool Batches = IsTuned && Reduces && In.K.Coarsens && In.K.Plan.team.empty() &&
                        In.body().getInstructionCount() <= LongestInBatches;
 
+  if (Batches && In.Family != abi::Family::cpu)
+    In.K.Plan.indices_per_thread = Batch;
+
   SmallVector<Value *> Indices;
   for (unsigned Dimension = 0; Dimension < In.K.Plan.indices.size(); ++Dimension) {
     Builder.SetInsertPoint(&Call);

@@ -126,7 +126,6 @@ void awaitPreviousKernel(Function &Entry) {
   // No load of an array is in this block: each is behind the test that the thread has an index.
   IRBuilder<> Builder(&Entry.getEntryBlock(), Entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   callIntrinsic(Builder, "nvvm.griddepcontrol.wait");
-  callIntrinsic(Builder, "nvvm.griddepcontrol.launch.dependents");
 }
 
 void defineEntry(Function &Run, Family Family, StringRef Symbol, const abi::Plan &Plan) {

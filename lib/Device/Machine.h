@@ -28,7 +28,7 @@ void abandonThread(llvm::IRBuilderBase &Builder, abi::Family Family, llvm::Value
 /// Narrows an atomic operation or a fence from the whole system to the device.
 void lowerAtomic(llvm::Instruction &I, abi::Family Family);
 
-/// Lets the entry be launched while the kernel before it still runs, and the next while this one does. It waits for the
+/// Lets the entry be launched while the kernel before it still runs. It waits for the
 /// earlier one before it touches memory. This must follow the optimiser, which would move read-only loads above that.
 void awaitPreviousKernel(llvm::Function &Entry);
 

@@ -110,15 +110,21 @@ Program::Program(const abi::Module& module) : source(module.source), checksum(mo
   images = unpack_images(packed);
 }
 
-const std::vector<abi::Plan>& Program::kernels(abi::Family family) const {
-  return std::ranges::find(manifest.targets, family, &abi::Target::family)->kernels;
+const abi::Target& Program::target(abi::Family family) const {
+  return *std::ranges::find(manifest.targets, family, &abi::Target::family);
+}
+
+std::string Program::symbol(std::size_t number) const {
+  const std::size_t variants = 2 * manifest.targets.front().kernels.size();
+  return number < variants ? abi::kernel_symbol(number / 2, static_cast<abi::Variant>(number % 2))
+                           : abi::fusion_symbol(number - variants);
 }
 
 std::vector<std::string> Program::symbols() const {
-  std::vector<std::string> all;
-  for (std::uint32_t kernel = 0; kernel < manifest.targets.front().kernels.size(); ++kernel)
-    for (const abi::Variant variant : {abi::Variant::general, abi::Variant::tuned})
-      all.push_back(abi::kernel_symbol(kernel, variant));
+  const abi::Target& any = manifest.targets.front();
+  std::vector<std::string> all((2 * any.kernels.size()) + any.fusions.size());
+  for (std::size_t number = 0; number < all.size(); ++number)
+    all[number] = symbol(number);
   return all;
 }
 

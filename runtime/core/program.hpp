@@ -38,8 +38,9 @@ struct Program {
   abi::Manifest manifest;
   std::vector<Image> images;
 
-  [[nodiscard]] const std::vector<abi::Plan>& kernels(abi::Family family) const;
-  /// Two symbols to a kernel, in the order of `abi::Variant`.
+  [[nodiscard]] const abi::Target& target(abi::Family family) const;
+  /// Two symbols to a kernel, in the order of `abi::Variant`, and then one to a fusion.
+  [[nodiscard]] std::string symbol(std::size_t number) const;
   [[nodiscard]] std::vector<std::string> symbols() const;
   /// Such as "sm_90, cpu".
   [[nodiscard]] std::string architectures() const;

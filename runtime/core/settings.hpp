@@ -26,6 +26,7 @@ struct Settings {
   DeviceChoice device;
   bool trace = false;
   bool blocking = false;
+  bool overlaps = true;
   bool check = false;
   std::string profile; ///< The file for the timeline, if any.
 };

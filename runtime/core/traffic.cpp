@@ -31,6 +31,11 @@ void count_launch(abi::DeviceId device, const abi::Plan& plan, const abi::CallSi
     trace(site, "launch '", plan.name, "' on ", spell(device));
 }
 
+void trace_fusion(const abi::Plan& plan, const abi::CallSite& site) {
+  if (immortal<Settings>().trace)
+    trace(site, "run as one kernel: ", plan.name);
+}
+
 void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, Label label) {
   totals.copies.at(static_cast<std::size_t>(direction)).fetch_add(1, std::memory_order_relaxed);
   totals.bytes.at(static_cast<std::size_t>(direction)).fetch_add(bytes, std::memory_order_relaxed);

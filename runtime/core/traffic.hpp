@@ -16,6 +16,7 @@ struct Label {
 };
 
 void count_launch(abi::DeviceId device, const abi::Plan& plan, const abi::CallSite& site);
+void trace_fusion(const abi::Plan& plan, const abi::CallSite& site);
 void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, Label label);
 abi::Counters counters();
 

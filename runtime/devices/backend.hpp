@@ -16,6 +16,8 @@ struct Geometry {
   std::array<std::uint32_t, abi::max_rank> grid = {1, 1, 1};
   std::array<std::uint32_t, abi::max_rank> block = {1, 1, 1};
   bool covers = true; ///< No thread has more indices than the tuned variant takes.
+
+  [[nodiscard]] std::uint32_t threads() const { return block[0] * block[1] * block[2]; }
 };
 
 /// One variant of a kernel, ready to launch.
@@ -25,6 +27,7 @@ struct LoadedKernel {
   void* function = nullptr;
   std::uint32_t max_threads = 0; ///< To a block.
   std::uint64_t stack_limit = 0; ///< For recursion.
+  bool overlaps = false;         ///< It may start before the kernel before it ends.
 };
 
 struct KernelLaunch {

@@ -100,13 +100,14 @@ public:
                     text("load the kernels of ", program.source).c_str());
 
     LoadedKernel kernel{.program = &program, .symbol = symbol};
-    const std::string name = abi::kernel_symbol(symbol / 2, static_cast<abi::Variant>(symbol % 2));
+    const std::string name = program.symbol(symbol);
     driver_.check(driver_.function(&kernel.function, module, name.c_str()), "find a kernel");
     int threads = 0;
     int locals = 0;
     driver_.check(driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function), "inspect a kernel");
     driver_.check(driver_.function_attribute(&locals, CudaDriver::local_bytes, kernel.function), "inspect a kernel");
     kernel.max_threads = threads;
+    kernel.overlaps = immortal<Settings>().overlaps && abi::overlaps_launches(image_for(program)->arch);
     kernel.stack_limit = plan.recursive ? recursion_budget() : 0;
     constexpr std::size_t room_for_spills = 2048;
     reserve_stack(locals + (plan.recursive ? kernel.stack_limit + room_for_spills : 0));
@@ -119,9 +120,13 @@ public:
       return OmpBackend::launch(request);
     void* unused = nullptr; // Where libomptarget passes a pointer of its own.
     std::array<void*, 2> parameters = {static_cast<void*>(&unused), request.block.data()};
-    const auto& [grid, block, covers] = request.geometry;
-    driver_.check(driver_.launch(request.kernel.function, grid[0], grid[1], grid[2], block[0], block[1], block[2], 0,
-                                 stream_, parameters.data(), nullptr),
+    const CudaDriver::LaunchAttribute overlap{.id = CudaDriver::programmatic_serialization, .value = {1}};
+    const CudaDriver::LaunchConfiguration configuration{.grid = request.geometry.grid,
+                                                        .block = request.geometry.block,
+                                                        .stream = stream_,
+                                                        .attributes = &overlap,
+                                                        .attribute_count = request.kernel.overlaps ? 1U : 0U};
+    driver_.check(driver_.launch(&configuration, request.kernel.function, parameters.data(), nullptr),
                   "launch a kernel");
   }
 

@@ -22,6 +22,19 @@ struct CudaDriver {
   static constexpr int memory_type = 2, is_managed = 8; // Of a pointer.
   static constexpr unsigned device_type = 2;
 
+  static constexpr int programmatic_serialization = 6; // Of a launch.
+  struct LaunchAttribute {
+    int id;
+    alignas(8) std::array<int, 16> value;
+  };
+  struct LaunchConfiguration {
+    std::array<unsigned, 3> grid, block;
+    unsigned shared_bytes = 0;
+    Handle stream;
+    const LaunchAttribute* attributes;
+    unsigned attribute_count;
+  };
+
   void* library;
   Result (*initialize)(unsigned) = Symbol(library, "cuInit");
   Result (*error_text)(Result, const char**) = Symbol(library, "cuGetErrorString");
@@ -54,8 +67,7 @@ struct CudaDriver {
   Result (*load_module)(Handle*, const void*) = Symbol(library, "cuModuleLoadData");
   Result (*function)(Handle*, Handle, const char*) = Symbol(library, "cuModuleGetFunction");
   Result (*function_attribute)(int*, int, Handle) = Symbol(library, "cuFuncGetAttribute");
-  Result (*launch)(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**,
-                   void**) = Symbol(library, "cuLaunchKernel");
+  Result (*launch)(const LaunchConfiguration*, Handle, void**, void**) = Symbol(library, "cuLaunchKernelEx");
   Result (*create_link)(unsigned, int*, void**, Handle*) = Symbol(library, "cuLinkCreate_v2");
   Result (*add_to_link)(Handle, int, const void*, std::size_t, const char*, unsigned, int*,
                         void**) = Symbol(library, "cuLinkAddData_v2");

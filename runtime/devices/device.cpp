@@ -81,8 +81,34 @@ BoundKernel& Device::bind(const Program& program, std::size_t site) {
     return known->second;
   if (const std::string obstacle = obstacle_for(program); !obstacle.empty())
     fail(location(call), ": ", obstacle);
-  const abi::Plan& plan = program.kernels(id_.family)[call.plan];
-  return kernels_[&call] = {.site = &call, .plan = &plan, .is_result = find_results(plan)};
+  const abi::Plan& plan = program.target(id_.family).kernels[call.plan];
+  BoundKernel& kernel = kernels_[&call] = {.site = &call, .plan = &plan, .is_result = find_results(plan)};
+  find_fusion(program, site, kernel);
+  return kernel;
+}
+
+void Device::find_fusion(const Program& program, std::size_t site, BoundKernel& kernel) {
+  const abi::Target& target = program.target(id_.family);
+  for (const abi::Fusion& record : target.fusions) {
+    const auto mine = std::ranges::find(record.sites, site);
+    if (mine == record.sites.end())
+      continue;
+    const BoundFusion fresh{.record = &record,
+                            .symbol =
+                                (kernel.variants.size() * target.kernels.size()) + (&record - target.fusions.data()),
+                            .whole = {.site = &program.manifest.sites[record.sites.front()], .plan = &record.plan}};
+    kernel.fusion = &fusions_.try_emplace(&record, fresh).first->second;
+    kernel.part = mine - record.sites.begin();
+    for (const std::uint32_t earlier : std::span(record.sites).first(kernel.part))
+      kernel.first_fused_leaf += target.kernels[program.manifest.sites[earlier].plan].leaves.size();
+  }
+}
+
+const LoadedKernel& Device::load(const Program& program, BoundFusion& fusion) {
+  LoadedKernel& loaded = fusion.whole.variants.front();
+  if (loaded.program == nullptr)
+    loaded = backend_->load(program, fusion.symbol, fusion.record->plan);
+  return loaded;
 }
 
 const LoadedKernel& Device::load(const Program& program, BoundKernel& kernel, abi::Variant variant) {
@@ -102,13 +128,51 @@ void Device::run(const KernelLaunch& request) {
 }
 
 void Device::launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
-  if (constexpr std::size_t most_timed = 4096; timed_.size() == most_timed)
-    wait();
+  limit_timed();
+  release_held();
   may_fault_ |= outlook.may_fault;
+  issue(request, kernel, outlook.is_awaited);
+  count_launch(id_, *kernel.plan, *kernel.site);
+}
+
+void Device::hold(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
+  if (held_.empty()) {
+    limit_timed();
+    held_blocks_.clear();
+  }
+  held_blocks_.insert(held_blocks_.end(), request.block.begin(), request.block.end());
+  held_.push_back({.kernel = &kernel, .code = &request.kernel, .domain = request.domain, .geometry = request.geometry});
+  may_fault_ |= outlook.may_fault;
+  count_launch(id_, *kernel.plan, *kernel.site);
+}
+
+void Device::replace_held(const KernelLaunch& request, const BoundKernel& fused, bool is_awaited) {
+  held_.clear();
+  issue(request, fused, is_awaited);
+  trace_fusion(*fused.plan, *fused.site);
+}
+
+void Device::issue_held() {
+  std::span<std::uint64_t> blocks = held_blocks_;
+  for (const auto& [kernel, code, domain, geometry] : std::exchange(held_, {})) {
+    const std::size_t words = kernel->plan->block_size / sizeof(std::uint64_t);
+    issue(
+        {.kernel = *code, .domain = domain, .plan = *kernel->plan, .geometry = geometry, .block = blocks.first(words)},
+        *kernel, false);
+    blocks = blocks.subspan(words);
+  }
+}
+
+void Device::limit_timed() {
+  if (constexpr std::size_t most_timed = 4096; timed_.size() >= most_timed)
+    wait();
+}
+
+void Device::issue(const KernelLaunch& request, const BoundKernel& kernel, bool is_awaited) {
   if (profile_ != nullptr)
     timed_.push_back(&kernel);
   // Handing a launch that blocks to another thread costs microseconds, and pays only if other devices have work too.
-  if (outlook.is_awaited || backend_->stream() != nullptr || started_devices.load(std::memory_order_relaxed) < 2) {
+  if (is_awaited || backend_->stream() != nullptr || started_devices.load(std::memory_order_relaxed) < 2) {
     worker_.drain();
     run(request);
   } else {
@@ -118,7 +182,6 @@ void Device::launch(const KernelLaunch& request, const BoundKernel& kernel, Outl
       run({.kernel = code, .domain = domain, .plan = plan, .geometry = geometry, .block = block});
     });
   }
-  count_launch(id_, *kernel.plan, *kernel.site);
 }
 
 void Device::wait() {
@@ -151,6 +214,7 @@ void Device::record_copy(Profile::Kind kind, std::size_t bytes, Label label, Clo
 }
 
 void Device::upload(std::byte* to, HostRange from, Label label) {
+  release_held();
   worker_.drain();
   const Clock::time_point start = Clock::now();
   backend_->upload(to, from.data(), from.size());
@@ -168,6 +232,7 @@ void Device::download(HostRange to, const std::byte* from, Label label) {
 }
 
 void Device::start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done) {
+  release_held(); // They may still need what the memory had before.
   worker_.post([this, to, from, label, &done] {
     const Clock::time_point start = Clock::now();
     try {

@@ -10,9 +10,12 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 namespace ferry::runtime {
+
+struct BoundFusion;
 
 /// One call site's kernel on one device. Its address is the tag that a fault carries.
 struct BoundKernel {
@@ -29,6 +32,21 @@ struct BoundKernel {
     std::vector<bool> is_overwritten; ///< For each leaf: all of it, and nothing reads what it held.
   };
   std::array<Proof, 8> proofs; ///< Of its latest launches that differ.
+
+  BoundFusion* fusion = nullptr; ///< If it is a part of one.
+  std::size_t part = 0;
+  std::size_t first_fused_leaf = 0; ///< Into `abi::Fusion::arrays`.
+};
+
+/// One fused kernel on one device.
+struct BoundFusion {
+  const abi::Fusion* record = nullptr;
+  std::size_t symbol = 0;
+  BoundKernel whole; ///< It goes by the site of its first part.
+  /// Where on the device each of the plan's leaves is, as far as the parts so far have shown.
+  std::vector<std::optional<HostRange>> arrays;
+  std::vector<std::int64_t> facts, proved_facts;
+  bool is_legal = false; ///< With `proved_facts`.
 };
 
 /// A backend with its memory, its loaded kernels and its faults.
@@ -51,6 +69,7 @@ public:
 
   /// Once the work that was handed to another thread is done.
   Backend& backend() {
+    release_held();
     worker_.drain();
     return *backend_;
   }
@@ -63,6 +82,25 @@ public:
     bool is_awaited; ///< The caller is about to wait for it.
   };
   void launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook);
+
+  /// A launch that waits to be fused. All that reaches the backend sends those off first.
+  struct HeldLaunch {
+    const BoundKernel* kernel;
+    const LoadedKernel* code;
+    abi::Domain domain;
+    Geometry geometry;
+  };
+  void hold(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook);
+  [[nodiscard]] std::span<const HeldLaunch> held() const { return held_; }
+  /// End to end.
+  [[nodiscard]] std::span<std::uint64_t> held_blocks() { return held_blocks_; }
+  const LoadedKernel& load(const Program& program, BoundFusion& fusion);
+  void replace_held(const KernelLaunch& request, const BoundKernel& fused, bool is_awaited);
+  void release_held() {
+    if (!held_.empty())
+      issue_held();
+  }
+
   void wait();
   /// Whether a kernel since the last wait may yet fault.
   [[nodiscard]] bool may_fault() const { return may_fault_; }
@@ -91,6 +129,10 @@ public:
 private:
   void start();
   void reset_status();
+  void find_fusion(const Program& program, std::size_t site, BoundKernel& kernel);
+  void issue(const KernelLaunch& request, const BoundKernel& kernel, bool is_awaited);
+  void issue_held();
+  void limit_timed();
   void run(const KernelLaunch& request);
   void record_copy(Profile::Kind kind, std::size_t bytes, Label label, Clock::time_point start) const;
 
@@ -108,6 +150,9 @@ private:
   Allocation output_memory_;
   abi::Status clean_status_{};
   std::unordered_map<const abi::CallSite*, BoundKernel> kernels_;
+  std::unordered_map<const abi::Fusion*, BoundFusion> fusions_;
+  std::vector<HeldLaunch> held_;
+  std::vector<std::uint64_t> held_blocks_;
   Worker worker_;
 };
 

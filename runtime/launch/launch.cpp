@@ -2,6 +2,7 @@
 
 #include "core/process.hpp"
 #include "launch/argument_block.hpp"
+#include "launch/fusion.hpp"
 #include "launch/placement.hpp"
 #include "launch/proof.hpp"
 #include "launch/shape.hpp"
@@ -61,12 +62,13 @@ private:
 
     const BoundKernel::Proof& proof = prove_launch(kernel_, domain_, reach_, block);
     const bool is_cpu = device_.id().family == abi::Family::cpu;
-    const bool is_tuned = proof.hoisted_checks_pass && !has_aliases_ && (geometry.covers || reduces || is_cpu);
+    // Only a block that the launch has chosen can be too large for the tuned variant's registers.
+    const bool is_tuned = proof.hoisted_checks_pass && !has_aliases_ && (geometry.covers || reduces || is_cpu) &&
+                          geometry.threads() <= device_.load(program, kernel_, abi::Variant::tuned).max_threads;
     const LoadedKernel& code = device_.load(program, kernel_, is_tuned ? abi::Variant::tuned : abi::Variant::general);
-    if (const std::uint32_t threads = geometry.block[0] * geometry.block[1] * geometry.block[2];
-        threads > code.max_threads)
+    if (geometry.threads() > code.max_threads)
       fail(location(site_), ": kernel '", plan_.name, "' needs so many registers that a block takes at most ",
-           code.max_threads, " threads, not ", threads);
+           code.max_threads, " threads, not ", geometry.threads());
 
     const Allocation spilled = plan_.block_size > abi::max_direct_block && !is_cpu ? spill(block) : Allocation();
     const bool prints = !plan_.formats.empty();
@@ -77,8 +79,12 @@ private:
     // A fault may come late only if handles hold all that the kernel writes.
     const bool waits = prints || placement.has_results() || is_exiting() ||
                        (!placement.writes_only_held() && (!is_lazy || proof.may_fault || device_.may_fault()));
-    device_.launch({.kernel = code, .domain = domain_, .plan = plan_, .geometry = geometry, .block = block}, kernel_,
-                   {.may_fault = proof.may_fault, .is_awaited = waits});
+    const KernelLaunch request{.kernel = code, .domain = domain_, .plan = plan_, .geometry = geometry, .block = block};
+    const Device::Outlook outlook{.may_fault = proof.may_fault, .is_awaited = waits};
+    if (is_tuned)
+      launch_or_hold(device_, request, kernel_, reach_, outlook);
+    else
+      device_.launch(request, kernel_, outlook);
     if (waits)
       device_.wait();
     if (prints)

@@ -54,7 +54,7 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
   stream = device.backend().stream();
   call->entered = device.backend().enter();
   for (Resident* resident : written)
-    resident->dirty = true;
+    resident->mark_written();
   for (std::size_t k = 0; k < arrays.size(); ++k)
     arrays[k].data = leaves[k].device;
   return call.release();

@@ -67,7 +67,7 @@ void Placement::send(const BoundKernel::Proof& proof) {
     count_copy(device_.id(), Direction::to_device, group.host.size(), label_of(*group.first));
   }
   for (Resident* resident : written_residents_)
-    resident->dirty = true;
+    resident->mark_written();
 }
 
 void Placement::conclude(bool has_finished) {

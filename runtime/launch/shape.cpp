@@ -82,15 +82,14 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
       static_cast<double>(extent[0]) * static_cast<double>(extent[1]) * static_cast<double>(extent[2]);
 
   // A thread takes several indices only if that leaves enough threads to keep a large GPU busy.
-  constexpr double enough_threads = 100'000;
-  if (std::uint64_t &slowest = extent[rank - 1], several = plan.indices_per_thread;
-      indices >= enough_threads * static_cast<double>(several) && slowest >= 4 * several && slowest < max_threads_along)
-    slowest = (slowest + several - 1) / several;
-
-  // Each block of a reduction costs an atomic update and a share of the last block's time.
+  constexpr double enough_threads = 65'536;
+  const std::uint64_t several = plan.indices_per_thread;
   std::uint64_t max_blocks = UINT64_MAX;
-  if (plan.partial_bytes != 0)
-    max_blocks = indices < 16.0 * usual_threads * ample_blocks ? ample_blocks / 2 : ample_blocks;
+  if (plan.partial_bytes != 0) // All of a reduction's blocks should run at once, and batches take more registers.
+    max_blocks = several > 1 ? ample_blocks / 2 : ample_blocks;
+  else if (std::uint64_t& slowest = extent[rank - 1]; indices >= enough_threads * static_cast<double>(several) &&
+                                                      slowest >= 4 * several && slowest < max_threads_along)
+    slowest = (slowest + several - 1) / several;
 
   const auto fit = [&](std::size_t axis, std::uint64_t most) {
     return static_cast<std::uint32_t>(std::min(std::bit_ceil(extent[axis]), most));

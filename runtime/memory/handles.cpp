@@ -57,7 +57,7 @@ void copy_in(Resident& target, HostRange to, HostRange from, Label label) {
   Device& device = target.mirror.device();
   const auto lock = device.acquire();
   target.prepare();
-  target.dirty = true;
+  target.mark_written();
   device.upload(target.mirror.translate(to.begin), from, label);
 }
 
@@ -146,6 +146,11 @@ void release(abi::Staging* staging, bool unwinding) {
     overwritten->report_stray_write();
 }
 
+std::uint64_t edition(HostRange range) {
+  const std::optional<std::uint64_t> held = immortal<Residency>().edition(range);
+  return held ? *held : LazyTransfers::of_this_thread().edition(range);
+}
+
 void copy(HostRange to, HostRange from, abi::Place place) {
   if (to.size() == 0)
     return;
@@ -175,7 +180,7 @@ void copy(HostRange to, HostRange from, abi::Place place) {
     const auto lock = device.acquire();
     source->prepare();
     target->prepare();
-    target->dirty = true;
+    target->mark_written();
     device.backend().copy(target->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
   } else {
     std::vector<std::byte> between(std::min<std::size_t>(to.size(), 32 << 20));

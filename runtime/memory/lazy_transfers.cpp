@@ -101,6 +101,14 @@ void LazyTransfers::release_elsewhere(const Device& device, HostRange host, bool
       release(shelf, host, writes ? abi::Touch::write : abi::Touch::read, true);
 }
 
+std::uint64_t LazyTransfers::edition(HostRange host) {
+  const auto lock = acquire();
+  for (Shelf& shelf : shelves_)
+    if (const std::uint64_t found = shelf.edition(host))
+      return found;
+  return 0;
+}
+
 void LazyTransfers::settle() {
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_)

@@ -22,6 +22,8 @@ public:
   HostRange touch(HostRange host, abi::Touch how);
   /// The host gets the range back, and no device keeps it.
   void give_up(HostRange host);
+  /// See `ferry_v1_edition`.
+  std::uint64_t edition(HostRange host);
   void settle();
   /// On failure, what has not come back is still on the shelves.
   void sync();

@@ -26,4 +26,11 @@ Mirror::Mirror(Device& device, HostRange place, Allocation memory, Label label)
     : label(label), device_(&device), host_(place), memory_(std::move(memory)),
       data_(static_cast<std::byte*>(place.data())) {}
 
+std::uint64_t Mirror::edition() {
+  static constinit std::atomic<std::uint64_t> latest = 0;
+  if (edition_ == 0)
+    edition_ = ++latest;
+  return edition_;
+}
+
 } // namespace ferry::runtime

@@ -20,6 +20,10 @@ public:
   [[nodiscard]] std::uint64_t alignment() const { return alignment_; }
   [[nodiscard]] std::byte* translate(std::uintptr_t host) const { return data_ + (host - host_.begin); }
 
+  /// A number that no other contents ever have. `end_edition` must come with each change to them.
+  std::uint64_t edition();
+  void end_edition() { edition_ = 0; }
+
   Label label;
 
 private:
@@ -28,6 +32,7 @@ private:
   std::uint64_t alignment_ = 1;
   Allocation memory_;
   std::byte* data_;
+  std::uint64_t edition_ = 0;
 };
 
 /// Fails if memory is short.

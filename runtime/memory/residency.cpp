@@ -105,6 +105,16 @@ Resident* Residency::find_anywhere(const Claim& claim) {
   return found;
 }
 
+std::optional<std::uint64_t> Residency::edition(HostRange host) {
+  const std::scoped_lock lock(mutex_);
+  std::optional<std::uint64_t> found;
+  for_each_overlapping(host, [&](Resident& resident) {
+    const bool is_lent = resident.kind >= Resident::Kind::lent_read_only; // Its owner may change it at any time.
+    found = !is_lent && resident.mirror.host().contains(host) ? resident.mirror.edition() : 0;
+  });
+  return found;
+}
+
 Resident& Residency::add(Mirror place, Resident::Kind kind) {
   const HostRange host = place.host();
   longest_ = std::max(longest_, host.size());

@@ -27,6 +27,10 @@ struct Resident {
     if (!is_filled.load(std::memory_order_acquire) || fingerprint) [[unlikely]]
       fill_and_check();
   }
+  void mark_written() {
+    dirty = true;
+    mirror.end_edition();
+  }
   /// Under FERRY_CHECK, whether the host has written its copy since the last look.
   bool has_stray_write();
   [[noreturn]] void report_stray_write() const;
@@ -58,6 +62,8 @@ public:
   Resident* find(const Device& device, const Claim& claim);
   /// The same for a copy, which takes the data wherever it is. It needs no lock, but a handle that lives.
   Resident* find_anywhere(const Claim& claim);
+  /// See `ferry_v1_edition`. Nothing if no handle holds the range. It needs no lock.
+  std::optional<std::uint64_t> edition(HostRange host);
 
   /// Stages a range, or shares a read-only one that holds it. Fails if that conflicts with what is staged.
   Resident& hold(Device& device, const Claim& claim, std::uint64_t alignment);

@@ -39,12 +39,22 @@ std::byte* Shelf::translate(HostRange placed) {
 
 void Shelf::send(HostRange placed) {
   for (HostRange part = current_.first_absent(placed); part.size() != 0; part = current_.first_absent(placed)) {
-    first_overlapping(placed)->second.mirror.upload(part);
+    Mirror& mirror = first_overlapping(placed)->second.mirror;
+    mirror.end_edition();
+    mirror.upload(part);
     current_.add(part);
   }
 }
 
+std::uint64_t Shelf::edition(HostRange host) {
+  const auto at = first_overlapping(host);
+  return at != arrays_.end() && at->second.mirror.host().contains(host) && !lacks_some(host)
+             ? at->second.mirror.edition()
+             : 0;
+}
+
 bool Shelf::mark_written(HostRange placed) {
+  first_overlapping(placed)->second.mirror.end_edition();
   current_.add(placed);
   return newer_.add(placed);
 }

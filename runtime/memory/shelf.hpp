@@ -22,6 +22,8 @@ public:
   [[nodiscard]] std::byte* translate(HostRange placed);
 
   [[nodiscard]] bool lacks_some(HostRange placed) const { return current_.first_absent(placed).size() != 0; }
+  /// Zero unless the device has the latest value of all of the range.
+  std::uint64_t edition(HostRange host);
   /// Copies in what the device lacks.
   void send(HostRange placed);
   /// Returns whether the obstacles grew.

@@ -13,15 +13,15 @@
 using In = std::span<const double>;
 using Out = std::span<double>;
 
-// The wait for the kernel before comes first. Then four indices load all that they need before any stores.
+// The wait for the kernel before comes first. Then two indices load all that they need before any stores.
 // CHECK-LABEL: .entry ferry_kernel_0_tuned
 // CHECK-NOT: ld.global
 // CHECK: griddepcontrol.wait
 // CHECK-NOT: ld.global
 // CHECK: bra
-// CHECK-COUNT-4: ld.global.nc.b64
-// CHECK-COUNT-4: ld.global.b64
-// CHECK-COUNT-4: st.global.b64
+// CHECK-COUNT-2: ld.global.nc.b64
+// CHECK-COUNT-2: ld.global.b64
+// CHECK-COUNT-2: st.global.b64
 // OFF-LABEL: .entry ferry_kernel_0_tuned
 // OFF: st.global
 // OFF-NOT: st.global

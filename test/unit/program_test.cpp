@@ -26,7 +26,7 @@ abi::Module module_of(const std::string& manifest) {
 TEST(Program, ReadsWhatTheCompilerWrites) {
   const std::string encoded = abi::encode(sample());
   const Program program(module_of(encoded));
-  const abi::Plan& plan = program.kernels(abi::Family::amd).at(0);
+  const abi::Plan& plan = program.target(abi::Family::amd).kernels.at(0);
   EXPECT_EQ(plan.indices.at(0).min, -5);
   EXPECT_EQ(plan.leaves.at(0).name.spell({"a", "b"}), "b.x");
   EXPECT_EQ(abi::encode(program.manifest), encoded);

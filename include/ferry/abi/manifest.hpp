@@ -138,7 +138,8 @@ struct Plan {
   bool recursive = false;
   std::vector<std::uint32_t> team; ///< Its sizes, if the kernel takes one. The indices are then those of the members.
   std::uint64_t partial_bytes = 0; ///< For each block, if the kernel has reductions.
-  std::uint32_t indices_per_thread = 1; ///< The most that the tuned variant takes, along the slowest dimension.
+  /// How many the tuned variant takes at once: along the slowest dimension, but in a reduction the fastest.
+  std::uint32_t indices_per_thread = 1;
   Summary summary;
 
   static void fields(auto& self, auto& visit) {

@@ -1,0 +1,99 @@
+#include "launch/fusion.hpp"
+
+#include "launch/shape.hpp"
+#include "prover/prover.hpp"
+
+#include <numeric>
+
+namespace ferry::runtime {
+namespace {
+
+/// Returns false if the part's arrays are not those that the compiler took them for.
+bool note_arrays(BoundFusion& fusion, const BoundKernel& part, const Reach& reach) {
+  for (std::size_t k = 0; k < reach.leaves.size(); ++k) {
+    const ReachedLeaf& reached = reach.leaves[k];
+    if (!reached.leaf->accessed)
+      continue;
+    std::optional<HostRange>& known = fusion.arrays[fusion.record->arrays[part.first_fused_leaf + k]];
+    const HostRange place = HostRange::at(reached.device, reached.host.size());
+    if (known.value_or(place) != place)
+      return false;
+    known = place;
+  }
+  return true;
+}
+
+bool written_arrays_stand_apart(const BoundFusion& fusion) {
+  for (std::size_t k = 0; k < fusion.arrays.size(); ++k)
+    if (fusion.record->plan.leaves[k].written)
+      for (const std::optional<HostRange>& other : fusion.arrays)
+        if (&other != &fusion.arrays[k] && other && other->overlaps(fusion.arrays[k].value_or(HostRange())))
+          return false;
+  return true;
+}
+
+/// Whether no index touches, in any part, what another writes in any part.
+bool indices_are_independent(BoundFusion& fusion, const abi::Domain& domain, std::span<const std::uint64_t> block) {
+  const abi::Plan& plan = fusion.record->plan;
+  const std::size_t inputs = plan.summary.inputs.size();
+  std::vector<std::int64_t>& facts = fusion.facts;
+  facts.assign(inputs, 0);
+  for (std::size_t k = 0; k < inputs; ++k)
+    std::memcpy(&facts[k], std::as_bytes(block).data() + plan.summary.inputs[k].position, plan.summary.inputs[k].bytes);
+  facts.insert(facts.end(), std::begin(domain.begin), std::end(domain.begin));
+  facts.insert(facts.end(), std::begin(domain.end), std::end(domain.end));
+  if (facts != fusion.proved_facts) {
+    std::vector<std::uint32_t> arrays(plan.leaves.size());
+    std::iota(arrays.begin(), arrays.end(), 0);
+    fusion.is_legal = prover::prove({.summary = plan.summary,
+                                     .domain = domain,
+                                     .rank = plan.indices.size(),
+                                     .inputs = std::span(facts).first(inputs),
+                                     .arrays = arrays})
+                          .collisions.empty();
+    fusion.proved_facts = facts;
+  }
+  return fusion.is_legal;
+}
+
+/// The device holds all of its parts.
+void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last, Device::Outlook outlook) {
+  const abi::Plan& plan = fusion.record->plan;
+  if (!written_arrays_stand_apart(fusion) || !indices_are_independent(fusion, last.domain, device.held_blocks()))
+    return;
+  const Geometry geometry = choose_geometry(last.domain, plan);
+  const LoadedKernel& code = device.load(*last.kernel.program, fusion);
+  if ((geometry.covers || device.id().family == abi::Family::cpu) && geometry.threads() <= code.max_threads)
+    device.replace_held(
+        {.kernel = code, .domain = last.domain, .plan = plan, .geometry = geometry, .block = device.held_blocks()},
+        fusion.whole, outlook.is_awaited);
+}
+
+} // namespace
+
+void launch_or_hold(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
+                    Device::Outlook outlook) {
+  BoundFusion* fusion = kernel.fusion;
+  if (fusion == nullptr)
+    return device.launch(request, kernel, outlook);
+
+  if (kernel.part == 0) {
+    device.release_held();
+    fusion->arrays.assign(fusion->record->plan.leaves.size(), std::nullopt);
+  }
+  const std::span<const Device::HeldLaunch> held = device.held();
+  const bool follows =
+      held.size() == kernel.part &&
+      (held.empty() || (held.front().kernel->fusion == fusion &&
+                        std::memcmp(&held.front().domain, &request.domain, sizeof request.domain) == 0));
+  if (!follows || !note_arrays(*fusion, kernel, reach))
+    return device.launch(request, kernel, outlook);
+
+  device.hold(request, kernel, outlook);
+  if (kernel.part + 1 == fusion->record->sites.size()) {
+    fuse_if_legal(device, *fusion, request, outlook);
+    device.release_held();
+  }
+}
+
+} // namespace ferry::runtime
