@@ -16,6 +16,7 @@
 
 #include "clang/Basic/Module.h"
 #include "clang/Frontend/CompilerInstance.h"
+#include "clang/Lex/Preprocessor.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfo.h"
@@ -56,14 +57,22 @@ public:
       for (const abi::Family Family : Families)
         if (!Report.failed())
           compileFor(Family, Manifest, Needed);
+      if (Report.failed() && Host.getPreprocessor().isMacroDefined("_GLIBCXX_DEBUG"))
+        Report.error(Message::DebugContainers, Manifest.kernels().front().FirstLaunch, {});
     }
     if (Report.failed() || OnlyChecking)
       return {};
     addDependencies(Host.getPreprocessor(), {});
+    // With OpenMP's own offloading, Clang would leave the passes to a second process, which has none of this; and its
+    // linker would take the images for its own.
+    const bool OpenMPOffloads = !Host.getLangOpts().OMPTargetTriples.empty();
+    if (OpenMPOffloads)
+      Host.getCodeGenOpts().DisableLLVMPasses = false;
     const std::string Encoded = abi::encode(withRemappedPaths(Manifest.finish()));
     return {.Source = remapped(Input.getFile()),
             .Images = std::move(Images),
             .Manifest = Encoded,
+            .Section = OpenMPOffloads ? ".ferry.images" : Embedding().Section,
             .Sites = static_cast<unsigned>(Sites.size()),
             .Extents = Manifest.extentCount()};
   }

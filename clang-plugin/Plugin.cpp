@@ -97,7 +97,8 @@ public:
     expectDevicePasses();
     // Clang adds every plugin to the device passes too. A precompiled header's launches belong to its users.
     const LangOptions &Language = Host.getLangOpts();
-    if (Language.SYCLIsDevice || Host.getTarget().getTriple().isGPU() || Language.CompilingPCH || isExplaining(Host))
+    if (Language.SYCLIsDevice || Language.OpenMPIsTargetDevice || Host.getTarget().getTriple().isGPU() ||
+        Language.CompilingPCH || isExplaining(Host))
       return std::make_unique<ASTConsumer>();
     return std::make_unique<HostConsumer>(Host, Chosen);
   }

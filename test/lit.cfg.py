@@ -53,8 +53,8 @@ plugin = f"-fplugin={prefix}/lib/FerryPlugin.so"
 link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
 config.substitutions += [
     ("%{build-folder}", os.path.abspath(lit_config.params.get("build", "."))),
-    ("%{mock-driver}", f"{sys.executable} {here}/builds/Inputs/mock_driver.py {prefix}/lib/libferry.so "
-                       f"{tools}/../lib/libomptarget.so.22.1"),
+    ("%{mock-driver}", f"%python {here}/builds/Inputs/mock_driver.py {prefix}/lib/libferry.so %{{libomptarget}}"),
+    ("%{libomptarget}", f"{tools}/../lib/libomptarget.so.22.1"),
     ("%{nvcc}", f"{cuda_root}/bin/nvcc -Xcompiler -fPIC"),
     ("%{cudart}", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
     ("%{cuda}", f"-isystem {cuda_root}/include -L{cuda_root}/lib64 -L{cuda_root}/lib -Wl,-rpath,{cuda_root}/lib64"),

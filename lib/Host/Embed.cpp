@@ -40,7 +40,7 @@ static GlobalVariable *defineModule(Module &M, const Embedding &Data, const Stri
     return define(M, ConstantDataArray::getString(Context, Text, Terminated), Name);
   };
   GlobalVariable *Images = Bytes(Data.Images, "ferry.images");
-  Images->setSection(".llvm.offloading");
+  Images->setSection(Data.Section);
   Images->setAlignment(Align(object::OffloadBinary::getAlignment()));
 
   SmallVector<Constant *> Extents;

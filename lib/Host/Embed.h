@@ -12,6 +12,7 @@ struct Embedding {
   std::string Source;
   std::string Images;
   std::string Manifest;
+  const char *Section = ".llvm.offloading"; ///< Of the images.
   unsigned Sites = 0;
   unsigned Extents = 0;
 };

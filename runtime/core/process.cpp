@@ -31,7 +31,9 @@ void run_exit_work(void* owned) {
 
 void run_before_exit(std::function<void()> work) {
   [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  __cxxabiv1::__cxa_atexit(run_exit_work, new std::function(std::move(work)), nullptr);
+  // The last argument names no library, so only `exit` runs the work. Were it null, ThreadSanitizer would drop the
+  // second.
+  __cxxabiv1::__cxa_atexit(run_exit_work, new std::function(std::move(work)), &exiting);
 }
 
 void die(const char* message) {

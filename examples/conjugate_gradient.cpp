@@ -1,0 +1,96 @@
+// Solves Poisson's equation on a square by conjugate gradients, with a sparse matrix in compressed rows.
+#include <ferry/ferry.hpp>
+
+#include <cmath>
+#include <cstdio>
+#include <vector>
+
+using Vector = std::vector<double>;
+
+struct SparseMatrix {
+  std::vector<int> row_starts = {0};
+  std::vector<int> columns;
+  Vector values;
+
+  /// The subscripts here depend on data, so they are the ones that the kernel checks as it runs.
+  [[nodiscard]] double row_times(int row, const Vector& x) const {
+    double sum = 0;
+    for (int k = row_starts[row]; k < row_starts[row + 1]; ++k)
+      sum += values[k] * x[columns[k]];
+    return sum;
+  }
+};
+
+SparseMatrix five_point_stencil(int side) {
+  SparseMatrix a;
+  const auto add = [&](int row, int col, double value) {
+    if (row >= 0 && row < side && col >= 0 && col < side) {
+      a.columns.push_back((row * side) + col);
+      a.values.push_back(value);
+    }
+  };
+  for (int row = 0; row < side; ++row)
+    for (int col = 0; col < side; ++col) {
+      add(row, col, 4);
+      for (const int step : {-1, 1}) {
+        add(row + step, col, -1);
+        add(row, col + step, -1);
+      }
+      a.row_starts.push_back(static_cast<int>(a.columns.size()));
+    }
+  return a;
+}
+
+/// Only the two sums of each iteration come back to the host.
+Vector solve(const SparseMatrix& a, const Vector& b, double tolerance) {
+  const int n = static_cast<int>(b.size());
+  ferry::Buffer<double> x(n);
+  ferry::Buffer<double> residual(b);
+  ferry::Buffer<double> product(n);
+  Vector direction = b;
+  const auto matrix = ferry::preload(a);
+  const auto staged = ferry::preload_mut(direction);
+
+  double error = 0;
+  ferry::offload(n, [&](int i, ferry::Sum<double> sum) { sum += residual[i] * residual[i]; }, error);
+  for (int iteration = 0; iteration < n && error > tolerance * tolerance; ++iteration) {
+    double curvature = 0;
+    ferry::offload(
+        n,
+        [&](int i, ferry::Sum<double> sum) {
+          product[i] = a.row_times(i, direction);
+          sum += direction[i] * product[i];
+        },
+        curvature);
+
+    const double stride = error / curvature;
+    double next_error = 0;
+    ferry::offload(
+        n,
+        [&](int i, ferry::Sum<double> sum) {
+          x[i] += stride * direction[i];
+          residual[i] -= stride * product[i];
+          sum += residual[i] * residual[i];
+        },
+        next_error);
+
+    const double keep = next_error / error;
+    ferry::offload(n, [&](int i) { direction[i] = residual[i] + (keep * direction[i]); });
+    error = next_error;
+  }
+  return x.to_vector();
+}
+
+int main() {
+  const int side = 200;
+  const SparseMatrix a = five_point_stencil(side);
+  const Vector b(std::size_t{side} * side, 1);
+  const Vector x = solve(a, b, 1e-7);
+
+  bool is_right = true;
+  for (int row = 0; row < side * side; ++row) // The same member function, now on the host.
+    is_right = is_right && std::abs(a.row_times(row, x) - b[row]) < 1e-6;
+  std::printf("conjugate gradients on %s: %s\n", ferry::Device::current().name().c_str(),
+              is_right ? "correct" : "WRONG");
+  return is_right ? 0 : 1;
+}
