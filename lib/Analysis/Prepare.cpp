@@ -108,8 +108,10 @@ static StringRef libraryName(const CallInst &Call) {
 }
 
 static void prepareCall(CallInst &Call) {
+  // A copy's alignment is that of a load or a store. Without it, a GPU would move single bytes.
+  const unsigned Promising = isa<MemIntrinsic>(Call) ? 0 : Call.arg_size();
   Call.setAttributes(
-      withoutPromises(Call.getContext(), Call.getAttributes(), Call.arg_size()).removeFnAttributes(Call.getContext()));
+      withoutPromises(Call.getContext(), Call.getAttributes(), Promising).removeFnAttributes(Call.getContext()));
   Call.setTailCallKind(CallInst::TCK_None);
   if (auto *Alias = dyn_cast<GlobalAlias>(Call.getCalledOperand()))
     Call.setCalledOperand(Alias->getAliaseeObject());

@@ -4,6 +4,7 @@
 #include "Device/Effort.h"
 #include "Device/Machine.h"
 #include "Device/MathLibrary.h"
+#include "Device/NarrowStores.h"
 #include "Device/SourceLines.h"
 #include "Device/Tools.h"
 
@@ -119,7 +120,7 @@ std::string emit(Module &M, TargetMachine &Machine) {
                                                             : CodeGenFileType::ObjectFile);
   const EffortGate Gate(M);
   Passes.run(M);
-  return Bytes.str().str();
+  return M.getTargetTriple().isNVPTX() ? withoutNarrowStores(Bytes) : Bytes.str().str();
 }
 
 } // namespace
