@@ -8,6 +8,23 @@ using namespace llvm;
 
 namespace ferry {
 
+static std::vector<Architecture> parseArchitectures(StringRef List, function_ref<void(StringRef, StringRef)> Refuse) {
+  std::vector<Architecture> Found;
+  for (const StringRef Entry : split(List, ',')) {
+    const std::optional<Architecture> Arch = Architecture::parse(Entry);
+    if (!Arch)
+      Refuse(Entry, "a list such as 'sm_90,gfx90a,cpu': NVIDIA from sm_70, AMD from gfx900, and 'cpu'");
+    else if (!is_contained(Found, *Arch))
+      Found.push_back(*Arch);
+  }
+  if (List.empty())
+    Refuse(List, "at least one architecture");
+  // The CPU device comes last, since it can often take its code from NVIDIA's pass.
+  if (const Architecture Cpu{abi::Family::cpu, "cpu"}; std::erase(Found, Cpu) != 0)
+    Found.push_back(Cpu);
+  return Found;
+}
+
 Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
   Options Result;
   for (const StringRef Argument : Arguments) {
@@ -17,20 +34,8 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
     };
 
     if (Name == "arch") {
-      Result.Architectures.clear();
+      Result.Architectures = parseArchitectures(Setting, Refuse);
       Result.RunsPtxas = true;
-      for (const StringRef Entry : split(Setting, ',')) {
-        const std::optional<Architecture> Arch = Architecture::parse(Entry);
-        if (!Arch)
-          Refuse(Entry, "a list such as 'sm_90,gfx90a,cpu': NVIDIA from sm_70, AMD from gfx900, and 'cpu'");
-        else if (!is_contained(Result.Architectures, *Arch))
-          Result.Architectures.push_back(*Arch);
-      }
-      // The CPU device comes last, since it can often take its code from NVIDIA's pass.
-      if (const Architecture Cpu{abi::Family::cpu, "cpu"}; std::erase(Result.Architectures, Cpu) != 0)
-        Result.Architectures.push_back(Cpu);
-      if (Result.Architectures.empty() && !Report.failed())
-        Refuse(Setting, "at least one architecture");
     } else if (Name == "fp") {
       const auto Mode = StringSwitch<std::optional<FloatingPoint>>(Setting)
                             .Case("strict", FloatingPoint::Strict)

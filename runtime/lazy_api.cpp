@@ -41,7 +41,7 @@ bool frees_with_malloc(const void* deallocator) {
   const bool is_standard = std::strstr(home.dli_fname, "/libstdc++.so") != nullptr ||
                            std::strstr(home.dli_fname, "/libc++abi.so") != nullptr;
   if (home.dli_fbase != allocator &&
-      !(is_standard && object_of(reinterpret_cast<const void*>(&free)).dli_fbase == allocator))
+      (!is_standard || object_of(reinterpret_cast<const void*>(&free)).dli_fbase != allocator))
     return false;
   known = deallocator;
   return true;

@@ -138,6 +138,8 @@ private:
       copy_from(source, 0, place);
     } else {
       std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> gathered;
+      if constexpr (std::ranges::sized_range<Range>)
+        gathered.reserve(std::ranges::size(values));
       for (auto&& value : values)
         gathered.push_back(static_cast<T>(value));
       allocate(device, gathered.size(), false, place);

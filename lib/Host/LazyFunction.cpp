@@ -175,7 +175,9 @@ private:
       // The last launches, if nothing is on a device before them, gain nothing from a copy of their function.
       if (!IsPending && (!S.Launches || (S.Needs.Callee && !S.LeadsToLaunch)))
         continue;
-      if (S.Needs.Callee && !(S.Needs.Callee = Context.lazyCopyOf(*S.Needs.Callee)))
+      if (Function *Copy = S.Needs.Callee ? Context.lazyCopyOf(*S.Needs.Callee) : nullptr)
+        S.Needs.Callee = Copy;
+      else if (S.Needs.Callee)
         S.Needs = {.Sync = Obstacle::TooLarge};
       if (IsPending && !S.Needs.Sync)
         for (const Touch &T : S.Needs.Touches)

@@ -22,7 +22,7 @@ namespace {
 /// "log_state" for `log_state(int)`.
 std::string plainName(const Value &Callee) {
   ItaniumPartialDemangler Demangler;
-  const std::string Mangled = Callee.getName().str();
+  std::string Mangled = Callee.getName().str();
   if (Demangler.partialDemangle(Mangled.c_str()) || !Demangler.isFunction())
     return Mangled;
   const std::unique_ptr<char, void (*)(void *)> Name(Demangler.getFunctionName(nullptr, nullptr), std::free);

@@ -131,8 +131,10 @@ public:
   }
 
   void wait() override {
-    if (stream_ != nullptr)
-      driver_.check(driver_.synchronize(stream_), "finish its work");
+    // The driver may shut down part of the way through `exit`. All its work was finished just before.
+    const CudaDriver::Result result = stream_ != nullptr ? driver_.synchronize(stream_) : 0;
+    if (result != CudaDriver::shut_down)
+      driver_.check(result, "finish its work");
   }
 
   [[nodiscard]] void* stream() const override { return stream_; }

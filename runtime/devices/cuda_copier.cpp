@@ -8,8 +8,9 @@
 namespace ferry::runtime {
 namespace {
 
-constexpr std::size_t least_piece = std::size_t{256} << 10, largest_piece = std::size_t{2} << 20;
-constexpr std::size_t least_spread = 4 * least_piece;
+constexpr std::size_t least_piece = std::size_t{128} << 10, largest_piece = std::size_t{2} << 20;
+constexpr std::size_t least_spread = std::size_t{6} << 20; // Below this, waking threads can cost more than it saves.
+constexpr std::size_t least_staged_download = std::size_t{16} << 10;
 constexpr unsigned most_lanes = 12; // So at most 48 MiB are pinned for a GPU.
 
 /// An ordinary store would first read the line that it is about to replace.
@@ -67,18 +68,22 @@ bool CudaCopier::add_lane() {
 }
 
 bool CudaCopier::spread(const void* host, std::size_t bytes, const std::function<void(Lane&, Pieces&)>& work) {
-  if (bytes < least_spread || driver_.kind_of(host) != CudaDriver::Memory::pageable)
+  if (driver_.kind_of(host) != CudaDriver::Memory::pageable)
     return false;
-  if (!threads_)
-    threads_.emplace(std::min(usable_cores(), most_lanes));
-  const std::size_t wanted = std::min<std::size_t>(threads_->size(), bytes / least_piece);
+  const std::size_t wanted = bytes < least_spread ? 1 : std::min(usable_cores(), most_lanes);
   while (lanes_.size() < wanted && add_lane()) {
   }
   const std::size_t count = std::min(wanted, lanes_.size());
-  if (count < 2)
+  if (count == 0)
     return false;
 
   Pieces pieces(bytes, count);
+  if (count == 1) {
+    work(lanes_.front(), pieces);
+    return true;
+  }
+  if (!threads_)
+    threads_.emplace(wanted);
   std::array<std::exception_ptr, most_lanes> failures;
   threads_->run(static_cast<std::uint32_t>(count), [&](std::uint32_t lane) {
     try {
@@ -105,7 +110,7 @@ void CudaCopier::upload(std::byte* to, const std::byte* from, std::size_t bytes)
       std::swap(lane[0], lane[1]);
     }
   };
-  if (spread(from, bytes, std::cref(send)))
+  if (bytes >= least_spread && spread(from, bytes, std::cref(send)))
     return;
   driver_.check(driver_.upload(to, from, bytes, stream_), attempt);
   // The driver has taken its own copy of pageable memory by now. Any other kind it reads in place, later.
@@ -127,11 +132,14 @@ void CudaCopier::download(std::byte* to, const std::byte* from, std::size_t byte
     for (Pieces::Piece piece = request(lane[0]); piece.bytes != 0; std::swap(lane[0], lane[1])) {
       const Pieces::Piece next = request(lane[1]);
       driver_.check(driver_.await_event(lane[0].idle), attempt);
-      copy_past_caches(to + piece.offset, lane[0].memory, piece.bytes);
+      if (bytes >= least_spread)
+        copy_past_caches(to + piece.offset, lane[0].memory, piece.bytes);
+      else
+        std::memcpy(to + piece.offset, lane[0].memory, piece.bytes);
       piece = next;
     }
   };
-  if (spread(to, bytes, std::cref(receive)))
+  if (bytes >= least_staged_download && spread(to, bytes, std::cref(receive)))
     return;
   driver_.check(driver_.download(to, from, bytes, stream_), attempt);
   driver_.check(driver_.synchronize(stream_), attempt);

@@ -28,7 +28,7 @@ private:
   using Lane = std::array<Buffer, 2>;
   class Pieces;
 
-  /// Returns false, having done nothing, if the driver's own copy is as good.
+  /// Returns false, having done nothing, if the host's memory is pinned already, or no buffer can be had.
   bool spread(const void* host, std::size_t bytes, const std::function<void(Lane&, Pieces&)>& work);
   bool add_lane();
 

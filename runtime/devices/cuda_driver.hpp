@@ -13,7 +13,7 @@ struct CudaDriver {
   using Handle = void*;
   using Uuid = std::array<unsigned char, 16>;
 
-  static constexpr Result no_device = 100;
+  static constexpr Result shut_down = 4, no_device = 100;
   static constexpr int multiprocessors = 16, threads_per_multiprocessor = 39, major = 75, minor = 76; // Of a device.
   static constexpr int max_threads = 0, local_bytes = 3;                                              // Of a function.
   static constexpr int stack_size = 0;                                                                // A limit.

@@ -48,7 +48,7 @@ public:
   void open_window(std::uint32_t number, abi::Touch how, HostRange window);
 
 private:
-  void release(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);
+  static void release(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);
   bool empty_shelves();
 
   std::mutex mutex_;

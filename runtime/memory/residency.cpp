@@ -39,7 +39,7 @@ void check_claim(const Claim& claim, const Resident& holder) {
 } // namespace
 
 void Resident::start_filling() {
-  constexpr std::size_t worth_a_thread = std::size_t{4} << 20;
+  constexpr std::size_t worth_a_thread = std::size_t{16} << 20;
   const HostRange host = mirror.host();
   if (immortal<Settings>().check)
     fingerprint = fingerprint_of(host);

@@ -76,11 +76,10 @@ inline void* intercept(std::string_view name, void* found) {
 
 } // namespace faulty
 
-// What RTLD_NEXT means depends on the caller, so that call must leave no frame of this function behind.
-// NOLINTNEXTLINE(misc-definitions-in-headers, readability-inconsistent-declaration-parameter-name)
-extern "C" void* dlsym(void* library, const char* symbol) noexcept {
-  using Lookup = void* (*)(void*, const char*) noexcept;
-  static const auto real = reinterpret_cast<Lookup>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+// What RTLD_NEXT means depends on the caller, so that call must leave no frame behind. `noexcept` would keep one.
+void* look_up(void* library, const char* symbol) __asm__("dlsym");
+void* look_up(void* library, const char* symbol) { // NOLINT(misc-definitions-in-headers)
+  static const auto real = reinterpret_cast<decltype(&look_up)>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
   if (library == RTLD_NEXT) [[clang::musttail]]
     return real(library, symbol);
   return faulty::intercept(symbol, real(library, symbol));

@@ -86,7 +86,7 @@ template <> struct ferry::Contiguous<Samples> {
 int main() {
   const std::vector<double> source(n, 4);
   Solver solver(source);
-  REQUIRE(moved_by([&] { solver.step(); }) == Moved{3 * bytes, bytes});
+  REQUIRE(moved_by([&] { solver.step(); }) == Moved{2 * bytes, bytes});
   REQUIRE(all_equal(solver.next.values, 3) && solver.next.label == "field");
 
   REQUIRE(moved_by([&] { solver.count(); }) == Moved{bytes + sizeof(long), bytes + sizeof(long)});

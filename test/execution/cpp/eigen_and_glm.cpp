@@ -43,7 +43,7 @@ int main() {
   {
     const auto staged = ferry::preload(a);
     REQUIRE(moved_by([&] { ferry::offload<multiply>(30, staged, x, y); }) ==
-            Moved{50 * sizeof(double), 30 * sizeof(double)});
+            Moved{20 * sizeof(double), 30 * sizeof(double)});
   }
   REQUIRE(y.isApprox(a * x));
 

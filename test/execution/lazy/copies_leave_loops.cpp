@@ -1,4 +1,4 @@
-// RUN: %build %s -o %t && %run %t
+// RUN: %build %s -o %t && %run %t > /dev/null
 #include "check.hpp"
 
 #include <chrono>
@@ -45,7 +45,7 @@ void through_methods() {
   };
   const Moved once_each = {.in = bytes, .out = 2 * bytes};
   REQUIRE(loop([&] { solver.Solver::step(); }) == once_each);
-  Stepper* unknown = at_run_time<Stepper*>(&solver);
+  auto* unknown = at_run_time<Stepper*>(&solver);
   REQUIRE(loop([&] { unknown->step(); }) == once_each);
   std::function<void()> erased = [&] { solver.Solver::step(); };
   const std::function<void()>* hidden = at_run_time(&erased);
@@ -64,6 +64,7 @@ void past_progress_lines_and_clocks() {
               const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
               std::printf("%s %d after %.3f s\n", title.c_str(), k, std::sqrt(time.count()));
               std::fflush(stdout);
+              // NOLINTNEXTLINE(performance-avoid-endl)
               std::cout << title << ' ' << std::setfill('0') << std::setw(4) << k << ": " << time.count() << std::endl;
               std::cerr << "";
               ferry::wait();
@@ -105,7 +106,7 @@ void only_what_is_touched_moves() {
     }
   });
   REQUIRE(seen == 4 * steps * (steps + 1) / 2 && solver.u[n - 1] == 0 && solver.next[n - 1] == 0);
-  REQUIRE(moved.in <= bytes + (steps * page) && moved.out <= (2 * bytes) + (steps * 5 * page));
+  REQUIRE(moved.in <= bytes + (steps * page) && moved.out <= (2 * bytes) + (5 * page * steps));
 
   std::vector<int> read(n);
   std::vector<int> unread(n);

@@ -35,9 +35,11 @@ void strings_are_printed_fresh() {
 
 void other_streams_may_look() {
   struct Spy : std::streambuf {
-    int overflow(int c) override { return seen = (*watched)[5], c; }
     std::vector<int>* watched = nullptr;
     int seen = 0;
+
+  protected:
+    int overflow(int c) override { return seen = (*watched)[5], c; }
   } spy;
   std::vector<int> y(n);
   spy.watched = &y;

@@ -11,7 +11,7 @@
 
 namespace {
 
-constexpr std::size_t n = 1 << 20;
+constexpr std::size_t n = 1000;
 
 /// Each step adds 1 to all of `y`, and counts itself if it returns.
 void work(const std::vector<int>& x, std::vector<int>& y, int& steps) {
@@ -22,6 +22,12 @@ void work(const std::vector<int>& x, std::vector<int>& y, int& steps) {
     auto gy = ferry::preload_mut(y);
     ferry::offload<add>(n, gx, gy);
     gy.release();
+    ++steps;
+  }
+  {
+    static const std::vector<int> large(std::size_t{1} << 22, 1); // Copied in the background.
+    const auto staged = ferry::preload(large);
+    ferry::offload<add>(n, std::span(large).last(n), y);
     ++steps;
   }
   ferry::Buffer<int> ones(n);

@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr std::size_t n = 1 << 20;
+constexpr std::size_t n = 1 << 22; // Large enough for `preload` to copy in the background.
 
 void halves_on_two_devices(const ferry::Device& one, const ferry::Device& other) {
   const std::vector<int> x(n, 1);
