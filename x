@@ -74,7 +74,7 @@ package)
   ;;
 bench)
   install_packages "${build_packages[@]}" libomp-22-dev
-  build -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_BENCH_SWITCHES=bounds
+  build -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_BENCH_SWITCHES="bounds;fuse;lazy"
   ;;
 format)
   install_packages clang-format-22 git

@@ -139,6 +139,7 @@ private:
       K.Files = &Unit.Files;
       K.ChecksBounds = Chosen.ChecksBounds;
       K.Coarsens = Chosen.Coarsens;
+      K.ThinsBarriers = Chosen.ThinsBarriers;
       K.WantsRemarks = Chosen.Remarks && Family == Chosen.Architectures.front().Family;
     }
     return Kernels;

@@ -52,6 +52,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
                                   .Case("coarsen", &Result.Coarsens)
                                   .Case("fuse", &Result.Fuses)
                                   .Case("lazy", &Result.IsLazy)
+                                  .Case("thin-barriers", &Result.ThinsBarriers)
                                   .Default(nullptr)) {
       *Switch = Setting != "off";
       if (Setting != "on" && Setting != "off")
@@ -67,8 +68,10 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       if (!sys::fs::is_regular_file(Setting))
         Refuse(Setting, "the path of a bitcode file: libdevice, OCML or libclc");
     } else {
-      Report.error(Message::UnknownOption, {}, {}, Argument,
-                   StringRef("arch=, batch-checks=, bounds=, coarsen=, fp=, fuse=, keep=, lazy=, math= and remarks"));
+      Report.error(
+          Message::UnknownOption, {}, {}, Argument,
+          StringRef(
+              "arch=, batch-checks=, bounds=, coarsen=, fp=, fuse=, keep=, lazy=, math=, thin-barriers= and remarks"));
     }
   }
   return Result;

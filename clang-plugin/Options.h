@@ -18,6 +18,7 @@ struct Options {
   bool BatchesChecks = true;
   bool Coarsens = true;
   bool Fuses = true;
+  bool ThinsBarriers = true;
   bool IsLazy = true;
   bool Remarks = false;
   std::string KeepDirectory;

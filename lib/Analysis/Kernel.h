@@ -30,6 +30,7 @@ struct Kernel {
   bool RunsOneIndex = false; ///< Every launch of it has the constant shape 1.
   bool ChecksBounds = true;
   bool Coarsens = true;
+  bool ThinsBarriers = true;
   bool WantsRemarks = false;
 
   // From the analysis. The plugin fills the plan's name, indices and team, and each container's `extent`.

@@ -32,7 +32,7 @@ void allocateSharedMemory(Kernel &K) {
                                       UndefValue::get(Storage), "ferry_shared", nullptr,
                                       OnGPU ? GlobalValue::NotThreadLocal : GlobalValue::LocalDynamicTLSModel,
                                       OnGPU ? SharedAddressSpace : 0);
-    Shared->setAlignment(Alignment);
+    Shared->setAlignment(std::max(Alignment, Align(16))); // So that neighbours can be loaded together.
     I->replaceAllUsesWith(ConstantExpr::getPointerBitCastOrAddrSpaceCast(Shared, I->getType()));
     I->eraseFromParent();
   }

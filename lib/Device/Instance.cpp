@@ -2,6 +2,7 @@
 
 #include "Analysis/Faults.h"
 #include "Analysis/Markers.h"
+#include "Device/Barriers.h"
 #include "Device/CpuTeams.h"
 #include "Device/Grid.h"
 #include "Device/Machine.h"
@@ -207,6 +208,8 @@ static Instance instantiate(ArgumentBlock &Arguments, abi::Family Family, abi::V
 
   if (Variant == abi::Variant::tuned)
     separateArrays(In);
+  if (K.ThinsBarriers)
+    thinBarriers(In);
   if (In.hasCpuTeams())
     makeCoroutine(In);
   for (Function *F : make_second_range(In.Copies)) {

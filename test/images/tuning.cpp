@@ -2,7 +2,8 @@
 // RUN: FileCheck %s < %t.on/tuning.sm_90.ptx
 // RUN: not grep griddepcontrol %t.on/tuning.sm_80.ptx
 // RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=sm_90 -fplugin-arg-ferry-keep=%t.off \
-// RUN:   -fplugin-arg-ferry-coarsen=off -fplugin-arg-ferry-batch-checks=off -fplugin-arg-ferry-fuse=off
+// RUN:   -fplugin-arg-ferry-coarsen=off -fplugin-arg-ferry-batch-checks=off -fplugin-arg-ferry-fuse=off \
+// RUN:   -fplugin-arg-ferry-thin-barriers=off
 // RUN: FileCheck %s --check-prefix=OFF --implicit-check-not=ferry_fusion < %t.off/tuning.sm_90.ptx
 // RUN: %python %S/../support/opcodes.py ferry_kernel_1_tuned < %t.on/tuning.sm_90.ptx | FileCheck %s --check-prefix=ATOMIC
 #include <ferry/ferry.hpp>
@@ -53,6 +54,27 @@ void checks_before_loads(std::span<const int> at, In a, Out first, Out second) {
       first[i] = a[at[i]];
       second[i] = a[at[i] + 9];
     }
+  });
+}
+
+// One barrier comes before both tiles are filled, and one after.
+// CHECK-LABEL: .entry ferry_kernel_3_tuned
+// CHECK: bar.sync
+// CHECK-NOT: bar.sync
+// CHECK: st.shared
+// CHECK-NOT: bar.sync
+// CHECK: st.shared
+// CHECK: bar.sync
+// CHECK-NOT: bar.sync
+// CHECK-LABEL: .entry ferry_kernel_4_general
+// OFF-LABEL: .entry ferry_kernel_3_tuned
+// OFF-COUNT-4: bar.sync
+// OFF-LABEL: .entry ferry_kernel_4_general
+void two_tiles(In x, Out y) {
+  ferry::offload(x.size() / 64, [=](ferry::Team<64> team) {
+    const auto values = team.share(x[team.index()]);
+    const auto squares = team.share(x[team.index()] * x[team.index()]);
+    y[team.index()] = values[63 - team.rank()] + squares[team.rank() / 2];
   });
 }
 

@@ -1,0 +1,133 @@
+#!/usr/bin/env python3
+"""Puts the output of `ferry-bench --csv` into docs/performance.md, and draws its chart.
+
+usage: report.py CARD GPU.csv [CPU.csv]
+A section whose rows are not in the files stays as it is.
+"""
+import csv
+import pathlib
+import re
+import statistics
+import sys
+
+Times = dict[tuple[str, str], dict[str, float]]
+
+DOCS = pathlib.Path(__file__).resolve().parent.parent / "docs"
+PAPER = ["DEL_DOT_VEC_2D", "ENERGY", "FIR", "LTIMES", "MATVEC_3D_STENCIL", "PRESSURE", "VOL3D"]
+SUITE = PAPER + ["DAXPY", "GEMM", "TRIAD", "DOT", "REDUCE_SUM", "PI_REDUCE", "SCAN", "MAT_MAT_SHARED", "JACOBI_2D",
+                 "HEAT_3D", "HISTOGRAM"]
+# The arrays of doubles that go by once, where that is all that a kernel does. A copy has two.
+STREAMS = {"DAXPY": 3, "TRIAD": 3, "DOT": 2, "REDUCE_SUM": 1}
+
+
+def read(path: str) -> Times:
+    times: Times = {}
+    with open(path, newline="") as file:
+        for row in csv.DictReader(file):
+            if row["microseconds"] and row["kernel"] != "kernel":
+                times.setdefault((row["kernel"], row["size"]), {})[row["variant"]] = float(row["microseconds"])
+    return times
+
+
+class Column:
+    """A variant's time at one size, or its ratio to another's."""
+
+    def __init__(self, title: str, size: str, variant: str, baseline: str = "") -> None:
+        self.title, self.size, self.variant, self.baseline = title, size, variant, baseline
+
+    def value(self, times: Times, kernel: str, size: str = "") -> float | None:
+        row = times.get((kernel, size or self.size), {})
+        if self.variant not in row or (self.baseline and self.baseline not in row):
+            return None
+        return row[self.variant] / row[self.baseline] if self.baseline else row[self.variant]
+
+    def mean(self, times: Times, kernels: list[str]) -> float | None:
+        values = [value for kernel in kernels if (value := self.value(times, kernel)) is not None]
+        return statistics.geometric_mean(values) if self.baseline and len(values) == len(kernels) else None
+
+    def show(self, value: float | None) -> str:
+        return "" if value is None else f"{value:,.{2 if self.baseline and value < 10 else 1}f}"
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    rows = [row for row in rows if any(row[1:])]
+    lines = [header, ["---"] + ["---:"] * (len(header) - 1), *rows]
+    return "".join("| " + " | ".join(line) + " |\n" for line in lines) if rows else ""
+
+
+def suite_table(times: Times, columns: list[Column]) -> str:
+    rows = [[kernel] + [c.show(c.value(times, kernel)) for c in columns] for kernel in SUITE]
+    for title, kernels in (("**geometric mean of the first seven**", PAPER), ("**geometric mean**", SUITE)):
+        rows.append([title] + [c.show(c.mean(times, kernels)) for c in columns])
+    return table(["kernel"] + [c.title for c in columns], rows)
+
+
+def rows_table(times: Times, keys: list[tuple[str, str]], columns: list[Column]) -> str:
+    return table([""] + [c.title for c in columns],
+                 [[f"{kernel}, {size}"] + [c.show(c.value(times, kernel, size)) for c in columns]
+                  for kernel, size in keys])
+
+
+def beside(size: str, baseline: str, title: str) -> list[Column]:
+    return [Column(f"{title}, µs", size, baseline), Column("Ferry, µs", size, "ferry"),
+            Column("ratio", size, "ferry", baseline)]
+
+
+def bandwidth_table(times: Times) -> str:
+    copy = times.get(("COPY_ON_DEVICE", "large"), {}).get("cuda")
+    rows = [[kernel, f"{arrays * copy / 2 / times[kernel, 'large']['ferry']:.0%}"]
+            for kernel, arrays in STREAMS.items() if copy and (kernel, "large") in times]
+    return table(["kernel, large", "Ferry's share of a device-to-device copy's bandwidth"], rows)
+
+
+def chart(ratios: dict[str, float]) -> str:
+    left, unit, line = 160, 360, 22
+    width, height = left + round(unit * max(1.1, *ratios.values())) + 50, line * (len(ratios) + 2)
+    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" '
+             'font-size="12">', '<rect width="100%" height="100%" fill="white"/>',
+             f'<text x="{left + unit}" y="15" text-anchor="middle">CUDA\'s time</text>',
+             f'<path d="M{left + unit} {line - 2}V{height - line}" stroke="#888"/>']
+    for number, (kernel, ratio) in enumerate(ratios.items(), 1):
+        top, colour = number * line, "#2b7bba" if ratio <= 1 else "#c8553d"
+        parts += [f'<text x="{left - 8}" y="{top + 13}" text-anchor="end">{kernel}</text>',
+                  f'<rect x="{left}" y="{top}" width="{unit * ratio:.0f}" height="{line - 5}" fill="{colour}"/>',
+                  f'<text x="{left + 5}" y="{top + 13}" fill="white">{ratio:.2f}</text>']
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
+    checks = Column("over `bounds=off`", "default", "ferry", "ferry-bounds-off")
+    unfused = Column("ratio with `fuse=off`", "default", "ferry-fuse-off", "cuda")
+    totals = [Column("`preload`, µs", "default", "preload-total"),
+              Column("plain, ratio", "default", "plain-total", "preload-total"),
+              Column("plain with `lazy=off`, ratio", "default", "plain-total-lazy-off", "preload-total"),
+              Column("large: `preload`, µs", "large", "preload-total"),
+              Column("large: plain, ratio", "large", "plain-total", "preload-total")]
+    others = [key for key in gpu if key[0] in ("TINY", "GATHER") or key[1] == "64M"]
+    copies = [key for key in gpu if key[0] in ("COPY_IN", "COPY_OUT") and int(key[1]).bit_length() % 5 == 4]
+    return {"card": f"The figures are from one {card} and its host's cores.\n",
+            "default": suite_table(gpu, beside("default", "cuda", "CUDA") + [unfused, checks]),
+            "large": suite_table(gpu, beside("large", "cuda", "CUDA")),
+            "bandwidth": bandwidth_table(gpu),
+            "others": rows_table(gpu, others, beside("", "cuda", "CUDA") + [checks]),
+            "totals": suite_table(gpu, totals),
+            "copies": rows_table(gpu, copies, beside("", "cuda", "`cudaMemcpy`")),
+            "cpu": suite_table(cpu, beside("default", "openmp", "OpenMP"))}
+
+
+def main() -> None:
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
+    gpu = read(sys.argv[2])
+    page = (DOCS / "performance.md").read_text(encoding="utf-8")
+    for name, text in sections(sys.argv[1], gpu, read(sys.argv[3]) if len(sys.argv) == 4 else {}).items():
+        if text:
+            page = re.sub(rf"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\1\n{text}\n\2", page, count=1, flags=re.DOTALL)
+    (DOCS / "performance.md").write_text(page, encoding="utf-8")
+    ratio = Column("", "default", "ferry", "cuda")
+    if ratios := {kernel: value for kernel in SUITE if (value := ratio.value(gpu, kernel)) is not None}:
+        (DOCS / "performance.svg").write_text(chart(ratios), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
