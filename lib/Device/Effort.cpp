@@ -1,5 +1,6 @@
 #include "Device/Effort.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PassInstrumentation.h"
@@ -20,18 +21,30 @@ static bool hasManyAccesses(const Function &F) {
   return count_if(instructions(F), [](const Instruction &I) { return I.mayReadOrWriteMemory(); }) > MaxAccesses;
 }
 
+/// Nearly always these are checks, in the variant that runs when they could not be proved.
+static bool hasManyBranches(const Function &F) {
+  constexpr size_t MaxBlocks = 400;
+  return F.size() > MaxBlocks;
+}
+
 static bool isWorthRunning(StringRef Pass, const Function &F) {
   // Passes of the optimiser go by their classes' names, and those of the back end by their options.
   static constexpr auto QuadraticInLength = std::to_array<StringRef>(
       {"LoopVectorizePass", "SLPVectorizerPass", "twoaddressinstruction", "early-machinelicm", "codegenprepare"});
   static constexpr auto QuadraticInAccesses =
       std::to_array<StringRef>({"LoopVectorizePass", "LoopLoadEliminationPass", "slsr", "gvn"});
-  return !(is_contained(QuadraticInLength, Pass) && isLong(F)) &&
+  static constexpr auto QuadraticInBranches =
+      std::to_array<StringRef>({"InstCombinePass", "IndVarSimplifyPass", "CorrelatedValuePropagationPass",
+                                "codegenprepare", "load-store-vectorizer", "nary-reassociate"});
+  return !(is_contained(QuadraticInBranches, Pass) && hasManyBranches(F)) &&
+         !(is_contained(QuadraticInLength, Pass) && isLong(F)) &&
          !(is_contained(QuadraticInAccesses, Pass) && hasManyAccesses(F));
 }
 
 void limitEffort(PassInstrumentationCallbacks &Callbacks) {
   Callbacks.registerShouldRunOptionalPassCallback([](StringRef Pass, const Any &Unit) {
+    if (const auto *const *Inner = any_cast<const Loop *>(&Unit))
+      return isWorthRunning(Pass, *(*Inner)->getHeader()->getParent());
     const auto *const *F = any_cast<const Function *>(&Unit);
     return !F || isWorthRunning(Pass, **F);
   });
