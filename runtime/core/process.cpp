@@ -2,13 +2,13 @@
 
 #include "core/failure.hpp"
 
+#include <cxxabi.h>
 #include <pthread.h>
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
-#include <vector>
+#include <memory>
 
 namespace ferry::runtime {
 namespace {
@@ -16,23 +16,12 @@ namespace {
 constinit std::atomic<bool> forked = false;
 constinit std::atomic<bool> exiting = false;
 
-/// `atexit` calls its handlers in reverse, so each call takes the last of these.
-struct ExitWork {
-  std::mutex mutex;
-  std::vector<std::function<void()>> stack;
-};
-
-void run_exit_work() {
-  if (forked)
-    return;
-  auto& pending = immortal<ExitWork>();
-  std::unique_lock lock(pending.mutex);
-  const std::function<void()> work = std::move(pending.stack.back());
-  pending.stack.pop_back();
-  lock.unlock();
+void run_exit_work(void* owned) {
+  const std::unique_ptr<std::function<void()>> work(static_cast<std::function<void()>*>(owned));
   exiting = true;
   try {
-    work();
+    if (!forked)
+      (*work)();
   } catch (const Failure& failure) {
     die(failure.message.c_str());
   }
