@@ -6,6 +6,7 @@
 #include "HostManifest.h"
 #include "Identity.h"
 #include "RefusedSyntax.h"
+#include "SpanExtents.h"
 
 #include "clang/AST/GlobalDecl.h"
 #include "clang/Basic/TargetInfo.h"
@@ -91,6 +92,7 @@ public:
       return;
 
     markRefusedSyntax(Generator, Context);
+    markSpanExtents(Generator, Context);
     for (const auto &[Key, Group] : Launches)
       for (const auto &[L, Entry] : llvm::zip(Group, Unit.Entries[Key])) {
         Entry.Thread = emitted(L.method("thread"))->getName();

@@ -38,6 +38,20 @@ static std::optional<Problem> problemWith(const Stmt &S, const ASTContext &Conte
   return std::nullopt;
 }
 
+/// `nexttoward` takes its direction as a `long double`, and gives the same answer whatever that type's width.
+static const Stmt *withoutExactWidening(const Stmt &Parent, const Stmt *Child) {
+  const auto *Call = dyn_cast<CallExpr>(&Parent);
+  const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+  const auto *Cast = dyn_cast_or_null<ImplicitCastExpr>(Child);
+  if (!Callee || !Callee->getIdentifier() || !llvm::is_contained({"nexttoward", "nexttowardf"}, Callee->getName()) ||
+      !Cast)
+    return Child;
+  const QualType From = Cast->getSubExpr()->getType();
+  const bool IsExact = Cast->getCastKind() == CK_FloatingCast ||
+                       (From->isIntegerType() && Callee->getASTContext().getIntWidth(From) <= 32);
+  return IsExact ? Cast->getSubExpr() : Child;
+}
+
 /// A lambda's body is a function of its own.
 static std::optional<std::pair<const Stmt *, Problem>> findRefused(const Stmt *S, const ASTContext &Context) {
   if (!S || isa<LambdaExpr, UnaryExprOrTypeTraitExpr, ConstantExpr>(S))
@@ -45,7 +59,7 @@ static std::optional<std::pair<const Stmt *, Problem>> findRefused(const Stmt *S
   if (const std::optional<Problem> Kind = problemWith(*S, Context))
     return std::pair(S, *Kind);
   for (const Stmt *Child : S->children())
-    if (const auto Found = findRefused(Child, Context))
+    if (const auto Found = findRefused(withoutExactWidening(*S, Child), Context))
       return Found;
   return std::nullopt;
 }

@@ -24,23 +24,30 @@ std::vector<Evaluator::Way> Evaluator::comparison_ways(const abi::Node& comparis
 
   // As in a subscript's check: below a size that is not huge means not negative either.
   const bool is_signed = comparison.op == Op::slt;
-  std::optional<Form> may_be_negative;
-  if (!is_signed && !recall(comparison.a, Reading::as_unsigned) && !within(congruent(comparison.a), bits, false) &&
-      known_.bounds(value(comparison.b, false)).high < power_of_two(bits - 1))
-    may_be_negative = within(congruent(comparison.a), bits, true);
+  const auto signed_beside = [&](NodeId id, NodeId size) -> std::optional<Form> {
+    if (is_signed || recall(id, Reading::as_unsigned) || within(congruent(id), bits, false) ||
+        known_.bounds(value(size, false)).high >= power_of_two(bits - 1))
+      return std::nullopt;
+    return within(congruent(id), bits, true);
+  };
+  const std::optional<Form> signed_left = signed_beside(comparison.a, comparison.b);
+  const std::optional<Form> signed_right = signed_left ? std::nullopt : signed_beside(comparison.b, comparison.a);
 
-  const Form left = may_be_negative ? *may_be_negative : value(comparison.a, is_signed);
-  const Form right = value(comparison.b, is_signed);
+  const Form left = signed_left ? *signed_left : value(comparison.a, is_signed);
+  const Form right = signed_right ? *signed_right : value(comparison.b, is_signed);
   const std::optional<Form> below = right.shifted(-1).plus(left, -1);
   const std::optional<Form> not_below = left.plus(right, -1);
-  const std::optional<Form> negative = Form(-1).plus(left, -1);
-  if (!below || !not_below || !negative)
+  const Form& doubtful = signed_left ? left : right;
+  const std::optional<Form> negative = Form(-1).plus(doubtful, -1);
+  if (!below || !not_below || (!negative && (signed_left || signed_right)))
     return {unknown_way};
-  if (!may_be_negative)
-    return {{.forms = {truth ? *below : *not_below}}};
-  if (truth)
-    return {{.forms = {left, *below}}};
-  return {{.forms = {*negative}}, {.forms = {*not_below}}};
+  const Form& order = truth ? *below : *not_below;
+  if (!negative || (!signed_left && !signed_right))
+    return {{.forms = {order}}};
+  // Read as unsigned, a negative number is the larger.
+  if (truth == signed_left.has_value())
+    return {{.forms = {doubtful, order}}};
+  return {{.forms = {*negative}}, {.forms = {order}}};
 }
 
 std::vector<Evaluator::Way> Evaluator::ways(Literal condition) {

@@ -35,6 +35,8 @@ inline llvm::SmallVector<Access, 2> accessesOf(llvm::Instruction &I) {
     return {Of(0, I.getOperand(1), true, true)};
   if (isMarker(&I, Marker::Claim))
     return {{&I.getOperandUse(0), I.getOperand(1), true, false}};
+  if (isMarker(&I, Marker::Part))
+    return {{&I.getOperandUse(0), I.getOperand(1), true, false}, {&I.getOperandUse(0), I.getOperand(1), false, true}};
   SmallVector<Access, 2> All;
   if (auto *Transfer = dyn_cast<MemTransferInst>(&I))
     All.push_back({&Transfer->getRawSourceUse(), Transfer->getLength(), true, false});

@@ -1,12 +1,15 @@
 #include "Analysis/Analyze.h"
 
 #include "Analysis/Binding.h"
+#include "Analysis/Confinement.h"
+#include "Analysis/Extents.h"
 #include "Analysis/Faults.h"
 #include "Analysis/Flatten.h"
 #include "Analysis/Legality.h"
 #include "Analysis/Markers.h"
 #include "Analysis/Printf.h"
 #include "Analysis/Remarks.h"
+#include "Analysis/Snapshot.h"
 #include "Analysis/Teams.h"
 #include "Analysis/Verdicts.h"
 
@@ -36,7 +39,10 @@ static void proveSafety(Kernel &K) {
   for (Instruction *I : K.instructions()) {
     if (isMarker(I, Marker::ReservePartials))
       K.Plan.partial_bytes = constantArgument(I, 0);
-    if (isMarker(I, Marker::Access) || isMarker(I, Marker::ReservePartials))
+    if (isMarker(I, Marker::Opaque))
+      I->replaceAllUsesWith(I->getOperand(0));
+    if (isMarker(I, Marker::Access) || isMarker(I, Marker::ReservePartials) || isMarker(I, Marker::Opaque) ||
+        isMarker(I, Marker::Part))
       I->eraseFromParent();
   }
   if (!K.ChecksBounds)
@@ -44,16 +50,14 @@ static void proveSafety(Kernel &K) {
       removeChecks(*F, [&](const BranchInst &, uint64_t Fault) { return isBoundsFault(K.Plan.faults[Fault].kind); });
 }
 
-static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
-  const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", K.Plan.name.c_str());
-  Flatten.flatten(K);
-  if (!K.Findings.empty())
-    return;
-  if (lowerPrintf(K))
-    for (Function *F : K.functions())
-      Flatten.inlineCalls(*F);
+static bool isRace(Problem Kind) {
+  return Kind == Problem::WriteRace || Kind == Problem::ReadRace || Kind == Problem::UndescribedWrite;
+}
+
+static void analyzeFlat(Kernel &K, Simplifier &Simplify) {
   for (Function *F : K.functions())
-    hoistLocals(*F);
+    if (eraseExtentMarkers(*F))
+      Simplify.thoroughly(*F);
   checkLegality(K);
   allocateSharedMemory(K);
 
@@ -77,11 +81,42 @@ static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
   proveSafety(K);
 }
 
+static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
+  const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", K.Plan.name.c_str());
+  Flatten.flatten(K);
+  if (!K.Findings.empty())
+    return;
+  if (lowerPrintf(K))
+    for (Function *F : K.functions())
+      Flatten.inlineCalls(*F);
+  for (Function *F : K.functions())
+    hoistLocals(*F);
+  checkMemberArrays(K);
+
+  Snapshot Flat(K);
+  analyzeFlat(K, Simplify);
+  // Confining costs checks and hides what else is known of an address, so it is the last resort.
+  if (K.Findings.size() == 1 && isRace(K.Findings.front().Kind)) {
+    std::vector<Finding> First = std::move(K.Findings);
+    Flat.restore(K);
+    confineToParts(K);
+    analyzeFlat(K, Simplify);
+    if (!K.Findings.empty())
+      K.Findings = std::move(First);
+  }
+}
+
 void analyzeKernels(MutableArrayRef<Kernel> Kernels) {
   Simplifier Simplify;
   Flattener Flatten(Simplify);
   for (Kernel &K : Kernels)
     analyze(K, Flatten, Simplify);
+  if (Kernels.empty())
+    return;
+  for (Function &F : *Kernels.front().Body->getParent()) {
+    eraseExtentMarkers(F);
+    F.removeFnAttr(Attribute::NullPointerIsValid);
+  }
 }
 
 } // namespace ferry

@@ -30,6 +30,13 @@ struct Comparison {
   unsigned Object;
 };
 
+/// The same, of two that may lie in different objects of the host. Their distance there is not that on the device.
+struct Crossing {
+  Instruction *I;
+  std::array<SmallVector<unsigned, 2>, 2> Objects;
+  std::array<bool, 2> IsAlone = {true, true}; ///< It can point into nothing but one object.
+};
+
 /// The bytes of a leaf that the current index has claimed.
 struct Claimed {
   Value *Begin, *Size;
@@ -45,7 +52,7 @@ public:
         Offset([this](unsigned Object, Function &F) { return startOf(Object, F); }) {}
 
   void run() {
-    const std::vector<Comparison> Comparisons = findComparisons();
+    findComparisons();
     K.HasUncheckedAccess =
         any_of(K.instructions(), [](const Instruction *I) { return isMarker(I, Marker::Unchecked); });
     for (Instruction *I : K.instructions())
@@ -69,6 +76,8 @@ public:
     }
     for (const Comparison &C : Comparisons)
       compareOffsets(C);
+    for (const Crossing &C : Crossings)
+      compareOnHost(C);
     for (const bool OfClaims : {true, false})
       for (const Reach &R : Uses.reaches())
         if (!R.IsLaunchValue && isClaim(R) == OfClaims)
@@ -151,8 +160,28 @@ private:
     return {};
   }
 
-  std::vector<Comparison> findComparisons() {
-    std::vector<Comparison> Found;
+  void addCrossing(Instruction &I, const PointsTo::Set &First, const PointsTo::Set &Second) {
+    Crossing C{.I = &I};
+    std::array<bool, 2> MayBeTable{};
+    std::array<bool, 2> IsTable{};
+    for (const auto &[Side, Targets] : enumerate(std::array{&First, &Second}))
+      for (const Pointee &Target : *Targets) {
+        const MemoryObject &Object = Pointers.object(Target.Object);
+        C.IsAlone[Side] &= Target.Object == Targets->front().Object;
+        IsTable[Side] |= Object.is(ObjectKind::Constant);
+        MayBeTable[Side] |= Object.Type && Object.IsConst && !Object.ByValue;
+        if (Object.Via && !is_contained(C.Objects[Side], Target.Object))
+          C.Objects[Side].push_back(Target.Object);
+      }
+    // The device has a copy of a constant, and does not know where the host's is.
+    if ((IsTable[0] && MayBeTable[1] && !IsTable[1]) || (IsTable[1] && MayBeTable[0] && !IsTable[0]))
+      K.report(Problem::ComparedWithConstant, I);
+    // Two pointers into the same choice of arrays are the ends of one range.
+    else if (!C.Objects[0].empty() && !C.Objects[1].empty() && !std::ranges::is_permutation(C.Objects[0], C.Objects[1]))
+      Crossings.push_back(std::move(C));
+  }
+
+  void findComparisons() {
     for (Instruction *I : K.instructions()) {
       const auto [Left, Right] = comparedPointers(*I);
       if (!Left || (!isa<ICmpInst>(I) && !I->getType()->isIntegerTy(64)))
@@ -164,9 +193,57 @@ private:
       const unsigned Object = First.front().Object;
       if ((Pointers.object(Object).Type || isOwnLocal(Object, *I->getFunction())) &&
           all_of(concat<const Pointee>(First, Second), [&](const Pointee &P) { return P.Object == Object; }))
-        Found.push_back({.I = I, .Object = Object});
+        Comparisons.push_back({.I = I, .Object = Object});
+      else
+        addCrossing(*I, First, Second);
     }
-    return Found;
+  }
+
+  /// The pointer that the host's reference or container holds, as a number.
+  Value *startOnHost(unsigned Number, Function &F) {
+    const MemoryObject &Object = Pointers.object(Number);
+    const Atom *Address = Object.Via;
+    for (const Atom &Member : Pointers.object(Object.Parent).Type->atoms())
+      if (Object.is(ObjectKind::Elements) && Member.Type->is(TypeKind::DataPointer) &&
+          Member.ContainerOffset == Object.Via->ContainerOffset)
+        Address = &Member;
+    abi::Value Record = Uses.bytesOf(Object.Parent, Address->Offset, Address->end());
+    Record.name.path += ".data()"; // Apart from a copy of the same bytes, in which addresses are the device's.
+    return launchValue(Record, Type::getInt64Ty(F.getContext()), F);
+  }
+
+  /// `Likely` are the objects to prefer where one ends and another begins.
+  Value *addressOnHost(Value *Pointer, SmallVector<unsigned, 2> Objects, ArrayRef<unsigned> Likely, bool IsAlone,
+                       IRBuilderBase &Builder) {
+    Function &F = *Builder.GetInsertBlock()->getParent();
+    std::ranges::partition(Objects, [&](unsigned Object) { return !is_contained(Likely, Object); });
+    Value *Address = Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty());
+    for (const unsigned Object : Objects) {
+      Value *Distance = Offset.from(Object, Pointer, F);
+      Value *Size = Pointers.object(Object).is(ObjectKind::Elements)
+                        ? bytesOf(Uses.leafOf(Object), Builder)
+                        : Builder.getInt64(Pointers.object(Object).Type->Size);
+      Value *OnHost = Builder.CreateAdd(startOnHost(Object, F), Distance);
+      Address = IsAlone ? OnHost : Builder.CreateSelect(Builder.CreateICmpULE(Distance, Size), OnHost, Address);
+    }
+    return Address;
+  }
+
+  void compareOnHost(const Crossing &C) {
+    std::array<Value *, 2> Sides = comparedPointers(*C.I);
+    if (!Sides[0])
+      return;
+    IRBuilder<> Builder(C.I);
+    for (unsigned Side = 0; Side < 2; ++Side)
+      Sides[Side] = addressOnHost(Sides[Side], C.Objects[Side], C.Objects[1 - Side], C.IsAlone[Side], Builder);
+    replaceComparison(*C.I, Sides[0], Sides[1]);
+  }
+
+  static void replaceComparison(Instruction &I, Value *First, Value *Second) {
+    IRBuilder<> Builder(&I);
+    const auto *Compare = dyn_cast<ICmpInst>(&I);
+    I.replaceAllUsesWith(Compare ? Builder.CreateICmp(Compare->getSignedPredicate(), First, Second)
+                                 : Builder.CreateSub(First, Second));
   }
 
   void compareOffsets(const Comparison &C) {
@@ -175,10 +252,7 @@ private:
       return;
     Value *First = Offset.from(C.Object, Left, *C.I->getFunction());
     Value *Second = Offset.from(C.Object, Right, *C.I->getFunction());
-    IRBuilder<> Builder(C.I);
-    const auto *Compare = dyn_cast<ICmpInst>(C.I);
-    C.I->replaceAllUsesWith(Compare ? Builder.CreateICmp(Compare->getSignedPredicate(), First, Second)
-                                    : Builder.CreateSub(First, Second));
+    replaceComparison(*C.I, First, Second);
   }
 
   /// A recursive function has many copies of each local, and a callee does not know where its caller's lie.
@@ -276,8 +350,7 @@ private:
     } else {
       Limit = sizeOf(C, Builder);
     }
-    return Builder.CreateAnd({Builder.CreateIsNotNeg(Size), Builder.CreateIsNotNeg(Start),
-                              Builder.CreateICmpSLE(Start, Builder.CreateSub(Limit, Size))});
+    return liesWithin(Start, Size, Limit, Builder);
   }
 
   /// Tells the summary of an access. The user or a claim may have taken it out of the race proof.
@@ -343,6 +416,8 @@ private:
   PointsTo &Pointers;
   Footprint &Uses;
   Offsets Offset;
+  std::vector<Comparison> Comparisons;
+  std::vector<Crossing> Crossings;
   DenseMap<unsigned, Claimed> Claims;
   DenseMap<std::tuple<Function *, Type *, unsigned>, Value *> Markers;
   std::vector<std::tuple<SelectInst *, const Reach *, Pointee>> Choices;

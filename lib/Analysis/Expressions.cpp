@@ -1,6 +1,7 @@
 #include "Analysis/Expressions.h"
 
 #include "Analysis/Markers.h"
+#include "Analysis/Offsets.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ConstantFolding.h"
@@ -70,6 +71,34 @@ std::optional<NodeId> Expressions::foldChoice(NodeId Id, Instruction &User, unsi
   if (Other)
     Operands.push_back(Other);
   return of(ConstantFoldInstOperands(&User, Operands, User.getDataLayout()));
+}
+
+NodeId Expressions::whereInside(NodeId Offset, unsigned Depth) {
+  constexpr unsigned MaxDepth = 6;
+  const abi::Node Node = Nodes[Offset];
+  if (Depth == MaxDepth || (Node.op != Op::add && Node.op != Op::select))
+    return Offset;
+  if (Node.op == Op::add)
+    return binary(Op::add, whereInside(Node.a, Depth + 1), whereInside(Node.b, Depth + 1));
+  const NodeId IfTrue = whereInside(Node.b, Depth + 1);
+  const NodeId IfFalse = whereInside(Node.c, Depth + 1);
+  const auto IsElsewhere = [&](NodeId Id) {
+    return Nodes[Id].op == Op::constant && Nodes[Id].number == Offsets::Elsewhere;
+  };
+  if (IsElsewhere(IfTrue) || IsElsewhere(IfFalse))
+    return IsElsewhere(IfTrue) ? IfFalse : IfTrue;
+  return choice(Node.a, IfTrue, IfFalse);
+}
+
+std::optional<std::array<NodeId, 2>> Expressions::splitMinimum(NodeId Comparison) {
+  const abi::Node Test = Nodes[Comparison];
+  if ((Test.op != Op::slt && Test.op != Op::ult) || Nodes[Test.b].op != Op::select)
+    return std::nullopt;
+  const abi::Node Choice = Nodes[Test.b];
+  const auto Less = [&](NodeId Left, NodeId Right) { return add({.op = Test.op, .bits = 1, .a = Left, .b = Right}); };
+  if (Choice.a != Less(Choice.b, Choice.c) && Choice.a != negation(Less(Choice.c, Choice.b)))
+    return std::nullopt;
+  return std::array{Less(Test.a, Choice.b), Less(Test.a, Choice.c)};
 }
 
 NodeId Expressions::narrowed(NodeId Id, unsigned Bits) {

@@ -23,6 +23,10 @@ public:
   NodeId counterOf(const llvm::Loop &L) { return unknown(abi::Op::counter, L.getHeader(), L.getHeader(), 64); }
   /// A number of which nothing is known.
   NodeId anything();
+  /// An offset as it is where its access happens: without the choices of a pointer that leads elsewhere, or is null.
+  NodeId whereInside(NodeId Offset, unsigned Depth = 0);
+  /// For `a < min(b, c)`, the two comparisons that it stands for.
+  std::optional<std::array<NodeId, 2>> splitMinimum(NodeId Comparison);
 
   /// Whether the node may change from one iteration of the loop to the next, other than through the loop's counter.
   [[nodiscard]] bool variesUnpredictably(NodeId Id, const llvm::Loop &L) const;

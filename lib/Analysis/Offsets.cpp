@@ -14,6 +14,11 @@ BasicBlock::iterator afterPrologue(Function &F) {
   return find_if_not(F.getEntryBlock(), [](const Instruction &I) { return isa<AllocaInst>(I) || isLaunchValue(&I); });
 }
 
+Value *liesWithin(Value *Start, Value *Size, Value *Limit, IRBuilderBase &Builder) {
+  return Builder.CreateAnd({Builder.CreateIsNotNeg(Size), Builder.CreateIsNotNeg(Start),
+                            Builder.CreateICmpSLE(Start, Builder.CreateSub(Limit, Size))});
+}
+
 Value *Offsets::from(unsigned Object, Value *Pointer, Function &F) {
   if (Value *Offset = Known.lookup({Object, Pointer, &F}))
     return Offset;
@@ -33,7 +38,7 @@ Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
   Value *Start = StartOf(Object, F);
   if (Pointer == Start)
     return Builder.getInt64(0);
-  if (isa<AddrSpaceCastOperator>(Pointer))
+  if (isa<AddrSpaceCastOperator>(Pointer) || isMarker(Pointer, Marker::Span) || isMarker(Pointer, Marker::Unchecked))
     return from(Object, cast<User>(Pointer)->getOperand(0), F);
 
   if (auto *GEP = dyn_cast<GEPOperator>(Pointer)) {
@@ -56,7 +61,8 @@ Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
     return Twin;
   }
 
-  if (isa<AllocaInst, GlobalValue, ConstantData>(Pointer) || isLaunchValue(Pointer))
+  if (isa<AllocaInst, GlobalValue, ConstantData>(Pointer) || isLaunchValue(Pointer) ||
+      isMarker(Pointer, Marker::Member))
     return Builder.getInt64(Elsewhere);
 
   // It came through memory or a call.

@@ -28,6 +28,9 @@ private:
   llvm::DenseMap<std::tuple<unsigned, llvm::Value *, llvm::Function *>, llvm::WeakTrackingVH> Known;
 };
 
+/// Whether `Size` bytes from `Start` on lie within the first `Limit`.
+llvm::Value *liesWithin(llvm::Value *Start, llvm::Value *Size, llvm::Value *Limit, llvm::IRBuilderBase &Builder);
+
 /// The first place in a function after its local variables and launch values.
 llvm::BasicBlock::iterator afterPrologue(llvm::Function &F);
 

@@ -245,6 +245,8 @@ void PointsTo::visitCall(CallInst &Call) {
     write(Fill->getRawDest(), {{.Slot = AnySlot, .Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}});
     return;
   }
+  if (isMarker(&Call, Marker::Member) || isMarker(&Call, Marker::Span))
+    flow(&Call, targets(Call.getArgOperand(0)));
   if (isMarker(&Call, Marker::Unchecked))
     for (Pointee P : targets(Call.getArgOperand(0))) {
       P.IsUnchecked = true;

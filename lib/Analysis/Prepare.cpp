@@ -1,5 +1,6 @@
 #include "Analysis/Prepare.h"
 
+#include "Analysis/Extents.h"
 #include "Analysis/Faults.h"
 #include "Analysis/Markers.h"
 #include "Analysis/MathFunctions.h"
@@ -50,7 +51,7 @@ static void prepareSignature(Function &F) {
   for (const StringRef Kept : {TrustedAttribute, BodyAttribute})
     if (F.hasFnAttribute(Kept))
       List = List.addFnAttribute(F.getContext(), Kept);
-  F.setAttributes(List);
+  F.setAttributes(List.addFnAttribute(F.getContext(), Attribute::NullPointerIsValid));
   F.setConvergent(); // It may hold a barrier, so its calls must not be duplicated.
   F.setPersonalityFn(nullptr);
 }
@@ -138,6 +139,8 @@ static void prepareCall(CallInst &Call) {
 }
 
 void prepareFunction(Function &F, Simplifier &Simplify) {
+  // An access through null must stay, to be checked like any other.
+  F.addFnAttr(Attribute::NullPointerIsValid);
   for (BasicBlock &Block : F)
     if (auto *Invoke = dyn_cast<InvokeInst>(Block.getTerminator()))
       changeToCall(Invoke);
@@ -146,6 +149,7 @@ void prepareFunction(Function &F, Simplifier &Simplify) {
     MergeBlockIntoPredecessor(&Block); // Undoes the splits after each invoke.
   prepareSignature(F);
   markFaults(F);
+  markMemberArrays(F);
 
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     // Signed arithmetic and addresses wrap, so that a check sees the very value that the access uses.

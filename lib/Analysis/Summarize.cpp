@@ -87,6 +87,9 @@ private:
       addTests(Node.b, Truth, L, Record);
     } else if (Nodes.variesUnpredictably(Condition, L)) {
       Record.has_other_exits = true;
+      if (const auto Halves = Truth ? Nodes.splitMinimum(Condition) : std::nullopt)
+        for (const NodeId Half : *Halves)
+          addTests(Half, Truth, L, Record);
     } else {
       Record.tests.push_back(Truth ? Condition : Nodes.negation(Condition));
     }
@@ -191,7 +194,7 @@ private:
     const unsigned Outer = Depth;
     if (Value *Hit = Marker.getArgOperand(4); !isa<Constant>(Hit) || cast<Constant>(Hit)->isNullValue())
       enter(StepKind::guard, Nodes.of(Hit), Through);
-    const NodeId Offset = Nodes.of(Marker.getArgOperand(2));
+    const NodeId Offset = Nodes.whereInside(Nodes.of(Marker.getArgOperand(2)));
     record(Marker, kindOf(Marker), Offset, Nodes.of(Marker.getArgOperand(3)), Nodes.opaqueSource(Offset) != nullptr);
     if (Through && !K.Plan.leaves[Summary.accesses.back().leaf].read) {
       Summary.accesses.back().is_certain = true;

@@ -146,3 +146,13 @@ void a_range_of_ones_own(Row& row) {
   std::cout << std::ranges::count(row, 1);
   std::ranges::fill(row, 1); // expected-error {{writes 'row'}}
 }
+
+void libraries_and_buffers(Vector& y) {
+  const auto staged = ferry::preload_mut(y);
+  ferry::Buffer<int> buffer(y);
+  buffer.copy_to(y);
+  const auto fill = [&](ferry::Stream, std::span<int> on_device) { on_device[0] = static_cast<int>(y.size()); };
+  ferry::offload_args(fill, y);
+  ferry::offload_args([&](ferry::Stream, std::span<int> on_device) { on_device[0] = 1; }, staged);
+  ferry::offload_args([&](ferry::Stream, std::span<int> to) { to[0] = y[0]; }, buffer); // expected-error {{reads 'y'}}
+}

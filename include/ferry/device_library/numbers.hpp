@@ -27,6 +27,15 @@ inline float scalbnf(float x, int exponent) { return __builtin_ldexpf(x, exponen
 inline double scalbln(double x, long exponent) { return scalbn(x, clamp_exponent(exponent)); }
 inline float scalblnf(float x, long exponent) { return scalbnf(x, clamp_exponent(exponent)); }
 
+// On devices `long double` is `double`.
+inline double nexttoward(double x, double to) { return __builtin_nextafter(x, to); }
+inline float nexttowardf(float x, double to) {
+  const auto from = static_cast<double>(x);
+  if (!__builtin_islessgreater(from, to))
+    return __builtin_isnan(x) ? x : static_cast<float>(to);
+  return __builtin_nextafterf(x, from < to ? __builtin_inff() : -__builtin_inff());
+}
+
 inline double nan(const char* /*payload*/) { return __builtin_nan(""); }
 inline float nanf(const char* /*payload*/) { return __builtin_nanf(""); }
 

@@ -7,7 +7,10 @@
 #include <random>
 #include <set>
 
-inline unsigned get(const std::vector<unsigned>& array, auto at) { return array[at]; }
+/// Volatile, since Ferry may drop a read whose value is overwritten, and with it a race that the enumeration counts.
+inline unsigned get(const std::vector<unsigned>& array, auto at) {
+  return static_cast<const volatile unsigned&>(array[at]);
+}
 inline void set(std::vector<unsigned>& array, auto at, unsigned value) { array[at] = value; }
 
 /// Stands in for an array, and notes which index touches which element.

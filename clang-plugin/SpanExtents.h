@@ -1,0 +1,13 @@
+#pragma once
+
+namespace clang {
+class ASTContext;
+class CodeGenerator;
+} // namespace clang
+
+namespace ferry {
+
+/// Has each `std::span` that is made from two arguments, as a subspan is, mark its pointer with its size in bytes.
+void markSpanExtents(clang::CodeGenerator &Generator, const clang::ASTContext &Context);
+
+} // namespace ferry
