@@ -3,6 +3,21 @@
 namespace ferry::prover {
 namespace {
 
+/// Whether an equation gives the index from the variables of the address, as from its own quotient and remainder.
+bool is_implied(Variable index, const Footprint& a, const Footprint& b) {
+  return std::ranges::any_of(a.known.relations, [&](const Form& relation) {
+    const std::optional<Form> opposite = Form().plus(relation, -1);
+    const auto is_equation_in = [&](const Excerpt& known) {
+      return opposite && std::ranges::count(known.relations, relation) > 0 &&
+             std::ranges::count(known.relations, *opposite) > 0;
+    };
+    return relation.coefficient(index) != 0 && is_equation_in(a.known) && is_equation_in(b.known) &&
+           std::ranges::all_of(relation.terms(), [&](const Term& term) {
+             return term.variable == index || a.offset.coefficient(term.variable) != 0;
+           });
+  });
+}
+
 /// The usual case, decided quickly: every index is in the address, and each stride covers all that lies below it.
 bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
   if (!a.offset.has_terms_of(b.offset) || !a.size.is_constant() || !b.size.is_constant())
@@ -12,7 +27,7 @@ bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
     return range.high - range.low;
   };
   for (Variable index = 0; index < rank; ++index)
-    if (a.offset.coefficient(index) == 0 && width_of(index) > 0)
+    if (a.offset.coefficient(index) == 0 && width_of(index) > 0 && !is_implied(index, a, b))
       return false;
 
   std::array<Term, Form::max_terms> storage{};
