@@ -51,6 +51,29 @@ void collectPointers(Value *Argument, SmallVectorImpl<Value *> &Found) {
       Found.push_back(Store->getValueOperand());
 }
 
+/// Makes a choice among spans, as libc++'s `subspan` has one, a span of its own.
+void markChoiceOfSpans(Instruction &Choice) {
+  const unsigned First = isa<SelectInst>(Choice) ? 1 : 0;
+  if (!isa<PHINode, SelectInst>(Choice) ||
+      !all_of(drop_begin(Choice.operand_values(), First), [](const Value *V) { return isMarker(V, Marker::Span); }))
+    return;
+  IRBuilder<> Builder(&Choice);
+  Value *Size = nullptr;
+  const auto SizeAt = [&](unsigned Position) { return cast<User>(Choice.getOperand(Position))->getOperand(1); };
+  if (const auto *Phi = dyn_cast<PHINode>(&Choice)) {
+    PHINode *Twin = Builder.CreatePHI(Builder.getInt64Ty(), Phi->getNumIncomingValues());
+    for (const auto &[Position, From] : enumerate(Phi->blocks()))
+      Twin->addIncoming(SizeAt(Position), From);
+    Size = Twin;
+  } else {
+    Size = Builder.CreateSelect(Choice.getOperand(0), SizeAt(1), SizeAt(2));
+  }
+  Builder.SetInsertPoint(isa<PHINode>(Choice) ? Choice.getParent()->getFirstInsertionPt()
+                                              : std::next(Choice.getIterator()));
+  CallInst *Marked = createMarker(Builder, Marker::Span, Choice.getType(), {&Choice, Size});
+  Choice.replaceUsesWithIf(Marked, [&](const Use &U) { return U.getUser() != Marked; });
+}
+
 class Confiner {
 public:
   explicit Confiner(Kernel &K) : K(K), Pointers(K) {}
@@ -186,6 +209,10 @@ private:
 
 } // namespace
 
-void confineToParts(Kernel &K) { Confiner(K).run(); }
+void confineToParts(Kernel &K) {
+  for (Instruction *I : K.instructions())
+    markChoiceOfSpans(*I);
+  Confiner(K).run();
+}
 
 } // namespace ferry

@@ -99,6 +99,9 @@ void algorithms_stay_in_an_own_part() {
   });
   on_own_part([](auto&& row, int count) { std::ranges::fill(std::span<int>(row).first(count), 5); });
   on_own_part([](auto&& row, int count) { row[count] += 1; });
+  on_own_row([](std::span<int> row, int count) {
+    *std::ranges::min_element(count % 2 == 0 ? row.first(width / 2) : row.first(width)) = -1;
+  });
 
   const std::vector<int> counts = scrambled(rows, 2 * width);
   std::vector<int> y(std::size_t{rows} * width);
