@@ -86,6 +86,8 @@ public:
   [[nodiscard]] virtual bool is_beyond_host(const void* /*memory*/) const { return false; }
   virtual void pin(void* /*memory*/, std::size_t /*bytes*/) {}
   virtual void unpin(void* /*memory*/) {}
+  /// During `exit`, while the libraries that `start` opened still work.
+  virtual void retire() {}
 
   /// Notes when the device reaches this point of its work. `take_marks` follows a wait.
   virtual void mark() { marks_.push_back(Clock::now()); }

@@ -168,6 +168,9 @@ public:
     driver_.unpin(memory);
   }
 
+  /// A later launch on the CPU device must not make libomptarget ask the driver about this one's images.
+  void retire() override { omp().forget_images(number()); }
+
   void mark() override {
     if (stream_ == nullptr)
       return Backend::mark();

@@ -1,6 +1,7 @@
 #include "devices/device.hpp"
 
 #include "core/failure.hpp"
+#include "core/process.hpp"
 #include "core/settings.hpp"
 #include "core/traffic.hpp"
 #include "devices/messages.hpp"
@@ -62,6 +63,11 @@ void Device::start() {
   reset_status();
   started_ = true;
   ++started_devices;
+  run_before_exit([this] {
+    finish();
+    const std::scoped_lock lock(mutex_);
+    backend_->retire();
+  });
 }
 
 void Device::reset_status() { backend().upload(status_memory_.data(), &clean_status_, sizeof clean_status_); }

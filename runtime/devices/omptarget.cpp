@@ -160,6 +160,12 @@ void OmpTarget::set_image_source(int device, ImageSource source) {
   sources_[device] = std::move(source);
 }
 
+void OmpTarget::forget_images(int device) {
+  const std::scoped_lock lock(mutex_);
+  sources_.erase(device);
+  unregister_if([&](const Descriptor& descriptor) { return descriptor.devices.contains(device); });
+}
+
 void OmpTarget::register_program(const Program& program) {
   std::set<std::string_view> elves;
   std::set<int> devices;
@@ -190,6 +196,8 @@ std::shared_lock<std::shared_mutex> OmpTarget::ready(int device, const Program* 
     if (std::shared_lock reading(mutex_); is_ready(device, program))
       return reading;
     const std::scoped_lock writing(mutex_);
+    if (program != nullptr && !sources_.contains(device))
+      fail("the process is ending, and this device has shut down: launch on ferry::Device::cpu()");
     const auto found = registered_.find(program);
     if (program != nullptr && (found == registered_.end() || !found->second->devices.contains(device)))
       register_program(*program);

@@ -21,6 +21,8 @@ public:
   std::vector<std::string> bring_up(std::string_view elf);
   /// Says how a device gets its images. One that never launches through libomptarget needs none.
   void set_image_source(int device, ImageSource source);
+  /// Unregisters the device's images. It launches nothing after that.
+  void forget_images(int device);
 
   void* allocate(int device, std::size_t bytes);
   void free(int device, void* memory);
