@@ -161,9 +161,15 @@ void OmpTarget::set_image_source(int device, ImageSource source) {
 }
 
 void OmpTarget::forget_images(int device) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   sources_.erase(device);
+  const std::map<const Program*, Descriptor*> before = registered_;
   unregister_if([&](const Descriptor& descriptor) { return descriptor.devices.contains(device); });
+  lock.unlock();
+  for (const auto& [program, descriptor] : before) // The others may not be able to load them later.
+    for (const int other : descriptor->devices)
+      if (other != device && descriptor->devices.contains(device))
+        load(other, *program);
 }
 
 void OmpTarget::register_program(const Program& program) {
