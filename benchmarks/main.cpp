@@ -26,6 +26,8 @@ std::vector<const Variant*> compared_variants() {
   if (const Variant* baseline = variant_named(ferry::Device::current().is_gpu() ? "cuda" : "openmp"))
     compared.push_back(baseline);
   compared.push_back(variant_named("ferry"));
+  if (!ferry::Device::current().is_gpu()) // The CPU takes long enough over one build.
+    return compared;
   for (const Variant& variant : variants())
     if (variant.name.starts_with("ferry-") && variant.name != "ferry-lazy-off")
       compared.push_back(&variant);

@@ -38,6 +38,9 @@ HELPER double strip_of_pi(Index i, double width) {
 
 KERNEL void gemm(Index row, Index col, Index cols, Index depth, double factor, In a, In b, Out c) {
   double sum = 0;
+#ifdef __CUDACC__ // Left alone, nvcc keeps too few loads in flight.
+#pragma unroll 16
+#endif
   for (Index k = 0; k < depth; ++k)
     sum += factor * a[(row * depth) + k] * b[(k * cols) + col];
   c[(row * cols) + col] = sum;

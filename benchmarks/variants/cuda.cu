@@ -18,18 +18,23 @@ using In = const double* __restrict__;
 using Out = double* __restrict__;
 using Indices = const Index* __restrict__;
 
+struct Pinned {
+  double sum;
+  std::array<unsigned, histogram_bins> counts; ///< Shared memory has no quick atomics for wider ones.
+};
+
 /// What is made once, outside the timing.
 struct Session {
   Session() {
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    check(cudaMallocHost(&pinned, sizeof(Totals)));
+    check(cudaMallocHost(&pinned, sizeof(Pinned)));
   }
 
   cudaStream_t stream = nullptr;
-  Totals* pinned = nullptr;
+  Pinned* pinned = nullptr;
   std::size_t scratch_bytes = std::size_t{4} << 20;
   DeviceMemory scratch = allocate(scratch_bytes);
-  DeviceMemory counts = allocate(sizeof(Totals::counts));
+  DeviceMemory counts = allocate(sizeof(Pinned::counts));
 };
 
 static Session& session() {
@@ -124,11 +129,11 @@ static void scan(std::span<const double> in, std::span<double> out) {
 static void histogram(std::span<const Index> bins, std::array<Index, histogram_bins>& counts) {
   Session& s = session();
   check(cub::DeviceHistogram::HistogramEven(s.scratch.get(), s.scratch_bytes, bins.data(),
-                                            static_cast<unsigned long long*>(s.counts.get()), histogram_bins + 1, 0,
+                                            static_cast<unsigned*>(s.counts.get()), histogram_bins + 1, 0,
                                             int(histogram_bins), int(bins.size()), s.stream));
-  check(cudaMemcpyAsync(&s.pinned->counts, s.counts.get(), sizeof counts, cudaMemcpyDeviceToHost, s.stream));
+  check(cudaMemcpyAsync(&s.pinned->counts, s.counts.get(), sizeof(Pinned::counts), cudaMemcpyDeviceToHost, s.stream));
   wait();
-  counts = s.pinned->counts;
+  std::ranges::copy(s.pinned->counts, counts.begin());
 }
 
 constexpr unsigned side = 16;
