@@ -91,8 +91,8 @@ Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place
   return guarded([&] { copy(HostRange::at(to, bytes), HostRange::at(from, bytes), place); });
 }
 
-Failure ferry_v1_edition(const void* data, std::size_t bytes, std::uint64_t* number) noexcept {
-  return guarded([&] { *number = edition(HostRange::at(data, bytes)); });
+Failure ferry_v1_edition(const void* data, std::size_t bytes, bool as_on_host, std::uint64_t* number) noexcept {
+  return guarded([&] { *number = edition(HostRange::at(data, bytes), as_on_host); });
 }
 
 Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept {

@@ -14,6 +14,8 @@
 
 namespace ferry {
 
+class Scatter;
+
 /// Takes every use of the reference out of the race proof. Its bounds are still checked.
 template <class T> T& unchecked(T& reference) {
 #ifdef FERRY_DEVICE_PASS
@@ -93,6 +95,14 @@ template <class T, class Strategy> struct RegionPassing : PlainPassing<Divided<T
                              divided.all.size());
     else
       divided.strategy.check(numbers, divided.all.size());
+  }
+
+  static void launched(const Divided<T, Strategy>& divided, const abi::Domain& domain, auto rank) {
+    for (std::size_t d = 0; d < rank; ++d)
+      if (domain.end[d] <= domain.begin[d])
+        return; // Nothing was checked.
+    if constexpr (std::is_same_v<Strategy, Scatter>)
+      divided.strategy.launched();
   }
 
   static Region<T, Strategy> hand_over(const Divided<T, Strategy>& divided, auto& /*state*/, auto rank) {

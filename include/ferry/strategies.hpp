@@ -161,14 +161,19 @@ public:
                 .begin = indices.begin,
                 .end = indices.end,
                 .size = size};
-    detail::check(abi::ferry_v1_edition(bytes_.data(), bytes_.size(), &now.edition));
-    thread_local std::array<Checked, 8> passed{};
-    for (const Checked& earlier : passed)
+    detail::check(abi::ferry_v1_edition(bytes_.data(), bytes_.size(), false, &now.edition));
+    for (Checked& earlier : passed())
       if (now.edition != 0 && earlier == now)
-        return;
+        return std::swap(earlier, passed().front());
     check_each(static_cast<std::size_t>(indices.begin), static_cast<std::size_t>(indices.end), size);
-    for (Checked& earlier : passed) // The newest is the first.
+    for (Checked& earlier : passed())
       std::swap(earlier, now);
+  }
+
+  /// The launch may have left the indices that were just checked on its device, where they get an edition.
+  void launched() const {
+    if (Checked& latest = passed().front(); latest.data == bytes_.data() && latest.edition == 0)
+      detail::check(abi::ferry_v1_edition(bytes_.data(), bytes_.size(), true, &latest.edition));
   }
 
 private:
@@ -184,18 +189,25 @@ private:
     bool operator==(const Checked&) const = default;
   };
 
+  /// The first is the one that the latest check made or used.
+  static std::array<Checked, 8>& passed() {
+    thread_local std::array<Checked, 8> latest{};
+    return latest;
+  }
+
   void check_each(std::size_t begin, std::size_t end, std::size_t size) const {
     const std::uint64_t limit =
         is_signed_ ? std::min<std::uint64_t>(size, std::uint64_t{1} << ((8 * width_) - 1)) : size;
-    std::uint64_t least = 0;
-    const auto rises = [&](std::size_t /*index*/, std::uint64_t target) {
-      return target >= std::exchange(least, target + 1) && target < limit;
-    };
-    if (all_targets(begin, end, rises)) // As most lists do, which is much quicker to see.
+    if (begin >= end)
       return;
+    if (width_ >= 4 && (width_ == 4 ? rise<std::uint32_t>(begin, end, limit) : rise<std::uint64_t>(begin, end, limit)))
+      return; // As most lists do, which is much quicker to see.
 
     std::vector<bool> is_taken(size);
-    static_cast<void>(all_targets(begin, end, [&](std::size_t index, std::uint64_t target) {
+    std::vector<std::uint64_t> numbers(end - begin);
+    fetch(numbers.data(), begin, end);
+    for (std::size_t index = begin; index < end; ++index) {
+      const std::uint64_t target = number_at(numbers.data(), index - begin);
       if (target >= limit)
         detail::refuse_region("Scatter sends index " + std::to_string(index) + " outside its array of " +
                               std::to_string(size) + " elements");
@@ -203,21 +215,29 @@ private:
         detail::refuse_region("Scatter sends index " + std::to_string(index) + " to element " + std::to_string(target) +
                               ", which an earlier index has too");
       is_taken[target] = true;
-      return true;
-    }));
+    }
+  }
+
+  /// Whether the numbers rise strictly, and stay below the limit.
+  template <class Unsigned> [[nodiscard]] bool rise(std::size_t begin, std::size_t end, std::uint64_t limit) const {
+    std::vector<Unsigned> piece(std::min<std::size_t>(end - begin, 1 << 15));
+    std::uint64_t least = 0;
+    for (std::size_t first = begin; first < end; first += piece.size()) {
+      const std::size_t count = std::min(piece.size(), end - first);
+      fetch(piece.data(), first, first + count);
+      Unsigned falls = 0;
+      for (std::size_t k = 1; k < count; ++k)
+        falls |= piece[k] <= piece[k - 1] ? 1 : 0;
+      if (falls != 0 || piece[0] < least || piece[count - 1] >= limit)
+        return false;
+      least = std::uint64_t{piece[count - 1]} + 1;
+    }
+    return true;
   }
 
   /// Reads them as kernels would, since one may have computed them.
-  [[nodiscard]] bool all_targets(std::size_t begin, std::size_t end, const auto& passes) const {
-    std::vector<std::uint64_t> piece(std::min<std::size_t>(end - begin, 1 << 16));
-    for (std::size_t first = begin; first < end; first += piece.size()) {
-      const std::size_t count = std::min(piece.size(), end - first);
-      detail::check(abi::ferry_v1_copy(piece.data(), bytes_.data() + (first * width_), count * width_, detail::here()));
-      for (std::size_t k = 0; k < count; ++k)
-        if (!passes(first + k, number_at(piece.data(), k)))
-          return false;
-    }
-    return true;
+  void fetch(void* to, std::size_t begin, std::size_t end) const {
+    detail::check(abi::ferry_v1_copy(to, bytes_.data() + (begin * width_), (end - begin) * width_, detail::here()));
   }
 
   template <class Unsigned> static std::uint64_t load(const void* numbers, std::size_t index) {

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t least_piece = std::size_t{128} << 10, largest_piece = std::size_t{2} << 20;
 constexpr std::size_t least_spread = std::size_t{6} << 20; // Below this, waking threads can cost more than it saves.
+constexpr std::size_t least_share = std::size_t{1} << 20;
 constexpr std::size_t least_staged_download = std::size_t{16} << 10;
 constexpr unsigned most_lanes = 12; // So at most 48 MiB are pinned for a GPU.
 
@@ -41,8 +42,10 @@ public:
     std::size_t offset, bytes;
   };
 
+  /// One lane needs several pieces to overlap its work with the device's. Several would only queue for the driver.
   Pieces(std::size_t total, std::size_t lanes)
-      : total_(total), length_(std::clamp(total / lanes / 4 / least_piece * least_piece, least_piece, largest_piece)) {}
+      : total_(total), length_(std::clamp((((total - 1) / (lanes == 1 ? 4 : lanes) / least_piece) + 1) * least_piece,
+                                          least_piece, largest_piece)) {}
 
   /// Empty once all are taken.
   Piece take() {
@@ -70,7 +73,8 @@ bool CudaCopier::add_lane() {
 bool CudaCopier::spread(const void* host, std::size_t bytes, const std::function<void(Lane&, Pieces&)>& work) {
   if (driver_.kind_of(host) != CudaDriver::Memory::pageable)
     return false;
-  const std::size_t wanted = bytes < least_spread ? 1 : std::min(usable_cores(), most_lanes);
+  static const unsigned threads_wanted = std::min(usable_cores(), most_lanes);
+  const std::size_t wanted = bytes < least_spread ? 1 : std::min<std::size_t>(threads_wanted, bytes / least_share);
   while (lanes_.size() < wanted && add_lane()) {
   }
   const std::size_t count = std::min(wanted, lanes_.size());
@@ -83,7 +87,7 @@ bool CudaCopier::spread(const void* host, std::size_t bytes, const std::function
     return true;
   }
   if (!threads_)
-    threads_.emplace(wanted);
+    threads_.emplace(threads_wanted);
   std::array<std::exception_ptr, most_lanes> failures;
   threads_->run(static_cast<std::uint32_t>(count), [&](std::uint32_t lane) {
     try {

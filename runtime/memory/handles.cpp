@@ -146,9 +146,11 @@ void release(abi::Staging* staging, bool unwinding) {
     overwritten->report_stray_write();
 }
 
-std::uint64_t edition(HostRange range) {
+std::uint64_t edition(HostRange range, bool as_on_host) {
   const std::optional<std::uint64_t> held = immortal<Residency>().edition(range);
-  return held ? *held : LazyTransfers::of_this_thread().edition(range);
+  if (held)
+    return as_on_host ? 0 : *held;
+  return LazyTransfers::of_this_thread().edition(range, as_on_host);
 }
 
 void copy(HostRange to, HostRange from, abi::Place place) {

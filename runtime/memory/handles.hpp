@@ -14,6 +14,6 @@ void release(abi::Staging* staging, bool unwinding);
 /// Either side may be on the host, or held by a handle on any device.
 void copy(HostRange to, HostRange from, abi::Place place);
 
-std::uint64_t edition(HostRange range);
+std::uint64_t edition(HostRange range, bool as_on_host);
 
 } // namespace ferry::runtime

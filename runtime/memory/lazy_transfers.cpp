@@ -101,10 +101,11 @@ void LazyTransfers::release_elsewhere(const Device& device, HostRange host, bool
       release(shelf, host, writes ? abi::Touch::write : abi::Touch::read, true);
 }
 
-std::uint64_t LazyTransfers::edition(HostRange host) {
+std::uint64_t LazyTransfers::edition(HostRange host, bool as_on_host) {
   const auto lock = acquire();
   for (Shelf& shelf : shelves_)
-    if (const std::uint64_t found = shelf.edition(host))
+    if (const std::uint64_t found =
+            as_on_host && shelf.obstacles(abi::Touch::read).overlaps(host) ? 0 : shelf.edition(host))
       return found;
   return 0;
 }

@@ -23,7 +23,7 @@ public:
   /// The host gets the range back, and no device keeps it.
   void give_up(HostRange host);
   /// See `ferry_v1_edition`.
-  std::uint64_t edition(HostRange host);
+  std::uint64_t edition(HostRange host, bool as_on_host);
   void settle();
   /// On failure, what has not come back is still on the shelves.
   void sync();

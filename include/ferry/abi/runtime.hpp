@@ -109,7 +109,8 @@ Failure ferry_v1_lend(const DeviceId* device, const Array* array, Place place, S
 /// Copies memory as kernels would see it: either side may be staged, allocated or lent.
 Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place) noexcept;
 /// Gives the same number for a range only while what kernels would see in it stays the same; or 0, if it cannot tell.
-Failure ferry_v1_edition(const void* data, std::size_t bytes, std::uint64_t* number) noexcept;
+/// With `as_on_host`, that is also 0 unless a plain launch has left the range on a device without writing it.
+Failure ferry_v1_edition(const void* data, std::size_t bytes, bool as_on_host, std::uint64_t* number) noexcept;
 
 /// Host memory, aligned to a page, that the current device copies fastest.
 Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept;

@@ -81,6 +81,7 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
     if (false) // NOLINT(readability-simplify-boolean-expr): instantiates the device's side, and emits none of it.
       thread(root);
     check(abi::ferry_v1_launch(site<Launch, Tag>(), device, &domain, &root));
+    (Passing<Parameters>::launched(arguments, domain, RankTag{}), ...);
   }
 
 private:

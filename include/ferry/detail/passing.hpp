@@ -17,6 +17,8 @@ template <class Parameter> struct PlainPassing {
 
   /// On the host, before the launch.
   static void check(const auto& /*stored*/, const abi::Domain& /*domain*/, auto /*rank*/) {}
+  /// On the host, after a launch that did not fail.
+  static void launched(const auto& /*stored*/, const abi::Domain& /*domain*/, auto /*rank*/) {}
   /// For each index.
   static auto& hand_over(auto& stored, auto& /*state*/, auto /*rank*/) { return stored; }
   /// In each thread after its indices, to fill the block's partial results from that word on.

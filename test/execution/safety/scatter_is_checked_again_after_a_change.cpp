@@ -58,4 +58,14 @@ int main() {
     });
     REQUIRE(passed == 3);
   }
+
+  // The launch that brings them there may also spoil them.
+  at.back() = 99'999;
+  int passed = 0;
+  const auto spoil = [](int i, ferry::Region<int, ferry::Scatter> cell, std::span<int> own) { *cell = own[i] = 0; };
+  require_error({"earlier index"}, [&] {
+    for (; passed < 5; ++passed)
+      ferry::offload(2, spoil, ferry::region(cells, ferry::Scatter{at}), at);
+  });
+  REQUIRE(passed == 1);
 }
