@@ -20,6 +20,15 @@ inline const unsigned char* memchr(const unsigned char* bytes, int wanted, std::
   return nullptr;
 }
 
+/// libc++'s `std::find` calls this for any integer of that size.
+inline const wchar_t* wmemchr(const wchar_t* first, wchar_t wanted, std::size_t size) {
+  using AnyInteger [[gnu::may_alias]] = wchar_t;
+  for (const AnyInteger* at = first; at != first + size; ++at)
+    if (*at == wanted)
+      return at;
+  return nullptr;
+}
+
 inline std::size_t strlen(const char* text) {
   std::size_t length = 0;
   while (text[length] != 0)

@@ -2,6 +2,7 @@
 // RUN: %build -std=c++23 -stdlib=libc++ %s -o %t && %run %t
 #include "check.hpp"
 
+#include <array>
 #include <mdspan>
 #include <variant>
 
@@ -13,6 +14,16 @@ int main() {
     grid[row, col] = (10 * row) + std::visit([](auto v) { return static_cast<int>(v); }, offsets[col % 2]);
   });
   REQUIRE(storage[0] == 1 && storage[40] == 52);
+
+  ferry::offload(6, [&](int row) {
+    std::array<int, 4> whole = {7, row, -3, 2};
+    std::array<double, 3> real = {2.5, row / 2.0, 1};
+    std::sort(whole.begin(), whole.end());
+    std::ranges::sort(real);
+    storage[row] =
+        static_cast<int>(std::find(whole.begin(), whole.end(), row) - whole.begin()) + static_cast<int>(20 * real[1]);
+  });
+  REQUIRE(storage[0] == 21 && storage[5] == 52);
 
   const std::vector<int> at(4, 42);
   require_error({"subscript 42 is out of bounds"}, [&] { ferry::offload(4, [&](int i) { storage[i] = at[at[i]]; }); });
