@@ -25,8 +25,10 @@ template <class T, class Combine> struct Join {
   };
 
   Maybe operator()(const Maybe& a, const Maybe& b) const {
-    if (!a.is_there || !b.is_there)
-      return a.is_there ? a : b;
+    if (!a.is_there)
+      return {b.value, b.is_there};
+    if (!b.is_there)
+      return {a.value, true};
     return {static_cast<T>(combine(a.value, b.value)), true};
   }
 
