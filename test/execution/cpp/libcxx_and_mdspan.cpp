@@ -18,10 +18,9 @@ int main() {
   ferry::offload(6, [&](int row) {
     std::array<int, 4> whole = {7, row, -3, 2};
     std::array<double, 3> real = {2.5, row / 2.0, 1};
-    std::sort(whole.begin(), whole.end());
+    std::ranges::sort(whole);
     std::ranges::sort(real);
-    storage[row] =
-        static_cast<int>(std::find(whole.begin(), whole.end(), row) - whole.begin()) + static_cast<int>(20 * real[1]);
+    storage[row] = static_cast<int>(std::ranges::find(whole, row) - whole.begin()) + static_cast<int>(20 * real[1]);
   });
   REQUIRE(storage[0] == 21 && storage[5] == 52);
 
