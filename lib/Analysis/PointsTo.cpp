@@ -1,5 +1,6 @@
 #include "Analysis/PointsTo.h"
 
+#include "Analysis/Extents.h"
 #include "Analysis/Markers.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -245,7 +246,7 @@ void PointsTo::visitCall(CallInst &Call) {
     write(Fill->getRawDest(), {{.Slot = AnySlot, .Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}});
     return;
   }
-  if (isMarker(&Call, Marker::Member) || isMarker(&Call, Marker::Span))
+  if (isExtentMarker(&Call))
     flow(&Call, targets(Call.getArgOperand(0)));
   if (isMarker(&Call, Marker::Unchecked))
     for (Pointee P : targets(Call.getArgOperand(0))) {

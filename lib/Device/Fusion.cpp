@@ -22,10 +22,8 @@ static bool isFusible(const Kernel &K) {
 
 /// A fault ends a thread's work, which would leave the parts before it unfinished.
 static bool tunedVariantCanFault(const Kernel &K) {
-  const Function *Report = libraryFunction(*K.Body->getParent(), "report_fault");
-  return any_of(instructions(*K.Body), [&](Instruction &I) {
-    const auto *Call = dyn_cast<CallInst>(&I);
-    if (!Call || Call->getCalledFunction() != Report)
+  return any_of(instructions(*K.Body), [](Instruction &I) {
+    if (!isFaultReport(I))
       return false;
     const auto IsHoisted = [](BasicBlock *Guard) {
       return Guard->getTerminator()->hasMetadata(HoistedMetadata) &&

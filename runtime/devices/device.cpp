@@ -220,10 +220,9 @@ void Device::record_copy(Profile::Kind kind, std::size_t bytes, Label label, Clo
 }
 
 void Device::upload(std::byte* to, HostRange from, Label label) {
-  release_held();
-  worker_.drain();
+  Backend& drained = backend();
   const Clock::time_point start = Clock::now();
-  backend_->upload(to, from.data(), from.size());
+  drained.upload(to, from.data(), from.size());
   count_copy(id_, Direction::to_device, from.size(), label);
   record_copy(Profile::Kind::to_device, from.size(), label, start);
 }

@@ -1,5 +1,6 @@
 #include "launch/fusion.hpp"
 
+#include "launch/proof.hpp"
 #include "launch/shape.hpp"
 #include "prover/prover.hpp"
 
@@ -37,9 +38,9 @@ bool indices_are_independent(BoundFusion& fusion, const abi::Domain& domain, std
   const abi::Plan& plan = fusion.record->plan;
   const std::size_t inputs = plan.summary.inputs.size();
   std::vector<std::int64_t>& facts = fusion.facts;
-  facts.assign(inputs, 0);
-  for (std::size_t k = 0; k < inputs; ++k)
-    std::memcpy(&facts[k], std::as_bytes(block).data() + plan.summary.inputs[k].position, plan.summary.inputs[k].bytes);
+  facts.clear();
+  for (const abi::Input& input : plan.summary.inputs)
+    facts.push_back(value_of(input, block));
   facts.insert(facts.end(), std::begin(domain.begin), std::end(domain.begin));
   facts.insert(facts.end(), std::begin(domain.end), std::end(domain.end));
   if (facts != fusion.proved_facts) {

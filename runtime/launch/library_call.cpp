@@ -1,8 +1,6 @@
 #include "launch/library_call.hpp"
 
-#include "launch/reach.hpp"
-#include "memory/lazy_transfers.hpp"
-#include "memory/residency.hpp"
+#include "launch/placement.hpp"
 
 /// Its destructor needs the device's lock.
 struct ferry::abi::Call {
@@ -30,25 +28,13 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
   }
   has_written_aliases(leaves, site, {});
 
-  std::vector<Resident*> written;
-  for (ReachedLeaf& reached : leaves)
-    if (Resident* resident =
-            immortal<Residency>().find(device, {.host = reached.host,
-                                                .writes = reached.leaf->written,
-                                                .label = {.name = &reached.leaf->name, .site = &site}})) {
-      resident->prepare();
-      reached.device = resident->mirror.translate(reached.host.begin);
-      if (reached.leaf->written)
-        written.push_back(resident);
-    }
+  const std::pmr::vector<Resident*> written = place_at_residents(device, leaves, site);
   for (const LeafGroup& group : group_leaves(leaves)) {
     const Mirror& mirror =
         (group.written ? call->outputs : call->inputs)
             .emplace_back(device, group.host, group.alignment, Label{.name = &group.first->name, .site = &site});
     mirror.upload(group.host);
-    for (ReachedLeaf& reached : leaves)
-      if (reached.device == nullptr && group.host.contains(reached.host))
-        reached.device = mirror.translate(reached.host.begin);
+    place_within(leaves, group.host, mirror.translate(group.host.begin));
   }
 
   stream = device.backend().stream();

@@ -2,43 +2,45 @@
 
 namespace ferry::runtime {
 
+std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
+                                               const abi::CallSite& site) {
+  std::pmr::vector<Resident*> written(leaves.get_allocator());
+  for (ReachedLeaf& reached : leaves) {
+    const abi::Leaf& leaf = *reached.leaf;
+    const Claim claim{.host = reached.host, .writes = leaf.written, .label = {.name = &leaf.name, .site = &site}};
+    Resident* resident = leaf.accessed ? immortal<Residency>().find(device, claim) : nullptr;
+    if (resident == nullptr)
+      continue;
+    resident->prepare();
+    reached.device = resident->mirror.translate(reached.host.begin);
+    if (leaf.written)
+      written.push_back(resident);
+  }
+  return written;
+}
+
+void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* address) {
+  for (ReachedLeaf& reached : leaves)
+    if (reached.device == nullptr && host.contains(reached.host))
+      reached.device = address + (reached.host.begin - host.begin);
+}
+
 Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach)
-    : device_(device), lazy_(lazy), kernel_(kernel), written_residents_(reach.leaves.get_allocator()),
+    : device_(device), lazy_(lazy), kernel_(kernel),
+      written_residents_(place_at_residents(device, reach.leaves, *kernel.site)),
       shelved_(reach.leaves.get_allocator()), results_(reach.leaves.get_allocator()) {
-  find_residents(reach);
-  const auto assign = [&](HostRange host, std::byte* address) {
-    for (ReachedLeaf& reached : reach.leaves)
-      if (reached.device == nullptr && host.contains(reached.host))
-        reached.device = address + (reached.host.begin - host.begin);
-  };
   for (const LeafGroup& group : group_leaves(reach.leaves)) {
     writes_plain_ |= group.written;
     if (std::byte* slot = post(group)) {
       results_.emplace_back(group, slot);
-      assign(group.host, slot);
+      place_within(reach.leaves, group.host, slot);
     } else {
       lazy.shelf_for(device).place(group.host, group.alignment, label_of(*group.first));
       shelved_.push_back(group);
     }
   }
   for (const LeafGroup& group : shelved_) // Only now, since placing one may move another.
-    assign(group.host, lazy.shelf_for(device).translate(group.host));
-}
-
-void Placement::find_residents(Reach& reach) {
-  for (ReachedLeaf& reached : reach.leaves) {
-    const abi::Leaf& leaf = *reached.leaf;
-    Resident* resident = leaf.accessed
-                             ? immortal<Residency>().find(
-                                   device_, {.host = reached.host, .writes = leaf.written, .label = label_of(leaf)})
-                             : nullptr;
-    if (resident == nullptr)
-      continue;
-    resident->prepare();
-    reached.device = resident->mirror.translate(reached.host.begin);
-    if (leaf.written)
-      written_residents_.push_back(resident);
-  }
+    place_within(reach.leaves, group.host, lazy.shelf_for(device).translate(group.host));
 }
 
 /// A reduction's value is read and written once, so the kernel may as well do that in the host's memory.

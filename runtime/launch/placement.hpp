@@ -6,6 +6,13 @@
 
 namespace ferry::runtime {
 
+/// Gives the leaves that handles hold their addresses on the device, whose lock it needs. Returns the residents that
+/// are to be written.
+std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
+                                               const abi::CallSite& site);
+/// `address` is the device's for `host`. Gives the leaves within it theirs, unless they have one.
+void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* address);
+
 /// Where a launch's leaves lie on the device: with a handle, on the thread's shelf, or in the mailbox.
 /// It needs the thread's lock and the device's.
 class Placement {
@@ -27,7 +34,6 @@ private:
   [[nodiscard]] std::size_t number_of(const LeafGroup& group) const {
     return group.first - kernel_.plan->leaves.data();
   }
-  void find_residents(Reach& reach);
   std::byte* post(const LeafGroup& group);
 
   Device& device_;

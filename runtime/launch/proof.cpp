@@ -72,7 +72,7 @@ const BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& d
                                        reach.leaves.get_allocator());
   auto next = facts.begin();
   for (const abi::Input& input : summary.inputs)
-    std::memcpy(&*next++, std::as_bytes(block).data() + input.position, input.bytes);
+    *next++ = value_of(input, block);
   for (const ReachedLeaf& leaf : reach.leaves)
     *next++ = (leaf.host.size() == 0 ? &leaf : &*std::ranges::find(reach.leaves, leaf.host, &ReachedLeaf::host)) -
               reach.leaves.data();
