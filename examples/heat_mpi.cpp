@@ -1,7 +1,7 @@
 // The heat equation on a plate that is cut into strips, one to each MPI rank. Only the strips' edges leave the devices.
 //
-//   clang++-22 -std=c++20 -O2 examples/heat_mpi.cpp $(pkg-config --cflags --libs ferry mpich) -o heat && mpiexec -n 2
-//   ./heat
+//   clang++-22 -std=c++20 -O2 examples/heat_mpi.cpp $(pkg-config --cflags --libs ferry mpich) -o heat
+//   mpiexec -n 2 ./heat
 #include <ferry/ferry.hpp>
 
 #include <mpi.h>
