@@ -39,19 +39,18 @@ if(OpenMP_FOUND)
   target_link_libraries(bench-openmp PUBLIC OpenMP::OpenMP_CXX)
 endif()
 
-find_program(FERRY_NVCC nvcc PATHS /usr/local/cuda/bin)
-if(FERRY_NVCC)
+find_package(CUDAToolkit 12 QUIET)
+if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cudart_static)
   add_custom_command(OUTPUT cuda.o DEPENDS variants/cuda.cu DEPFILE cuda.d
-    COMMAND ${FERRY_NVCC} -std=c++20 -O3 -arch=${FERRY_BENCH_ARCH} -Xcompiler -fPIC -MD -MF cuda.d
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -arch=${FERRY_BENCH_ARCH} -Xcompiler -fPIC -MD -MF cuda.d
             -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
             -c ${CMAKE_CURRENT_SOURCE_DIR}/variants/cuda.cu -o cuda.o)
-  file(REAL_PATH ${FERRY_NVCC} nvcc)
-  cmake_path(GET nvcc PARENT_PATH cuda_binaries)
-  find_library(FERRY_CUDART cudart_static HINTS ${cuda_binaries}/../lib64 ${cuda_binaries}/../lib REQUIRED)
   target_sources(ferry-bench PRIVATE cuda.o)
-  target_link_libraries(ferry-bench PRIVATE ${FERRY_CUDART} ${CMAKE_DL_LIBS})
+  target_link_libraries(ferry-bench PRIVATE CUDA::cudart_static)
   target_compile_definitions(bench-memory PRIVATE FERRY_BENCH_CUDA)
-  target_include_directories(bench-memory SYSTEM PRIVATE ${cuda_binaries}/../include)
+  target_include_directories(bench-memory SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+else()
+  message(STATUS "ferry-bench has no CUDA variant: that needs nvcc 12 or later, with its static runtime")
 endif()
 
 if(FERRY_BUILD_TESTS)
