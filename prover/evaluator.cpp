@@ -19,10 +19,19 @@ Wide power_above(Wide x) { return power_of_two(std::bit_width(static_cast<std::u
 
 Evaluator::Evaluator(const abi::Summary& summary, std::span<const Interval> indices,
                      std::span<const std::int64_t> inputs)
-    : summary_(summary), inputs_(inputs), cache_positions_(readings * summary.nodes.size()) {
+    : summary_(summary), rank_(indices.size()), inputs_(inputs), cache_positions_(readings * summary.nodes.size()) {
   cached_.reserve(2 * summary.nodes.size());
   for (const Interval& range : indices)
     known_.add_variable(range, true);
+}
+
+std::vector<Form> Evaluator::with_indices(std::initializer_list<Form> forms) const {
+  std::vector<Form> all;
+  all.reserve(forms.size() + rank_);
+  all.assign(forms);
+  for (Variable dimension = 0; dimension < rank_; ++dimension)
+    all.push_back(Form::of(dimension));
+  return all;
 }
 
 void Evaluator::rewind(const Mark& to) {
@@ -195,6 +204,24 @@ std::optional<Form> Evaluator::divide(const abi::Node& division) {
   return unknown(result);
 }
 
+/// `number & mask`, if the mask's ones, or else its zeros, lie in one run.
+std::optional<Form> Evaluator::masked(const Form& number, Wide mask, unsigned bits) {
+  if (mask < -1 && (-mask & (-mask - 1)) == 0) { // Rounded down, it shows what it is a multiple of.
+    const std::optional<Division> parts = floor_divide(number, -mask);
+    return parts ? Form().plus(parts->quotient, low_word(-mask), bits) : std::nullopt;
+  }
+  if (mask < 0) {
+    const std::optional<Form> cleared = masked(number, ~mask, bits);
+    return cleared ? number.plus(*cleared, -1, bits) : std::nullopt;
+  }
+  const Wide lowest = mask == 0 ? 1 : mask & -mask;
+  if (((mask + lowest) & mask) != 0 || (lowest > 1 && !known_.is_faithful(number)))
+    return std::nullopt;
+  const std::optional<Division> shifted = floor_divide(number, lowest);
+  const std::optional<Division> cut = shifted ? floor_divide(shifted->quotient, (mask / lowest) + 1) : std::nullopt;
+  return cut ? Form().plus(cut->remainder, low_word(lowest)) : std::nullopt;
+}
+
 std::optional<Form> Evaluator::bitwise(const abi::Node& operation) {
   Form left = congruent(operation.a);
   Form right = congruent(operation.b);
@@ -210,10 +237,11 @@ std::optional<Form> Evaluator::bitwise(const abi::Node& operation) {
   }
   if (right.is_constant() && operation.op == Op::bit_xor && mask == -1)
     return Form(-1).plus(left, -1, operation.bits);
+  // a | b is a + b - (a & b), and a ^ b is a + b - 2 (a & b).
+  const std::int64_t overlaps = operation.op == Op::bit_or ? -1 : -2;
   if (right.is_constant() && operation.op == Op::bit_and)
-    if (const Wide low_bits = mask < 0 ? ~mask : mask; (low_bits & (low_bits + 1)) == 0)
-      if (const std::optional<Division> parts = floor_divide(left, low_bits + 1))
-        return mask < 0 ? left.plus(parts->remainder, -1, operation.bits) : parts->remainder;
+    if (const std::optional<Form> both = masked(left, mask, operation.bits))
+      return both;
 
   const Interval first = known_.bounds(value(operation.a, false));
   const Interval second = known_.bounds(value(operation.b, false));
@@ -228,7 +256,19 @@ std::optional<Form> Evaluator::bitwise(const abi::Node& operation) {
   const Form upper = congruent(first.high < second.high ? operation.b : operation.a);
   if (upper.terms_divide_by(power_above(smaller)) && upper.constant % power_above(smaller) == 0)
     return left.plus(right, 1, operation.bits);
-  return unknown({0, larger | (power_above(smaller) - 1)});
+
+  const bool is_regular = known_.is_faithful(left) && known_.is_faithful(right);
+  if (const std::optional<Form> both = is_regular && right.is_constant() ? masked(left, mask, operation.bits) : std::nullopt)
+    return left.shifted(mask).plus(*both, overlaps, operation.bits);
+  const Form result = unknown({0, larger | (power_above(smaller) - 1)});
+  if (is_regular && operation.op == Op::bit_xor) { // For its parity.
+    std::optional<Form> gap = result.plus(unknown({0, smaller}), -overlaps);
+    for (const NodeId operand : {operation.a, operation.b})
+      gap = gap ? gap->plus(value(operand, false), -1) : std::nullopt;
+    if (gap)
+      known_.require(*gap, {0, 0});
+  }
+  return result;
 }
 
 Form Evaluator::choose(const abi::Node& select) {

@@ -20,12 +20,27 @@ struct Literal {
   bool truth = true;
 };
 
+/// A node's operands, as a range.
+class Operands {
+public:
+  explicit Operands(const abi::Node& node) : all_{node.a, node.b, node.c}, count_(abi::operand_count(node.op)) {}
+
+  [[nodiscard]] const NodeId* begin() const { return all_.data(); }
+  [[nodiscard]] const NodeId* end() const { return all_.data() + count_; }
+
+private:
+  std::array<NodeId, 3> all_;
+  unsigned count_;
+};
+
 class Evaluator {
 public:
   /// The first variables are the indices.
   Evaluator(const abi::Summary& summary, std::span<const Interval> indices, std::span<const std::int64_t> inputs);
 
   Knowledge& knowledge() { return known_; }
+  /// The forms, and then one for each index.
+  [[nodiscard]] std::vector<Form> with_indices(std::initializer_list<Form> forms) const;
 
   /// Equal to the node's value, read as signed or as unsigned.
   Form value(NodeId id, bool is_signed);
@@ -79,6 +94,7 @@ private:
   std::optional<Form> compute(NodeId id);
   std::optional<Form> multiply(const abi::Node& product);
   std::optional<Form> divide(const abi::Node& division);
+  std::optional<Form> masked(const Form& number, Wide mask, unsigned bits);
   std::optional<Form> bitwise(const abi::Node& operation);
   std::optional<Division> floor_divide(const Form& numerator, Wide divisor);
   Form choose(const abi::Node& select);
@@ -96,6 +112,7 @@ private:
   std::optional<std::pair<Form, bool>> limit(Literal test, Variable counter);
 
   const abi::Summary& summary_;
+  std::size_t rank_;
   std::span<const std::int64_t> inputs_;
   Knowledge known_;
   std::vector<std::pair<std::size_t, Form>> cached_;

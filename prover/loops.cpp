@@ -11,8 +11,7 @@ void Evaluator::evaluate_invariants(NodeId id, NodeId counter, std::vector<std::
   if (varies[id])
     return;
   const abi::Node& n = node(id);
-  const std::array all = {n.a, n.b, n.c};
-  const auto operands = std::span(all).first(abi::operand_count(n.op));
+  const Operands operands(n);
   bool any = id == counter;
   for (const NodeId operand : operands) {
     evaluate_invariants(operand, counter, varies);

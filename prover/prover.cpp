@@ -1,5 +1,6 @@
 #include "prover/prover.hpp"
 
+#include "prover/cases.hpp"
 #include "prover/coverage.hpp"
 #include "prover/evaluator.hpp"
 #include "prover/races.hpp"
@@ -31,6 +32,7 @@ public:
   }
 
   Answer run(std::size_t max_collisions, const std::vector<Collision>* only) {
+    const Evaluator::Mark start = evaluator_.mark();
     std::size_t dead_scopes = 0;
     for (const auto& [kind, item] : summary_.steps) {
       if (dead_scopes > 0) {
@@ -41,6 +43,7 @@ public:
         dead_scopes = 1;
       }
     }
+    evaluator_.rewind(start);
 
     const auto examine = [&](std::uint32_t first, std::uint32_t second) {
       if (answer_.collisions.size() < max_collisions && collide(first, second))
@@ -102,13 +105,6 @@ private:
     scopes_.pop_back();
   }
 
-  [[nodiscard]] std::vector<Form> with_indices(std::initializer_list<Form> forms) const {
-    std::vector<Form> all = forms;
-    for (Variable dimension = 0; dimension < question_.rank; ++dimension)
-      all.push_back(Form::of(dimension));
-    return all;
-  }
-
   void judge(std::uint32_t number) {
     const abi::Check& check = summary_.checks[number];
     const bool may_fail = evaluator_.is_possible({check.fails});
@@ -120,7 +116,7 @@ private:
     Knowledge& known = evaluator_.knowledge();
     evaluator_.for_each_way({check.fails}, [&](bool is_faithful) {
       const std::vector<Form> forms =
-          with_indices({evaluator_.value(check.first, true), evaluator_.value(check.second, true)});
+          evaluator_.with_indices({evaluator_.value(check.first, true), evaluator_.value(check.second, true)});
       if (!is_faithful || !known.pick_solution(forms))
         return false;
       Witness& witness = answer_.fault.emplace(Witness{.check = number});
@@ -134,12 +130,7 @@ private:
     const abi::Access& access = summary_.accesses[number];
     if (!is_written_[question_.arrays[access.leaf]] || access.kind == AccessKind::exempt_write)
       return;
-    const Knowledge& known = evaluator_.knowledge();
-    Footprint& footprint = footprints_[number].emplace(
-        Footprint{.offset = evaluator_.value(access.offset, true), .size = evaluator_.value(access.size, true)});
-    const Interval starts = known.estimate(footprint.offset);
-    footprint.span = {starts.low, starts.high + known.estimate(footprint.size).high - 1};
-    footprint.known = known.excerpt(with_indices({footprint.offset, footprint.size}));
+    footprints_[number] = footprint_of(access, evaluator_);
   }
 
   /// A write is a pattern if it runs for every combination of some indices and counters, and depends on nothing else.
@@ -148,7 +139,7 @@ private:
     if (asked == question_.unread.end() || !access.is_certain ||
         (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
       return;
-    std::vector<Form> free = with_indices({});
+    std::vector<Form> free = evaluator_.with_indices({});
     for (const std::uint32_t depth : access.reached_through) {
       const Scope& scope = scopes_[depth];
       if (!scope.is_faithful || scope.relates_variables)
@@ -173,7 +164,7 @@ private:
     patterns_[asked - question_.unread.begin()].push_back(std::move(pattern));
   }
 
-  [[nodiscard]] bool collide(std::uint32_t first, std::uint32_t second) const {
+  [[nodiscard]] bool collide(std::uint32_t first, std::uint32_t second) {
     const abi::Access& a = summary_.accesses[first];
     const abi::Access& b = summary_.accesses[second];
     const std::optional<Footprint>& one = footprints_[first];
@@ -181,7 +172,13 @@ private:
     if (!one || !other || question_.arrays[a.leaf] != question_.arrays[b.leaf] ||
         (is_atomic(a.kind) && is_atomic(b.kind)) || (first == second && a.kind == AccessKind::claim))
       return false;
-    return may_collide(*one, *other, question_.rank);
+    if (!may_collide(*one, *other, question_.rank, System::Effort::quick))
+      return false;
+
+    Cases& cases = cases_ ? *cases_ : cases_.emplace(summary_, evaluator_);
+    const auto& ones = cases.of(first);
+    const auto& others = cases.of(second);
+    return !ones || !others || may_collide(*ones, *others, question_.rank);
   }
 
   const Question& question_;
@@ -191,6 +188,7 @@ private:
   std::vector<bool> is_written_;
   std::vector<std::optional<Footprint>> footprints_;
   std::vector<std::vector<Pattern>> patterns_; ///< For each of the unread arrays.
+  std::optional<Cases> cases_;
   Answer answer_;
 };
 

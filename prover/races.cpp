@@ -46,7 +46,16 @@ bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
 
 } // namespace
 
-bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank) {
+Footprint footprint_of(const abi::Access& access, Evaluator& evaluator) {
+  const Knowledge& known = evaluator.knowledge();
+  Footprint footprint{.offset = evaluator.value(access.offset, true), .size = evaluator.value(access.size, true)};
+  const Interval starts = known.estimate(footprint.offset);
+  footprint.span = {starts.low, starts.high + known.estimate(footprint.size).high - 1};
+  footprint.known = known.excerpt(evaluator.with_indices({footprint.offset, footprint.size}));
+  return footprint;
+}
+
+bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank, System::Effort effort) {
   if (a.span.high < b.span.low || b.span.high < a.span.low || strides_nest(a, b, rank))
     return false;
 
@@ -73,12 +82,21 @@ bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank) {
         continue;
       System differing = system;
       add_indices(differing, dimension, sign, 1);
-      if (differing.is_solvable())
+      if (differing.is_solvable(effort))
         return true;
     }
     add_indices(system, dimension, 1, 0);
     add_indices(system, dimension, -1, 0);
   }
+  return false;
+}
+
+bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank) {
+  const bool is_symmetric = ones.data() == others.data();
+  for (std::size_t k = 0; k < ones.size(); ++k)
+    for (const Footprint& other : others.subspan(is_symmetric ? k : 0))
+      if (may_collide(ones[k], other, rank, System::Effort::thorough))
+        return true;
   return false;
 }
 

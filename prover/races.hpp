@@ -1,6 +1,6 @@
 #pragma once
 
-#include "prover/knowledge.hpp"
+#include "prover/evaluator.hpp"
 
 namespace ferry::prover {
 
@@ -11,7 +11,12 @@ struct Footprint {
   Excerpt known; ///< It covers the indices too.
 };
 
+/// Under what the evaluator has assumed.
+Footprint footprint_of(const abi::Access& access, Evaluator& evaluator);
+
 /// Whether two different indices may touch a common byte, one through each footprint. They may be the same one.
-bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank);
+bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank, System::Effort effort);
+/// The same, thoroughly, for the cases of two accesses, or of one twice.
+bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank);
 
 } // namespace ferry::prover

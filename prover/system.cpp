@@ -2,12 +2,15 @@
 
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 namespace ferry::prover {
 namespace {
 
 /// Leaves out the least number, which has no negative.
 bool fits_coefficient(Wide x) { return magnitude(x) <= INT64_MAX; }
+
+using Cost = std::tuple<std::int64_t, std::int64_t, std::size_t>;
 
 } // namespace
 
@@ -27,6 +30,25 @@ public:
     return !contradiction_;
   }
 
+  /// Like `run`, but puts off each elimination that would lose something: it solves the equations first, and then tries
+  /// each value of a row that has few.
+  bool search(int& tries_left) {
+    while (!contradiction_) {
+      const std::optional<Slab> slab = thinnest_slab();
+      if (slab && slab->width == 0) {
+        solve(slab->row);
+        continue;
+      }
+      const std::optional<std::size_t> column = choose(max_columns);
+      if (!column)
+        return true;
+      if (slab && slab->width < std::min(max_width, tries_left) && std::get<0>(cost_of(*column)) > 1)
+        return search_slab(*slab, tries_left);
+      eliminate(*column);
+    }
+    return false;
+  }
+
   [[nodiscard]] Interval range_of(std::size_t column) const {
     Interval range;
     for (const Row& row : rows_) // Each has been divided down to ±1.
@@ -39,6 +61,67 @@ public:
 
 private:
   static constexpr std::size_t max_rows = 300;
+  static constexpr int max_width = 12;
+
+  /// `0 ≤ row ≤ width`
+  struct Slab {
+    Row row;
+    Wide width;
+  };
+
+  [[nodiscard]] bool are_opposite(const Row& one, const Row& other) const {
+    return std::equal(one.coefficients.data(), one.coefficients.data() + columns_, other.coefficients.data(),
+                      [](auto a, auto b) { return a == -b; });
+  }
+
+  [[nodiscard]] std::optional<Slab> thinnest_slab() const {
+    std::optional<Slab> thinnest;
+    for (auto one = rows_.begin(); one != rows_.end(); ++one)
+      for (auto other = rows_.begin(); other != one; ++other)
+        if (const Wide width = one->constant + other->constant;
+            (!thinnest || width < thinnest->width) && are_opposite(*one, *other))
+          thinnest = {.row = *one, .width = width};
+    return thinnest;
+  }
+
+  bool search_slab(Slab slab, int& tries_left) const {
+    tries_left -= static_cast<int>(slab.width) + 1;
+    for (Wide value = 0; value <= slab.width; ++value, --slab.row.constant) {
+      Eliminator fixed = *this;
+      fixed.solve(slab.row);
+      if (fixed.search(tries_left))
+        return true;
+    }
+    return false;
+  }
+
+  /// Removes a column by `equation = 0`. Euclid's algorithm first changes the variables until only one is in it.
+  void solve(Row equation) {
+    const auto used = std::span(equation.coefficients).first(columns_);
+    const auto weight = [](std::int64_t x) { return x == 0 ? infinite : magnitude(x); };
+    std::size_t pivot = 0;
+    do {
+      pivot = static_cast<std::size_t>(std::ranges::min_element(used, {}, weight) - used.begin());
+      for (std::size_t column = 0; column < columns_; ++column)
+        if (const std::int64_t times = used[column] / used[pivot]; column != pivot && times != 0) {
+          used[column] -= times * used[pivot];
+          subtract_column(column, pivot, times);
+        }
+    } while (magnitude(used[pivot]) != 1); // A row's coefficients have no common divisor.
+
+    const Wide value = -equation.constant * used[pivot];
+    for (Row row : std::exchange(rows_, {}))
+      if (Wide part = 0; !__builtin_mul_overflow(value, std::exchange(row.coefficients[pivot], 0), &part) &&
+                         part < infinite && part > -infinite && magnitude(row.constant += part) < infinite)
+        add(row);
+  }
+
+  void subtract_column(std::size_t from, std::size_t column, std::int64_t times) {
+    const auto result = [&](const Row& row) { return row.coefficients[from] - (Wide{times} * row.coefficients[column]); };
+    std::erase_if(rows_, [&](const Row& row) { return !fits_coefficient(result(row)); });
+    for (Row& row : rows_)
+      row.coefficients[from] = static_cast<std::int64_t>(result(row));
+  }
 
   void add(Row row) {
     const auto used = std::span(row.coefficients).first(columns_);
@@ -60,7 +143,7 @@ private:
     for (Row& other : rows_) {
       if (std::equal(used.begin(), used.end(), other.coefficients.begin(), [](auto a, auto b) { return a == b; }))
         twin = &other;
-      else if (std::equal(used.begin(), used.end(), other.coefficients.begin(), [](auto a, auto b) { return a == -b; }))
+      else if (are_opposite(row, other))
         contradiction_ = contradiction_ || row.constant + other.constant < 0;
     }
     if (twin != nullptr)
@@ -70,24 +153,29 @@ private:
   }
 
   /// Elimination loses nothing if all of a column's lower bounds, or all of its upper ones, have the coefficient 1.
+  /// Then the cost's first part is 1. That of a column in no row is 0.
+  [[nodiscard]] Cost cost_of(std::size_t column) const {
+    std::array<std::size_t, 2> count{};
+    std::array<std::int64_t, 2> largest = {1, 1};
+    for (const Row& row : rows_)
+      if (const std::int64_t coefficient = row.coefficients[column]; coefficient != 0) {
+        const std::size_t side = coefficient > 0 ? 1 : 0;
+        ++count[side];
+        largest[side] = std::max(largest[side], std::abs(coefficient));
+      }
+    if (count[0] + count[1] == 0)
+      return {};
+    return {std::ranges::min(largest), std::ranges::max(largest), count[0] * count[1]};
+  }
+
   [[nodiscard]] std::optional<std::size_t> choose(std::size_t kept) const {
     std::optional<std::size_t> best;
-    std::tuple<std::int64_t, std::int64_t, std::size_t> least;
-    for (std::size_t column = 0; column < columns_; ++column) {
-      std::array<std::size_t, 2> count{};
-      std::array<std::int64_t, 2> largest = {1, 1};
-      for (const Row& row : rows_)
-        if (const std::int64_t coefficient = row.coefficients[column]; coefficient != 0) {
-          const std::size_t side = coefficient > 0 ? 1 : 0;
-          ++count[side];
-          largest[side] = std::max(largest[side], std::abs(coefficient));
-        }
-      const std::tuple cost(std::ranges::min(largest), std::ranges::max(largest), count[0] * count[1]);
-      if (column != kept && count[0] + count[1] > 0 && (!best || cost < least)) {
+    Cost least;
+    for (std::size_t column = 0; column < columns_; ++column)
+      if (const Cost cost = cost_of(column); column != kept && cost != Cost() && (!best || cost < least)) {
         best = column;
         least = cost;
       }
-    }
     return best;
   }
 
@@ -159,7 +247,10 @@ void System::require(Variable variable, Interval range) {
     require({{alone, -1}}, range.high);
 }
 
-bool System::is_solvable() const { return Eliminator(*this).run(max_columns); }
+bool System::is_solvable(Effort effort) const {
+  int tries_left = 100;
+  return Eliminator(*this).run(max_columns) && (effort == Effort::quick || Eliminator(*this).search(tries_left));
+}
 
 std::optional<Interval> System::bounds(const Form& form) const {
   constexpr Variable result = UINT32_MAX - 1;

@@ -21,7 +21,9 @@ public:
   void require(std::initializer_list<Part> parts, Wide constant = 0);
   void require(Variable variable, Interval range);
 
-  [[nodiscard]] bool is_solvable() const;
+  /// A thorough answer also sees remainders, as in `x = 2a` and `x + 1 = 2b`.
+  enum class Effort : std::uint8_t { quick, thorough };
+  [[nodiscard]] bool is_solvable(Effort effort = Effort::quick) const;
   /// The values that `form` can take. Nothing if there is no solution.
   [[nodiscard]] std::optional<Interval> bounds(const Form& form) const;
 

@@ -20,6 +20,8 @@ public:
     return add({.op = abi::Op::constant, .bits = static_cast<uint8_t>(Bits), .number = Number});
   }
   NodeId equality(NodeId Left, NodeId Right) { return add({.op = abi::Op::eq, .bits = 1, .a = Left, .b = Right}); }
+  NodeId both(NodeId Left, NodeId Right) { return binary(abi::Op::bit_and, Left, Right); }
+  NodeId either(NodeId Left, NodeId Right) { return binary(abi::Op::bit_or, Left, Right); }
   NodeId counterOf(const llvm::Loop &L) { return unknown(abi::Op::counter, L.getHeader(), L.getHeader(), 64); }
   /// A number of which nothing is known.
   NodeId anything();

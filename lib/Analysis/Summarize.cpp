@@ -1,5 +1,6 @@
 #include "Analysis/Summarize.h"
 
+#include "Analysis/Conditions.h"
 #include "Analysis/Expressions.h"
 #include "Analysis/Faults.h"
 #include "Analysis/Markers.h"
@@ -13,7 +14,7 @@ using StepKind = abi::Step::Kind;
 
 class Summarizer {
 public:
-  Summarizer(Kernel &K, const ControlFlow &Flow) : K(K), Flow(Flow), Summary(K.Plan.summary), Nodes(K, Flow) {}
+  Summarizer(Kernel &K, const ControlFlow &Flow) : K(K), Flow(Flow), Summary(K.Plan.summary), Nodes(K, Flow), When(*K.Body, Flow, Nodes) {}
 
   SummarySources run() {
     // Nothing is known of where a recursive function goes. What follows the body runs in one thread, after all indices.
@@ -59,23 +60,6 @@ private:
   void leaveTo(unsigned Outer) {
     for (; Depth > Outer; --Depth)
       Summary.steps.push_back({.kind = StepKind::leave});
-  }
-
-  std::optional<NodeId> conditionOfEdge(const BasicBlock &From, const BasicBlock &To) {
-    const Instruction *End = From.getTerminator();
-    if (count(successors(End), &To) != 1)
-      return std::nullopt;
-    if (const auto *Branch = dyn_cast<BranchInst>(End); Branch && Branch->isConditional()) {
-      const NodeId Condition = Nodes.of(Branch->getCondition());
-      return Branch->getSuccessor(0) == &To ? Condition : Nodes.negation(Condition);
-    }
-    if (const auto *Switch = dyn_cast<SwitchInst>(End);
-        Switch && Switch->getCondition()->getType()->getIntegerBitWidth() <= 64)
-      for (const auto &Case : Switch->cases())
-        if (Case.getCaseSuccessor() == &To)
-          return Nodes.equality(Nodes.of(Switch->getCondition()), Nodes.constant(Case.getCaseValue()->getSExtValue(),
-                                                                                 Case.getCaseValue()->getBitWidth()));
-    return std::nullopt;
   }
 
   void addTests(NodeId Condition, bool Truth, const Loop &L, abi::Loop &Record) {
@@ -125,7 +109,7 @@ private:
     const Loop *L = Flow.Loops.isLoopHeader(&Block) ? Flow.Loops.getLoopFor(&Block) : nullptr;
     const BasicBlock *From = L ? L->getLoopPredecessor() : Block.getSinglePredecessor();
     Path Through = Block.isEntryBlock() ? Path(std::in_place) : Paths.lookup(From);
-    if (const std::optional<NodeId> Condition = From ? conditionOfEdge(*From, Block) : std::nullopt)
+    if (const std::optional<NodeId> Condition = From ? When.ofEdge(*From, Block) : When.ofJoin(Block))
       enter(StepKind::guard, *Condition, Through);
     else if (From && !From->getSingleSuccessor())
       Through.reset();
@@ -146,7 +130,7 @@ private:
   }
 
   void addCheck(BasicBlock &Block, CallInst &Report, const Path &Through) {
-    const std::optional<NodeId> Fails = conditionOfEdge(Block, *Report.getParent());
+    const std::optional<NodeId> Fails = When.ofEdge(Block, *Report.getParent());
     if (!Fails || !isa<BranchInst>(Block.getTerminator()))
       return;
     const auto Detail = [&](unsigned Position) {
@@ -207,6 +191,7 @@ private:
   const ControlFlow &Flow;
   abi::Summary &Summary;
   Expressions Nodes;
+  Conditions When;
   SummarySources Sources;
   unsigned Depth = 0;
   DenseMap<const BasicBlock *, Path> Paths;

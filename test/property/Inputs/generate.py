@@ -33,8 +33,9 @@ def subscript(names):
         return base
     return pick([
         f"({pick(TYPES)})({base})", f"({pick(TYPES)})({base})", f"({base}) / {pick(['2', '3', 'n'])}",
-        f"({base}) % {pick(['5', '16', 'n'])}", f"({base}) & {pick(['7', '~1', '5'])}", f"({base}) >> 1",
-        f"({base}) ^ 1", f"(({base}) << 1) | 1", f"({base}) * {pick(names)}", f"(int)data[({pick(names)}) & 7]",
+        f"({base}) % {pick(['5', '16', 'n'])}", f"({base}) & {pick(['7', '~1', '5', '6', '~4', 'p'])}",
+        f"({base}) >> 1", f"({base}) {pick('^|')} {pick(['1', '4', '6', '5', 'p', 'q', pick(names)])}",
+        f"(({base}) << 1) | 1", f"({base}) * {pick(names)}", f"(int)data[({pick(names)}) & 7]",
         f"std::min<long>({base}, {amount()} * 4)", f"std::max<long>({base}, {affine(names)})",
         f"({condition(names)} ? {base} : {affine(names)})", f"std::abs((long)({base}))",
     ])
@@ -45,6 +46,8 @@ def condition(names):
     simple = pick([
         f"{name} {pick(['<', '<=', '>', '>=', '==', '!='])} {pick([amount(), '0', pick(names)])}",
         f"{name} % 2 == {pick('01')}", f"(unsigned)({affine(names)}) < y.size()", f"data[{name} & 7] > 2",
+        f"{name} != {amount()}",
+        f"({name} {pick('+^')} {pick(names)} + {amount()}) {pick(['% 2', '& 1', '% 3', '& 4'])}",
     ])
     return simple if dice.random() < 0.75 else f"({simple} {pick(['&&', '||'])} {condition(names)})"
 
@@ -70,9 +73,15 @@ def statement(names, depth=0):
         return f"{loop(counter, names)} {{ {leave} {statement(names + [counter], depth + 1)} }}"
     if roll < 0.5:
         return f"if ({condition(names)}) return; {statement(names, depth + 1)}"
+    if roll < 0.55 and depth < 2:
+        labels = dice.sample(["case 0:", "case 1:", "case 2:", "case 5:", "default:"], 3)
+        first, second = statement(names, depth + 1), statement(names, 2)
+        arms = f"{labels[0]} {labels[1]} {first} {pick(['break;', ''])} {labels[2]} {second}"
+        return f"switch ({pick(names)}) {{ {arms} }}"
     place = subscript(names)
     source = pick([
         f"get(y, {place})", f"get(x, {subscript(names)})", f"get(x, {place})", f"get(y, {subscript(names)})", "5",
+        f"get(y, ({place}) + {amount()})", f"get(y, {amount()})",
     ])
     return f"set(y, {place}, {source} * 3 + 1);"
 

@@ -1,0 +1,39 @@
+// What is known at one point is convex, so it loses guards such as `i != k` and `x == 0 || x == last`, and blurs an
+// address that is a choice. Taken one case at a time, those are exact. That costs more, so it is kept for the accesses
+// that seem to collide.
+#pragma once
+
+#include "prover/races.hpp"
+
+#include <map>
+
+namespace ferry::prover {
+
+class Cases {
+public:
+  /// The evaluator is to have assumed nothing.
+  Cases(const abi::Summary& summary, Evaluator& evaluator);
+
+  /// Footprints that together cover one of `Summary::accesses`. Nothing once that has taken too long.
+  const std::optional<std::vector<Footprint>>& of(std::uint32_t access);
+
+private:
+  /// A step on the way to an access. A choice is the condition of a `select` in its address.
+  struct Turn {
+    enum class Kind : std::uint8_t { guard, loop, choice };
+    Kind kind;
+    std::uint32_t item;
+  };
+
+  [[nodiscard]] std::vector<Turn> way_to(std::uint32_t access) const;
+  bool for_each_case(Turn turn, const std::function<bool(bool)>& use);
+  void follow(std::span<const Turn> turns, std::size_t room, const std::function<void()>& arrive);
+
+  const abi::Summary& summary_;
+  Evaluator& evaluator_;
+  std::vector<bool> varies_; ///< For each node: whether it depends on an index or a counter.
+  std::map<std::uint32_t, std::optional<std::vector<Footprint>>> known_;
+  int turns_left_ = 50'000;
+};
+
+} // namespace ferry::prover
