@@ -62,6 +62,14 @@ std::vector<Cases::Turn> Cases::way_to(std::uint32_t access) const {
   return turns;
 }
 
+/// Most guards are checks that pass. The quotients and choices in them would only burden the footprint.
+bool Cases::always_holds(NodeId guard) {
+  const Evaluator::Mark before = evaluator_.mark();
+  const bool may_fail = evaluator_.is_possible({guard, false});
+  evaluator_.rewind(before);
+  return !may_fail;
+}
+
 bool Cases::for_each_case(Turn turn, const std::function<bool(bool)>& use) {
   return evaluator_.for_each_way({turn.item, true}, use) ||
          (turn.kind == Turn::Kind::choice && evaluator_.for_each_way({turn.item, false}, use));
@@ -77,6 +85,8 @@ void Cases::follow(std::span<const Turn> turns, std::size_t room, const std::fun
       evaluator_.enter_loop(summary_.loops[turn.item]);
       continue;
     }
+    if (turn.kind == Turn::Kind::guard && always_holds(turn.item))
+      continue;
     const Evaluator::Assumed assumed =
         turn.kind == Turn::Kind::guard ? evaluator_.assume({turn.item}) : Evaluator::Assumed::roughly;
     if (assumed == Evaluator::Assumed::impossible)

@@ -26,6 +26,7 @@ private:
   };
 
   [[nodiscard]] std::vector<Turn> way_to(std::uint32_t access) const;
+  bool always_holds(NodeId guard);
   bool for_each_case(Turn turn, const std::function<bool(bool)>& use);
   void follow(std::span<const Turn> turns, std::size_t room, const std::function<void()>& arrive);
 

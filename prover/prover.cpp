@@ -172,13 +172,13 @@ private:
     if (!one || !other || question_.arrays[a.leaf] != question_.arrays[b.leaf] ||
         (is_atomic(a.kind) && is_atomic(b.kind)) || (first == second && a.kind == AccessKind::claim))
       return false;
-    if (!may_collide(*one, *other, question_.rank, System::Effort::quick))
+    if (!may_collide(*one, *other, question_.rank))
       return false;
 
     Cases& cases = cases_ ? *cases_ : cases_.emplace(summary_, evaluator_);
     const auto& ones = cases.of(first);
     const auto& others = cases.of(second);
-    return !ones || !others || may_collide(*ones, *others, question_.rank);
+    return !ones || !others || may_collide(*ones, *others, question_.rank, steps_left_);
   }
 
   const Question& question_;
@@ -189,6 +189,7 @@ private:
   std::vector<std::optional<Footprint>> footprints_;
   std::vector<std::vector<Pattern>> patterns_; ///< For each of the unread arrays.
   std::optional<Cases> cases_;
+  std::int64_t steps_left_ = 10'000'000; ///< For the cases, of which there can be thousands of pairs.
   Answer answer_;
 };
 

@@ -44,18 +44,7 @@ bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
   return true;
 }
 
-} // namespace
-
-Footprint footprint_of(const abi::Access& access, Evaluator& evaluator) {
-  const Knowledge& known = evaluator.knowledge();
-  Footprint footprint{.offset = evaluator.value(access.offset, true), .size = evaluator.value(access.size, true)};
-  const Interval starts = known.estimate(footprint.offset);
-  footprint.span = {starts.low, starts.high + known.estimate(footprint.size).high - 1};
-  footprint.known = known.excerpt(evaluator.with_indices({footprint.offset, footprint.size}));
-  return footprint;
-}
-
-bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank, System::Effort effort) {
+bool may_meet(const Footprint& a, const Footprint& b, std::size_t rank, const auto& is_solvable) {
   if (a.span.high < b.span.low || b.span.high < a.span.low || strides_nest(a, b, rank))
     return false;
 
@@ -82,7 +71,7 @@ bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank, Syste
         continue;
       System differing = system;
       add_indices(differing, dimension, sign, 1);
-      if (differing.is_solvable(effort))
+      if (is_solvable(differing))
         return true;
     }
     add_indices(system, dimension, 1, 0);
@@ -91,11 +80,26 @@ bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank, Syste
   return false;
 }
 
-bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank) {
+} // namespace
+
+Footprint footprint_of(const abi::Access& access, Evaluator& evaluator) {
+  const Knowledge& known = evaluator.knowledge();
+  Footprint footprint{.offset = evaluator.value(access.offset, true), .size = evaluator.value(access.size, true)};
+  const Interval starts = known.estimate(footprint.offset);
+  footprint.span = {starts.low, starts.high + known.estimate(footprint.size).high - 1};
+  footprint.known = known.excerpt(evaluator.with_indices({footprint.offset, footprint.size}));
+  return footprint;
+}
+
+bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank) {
+  return may_meet(a, b, rank, [](const System& system) { return system.is_solvable(); });
+}
+
+bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank, std::int64_t& steps_left) {
   const bool is_symmetric = ones.data() == others.data();
   for (std::size_t k = 0; k < ones.size(); ++k)
     for (const Footprint& other : others.subspan(is_symmetric ? k : 0))
-      if (may_collide(ones[k], other, rank, System::Effort::thorough))
+      if (may_meet(ones[k], other, rank, [&](const System& system) { return system.is_solvable_thoroughly(steps_left); }))
         return true;
   return false;
 }

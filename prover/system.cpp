@@ -17,7 +17,7 @@ using Cost = std::tuple<std::int64_t, std::int64_t, std::size_t>;
 // A row that cannot be held is dropped, which only adds solutions.
 class System::Eliminator {
 public:
-  explicit Eliminator(const System& system) : columns_(system.variables_.size()) {
+  explicit Eliminator(const System& system, std::int64_t* steps_left = nullptr) : columns_(system.variables_.size()), steps_left_(steps_left) {
     rows_.reserve(2 * system.rows_.size());
     for (const Row& row : system.rows_)
       add(row);
@@ -32,9 +32,9 @@ public:
 
   /// Like `run`, but puts off each elimination that would lose something: it solves the equations first, and then tries
   /// each value of a row that has few.
-  bool search(int& tries_left) {
+  bool search() {
     while (!contradiction_) {
-      const std::optional<Slab> slab = thinnest_slab();
+      const std::optional<Slab> slab = thinnest_slab(rows_);
       if (slab && slab->width == 0) {
         solve(slab->row);
         continue;
@@ -42,8 +42,8 @@ public:
       const std::optional<std::size_t> column = choose(max_columns);
       if (!column)
         return true;
-      if (slab && slab->width < std::min(max_width, tries_left) && std::get<0>(cost_of(*column)) > 1)
-        return search_slab(*slab, tries_left);
+      if (slab && slab->width < max_width && std::get<0>(cost_of(*column)) > 1)
+        return search_slab(*slab);
       eliminate(*column);
     }
     return false;
@@ -74,22 +74,21 @@ private:
                       [](auto a, auto b) { return a == -b; });
   }
 
-  [[nodiscard]] std::optional<Slab> thinnest_slab() const {
+  [[nodiscard]] std::optional<Slab> thinnest_slab(std::span<const Row> rows) const {
     std::optional<Slab> thinnest;
-    for (auto one = rows_.begin(); one != rows_.end(); ++one)
-      for (auto other = rows_.begin(); other != one; ++other)
+    for (auto one = rows.begin(); one != rows.end(); ++one)
+      for (auto other = rows.begin(); other != one; ++other)
         if (const Wide width = one->constant + other->constant;
             (!thinnest || width < thinnest->width) && are_opposite(*one, *other))
           thinnest = {.row = *one, .width = width};
     return thinnest;
   }
 
-  bool search_slab(Slab slab, int& tries_left) const {
-    tries_left -= static_cast<int>(slab.width) + 1;
+  [[nodiscard]] bool search_slab(Slab slab) const {
     for (Wide value = 0; value <= slab.width; ++value, --slab.row.constant) {
       Eliminator fixed = *this;
       fixed.solve(slab.row);
-      if (fixed.search(tries_left))
+      if (fixed.search())
         return true;
     }
     return false;
@@ -124,6 +123,8 @@ private:
   }
 
   void add(Row row) {
+    if (steps_left_ != nullptr && (*steps_left_ -= std::ssize(rows_) + 1) < 0)
+      return;
     const auto used = std::span(row.coefficients).first(columns_);
     std::int64_t divisor = 0;
     for (const std::int64_t coefficient : used)
@@ -183,9 +184,14 @@ private:
     const auto involved = std::ranges::partition(rows_, [&](const Row& row) { return row.coefficients[column] == 0; });
     removed_.assign(involved.begin(), involved.end());
     rows_.erase(involved.begin(), involved.end());
+    // An equation can be put into the other rows, which then need not be combined with each other.
+    const std::optional<Slab> slab = thinnest_slab(removed_);
+    const auto is_needed = [&](const Row& row) {
+      return !slab || slab->width != 0 || row.coefficients == slab->row.coefficients || are_opposite(row, slab->row);
+    };
     for (const Row& lower : removed_)
       for (const Row& upper : removed_)
-        if (lower.coefficients[column] > 0 && upper.coefficients[column] < 0)
+        if (lower.coefficients[column] > 0 && upper.coefficients[column] < 0 && (is_needed(lower) || is_needed(upper)))
           combine(lower, upper, column);
   }
 
@@ -209,6 +215,7 @@ private:
   }
 
   std::size_t columns_;
+  std::int64_t* steps_left_; ///< Once they are spent, rows are dropped.
   std::vector<Row> rows_, removed_;
   bool contradiction_ = false;
 };
@@ -247,9 +254,10 @@ void System::require(Variable variable, Interval range) {
     require({{alone, -1}}, range.high);
 }
 
-bool System::is_solvable(Effort effort) const {
-  int tries_left = 100;
-  return Eliminator(*this).run(max_columns) && (effort == Effort::quick || Eliminator(*this).search(tries_left));
+bool System::is_solvable() const { return Eliminator(*this).run(max_columns); }
+
+bool System::is_solvable_thoroughly(std::int64_t& steps_left) const {
+  return steps_left < 0 || (Eliminator(*this, &steps_left).search() && Eliminator(*this, &steps_left).run(max_columns));
 }
 
 std::optional<Interval> System::bounds(const Form& form) const {

@@ -21,9 +21,9 @@ public:
   void require(std::initializer_list<Part> parts, Wide constant = 0);
   void require(Variable variable, Interval range);
 
-  /// A thorough answer also sees remainders, as in `x = 2a` and `x + 1 = 2b`.
-  enum class Effort : std::uint8_t { quick, thorough };
-  [[nodiscard]] bool is_solvable(Effort effort = Effort::quick) const;
+  [[nodiscard]] bool is_solvable() const;
+  /// Also sees remainders, as in `x = 2a` and `x + 1 = 2b`. A step is a comparison of two rows, some 10 ns.
+  [[nodiscard]] bool is_solvable_thoroughly(std::int64_t& steps_left) const;
   /// The values that `form` can take. Nothing if there is no solution.
   [[nodiscard]] std::optional<Interval> bounds(const Form& form) const;
 

@@ -51,11 +51,13 @@ TEST(System, MissesNoSolutionAndSeesMoreWhenThorough) {
       system.require(variable, {.low = -reach, .high = reach});
     for (const Form& row : rows)
       system.require({{row}});
+    std::int64_t steps_left = round % 10 == 0 ? round : 1'000'000;
+    const bool may_have_solution = system.is_solvable_thoroughly(steps_left);
     if (has_solution(rows)) {
-      ASSERT_TRUE(system.is_solvable(System::Effort::thorough)) << round;
+      ASSERT_TRUE(may_have_solution) << round;
     } else {
-      missed_when_quick += system.is_solvable(System::Effort::quick) ? 1 : 0;
-      missed_when_thorough += system.is_solvable(System::Effort::thorough) ? 1 : 0;
+      missed_when_quick += system.is_solvable() ? 1 : 0;
+      missed_when_thorough += may_have_solution ? 1 : 0;
     }
   }
   EXPECT_LT(4 * missed_when_thorough, missed_when_quick);
