@@ -258,7 +258,8 @@ std::optional<Form> Evaluator::bitwise(const abi::Node& operation) {
     return left.plus(right, 1, operation.bits);
 
   const bool is_regular = known_.is_faithful(left) && known_.is_faithful(right);
-  if (const std::optional<Form> both = is_regular && right.is_constant() ? masked(left, mask, operation.bits) : std::nullopt)
+  if (const std::optional<Form> both =
+          is_regular && right.is_constant() ? masked(left, mask, operation.bits) : std::nullopt)
     return left.shifted(mask).plus(*both, overlaps, operation.bits);
   const Form result = unknown({0, larger | (power_above(smaller) - 1)});
   if (is_regular && operation.op == Op::bit_xor) { // For its parity.

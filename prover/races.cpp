@@ -95,11 +95,13 @@ bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank) {
   return may_meet(a, b, rank, [](const System& system) { return system.is_solvable(); });
 }
 
-bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank, std::int64_t& steps_left) {
+bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank,
+                 std::int64_t& steps_left) {
   const bool is_symmetric = ones.data() == others.data();
   for (std::size_t k = 0; k < ones.size(); ++k)
     for (const Footprint& other : others.subspan(is_symmetric ? k : 0))
-      if (may_meet(ones[k], other, rank, [&](const System& system) { return system.is_solvable_thoroughly(steps_left); }))
+      if (may_meet(ones[k], other, rank,
+                   [&](const System& system) { return system.is_solvable_thoroughly(steps_left); }))
         return true;
   return false;
 }

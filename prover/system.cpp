@@ -17,7 +17,8 @@ using Cost = std::tuple<std::int64_t, std::int64_t, std::size_t>;
 // A row that cannot be held is dropped, which only adds solutions.
 class System::Eliminator {
 public:
-  explicit Eliminator(const System& system, std::int64_t* steps_left = nullptr) : columns_(system.variables_.size()), steps_left_(steps_left) {
+  explicit Eliminator(const System& system, std::int64_t* steps_left = nullptr)
+      : columns_(system.variables_.size()), steps_left_(steps_left) {
     rows_.reserve(2 * system.rows_.size());
     for (const Row& row : system.rows_)
       add(row);
@@ -116,7 +117,9 @@ private:
   }
 
   void subtract_column(std::size_t from, std::size_t column, std::int64_t times) {
-    const auto result = [&](const Row& row) { return row.coefficients[from] - (Wide{times} * row.coefficients[column]); };
+    const auto result = [&](const Row& row) {
+      return row.coefficients[from] - (Wide{times} * row.coefficients[column]);
+    };
     std::erase_if(rows_, [&](const Row& row) { return !fits_coefficient(result(row)); });
     for (Row& row : rows_)
       row.coefficients[from] = static_cast<std::int64_t>(result(row));

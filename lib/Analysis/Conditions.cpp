@@ -30,8 +30,8 @@ std::optional<NodeId> Conditions::ofEdge(const BasicBlock &From, const BasicBloc
 std::optional<NodeId> Conditions::ofSwitch(const SwitchInst &Switch, const BasicBlock &To) {
   const unsigned Bits = Switch.getCondition()->getType()->getIntegerBitWidth();
   const bool IsDefault = Switch.getDefaultDest() == &To;
-  const auto Listed = to_vector(
-      make_filter_range(Switch.cases(), [&](const auto &Case) { return (Case.getCaseSuccessor() == &To) != IsDefault; }));
+  const auto Listed = to_vector(make_filter_range(
+      Switch.cases(), [&](const auto &Case) { return (Case.getCaseSuccessor() == &To) != IsDefault; }));
   if (Bits > 64 || std::ssize(Listed) > MaxEdges)
     return std::nullopt;
   std::optional<NodeId> Any;

@@ -14,7 +14,8 @@ using StepKind = abi::Step::Kind;
 
 class Summarizer {
 public:
-  Summarizer(Kernel &K, const ControlFlow &Flow) : K(K), Flow(Flow), Summary(K.Plan.summary), Nodes(K, Flow), When(*K.Body, Flow, Nodes) {}
+  Summarizer(Kernel &K, const ControlFlow &Flow)
+      : K(K), Flow(Flow), Summary(K.Plan.summary), Nodes(K, Flow), When(*K.Body, Flow, Nodes) {}
 
   SummarySources run() {
     // Nothing is known of where a recursive function goes. What follows the body runs in one thread, after all indices.

@@ -8,8 +8,7 @@ namespace ferry {
 /// Gives each request for shared memory a variable of its own, and reports a kernel that asks for too much.
 void allocateSharedMemory(Kernel &K);
 
-/// Reports a barrier that some members of a team may reach and others not. LLVM's own analysis would not do: it takes
-/// what is the same throughout a warp to be uniform.
+/// Reports a barrier that some members of a team may reach and others not.
 void checkCollectives(Kernel &K, const ControlFlow &Flow);
 
 } // namespace ferry

@@ -1,6 +1,5 @@
 #include "Device/Grid.h"
 
-#include "Device/CpuTeams.h"
 #include "Device/Machine.h"
 
 #include "ferry/abi/kernel.hpp"
@@ -149,22 +148,20 @@ void mapOntoGrid(const Instance &In) {
   if (Batches && In.Family != abi::Family::cpu)
     In.K.Plan.indices_per_thread = Batch;
 
-  SmallVector<Value *> Indices;
   for (unsigned Dimension = 0; Dimension < In.K.Plan.indices.size(); ++Dimension) {
     Builder.SetInsertPoint(&Call);
     Value *Slot = Instance::fieldAddress(Builder, In.thread().getArg(0), ContextField::FirstIndex, Dimension);
+    Value *Index = nullptr;
     if (In.Family == abi::Family::cpu)
-      Indices.push_back(Map.loopOverTask(Dimension));
+      Index = Map.loopOverTask(Dimension);
     else if (IsTuned && !Reduces)
-      Indices.push_back(Map.takeOne(Map.axis(Dimension, /*IsNarrow=*/true)));
+      Index = Map.takeOne(Map.axis(Dimension, /*IsNarrow=*/true));
     else if (Batches && Dimension + 1 == In.K.Plan.indices.size())
-      Indices.push_back(Map.loopInBatches(Dimension, Slot, Batch));
+      Index = Map.loopInBatches(Dimension, Slot, Batch);
     else
-      Indices.push_back(Map.loopOverGrid(Dimension));
-    IRBuilder<>(&Call).CreateStore(Indices.back(), Slot);
+      Index = Map.loopOverGrid(Dimension);
+    IRBuilder<>(&Call).CreateStore(Index, Slot);
   }
-  if (In.hasCpuTeams())
-    runTeam(In, Call, Indices);
 }
 
 Function *spread(Function &Step, Lockstep Several, ArgumentBlock &Arguments, abi::Family Family) {

@@ -32,8 +32,7 @@ static Function *copyWithContext(Instance &In, Function &Original) {
     return Known;
   SmallVector<Type *> Parameters = {PointerType::getUnqual(Original.getContext())};
   append_range(Parameters, Original.getFunctionType()->params());
-  Type *Result = &Original == In.K.Body && In.hasCpuTeams() ? Parameters.front() : Original.getReturnType();
-  Function *Copy = Function::Create(FunctionType::get(Result, Parameters, Original.isVarArg()),
+  Function *Copy = Function::Create(FunctionType::get(Original.getReturnType(), Parameters, Original.isVarArg()),
                                     GlobalValue::InternalLinkage, Original.getName(), Original.getParent());
   In.Copies[&Original] = Copy;
   ValueToValueMapTy Map;
@@ -210,8 +209,8 @@ static Instance instantiate(ArgumentBlock &Arguments, abi::Family Family, abi::V
     separateArrays(In);
   if (K.ThinsBarriers)
     thinBarriers(In);
-  if (In.hasCpuTeams())
-    makeCoroutine(In);
+  if (Family == abi::Family::cpu && !K.Plan.team.empty())
+    loopOverMembers(In);
   for (Function *F : make_second_range(In.Copies)) {
     if (Report)
       mergeReports(*F, Report);

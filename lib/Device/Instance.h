@@ -14,8 +14,7 @@ enum class ContextField : uint8_t {
   Block = 0,
   Task = 1,
   StackStart = 2,
-  Member = 3,
-  FirstIndex = 4,
+  FirstIndex = 3,
   FirstKept = FirstIndex + abi::max_rank
 };
 
@@ -49,8 +48,6 @@ struct Instance {
     return Builder.CreateLoad(
         Held, Builder.CreateInBoundsPtrAdd(read(Builder, ContextField::Task), Builder.getInt64(Offset)));
   }
-
-  [[nodiscard]] bool hasCpuTeams() const { return Family == abi::Family::cpu && !K.Plan.team.empty(); }
 
   llvm::Value *launchValue(llvm::IRBuilderBase &Builder, const abi::Value &Record, llvm::Type *Result) const {
     return Arguments.load(Builder, read(Builder, ContextField::Block), Record, Result);

@@ -141,6 +141,9 @@ void defineEntry(Function &Run, Family Family, StringRef Symbol, const abi::Plan
 
   Argument *Slots = Entry->getArg(1);
   if (Family == Family::cpu) {
+    // So that launch values can be loaded ahead of a loop, even if they are used only after a check.
+    Run.addDereferenceableParamAttr(0, Plan.block_size);
+    Run.addParamAttr(0, Attribute::getWithAlignment(Context, Align(sizeof(uint64_t))));
     Value *Spread = Builder.CreateLoad(Builder.getPtrTy(), Slots); // abi::CpuLaunch::run
     Builder.CreateCall(Run.getFunctionType(), Spread, {Slots, &Run});
     Builder.CreateRetVoid();

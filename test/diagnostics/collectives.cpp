@@ -20,6 +20,13 @@ void collectives(int n, const std::vector<int>& x, std::vector<int>& y) {
     if (steps > 3)
       y[team.index()] = team.inclusive_scan(1); // expected-error {{may not reach}}
   });
+  ferry::offload(n, [&](Team team) {
+    int rounds = n;
+    if (x[team.id()] > 0 && team.rank() == 0)
+      rounds = x[0];
+    if (rounds > 3)
+      y[team.index()] = team.reduce(1); // expected-error {{may not reach}}
+  });
   ferry::offload(n, [&](Team team) { y[team.index()] = descend(team, n); });
   // expected-error@+1 {{two indices may write}}
   ferry::offload(n, [&](Team team) { y[team.id()] = team.reduce(1); });
@@ -31,5 +38,15 @@ void collectives(int n, const std::vector<int>& x, std::vector<int>& y) {
     for (int k = 0; k < x[team.id()] && team.id() % 2 == 0; ++k)
       if (team.share(x[team.index()])[k] > n)
         y[team.index()] = team.reduce(k);
+  });
+  ferry::offload(n, [&](Team team) {
+    int rounds = n;
+    if (x[team.id()] > 0) {
+      rounds = x[0];
+      if (team.rank() == 0)
+        y[team.index()] = 0;
+    }
+    for (int k = 0; k < rounds; ++k)
+      y[team.index()] += team.reduce(k);
   });
 }

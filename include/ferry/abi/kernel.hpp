@@ -40,8 +40,8 @@ struct CpuTask {
   std::int64_t end[max_rank];
   std::uint64_t number, count; ///< Among the launch's tasks.
   void (*abandon)();           ///< Leaves the kernel after a fault.
-  void* (*frames)(
-      std::uint64_t bytes); ///< The thread's memory for a team's coroutines. The same size gives the same place.
+  /// The thread's memory for the variables of a team's members. The size is a multiple of `frame_alignment`.
+  void* (*frames)(std::uint64_t bytes);
 };
 
 using CpuKernel = void (*)(const void* block, const CpuTask* task);

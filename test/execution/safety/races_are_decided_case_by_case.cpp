@@ -46,7 +46,8 @@ void guards_with_holes(int cols) {
 }
 
 void addresses_that_are_choices(int cols) {
-  decide(cols, 0, 1, [](int row, int col, int n, int first, Cells a) { a[(row * n) + (col + 1 < n ? col + 1 : first)] = col; });
+  decide(cols, 0, 1,
+         [](int row, int col, int n, int first, Cells a) { a[(row * n) + (col + 1 < n ? col + 1 : first)] = col; });
   decide(cols, 1, 2, [](int row, int col, int n, int back, Cells a) {
     a[(row * n) + (row % 2 == 1 ? n - back - col : col)] = col;
   });

@@ -58,6 +58,46 @@ void reduce_and_scan() {
   REQUIRE(halvings == std::vector{7, 8, 9, 9, 9} && before[0] == 1001 && before[499] == 1298 && members == 500);
 }
 
+int fill_upwards(std::span<int> part, int value) {
+  if (part.empty())
+    return 0;
+  part[0] = value;
+  return fill_upwards(part.subspan(1), value + 1) + fill_upwards({}, 0) + 1;
+}
+
+void members_keep_their_own_variables() {
+  using Team = ferry::Team<8>;
+  std::vector<int> y(16UL * 3);
+  ferry::offload(
+      2,
+      [](Team team, int pick, ferry::Region<int, ferry::Chunks> mine) {
+        const std::span<int> part = *mine;
+        alignas(256) std::array<int, 4> local{};
+        int* const chosen = &local[pick];
+        *chosen = static_cast<int>(team.index());
+        const int total = team.reduce(*chosen);
+        local[team.rank() % 2] = total;
+        fill_upwards(part, team.share(local[team.rank() % 2])[0] + *chosen);
+      },
+      at_run_time(3), ferry::region(y, ferry::Chunks{3}));
+  REQUIRE(y[0] == 28 && y[5] == 31 && y.back() == 109);
+}
+
+template <int... Bit>
+int sum_where_set(const ferry::Team<4>& team, std::size_t bits, std::integer_sequence<int, Bit...> /*all*/) {
+  int value = static_cast<int>(team.rank());
+  ((value = (bits >> Bit) % 2 != 0 ? team.reduce(value) + Bit : value), ...);
+  return value;
+}
+
+void any_collective_may_be_skipped() {
+  std::vector<int> y(256UL * 4);
+  ferry::offload(256, [&](ferry::Team<4> team) {
+    y[team.index()] = sum_where_set(team, team.id(), std::make_integer_sequence<int, 8>());
+  });
+  REQUIRE(y[3] == 3 && y[4] == 6 && y[4UL * 129] == 31 && y[(4 * 0b110) + 2] == 30);
+}
+
 void a_fault_does_not_hang_the_team() {
   std::vector<int> x(4096, 1);
   const auto run = [&] {
@@ -81,5 +121,7 @@ int main() {
   members_exchange_values();
   halo();
   reduce_and_scan();
+  members_keep_their_own_variables();
+  any_collective_may_be_skipped();
   a_fault_does_not_hang_the_team();
 }
