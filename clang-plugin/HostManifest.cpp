@@ -37,16 +37,24 @@ static abi::IndexType indexType(QualType Type, const ASTContext &Context) {
           .spelling = Type.getAsString(Context.getPrintingPolicy())};
 }
 
-/// Whether the call's shape is the constant 1, with which nothing can collide.
-static bool hasOneIndex(const Site &S) {
-  for (const Expr *Argument : S.Call ? S.lastArguments(S.Call->getNumArgs()).take_front(2) : ArrayRef<const Expr *>()) {
-    if (const CXXRecordDecl *Class = Argument->getType()->getAsCXXRecordDecl(); Class && Class->getName() == "Device")
-      continue;
+static StringRef classNameOf(const Expr &E) {
+  const CXXRecordDecl *Class = E.getType()->getAsCXXRecordDecl();
+  return Class && Class->getIdentifier() ? Class->getName() : "";
+}
+
+/// Raises the kernel's `MostIndices` to the counts in a call's shape.
+static void noteShape(const Site &S, Kernel &K) {
+  ArrayRef<const Expr *> Counts = S.Call ? S.lastArguments(S.Call->getNumArgs()) : ArrayRef<const Expr *>();
+  Counts = Counts.drop_while([](const Expr *E) { return classNameOf(*E) == "Device"; }).take_front(1);
+  if (!Counts.empty() && classNameOf(*Counts.front()) == "Shape")
+    if (const auto *Made = dyn_cast<CXXConstructExpr>(Counts.front()->IgnoreParenCasts()))
+      Counts = {Made->getArgs(), Made->getNumArgs()};
+  for (const auto &[Dimension, Most] : llvm::enumerate(K.MostIndices)) {
     Expr::EvalResult Count;
-    return Argument->getType()->isIntegerType() && Argument->EvaluateAsInt(Count, S.Request->getASTContext()) &&
-           Count.Val.getInt() == 1;
+    const bool IsConstant = Dimension < Counts.size() && Counts[Dimension]->getType()->isIntegerType() &&
+                            Counts[Dimension]->EvaluateAsInt(Count, S.Request->getASTContext());
+    Most = std::max<int64_t>(Most, IsConstant ? Count.Val.getInt().getLimitedValue(INT64_MAX) : INT64_MAX);
   }
-  return false;
 }
 
 HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report)
@@ -71,14 +79,14 @@ HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder 
 uint32_t HostManifest::addKernel(const Site &S) {
   const auto [Known, IsNew] = KernelNumbers.try_emplace(S.Request, Kernels.size());
   if (!IsNew) {
-    Kernels[Known->second].Outline.RunsOneIndex &= hasOneIndex(S);
+    noteShape(S, Kernels[Known->second].Outline);
     return Known->second;
   }
   const Launch L{S.Request};
   const FunctionDecl &Callee = *L.callee()->getDefinition();
   HostKernel &K = Kernels.emplace_back();
   K.FirstLaunch = S.location();
-  K.Outline.RunsOneIndex = hasOneIndex(S);
+  noteShape(S, K.Outline);
   K.Outline.HostRoot = &Layouts.rootOf(L);
   K.Outline.Plan.name = kernelName(Callee);
 
@@ -93,7 +101,6 @@ uint32_t HostManifest::addKernel(const Site &S) {
         K.Outline.Plan.team.push_back(Size.getAsIntegral().getZExtValue());
         K.Outline.Plan.indices.push_back({.min = 0, .max = int64_t{1} << 50, .spelling = "ferry::Team"});
       }
-      K.Outline.RunsOneIndex = false;
       continue;
     }
     const QualType Received =

@@ -15,21 +15,6 @@ void visit_nodes(const abi::Summary& summary, NodeId id, std::vector<bool>& seen
   visit(id);
 }
 
-/// The guards and loops around an access, outermost first.
-std::vector<abi::Step> scopes_of(const abi::Summary& summary, std::uint32_t number) {
-  using enum abi::Step::Kind;
-  std::vector<abi::Step> scopes;
-  for (const abi::Step& step : summary.steps) {
-    if (step.kind == access && step.item == number)
-      break;
-    if (step.kind == guard || step.kind == loop)
-      scopes.push_back(step);
-    else if (step.kind == leave)
-      scopes.pop_back();
-  }
-  return scopes;
-}
-
 } // namespace
 
 Cases::Cases(const abi::Summary& summary, Evaluator& evaluator) : summary_(summary), evaluator_(evaluator) {
@@ -38,28 +23,45 @@ Cases::Cases(const abi::Summary& summary, Evaluator& evaluator) : summary_(summa
                       std::ranges::any_of(Operands(node), [&](NodeId operand) { return bool{varies_[operand]}; }));
 }
 
+/// The last turn comes first.
 std::vector<Cases::Turn> Cases::way_to(std::uint32_t access) const {
-  const std::array address = {summary_.accesses[access].offset, summary_.accesses[access].size};
-  std::vector<bool> is_in_address(summary_.nodes.size());
-  for (const NodeId root : address)
-    visit_nodes(summary_, root, is_in_address, [](NodeId) {});
-
-  // A choice comes just before its first use, since the evaluator keeps what it has once computed.
   std::vector<Turn> turns;
-  std::vector<bool> seen(summary_.nodes.size());
-  const auto add_choices = [&](NodeId root) {
-    visit_nodes(summary_, root, seen, [&](NodeId id) {
-      if (summary_.nodes[id].op == abi::Op::select && is_in_address[id])
-        turns.push_back({.kind = Turn::Kind::choice, .item = summary_.nodes[id].a});
-    });
-  };
-  for (const auto& [kind, item] : scopes_of(summary_, access)) {
-    if (kind == abi::Step::Kind::guard)
-      add_choices(item);
-    turns.push_back({.kind = kind == abi::Step::Kind::guard ? Turn::Kind::guard : Turn::Kind::loop, .item = item});
+  for (const auto& [kind, item] : summary_.steps) {
+    if (kind == abi::Step::Kind::access && item == access)
+      break;
+    if (kind == abi::Step::Kind::guard || kind == abi::Step::Kind::loop)
+      turns.push_back({.kind = kind == abi::Step::Kind::guard ? Turn::Kind::guard : Turn::Kind::loop, .item = item});
+    else if (kind == abi::Step::Kind::leave)
+      turns.pop_back();
   }
-  std::ranges::for_each(address, add_choices);
+  turns.push_back({.kind = Turn::Kind::access, .item = access});
+  std::ranges::reverse(turns);
   return turns;
+}
+
+/// They must come first, since the evaluator keeps what it has once computed. Nothing may be computed from a loop's
+/// counter before the loop.
+void Cases::add_choices(Turn turn, std::vector<Turn>& ahead) const {
+  std::vector<NodeId> roots = {turn.item};
+  if (turn.kind == Turn::Kind::loop)
+    roots = summary_.loops[turn.item].tests;
+  else if (turn.kind == Turn::Kind::access)
+    roots = {summary_.accesses[turn.item].offset, summary_.accesses[turn.item].size};
+
+  std::vector<bool> seen(summary_.nodes.size());
+  std::vector<bool> must_wait(summary_.nodes.size());
+  const std::ptrdiff_t earlier = std::ssize(ahead);
+  for (const NodeId root : roots)
+    visit_nodes(summary_, root, seen, [&](NodeId id) {
+      const abi::Node& node = summary_.nodes[id];
+      must_wait[id] = (turn.kind == Turn::Kind::loop && id == summary_.loops[turn.item].counter) ||
+                      std::ranges::any_of(Operands(node), [&](NodeId operand) { return bool{must_wait[operand]}; });
+      const bool is_choice =
+          node.op == abi::Op::select || (node.op == abi::Op::zext && summary_.nodes[node.a].bits == 1);
+      if (is_choice && varies_[node.a] && !must_wait[node.a])
+        ahead.push_back({.kind = Turn::Kind::choice, .item = node.a, .is_expanded = true});
+    });
+  std::reverse(ahead.begin() + earlier, ahead.end());
 }
 
 /// Most guards are checks that pass. The quotients and choices in them would only burden the footprint.
@@ -75,33 +77,31 @@ bool Cases::for_each_case(Turn turn, const std::function<bool(bool)>& use) {
          (turn.kind == Turn::Kind::choice && evaluator_.for_each_way({turn.item, false}, use));
 }
 
-/// Arrives at most `room` times. A turn with more cases than that is taken as a whole.
-void Cases::follow(std::span<const Turn> turns, std::size_t room, const std::function<void()>& arrive) {
-  for (; !turns.empty(); turns = turns.subspan(1)) {
-    const Turn turn = turns.front();
-    if (--turns_left_ < 0)
-      return;
-    if (turn.kind == Turn::Kind::loop) {
+/// Finds at most `room` cases. A turn with more than that is taken as a whole.
+void Cases::follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footprint>& found) {
+  while (!ahead.empty() && --turns_left_ >= 0) {
+    const Turn turn = ahead.back();
+    ahead.pop_back();
+    if (!turn.is_expanded) {
+      if (turn.kind == Turn::Kind::guard && always_holds(turn.item))
+        continue;
+      ahead.push_back({.kind = turn.kind, .item = turn.item, .is_expanded = true});
+      add_choices(turn, ahead);
+    } else if (turn.kind == Turn::Kind::access) {
+      found.push_back(footprint_of(summary_.accesses[turn.item], evaluator_));
+    } else if (turn.kind == Turn::Kind::loop) {
       evaluator_.enter_loop(summary_.loops[turn.item]);
-      continue;
-    }
-    if (turn.kind == Turn::Kind::guard && always_holds(turn.item))
-      continue;
-    const Evaluator::Assumed assumed =
-        turn.kind == Turn::Kind::guard ? evaluator_.assume({turn.item}) : Evaluator::Assumed::roughly;
-    if (assumed == Evaluator::Assumed::impossible)
+    } else if (turn.kind == Turn::Kind::guard && evaluator_.assume({turn.item}) == Evaluator::Assumed::impossible) {
       return;
-    std::size_t count = 0;
-    if (assumed == Evaluator::Assumed::faithfully || !varies_[turn.item] ||
-        for_each_case(turn, [&](bool) { return ++count > room; }) || count == 1)
-      continue;
-    for_each_case(turn, [&](bool) {
-      follow(turns.subspan(1), room / std::max<std::size_t>(count, 1), arrive);
-      return false;
-    });
-    return;
+    } else if (std::size_t count = 0;
+               varies_[turn.item] && !for_each_case(turn, [&](bool) { return ++count > room; }) && count > 1) {
+      for_each_case(turn, [&](bool) {
+        follow(ahead, room / count, found);
+        return false;
+      });
+      return;
+    }
   }
-  arrive();
 }
 
 const std::optional<std::vector<Footprint>>& Cases::of(std::uint32_t access) {
@@ -110,7 +110,7 @@ const std::optional<std::vector<Footprint>>& Cases::of(std::uint32_t access) {
     return entry->second;
   std::vector<Footprint> footprints;
   const Evaluator::Mark before = evaluator_.mark();
-  follow(way_to(access), max_cases, [&] { footprints.push_back(footprint_of(summary_.accesses[access], evaluator_)); });
+  follow(way_to(access), max_cases, footprints);
   evaluator_.rewind(before);
   if (turns_left_ >= 0)
     entry->second = std::move(footprints);

@@ -18,17 +18,19 @@ public:
   const std::optional<std::vector<Footprint>>& of(std::uint32_t access);
 
 private:
-  /// A step on the way to an access. A choice is the condition of a `select` in its address.
+  /// A step on the way to an access. A guard, a loop and the access itself each come after the choices in them.
   struct Turn {
-    enum class Kind : std::uint8_t { guard, loop, choice };
+    enum class Kind : std::uint8_t { guard, loop, access, choice };
     Kind kind;
-    std::uint32_t item;
+    std::uint32_t item; ///< For a choice, its condition.
+    bool is_expanded = false;
   };
 
   [[nodiscard]] std::vector<Turn> way_to(std::uint32_t access) const;
+  void add_choices(Turn turn, std::vector<Turn>& ahead) const;
   bool always_holds(NodeId guard);
   bool for_each_case(Turn turn, const std::function<bool(bool)>& use);
-  void follow(std::span<const Turn> turns, std::size_t room, const std::function<void()>& arrive);
+  void follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footprint>& found);
 
   const abi::Summary& summary_;
   Evaluator& evaluator_;

@@ -121,7 +121,9 @@ std::optional<Form> Evaluator::compute(NodeId id) {
     return bitwise(n);
   case Op::select:
     return choose(n);
-  default: // Opaque, or a counter outside its loop.
+  case Op::counter:
+    return final_count(id);
+  default:
     return std::nullopt;
   }
 }

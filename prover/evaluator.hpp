@@ -107,6 +107,7 @@ private:
 
   // loops.cpp
   void evaluate_invariants(NodeId id, NodeId counter, std::vector<std::optional<bool>>& varies);
+  std::optional<Form> final_count(NodeId counter);
   std::optional<Form> margin(Literal test);
   /// A form that is at least zero in each iteration that is reached, and whether it is so in no other.
   std::optional<std::pair<Form, bool>> limit(Literal test, Variable counter);

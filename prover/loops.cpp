@@ -96,4 +96,15 @@ bool Evaluator::enter_loop(const abi::Loop& loop) {
   return is_faithful;
 }
 
+/// Where a loop may have been skipped, its counter still has one of the values that the tests allow.
+std::optional<Form> Evaluator::final_count(NodeId counter) {
+  const auto loop = std::ranges::find(summary_.loops, counter, &abi::Loop::counter);
+  if (loop == summary_.loops.end())
+    return std::nullopt;
+  enter_loop(*loop);
+  const Form count = congruent(counter);
+  known_.distrust(count.terms().front().variable);
+  return count;
+}
+
 } // namespace ferry::prover

@@ -1,5 +1,6 @@
 #include "prover/system.hpp"
 
+#include <cmath>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -31,8 +32,8 @@ public:
     return !contradiction_;
   }
 
-  /// Like `run`, but puts off each elimination that would lose something: it solves the equations first, and then tries
-  /// each value of a row that has few.
+  /// Like `run`, but puts off each elimination that would lose something: it solves the equations first, then tries
+  /// each value of a row that has few, and then makes the coefficients small.
   bool search() {
     while (!contradiction_) {
       const std::optional<Slab> slab = thinnest_slab(rows_);
@@ -43,9 +44,11 @@ public:
       const std::optional<std::size_t> column = choose(max_columns);
       if (!column)
         return true;
-      if (slab && slab->width < max_width && std::get<0>(cost_of(*column)) > 1)
+      const bool is_exact = std::get<0>(cost_of(*column)) == 1;
+      if (!is_exact && slab && slab->width < max_width)
         return search_slab(*slab);
-      eliminate(*column);
+      if (is_exact || !shorten_columns())
+        eliminate(*column);
     }
     return false;
   }
@@ -114,6 +117,28 @@ private:
       if (Wide part = 0; !__builtin_mul_overflow(value, std::exchange(row.coefficients[pivot], 0), &part) &&
                          part < infinite && part > -infinite && magnitude(row.constant += part) < infinite)
         add(row);
+  }
+
+  /// Changes the variables so that the coefficients shrink: `(n + 1) i + n k` is `i + n j`. Returns whether any did.
+  bool shorten_columns() {
+    const auto product = [&](std::size_t one, std::size_t other) {
+      *steps_left_ -= std::ssize(rows_);
+      double sum = 0;
+      for (const Row& row : rows_)
+        sum += static_cast<double>(row.coefficients[one]) * static_cast<double>(row.coefficients[other]);
+      return sum;
+    };
+    bool has_shrunk = false;
+    for (std::size_t column = 0; column < columns_ && *steps_left_ >= 0; ++column) {
+      const double length = product(column, column);
+      for (std::size_t from = 0; from < columns_ && length > 0; ++from)
+        if (const double times = product(from, column) / length;
+            from != column && std::abs(times) > 0.51 && std::abs(times) < 0x1p62) {
+          subtract_column(from, column, std::llround(times));
+          has_shrunk = true;
+        }
+    }
+    return has_shrunk;
   }
 
   void subtract_column(std::size_t from, std::size_t column, std::int64_t times) {

@@ -11,6 +11,7 @@
 #include "Analysis/Remarks.h"
 #include "Analysis/Snapshot.h"
 #include "Analysis/Teams.h"
+#include "Analysis/Unroll.h"
 #include "Analysis/Verdicts.h"
 
 #include "llvm/IR/Module.h"
@@ -81,6 +82,32 @@ static void analyzeFlat(Kernel &K, Simplifier &Simplify) {
   proveSafety(K);
 }
 
+/// Confining costs checks and hides what else is known of an address, and unrolling makes the summary long. So they are
+/// last resorts, and each stays only if it helps.
+static void analyzeWithResorts(Kernel &K, Simplifier &Simplify) {
+  Snapshot Flat(K);
+  analyzeFlat(K, Simplify);
+  const bool IsRefused = !K.Findings.empty();
+  if (IsRefused ? K.Findings.size() > 1 || !isRace(K.Findings.front().Kind) : !K.MayRaceOnData)
+    return;
+
+  if (IsRefused) {
+    Flat.restore(K);
+    confineToParts(K);
+    analyzeFlat(K, Simplify);
+    if (K.Findings.empty())
+      return;
+  }
+  Flat.restore(K);
+  if (unrollShortLoops(K, Simplify)) {
+    analyzeFlat(K, Simplify);
+    if (K.Findings.empty() && !K.MayRaceOnData)
+      return;
+  }
+  Flat.restore(K);
+  analyzeFlat(K, Simplify);
+}
+
 static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
   const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", K.Plan.name.c_str());
   Flatten.flatten(K);
@@ -92,18 +119,7 @@ static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
   for (Function *F : K.functions())
     hoistLocals(*F);
   checkMemberArrays(K);
-
-  Snapshot Flat(K);
-  analyzeFlat(K, Simplify);
-  // Confining costs checks and hides what else is known of an address, so it is the last resort.
-  if (K.Findings.size() == 1 && isRace(K.Findings.front().Kind)) {
-    std::vector<Finding> First = std::move(K.Findings);
-    Flat.restore(K);
-    confineToParts(K);
-    analyzeFlat(K, Simplify);
-    if (!K.Findings.empty())
-      K.Findings = std::move(First);
-  }
+  analyzeWithResorts(K, Simplify);
 }
 
 void analyzeKernels(MutableArrayRef<Kernel> Kernels) {

@@ -13,8 +13,6 @@ namespace ferry {
 
 using abi::Op;
 
-static bool isNumber(const Value *V) { return V->getType()->isIntegerTy() && V->getType()->getIntegerBitWidth() <= 64; }
-
 NodeId Expressions::add(abi::Node New) {
   const auto [Known, IsNew] = Shared.try_emplace({New.op, New.bits, New.a, New.b, New.c, New.number}, Nodes.size());
   if (IsNew)
@@ -196,42 +194,6 @@ std::optional<NodeId> Expressions::translate(Instruction &I) {
               .b = Operands[1]});
 }
 
-std::optional<NodeId> Expressions::stepOf(Value *Next, const PHINode &Phi, const Loop &L) {
-  const unsigned Bits = Phi.getType()->getIntegerBitWidth();
-  if (Next == &Phi)
-    return constant(0, Bits);
-  auto *I = dyn_cast<Instruction>(Next);
-  if (!I || !L.contains(I) || !isNumber(I) || I->getType()->getIntegerBitWidth() < Bits)
-    return std::nullopt;
-  // A narrow counter is widened for its arithmetic, which leaves its own bits as they would be.
-  if (isa<TruncInst, ZExtInst, SExtInst>(I))
-    return stepOf(I->getOperand(0), Phi, L);
-  const bool Adds = I->getOpcode() == Instruction::Add;
-  if (!Adds && I->getOpcode() != Instruction::Sub)
-    return std::nullopt;
-
-  for (unsigned Side = 0; Side < (Adds ? 2U : 1U); ++Side) {
-    const std::optional<NodeId> SoFar = stepOf(I->getOperand(Side), Phi, L);
-    if (!SoFar)
-      continue;
-    const NodeId Amount = of(I->getOperand(1 - Side));
-    if (findOrigin(Amount, [&](const abi::Node &, const Origin &From) { return From.Block && L.contains(From.Block); }))
-      return std::nullopt;
-    return binary(Adds ? Op::add : Op::sub, *SoFar, narrowed(Amount, Bits));
-  }
-  return std::nullopt;
-}
-
-std::optional<NodeId> Expressions::recurrence(PHINode &Phi, const Loop &L) {
-  if (!L.getLoopPreheader() || !L.getLoopLatch())
-    return std::nullopt;
-  const std::optional<NodeId> Step = stepOf(Phi.getIncomingValueForBlock(L.getLoopLatch()), Phi, L);
-  if (!Step)
-    return std::nullopt;
-  const NodeId Start = of(Phi.getIncomingValueForBlock(L.getLoopPreheader()));
-  return binary(Op::add, Start, binary(Op::mul, *Step, narrowed(counterOf(L), Nodes[Start].bits)));
-}
-
 /// A phi is a choice if the branch above its incoming blocks sends each of them one way only.
 std::optional<NodeId> Expressions::join(PHINode &Phi, ArrayRef<BasicBlock *> From) {
   Value *First = Phi.getIncomingValueForBlock(From.front());
@@ -268,6 +230,10 @@ const Expressions::Origin *Expressions::findOrigin(NodeId Id,
     Seen.insert_range(ArrayRef({Node.a, Node.b, Node.c}).take_front(abi::operand_count(Node.op)));
   }
   return nullptr;
+}
+
+bool Expressions::variesIn(NodeId Id, const Loop &L) const {
+  return findOrigin(Id, [&](const abi::Node &, const Origin &From) { return From.Block && L.contains(From.Block); });
 }
 
 bool Expressions::variesUnpredictably(NodeId Id, const Loop &L) const {

@@ -41,6 +41,10 @@ private:
     const llvm::BasicBlock *Block;
   };
 
+  static bool isNumber(const llvm::Value *V) {
+    return V->getType()->isIntegerTy() && V->getType()->getIntegerBitWidth() <= 64;
+  }
+
   NodeId add(abi::Node New);
   NodeId unknown(abi::Op Kind, const llvm::Value *Source, const llvm::BasicBlock *Block, unsigned Bits);
   std::optional<NodeId> translate(llvm::Instruction &I);
@@ -52,11 +56,18 @@ private:
   NodeId choice(NodeId Condition, NodeId IfTrue, NodeId IfFalse);
   std::optional<NodeId> foldChoice(NodeId Id, llvm::Instruction &User, unsigned Depth);
   NodeId narrowed(NodeId Id, unsigned Bits);
-  std::optional<NodeId> recurrence(llvm::PHINode &Phi, const llvm::Loop &L);
-  std::optional<NodeId> stepOf(llvm::Value *Next, const llvm::PHINode &Phi, const llvm::Loop &L);
+  [[nodiscard]] bool variesIn(NodeId Id, const llvm::Loop &L) const;
   std::optional<NodeId> join(llvm::PHINode &Phi, llvm::ArrayRef<llvm::BasicBlock *> From);
   [[nodiscard]] const Origin *findOrigin(NodeId Id,
                                          llvm::function_ref<bool(const abi::Node &, const Origin &)> Wanted) const;
+
+  // Recurrences.cpp
+  std::optional<NodeId> recurrence(llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> occasional(llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> stepOf(llvm::Value *Next, const llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> stepThrough(llvm::PHINode &Inner, const llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> roundsOf(const llvm::Loop &L);
+  NodeId replaced(NodeId Id, llvm::DenseMap<NodeId, NodeId> &Replacements);
 
   Kernel &K;
   const ControlFlow &Flow;

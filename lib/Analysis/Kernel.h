@@ -27,7 +27,8 @@ struct Kernel {
   const TypeLayout *DeviceRoot = nullptr;
   std::vector<std::string> ParameterNames;
   const SourceFiles *Files = nullptr;
-  bool RunsOneIndex = false; ///< Every launch of it has the constant shape 1.
+  /// For each dimension, the largest count among its launches, if all of those are constants.
+  std::array<int64_t, abi::max_rank> MostIndices{};
   bool ChecksBounds = true;
   bool Coarsens = true;
   bool ThinsBarriers = true;
@@ -41,6 +42,7 @@ struct Kernel {
   std::vector<unsigned> SummaryInputs; ///< Into `Values`.
   unsigned KeptWords = 0;
   bool HasUncheckedAccess = false; ///< The summary then lacks some.
+  bool MayRaceOnData = false;      ///< With ordinary values, an address that cannot be described seems to collide.
   std::vector<Finding> Findings;
   std::vector<Remark> Remarks;
 

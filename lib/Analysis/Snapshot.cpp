@@ -6,23 +6,23 @@ using namespace llvm;
 
 namespace ferry {
 
-Snapshot::Snapshot(const Kernel &K) : Saved(K) {
-  for (Function *F : K.functions()) {
+void Snapshot::makeCopies() {
+  for (Function *F : Saved.functions()) {
     ValueToValueMapTy Map;
     Copies.push_back(CloneFunction(F, Map));
   }
   // The copies must not count among the callers of the originals.
-  for (const auto &[F, Copy] : zip(K.functions(), Copies))
+  for (const auto &[F, Copy] : zip(Saved.functions(), Copies))
     F->replaceUsesWithIf(Copy, [&](const Use &U) {
       const auto *Call = dyn_cast<CallInst>(U.getUser());
       return Call && is_contained(Copies, Call->getFunction());
     });
 }
 
-Snapshot::~Snapshot() {
+void Snapshot::discardCopies() {
   for (Function *Copy : Copies)
     Copy->dropAllReferences();
-  for (Function *Copy : Copies)
+  for (Function *Copy : std::exchange(Copies, {}))
     Copy->eraseFromParent();
 }
 
@@ -36,6 +36,8 @@ void Snapshot::restore(Kernel &K) {
     F->copyMetadata(Copy, 0);
     Copy->replaceAllUsesWith(F);
   }
+  discardCopies();
+  makeCopies();
 }
 
 } // namespace ferry

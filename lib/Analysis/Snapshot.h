@@ -7,15 +7,17 @@ namespace ferry {
 /// A copy of a kernel and its code, from which its analysis can start again.
 class Snapshot {
 public:
-  explicit Snapshot(const Kernel &K);
+  explicit Snapshot(Kernel K) : Saved(std::move(K)) { makeCopies(); }
   Snapshot(const Snapshot &) = delete;
   Snapshot &operator=(const Snapshot &) = delete;
-  ~Snapshot();
+  ~Snapshot() { discardCopies(); }
 
-  /// At most once.
   void restore(Kernel &K);
 
 private:
+  void makeCopies();
+  void discardCopies();
+
   Kernel Saved;
   std::vector<llvm::Function *> Copies;
 };

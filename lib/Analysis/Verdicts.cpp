@@ -19,7 +19,8 @@ namespace {
 class Samples {
 public:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): a verdict must be the same in every build.
-  explicit Samples(const Kernel &K) : K(K), Arrays(to_vector(seq<uint32_t>(K.Plan.leaves.size()))) {}
+  Samples(const Kernel &K, bool KeepsToShapes)
+      : K(K), KeepsToShapes(KeepsToShapes), Arrays(to_vector(seq<uint32_t>(K.Plan.leaves.size()))) {}
 
   prover::Answer ask(unsigned Round, int64_t FirstIndex, size_t MaxCollisions,
                      const std::vector<prover::Collision> *Only = nullptr) {
@@ -29,6 +30,10 @@ public:
       const int64_t Members = K.Plan.team.empty() ? 1 : K.Plan.team[Dimension];
       Domain.begin[Dimension] = FirstIndex * Members;
       Domain.end[Dimension] = (FirstIndex + (K.Plan.team.empty() ? 2 : 1)) * Members;
+      if (KeepsToShapes && K.Plan.team.empty()) {
+        Domain.end[Dimension] = std::clamp<int64_t>(K.MostIndices[Dimension], 1, Domain.end[Dimension]);
+        Domain.begin[Dimension] = std::max<int64_t>(Domain.end[Dimension] - 2, 0);
+      }
     }
     std::vector<int64_t> Inputs;
     for (const unsigned Number : K.SummaryInputs) {
@@ -54,6 +59,7 @@ private:
   }
 
   const Kernel &K;
+  bool KeepsToShapes; ///< To the indices that the launches' constant counts allow.
   SmallVector<uint32_t> Arrays;
   std::minstd_rand Random;
 };
@@ -66,10 +72,11 @@ constexpr int64_t InnerIndex = 4;
 void findCertainRaces(Kernel &K, const SummarySources &Sources) {
   constexpr unsigned Rounds = 200;
   constexpr size_t MaxCollisions = 64;
-  if (K.RunsOneIndex)
-    return;
-  Samples Launches(K);
+  Samples Launches(K, /*KeepsToShapes=*/true);
   std::vector<prover::Collision> Left = Launches.ask(0, InnerIndex, MaxCollisions).collisions;
+  K.MayRaceOnData = any_of(Left, [&](const prover::Collision &Pair) {
+    return Sources.Accesses[Pair.first].DependsOnData || Sources.Accesses[Pair.second].DependsOnData;
+  });
   unsigned Fair = 0;
   for (unsigned Round = 1; Round < Rounds && !Left.empty(); ++Round)
     if (prover::Answer Answer = Launches.ask(Round, InnerIndex, MaxCollisions, &Left);
@@ -98,7 +105,7 @@ void hoistChecks(Kernel &K, const SummarySources &Sources) {
   constexpr std::array<int64_t, 4> FirstIndices = {InnerIndex, 0, InnerIndex, 40};
   std::vector<abi::Check> &Checks = K.Plan.summary.checks;
   std::vector<bool> Reached(Checks.size());
-  Samples Launches(K);
+  Samples Launches(K, /*KeepsToShapes=*/false);
   for (unsigned Round = 0; Round < Rounds && !all_of(Checks, [](const abi::Check &C) { return C.hoisted; }); ++Round) {
     const prover::Answer Answer = Launches.ask(Round, FirstIndices[Round % FirstIndices.size()], 0);
     for (const auto &[Number, Outcome] : enumerate(Answer.checks)) {

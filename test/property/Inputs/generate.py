@@ -63,7 +63,24 @@ def loop(counter, names):
     ])
 
 
+def carried(names):
+    """A variable that loops change, used within them and after."""
+    inner = names + ["k0"]
+    use = pick(["set(y, c, 5);", "set(y, c, get(y, c + 1));", statement(names + ["c"], 2)])
+    change = pick([
+        f"if ({condition(inner)}) {pick(['++c', f'c += {amount()}', '--c'])};",
+        f"if ({condition(inner)}) c = {affine(inner)};",
+        f"{loop('k1', pick([names, inner]))} {{ {use} c += {amount()}; }}",
+        f"for ({pick(TYPES)} k1 = {pick('01')}; k1 < {pick(['n', '3'])}; ++k1) set(y, c++, 5);",
+    ])
+    rounds = pick([loop("k0", names), "for (int k0 = 0; k0 < 3; ++k0)"])
+    body = pick([f"{use} {change}", f"{change} {use}", change])
+    return f"{{ {pick(TYPES)} c = {affine(names)}; if ({pick(['1', condition(names)])}) {rounds} {{ {body} }} {use} }}"
+
+
 def statement(names, depth=0):
+    if depth == 0 and dice.random() < 0.15:
+        return carried(names)
     roll = dice.random()
     if roll < 0.25 and depth < 2:
         return f"if ({condition(names)}) {{ {statement(names, depth + 1)} }}"
