@@ -109,8 +109,6 @@ Value Interpreter::loadOne(const Place *Where, QualType Type) {
 }
 
 Value Interpreter::load(const Value &Address, QualType Type) {
-  if (Type->isRealFloatingType())
-    return {};
   Value Result;
   if (const Place *Where = Address.single()) {
     Result = loadOne(Where, Type);
@@ -127,8 +125,7 @@ Value Interpreter::load(const Value &Address, QualType Type) {
 void Interpreter::store(const Value &Address, const Value &Stored) {
   for (const Place *Where : Address.Targets) {
     const Value *Old = Now.Cells.find(Where);
-    const bool IsFloat = !Where->Type.isNull() && Where->Type->isRealFloatingType();
-    if (Stored.Targets.empty() && !Old && (!keepsNumbers(*Where) || IsFloat))
+    if (Stored.Targets.empty() && !Old && !keepsNumbers(*Where))
       continue;
     Value New = Stored;
     if (!Address.single() && Old)

@@ -4,6 +4,8 @@
 
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <bit>
+
 using namespace clang;
 
 namespace ferry::borrow {
@@ -23,6 +25,8 @@ static const Expr *wrappedBy(const Expr &E) {
   const Expr *Bare = E.IgnoreParens();
   return Bare == &E ? nullptr : Bare;
 }
+
+static const void *identityOf(QualType Type) { return Type->getCanonicalTypeUnqualified().getAsOpaquePtr(); }
 
 Value Interpreter::valueOf(const Expr *E) {
   // A default is not in the graph, and is evaluated where it is used.
@@ -112,6 +116,10 @@ Value Interpreter::evaluate(const Expr &E) {
   if (isa<IntegerLiteral, CXXBoolLiteralExpr, CharacterLiteral, UnaryExprOrTypeTraitExpr>(E))
     if (const std::optional<llvm::APSInt> Literal = E.getIntegerConstantExpr(Code.Context))
       return Value::of(Numbers.constant(Literal->extOrTrunc(64).getExtValue()));
+  if (const auto *Literal = dyn_cast<FloatingLiteral>(&E))
+    return Value::of(Numbers.floating(identityOf(E.getType()),
+                                      Numbers.constant(std::bit_cast<int64_t>(Literal->getValueAsApproximateDouble())),
+                                      /*IsConverted=*/false));
   return {};
 }
 
@@ -160,6 +168,9 @@ Value Interpreter::evaluate(const CastExpr &E) {
   case CK_IntegralToBoolean:
   case CK_PointerToBoolean:
     return Value::of(Numbers.logicalNot(Numbers.logicalNot(numberOf(From))));
+  case CK_IntegralToFloating:
+  case CK_FloatingCast:
+    return Value::of(Numbers.floating(identityOf(E.getType()), numberOf(From), /*IsConverted=*/true));
   case CK_IntegralCast: {
     const Term *Number = numberOf(From);
     const std::optional<int64_t> Constant = constantOf(Number);
@@ -182,6 +193,8 @@ Value Interpreter::dereference(const Value &Pointer, const Expr *Source) {
 }
 
 Value Interpreter::arithmetic(BinaryOperatorKind Opcode, const Value &Left, const Value &Right, QualType Type) {
+  if (Type->isRealFloatingType() && Left.Number && Right.Number)
+    return Value::of(Numbers.operation(Opcode, Left.Number, Right.Number));
   if (Types.of(Type) != Role::Pointer)
     return Type->isIntegralOrEnumerationType() && Left.Number && Right.Number
                ? Value::of(Numbers.apply(Opcode, Left.Number, Right.Number))
@@ -233,8 +246,8 @@ Value Interpreter::evaluate(const BinaryOperator &E) {
       std::swap(Left, Right);
     return arithmetic(E.getOpcode(), Left, Right, E.getType());
   }
-  if (Type->isIntegralOrEnumerationType())
-    return arithmetic(E.getOpcode(), Left, Right, E.getType());
+  if (Type->isIntegralOrEnumerationType() || Type->isRealFloatingType())
+    return arithmetic(E.getOpcode(), Left, Right, Type->isRealFloatingType() ? Type : E.getType());
   const bool TestsNull = E.isEqualityOp() && (constantOf(Left.Number) == 0 || constantOf(Right.Number) == 0);
   return TestsNull ? arithmetic(E.getOpcode(), Left, Right, E.getType()) : Value();
 }

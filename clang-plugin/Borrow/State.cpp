@@ -5,6 +5,7 @@ using namespace llvm;
 namespace ferry::borrow {
 
 static constexpr size_t MaxFacts = 16;
+static constexpr size_t MaxWays = 4;
 
 std::optional<bool> Facts::truthOf(const Term *Condition) const {
   if (Condition->is(Term::Kind::Constant))
@@ -43,11 +44,37 @@ void Facts::forget(function_ref<bool(const Term *)> Which) {
   erase_if(Known, [&](const auto &Fact) { return Which(Fact.first); });
 }
 
+bool Facts::absorb(const Facts &Other) {
+  const auto Own =
+      to_vector<4>(make_filter_range(Known, [&](const auto &Fact) { return !is_contained(Other.Known, Fact); }));
+  const size_t OnlyInOther = Other.Known.size() - (Known.size() - Own.size());
+  const bool AreOpposites = Own.size() == 1 && OnlyInOther == 1 && Other.truthOf(Own.front().first).has_value();
+  if (!Own.empty() && OnlyInOther != 0 && !AreOpposites)
+    return false;
+  intersect(Other);
+  return true;
+}
+
+/// More ways than `Most` become one.
+static void addWay(SmallVectorImpl<Facts> &Ways, Facts New, size_t Most) {
+  while (!Ways.empty()) {
+    auto *Like = find_if(Ways, [&](const Facts &Old) { return New.absorb(Old); });
+    if (Like == Ways.end() && Ways.size() < Most)
+      break;
+    if (Like == Ways.end())
+      New.intersect(*(Like = Ways.begin()));
+    Ways.erase(Like);
+  }
+  Ways.push_back(std::move(New));
+}
+
 bool State::assume(const Term *Condition, bool Truth) {
   if (Given.truthOf(Condition) == !Truth)
     return false;
   Given.assume(Condition, Truth);
-  erase_if(Holdings, [&](const Holding &H) { return H.Given.truthOf(Condition) == !Truth; });
+  for (Holding &H : Holdings)
+    erase_if(H.Ways, [&](const Facts &Way) { return Way.truthOf(Condition) == !Truth; });
+  erase_if(Holdings, [](const Holding &H) { return H.Ways.empty(); });
   return true;
 }
 
@@ -57,12 +84,13 @@ static void translate(State &Side, const Term *Number, const Term *Merged) {
     return;
   const bool Counts = Number->is(Term::Kind::Sum) && Number->Left == Merged && Number->Number > 0;
   const std::optional<bool> Always = Counts ? std::optional(true) : Side.Given.truthOf(Number);
-  for (Holding &H : Side.Holdings) {
-    const std::optional<bool> Truth = Always ? Always : H.Given.truthOf(Number);
-    H.Given.forget([&](const Term *T) { return T == Merged; });
-    if (Truth)
-      H.Given.assume(Merged, *Truth);
-  }
+  for (Holding &H : Side.Holdings)
+    for (Facts &Way : H.Ways) {
+      const std::optional<bool> Truth = Always ? Always : Way.truthOf(Number);
+      Way.forget([&](const Term *T) { return T == Merged; });
+      if (Truth)
+        Way.assume(Merged, *Truth);
+    }
 }
 
 /// A pointer that walks through an array in a loop gets one target, at an unknown subscript.
@@ -92,7 +120,8 @@ static void joinHoldings(std::vector<Holding> &Own, std::vector<Holding> Others,
     if (Twin != Others.end()) {
       H.Forgiven |= Twin->Forgiven;
       H.Stale = std::min(H.Stale, Twin->Stale);
-      H.Given.intersect(Twin->Given);
+      for (const Facts &Way : Twin->Ways)
+        addWay(H.Ways, Way, MaxWays);
       Others.erase(Twin);
     }
     Joined.push_back(std::move(H));
@@ -125,9 +154,11 @@ bool State::join(State Other, const Junction &At) {
 
   Given.intersect(Other.Given);
   for (Holding &H : Holdings)
-    H.Given.adoptLost(OldFacts, Given);
+    for (Facts &Way : H.Ways)
+      Way.adoptLost(OldFacts, Given);
   for (Holding &H : Other.Holdings) {
-    H.Given.adoptLost(Other.Given, Given);
+    for (Facts &Way : H.Ways)
+      Way.adoptLost(Other.Given, Given);
     H.Stale = IsLoop ? std::min(H.Stale, At.Name->Birth) : H.Stale;
   }
   joinHoldings(Holdings, std::move(Other.Holdings), At);
@@ -138,8 +169,14 @@ bool State::join(State Other, const Junction &At) {
     return T->Birth > At.Name->Birth && (!T->is(Term::Kind::Merged) || T->Left != At.Name);
   };
   Given.forget(Varies);
-  for (Holding &H : Holdings)
-    H.Given.forget(Varies);
+  for (Holding &H : Holdings) {
+    // With one way, which only ever loses facts, the loop settles.
+    while (H.Ways.size() > 1) {
+      const Facts Last = H.Ways.pop_back_val();
+      H.Ways.front().intersect(Last);
+    }
+    H.Ways.front().forget(Varies);
+  }
   return CellsChanged || Holdings != OldHoldings || Given != OldFacts;
 }
 

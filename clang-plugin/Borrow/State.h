@@ -17,6 +17,8 @@ public:
   void adoptLost(const Facts &Before, const Facts &After);
   void intersect(const Facts &Other);
   void forget(llvm::function_ref<bool(const Term *)> Which);
+  /// Becomes what holds just if this or `Other` does, if that can be said.
+  bool absorb(const Facts &Other);
 
   bool operator==(const Facts &) const = default;
 
@@ -35,8 +37,9 @@ struct Holding {
   unsigned Stale = Never;
   /// The handle may have been released, in a way that cannot be followed. It raises no more errors, on any path.
   bool Forgiven = false;
-  /// True on all such paths, beyond what is true on every path.
-  Facts Given;
+  /// On each such path one of these is true, beyond what is true on every path. After `if (a && b) release()` there are
+  /// two.
+  llvm::SmallVector<Facts, 1> Ways = {Facts()};
 
   [[nodiscard]] bool isSameAs(const Holding &Other) const {
     return Handle == Other.Handle && Target == Other.Target && Origin == Other.Origin;

@@ -51,6 +51,10 @@ const Term *Terms::operation(BinaryOperatorKind Opcode, const Term *A, const Ter
   return intern({Kind::Operation, Opcode, A, B});
 }
 
+const Term *Terms::floating(const void *Type, const Term *Source, bool IsConverted) {
+  return intern({Kind::Floating, IsConverted, Source}, Type);
+}
+
 const Term *Terms::add(const Term *A, int64_t Number) {
   const auto [Base, Offset] = split(A);
   const int64_t Total = wrappingSum(Offset, Number);

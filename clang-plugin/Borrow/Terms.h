@@ -20,6 +20,7 @@ struct Term {
     Sum,       ///< `Left + Number`
     Not,       ///< Whether `Left` is zero.
     Operation, ///< `Number` is the opcode.
+    Floating,
   };
 
   Kind TheKind;
@@ -52,10 +53,13 @@ public:
   const Term *subtract(const Term *A, const Term *B);
   const Term *logicalNot(const Term *A);
   const Term *apply(clang::BinaryOperatorKind Opcode, const Term *A, const Term *B);
+  /// Without the laws of integers, so it suits floating point.
+  const Term *operation(clang::BinaryOperatorKind Opcode, const Term *A, const Term *B);
+  /// A floating-point number of that type, which is known by the constant of its bits or by what it is converted from.
+  const Term *floating(const void *Type, const Term *Source, bool IsConverted);
 
 private:
   const Term *intern(Term Shape, const void *Key = nullptr);
-  const Term *operation(clang::BinaryOperatorKind Opcode, const Term *A, const Term *B);
 
   std::deque<Term> Store;
   llvm::DenseMap<std::tuple<unsigned, int64_t, const Term *, const Term *, const void *>, const Term *> Known;

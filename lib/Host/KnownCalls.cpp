@@ -103,6 +103,8 @@ private:
       return (Result.FreedBlock = argument(0)) != nullptr;
     if (isOneOf(Name, {"memcmp", "bcmp"}))
       return touch(0, argument(2), read) && touch(1, argument(2), read);
+    if (Name == "_ZSt11_Hash_bytesPKvmm")
+      return touch(0, argument(1), read);
     if (isOneOf(Name, {"__memcpy_chk", "__memmove_chk"}))
       return touch(1, argument(2), read) && touch(0, argument(2), discard);
     if (Name == "memchr" || Name == "__memset_chk")

@@ -91,6 +91,29 @@ void flags(Vector& x, Vector& y, bool wanted) {
     y[0] = 1; // expected-error {{writes 'y'}}
 }
 
+void repeated_conditions(Vector& y, int steps, float tolerance) {
+  auto staged = ferry::preload_mut(y);
+  for (int step = 0; step < steps; ++step) {
+    double residual = 0;
+    const auto measure = [&] { ferry::offload(1, [&](int i, ferry::Sum<double> sum) { sum += y[i]; }, residual); };
+    measure();
+    if (step > 3 && residual < 2 * tolerance)
+      staged.release();
+    if (step > 3 && residual < 2 * tolerance)
+      y[0] = 1;
+    if (step > 3)
+      y[1] = 1;                                   // expected-error {{writes 'y'}}
+    if (step > 3 && !(residual >= 2 * tolerance)) // It may be NaN.
+      y[2] = 1;                                   // expected-error {{writes 'y'}}
+    if (step > 3 && residual < 2.5 * tolerance)
+      y[3] = 1; // expected-error {{writes 'y'}}
+    measure();
+    if (step > 3 && residual < 2 * tolerance)
+      y[4] = 1; // expected-error {{writes 'y'}}
+    staged = ferry::preload_mut(y);
+  }
+}
+
 void moves(Vector& x, Vector& y) {
   auto a = ferry::preload_mut(x);
   auto b = std::move(a);

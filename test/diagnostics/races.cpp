@@ -53,5 +53,8 @@ void races(int n, std::vector<int>& y, const std::vector<int>& at, std::vector<F
   // expected-error@+1 {{only one access is atomic}}
   ferry::offload(n, [&](int i) { std::atomic_ref(y[at[i]]) += y[i]; });
 
+  // expected-error@+1 {{two indices may write}}
+  ferry::offload(ferry::Shape{3, n}, [&](int side, int k) { y[side == 0 ? k : n + k] = 1; });
+  ferry::offload(ferry::Shape{2, n}, [&](int side, int k) { y[side == 0 ? k : n + k] = 1; });
   ferry::offload(1, [&](int) { total += y[at[0]]++; }); // One index has nobody to collide with.
 }

@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <numeric>
+#include <unordered_map>
 
 [[ferry::kernel]] void add(std::size_t i, std::span<const int> x, std::span<int> y) { y[i] += x[i]; }
 [[ferry::kernel]] void follow(std::size_t i, std::span<const int> from, std::span<int> to) { to[i] = from[i] + 1; }
@@ -78,6 +79,7 @@ void past_host_work_on_other_data() {
   std::vector<int> y(n);
   std::vector<long> history;
   std::map<long, int> seen;
+  std::unordered_map<std::string, int> named;
   const Moved moved = moved_by([&] {
     for (int k = 0; k < steps; ++k) {
       ferry::offload<add>(n, x, y);
@@ -88,10 +90,11 @@ void past_host_work_on_other_data() {
       const auto copy = std::make_unique<long[]>(history.size()); // NOLINT(modernize-avoid-c-arrays)
       std::ranges::copy(history, at_run_time(copy.get()));
       ++seen[copy[0] + std::accumulate(x.begin(), x.end(), 0)];
+      ++named["step " + std::to_string(k % 2)];
     }
   });
   REQUIRE(moved == Moved((2 * bytes) + (steps * sizeof(long)), bytes + (steps * sizeof(long))));
-  REQUIRE(history.front() == -long{steps * n} && seen.size() == steps);
+  REQUIRE(history.front() == -long{steps * n} && seen.size() == steps && named.size() == 2);
 }
 
 void only_what_is_touched_moves() {

@@ -2,6 +2,8 @@
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 
+#include <numeric>
+
 namespace {
 
 using Cells = std::span<long>;
@@ -68,6 +70,53 @@ void remainders_and_bits(int cols) {
   });
 }
 
+// These work on a whole row at once, so all indices but a row's first have nothing to do.
+void variables_that_loops_change(int cols) {
+  decide(cols, cols / 4, cols, [](int row, int col, int n, int width, Cells a) {
+    int next = row * n;
+    for (int part = 0; part < 4 && col == 0 && row < 5; ++part)
+      for (int k = 0; k < width; ++k)
+        a[next++] = part;
+  });
+  decide(cols, cols, cols + 1, [](int row, int col, int n, int candidates, Cells a) { // A list of neighbours.
+    int count = 0;
+    for (int k = 0; k < candidates && col == 0 && row < 5; ++k)
+      if (a[(7 * n) + k] % 3 == 0)
+        a[(row * n) + count++] = k;
+  });
+  decide(cols, cols, cols + 1, [](int row, int col, int n, int width, Cells a) {
+    if (long* const first = &a[static_cast<std::size_t>(row) * n]; col == 0 && row < 5)
+      std::iter_swap(first, std::max_element(first, first + width));
+  });
+  decide(cols, 1, -1, [](int row, int col, int n, int gap, Cells a) {
+    for (int k = row + gap; k < rows && col == 0 && row > 0; ++k)
+      std::swap(a[(row * n) + k], a[(k * n) + row]);
+  });
+  decide(cols, cols, cols + 1, [](int row, int col, int n, int total, Cells a) { // Shares that differ by one at most.
+    const int first = (row * (n / rows)) + std::min(row, n % rows);
+    for (int k = first; k < first + (n / rows) + (row < total % rows ? 1 : 0) && col == 0; ++k)
+      a[k] = row;
+  });
+}
+
+void tables_and_constant_shapes(int cols) {
+  decide(cols, 3, 2, [](int row, int col, int n, int pitch, Cells a) {
+    static constexpr std::array opposite = {0, 2, 1};
+    for (int q = 0; q < 3 && col < n / 3; ++q)
+      a[(row * n) + (col * pitch) + opposite[q]] = q;
+  });
+  decide(cols, cols, cols - 1, [](int row, int col, int /*n*/, int pitch, Cells a) {
+    const std::array strides = {pitch, 1};
+    const std::array place = {row, col};
+    a[std::inner_product(place.begin(), place.end(), strides.begin(), 0)] = row;
+  });
+
+  std::vector<int> y(cols);
+  ferry::offload(2, [&](int end) { y[end == 0 ? 0 : cols - 1] = end + 1; });
+  ferry::offload(ferry::Shape{1, cols}, [&](int /*row*/, int col) { y[col] *= 2; });
+  REQUIRE(y.front() == 2 && y.back() == 4);
+}
+
 } // namespace
 
 int main() {
@@ -75,5 +124,7 @@ int main() {
     guards_with_holes(cols);
     addresses_that_are_choices(cols);
     remainders_and_bits(cols);
+    variables_that_loops_change(cols);
+    tables_and_constant_shapes(cols);
   }
 }
