@@ -77,6 +77,15 @@ bool Cases::for_each_case(Turn turn, const std::function<bool(bool)>& use) {
          (turn.kind == Turn::Kind::choice && evaluator_.for_each_way({turn.item, false}, use));
 }
 
+/// Stops past `most`. What depends on no index or counter is not worth splitting, and is one case.
+std::size_t Cases::count_cases(Turn turn, std::size_t most) {
+  if (!varies_[turn.item])
+    return 1;
+  std::size_t count = 0;
+  for_each_case(turn, [&](bool) { return ++count > most; });
+  return count;
+}
+
 /// Finds at most `room` cases. A turn with more than that is taken as a whole.
 void Cases::follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footprint>& found) {
   while (!ahead.empty() && --turns_left_ >= 0) {
@@ -93,8 +102,7 @@ void Cases::follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footpr
       evaluator_.enter_loop(summary_.loops[turn.item]);
     } else if (turn.kind == Turn::Kind::guard && evaluator_.assume({turn.item}) == Evaluator::Assumed::impossible) {
       return;
-    } else if (std::size_t count = 0;
-               varies_[turn.item] && !for_each_case(turn, [&](bool) { return ++count > room; }) && count > 1) {
+    } else if (const std::size_t count = count_cases(turn, room); count > 1 && count <= room) {
       for_each_case(turn, [&](bool) {
         follow(ahead, room / count, found);
         return false;

@@ -30,6 +30,7 @@ private:
   void add_choices(Turn turn, std::vector<Turn>& ahead) const;
   bool always_holds(NodeId guard);
   bool for_each_case(Turn turn, const std::function<bool(bool)>& use);
+  std::size_t count_cases(Turn turn, std::size_t most);
   void follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footprint>& found);
 
   const abi::Summary& summary_;

@@ -11,6 +11,8 @@ namespace {
 /// Leaves out the least number, which has no negative.
 bool fits_coefficient(Wide x) { return magnitude(x) <= INT64_MAX; }
 
+bool fits_constant(Wide x) { return x < infinite && x > -infinite; }
+
 using Cost = std::tuple<std::int64_t, std::int64_t, std::size_t>;
 
 } // namespace
@@ -113,10 +115,12 @@ private:
     } while (magnitude(used[pivot]) != 1); // A row's coefficients have no common divisor.
 
     const Wide value = -equation.constant * used[pivot];
-    for (Row row : std::exchange(rows_, {}))
-      if (Wide part = 0; !__builtin_mul_overflow(value, std::exchange(row.coefficients[pivot], 0), &part) &&
-                         part < infinite && part > -infinite && magnitude(row.constant += part) < infinite)
+    for (Row row : std::exchange(rows_, {})) {
+      Wide part = 0;
+      if (!__builtin_mul_overflow(value, std::exchange(row.coefficients[pivot], 0), &part) &&
+          !__builtin_add_overflow(row.constant, part, &row.constant) && fits_constant(row.constant))
         add(row);
+    }
   }
 
   /// Changes the variables so that the coefficients shrink: `(n + 1) i + n k` is `i + n j`. Returns whether any did.
@@ -141,18 +145,21 @@ private:
     return has_shrunk;
   }
 
-  void subtract_column(std::size_t from, std::size_t column, std::int64_t times) {
+  void subtract_column(std::size_t changed, std::size_t source, std::int64_t times) {
     const auto result = [&](const Row& row) {
-      return row.coefficients[from] - (Wide{times} * row.coefficients[column]);
+      return row.coefficients[changed] - (Wide{times} * row.coefficients[source]);
     };
     std::erase_if(rows_, [&](const Row& row) { return !fits_coefficient(result(row)); });
     for (Row& row : rows_)
-      row.coefficients[from] = static_cast<std::int64_t>(result(row));
+      row.coefficients[changed] = static_cast<std::int64_t>(result(row));
   }
 
   void add(Row row) {
-    if (steps_left_ != nullptr && (*steps_left_ -= std::ssize(rows_) + 1) < 0)
-      return;
+    if (steps_left_ != nullptr) {
+      *steps_left_ -= std::ssize(rows_) + 1;
+      if (*steps_left_ < 0)
+        return;
+    }
     const auto used = std::span(row.coefficients).first(columns_);
     std::int64_t divisor = 0;
     for (const std::int64_t coefficient : used)
@@ -237,8 +244,7 @@ private:
     Wide other = 0;
     if (!__builtin_mul_overflow(first, lower.constant, &sum.constant) &&
         !__builtin_mul_overflow(second, upper.constant, &other) &&
-        !__builtin_add_overflow(sum.constant, other, &sum.constant) && sum.constant < infinite &&
-        sum.constant > -infinite)
+        !__builtin_add_overflow(sum.constant, other, &sum.constant) && fits_constant(sum.constant))
       add(sum);
   }
 

@@ -55,17 +55,19 @@ bool Facts::absorb(const Facts &Other) {
   return true;
 }
 
-/// More ways than `Most` become one.
-static void addWay(SmallVectorImpl<Facts> &Ways, Facts New, size_t Most) {
-  while (!Ways.empty()) {
-    auto *Like = find_if(Ways, [&](const Facts &Old) { return New.absorb(Old); });
-    if (Like == Ways.end() && Ways.size() < Most)
-      break;
-    if (Like == Ways.end())
-      New.intersect(*(Like = Ways.begin()));
-    Ways.erase(Like);
-  }
+static void makeOne(SmallVectorImpl<Facts> &Ways) {
+  for (const Facts &Other : drop_begin(Ways))
+    Ways.front().intersect(Other);
+  Ways.truncate(1);
+}
+
+static void addWay(SmallVectorImpl<Facts> &Ways, Facts New) {
+  const auto Absorbed = [&](const Facts &Old) { return New.absorb(Old); };
+  for (auto *Old = find_if(Ways, Absorbed); Old != Ways.end(); Old = find_if(Ways, Absorbed))
+    Ways.erase(Old);
   Ways.push_back(std::move(New));
+  if (Ways.size() > MaxWays)
+    makeOne(Ways);
 }
 
 bool State::assume(const Term *Condition, bool Truth) {
@@ -121,7 +123,7 @@ static void joinHoldings(std::vector<Holding> &Own, std::vector<Holding> Others,
       H.Forgiven |= Twin->Forgiven;
       H.Stale = std::min(H.Stale, Twin->Stale);
       for (const Facts &Way : Twin->Ways)
-        addWay(H.Ways, Way, MaxWays);
+        addWay(H.Ways, Way);
       Others.erase(Twin);
     }
     Joined.push_back(std::move(H));
@@ -170,11 +172,7 @@ bool State::join(State Other, const Junction &At) {
   };
   Given.forget(Varies);
   for (Holding &H : Holdings) {
-    // With one way, which only ever loses facts, the loop settles.
-    while (H.Ways.size() > 1) {
-      const Facts Last = H.Ways.pop_back_val();
-      H.Ways.front().intersect(Last);
-    }
+    makeOne(H.Ways); // A single way only ever loses facts, so the loop settles.
     H.Ways.front().forget(Varies);
   }
   return CellsChanged || Holdings != OldHoldings || Given != OldFacts;
