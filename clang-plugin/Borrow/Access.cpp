@@ -80,6 +80,19 @@ static bool keepsNumbers(const Place &Where) {
   return !Where.isRange() && Where.isFixed() && (!Variable || Variable->hasLocalStorage());
 }
 
+const Place *Interpreter::editionCell(const Place *Object) { return Names.child(Object, Kind::Size, /*Key=*/this); }
+
+/// Whole numbers are mostly sizes and settings, which are taken to outlast a launch.
+const Term *Interpreter::unstoredNumber(const Place *Where, QualType Type) {
+  if (!keepsNumbers(*Where))
+    return unknown();
+  const Term *Number = Numbers.initial(Where);
+  for (const Place *Owner = Type->isRealFloatingType() ? Where : nullptr; Owner; Owner = Owner->Parent)
+    if (const Value *Edition = Now.Cells.find(editionCell(Owner)))
+      Number = Numbers.operation(BO_Comma, Number, Edition->Number);
+  return Number;
+}
+
 Value Interpreter::loadOne(const Place *Where, QualType Type) {
   if (const Value *Held = Now.Cells.find(Where))
     return *Held;
@@ -90,7 +103,7 @@ Value Interpreter::loadOne(const Place *Where, QualType Type) {
       if (const Expr *Initial = Variable->getAnyInitializer(); Initial && !Initial->isValueDependent())
         if (const std::optional<llvm::APSInt> Constant = Initial->getIntegerConstantExpr(Code.Context))
           return Value::of(Numbers.constant(Constant->extOrTrunc(64).getExtValue()));
-    return Value::of(keepsNumbers(*Where) ? Numbers.initial(Where) : unknown());
+    return Value::of(unstoredNumber(Where, Type));
   }
 
   Value Result;
@@ -109,6 +122,8 @@ Value Interpreter::loadOne(const Place *Where, QualType Type) {
 }
 
 Value Interpreter::load(const Value &Address, QualType Type) {
+  if (Type.isVolatileQualified() && Type->isArithmeticType())
+    return Value::of(unknown());
   Value Result;
   if (const Place *Where = Address.single()) {
     Result = loadOne(Where, Type);

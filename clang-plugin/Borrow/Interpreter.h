@@ -113,6 +113,9 @@ private:
   Value element(const Value &Array, const Term *Index);
   Value storage(const Value &Container);
   Value sizeCell(const Value &Array);
+  /// A cell that changes whenever an object's members may have, which matters for those that have no cell yet.
+  const Place *editionCell(const Place *Object);
+  const Term *unstoredNumber(const Place *Where, clang::QualType Type);
   const Term *sizeOf(const Value &Array, clang::QualType Type);
   Value load(const Value &Address, clang::QualType Type);
   Value loadOne(const Place *Where, clang::QualType Type);

@@ -148,6 +148,8 @@ void Interpreter::escape(const Place *Object, bool IsConst, Trust Level, unsigne
     forgive(Value::at(Object));
   if (IsNumber && !IsConst)
     store(Value::at(Object), {});
+  else if (!IsConst && Object->isFixed() && !Object->is(Place::Kind::Temporary))
+    store(Value::at(editionCell(Object)), {});
   for (const Cell &C : Now.Cells.cellsNear(Object)) {
     if (!C.Where->startsWith(Object))
       continue;

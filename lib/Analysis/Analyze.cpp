@@ -82,29 +82,34 @@ static void analyzeFlat(Kernel &K, Simplifier &Simplify) {
   proveSafety(K);
 }
 
-/// Confining costs checks and hides what else is known of an address, and unrolling makes the summary long. So they are
-/// last resorts, and each stays only if it helps.
+/// Confining costs checks and hides what else is known of an address. Following occasional changes would refuse a list
+/// that could outgrow its span, and unrolling makes the summary long. So they are resorts, taken in that order.
 static void analyzeWithResorts(Kernel &K, Simplifier &Simplify) {
   Snapshot Flat(K);
   analyzeFlat(K, Simplify);
   const bool IsRefused = !K.Findings.empty();
   if (IsRefused ? K.Findings.size() > 1 || !isRace(K.Findings.front().Kind) : !K.MayRaceOnData)
     return;
-
-  if (IsRefused) {
+  const auto Helps = [&] {
+    analyzeFlat(K, Simplify);
+    return K.Findings.empty() && !K.MayRaceOnData;
+  };
+  const auto StartAgain = [&] {
     Flat.restore(K);
-    confineToParts(K);
-    analyzeFlat(K, Simplify);
-    if (K.Findings.empty())
-      return;
-  }
+    K.FollowsOccasionalChanges = true;
+  };
+
   Flat.restore(K);
-  if (unrollShortLoops(K, Simplify)) {
-    analyzeFlat(K, Simplify);
-    if (K.Findings.empty() && !K.MayRaceOnData)
-      return;
-  }
-  Flat.restore(K);
+  confineToParts(K);
+  if (Helps() || (IsRefused && K.Findings.empty()))
+    return;
+  StartAgain();
+  if (Helps())
+    return;
+  StartAgain();
+  if (unrollShortLoops(K, Simplify) && Helps())
+    return;
+  StartAgain();
   analyzeFlat(K, Simplify);
 }
 

@@ -41,8 +41,9 @@ struct Kernel {
   std::vector<LaunchValue> Values;
   std::vector<unsigned> SummaryInputs; ///< Into `Values`.
   unsigned KeptWords = 0;
-  bool HasUncheckedAccess = false; ///< The summary then lacks some.
-  bool MayRaceOnData = false;      ///< With ordinary values, an address that cannot be described seems to collide.
+  bool HasUncheckedAccess = false;       ///< The summary then lacks some.
+  bool FollowsOccasionalChanges = false; ///< Of a loop's variables, as in `if (wanted) ++count`.
+  bool MayRaceOnData = false; ///< With ordinary values, an address that cannot be described seems to collide.
   std::vector<Finding> Findings;
   std::vector<Remark> Remarks;
 

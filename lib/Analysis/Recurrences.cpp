@@ -136,7 +136,7 @@ std::optional<NodeId> Expressions::recurrence(PHINode &Phi, const Loop &L) {
     return std::nullopt;
   const std::optional<NodeId> Step = stepOf(Phi.getIncomingValueForBlock(L.getLoopLatch()), Phi, L);
   if (!Step)
-    return occasional(Phi, L);
+    return K.FollowsOccasionalChanges ? occasional(Phi, L) : std::nullopt;
   const NodeId Start = of(Phi.getIncomingValueForBlock(L.getLoopPreheader()));
   return binary(Op::add, Start, binary(Op::mul, *Step, narrowed(counterOf(L), Nodes[Start].bits)));
 }

@@ -74,9 +74,12 @@ void findCertainRaces(Kernel &K, const SummarySources &Sources) {
   constexpr size_t MaxCollisions = 64;
   Samples Launches(K, /*KeepsToShapes=*/true);
   std::vector<prover::Collision> Left = Launches.ask(0, InnerIndex, MaxCollisions).collisions;
-  K.MayRaceOnData = any_of(Left, [&](const prover::Collision &Pair) {
+  const auto IsOnData = [&](const prover::Collision &Pair) {
     return Sources.Accesses[Pair.first].DependsOnData || Sources.Accesses[Pair.second].DependsOnData;
-  });
+  };
+  K.MayRaceOnData =
+      any_of(Left, IsOnData) || (any_of(Sources.Accesses, [](const auto &Access) { return Access.DependsOnData; }) &&
+                                 any_of(Launches.ask(0, /*FirstIndex=*/0, MaxCollisions).collisions, IsOnData));
   unsigned Fair = 0;
   for (unsigned Round = 1; Round < Rounds && !Left.empty(); ++Round)
     if (prover::Answer Answer = Launches.ask(Round, InnerIndex, MaxCollisions, &Left);

@@ -130,13 +130,13 @@ Phases cutIntoPhases(const Instance &In) {
   removeUnreachableBlocks(Body);
   for (Instruction *Lifetime : instructionsWhere(Body, IsaPred<LifetimeIntrinsic>))
     Lifetime->eraseFromParent();
-  if (In.K.Plan.recursive)
-    keepAgainAfterBarriers(In);
 
   const ControlFlow Flow(Body);
   // Each member's variables will have addresses of their own, and one member may store before another loads.
   const Divergence Members(Body, Flow, [](const Instruction &I) { return isa<AllocaInst, LoadInst>(I); });
   addBarriers(Body, Flow, Members);
+  if (In.K.Plan.recursive)
+    keepAgainAfterBarriers(In);
 
   Phases Cut;
   BasicBlock *Entry = &Body.getEntryBlock();

@@ -114,6 +114,28 @@ void repeated_conditions(Vector& y, int steps, float tolerance) {
   }
 }
 
+struct Progress {
+  double residual;
+  void advance();
+};
+
+void members_in_conditions_may_change(Vector& y, Progress& state) {
+  auto staged = ferry::preload_mut(y);
+  if (state.residual < 1)
+    staged.release();
+  if (state.residual < 1)
+    y[0] = 1;
+  ferry::offload(1, [&](int) { state.residual = 0; });
+  if (state.residual < 1)
+    y[0] = 1; // expected-error {{writes 'y'}}
+
+  if (state.residual < 1)
+    staged.release();
+  state.advance();
+  if (state.residual < 1)
+    y[0] = 1; // expected-error {{writes 'y'}}
+}
+
 void moves(Vector& x, Vector& y) {
   auto a = ferry::preload_mut(x);
   auto b = std::move(a);

@@ -117,6 +117,21 @@ void tables_and_constant_shapes(int cols) {
   REQUIRE(y.front() == 2 && y.back() == 4);
 }
 
+/// These are held to their spans, so what the data could do in the worst case is no reason to refuse them.
+void irregular_writes_within_a_span(int cols) {
+  const std::vector<int> x = counting<int>(100UL * cols);
+  std::vector<int> y(4UL * cols);
+  ferry::offload(4, [&](std::size_t i) {
+    std::copy_if(x.begin(), x.end(), std::span(y).subspan(i * cols, cols).begin(),
+                 [](int value) { return value % 100 == 7; });
+  });
+  ferry::offload(4, [&](std::size_t i) {
+    if (i != 3)
+      *(std::span(y).subspan(i * cols, cols).begin() + x[i]) = -1;
+  });
+  REQUIRE(y[0] == -1 && y[1] == 107 && y[cols + 1] == -1 && y.back() == (100 * cols) - 93);
+}
+
 } // namespace
 
 int main() {
@@ -126,5 +141,6 @@ int main() {
     remainders_and_bits(cols);
     variables_that_loops_change(cols);
     tables_and_constant_shapes(cols);
+    irregular_writes_within_a_span(cols);
   }
 }

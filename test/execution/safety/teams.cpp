@@ -83,6 +83,23 @@ void members_keep_their_own_variables() {
   REQUIRE(y[0] == 28 && y[5] == 31 && y.back() == 109);
 }
 
+void members_are_held_to_their_own_parts() {
+  std::vector<int> y(8UL * 3);
+  const auto fill = [&](std::size_t last_member) {
+    ferry::offload(
+        1,
+        [=](ferry::Team<8> team, int rounds, ferry::Region<int, ferry::Chunks> mine) {
+          int* const first = (*mine).data() + (3 * (std::max(last_member, team.rank()) - team.rank()));
+          for (int value = 1; value < rounds; value = team.reduce(value))
+            fill_upwards({first, 3}, value);
+        },
+        10, ferry::region(y, ferry::Chunks{3}));
+  };
+  fill(0);
+  REQUIRE(y.front() == 8 && y.back() == 10);
+  require_error({"out of bounds"}, [&] { fill(7); });
+}
+
 template <int... Bit>
 int sum_where_set(const ferry::Team<4>& team, std::size_t bits, std::integer_sequence<int, Bit...> /*all*/) {
   int value = static_cast<int>(team.rank());
@@ -122,6 +139,7 @@ int main() {
   halo();
   reduce_and_scan();
   members_keep_their_own_variables();
+  members_are_held_to_their_own_parts();
   any_collective_may_be_skipped();
   a_fault_does_not_hang_the_team();
 }
