@@ -15,7 +15,8 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
-/// The count is a constant, so the optimiser would make a copy for each member, and then fail to vectorise.
+/// The count is a constant, so the optimiser would make a copy for each member. That saves a third of a tiled product's
+/// time, but adds half to the compilation of a file of team kernels, which most programs run on a GPU.
 void forbidUnrolling(Instruction &Latch) {
   LLVMContext &Context = Latch.getContext();
   MDNode *Id =
