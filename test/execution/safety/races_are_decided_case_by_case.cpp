@@ -122,8 +122,7 @@ void irregular_writes_within_a_span(int cols) {
   const std::vector<int> x = counting<int>(100UL * cols);
   std::vector<int> y(4UL * cols);
   ferry::offload(4, [&](std::size_t i) {
-    std::copy_if(x.begin(), x.end(), std::span(y).subspan(i * cols, cols).begin(),
-                 [](int value) { return value % 100 == 7; });
+    std::ranges::copy_if(x, std::span(y).subspan(i * cols, cols).begin(), [](int value) { return value % 100 == 7; });
   });
   ferry::offload(4, [&](std::size_t i) {
     if (i != 3)
