@@ -15,6 +15,7 @@ using Variable = std::uint32_t;
 /// Stands for no bound. Sums of a few of these still fit.
 inline constexpr Wide infinite = Wide{1} << 120;
 
+constexpr bool is_finite(Wide x) { return x < infinite && x > -infinite; }
 constexpr Wide power_of_two(unsigned exponent) { return Wide{1} << exponent; }
 constexpr Wide magnitude(Wide x) { return x < 0 ? -x : x; }
 
@@ -43,8 +44,7 @@ struct Interval {
     for (const Wide x : {a.low, a.high})
       for (const Wide y : {b.low, b.high}) {
         Wide corner = 0;
-        if (!a.is_bounded() || !b.is_bounded() || __builtin_mul_overflow(x, y, &corner) || corner >= infinite ||
-            corner <= -infinite)
+        if (!a.is_bounded() || !b.is_bounded() || __builtin_mul_overflow(x, y, &corner) || !is_finite(corner))
           return {};
         product = product.hull({corner, corner});
       }
@@ -100,8 +100,7 @@ public:
     if (bits != 0)
       sum.constant = wrap(wrap(constant, bits) + (Wide{factor} * wrap(other.constant, bits)), bits);
     else if (__builtin_mul_overflow(other.constant, factor, &sum.constant) ||
-             __builtin_add_overflow(sum.constant, constant, &sum.constant) || sum.constant >= infinite ||
-             sum.constant <= -infinite)
+             __builtin_add_overflow(sum.constant, constant, &sum.constant) || !is_finite(sum.constant))
       return std::nullopt;
 
     for (std::size_t i = 0, j = 0; i < size_ || j < other.size_;) {

@@ -11,8 +11,6 @@ namespace {
 /// Leaves out the least number, which has no negative.
 bool fits_coefficient(Wide x) { return magnitude(x) <= INT64_MAX; }
 
-bool fits_constant(Wide x) { return x < infinite && x > -infinite; }
-
 using Cost = std::tuple<std::int64_t, std::int64_t, std::size_t>;
 
 } // namespace
@@ -118,7 +116,7 @@ private:
     for (Row row : std::exchange(rows_, {})) {
       Wide part = 0;
       if (!__builtin_mul_overflow(value, std::exchange(row.coefficients[pivot], 0), &part) &&
-          !__builtin_add_overflow(row.constant, part, &row.constant) && fits_constant(row.constant))
+          !__builtin_add_overflow(row.constant, part, &row.constant) && is_finite(row.constant))
         add(row);
     }
   }
@@ -244,7 +242,7 @@ private:
     Wide other = 0;
     if (!__builtin_mul_overflow(first, lower.constant, &sum.constant) &&
         !__builtin_mul_overflow(second, upper.constant, &other) &&
-        !__builtin_add_overflow(sum.constant, other, &sum.constant) && fits_constant(sum.constant))
+        !__builtin_add_overflow(sum.constant, other, &sum.constant) && is_finite(sum.constant))
       add(sum);
   }
 

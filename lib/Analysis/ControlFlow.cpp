@@ -31,4 +31,8 @@ ControlFlow::ControlFlow(Function &F) : Dominators(F), Loops(Dominators) {
     End->setSuccessor(Number, Original);
 }
 
+bool ControlFlow::isExiting(const BasicBlock *Block, const Loop &L) const {
+  return any_of(successors(Block), [&](const BasicBlock *Next) { return !L.contains(Next) && !isDoomed(Next); });
+}
+
 } // namespace ferry

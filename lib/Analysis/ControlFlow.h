@@ -13,6 +13,8 @@ public:
 
   /// Whether every path from the block ends in a fault.
   [[nodiscard]] bool isDoomed(const llvm::BasicBlock *Block) const { return !Living.contains(Block); }
+  /// Whether the block can leave the loop other than by a fault.
+  [[nodiscard]] bool isExiting(const llvm::BasicBlock *Block, const llvm::Loop &L) const;
 
   llvm::DominatorTree Dominators;
   llvm::PostDominatorTree PostDominators;

@@ -14,9 +14,7 @@ using abi::Op;
 /// For `for (k = first; k < limit; ++k)` or `k != limit`, with no other way out than a fault.
 std::optional<NodeId> Expressions::roundsOf(const Loop &L) {
   using namespace PatternMatch;
-  const auto Leaves = [&](const BasicBlock *Block) {
-    return any_of(successors(Block), [&](const BasicBlock *Next) { return !L.contains(Next) && !Flow.isDoomed(Next); });
-  };
+  const auto Leaves = [&](const BasicBlock *Block) { return Flow.isExiting(Block, L); };
   const auto *Branch = dyn_cast<BranchInst>(L.getHeader()->getTerminator());
   if (!Branch || !Leaves(L.getHeader()) || count_if(L.blocks(), Leaves) != 1)
     return std::nullopt;

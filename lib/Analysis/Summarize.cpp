@@ -83,7 +83,7 @@ private:
   abi::Loop describe(const Loop &L) {
     abi::Loop Record{.counter = Nodes.counterOf(L)};
     for (const BasicBlock *Block : L.blocks()) {
-      if (none_of(successors(Block), [&](const BasicBlock *Next) { return !L.contains(Next) && !Flow.isDoomed(Next); }))
+      if (!Flow.isExiting(Block, L))
         continue;
       const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
       if (Branch && L.getLoopLatch() && Flow.Loops.getLoopFor(Block) == &L &&

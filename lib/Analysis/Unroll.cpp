@@ -16,7 +16,7 @@ namespace ferry {
 
 /// Takes the innermost first, and what it adds from `Room`.
 static bool unrollOnce(Function &F, size_t &Room) {
-  constexpr unsigned MaxRounds = 33;
+  constexpr unsigned MaxRounds = 33; // The test that ends a loop counts as one.
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);
   AssumptionCache Assumptions(F);
@@ -52,8 +52,10 @@ bool unrollShortLoops(Kernel &K, Simplifier &Simplify) {
   // Once an outer loop is written out, the counts of those inside may be constants.
   while (unrollOnce(*K.Body, Room))
     Simplify.thoroughly(*K.Body);
-  Simplify.thoroughly(*K.Body);
-  return Room != MaxAdded;
+  if (Room == MaxAdded)
+    return false;
+  Simplify.thoroughly(*K.Body); // The last try has left its phis at the loops' exits.
+  return true;
 }
 
 } // namespace ferry

@@ -5,6 +5,7 @@
 
 #include "ferry/abi/kernel.hpp"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -19,10 +20,8 @@ namespace {
 /// time, but adds half to the compilation of a file of team kernels, which most programs run on a GPU.
 void forbidUnrolling(Instruction &Latch) {
   LLVMContext &Context = Latch.getContext();
-  MDNode *Id =
-      MDNode::getDistinct(Context, {nullptr, MDNode::get(Context, MDString::get(Context, "llvm.loop.unroll.disable"))});
-  Id->replaceOperandWith(0, Id);
-  Latch.setMetadata(LLVMContext::MD_loop, Id);
+  MDNode *Disable = MDNode::get(Context, MDString::get(Context, "llvm.loop.unroll.disable"));
+  Latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(Context, nullptr, {}, Disable));
 }
 
 class TeamLoops {
