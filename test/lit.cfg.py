@@ -23,7 +23,7 @@ compiler = shutil.which("clang++-22") or lit_config.fatal("clang++-22 is not on 
 tools = os.path.dirname(os.path.realpath(compiler))
 config.environment["PATH"] = os.pathsep.join([tools, f"{prefix}/bin", os.environ["PATH"]])
 config.environment["FERRY_DEVICE"] = "cpu"
-for name in ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES"):
+for name in ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "FERRY_TEST_SECONDS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 

@@ -11,7 +11,6 @@ namespace ferry {
 
 void allocateSharedMemory(Kernel &K) {
   constexpr uint64_t MaxBytes = 48 << 10; // What every GPU gives a block.
-  constexpr unsigned SharedAddressSpace = 3;
   Module &M = *K.Body->getParent();
   const bool OnGPU = M.getTargetTriple().isGPU();
   uint64_t Total = 0;

@@ -1,6 +1,7 @@
 #include "Device/Image.h"
 
 #include "Device/BatchChecks.h"
+#include "Device/BlockFaults.h"
 #include "Device/Effort.h"
 #include "Device/Machine.h"
 #include "Device/MathLibrary.h"
@@ -106,6 +107,8 @@ Error optimize(Module &M, TargetMachine &Machine, const Architecture &Arch, cons
       batchChecks(F);
     if (F.getCallingConv() == CallingConv::PTX_Kernel && abi::overlaps_launches(Arch.Name))
       awaitPreviousKernel(F);
+    if (F.hasKernelCallingConv())
+      stopBlocksAfterFaults(F, Arch.Family);
   }
   return Error::success();
 }

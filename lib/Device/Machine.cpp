@@ -71,13 +71,26 @@ Value *gridFact(IRBuilderBase &Builder, Family Family, detail::GridFact Which, V
   return Builder.CreateZExt(Which == thread || Which == block ? Number : Count, Wide);
 }
 
+Intrinsic::ID barrierIntrinsic(Family Family) {
+  return Intrinsic::lookupIntrinsicID(Family == Family::cuda ? "llvm.nvvm.barrier.cta.sync.aligned.all"
+                                                             : "llvm.amdgcn.s.barrier");
+}
+
+Intrinsic::ID exitIntrinsic(Family Family) {
+  return Intrinsic::lookupIntrinsicID(Family == Family::cuda ? "llvm.nvvm.exit" : "llvm.amdgcn.endpgm");
+}
+
+Value *countingBarrier(IRBuilderBase &Builder) {
+  return callIntrinsic(Builder, "nvvm.barrier.cta.red.popc.aligned.all", {Builder.getInt32(0), Builder.getTrue()});
+}
+
 void blockBarrier(IRBuilderBase &Builder, Family Family) {
   if (Family == Family::cuda) {
-    callIntrinsic(Builder, "nvvm.barrier.cta.sync.aligned.all", Builder.getInt32(0));
+    Builder.CreateIntrinsic(barrierIntrinsic(Family), {}, Builder.getInt32(0));
   } else if (Family == Family::amd) {
     const SyncScope::ID Block = Builder.getContext().getOrInsertSyncScopeID("workgroup");
     Builder.CreateFence(AtomicOrdering::Release, Block);
-    callIntrinsic(Builder, "amdgcn.s.barrier");
+    Builder.CreateIntrinsic(barrierIntrinsic(Family), {});
     Builder.CreateFence(AtomicOrdering::Acquire, Block);
   }
 }
@@ -93,7 +106,7 @@ Value *warpShuffle(IRBuilderBase &Builder, Family Family, Value *Word, Value *La
 void abandonThread(IRBuilderBase &Builder, Family Family, Value *Task) {
   if (Family != Family::cpu) {
     // On AMD the whole wavefront ends. That is allowed: after a fault, all that the kernel writes is unspecified.
-    callIntrinsic(Builder, Family == Family::cuda ? "nvvm.exit" : "amdgcn.endpgm");
+    Builder.CreateIntrinsic(exitIntrinsic(Family), {});
     return;
   }
   Value *Slot = Builder.CreateInBoundsPtrAdd(Task, Builder.getInt64(offsetof(abi::CpuTask, abandon)));

@@ -20,10 +20,16 @@ GridPosition gridPosition(llvm::IRBuilderBase &Builder, abi::Family Family, unsi
 /// As a 64-bit number. `Task` is the CPU's `abi::CpuTask`, which counts as a block of one thread.
 llvm::Value *gridFact(llvm::IRBuilderBase &Builder, abi::Family Family, detail::GridFact Which, llvm::Value *Task);
 void blockBarrier(llvm::IRBuilderBase &Builder, abi::Family Family);
+/// NVIDIA's alone: a barrier that yields how many threads came to it.
+llvm::Value *countingBarrier(llvm::IRBuilderBase &Builder);
 llvm::Value *warpShuffle(llvm::IRBuilderBase &Builder, abi::Family Family, llvm::Value *Word, llvm::Value *Lane);
 
 /// Ends the calling thread. `Task` is the CPU's `abi::CpuTask`.
 void abandonThread(llvm::IRBuilderBase &Builder, abi::Family Family, llvm::Value *Task);
+
+/// What `blockBarrier` and `abandonThread` call on a GPU.
+llvm::Intrinsic::ID barrierIntrinsic(abi::Family Family);
+llvm::Intrinsic::ID exitIntrinsic(abi::Family Family);
 
 /// Narrows an atomic operation or a fence from the whole system to the device.
 void lowerAtomic(llvm::Instruction &I, abi::Family Family);

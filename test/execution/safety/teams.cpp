@@ -132,6 +132,23 @@ void a_fault_does_not_hang_the_team() {
   require_error({"takes a team"}, [] { ferry::offload(ferry::Shape{4}.block(8), [](ferry::Team<16>) {}); });
 }
 
+/// Without the faulty member's part, the sum would never reach its goal.
+template <std::size_t Size> void a_fault_ends_the_loops_of_the_others() {
+  std::vector<int> x(2 * Size, 1);
+  for (const std::size_t faulty : {Size, Size + 1, (2 * Size) - 1}) {
+    std::ranges::fill(x, 1);
+    x[faulty] = 0;
+    require_error({"failed at index " + std::to_string(faulty)}, [&] {
+      ferry::offload(2, [&](ferry::Team<Size> team) {
+        int tries = 0;
+        for (; team.reduce(tries < 2 ? 0 : static_cast<int>(team.rank()) + 1) != int{Size * (Size + 1) / 2}; ++tries)
+          assert(tries == 0 || x[team.index()] != 0);
+        x[team.index()] = tries;
+      });
+    });
+  }
+}
+
 } // namespace
 
 int main() {
@@ -142,4 +159,6 @@ int main() {
   members_are_held_to_their_own_parts();
   any_collective_may_be_skipped();
   a_fault_does_not_hang_the_team();
+  a_fault_ends_the_loops_of_the_others<8>();
+  a_fault_ends_the_loops_of_the_others<100>();
 }
