@@ -6,19 +6,11 @@
 #pragma once
 
 #include "prover/knowledge.hpp"
-
-#include <ferry/abi/summary.hpp>
+#include "prover/prover.hpp"
 
 #include <functional>
 
 namespace ferry::prover {
-
-using NodeId = std::uint32_t;
-
-struct Literal {
-  NodeId node;
-  bool truth = true;
-};
 
 /// A node's operands, as a range.
 class Operands {

@@ -24,7 +24,7 @@ public:
       : question_(question), summary_(question.summary),
         evaluator_(summary_, std::span<const Interval>(index_ranges(question.domain)).first(question.rank),
                    question.inputs),
-        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()), patterns_(question.unread.size()) {
+        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()), patterns_(question.unread_bytes.size()) {
     answer_.checks.assign(summary_.checks.size(), Outcome::unreached);
     for (const abi::Access& access : summary_.accesses)
       if (writes(access.kind))
@@ -55,8 +55,9 @@ public:
       for (std::uint32_t second = 0; second < footprints_.size() && writes(summary_.accesses[first].kind); ++second)
         if (second >= first || !writes(summary_.accesses[second].kind))
           examine(first, second);
-    for (std::vector<Pattern>& patterns : patterns_)
-      answer_.overwritten.push_back(std::min<Wide>(covered_prefix(std::move(patterns)), INT64_MAX));
+    for (std::size_t leaf = 0; leaf < patterns_.size(); ++leaf)
+      answer_.overwritten.push_back(!patterns_[leaf].empty() &&
+                                    covered_prefix(std::move(patterns_[leaf])) >= question_.unread_bytes[leaf]);
     return std::move(answer_);
   }
 
@@ -135,8 +136,8 @@ private:
 
   /// A write is a pattern if it runs for every combination of some indices and counters, and depends on nothing else.
   void record_pattern(const abi::Access& access) {
-    const auto asked = std::ranges::find(question_.unread, question_.arrays[access.leaf]);
-    if (asked == question_.unread.end() || !access.is_certain ||
+    const std::uint32_t array = question_.arrays[access.leaf];
+    if (patterns_.empty() || question_.unread_bytes[array] == 0 || !access.is_certain ||
         (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
       return;
     std::vector<Form> free = evaluator_.with_indices({});
@@ -161,18 +162,13 @@ private:
         return;
       pattern.axes.push_back({.stride = magnitude(coefficient), .count = range.high - range.low + 1});
     }
-    patterns_[asked - question_.unread.begin()].push_back(std::move(pattern));
+    patterns_[array].push_back(std::move(pattern));
   }
 
   [[nodiscard]] bool collide(std::uint32_t first, std::uint32_t second) {
-    const abi::Access& a = summary_.accesses[first];
-    const abi::Access& b = summary_.accesses[second];
     const std::optional<Footprint>& one = footprints_[first];
     const std::optional<Footprint>& other = footprints_[second];
-    if (!one || !other || question_.arrays[a.leaf] != question_.arrays[b.leaf] ||
-        (is_atomic(a.kind) && is_atomic(b.kind)) || (first == second && a.kind == AccessKind::claim))
-      return false;
-    if (!may_collide(*one, *other, question_.rank))
+    if (!one || !other || !can_race(question_, first, second) || !may_collide(*one, *other, question_.rank))
       return false;
 
     Cases& cases = cases_ ? *cases_ : cases_.emplace(summary_, evaluator_);
@@ -187,7 +183,7 @@ private:
   std::vector<Scope> scopes_;
   std::vector<bool> is_written_;
   std::vector<std::optional<Footprint>> footprints_;
-  std::vector<std::vector<Pattern>> patterns_; ///< For each of the unread arrays.
+  std::vector<std::vector<Pattern>> patterns_; ///< For each leaf that is the first of an unread array.
   std::optional<Cases> cases_;
   std::int64_t steps_left_ = 10'000'000; ///< For the cases, of which there can be thousands of pairs.
   Answer answer_;

@@ -19,9 +19,27 @@ struct Question {
   std::span<const std::int64_t> inputs;
   /// For each leaf, the first that is the same array.
   std::span<const std::uint32_t> arrays;
-  /// The arrays, by their first leaf, for which the answer is to say how much is overwritten.
-  std::span<const std::uint32_t> unread;
+  /// For each leaf, its size if the answer is to say whether its array is overwritten, and otherwise 0. Or empty.
+  std::span<const std::int64_t> unread_bytes;
 };
+
+using NodeId = std::uint32_t;
+
+struct Literal {
+  NodeId node;
+  bool truth = true;
+  bool operator==(const Literal&) const = default;
+};
+
+/// Whether two of the summary's accesses, or one twice, are a race if different indices make them at one place.
+inline bool can_race(const Question& question, std::uint32_t first, std::uint32_t second) {
+  using enum abi::AccessKind;
+  const abi::Access& a = question.summary.accesses[first];
+  const abi::Access& b = question.summary.accesses[second];
+  return question.arrays[a.leaf] == question.arrays[b.leaf] && (writes(a.kind) || writes(b.kind)) &&
+         a.kind != exempt_write && b.kind != exempt_write && !(is_atomic(a.kind) && is_atomic(b.kind)) &&
+         !(first == second && a.kind == claim);
+}
 
 enum class Outcome : std::uint8_t { unreached, passes, may_fail };
 
@@ -40,8 +58,8 @@ struct Answer {
   std::optional<Witness> fault;
   /// The pairs that could not be shown to stay apart.
   std::vector<Collision> collisions;
-  /// For each of `Question::unread`, how many bytes from its start are sure to be written, unless the kernel faults.
-  std::vector<std::uint64_t> overwritten;
+  /// For each array's first leaf, whether all its `unread_bytes` are sure to be written, unless the kernel faults.
+  std::vector<bool> overwritten;
 };
 
 /// Looks at the pairs in `only` if that is given, and stops after `max_collisions`.

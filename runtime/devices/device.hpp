@@ -27,11 +27,13 @@ struct BoundKernel {
 
   struct Proof {
     std::vector<std::int64_t> facts;
+    std::uint64_t sum_of_facts = 0; ///< Tells most launches apart at once.
     bool hoisted_checks_pass = false;
     bool may_fault = true;
-    std::vector<bool> is_overwritten; ///< For each leaf: all of it, and nothing reads what it held.
+    std::vector<std::uint8_t> is_overwritten; ///< For each leaf: all of it, and nothing reads what it held.
   };
   std::array<Proof, 8> proofs; ///< Of its latest launches that differ.
+  std::size_t oldest_proof = 0;
 
   BoundFusion* fusion = nullptr; ///< If it is a part of one.
   std::size_t part = 0;

@@ -2,7 +2,7 @@
 
 #include "launch/proof.hpp"
 #include "launch/shape.hpp"
-#include "prover/prover.hpp"
+#include "prover/quick.hpp"
 
 #include <numeric>
 
@@ -46,12 +46,12 @@ bool indices_are_independent(BoundFusion& fusion, const abi::Domain& domain, std
   if (facts != fusion.proved_facts) {
     std::vector<std::uint32_t> arrays(plan.leaves.size());
     std::iota(arrays.begin(), arrays.end(), 0);
-    fusion.is_legal = prover::prove({.summary = plan.summary,
-                                     .domain = domain,
-                                     .rank = plan.indices.size(),
-                                     .inputs = std::span(facts).first(inputs),
-                                     .arrays = arrays})
-                          .collisions.empty();
+    const prover::Question question{.summary = plan.summary,
+                                    .domain = domain,
+                                    .rank = plan.indices.size(),
+                                    .inputs = std::span(facts).first(inputs),
+                                    .arrays = arrays};
+    fusion.is_legal = prover::clear_quickly(question) || prover::prove(question).collisions.empty();
     fusion.proved_facts = facts;
   }
   return fusion.is_legal;

@@ -57,7 +57,7 @@ std::byte* Placement::post(const LeafGroup& group) {
 
 void Placement::send(const BoundKernel::Proof& proof) {
   for (const LeafGroup& group : shelved_)
-    if (!proof.is_overwritten[number_of(group)]) {
+    if (proof.is_overwritten[number_of(group)] == 0) {
       Shelf& shelf = lazy_.shelf_for(device_);
       if (shelf.lacks_some(group.host)) {
         lazy_.close_windows();

@@ -3,7 +3,9 @@
 #include "core/failure.hpp"
 #include "core/traffic.hpp"
 #include "devices/messages.hpp"
-#include "prover/prover.hpp"
+#include "prover/quick.hpp"
+
+#include <numeric>
 
 namespace ferry::runtime {
 namespace {
@@ -22,19 +24,18 @@ namespace {
        location(*kernel.site), ")");
 }
 
-/// Nothing that the array held is of use if no leaf reads it, and the kernel is sure to write all of it.
-std::vector<std::uint32_t> unread_arrays(const Reach& reach, std::span<const std::uint32_t> arrays) {
-  std::vector<std::uint32_t> unread;
-  for (std::size_t k = 0; k < arrays.size(); ++k)
-    if (reach.leaves[k].leaf->written && std::ranges::find(unread, arrays[k]) == unread.end())
-      unread.push_back(arrays[k]);
-  for (std::size_t k = 0; k < arrays.size(); ++k)
-    if (reach.leaves[k].leaf->read)
-      std::erase(unread, arrays[k]);
-  return unread;
-}
+/// Overwrites `proof`, bar its facts, unless it fails.
+void ask(const BoundKernel& kernel, const prover::Question& question, BoundKernel::Proof& proof) {
+  const auto note_overwritten = [&](const auto& is_overwritten) {
+    proof.is_overwritten.resize(question.arrays.size());
+    std::ranges::transform(question.arrays, proof.is_overwritten.begin(), is_overwritten);
+  };
+  if (const std::optional<prover::Clearance> cleared = prover::clear_quickly(question)) {
+    proof.hoisted_checks_pass = true;
+    proof.may_fault = question.summary.has_other_faults || cleared->may_fail;
+    return note_overwritten([&](std::uint32_t array) { return (cleared->overwritten >> array) % 2 != 0; });
+  }
 
-BoundKernel::Proof ask(const BoundKernel& kernel, const Reach& reach, const prover::Question& question) {
   const prover::Answer answer = prover::prove(question);
   const std::vector<abi::Check>& checks = question.summary.checks;
   if (const std::optional<prover::Witness>& witness = answer.fault) {
@@ -46,18 +47,14 @@ BoundKernel::Proof ask(const BoundKernel& kernel, const Reach& reach, const prov
   if (!answer.collisions.empty())
     refuse_collision(kernel, answer.collisions.front());
 
-  BoundKernel::Proof proof{.hoisted_checks_pass = true, .may_fault = question.summary.has_other_faults};
+  proof.hoisted_checks_pass = true;
+  proof.may_fault = question.summary.has_other_faults;
   for (std::size_t k = 0; k < checks.size(); ++k)
     if (answer.checks[k] == prover::Outcome::may_fail) {
       proof.may_fault = true;
       proof.hoisted_checks_pass &= !checks[k].hoisted;
     }
-  proof.is_overwritten.resize(reach.leaves.size());
-  for (std::size_t k = 0; k < question.unread.size(); ++k)
-    for (std::size_t leaf = 0; leaf < reach.leaves.size(); ++leaf)
-      if (question.arrays[leaf] == question.unread[k])
-        proof.is_overwritten[leaf] = answer.overwritten[k] >= reach.leaves[leaf].host.size();
-  return proof;
+  note_overwritten([&](std::uint32_t array) { return answer.overwritten[array]; });
 }
 
 } // namespace
@@ -81,22 +78,36 @@ const BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& d
   for (const ReachedLeaf& leaf : reach.leaves)
     *next++ = leaf.leaf->written && !leaf.leaf->read ? static_cast<std::int64_t>(leaf.host.size()) : 0;
 
+  const std::uint64_t sum = std::accumulate(facts.begin(), facts.end(), std::uint64_t{0});
   for (const BoundKernel::Proof& earlier : kernel.proofs)
-    if (std::ranges::equal(earlier.facts, facts))
+    if (earlier.sum_of_facts == sum && std::ranges::equal(earlier.facts, facts))
       return earlier;
 
   const std::span<const std::int64_t> inputs = std::span(facts).first(summary.inputs.size());
-  const std::vector<std::uint32_t> arrays(facts.begin() + std::ssize(inputs), arrays_end);
-  BoundKernel::Proof proof = ask(kernel, reach,
-                                 {.summary = summary,
-                                  .domain = domain,
-                                  .rank = rank,
-                                  .inputs = inputs,
-                                  .arrays = arrays,
-                                  .unread = unread_arrays(reach, arrays)});
+  const std::pmr::vector<std::uint32_t> arrays(facts.begin() + std::ssize(inputs), arrays_end, facts.get_allocator());
+  // Nothing that an array held is of use if no leaf reads it, and the kernel is sure to write all of it.
+  std::pmr::vector<std::int64_t> unread_bytes(arrays.size(), facts.get_allocator());
+  for (std::size_t k = 0; k < arrays.size(); ++k)
+    if (reach.leaves[k].leaf->written)
+      unread_bytes[arrays[k]] = static_cast<std::int64_t>(reach.leaves[k].host.size());
+  for (std::size_t k = 0; k < arrays.size(); ++k)
+    if (reach.leaves[k].leaf->read)
+      unread_bytes[arrays[k]] = 0;
+
+  BoundKernel::Proof& proof = kernel.proofs.at(kernel.oldest_proof);
+  proof.facts.clear();
+  ask(kernel,
+      {.summary = summary,
+       .domain = domain,
+       .rank = rank,
+       .inputs = inputs,
+       .arrays = arrays,
+       .unread_bytes = unread_bytes},
+      proof);
   proof.facts.assign(facts.begin(), facts.end());
-  std::ranges::rotate(kernel.proofs, kernel.proofs.end() - 1);
-  return kernel.proofs.front() = std::move(proof);
+  proof.sum_of_facts = sum;
+  kernel.oldest_proof = (kernel.oldest_proof + 1) % kernel.proofs.size();
+  return proof;
 }
 
 } // namespace ferry::runtime

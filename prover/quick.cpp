@@ -1,0 +1,327 @@
+#include "prover/quick.hpp"
+
+#include "prover/boxes.hpp"
+
+#include <bit>
+
+namespace ferry::prover {
+namespace {
+
+using abi::AccessKind;
+using abi::Op;
+
+/// What became of a condition, from the best to the worst.
+enum class Assumed : std::uint8_t {
+  impossible,
+  faithfully, ///< The box now has just the points at which it holds.
+  on_data,
+  roughly,
+};
+
+/// The bytes that one access touches.
+struct Extent {
+  std::uint32_t access;
+  bool is_known;
+  Bounds starts;
+  std::int64_t size;
+  Box box;
+};
+
+class QuickWalk {
+public:
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the arrays would take longer than the proof.
+  explicit QuickWalk(const Question& question) : question_(question), summary_(question.summary), values_(question) {
+    scopes_[0].box.fill({.low = 0, .high = std::int64_t{1} << 62});
+    for (std::size_t d = 0; d < question.rank; ++d)
+      scopes_[0].box[d] = {.low = question.domain.begin[d], .high = question.domain.end[d] - 1};
+    for (const abi::Access& access : summary_.accesses)
+      written_ |= writes(access.kind) ? bit_of(access) : 0;
+  }
+
+  std::optional<Clearance> run() {
+    std::size_t dead_scopes = 0;
+    for (const auto& [kind, item] : summary_.steps) {
+      using enum abi::Step::Kind;
+      if (dead_scopes > 0) {
+        dead_scopes += kind == guard || kind == loop ? 1 : 0;
+        dead_scopes -= kind == leave ? 1 : 0;
+      } else if (kind == leave) {
+        --depth_;
+        proved_.reset();
+      } else if (kind == check || kind == access) {
+        if (!(kind == check ? judge(summary_.checks[item]) : record(item)))
+          return std::nullopt;
+      } else if (depth_ + 1 == scopes_.size()) {
+        return std::nullopt;
+      } else if (!enter(kind, item)) {
+        dead_scopes = 1;
+      }
+    }
+    return is_overwriting_settled() ? std::optional(result_) : std::nullopt;
+  }
+
+private:
+  struct Scope {
+    Box box;
+    Assumed entered;
+  };
+
+  [[nodiscard]] std::uint64_t bit_of(const abi::Access& access) const {
+    return std::uint64_t{1} << question_.arrays[access.leaf];
+  }
+
+  [[nodiscard]] Literal without_negation(Literal condition) const {
+    const abi::Node& node = summary_.nodes[condition.node];
+    if (node.op != Op::bit_xor || !values_[node.b].is_constant)
+      return condition;
+    return {.node = node.a, .truth = condition.truth == (values_[node.b].constant == 0)};
+  }
+
+  /// Narrows the box to where `larger - smaller` is at least `margin`. Their values are exact.
+  Assumed require(const Affine& larger, const Affine& smaller, std::int64_t margin, Box& box) const {
+    const std::optional<Affine> gap = values_.difference(larger, smaller);
+    const std::optional<Bounds> range = gap ? values_.bounds(*gap, box) : std::nullopt;
+    if (!gap || !range)
+      return Assumed::roughly;
+    if (range->high < margin || range->low >= margin)
+      return range->high < margin ? Assumed::impossible : Assumed::faithfully;
+    int narrowed = 0;
+    for (std::size_t k = 0; k < values_.variables(); ++k) {
+      const std::int64_t coefficient = gap->coefficients[k];
+      if (coefficient == 0 || box[k].low == box[k].high)
+        continue;
+      const auto room = static_cast<std::int64_t>(static_cast<std::uint64_t>(range->high - margin) /
+                                                  static_cast<std::uint64_t>(magnitude(coefficient)));
+      if (room < Wide{box[k].high} - box[k].low)
+        box[k] = coefficient > 0 ? Bounds{box[k].high - room, box[k].high} : Bounds{box[k].low, box[k].low + room};
+      ++narrowed;
+    }
+    return narrowed == 1 ? Assumed::faithfully : Assumed::roughly;
+  }
+
+  static Assumed both(Assumed first, const auto& second) {
+    const Assumed other = first == Assumed::impossible ? first : second();
+    return other == Assumed::impossible ? other : std::max(first, other);
+  }
+
+  Assumed assume_comparison(const abi::Node& node, bool truth, Box& box) const {
+    const Affine& a = values_[node.a];
+    const Affine& b = values_[node.b];
+    const std::optional<Bounds> left = values_.exactly(node.a, box);
+    const std::optional<Bounds> right = values_.exactly(node.b, box);
+    if (!left || !right)
+      return std::max(a.kind, b.kind) == Affine::Kind::on_data ? Assumed::on_data : Assumed::roughly;
+    if (node.op == Op::eq && truth)
+      return both(require(a, b, 0, box), [&] { return require(b, a, 0, box); });
+    if (node.op == Op::eq) {
+      if (left->high <= right->low || right->high <= left->low)
+        return left->high <= right->low ? require(b, a, 1, box) : require(a, b, 1, box);
+      return Assumed::roughly;
+    }
+    // Read as unsigned, a negative number is the larger.
+    if (node.op == Op::ult && (right->low < 0 || (left->low < 0 && !truth)))
+      return Assumed::roughly;
+    if (node.op == Op::ult && left->low < 0)
+      return both(require(a, Affine{}, 0, box), [&] { return require(b, a, 1, box); });
+    if (left->high < right->low)
+      return truth ? Assumed::faithfully : Assumed::impossible;
+    return truth ? require(b, a, 1, box) : require(a, b, 0, box);
+  }
+
+  Assumed assume(Literal condition, Box& box) {
+    const auto [id, truth] = without_negation(condition);
+    const abi::Node& node = summary_.nodes[id];
+    if (values_[id].is_constant)
+      return (values_[id].constant != 0) == truth ? Assumed::faithfully : Assumed::impossible;
+    if (node.op == Op::eq || node.op == Op::ult || node.op == Op::slt)
+      return assume_comparison(node, truth, box);
+    if ((node.op != Op::bit_and && node.op != Op::bit_or) || --effort_left_ < 0)
+      return node.op == Op::opaque ? Assumed::on_data : Assumed::roughly;
+    if (truth == (node.op == Op::bit_and))
+      return both(assume({node.a, truth}, box), [&] { return assume({node.b, truth}, box); });
+
+    std::array<Box, 2> ways = {box, box};
+    const Assumed first = assume({node.a, truth}, ways[0]);
+    const Assumed second = assume({node.b, truth}, ways[1]);
+    if (first != Assumed::impossible && second != Assumed::impossible)
+      return Assumed::roughly;
+    box = ways[first == Assumed::impossible ? 1 : 0];
+    return std::max(first, second);
+  }
+
+  /// Guesses the iteration in which the test fails. If it is sure to, no later one is reached.
+  void limit(std::size_t counter, std::uint32_t test, Box& box) {
+    const abi::Node& node = summary_.nodes[without_negation({test}).node];
+    if (abi::operand_count(node.op) != 2 || values_[node.a].kind != Affine::Kind::known ||
+        values_[node.b].kind != Affine::Kind::known)
+      return;
+    Box trial = box;
+    trial[counter] = {};
+    const std::optional<Affine> gap = values_.difference(values_[node.b], values_[node.a]);
+    const std::optional<Bounds> first = gap ? values_.bounds(*gap, trial) : std::nullopt;
+    if (!gap || !first || gap->coefficients[counter] == 0)
+      return;
+    const std::int64_t step = gap->coefficients[counter];
+    const Wide rounds = std::max<Wide>((step < 0 ? first->high : -Wide{first->low}) / magnitude(step), 0);
+    for (Wide last = rounds; last <= rounds + 1 && last < box[counter].high; ++last) {
+      trial = box;
+      trial[counter].low = trial[counter].high = static_cast<std::int64_t>(last);
+      if (assume({test}, trial) == Assumed::impossible)
+        box[counter].high = static_cast<std::int64_t>(last);
+    }
+  }
+
+  /// Returns false, and opens no scope, if no index gets in.
+  bool enter(abi::Step::Kind kind, std::uint32_t item) {
+    Scope& scope = scopes_[depth_ + 1];
+    scope.box = scopes_[depth_].box;
+    if (kind == abi::Step::Kind::loop) {
+      for (const std::uint32_t test : summary_.loops[item].tests)
+        limit(question_.rank + item, test, scope.box);
+      scope.entered = Assumed::roughly;
+    } else {
+      scope.entered = without_negation({item}) == proved_ ? Assumed::faithfully : assume({item}, scope.box);
+    }
+    depth_ += scope.entered != Assumed::impossible ? 1 : 0;
+    return scope.entered != Assumed::impossible;
+  }
+
+  bool judge(const abi::Check& check) {
+    Box box = scopes_[depth_].box;
+    const Assumed fails = assume({check.fails}, box);
+    if (fails == Assumed::impossible)
+      proved_ = without_negation({check.fails, false});
+    result_.may_fail |= fails != Assumed::impossible;
+    return fails == Assumed::impossible || (fails == Assumed::on_data && !check.hoisted);
+  }
+
+  /// Returns false unless the access is sure to stay clear of itself, and of those before it.
+  bool record(std::uint32_t number) {
+    const abi::Access& access = summary_.accesses[number];
+    if ((written_ & bit_of(access)) == 0)
+      return true;
+    if (extent_count_ == extents_.size())
+      return false;
+    Extent& extent = extents_[extent_count_++];
+    const Affine& size = values_[access.size];
+    extent.access = number;
+    extent.box = scopes_[depth_].box;
+    extent.size = size.is_constant && size.constant <= INT32_MAX ? size.constant : 0;
+    const std::optional<Bounds> starts = values_.exactly(access.offset, extent.box);
+    extent.is_known = starts && extent.size > 0;
+    extent.starts = starts.value_or(Bounds{});
+    if (access.is_certain && (access.kind == AccessKind::write || access.kind == AccessKind::exempt_write))
+      note_overwriting(access, extent);
+
+    return std::ranges::all_of(std::span(extents_).first(extent_count_), [&](const Extent& other) {
+      return !can_race(question_, other.access, number) || stay_apart(other, extent);
+    });
+  }
+
+  [[nodiscard]] const Affine& offset_of(const Extent& extent) const {
+    return values_[summary_.accesses[extent.access].offset];
+  }
+
+  [[nodiscard]] bool stay_apart(const Extent& a, const Extent& b) const {
+    if (!a.is_known || !b.is_known)
+      return false;
+    if (Wide{a.starts.high} + a.size <= b.starts.low || Wide{b.starts.high} + b.size <= a.starts.low)
+      return true;
+    if (offset_of(a).coefficients == offset_of(b).coefficients && layout(a, b).nests)
+      return true;
+    return std::ranges::any_of(offset_of(a).coefficients, [&](std::int64_t stride) {
+      return stride > 0 && differ_modulo(stride, a, b);
+    });
+  }
+
+  struct Layout {
+    bool nests = true;    ///< Every index is in the address, and each stride covers all that lies below it.
+    bool is_dense = true; ///< No stride leaves a gap.
+  };
+
+  /// Of two extents with the same strides, taken together.
+  [[nodiscard]] Layout layout(const Extent& a, const Extent& b) const {
+    const Affine& form = offset_of(a);
+    const std::int64_t other = offset_of(b).constant;
+    Layout found;
+    Wide covered = std::max(Wide{form.constant} + a.size, Wide{other} + b.size) - std::min(form.constant, other);
+    for (unsigned left = (1U << values_.variables()) - 1; left != 0;) {
+      std::size_t next = std::countr_zero(left);
+      for (std::size_t k = next + 1; k < values_.variables(); ++k)
+        if ((left >> k) % 2 != 0 && magnitude(form.coefficients[k]) < magnitude(form.coefficients[next]))
+          next = k;
+      left &= ~(1U << next);
+      const Wide stride = magnitude(form.coefficients[next]);
+      const Wide width =
+          Wide{std::max(a.box[next].high, b.box[next].high)} - std::min(a.box[next].low, b.box[next].low);
+      if (width == 0 || (stride == 0 && next >= question_.rank))
+        continue;
+      found.nests &= stride >= covered;
+      found.is_dense &= stride <= covered && next < question_.rank;
+      covered += stride * width;
+    }
+    return found;
+  }
+
+  /// As for two fields of an element, or two sets of a matrix's columns.
+  [[nodiscard]] bool differ_modulo(std::int64_t period, const Extent& a, const Extent& b) const {
+    const auto residues = [&](const Extent& extent) {
+      Affine rest = offset_of(extent);
+      for (std::int64_t& coefficient : std::span(rest.coefficients).first(values_.variables()))
+        coefficient = coefficient % period == 0 ? 0 : coefficient;
+      return values_.bounds(rest, extent.box);
+    };
+    const std::optional<Bounds> first = residues(a);
+    const std::optional<Bounds> second = residues(b);
+    if (!first || !second)
+      return false;
+    // They meet only if a multiple of the period lies among the differences between their bytes.
+    const Wide least = Wide{first->low} - second->high - b.size + 1;
+    const Wide most = Wide{first->high} + a.size - 1 - second->low;
+    return floor_div(most, period) * period < least;
+  }
+
+  void note_overwriting(const abi::Access& access, const Extent& extent) {
+    const std::uint32_t array = question_.arrays[access.leaf];
+    const std::int64_t bytes = question_.unread_bytes.empty() ? 0 : question_.unread_bytes[array];
+    if (bytes == 0 || values_[access.offset].kind == Affine::Kind::on_data)
+      return;
+    bool is_sure = true;
+    for (const std::uint32_t depth : access.reached_through) {
+      if (scopes_[depth + 1].entered == Assumed::on_data)
+        return;
+      is_sure &= scopes_[depth + 1].entered == Assumed::faithfully;
+    }
+    const bool has_first = !extent.is_known || extent.starts.low <= 0;
+    const bool has_last = !extent.is_known || Wide{extent.starts.high} + extent.size >= bytes;
+    may_write_first_ |= has_first ? bit_of(access) : 0;
+    may_write_last_ |= has_last ? bit_of(access) : 0;
+    if (is_sure && extent.is_known && has_first && has_last && layout(extent, extent).is_dense)
+      result_.overwritten |= bit_of(access);
+  }
+
+  /// Several writes may cover an array between them.
+  [[nodiscard]] bool is_overwriting_settled() const {
+    return (may_write_first_ & may_write_last_ & ~result_.overwritten) == 0;
+  }
+
+  const Question& question_;
+  const abi::Summary& summary_;
+  BoxValues values_;
+  std::array<Scope, 64> scopes_;
+  std::size_t depth_ = 0;
+  std::optional<Literal> proved_; ///< By the latest check. The next guard tends to repeat it.
+  int effort_left_ = 200;         ///< Conditions share their parts, which could take exponential time.
+  std::array<Extent, 32> extents_;
+  std::size_t extent_count_ = 0;
+  std::uint64_t written_ = 0, may_write_first_ = 0, may_write_last_ = 0; ///< A bit for each array.
+  Clearance result_;
+};
+
+} // namespace
+
+std::optional<Clearance> clear_quickly(const Question& question) {
+  return BoxValues::suits(question) && question.arrays.size() <= 64 ? QuickWalk(question).run() : std::nullopt;
+}
+
+} // namespace ferry::prover
