@@ -8,9 +8,9 @@
 namespace ferry {
 
 // A type with a bound on its size keeps its elements inside itself, as plain data.
-template <class T>
-  requires std::is_base_of_v<Eigen::PlainObjectBase<T>, T> && (T::MaxSizeAtCompileTime == Eigen::Dynamic)
-struct Contiguous<T> : DataAndSize {};
+template <class Dense>
+  requires std::is_base_of_v<Eigen::PlainObjectBase<Dense>, Dense> && (Dense::MaxSizeAtCompileTime == Eigen::Dynamic)
+struct Contiguous<Dense> : DataAndSize {};
 
 template <class Plain, int Options, class Stride> struct Contiguous<Eigen::Map<Plain, Options, Stride>> {
   static auto* data(auto& map) { return map.data(); }

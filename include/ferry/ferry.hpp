@@ -25,6 +25,10 @@
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 
+// Builds often choose a type or a size with a macro such as -DT=float. This is the one such name that the headers use.
+#pragma push_macro("T")
+#undef T
+
 #include <ferry/buffer.hpp>
 #include <ferry/contiguous.hpp>
 #include <ferry/device.hpp>
@@ -48,6 +52,8 @@
 #include <ferry/device_library/sorting.hpp>
 #include <ferry/device_library/strings.hpp>
 #endif
+
+#pragma pop_macro("T")
 
 #if defined(__clang__) && !defined(FERRY_HEADER_WARNINGS)
 #pragma clang diagnostic pop

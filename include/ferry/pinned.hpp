@@ -12,7 +12,7 @@ template <class T> struct PinnedAllocator {
   using value_type = T;
 
   PinnedAllocator() = default;
-  template <class U> PinnedAllocator(const PinnedAllocator<U>& /*other*/) {}
+  template <class Other> PinnedAllocator(const PinnedAllocator<Other>& /*other*/) {}
 
   [[nodiscard]] T* allocate(std::size_t count) const {
     void* memory = nullptr;

@@ -52,8 +52,9 @@ template <class T, std::size_t Size> struct AddEach {
     return each([&](std::size_t k) { return Add<T>::combine(a[k], b[k]); });
   }
   static All each(const auto& cell) {
-    return
-        [&]<std::size_t... K>(std::index_sequence<K...>) { return All{cell(K)...}; }(std::make_index_sequence<Size>{});
+    return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
+      return All{cell(Position)...};
+    }(std::make_index_sequence<Size>{});
   }
 };
 
@@ -101,8 +102,8 @@ public:
       // A GPU cannot index its registers, and adds to each in turn sooner than it reaches memory.
       if constexpr (detail::fits_registers<std::array<T, Size>>)
         if (detail::has_warps())
-          return [&]<std::size_t... K>(std::index_sequence<K...>) {
-            (add_if(number_ == K, std::get<K>(*all_), value), ...);
+          return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
+            (add_if(number_ == Position, std::get<Position>(*all_), value), ...);
           }(std::make_index_sequence<Size>{});
       Sum<T>(*this).update(value);
     }
@@ -186,21 +187,21 @@ struct ReductionPassing : PlainPassing<Total&> {
   }
 };
 
-template <class P, class T, class Operation>
-struct Passing<P, Reduction<T, Operation>> : ReductionPassing<Reduction<T, Operation>, T, T, Operation> {};
+template <class Parameter, class T, class Operation>
+struct Passing<Parameter, Reduction<T, Operation>> : ReductionPassing<Reduction<T, Operation>, T, T, Operation> {};
 
-template <class P, class T> struct Passing<P, Sum<T>> : ReductionPassing<Sum<T>, T, T, Add<T>> {};
+template <class Parameter, class T> struct Passing<Parameter, Sum<T>> : ReductionPassing<Sum<T>, T, T, Add<T>> {};
 
 /// A small array goes between threads as one value, and a large one cell by cell.
-template <class P, class T, std::size_t Size>
-struct Passing<P, Sum<std::array<T, Size>>>
+template <class Parameter, class T, std::size_t Size>
+struct Passing<Parameter, Sum<std::array<T, Size>>>
     : std::conditional_t<
           fits_registers<std::array<T, Size>>,
           ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, std::array<T, Size>, AddEach<T, Size>>,
           ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, T, Add<T>, Size>> {};
 
-template <class P, class T, class Order>
-struct Passing<P, ArgFirst<T, Order>>
+template <class Parameter, class T, class Order>
+struct Passing<Parameter, ArgFirst<T, Order>>
     : ReductionPassing<ArgFirst<T, Order>, Indexed<T>, Indexed<T>, FirstIndexed<T, Order>> {};
 
 } // namespace detail

@@ -130,7 +130,8 @@ private:
   }
 };
 
-template <class P, class T, class Strategy> struct Passing<P, Region<T, Strategy>> : RegionPassing<T, Strategy> {};
+template <class Parameter, class T, class Strategy>
+struct Passing<Parameter, Region<T, Strategy>> : RegionPassing<T, Strategy> {};
 
 template <class Argument, class T, class Strategy> struct Reception<Argument, Divided<T, Strategy>> {
   using Type = Region<T, Strategy>;

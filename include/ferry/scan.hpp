@@ -43,14 +43,14 @@ template <class T, class Combine> struct Join {
 };
 
 /// The array is cut into shares. One launch sums each, and a second scans each from the sum of those before it.
-template <class U, class T, class Combine> struct Scan {
+template <class Input, class T, class Combine> struct Scan {
   using Maybe = Join<T, Combine>::Maybe;
   using Members = Team<256>;
   /// A team works through its share a tile at a time, and each member takes this many neighbours in a tile.
   static constexpr std::size_t run = std::max<std::size_t>(64 / std::max<std::size_t>(sizeof(T), 8), 1);
   static constexpr std::size_t tile = run * Members::size;
 
-  Scan(const Device& device, std::span<const U> from, std::span<T> to, Maybe first, Combine combine)
+  Scan(const Device& device, std::span<const Input> from, std::span<T> to, Maybe first, Combine combine)
       : in(from), out(to), start(first), join{combine} {
     const std::size_t most_shares = device.is_gpu() ? 512 : 64;
     tiles = ((in.size() - 1) / (most_shares * tile)) + 1;
@@ -94,7 +94,9 @@ template <class U, class T, class Combine> struct Scan {
 
   /// Unrolled, so that all loads are under way before the first is needed.
   static void for_each_of_run(const auto& work) {
-    [&]<std::size_t... K>(std::index_sequence<K...>) { (work(K), ...); }(std::make_index_sequence<run>{});
+    [&]<std::size_t... Position>(std::index_sequence<Position...>) {
+      (work(Position), ...);
+    }(std::make_index_sequence<run>{});
   }
 
   /// Returns the sum of the caller's run. Only the last tile can be short.
@@ -173,7 +175,7 @@ template <class U, class T, class Combine> struct Scan {
     offload(device, shares, [=, this](Members team) { scan_share(team, totals); });
   }
 
-  std::span<const U> in;
+  std::span<const Input> in;
   std::span<T> out;
   Maybe start;
   Join<T, Combine> join;
@@ -181,14 +183,14 @@ template <class U, class T, class Combine> struct Scan {
   std::size_t shares;
 };
 
-template <class U, class T, class Combine>
-void scan(const Device& device, std::span<const U> in, std::span<T> out, std::optional<T> first, Combine combine) {
+template <class Input, class T, class Combine>
+void scan(const Device& device, std::span<const Input> in, std::span<T> out, std::optional<T> first, Combine combine) {
   if (in.size() != out.size())
     check(("ferry: a scan of " + std::to_string(in.size()) + " elements cannot write " + std::to_string(out.size()))
               .c_str());
   if (in.empty())
     return;
-  const Scan<U, T, Combine> work(device, in, out, {first.value_or(T{}), first.has_value()}, combine);
+  const Scan<Input, T, Combine> work(device, in, out, {first.value_or(T{}), first.has_value()}, combine);
   Buffer<T> scratch(device, work.shares - 1, Unset{});
   const std::span<T> totals = scratch;
   if (device.is_gpu())

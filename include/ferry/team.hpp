@@ -106,9 +106,9 @@ public:
   [[nodiscard]] std::size_t index(std::size_t dimension = 0) const { return indices_[dimension]; }
   /// The caller's number within the team, in row-major order.
   [[nodiscard]] std::size_t rank() const {
-    return [&]<std::size_t... D>(std::index_sequence<D...>) {
+    return [&]<std::size_t... Dimension>(std::index_sequence<Dimension...>) {
       std::size_t number = 0;
-      ((number = (number * Sizes) + member(D)), ...);
+      ((number = (number * Sizes) + member(Dimension)), ...);
       return number;
     }(std::make_index_sequence<dimensions>{});
   }
@@ -180,9 +180,9 @@ public:
 
   /// Only a launch makes a team.
   struct FromLaunch {};
-  template <std::size_t... D>
-  Team(FromLaunch /*key*/, std::index_sequence<D...> /*dimensions*/)
-      : indices_{static_cast<std::size_t>(detail::current_index(D))...} {}
+  template <std::size_t... Dimension>
+  Team(FromLaunch /*key*/, std::index_sequence<Dimension...> /*dimensions*/)
+      : indices_{static_cast<std::size_t>(detail::current_index(Dimension))...} {}
 
 private:
   /// Scans each 32 members through their lanes, and then adds the totals of those before.

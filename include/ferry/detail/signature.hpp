@@ -14,9 +14,11 @@ template <class... Types> struct List {
 /// The body of `offload<Kernel>`.
 template <auto Kernel> struct Named {};
 
-template <class R, class... P> List<P...> parameters_of(R (*)(P...));
-template <class R, class C, class... P> List<P...> parameters_of(R (C::*)(P...));
-template <class R, class C, class... P> List<P...> parameters_of(R (C::*)(P...) const);
+template <class Result, class... Parameters> List<Parameters...> parameters_of(Result (*)(Parameters...));
+template <class Result, class Class, class... Parameters>
+List<Parameters...> parameters_of(Result (Class::*)(Parameters...));
+template <class Result, class Class, class... Parameters>
+List<Parameters...> parameters_of(Result (Class::*)(Parameters...) const);
 
 template <class T, std::size_t> using Repeat = T;
 
