@@ -2,7 +2,6 @@
 // It is what the evaluator does, in 64 bits, in one pass, and with no relations among the variables.
 #pragma once
 
-#include "prover/linear.hpp"
 #include "prover/prover.hpp"
 
 namespace ferry::prover {

@@ -18,8 +18,9 @@ Wide power_above(Wide x) { return power_of_two(std::bit_width(static_cast<std::u
 } // namespace
 
 Evaluator::Evaluator(const abi::Summary& summary, std::span<const Interval> indices,
-                     std::span<const std::int64_t> inputs)
-    : summary_(summary), rank_(indices.size()), inputs_(inputs), cache_positions_(readings * summary.nodes.size()) {
+                     std::span<const std::int64_t> inputs, const Measure* measure)
+    : summary_(summary), rank_(indices.size()), inputs_(inputs), measure_(measure),
+      cache_positions_(readings * summary.nodes.size()) {
   cached_.reserve(2 * summary.nodes.size());
   for (const Interval& range : indices)
     known_.add_variable(range, true);
@@ -123,6 +124,10 @@ std::optional<Form> Evaluator::compute(NodeId id) {
     return choose(n);
   case Op::counter:
     return final_count(id);
+  case Op::opaque:
+    if (measure_ == nullptr || n.number == 0)
+      return std::nullopt;
+    return unknown((*measure_)(static_cast<std::uint32_t>(n.number - 1), n.bits));
   default:
     return std::nullopt;
   }

@@ -28,7 +28,8 @@ private:
 class Evaluator {
 public:
   /// The first variables are the indices.
-  Evaluator(const abi::Summary& summary, std::span<const Interval> indices, std::span<const std::int64_t> inputs);
+  Evaluator(const abi::Summary& summary, std::span<const Interval> indices, std::span<const std::int64_t> inputs,
+            const Measure* measure);
 
   Knowledge& knowledge() { return known_; }
   /// The forms, and then one for each index.
@@ -107,6 +108,7 @@ private:
   const abi::Summary& summary_;
   std::size_t rank_;
   std::span<const std::int64_t> inputs_;
+  const Measure* measure_;
   Knowledge known_;
   std::vector<std::pair<std::size_t, Form>> cached_;
   std::vector<std::uint32_t> cache_positions_; ///< For each node and reading; 0 if there is none.

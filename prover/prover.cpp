@@ -23,8 +23,9 @@ public:
   explicit Walk(const Question& question)
       : question_(question), summary_(question.summary),
         evaluator_(summary_, std::span<const Interval>(index_ranges(question.domain)).first(question.rank),
-                   question.inputs),
-        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()), patterns_(question.unread_bytes.size()) {
+                   question.inputs, question.measure),
+        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()),
+        patterns_(question.unread_bytes.size()) {
     answer_.checks.assign(summary_.checks.size(), Outcome::unreached);
     for (const abi::Access& access : summary_.accesses)
       if (writes(access.kind))

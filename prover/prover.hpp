@@ -2,15 +2,21 @@
 // The runtime asks before each launch. The compiler asks about made-up launches, to see what no launch could pass.
 #pragma once
 
+#include "prover/linear.hpp"
+
 #include <ferry/abi/runtime.hpp>
 #include <ferry/abi/summary.hpp>
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
 namespace ferry::prover {
+
+/// The range of the signed integers of that width in a leaf.
+using Measure = std::function<Interval(std::uint32_t leaf, unsigned bits)>;
 
 struct Question {
   const abi::Summary& summary;
@@ -21,6 +27,7 @@ struct Question {
   std::span<const std::uint32_t> arrays;
   /// For each leaf, its size if the answer is to say whether its array is overwritten, and otherwise 0. Or empty.
   std::span<const std::int64_t> unread_bytes;
+  const Measure* measure = nullptr; ///< Without one, an array may hold anything.
 };
 
 using NodeId = std::uint32_t;

@@ -229,9 +229,8 @@ private:
       return true;
     if (offset_of(a).coefficients == offset_of(b).coefficients && layout(a, b).nests)
       return true;
-    return std::ranges::any_of(offset_of(a).coefficients, [&](std::int64_t stride) {
-      return stride > 0 && differ_modulo(stride, a, b);
-    });
+    return std::ranges::any_of(offset_of(a).coefficients,
+                               [&](std::int64_t stride) { return stride > 0 && differ_modulo(stride, a, b); });
   }
 
   struct Layout {

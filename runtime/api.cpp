@@ -4,6 +4,7 @@
 #include "core/process.hpp"
 #include "core/traffic.hpp"
 #include "devices/registry.hpp"
+#include "launch/index_arrays.hpp"
 #include "launch/launch.hpp"
 #include "launch/library_call.hpp"
 #include "memory/handles.hpp"
@@ -93,6 +94,10 @@ Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place
 
 Failure ferry_v1_edition(const void* data, std::size_t bytes, bool as_on_host, std::uint64_t* number) noexcept {
   return guarded([&] { *number = edition(HostRange::at(data, bytes), as_on_host); });
+}
+
+Failure ferry_v1_check_scatter(const Targets* targets, Place place) noexcept {
+  return guarded([&] { check_scatter(*targets, place); });
 }
 
 Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept {

@@ -155,35 +155,31 @@ public:
 
   void check(Range indices, std::size_t size) const {
     detail::require_parts("Scatter", indices, bytes_.size() / width_);
-    Checked now{.data = bytes_.data(),
-                .width = width_,
-                .is_signed = is_signed_,
-                .begin = indices.begin,
-                .end = indices.end,
-                .size = size};
+    Checked now{.targets = {.numbers = bytes_.data(),
+                            .width = static_cast<std::uint32_t>(width_),
+                            .is_signed = is_signed_,
+                            .begin = static_cast<std::uint64_t>(indices.begin),
+                            .end = static_cast<std::uint64_t>(indices.end),
+                            .size = size}};
     detail::check(abi::ferry_v1_edition(bytes_.data(), bytes_.size(), false, &now.edition));
     for (Checked& earlier : passed())
       if (now.edition != 0 && earlier == now)
         return std::swap(earlier, passed().front());
-    check_each(static_cast<std::size_t>(indices.begin), static_cast<std::size_t>(indices.end), size);
+    detail::check(abi::ferry_v1_check_scatter(&now.targets, detail::here()));
     for (Checked& earlier : passed())
       std::swap(earlier, now);
   }
 
   /// The launch may have left the indices that were just checked on its device, where they get an edition.
   void launched() const {
-    if (Checked& latest = passed().front(); latest.data == bytes_.data() && latest.edition == 0)
+    if (Checked& latest = passed().front(); latest.targets.numbers == bytes_.data() && latest.edition == 0)
       detail::check(abi::ferry_v1_edition(bytes_.data(), bytes_.size(), true, &latest.edition));
   }
 
 private:
   /// All that a check depends on. Indices that stay on a device need only one.
   struct Checked {
-    const void* data;
-    std::size_t width;
-    bool is_signed;
-    std::int64_t begin, end;
-    std::size_t size;
+    abi::Targets targets;
     std::uint64_t edition = 0;
 
     bool operator==(const Checked&) const = default;
@@ -193,51 +189,6 @@ private:
   static std::array<Checked, 8>& passed() {
     thread_local std::array<Checked, 8> latest{};
     return latest;
-  }
-
-  void check_each(std::size_t begin, std::size_t end, std::size_t size) const {
-    const std::uint64_t limit =
-        is_signed_ ? std::min<std::uint64_t>(size, std::uint64_t{1} << ((8 * width_) - 1)) : size;
-    if (begin >= end)
-      return;
-    if (width_ >= 4 && (width_ == 4 ? rise<std::uint32_t>(begin, end, limit) : rise<std::uint64_t>(begin, end, limit)))
-      return; // As most lists do, which is much quicker to see.
-
-    std::vector<bool> is_taken(size);
-    std::vector<std::uint64_t> numbers(end - begin);
-    fetch(numbers.data(), begin, end);
-    for (std::size_t index = begin; index < end; ++index) {
-      const std::uint64_t target = number_at(numbers.data(), index - begin);
-      if (target >= limit)
-        detail::refuse_region("Scatter sends index " + std::to_string(index) + " outside its array of " +
-                              std::to_string(size) + " elements");
-      if (is_taken[target])
-        detail::refuse_region("Scatter sends index " + std::to_string(index) + " to element " + std::to_string(target) +
-                              ", which an earlier index has too");
-      is_taken[target] = true;
-    }
-  }
-
-  /// Whether the numbers rise strictly, and stay below the limit.
-  template <class Unsigned> [[nodiscard]] bool rise(std::size_t begin, std::size_t end, std::uint64_t limit) const {
-    std::vector<Unsigned> piece(std::min<std::size_t>(end - begin, 1 << 15));
-    std::uint64_t least = 0;
-    for (std::size_t first = begin; first < end; first += piece.size()) {
-      const std::size_t count = std::min(piece.size(), end - first);
-      fetch(piece.data(), first, first + count);
-      Unsigned falls = 0;
-      for (std::size_t k = 1; k < count; ++k)
-        falls |= piece[k] <= piece[k - 1] ? 1 : 0;
-      if (falls != 0 || piece[0] < least || piece[count - 1] >= limit)
-        return false;
-      least = std::uint64_t{piece[count - 1]} + 1;
-    }
-    return true;
-  }
-
-  /// Reads them as kernels would, since one may have computed them.
-  void fetch(void* to, std::size_t begin, std::size_t end) const {
-    detail::check(abi::ferry_v1_copy(to, bytes_.data() + (begin * width_), (end - begin) * width_, detail::here()));
   }
 
   template <class Unsigned> static std::uint64_t load(const void* numbers, std::size_t index) {

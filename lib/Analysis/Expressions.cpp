@@ -156,9 +156,20 @@ std::optional<NodeId> Expressions::translateCall(CallInst &Call) {
   return std::nullopt;
 }
 
+NodeId Expressions::translateLoad(LoadInst &Load) {
+  const unsigned Bits = Load.getType()->getIntegerBitWidth();
+  const NodeId Id = unknown(Op::opaque, &Load, Load.getParent(), Bits);
+  const std::optional<uint32_t> Leaf = K.onlyLeafOf(Load);
+  if (Leaf && !K.Plan.leaves[*Leaf].written && Bits >= 8 && has_single_bit(Bits) && Load.getAlign() >= Bits / 8)
+    Nodes[Id].number = *Leaf + 1;
+  return Id;
+}
+
 std::optional<NodeId> Expressions::translate(Instruction &I) {
   if (auto *Call = dyn_cast<CallInst>(&I))
     return translateCall(*Call);
+  if (auto *Load = dyn_cast<LoadInst>(&I))
+    return translateLoad(*Load);
   if (!all_of(I.operand_values(), isNumber))
     return std::nullopt;
   if (auto *Phi = dyn_cast<PHINode>(&I)) {

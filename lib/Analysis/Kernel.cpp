@@ -1,5 +1,9 @@
 #include "Analysis/Kernel.h"
 
+#include "Analysis/Access.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+
 using namespace llvm;
 
 namespace ferry {
@@ -24,6 +28,17 @@ unsigned Kernel::addValue(const abi::Value &Value) {
       return Number;
   Values.push_back({.Record = Value, .Patches = {}});
   return Values.size() - 1;
+}
+
+std::optional<uint32_t> Kernel::onlyLeafOf(Instruction &I) const {
+  const auto Uses = accessesOf(I);
+  SmallVector<const Value *> Origins;
+  if (Uses.size() == 1)
+    getUnderlyingObjects(*Uses.front().Pointer, Origins, nullptr, /*MaxLookup=*/0);
+  if (Origins.size() != 1 || !isMarker(Origins.front(), Marker::Value))
+    return std::nullopt;
+  const abi::Value &Record = Values[constantArgument(Origins.front(), 0)].Record;
+  return Record.kind == abi::ValueKind::address ? std::optional(Record.source) : std::nullopt;
 }
 
 std::string Kernel::spell(const abi::Name &Name) const { return Name.spell(ParameterNames); }

@@ -53,6 +53,8 @@ struct Kernel {
 
   /// The number of an equal value, or of a new one.
   unsigned addValue(const abi::Value &Value);
+  /// The one leaf that a load, a store or an atomic update reaches, once the arguments are bound.
+  [[nodiscard]] std::optional<uint32_t> onlyLeafOf(llvm::Instruction &I) const;
   [[nodiscard]] std::string spell(const abi::Name &Name) const;
   void report(Problem Kind, const llvm::Instruction &At, std::vector<std::string> Arguments = {});
 };

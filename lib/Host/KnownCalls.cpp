@@ -91,7 +91,7 @@ private:
     else if (Name == "free_pinned")
       touch(0, argument(1), discard);
     else if (!isOneOf(Name, {"wait", "stage", "release", "allocate", "allocate_pinned", "lend", "copy", "edition",
-                             "list_devices", "current_device", "device_name"}))
+                             "check_scatter", "list_devices", "current_device", "device_name"}))
       Result.Sync = Obstacle::Unremarkable;
     return Result;
   }

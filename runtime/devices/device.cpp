@@ -9,6 +9,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdio>
+#include <set>
 #include <utility>
 
 namespace ferry::runtime {
@@ -27,6 +28,14 @@ std::vector<bool> find_results(const abi::Plan& plan) {
     if (access.kind != abi::AccessKind::claim)
       is_result[access.leaf] = false;
   return is_result;
+}
+
+std::vector<std::uint32_t> find_index_leaves(const abi::Plan& plan) {
+  std::set<std::uint32_t> leaves;
+  for (const abi::Node& node : plan.summary.nodes)
+    if (node.op == abi::Op::opaque && node.number != 0)
+      leaves.insert(static_cast<std::uint32_t>(node.number - 1));
+  return {leaves.begin(), leaves.end()};
 }
 
 } // namespace
@@ -88,7 +97,8 @@ BoundKernel& Device::bind(const Program& program, std::size_t site) {
   if (const std::string obstacle = obstacle_for(program); !obstacle.empty())
     fail(location(call), ": ", obstacle);
   const abi::Plan& plan = program.target(id_.family).kernels[call.plan];
-  BoundKernel& kernel = kernels_[&call] = {.site = &call, .plan = &plan, .is_result = find_results(plan)};
+  BoundKernel& kernel = kernels_[&call] = {
+      .site = &call, .plan = &plan, .is_result = find_results(plan), .index_leaves = find_index_leaves(plan)};
   find_fusion(program, site, kernel);
   return kernel;
 }

@@ -23,7 +23,8 @@ struct BoundKernel {
   const abi::Plan* plan = nullptr;
   std::array<LoadedKernel, 2> variants; ///< By `abi::Variant`; each is loaded at its first use.
 
-  std::vector<bool> is_result; ///< For each leaf, whether it is only where a reduction's value goes.
+  std::vector<bool> is_result;             ///< For each leaf, whether it is only where a reduction's value goes.
+  std::vector<std::uint32_t> index_leaves; ///< Those that it only reads, and whose integers the summary depends on.
 
   struct Proof {
     std::vector<std::int64_t> facts;
@@ -31,6 +32,11 @@ struct BoundKernel {
     bool hoisted_checks_pass = false;
     bool may_fault = true;
     std::vector<std::uint8_t> is_overwritten; ///< For each leaf: all of it, and nothing reads what it held.
+
+    /// By leaf, for the kernel's `index_leaves`: what the latest launches with this proof had there.
+    std::vector<std::pair<HostRange, std::uint64_t>> index_editions;
+    std::uint64_t launches_with_those = 0;
+    bool passes_with_those = false;
   };
   std::array<Proof, 8> proofs; ///< Of its latest launches that differ.
   std::size_t oldest_proof = 0;

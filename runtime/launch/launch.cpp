@@ -60,7 +60,7 @@ private:
                   .stack_limit = stack_limit}
         .fill(block);
 
-    const BoundKernel::Proof& proof = prove_launch(kernel_, domain_, reach_, block);
+    BoundKernel::Proof& proof = prove_launch(kernel_, domain_, reach_, block);
     const bool is_cpu = device_.id().family == abi::Family::cpu;
     // Only a block that the launch has chosen can be too large for the tuned variant's registers.
     const bool is_tuned = proof.hoisted_checks_pass && !has_aliases_ && (geometry.covers || reduces || is_cpu) &&
@@ -77,10 +77,14 @@ private:
     placement.send(proof);
 
     // A fault may come late only if handles hold all that the kernel writes.
-    const bool waits = prints || placement.has_results() || is_exiting() ||
-                       (!placement.writes_only_held() && (!is_lazy || proof.may_fault || device_.may_fault()));
+    const bool must_not_fault = !placement.writes_only_held();
+    const bool waits_anyway =
+        prints || placement.has_results() || is_exiting() || (must_not_fault && (!is_lazy || device_.may_fault()));
+    const bool may_fault = proof.may_fault && (waits_anyway || !must_not_fault || has_aliases_ ||
+                                               !passes_with_its_indices(kernel_, proof, domain_, reach_, placement));
+    const bool waits = waits_anyway || (must_not_fault && may_fault);
     const KernelLaunch request{.kernel = code, .domain = domain_, .plan = plan_, .geometry = geometry, .block = block};
-    const Device::Outlook outlook{.may_fault = proof.may_fault, .is_awaited = waits};
+    const Device::Outlook outlook{.may_fault = may_fault, .is_awaited = waits};
     if (is_tuned)
       launch_or_hold(device_, request, kernel_, reach_, outlook);
     else

@@ -72,6 +72,14 @@ void Placement::send(const BoundKernel::Proof& proof) {
     resident->mark_written();
 }
 
+std::uint64_t Placement::edition_on_both(const ReachedLeaf& reached) const {
+  const Claim claim{.host = reached.host, .writes = false, .label = label_of(*reached.leaf)};
+  if (Resident* resident = immortal<Residency>().find(device_, claim))
+    return resident->kind == Resident::Kind::read_only ? resident->mirror.edition() : 0;
+  Shelf& shelf = lazy_.shelf_for(device_);
+  return shelf.obstacles(abi::Touch::read).overlaps(reached.host) ? 0 : shelf.edition(reached.host);
+}
+
 void Placement::conclude(bool has_finished) {
   for (const LeafGroup& group : shelved_)
     if (group.written && lazy_.shelf_for(device_).mark_written(group.host))

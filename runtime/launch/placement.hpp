@@ -25,6 +25,9 @@ public:
   /// Once the launch has succeeded, as far as is known. If `has_results`, it must have finished.
   void conclude(bool has_finished);
 
+  /// After `send`: the edition of what the device has of a leaf, if the host has the same. Otherwise 0.
+  [[nodiscard]] std::uint64_t edition_on_both(const ReachedLeaf& reached) const;
+
   [[nodiscard]] bool has_results() const { return !results_.empty(); }
   /// Whether the kernel writes something, and handles hold all of that.
   [[nodiscard]] bool writes_only_held() const { return !written_residents_.empty() && !writes_plain_; }

@@ -3,6 +3,7 @@
 #include "core/failure.hpp"
 #include "core/traffic.hpp"
 #include "devices/messages.hpp"
+#include "launch/index_arrays.hpp"
 #include "prover/quick.hpp"
 
 #include <numeric>
@@ -59,8 +60,8 @@ void ask(const BoundKernel& kernel, const prover::Question& question, BoundKerne
 
 } // namespace
 
-const BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
-                                       std::span<const std::uint64_t> block) {
+BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
+                                 std::span<const std::uint64_t> block) {
   const abi::Summary& summary = kernel.plan->summary;
   const std::size_t rank = kernel.plan->indices.size();
   // All that the proof depends on: the inputs, which leaves are one array, the shape, and the sizes of those
@@ -79,7 +80,7 @@ const BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& d
     *next++ = leaf.leaf->written && !leaf.leaf->read ? static_cast<std::int64_t>(leaf.host.size()) : 0;
 
   const std::uint64_t sum = std::accumulate(facts.begin(), facts.end(), std::uint64_t{0});
-  for (const BoundKernel::Proof& earlier : kernel.proofs)
+  for (BoundKernel::Proof& earlier : kernel.proofs)
     if (earlier.sum_of_facts == sum && std::ranges::equal(earlier.facts, facts))
       return earlier;
 
@@ -96,6 +97,7 @@ const BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& d
 
   BoundKernel::Proof& proof = kernel.proofs.at(kernel.oldest_proof);
   proof.facts.clear();
+  proof.index_editions.clear();
   ask(kernel,
       {.summary = summary,
        .domain = domain,
@@ -108,6 +110,47 @@ const BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& d
   proof.sum_of_facts = sum;
   kernel.oldest_proof = (kernel.oldest_proof + 1) % kernel.proofs.size();
   return proof;
+}
+
+bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proof, const abi::Domain& domain,
+                             const Reach& reach, const Placement& placement) {
+  const abi::Summary& summary = kernel.plan->summary;
+  if (summary.has_other_faults || kernel.index_leaves.empty())
+    return false;
+  bool is_unchanged = !proof.index_editions.empty();
+  std::uint64_t bytes = 0;
+  proof.index_editions.resize(reach.leaves.size());
+  for (const std::uint32_t leaf : kernel.index_leaves) {
+    const std::pair now(reach.leaves[leaf].host, placement.edition_on_both(reach.leaves[leaf]));
+    is_unchanged &= std::exchange(proof.index_editions[leaf], now) == now;
+    bytes += now.first.size();
+  }
+  if (!is_unchanged) {
+    proof.launches_with_those = 0;
+    proof.passes_with_those = false;
+  }
+  // Reading a MiB takes about as long as a wait, and the second proof as long as a few.
+  if (++proof.launches_with_those != 4 + (bytes >> 20))
+    return proof.passes_with_those;
+
+  std::map<std::pair<std::uint32_t, unsigned>, prover::Interval> measured;
+  const prover::Measure measure = [&](std::uint32_t leaf, unsigned bits) {
+    const auto& [host, edition] = proof.index_editions[leaf];
+    const auto [known, is_new] = measured.try_emplace({leaf, bits}, prover::Interval::of_width(bits, true));
+    if (is_new && edition != 0)
+      known->second = range_of_numbers(host, bits);
+    return known->second;
+  };
+  const std::span<const std::int64_t> facts = proof.facts;
+  const auto firsts = facts.subspan(summary.inputs.size(), reach.leaves.size());
+  const prover::Answer answer = prover::prove({.summary = summary,
+                                               .domain = domain,
+                                               .rank = kernel.plan->indices.size(),
+                                               .inputs = facts.first(summary.inputs.size()),
+                                               .arrays = std::vector<std::uint32_t>(firsts.begin(), firsts.end()),
+                                               .measure = &measure},
+                                              0);
+  return proof.passes_with_those = std::ranges::count(answer.checks, prover::Outcome::may_fail) == 0;
 }
 
 } // namespace ferry::runtime

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "devices/device.hpp"
-#include "launch/reach.hpp"
+#include "launch/placement.hpp"
 
 namespace ferry::runtime {
 
@@ -15,7 +15,13 @@ inline std::int64_t value_of(const abi::Input& input, std::span<const std::uint6
 
 /// Fails if two indices may collide, or if a check is sure to fail. A launch like one of the kernel's last few is not
 /// proved again.
-const BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
-                                       std::span<const std::uint64_t> block);
+BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
+                                 std::span<const std::uint64_t> block);
+
+/// Whether a launch that may fault as far as its proof shows cannot, given the range of each array of indices. Those
+/// are measured once they have stayed the same for so many launches that it costs less than waiting for each. The
+/// checks stay in the kernel either way.
+bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proof, const abi::Domain& domain,
+                             const Reach& reach, const Placement& placement);
 
 } // namespace ferry::runtime

@@ -194,4 +194,15 @@ void copy(HostRange to, HostRange from, abi::Place place) {
   }
 }
 
+const void* for_reading(HostRange range, abi::Place place, std::vector<std::byte>& fetched) {
+  const Claim claim{.host = range, .writes = false, .label = immortal<Labels>().at(place, "copy")};
+  if (immortal<Residency>().find_anywhere(claim) == nullptr) {
+    LazyTransfers::of_this_thread().touch(range, abi::Touch::read);
+    return range.data();
+  }
+  fetched.resize(range.size());
+  copy(HostRange::at(fetched.data(), range.size()), range, place);
+  return fetched.data();
+}
+
 } // namespace ferry::runtime

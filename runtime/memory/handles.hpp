@@ -13,6 +13,8 @@ void release(abi::Staging* staging, bool unwinding);
 
 /// Either side may be on the host, or held by a handle on any device.
 void copy(HostRange to, HostRange from, abi::Place place);
+/// Where the host can read what kernels would see in the range: there, or else in `fetched`.
+const void* for_reading(HostRange range, abi::Place place, std::vector<std::byte>& fetched);
 
 std::uint64_t edition(HostRange range, bool as_on_host);
 

@@ -48,7 +48,9 @@ private:
   NodeId binary(Op op, NodeId a, NodeId b) {
     return add({.op = op, .bits = op >= Op::eq ? std::uint8_t{1} : summary.nodes[a].bits, .a = a, .b = b});
   }
-  NodeId narrowed(NodeId id, std::uint8_t bits) { return bits == 64 ? id : add({.op = Op::trunc, .bits = bits, .a = id}); }
+  NodeId narrowed(NodeId id, std::uint8_t bits) {
+    return bits == 64 ? id : add({.op = Op::trunc, .bits = bits, .a = id});
+  }
   std::uint8_t width() { return static_cast<std::uint8_t>(among({8, 32, 64, 64})); }
 
   NodeId number(std::uint8_t bits) {
@@ -63,7 +65,8 @@ private:
     NodeId sum = constant(among({0, 0, 0, 1, 3, -1}), bits);
     for (const NodeId variable : variables_)
       if (random_() % 8 >= rarity)
-        sum = binary(random_() % 6 == 0 ? Op::sub : Op::add, sum, binary(Op::mul, narrowed(variable, bits), number(bits)));
+        sum = binary(random_() % 6 == 0 ? Op::sub : Op::add, sum,
+                     binary(Op::mul, narrowed(variable, bits), number(bits)));
     return sum;
   }
 
@@ -150,8 +153,8 @@ struct Execution {
     const auto shift = static_cast<unsigned>(b) % 4;
     // From `trunc` to `slt`. Divisors and shifts are small and positive.
     const std::array<Wide, 19> results = {
-        a,           left,           a,           a + b,      a - b,         a * b,      left / divisor,
-        a / divisor, left % divisor, a % divisor, a << shift, left >> shift, a >> shift, a & b,
+        a,           left,           a,           a + b,        a - b,         a * b,      left / divisor,
+        a / divisor, left % divisor, a % divisor, a << shift,   left >> shift, a >> shift, a & b,
         a | b,       a ^ b,          a == b,      left < right, a < b};
     return wrap(results.at(static_cast<int>(node.op) - static_cast<int>(Op::trunc)), node.bits);
   }

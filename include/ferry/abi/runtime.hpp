@@ -81,6 +81,16 @@ struct Array {
   bool written;
 };
 
+/// The numbers from `begin` to `end` of an array of integers, each of which picks one of `size` elements.
+struct Targets {
+  const void* numbers;
+  std::uint32_t width; ///< In bytes.
+  bool is_signed;
+  std::uint64_t begin, end, size;
+
+  bool operator==(const Targets&) const = default;
+};
+
 /// A handle's share of a device's memory.
 struct Staging;
 /// An `offload_args` that is under way.
@@ -111,6 +121,8 @@ Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place
 /// Gives the same number for a range only while what kernels would see in it stays the same; or 0, if it cannot tell.
 /// With `as_on_host`, that is also 0 unless a plain launch has left the range on a device without writing it.
 Failure ferry_v1_edition(const void* data, std::size_t bytes, bool as_on_host, std::uint64_t* number) noexcept;
+/// Fails unless the targets, as kernels would see them, are distinct and in range.
+Failure ferry_v1_check_scatter(const Targets* targets, Place place) noexcept;
 
 /// Host memory, aligned to a page, that the current device copies fastest.
 Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept;

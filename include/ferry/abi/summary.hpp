@@ -14,7 +14,7 @@ enum class Op : std::uint8_t {
   input,    ///< `Summary::inputs[number]`.
   index,    ///< Of dimension `number`.
   counter,  ///< How often a loop has gone round.
-  opaque,   ///< Anything, such as a number from an array.
+  opaque,   ///< Anything. Unless `number` is 0, an aligned integer from leaf `number - 1`, which the kernel only reads.
   trunc,
   zext,
   sext,

@@ -1,0 +1,100 @@
+#include "launch/index_arrays.hpp"
+
+#include "core/failure.hpp"
+#include "core/process.hpp"
+#include "devices/thread_pool.hpp"
+#include "memory/handles.hpp"
+
+#include <cstring>
+
+namespace ferry::runtime {
+namespace {
+
+/// The memory may hold any type.
+template <class Integer> Integer number_at(const void* numbers, std::size_t position) {
+  Integer number = 0;
+  std::memcpy(&number, static_cast<const std::byte*>(numbers) + (position * sizeof number), sizeof number);
+  return number;
+}
+
+auto with_unsigned(std::size_t bytes, const auto& work) {
+  if (bytes >= 4)
+    return bytes == 4 ? work(std::uint32_t{}) : work(std::uint64_t{});
+  return bytes == 2 ? work(std::uint16_t{}) : work(std::uint8_t{});
+}
+
+/// Calls `work(first, end)` for pieces that make up the positions below `count`.
+void in_pieces(std::size_t count, const auto& work) {
+  constexpr std::size_t piece = std::size_t{1} << 16;
+  if (count <= 4 * piece)
+    return work(0, count);
+  const auto one = [&](std::uint32_t number) { work(number * piece, std::min(count, (number + 1) * piece)); };
+  immortal<ThreadPool>().run(static_cast<std::uint32_t>((count + piece - 1) / piece), std::cref(one));
+}
+
+template <class Unsigned> bool rise_strictly(const void* numbers, std::size_t count) {
+  std::atomic<bool> has_fallen = false;
+  in_pieces(count - 1, [&](std::size_t first, std::size_t end) {
+    if (has_fallen.load(std::memory_order_relaxed))
+      return;
+    bool falls = false;
+    for (std::size_t k = first; k < end; ++k)
+      falls |= number_at<Unsigned>(numbers, k + 1) <= number_at<Unsigned>(numbers, k);
+    if (falls)
+      has_fallen = true;
+  });
+  return !has_fallen;
+}
+
+template <class Unsigned> void check_each(const void* numbers, const abi::Targets& targets) {
+  const std::size_t count = targets.end - targets.begin;
+  const std::uint64_t limit =
+      targets.is_signed ? std::min(targets.size, std::uint64_t{1} << ((8 * sizeof(Unsigned)) - 1)) : targets.size;
+  if (number_at<Unsigned>(numbers, count - 1) < limit && rise_strictly<Unsigned>(numbers, count))
+    return; // As most lists do, which is much quicker to see.
+
+  std::vector<bool> is_taken(targets.size);
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::uint64_t target = number_at<Unsigned>(numbers, k);
+    if (target >= limit)
+      fail("Scatter sends index ", targets.begin + k, " outside its array of ", targets.size, " elements");
+    if (is_taken[target])
+      fail("Scatter sends index ", targets.begin + k, " to element ", target, ", which an earlier index has too");
+    is_taken[target] = true;
+  }
+}
+
+} // namespace
+
+prover::Interval range_of_numbers(HostRange host, unsigned bits) {
+  return with_unsigned(bits / 8, [&]<class Unsigned>(Unsigned /*type*/) {
+    using Signed = std::make_signed_t<Unsigned>;
+    host.begin = std::min(host.end, host.begin + (-host.begin % sizeof(Signed)));
+    std::mutex mutex;
+    prover::Interval all{prover::infinite, -prover::infinite};
+    in_pieces(host.size() / sizeof(Signed), [&](std::size_t first, std::size_t end) {
+      Signed least = std::numeric_limits<Signed>::max();
+      Signed most = std::numeric_limits<Signed>::min();
+      for (std::size_t k = first; k < end; ++k) {
+        least = std::min(least, number_at<Signed>(host.data(), k));
+        most = std::max(most, number_at<Signed>(host.data(), k));
+      }
+      const std::scoped_lock lock(mutex);
+      all = all.hull({least, most});
+    });
+    return all.low <= all.high ? all : prover::Interval::of_width(bits, true);
+  });
+}
+
+void check_scatter(const abi::Targets& targets, abi::Place place) {
+  if (targets.begin >= targets.end)
+    return;
+  std::vector<std::byte> fetched;
+  const void* numbers =
+      for_reading(HostRange::at(static_cast<const std::byte*>(targets.numbers) + (targets.begin * targets.width),
+                                (targets.end - targets.begin) * targets.width),
+                  place, fetched);
+  with_unsigned(targets.width, [&]<class Unsigned>(Unsigned /*type*/) { check_each<Unsigned>(numbers, targets); });
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,17 @@
+// What the host finds out by reading an array of indices. It reads a large one on all cores.
+#pragma once
+
+#include "core/range_set.hpp"
+#include "prover/linear.hpp"
+
+#include <ferry/abi/runtime.hpp>
+
+namespace ferry::runtime {
+
+/// Of all the aligned integers of that width in the range, read as signed.
+prover::Interval range_of_numbers(HostRange host, unsigned bits);
+
+/// See `ferry_v1_check_scatter`.
+void check_scatter(const abi::Targets& targets, abi::Place place);
+
+} // namespace ferry::runtime
