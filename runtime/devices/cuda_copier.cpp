@@ -9,8 +9,10 @@ namespace ferry::runtime {
 namespace {
 
 constexpr std::size_t least_piece = std::size_t{128} << 10, largest_piece = std::size_t{2} << 20;
-constexpr std::size_t least_spread = std::size_t{6} << 20; // Below this, waking threads can cost more than it saves.
-constexpr std::size_t least_share = std::size_t{1} << 20;
+// Below these, waking threads costs more than it saves.
+constexpr std::size_t least_spread_upload = std::size_t{6} << 20, least_spread_download = std::size_t{2} << 20;
+constexpr std::size_t least_upload_share = std::size_t{1} << 20, least_download_share = std::size_t{512} << 10;
+constexpr std::size_t least_uncached = std::size_t{6} << 20;
 constexpr std::size_t least_staged_download = std::size_t{16} << 10;
 constexpr unsigned most_lanes = 12; // So at most 48 MiB are pinned for a GPU.
 
@@ -70,11 +72,12 @@ bool CudaCopier::add_lane() {
   return true;
 }
 
-bool CudaCopier::spread(const void* host, std::size_t bytes, const std::function<void(Lane&, Pieces&)>& work) {
+bool CudaCopier::spread(const void* host, std::size_t bytes, std::size_t shares,
+                        const std::function<void(Lane&, Pieces&)>& work) {
   if (driver_.kind_of(host) != CudaDriver::Memory::pageable)
     return false;
   static const unsigned threads_wanted = std::min(usable_cores(), most_lanes);
-  const std::size_t wanted = bytes < least_spread ? 1 : std::min<std::size_t>(threads_wanted, bytes / least_share);
+  const std::size_t wanted = std::min<std::size_t>(threads_wanted, shares);
   while (lanes_.size() < wanted && add_lane()) {
   }
   const std::size_t count = std::min(wanted, lanes_.size());
@@ -114,7 +117,7 @@ void CudaCopier::upload(std::byte* to, const std::byte* from, std::size_t bytes)
       std::swap(lane[0], lane[1]);
     }
   };
-  if (bytes >= least_spread && spread(from, bytes, std::cref(send)))
+  if (bytes >= least_spread_upload && spread(from, bytes, bytes / least_upload_share, std::cref(send)))
     return;
   driver_.check(driver_.upload(to, from, bytes, stream_), attempt);
   // The driver has taken its own copy of pageable memory by now. Any other kind it reads in place, later.
@@ -136,14 +139,15 @@ void CudaCopier::download(std::byte* to, const std::byte* from, std::size_t byte
     for (Pieces::Piece piece = request(lane[0]); piece.bytes != 0; std::swap(lane[0], lane[1])) {
       const Pieces::Piece next = request(lane[1]);
       driver_.check(driver_.await_event(lane[0].idle), attempt);
-      if (bytes >= least_spread)
+      if (bytes >= least_uncached)
         copy_past_caches(to + piece.offset, lane[0].memory, piece.bytes);
       else
         std::memcpy(to + piece.offset, lane[0].memory, piece.bytes);
       piece = next;
     }
   };
-  if (bytes >= least_staged_download && spread(to, bytes, std::cref(receive)))
+  const std::size_t shares = bytes < least_spread_download ? 1 : bytes / least_download_share;
+  if (bytes >= least_staged_download && spread(to, bytes, shares, std::cref(receive)))
     return;
   driver_.check(driver_.download(to, from, bytes, stream_), attempt);
   driver_.check(driver_.synchronize(stream_), attempt);

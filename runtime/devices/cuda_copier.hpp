@@ -28,8 +28,9 @@ private:
   using Lane = std::array<Buffer, 2>;
   class Pieces;
 
+  /// Uses at most `shares` threads.
   /// Returns false, having done nothing, if the host's memory is pinned already, or no buffer can be had.
-  bool spread(const void* host, std::size_t bytes, const std::function<void(Lane&, Pieces&)>& work);
+  bool spread(const void* host, std::size_t bytes, std::size_t shares, const std::function<void(Lane&, Pieces&)>& work);
   bool add_lane();
 
   const CudaDriver& driver_;
