@@ -129,6 +129,13 @@ bool Knowledge::pick_solution(std::span<const Form> forms) {
   return std::ranges::all_of(relations_, [&](const Form& relation) { return estimate(relation).low >= 0; });
 }
 
+bool Knowledge::only_narrowed(std::span<const Form> variables, Mark from, Mark to) const {
+  const auto narrowed = std::span(narrowings_).first(to.narrowings).subspan(from.narrowings);
+  return from.relations == to.relations && std::ranges::all_of(narrowed, [&](const auto& narrowing) {
+           return std::ranges::find(variables, Form::of(narrowing.first)) != variables.end();
+         });
+}
+
 void Knowledge::rewind(Mark to) {
   relations_.resize(to.relations);
   for (; narrowings_.size() > to.narrowings; narrowings_.pop_back())

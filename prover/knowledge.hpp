@@ -41,6 +41,8 @@ public:
     std::size_t relations, narrowings;
   };
   [[nodiscard]] Mark mark() const { return {.relations = relations_.size(), .narrowings = narrowings_.size()}; }
+  /// Whether all that was required between two marks is a narrower range for some of these variables.
+  [[nodiscard]] bool only_narrowed(std::span<const Form> variables, Mark from, Mark to) const;
   /// Forgets what was required since. Variables stay, with the ranges that they were made with.
   void rewind(Mark to);
 

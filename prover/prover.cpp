@@ -66,7 +66,7 @@ private:
   struct Scope {
     Evaluator::Mark mark;
     bool is_faithful;
-    bool relates_variables = false;
+    Knowledge::Mark entered;
     std::optional<NodeId> counter;
   };
 
@@ -74,18 +74,17 @@ private:
   bool take(abi::Step::Kind kind, std::uint32_t item) {
     using enum abi::Step::Kind;
     const Evaluator::Mark before = evaluator_.mark();
-    const auto has_related = [&] { return evaluator_.mark().knowledge.relations > before.knowledge.relations; };
     switch (kind) {
     case guard: {
       const Assumed assumed = evaluator_.assume({item});
       scopes_.push_back(
-          {.mark = before, .is_faithful = assumed == Assumed::faithfully, .relates_variables = has_related()});
+          {.mark = before, .is_faithful = assumed == Assumed::faithfully, .entered = evaluator_.mark().knowledge});
       return assumed != Assumed::impossible;
     }
     case loop:
       scopes_.push_back({.mark = before,
                          .is_faithful = evaluator_.enter_loop(summary_.loops[item]),
-                         .relates_variables = has_related(),
+                         .entered = evaluator_.mark().knowledge,
                          .counter = summary_.loops[item].counter});
       break;
     case leave:
@@ -141,15 +140,16 @@ private:
     if (patterns_.empty() || question_.unread_bytes[array] == 0 || !access.is_certain ||
         (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
       return;
+    const Knowledge& known = evaluator_.knowledge();
     std::vector<Form> free = evaluator_.with_indices({});
     for (const std::uint32_t depth : access.reached_through) {
       const Scope& scope = scopes_[depth];
-      if (!scope.is_faithful || scope.relates_variables)
-        return;
       if (scope.counter)
         free.push_back(evaluator_.value(*scope.counter, true));
+      // A limit on any other variable, such as a remainder, leaves gaps that the ranges of the free ones do not show.
+      if (!scope.is_faithful || !known.only_narrowed(free, scope.mark.knowledge, scope.entered))
+        return;
     }
-    const Knowledge& known = evaluator_.knowledge();
     const Form offset = evaluator_.value(access.offset, true);
     const Form size = evaluator_.value(access.size, true);
     if (!size.is_constant() || size.constant <= 0 || !known.estimate(offset).is_bounded())

@@ -86,6 +86,7 @@ private:
     if (range->high < margin || range->low >= margin)
       return range->high < margin ? Assumed::impossible : Assumed::faithfully;
     int narrowed = 0;
+    bool narrows_counter = false; // Past its loop a counter depends on the index, in a way that no box shows.
     for (std::size_t k = 0; k < values_.variables(); ++k) {
       const std::int64_t coefficient = gap->coefficients[k];
       if (coefficient == 0 || box[k].low == box[k].high)
@@ -95,8 +96,9 @@ private:
       if (room < Wide{box[k].high} - box[k].low)
         box[k] = coefficient > 0 ? Bounds{box[k].high - room, box[k].high} : Bounds{box[k].low, box[k].low + room};
       ++narrowed;
+      narrows_counter |= k >= question_.rank;
     }
-    return narrowed == 1 ? Assumed::faithfully : Assumed::roughly;
+    return narrowed == 1 && !narrows_counter ? Assumed::faithfully : Assumed::roughly;
   }
 
   static Assumed both(Assumed first, const auto& second) {

@@ -73,6 +73,23 @@ int main() {
     });
   });
 
+  judge(100, false, [](auto& y) {
+    const std::array<int, 2> ones = at_run_time(1) == 1 ? std::array{1, 1} : std::array{0, 0};
+    ferry::offload(100, [&](std::size_t i) {
+      if (const int one = ones[i % 2]; i % 2 >= 1)
+        y[i] = one;
+    });
+  });
+  judge(100, false, [](auto& y) {
+    ferry::offload(100, [&](int i) {
+      int rounds = 0;
+      for (float z = static_cast<float>(i); rounds < 50 && z < 1000; z *= 1.1F)
+        ++rounds;
+      if (rounds == 50)
+        y[i] = 1;
+    });
+  });
+
   std::vector<Point> points(100, {.x = 7, .y = 7});
   REQUIRE(moved_by([&] { ferry::offload(100, [&](int i) { points[i].x = i; }); }).in != 0 && points[99].y == 7);
   REQUIRE(moved_by([&] { ferry::offload(100, [&](int i) { points[i] = {.x = i, .y = -i}; }); }).in == 0 &&
