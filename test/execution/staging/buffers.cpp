@@ -96,7 +96,7 @@ void pinned_vectors_are_vectors() {
 
 /// Around the sizes at which copies are cut up, from an address that is not aligned.
 void every_byte_arrives() {
-  for (const std::size_t size : {1, 16'385, 300'001, (6 << 20) - 1, (6 << 20) + 1, (37 << 20) + 77}) {
+  for (const std::size_t size : {1, 16'385, 300'001, (2 << 20) + 1, (6 << 20) - 1, (6 << 20) + 1, (37 << 20) + 77}) {
     std::vector<unsigned char> from(size + 3);
     for (std::size_t k = 0; k < from.size(); ++k)
       from[k] = k % 251;
