@@ -23,6 +23,7 @@ Allocation& Allocation::operator=(Allocation&& other) noexcept {
   std::swap(block_, other.block_);
   std::swap(size_, other.size_);
   std::swap(data_, other.data_);
+  std::swap(was_idle_, other.was_idle_);
   return *this;
 }
 
@@ -37,7 +38,7 @@ Allocation Allocator::allocate(std::size_t bytes, std::size_t alignment, std::si
     return result;
   alignment = std::max(alignment, line_size);
   result.size_ = size_class(bytes + alignment + skew);
-  result.block_ = take(result.size_);
+  find_block(result);
   if (result.block_ == nullptr)
     return result;
   result.owner_ = this;
@@ -48,26 +49,30 @@ Allocation Allocator::allocate(std::size_t bytes, std::size_t alignment, std::si
   return result;
 }
 
-void* Allocator::take(std::size_t& size) {
+void Allocator::find_block(Allocation& result) {
+  std::size_t& size = result.size_;
   if (const auto fit = cache_.lower_bound(size); fit != cache_.end() && fit->first <= size + (size / 4)) {
     size = fit->first;
+    result.block_ = fit->second.block;
+    result.was_idle_ = fit->second.waits_before != waits_;
     cached_ -= size;
-    return cache_.extract(fit).mapped();
+    cache_.erase(fit);
+    return;
   }
   // Sizes that never come again must not pile up.
   constexpr std::size_t negligible = std::size_t{16} << 20;
   if (cached_ > std::max(peak_, negligible))
     empty_cache();
-  void* block = backend_.allocate(size);
-  if (block == nullptr && !cache_.empty()) {
+  result.block_ = backend_.allocate(size);
+  if (result.block_ == nullptr && !cache_.empty()) {
     empty_cache();
-    block = backend_.allocate(size);
+    result.block_ = backend_.allocate(size);
   }
-  return block;
+  result.was_idle_ = true;
 }
 
 void Allocator::give_back(void* block, std::size_t size) {
-  cache_.emplace(size, block);
+  cache_.emplace(size, Freed{.block = block, .waits_before = waits_});
   in_use_ -= size;
   cached_ += size;
 }
@@ -79,8 +84,8 @@ void Allocator::trim() {
 
 void Allocator::empty_cache() {
   wait_();
-  for (const auto& [size, block] : cache_)
-    backend_.free(block);
+  for (const auto& [size, freed] : cache_)
+    backend_.free(freed.block);
   cache_.clear();
   cached_ = 0;
 }

@@ -19,6 +19,8 @@ public:
 
   /// Null if the allocation failed.
   [[nodiscard]] std::byte* data() const { return data_; }
+  /// Whether the device had finished with all that the memory held before, when it was handed out.
+  [[nodiscard]] bool was_idle() const { return was_idle_; }
 
 private:
   friend class Allocator;
@@ -27,6 +29,7 @@ private:
   void* block_ = nullptr;
   std::size_t size_ = 0;
   std::byte* data_ = nullptr;
+  bool was_idle_ = false;
 };
 
 /// Keeps freed blocks for reuse: a GPU takes far longer to allocate than to launch.
@@ -42,18 +45,27 @@ public:
   /// Gives up the cache if it is so large that other users of the device would miss it.
   void trim();
 
+  /// The device has finished all its work so far.
+  void note_wait() { ++waits_; }
+
   [[nodiscard]] std::size_t bytes_in_use() const { return in_use_; }
 
 private:
   friend class Allocation;
 
-  void* take(std::size_t& size);
+  struct Freed {
+    void* block;
+    std::uint64_t waits_before;
+  };
+
+  void find_block(Allocation& result);
   void give_back(void* block, std::size_t size);
   void empty_cache();
 
   Backend& backend_;
   std::function<void()> wait_;
-  std::multimap<std::size_t, void*> cache_;
+  std::multimap<std::size_t, Freed> cache_;
+  std::uint64_t waits_ = 0;
   std::size_t in_use_ = 0;
   std::size_t cached_ = 0;
   std::size_t peak_ = 0;

@@ -67,6 +67,8 @@ public:
   /// Both return when the host's memory is free to use.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+  /// For memory that no earlier operation uses: this upload need not wait for those.
+  virtual void upload_ahead(void* to, const void* from, std::size_t bytes) { upload(to, from, bytes); }
   /// Within the device's memory. The ranges do not overlap.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void zero(void* memory, std::size_t bytes) = 0;

@@ -69,11 +69,20 @@ public:
     copier_->upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
   }
 
+  void upload_ahead(void* to, const void* from, std::size_t bytes) override {
+    constexpr std::size_t worth_an_event = std::size_t{256} << 10;
+    if (!has_queued_kernels_ || bytes < worth_an_event || !immortal<Settings>().overlaps)
+      return upload(to, from, bytes);
+    const ContextGuard guard(driver_, context_);
+    copier_->upload_ahead(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+  }
+
   void download(void* to, const void* from, std::size_t bytes) override {
     const ContextGuard guard(driver_, context_);
     if (!copier_)
       return OmpBackend::download(to, from, bytes);
     copier_->download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+    has_queued_kernels_ = false;
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -128,6 +137,7 @@ public:
                                                         .attribute_count = request.kernel.overlaps ? 1U : 0U};
     driver_.check(driver_.launch(&configuration, request.kernel.function, parameters.data(), nullptr),
                   "launch a kernel");
+    has_queued_kernels_ = true;
   }
 
   void wait() override {
@@ -135,6 +145,7 @@ public:
     const CudaDriver::Result result = stream_ != nullptr ? driver_.synchronize(stream_) : 0;
     if (result != CudaDriver::shut_down)
       driver_.check(result, "finish its work");
+    has_queued_kernels_ = false;
   }
 
   [[nodiscard]] void* stream() const override { return stream_; }
@@ -285,6 +296,7 @@ private:
   int capability_ = 0;
   Handle context_ = nullptr;
   Handle stream_ = nullptr; ///< Null if everything goes through libomptarget.
+  bool has_queued_kernels_ = false;
   std::optional<CudaCopier> copier_;
   std::vector<Handle> events_;
   std::size_t events_used_ = 0;

@@ -106,23 +106,38 @@ bool CudaCopier::spread(const void* host, std::size_t bytes, std::size_t shares,
   return true;
 }
 
-void CudaCopier::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
+void CudaCopier::upload_on(CudaDriver::Handle stream, std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr const char* attempt = "copy to the device";
   const auto send = [&](Lane& lane, Pieces& pieces) {
     for (Pieces::Piece piece = pieces.take(); piece.bytes != 0; piece = pieces.take()) {
       driver_.check(driver_.await_event(lane[0].idle), attempt);
       std::memcpy(lane[0].memory, from + piece.offset, piece.bytes);
-      driver_.check(driver_.upload(to + piece.offset, lane[0].memory, piece.bytes, stream_), attempt);
-      driver_.check(driver_.record_event(lane[0].idle, stream_), attempt);
+      driver_.check(driver_.upload(to + piece.offset, lane[0].memory, piece.bytes, stream), attempt);
+      driver_.check(driver_.record_event(lane[0].idle, stream), attempt);
       std::swap(lane[0], lane[1]);
     }
   };
   if (bytes >= least_spread_upload && spread(from, bytes, bytes / least_upload_share, std::cref(send)))
     return;
-  driver_.check(driver_.upload(to, from, bytes, stream_), attempt);
+  driver_.check(driver_.upload(to, from, bytes, stream), attempt);
   // The driver has taken its own copy of pageable memory by now. Any other kind it reads in place, later.
   if (driver_.kind_of(from) != CudaDriver::Memory::pageable)
-    driver_.check(driver_.synchronize(stream_), attempt);
+    driver_.check(driver_.synchronize(stream), attempt);
+}
+
+void CudaCopier::upload_ahead(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (side_stream_ == nullptr)
+    driver_.check(driver_.create_stream(&side_stream_, CudaDriver::non_blocking), "create a stream");
+  if (side_finished_ == nullptr)
+    driver_.check(driver_.create_event(&side_finished_, CudaDriver::untimed), "create an event");
+  try {
+    upload_on(side_stream_, to, from, bytes);
+    driver_.check(driver_.record_event(side_finished_, side_stream_), "copy to the device");
+    driver_.check(driver_.queue_behind_event(stream_, side_finished_, 0), "copy to the device");
+  } catch (...) {
+    driver_.synchronize(side_stream_); // No piece may arrive once the memory has another use.
+    throw;
+  }
 }
 
 void CudaCopier::download(std::byte* to, const std::byte* from, std::size_t bytes) {

@@ -15,9 +15,11 @@ public:
   CudaCopier(const CudaDriver& driver, CudaDriver::Handle context, CudaDriver::Handle stream)
       : driver_(driver), context_(context), stream_(stream) {}
 
-  /// Both return when the host's memory is free to use.
-  void upload(std::byte* to, const std::byte* from, std::size_t bytes);
+  /// These return when the host's memory is free to use.
+  void upload(std::byte* to, const std::byte* from, std::size_t bytes) { upload_on(stream_, to, from, bytes); }
   void download(std::byte* to, const std::byte* from, std::size_t bytes);
+  /// Runs beside what the stream holds so far, which must not use the memory. The stream's later work comes after it.
+  void upload_ahead(std::byte* to, const std::byte* from, std::size_t bytes);
 
 private:
   struct Buffer {
@@ -32,9 +34,11 @@ private:
   /// Returns false, having done nothing, if the host's memory is pinned already, or no buffer can be had.
   bool spread(const void* host, std::size_t bytes, std::size_t shares, const std::function<void(Lane&, Pieces&)>& work);
   bool add_lane();
+  void upload_on(CudaDriver::Handle stream, std::byte* to, const std::byte* from, std::size_t bytes);
 
   const CudaDriver& driver_;
   CudaDriver::Handle context_, stream_;
+  CudaDriver::Handle side_stream_ = nullptr, side_finished_ = nullptr;
   std::optional<ThreadPool> threads_;
   std::vector<Lane> lanes_;
 };

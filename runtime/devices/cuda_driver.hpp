@@ -63,6 +63,7 @@ struct CudaDriver {
   Result (*create_event)(Handle*, unsigned) = Symbol(library, "cuEventCreate");
   Result (*record_event)(Handle, Handle) = Symbol(library, "cuEventRecord");
   Result (*await_event)(Handle) = Symbol(library, "cuEventSynchronize");
+  Result (*queue_behind_event)(Handle, Handle, unsigned) = Symbol(library, "cuStreamWaitEvent");
   Result (*milliseconds_between)(float*, Handle, Handle) = Symbol(library, "cuEventElapsedTime");
   Result (*load_module)(Handle*, const void*) = Symbol(library, "cuModuleLoadData");
   Result (*function)(Handle*, Handle, const char*) = Symbol(library, "cuModuleGetFunction");

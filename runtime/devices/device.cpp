@@ -204,6 +204,7 @@ void Device::wait() {
   const Clock::time_point start = profile_ != nullptr ? Clock::now() : Clock::time_point();
   backend().wait();
   may_fault_ = false;
+  allocator_.note_wait();
   if (timed_.empty())
     return;
   profile_->record({.kind = Profile::Kind::wait, .device = id_, .name = name_, .start = start, .end = Clock::now()});
@@ -229,10 +230,13 @@ void Device::record_copy(Profile::Kind kind, std::size_t bytes, Label label, Clo
                       .bytes = bytes});
 }
 
-void Device::upload(std::byte* to, HostRange from, Label label) {
+void Device::upload(std::byte* to, HostRange from, Label label, bool is_idle) {
   Backend& drained = backend();
   const Clock::time_point start = Clock::now();
-  drained.upload(to, from.data(), from.size());
+  if (is_idle)
+    drained.upload_ahead(to, from.data(), from.size());
+  else
+    drained.upload(to, from.data(), from.size());
   count_copy(id_, Direction::to_device, from.size(), label);
   record_copy(Profile::Kind::to_device, from.size(), label, start);
 }

@@ -113,8 +113,8 @@ public:
   /// Whether a kernel since the last wait may yet fault.
   [[nodiscard]] bool may_fault() const { return may_fault_; }
 
-  /// Copies of users' data, which are counted.
-  void upload(std::byte* to, HostRange from, Label label);
+  /// Copies of users' data, which are counted. `is_idle` says that no work so far needs the memory at `to`.
+  void upload(std::byte* to, HostRange from, Label label, bool is_idle = false);
   void download(HostRange to, const std::byte* from, Label label);
   /// Returns at once, and sets `done` later if the copy succeeds. The memory must stay as it is until then, or until
   /// `await_uploads`.

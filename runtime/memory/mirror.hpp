@@ -13,6 +13,8 @@ public:
   Mirror(Device& device, HostRange place, Allocation memory, Label label);
 
   void upload(HostRange part) const { device_->upload(translate(part.begin), part, label); }
+  /// The same, if nothing has used this mirror yet. The copy may then overtake the kernels in the queue.
+  void upload_first(HostRange part) const { device_->upload(translate(part.begin), part, label, memory_.was_idle()); }
   void download(HostRange part) const { device_->download(part, translate(part.begin), label); }
 
   [[nodiscard]] Device& device() const { return *device_; }

@@ -39,9 +39,12 @@ std::byte* Shelf::translate(HostRange placed) {
 
 void Shelf::send(HostRange placed) {
   for (HostRange part = current_.first_absent(placed); part.size() != 0; part = current_.first_absent(placed)) {
-    Mirror& mirror = first_overlapping(placed)->second.mirror;
-    mirror.end_edition();
-    mirror.upload(part);
+    Array& array = first_overlapping(placed)->second;
+    array.mirror.end_edition();
+    if (std::exchange(array.is_used, true))
+      array.mirror.upload(part);
+    else
+      array.mirror.upload_first(part);
     current_.add(part);
   }
 }
@@ -54,7 +57,9 @@ std::uint64_t Shelf::edition(HostRange host) {
 }
 
 bool Shelf::mark_written(HostRange placed) {
-  first_overlapping(placed)->second.mirror.end_edition();
+  Array& array = first_overlapping(placed)->second;
+  array.mirror.end_edition();
+  array.is_used = true;
   current_.add(placed);
   return newer_.add(placed);
 }
@@ -68,7 +73,7 @@ void Shelf::fetch(const Mirror& mirror, HostRange part) {
 
 void Shelf::release(HostRange host, abi::Touch how, bool exactly) {
   for (auto at = first_overlapping(host); at != arrays_.end() && at->second.mirror.host().overlaps(host);) {
-    auto& [mirror, touches] = at->second;
+    auto& [mirror, touches, is_used] = at->second;
     HostRange part = host.within(mirror.host());
     if (!obstacles(how).overlaps(part)) {
       ++at;

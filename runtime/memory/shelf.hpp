@@ -42,6 +42,7 @@ private:
   struct Array {
     Mirror mirror;
     unsigned touches = 0; ///< That it has been in the way of, since its last launch.
+    bool is_used = false; ///< By a copy or a kernel.
   };
 
   auto first_overlapping(HostRange host) { return arrays_.upper_bound(host.begin); }

@@ -43,6 +43,7 @@ int cuDevicePrimaryCtxRetain(void** context) {
 }
 int cuLaunchKernel() { return std::puts("driver: launch") < 0; }
 int cuLaunchKernelEx() { return cuLaunchKernel(); }
+int cuStreamWaitEvent() { return std::puts("driver: wait for an event") < 0; }
 
 int cuGetErrorString(int /*error*/, const char** text) { return give(text, "a mock failure"); }
 int cuDriverGetVersion(int* version) { return give(version, 12040); }
