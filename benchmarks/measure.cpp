@@ -95,7 +95,7 @@ std::vector<Measurement> time_totals(const Problem& problem, const Inputs& input
   const Variant* ferry = variant_named("ferry");
   const bool is_large = problem.size == "large";
   std::vector<Measurement> times = medians_in_turns(
-      {{"preload-total", timer(ferry, run_staged)}, {"plain-total", timer(ferry, run_plain)}}, is_large ? 3 : 5);
+      {{"preload-total", timer(ferry, run_staged)}, {"plain-total", timer(ferry, run_plain)}}, is_large ? 3 : 11);
   // This takes seconds, so once is enough.
   if (const Variant* eager = variant_named("ferry-lazy-off"); eager != nullptr && !is_large)
     times.push_back({"plain-total-lazy-off", timer(eager, run_plain)()});

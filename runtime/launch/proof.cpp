@@ -133,10 +133,12 @@ bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proo
   if (++proof.launches_with_those != 4 + (bytes >> 20))
     return proof.passes_with_those;
 
-  std::map<std::pair<std::uint32_t, unsigned>, prover::Interval> measured;
+  // By place, since an array that a Scatter holds is often a second leaf as well.
+  std::map<std::tuple<std::uintptr_t, std::uintptr_t, unsigned>, prover::Interval> measured;
   const prover::Measure measure = [&](std::uint32_t leaf, unsigned bits) {
     const auto& [host, edition] = proof.index_editions[leaf];
-    const auto [known, is_new] = measured.try_emplace({leaf, bits}, prover::Interval::of_width(bits, true));
+    const auto [known, is_new] =
+        measured.try_emplace({host.begin, host.end, bits}, prover::Interval::of_width(bits, true));
     if (is_new && edition != 0)
       known->second = range_of_numbers(host, bits);
     return known->second;
