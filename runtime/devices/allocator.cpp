@@ -54,7 +54,7 @@ void Allocator::find_block(Allocation& result) {
   if (const auto fit = cache_.lower_bound(size); fit != cache_.end() && fit->first <= size + (size / 4)) {
     size = fit->first;
     result.block_ = fit->second.block;
-    result.was_idle_ = fit->second.waits_before != waits_;
+    result.was_idle_ = fit->second.last_batch <= finished_batch_;
     cached_ -= size;
     cache_.erase(fit);
     return;
@@ -72,7 +72,7 @@ void Allocator::find_block(Allocation& result) {
 }
 
 void Allocator::give_back(void* block, std::size_t size) {
-  cache_.emplace(size, Freed{.block = block, .waits_before = waits_});
+  cache_.emplace(size, Freed{.block = block, .last_batch = latest_batch_});
   in_use_ -= size;
   cached_ += size;
 }

@@ -45,8 +45,9 @@ public:
   /// Gives up the cache if it is so large that other users of the device would miss it.
   void trim();
 
-  /// The device has finished all its work so far.
-  void note_wait() { ++waits_; }
+  /// The device has been given work, or has finished all that it had.
+  void note_work() { latest_batch_ = finished_batch_ + 1; }
+  void note_finish() { finished_batch_ = latest_batch_; }
 
   [[nodiscard]] std::size_t bytes_in_use() const { return in_use_; }
 
@@ -55,7 +56,7 @@ private:
 
   struct Freed {
     void* block;
-    std::uint64_t waits_before;
+    std::uint64_t last_batch; ///< That may use it.
   };
 
   void find_block(Allocation& result);
@@ -65,7 +66,7 @@ private:
   Backend& backend_;
   std::function<void()> wait_;
   std::multimap<std::size_t, Freed> cache_;
-  std::uint64_t waits_ = 0;
+  std::uint64_t latest_batch_ = 0, finished_batch_ = 0; ///< A batch is the work between two idle moments.
   std::size_t in_use_ = 0;
   std::size_t cached_ = 0;
   std::size_t peak_ = 0;

@@ -147,6 +147,7 @@ void Device::launch(const KernelLaunch& request, const BoundKernel& kernel, Outl
   limit_timed();
   release_held();
   may_fault_ |= outlook.may_fault;
+  allocator_.note_work();
   issue(request, kernel, outlook.is_awaited);
   count_launch(id_, *kernel.plan, *kernel.site);
 }
@@ -159,6 +160,7 @@ void Device::hold(const KernelLaunch& request, const BoundKernel& kernel, Outloo
   held_blocks_.insert(held_blocks_.end(), request.block.begin(), request.block.end());
   held_.push_back({.kernel = &kernel, .code = &request.kernel, .domain = request.domain, .geometry = request.geometry});
   may_fault_ |= outlook.may_fault;
+  allocator_.note_work();
   count_launch(id_, *kernel.plan, *kernel.site);
 }
 
@@ -204,7 +206,7 @@ void Device::wait() {
   const Clock::time_point start = profile_ != nullptr ? Clock::now() : Clock::time_point();
   backend().wait();
   may_fault_ = false;
-  allocator_.note_wait();
+  allocator_.note_finish();
   if (timed_.empty())
     return;
   profile_->record({.kind = Profile::Kind::wait, .device = id_, .name = name_, .start = start, .end = Clock::now()});
@@ -246,12 +248,14 @@ void Device::download(HostRange to, const std::byte* from, Label label) {
     wait(); // So that the timeline shows the two apart.
   const Clock::time_point start = Clock::now();
   backend().download(to.data(), from, to.size());
+  allocator_.note_finish();
   count_copy(id_, Direction::to_host, to.size(), label);
   record_copy(Profile::Kind::to_host, to.size(), label, start);
 }
 
 void Device::start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done) {
   release_held(); // They may still need what the memory had before.
+  allocator_.note_work();
   worker_.post([this, to, from, label, &done] {
     const Clock::time_point start = Clock::now();
     try {

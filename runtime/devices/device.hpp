@@ -37,6 +37,7 @@ struct BoundKernel {
     std::vector<std::pair<HostRange, std::uint64_t>> index_editions;
     std::uint64_t launches_with_those = 0;
     bool passes_with_those = false;
+    bool earlier_ones_lasted = false; ///< Long enough to be worth measuring.
   };
   std::array<Proof, 8> proofs; ///< Of its latest launches that differ.
   std::size_t oldest_proof = 0;
@@ -79,6 +80,7 @@ public:
   Backend& backend() {
     release_held();
     worker_.drain();
+    allocator_.note_work();
     return *backend_;
   }
   [[nodiscard]] bool is_beyond_host(const void* memory) const { return backend_->is_beyond_host(memory); }

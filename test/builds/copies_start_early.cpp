@@ -33,4 +33,9 @@ int main() {
   add(first);
   std::puts("after a wait"); // CHECK: after a wait
   add(std::vector(size, 6)); // CHECK-NEXT: driver: wait for an event
+
+  ferry::stats(); // It frees every array's place, after the wait.
+  add(first);
+  std::puts("after a sync"); // CHECK: after a sync
+  add(second);               // CHECK-NEXT: driver: wait for an event
 }

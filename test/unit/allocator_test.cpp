@@ -55,6 +55,20 @@ TEST(Allocator, ReusesWhatWasFreed) {
   EXPECT_EQ(allocator.bytes_in_use(), 0U);
 }
 
+TEST(Allocator, KnowsWhichBlocksTheDeviceMayStillUse) {
+  Budget device(100 * mebibyte);
+  Allocator allocator(device, [] {});
+  const auto borrow = [&] { return allocator.allocate(mebibyte).was_idle(); };
+  EXPECT_TRUE(borrow());
+  allocator.note_work();
+  EXPECT_TRUE(borrow()); // It was freed before that work.
+  EXPECT_FALSE(borrow());
+  allocator.note_finish();
+  allocator.note_work();
+  EXPECT_TRUE(borrow());
+  EXPECT_FALSE(borrow());
+}
+
 TEST(Allocator, GivesUpItsCacheBeforeItFails) {
   Budget device(100 * mebibyte);
   Allocator allocator(device, [] {});
