@@ -98,6 +98,7 @@ BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain,
   BoundKernel::Proof& proof = kernel.proofs.at(kernel.oldest_proof);
   proof.facts.clear();
   proof.index_editions.clear();
+  proof.launches_with_those = 0;
   ask(kernel,
       {.summary = summary,
        .domain = domain,
@@ -125,12 +126,13 @@ bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proo
     is_unchanged &= std::exchange(proof.index_editions[leaf], now) == now;
     bytes += now.first.size();
   }
+  // Reading a MiB takes about as long as a wait, and the second proof as long as a few.
+  const std::uint64_t worthwhile = 4 + (bytes >> 20);
   if (!is_unchanged) {
-    proof.launches_with_those = 0;
+    proof.earlier_ones_lasted = std::exchange(proof.launches_with_those, 0) >= worthwhile;
     proof.passes_with_those = false;
   }
-  // Reading a MiB takes about as long as a wait, and the second proof as long as a few.
-  if (++proof.launches_with_those != 4 + (bytes >> 20))
+  if (++proof.launches_with_those != (proof.earlier_ones_lasted ? 1 : worthwhile))
     return proof.passes_with_those;
 
   // By place, since an array that a Scatter holds is often a second leaf as well.

@@ -1,10 +1,12 @@
 // A launch whose indices are known to be in range need not wait, which must last only until they change.
 // RUN: %build %s -o %t && %run FERRY_PROFILE=%t.json %t count-waits 2>&1 | FileCheck %s
+// RUN: %run FERRY_PROFILE=%t.json %t count-waits of-rebuilt-lists 2>&1 | FileCheck %s --check-prefix=REBUILT
 // RUN: %run %t
 
 // CHECK-DAG: kernel 200 {{.*}} multiply
 // CHECK-DAG: kernel 200 {{.*}} shift
 // CHECK-DAG: wait {{[1-9]}} {{.*}}
+// REBUILT: wait {{[1-9]}} {{.*}}
 #include "check.hpp"
 
 #include <span>
@@ -38,6 +40,18 @@ void steady_indices() {
     ferry::offload<shift>(n, at, 1, x, ferry::region(y, ferry::Scatter{at}));
   }
   REQUIRE(all_equal(y, 400));
+}
+
+void rebuilt_indices() {
+  std::vector<int> at(n);
+  const std::vector<int> x = counting<int>(n);
+  std::vector<int> y(n);
+  for (int list = 0; list < 20; ++list) {
+    std::ranges::fill(at, list);
+    for (int step = 0; step < 10; ++step)
+      ferry::offload(n, [&](std::size_t i) { y[i] += x[at[i]]; });
+  }
+  REQUIRE(all_equal(y, 1900));
 }
 
 enum class Change : std::uint8_t { by_host, by_kernel, other_window, other_array, smaller_source, larger_shift };
@@ -84,7 +98,10 @@ void steady_indices_may_be_wrong_for_some_data() {
 } // namespace
 
 int main(int argc, char** /*argv*/) {
-  steady_indices();
+  if (argc > 2)
+    rebuilt_indices();
+  else
+    steady_indices();
   if (argc > 1)
     return 0;
   using enum Change;
