@@ -58,9 +58,10 @@ int main(int /*argc*/, char** argv) {
   work(x, y, steps);
   const std::size_t idle = device_bytes();
 
-  std::size_t heap = 0;
-  for (const bool is_warm : {false, true}) {
-    heap = mallinfo2().uordblks;
+  // A leak shows in every round. NVIDIA's driver takes 3 KiB once for each copying thread, in whichever round that
+  // first gets a piece.
+  for (int round = 0;; ++round) {
+    const std::size_t heap = mallinfo2().uordblks;
     long errors = 0;
     for (long number = 0;; ++number) {
       std::ranges::fill(y, steps = 0);
@@ -81,6 +82,8 @@ int main(int /*argc*/, char** argv) {
         break;
     }
     REQUIRE(errors > 0 || further_failures == 0);
-    REQUIRE(!is_warm || mallinfo2().uordblks <= heap + 4096);
+    if (round > 0 && mallinfo2().uordblks <= heap + 4096)
+      break;
+    REQUIRE(round < 4);
   }
 }
