@@ -111,13 +111,19 @@ template <auto Term, class... Arguments> static double sum(Index n, Arguments...
   return s.pinned->sum;
 }
 
-template <auto Value, class... Arguments> KERNEL void at_zone(Index k, Indices zones, Out out, Arguments... arguments) {
-  out[zones[k]] = Value(zones[k], arguments...);
+/// Unless it is told that three blocks at once are enough, nvcc keeps a stencil to 32 registers and few loads in
+/// flight.
+template <auto Value, class... Arguments>
+__global__ void __launch_bounds__(threads, 3)
+    each_zone(Index count, Indices zones, Out out, typename Parameter<Arguments>::Type... arguments) {
+  if (const Index k = blockIdx.x * threads + threadIdx.x; k < count)
+    out[zones[k]] = Value(zones[k], arguments...);
 }
 
 template <auto Value, class... Arguments>
 static void at_zones(std::span<const Index> zones, std::span<double> out, Arguments... arguments) {
-  offload<at_zone<Value, decltype(raw(arguments))...>>(zones.size(), zones, out, arguments...);
+  each_zone<Value, Arguments...><<<(zones.size() + threads - 1) / threads, threads, 0, session().stream>>>(
+      zones.size(), zones.data(), out.data(), raw(arguments)...);
 }
 
 static void scan(std::span<const double> in, std::span<double> out) {
