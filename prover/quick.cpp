@@ -11,7 +11,7 @@ using abi::AccessKind;
 using abi::Op;
 
 /// What became of a condition, from the best to the worst.
-enum class Assumed : std::uint8_t {
+enum class Narrowed : std::uint8_t {
   impossible,
   faithfully, ///< The box now has just the points at which it holds.
   on_data,
@@ -63,7 +63,7 @@ public:
 private:
   struct Scope {
     Box box;
-    Assumed entered;
+    Narrowed entered;
   };
 
   [[nodiscard]] std::uint64_t bit_of(const abi::Access& access) const {
@@ -78,13 +78,13 @@ private:
   }
 
   /// Narrows the box to where `larger - smaller` is at least `margin`. Their values are exact.
-  Assumed require(const Affine& larger, const Affine& smaller, std::int64_t margin, Box& box) const {
+  Narrowed require(const Affine& larger, const Affine& smaller, std::int64_t margin, Box& box) const {
     const std::optional<Affine> gap = values_.difference(larger, smaller);
     const std::optional<Bounds> range = gap ? values_.bounds(*gap, box) : std::nullopt;
     if (!gap || !range)
-      return Assumed::roughly;
+      return Narrowed::roughly;
     if (range->high < margin || range->low >= margin)
-      return range->high < margin ? Assumed::impossible : Assumed::faithfully;
+      return range->high < margin ? Narrowed::impossible : Narrowed::faithfully;
     int narrowed = 0;
     bool narrows_counter = false; // Past its loop a counter depends on the index, in a way that no box shows.
     for (std::size_t k = 0; k < values_.variables(); ++k) {
@@ -98,56 +98,56 @@ private:
       ++narrowed;
       narrows_counter |= k >= question_.rank;
     }
-    return narrowed == 1 && !narrows_counter ? Assumed::faithfully : Assumed::roughly;
+    return narrowed == 1 && !narrows_counter ? Narrowed::faithfully : Narrowed::roughly;
   }
 
-  static Assumed both(Assumed first, const auto& second) {
-    const Assumed other = first == Assumed::impossible ? first : second();
-    return other == Assumed::impossible ? other : std::max(first, other);
+  static Narrowed both(Narrowed first, const auto& second) {
+    const Narrowed other = first == Narrowed::impossible ? first : second();
+    return other == Narrowed::impossible ? other : std::max(first, other);
   }
 
-  Assumed assume_comparison(const abi::Node& node, bool truth, Box& box) const {
+  Narrowed assume_comparison(const abi::Node& node, bool truth, Box& box) const {
     const Affine& a = values_[node.a];
     const Affine& b = values_[node.b];
     const std::optional<Bounds> left = values_.exactly(node.a, box);
     const std::optional<Bounds> right = values_.exactly(node.b, box);
     if (!left || !right)
-      return std::max(a.kind, b.kind) == Affine::Kind::on_data ? Assumed::on_data : Assumed::roughly;
+      return std::max(a.kind, b.kind) == Affine::Kind::on_data ? Narrowed::on_data : Narrowed::roughly;
     if (node.op == Op::eq && truth)
       return both(require(a, b, 0, box), [&] { return require(b, a, 0, box); });
     if (node.op == Op::eq) {
       if (left->high <= right->low || right->high <= left->low)
         return left->high <= right->low ? require(b, a, 1, box) : require(a, b, 1, box);
-      return Assumed::roughly;
+      return Narrowed::roughly;
     }
     // Read as unsigned, a negative number is the larger.
     if (node.op == Op::ult && (right->low < 0 || (left->low < 0 && !truth)))
-      return Assumed::roughly;
+      return Narrowed::roughly;
     if (node.op == Op::ult && left->low < 0)
       return both(require(a, Affine{}, 0, box), [&] { return require(b, a, 1, box); });
     if (left->high < right->low)
-      return truth ? Assumed::faithfully : Assumed::impossible;
+      return truth ? Narrowed::faithfully : Narrowed::impossible;
     return truth ? require(b, a, 1, box) : require(a, b, 0, box);
   }
 
-  Assumed assume(Literal condition, Box& box) {
+  Narrowed assume(Literal condition, Box& box) {
     const auto [id, truth] = without_negation(condition);
     const abi::Node& node = summary_.nodes[id];
     if (values_[id].is_constant)
-      return (values_[id].constant != 0) == truth ? Assumed::faithfully : Assumed::impossible;
+      return (values_[id].constant != 0) == truth ? Narrowed::faithfully : Narrowed::impossible;
     if (node.op == Op::eq || node.op == Op::ult || node.op == Op::slt)
       return assume_comparison(node, truth, box);
     if ((node.op != Op::bit_and && node.op != Op::bit_or) || --effort_left_ < 0)
-      return node.op == Op::opaque ? Assumed::on_data : Assumed::roughly;
+      return node.op == Op::opaque ? Narrowed::on_data : Narrowed::roughly;
     if (truth == (node.op == Op::bit_and))
       return both(assume({node.a, truth}, box), [&] { return assume({node.b, truth}, box); });
 
     std::array<Box, 2> ways = {box, box};
-    const Assumed first = assume({node.a, truth}, ways[0]);
-    const Assumed second = assume({node.b, truth}, ways[1]);
-    if (first != Assumed::impossible && second != Assumed::impossible)
-      return Assumed::roughly;
-    box = ways[first == Assumed::impossible ? 1 : 0];
+    const Narrowed first = assume({node.a, truth}, ways[0]);
+    const Narrowed second = assume({node.b, truth}, ways[1]);
+    if (first != Narrowed::impossible && second != Narrowed::impossible)
+      return Narrowed::roughly;
+    box = ways[first == Narrowed::impossible ? 1 : 0];
     return std::max(first, second);
   }
 
@@ -168,7 +168,7 @@ private:
     for (Wide last = rounds; last <= rounds + 1 && last < box[counter].high; ++last) {
       trial = box;
       trial[counter].low = trial[counter].high = static_cast<std::int64_t>(last);
-      if (assume({test}, trial) == Assumed::impossible)
+      if (assume({test}, trial) == Narrowed::impossible)
         box[counter].high = static_cast<std::int64_t>(last);
     }
   }
@@ -180,21 +180,21 @@ private:
     if (kind == abi::Step::Kind::loop) {
       for (const std::uint32_t test : summary_.loops[item].tests)
         limit(question_.rank + item, test, scope.box);
-      scope.entered = Assumed::roughly;
+      scope.entered = Narrowed::roughly;
     } else {
-      scope.entered = without_negation({item}) == proved_ ? Assumed::faithfully : assume({item}, scope.box);
+      scope.entered = without_negation({item}) == proved_ ? Narrowed::faithfully : assume({item}, scope.box);
     }
-    depth_ += scope.entered != Assumed::impossible ? 1 : 0;
-    return scope.entered != Assumed::impossible;
+    depth_ += scope.entered != Narrowed::impossible ? 1 : 0;
+    return scope.entered != Narrowed::impossible;
   }
 
   bool judge(const abi::Check& check) {
     Box box = scopes_[depth_].box;
-    const Assumed fails = assume({check.fails}, box);
-    if (fails == Assumed::impossible)
+    const Narrowed fails = assume({check.fails}, box);
+    if (fails == Narrowed::impossible)
       proved_ = without_negation({check.fails, false});
-    result_.may_fail |= fails != Assumed::impossible;
-    return fails == Assumed::impossible || (fails == Assumed::on_data && !check.hoisted);
+    result_.may_fail |= fails != Narrowed::impossible;
+    return fails == Narrowed::impossible || (fails == Narrowed::on_data && !check.hoisted);
   }
 
   /// Returns false unless the access is sure to stay clear of itself, and of those before it.
@@ -289,9 +289,9 @@ private:
       return;
     bool is_sure = true;
     for (const std::uint32_t depth : access.reached_through) {
-      if (scopes_[depth + 1].entered == Assumed::on_data)
+      if (scopes_[depth + 1].entered == Narrowed::on_data)
         return;
-      is_sure &= scopes_[depth + 1].entered == Assumed::faithfully;
+      is_sure &= scopes_[depth + 1].entered == Narrowed::faithfully;
     }
     const bool has_first = !extent.is_known || extent.starts.low <= 0;
     const bool has_last = !extent.is_known || Wide{extent.starts.high} + extent.size >= bytes;
