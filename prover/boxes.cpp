@@ -95,9 +95,11 @@ void BoxValues::compute(const abi::Node& node, Affine& value) {
     value.kind = Kind::on_data;
     return;
   default:
-    break;
+    return compute_operation(node, value);
   }
+}
 
+void BoxValues::compute_operation(const abi::Node& node, Affine& value) {
   const Affine& a = values_[node.a];
   const Affine& b = abi::operand_count(node.op) > 1 ? values_[node.b] : a;
   const unsigned operand_bits = question_.summary.nodes[node.a].bits;
@@ -111,13 +113,7 @@ void BoxValues::compute(const abi::Node& node, Affine& value) {
   } else if (node.op == Op::trunc) {
     combine(value, a, 1, a, 0, node.bits);
   } else if (node.op == Op::zext || node.op == Op::sext) {
-    if (a.is_constant) {
-      set_constant(value, node.op == Op::sext ? a.constant : wrap(as_unsigned(a.constant, operand_bits), 64));
-    } else if (widening_count_ < max_provisos) {
-      value = a;
-      value.provisos |= std::uint64_t{1} << widening_count_;
-      widenings_[widening_count_++] = &node;
-    }
+    widen(node, value);
   } else if (node.op == Op::add || node.op == Op::sub) {
     combine(value, a, 1, b, node.op == Op::add ? 1 : -1, node.bits);
   } else if (node.op == Op::mul && (a.is_constant || b.is_constant)) {
@@ -127,6 +123,18 @@ void BoxValues::compute(const abi::Node& node, Affine& value) {
   } else if (a.is_constant && b.is_constant) {
     if (const std::optional<Wide> folded = fold(node.op, a.constant, b.constant, operand_bits))
       set_constant(value, wrap(*folded, node.bits));
+  }
+}
+
+void BoxValues::widen(const abi::Node& node, Affine& value) {
+  const Affine& narrow = values_[node.a];
+  if (narrow.is_constant) {
+    const unsigned bits = question_.summary.nodes[node.a].bits;
+    set_constant(value, node.op == Op::sext ? narrow.constant : wrap(as_unsigned(narrow.constant, bits), 64));
+  } else if (widening_count_ < max_provisos) {
+    value = narrow;
+    value.provisos |= std::uint64_t{1} << widening_count_;
+    widenings_[widening_count_++] = &node;
   }
 }
 

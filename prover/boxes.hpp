@@ -78,6 +78,9 @@ private:
 
   [[nodiscard]] bool hold(std::uint64_t provisos, const Box& box) const;
   void compute(const abi::Node& node, Affine& value);
+  /// Both leave `value` as it is where it has no affine form.
+  void compute_operation(const abi::Node& node, Affine& value);
+  void widen(const abi::Node& node, Affine& value);
   static void set_constant(Affine& value, std::int64_t number);
   void combine(Affine& value, const Affine& a, std::int64_t times, const Affine& b, std::int64_t b_times,
                unsigned bits) const;

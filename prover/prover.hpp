@@ -45,7 +45,7 @@ inline bool can_race(const Question& question, std::uint32_t first, std::uint32_
   const abi::Access& b = question.summary.accesses[second];
   return question.arrays[a.leaf] == question.arrays[b.leaf] && (writes(a.kind) || writes(b.kind)) &&
          a.kind != exempt_write && b.kind != exempt_write && !(is_atomic(a.kind) && is_atomic(b.kind)) &&
-         !(first == second && a.kind == claim);
+         (first != second || a.kind != claim);
 }
 
 enum class Outcome : std::uint8_t { unreached, passes, may_fail };

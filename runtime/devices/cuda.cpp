@@ -71,7 +71,7 @@ public:
 
   void upload_ahead(void* to, const void* from, std::size_t bytes) override {
     constexpr std::size_t worth_an_event = std::size_t{256} << 10;
-    if (!has_queued_kernels_ || bytes < worth_an_event || !immortal<Settings>().overlaps)
+    if (!copier_ || !has_queued_kernels_ || bytes < worth_an_event || !immortal<Settings>().overlaps)
       return upload(to, from, bytes);
     const ContextGuard guard(driver_, context_);
     copier_->upload_ahead(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);

@@ -55,7 +55,7 @@ template <class Unsigned> void check_each(const void* numbers, const abi::Target
 
   std::vector<bool> is_taken(targets.size);
   for (std::size_t k = 0; k < count; ++k) {
-    const std::uint64_t target = number_at<Unsigned>(numbers, k);
+    const auto target = std::uint64_t{number_at<Unsigned>(numbers, k)};
     if (target >= limit)
       fail("Scatter sends index ", targets.begin + k, " outside its array of ", targets.size, " elements");
     if (is_taken[target])

@@ -6,8 +6,6 @@
 #include "launch/index_arrays.hpp"
 #include "prover/quick.hpp"
 
-#include <numeric>
-
 namespace ferry::runtime {
 namespace {
 
@@ -79,7 +77,9 @@ BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain,
   for (const ReachedLeaf& leaf : reach.leaves)
     *next++ = leaf.leaf->written && !leaf.leaf->read ? static_cast<std::int64_t>(leaf.host.size()) : 0;
 
-  const std::uint64_t sum = std::accumulate(facts.begin(), facts.end(), std::uint64_t{0});
+  std::uint64_t sum = 0;
+  for (const std::int64_t fact : facts)
+    sum += static_cast<std::uint64_t>(fact);
   for (BoundKernel::Proof& earlier : kernel.proofs)
     if (earlier.sum_of_facts == sum && std::ranges::equal(earlier.facts, facts))
       return earlier;
