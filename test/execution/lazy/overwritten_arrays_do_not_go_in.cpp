@@ -83,8 +83,8 @@ int main() {
   judge(100, false, [](auto& y) {
     ferry::offload(100, [&](int i) {
       int rounds = 0;
-      for (float z = static_cast<float>(i); rounds < 50 && z < 1000; z *= 1.1F)
-        ++rounds;
+      for (auto z = static_cast<float>(i); rounds < 50 && z < 1000; ++rounds)
+        z *= 1.1F;
       if (rounds == 50)
         y[i] = 1;
     });
