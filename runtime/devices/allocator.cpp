@@ -72,6 +72,7 @@ void Allocator::find_block(Allocation& result) {
 }
 
 void Allocator::give_back(void* block, std::size_t size) {
+  on_free_(HostRange::at(block, size));
   cache_.emplace(size, Freed{.block = block, .last_batch = latest_batch_});
   in_use_ -= size;
   cached_ += size;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/range_set.hpp"
 #include "devices/backend.hpp"
 
 #include <functional>
@@ -36,8 +37,10 @@ private:
 /// Reuse needs no wait, since a device's operations take effect in order. The caller serialises its use.
 class Allocator {
 public:
-  /// `wait` returns once the device has finished with every block.
-  Allocator(Backend& backend, std::function<void()> wait) : backend_(backend), wait_(std::move(wait)) {}
+  /// `wait` returns once the device has finished with every block. `on_free` hears of each that is handed back.
+  Allocator(
+      Backend& backend, std::function<void()> wait, std::function<void(HostRange)> on_free = [](HostRange) {})
+      : backend_(backend), wait_(std::move(wait)), on_free_(std::move(on_free)) {}
 
   /// The result is `skew` bytes past a multiple of `alignment`, and of a GPU's cache line.
   Allocation allocate(std::size_t bytes, std::size_t alignment = 1, std::size_t skew = 0);
@@ -65,6 +68,7 @@ private:
 
   Backend& backend_;
   std::function<void()> wait_;
+  std::function<void(HostRange)> on_free_;
   std::multimap<std::size_t, Freed> cache_;
   std::uint64_t latest_batch_ = 0, finished_batch_ = 0; ///< A batch is the work between two idle moments.
   std::size_t in_use_ = 0;

@@ -16,6 +16,7 @@ namespace ferry::runtime {
 namespace {
 
 constinit std::atomic<int> started_devices = 0;
+constexpr std::size_t output_capacity = std::size_t{1} << 20;
 
 /// The code that follows the body is the only code that touches a reduction's argument, and the summary calls that a
 /// claim. So it does a region's part, but that lies in a container.
@@ -41,7 +42,8 @@ std::vector<std::uint32_t> find_index_leaves(const abi::Plan& plan) {
 } // namespace
 
 Device::Device(abi::DeviceId id, std::unique_ptr<Backend> backend)
-    : id_(id), backend_(std::move(backend)), name_(spell(id)), allocator_(*backend_, [this] { wait(); }) {
+    : id_(id), backend_(std::move(backend)), name_(spell(id)),
+      allocator_(*backend_, [this] { wait(); }, [this](HostRange block) { faults_.forget(block); }) {
   if (const std::string model = backend_->model(); !model.empty())
     name_ += " (" + model + ")";
 }
@@ -64,11 +66,11 @@ void Device::start() {
   profile_ = Profile::active();
   backend_->start();
   if (mailbox_ == nullptr)
-    mailbox_ = static_cast<std::byte*>(backend_->allocate_shared(mailbox_size + sizeof(abi::FaultRecord)));
-  status_memory_ = allocator_.allocate(sizeof(abi::Status));
-  if (mailbox_ == nullptr || status() == nullptr)
+    mailbox_ = static_cast<std::byte*>(backend_->allocate_shared(mailbox_size + sizeof(LateFaults::Records)));
+  status_memory_ = allocator_.allocate(LateFaults::channel_count * sizeof(abi::Status));
+  if (mailbox_ == nullptr || status_memory_.data() == nullptr)
     fail(name_, " is out of memory");
-  clean_status_.record = new (mailbox_ + mailbox_size) abi::FaultRecord{};
+  faults_.attach(*new (mailbox_ + mailbox_size) LateFaults::Records{});
   reset_status();
   started_ = true;
   ++started_devices;
@@ -79,14 +81,36 @@ void Device::start() {
   });
 }
 
-void Device::reset_status() { backend().upload(status_memory_.data(), &clean_status_, sizeof clean_status_); }
+std::byte* Device::status() const { return status_memory_.data() + (faults_.claimed().number * sizeof(abi::Status)); }
+
+void Device::reset_status() {
+  LateFaults::Channel& channel = faults_.claimed();
+  const abi::Status clean{.record = channel.record,
+                          .output_capacity = output_memory_.data() != nullptr ? output_capacity : 0,
+                          .output = reinterpret_cast<abi::OutputPiece*>(output_memory_.data())};
+  channel.needs_reset = true; // In case the copy fails.
+  backend().upload(status(), &clean, sizeof clean);
+  channel.needs_reset = false;
+}
+
+const void* Device::begin_launch() {
+  while (faults_.claim() == nullptr)
+    wait();
+  if (faults_.claimed().needs_reset)
+    reset_status();
+  launch_writes_.clear();
+  return status();
+}
 
 void Device::finish() {
   const std::scoped_lock lock(mutex_);
   if (!started_)
     return;
   wait();
-  collect_fault();
+  if (!is_exiting())
+    collect_fault();
+  else if (const std::string* unheard = faults_.unheard())
+    fail(*unheard);
 }
 
 BoundKernel& Device::bind(const Program& program, std::size_t site) {
@@ -143,13 +167,21 @@ void Device::run(const KernelLaunch& request) {
   backend_->mark();
 }
 
+void Device::note_launch(const BoundKernel& kernel, Outlook outlook) {
+  if (outlook.may_fault || outlook.is_awaited)
+    faults_.take_claimed();
+  if (!outlook.is_awaited && faults_.may_fault())
+    for (const HostRange memory : launch_writes_)
+      faults_.note_write(memory);
+  allocator_.note_work();
+  count_launch(id_, *kernel.plan, *kernel.site);
+}
+
 void Device::launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
   limit_timed();
   release_held();
-  may_fault_ |= outlook.may_fault;
-  allocator_.note_work();
   issue(request, kernel, outlook.is_awaited);
-  count_launch(id_, *kernel.plan, *kernel.site);
+  note_launch(kernel, outlook);
 }
 
 void Device::hold(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
@@ -159,9 +191,7 @@ void Device::hold(const KernelLaunch& request, const BoundKernel& kernel, Outloo
   }
   held_blocks_.insert(held_blocks_.end(), request.block.begin(), request.block.end());
   held_.push_back({.kernel = &kernel, .code = &request.kernel, .domain = request.domain, .geometry = request.geometry});
-  may_fault_ |= outlook.may_fault;
-  allocator_.note_work();
-  count_launch(id_, *kernel.plan, *kernel.site);
+  note_launch(kernel, outlook);
 }
 
 void Device::replace_held(const KernelLaunch& request, const BoundKernel& fused, bool is_awaited) {
@@ -205,7 +235,10 @@ void Device::issue(const KernelLaunch& request, const BoundKernel& kernel, bool 
 void Device::wait() {
   const Clock::time_point start = profile_ != nullptr ? Clock::now() : Clock::time_point();
   backend().wait();
-  may_fault_ = false;
+  faults_.gather([](const abi::FaultRecord& record) {
+    const auto& kernel = *std::bit_cast<const BoundKernel*>(record.kernel);
+    return describe_fault(record, *kernel.plan, *kernel.site, "failed");
+  });
   allocator_.note_finish();
   if (timed_.empty())
     return;
@@ -244,6 +277,7 @@ void Device::upload(std::byte* to, HostRange from, Label label, bool is_idle) {
 }
 
 void Device::download(HostRange to, const std::byte* from, Label label) {
+  depend_on(HostRange::at(from, to.size()));
   if (!timed_.empty())
     wait(); // So that the timeline shows the two apart.
   const Clock::time_point start = Clock::now();
@@ -251,6 +285,12 @@ void Device::download(HostRange to, const std::byte* from, Label label) {
   allocator_.note_finish();
   count_copy(id_, Direction::to_host, to.size(), label);
   record_copy(Profile::Kind::to_host, to.size(), label, start);
+}
+
+void Device::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  depend_on(HostRange::at(from, bytes));
+  backend().copy(to, from, bytes);
+  faults_.note_write(HostRange::at(to, bytes));
 }
 
 void Device::start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done) {
@@ -270,25 +310,25 @@ void Device::start_upload(std::byte* to, HostRange from, Label label, std::atomi
 }
 
 void Device::collect_fault() {
-  abi::FaultRecord& shared = *clean_status_.record;
-  if (std::atomic_ref(shared.kernel).load(std::memory_order_acquire) == 0) [[likely]]
-    return;
-  wait(); // The rest of the record may still be on its way.
-  const abi::FaultRecord record = std::exchange(shared, {});
-  reset_status();
-  const auto& kernel = *std::bit_cast<const BoundKernel*>(record.kernel);
-  fail(describe_fault(record, *kernel.plan, *kernel.site, "failed"));
+  if (faults_.has_faulted()) [[unlikely]]
+    wait(); // The rest of the record may still be on its way.
+  if (const std::optional<std::string> message = faults_.collect()) [[unlikely]]
+    fail(*message);
+}
+
+void Device::depend_on(HostRange memory) {
+  if (faults_.is_at_risk_from_others(memory)) [[unlikely]]
+    wait();
+  faults_.inherit(memory);
 }
 
 void Device::reserve_output() {
-  constexpr std::size_t capacity = std::size_t{1} << 20;
   if (output_memory_.data() != nullptr)
     return;
-  output_memory_ = allocator_.allocate(capacity * sizeof(abi::OutputPiece));
+  output_memory_ = allocator_.allocate(output_capacity * sizeof(abi::OutputPiece));
   if (output_memory_.data() == nullptr)
     fail_for_memory(name_, " has no memory left for a kernel's output");
-  clean_status_.output = reinterpret_cast<abi::OutputPiece*>(output_memory_.data());
-  clean_status_.output_capacity = capacity;
+  faults_.reset_all_channels();
   reset_status();
 }
 

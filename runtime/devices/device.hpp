@@ -4,6 +4,7 @@
 #include "core/traffic.hpp"
 #include "devices/allocator.hpp"
 #include "devices/backend.hpp"
+#include "devices/late_faults.hpp"
 #include "devices/worker.hpp"
 
 #include <ferry/abi/kernel.hpp>
@@ -73,7 +74,7 @@ public:
 
   /// Starts the device if need be. Everything below needs the lock.
   [[nodiscard]] std::unique_lock<std::mutex> acquire();
-  /// Waits for the device if it has started, and fails with its fault if it has one.
+  /// Waits for the device if it has started, and collects a fault. In `exit`, it takes any that no thread has heard of.
   void finish();
 
   /// Once the work that was handed to another thread is done.
@@ -112,12 +113,25 @@ public:
   }
 
   void wait();
-  /// Whether a kernel since the last wait may yet fault.
-  [[nodiscard]] bool may_fault() const { return may_fault_; }
+  /// Whether a kernel of the calling thread's since the last wait may yet fault.
+  [[nodiscard]] bool may_fault() const { return faults_.may_fault(); }
+  /// Fails if a kernel of the calling thread's has faulted so far, or one whose results it depends on. Otherwise it
+  /// does not wait.
+  void collect_fault();
+  /// The calling thread is about to use this part of the device's memory. If another thread's fault has spoiled that,
+  /// `collect_fault` says so. Launches, `download` and `copy` call this themselves.
+  void depend_on(HostRange memory);
+
+  /// Begins a launch of the calling thread's. Returns the device's address of the `abi::Status` that it reports to.
+  const void* begin_launch();
+  /// That launch may write this part of the device's memory.
+  void will_write(HostRange memory) { launch_writes_.push_back(memory); }
 
   /// Copies of users' data, which are counted. `is_idle` says that no work so far needs the memory at `to`.
   void upload(std::byte* to, HostRange from, Label label, bool is_idle = false);
   void download(HostRange to, const std::byte* from, Label label);
+  /// Within the device's memory. The ranges do not overlap.
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes);
   /// Returns at once, and sets `done` later if the copy succeeds. The memory must stay as it is until then, or until
   /// `await_uploads`.
   void start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done);
@@ -127,18 +141,16 @@ public:
   static constexpr std::size_t mailbox_size = 16 << 10;
   [[nodiscard]] std::byte* mailbox() const { return mailbox_; }
 
-  /// The device's address of its `abi::Status`.
-  [[nodiscard]] const void* status() const { return status_memory_.data(); }
-  /// Fails with the first fault since the last call, if a kernel has had one so far. It does not wait otherwise.
-  void collect_fault();
-
   /// Makes room for a kernel's `printf` calls, and prints them once it has finished.
   void reserve_output();
   void print_output(const abi::Plan& plan);
 
 private:
   void start();
+  /// These two are of the latest launch's channel.
+  [[nodiscard]] std::byte* status() const;
   void reset_status();
+  void note_launch(const BoundKernel& kernel, Outlook outlook);
   void find_fusion(const Program& program, std::size_t site, BoundKernel& kernel);
   void issue(const KernelLaunch& request, const BoundKernel& kernel, bool is_awaited);
   void issue_held();
@@ -151,14 +163,14 @@ private:
   std::string name_;
   std::mutex mutex_;
   bool started_ = false;
-  bool may_fault_ = false;
   Profile* profile_ = nullptr;
   std::vector<const BoundKernel*> timed_; ///< Each has two of the backend's marks.
   std::byte* mailbox_ = nullptr;
+  LateFaults faults_;
+  std::vector<HostRange> launch_writes_;
   Allocator allocator_;
-  Allocation status_memory_;
+  Allocation status_memory_; ///< One status for each channel.
   Allocation output_memory_;
-  abi::Status clean_status_{};
   std::unordered_map<const abi::CallSite*, BoundKernel> kernels_;
   std::unordered_map<const abi::Fusion*, BoundFusion> fusions_;
   std::vector<HeldLaunch> held_;

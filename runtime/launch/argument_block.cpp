@@ -28,7 +28,7 @@ std::uint64_t ArgumentBlock::distance_of(const abi::Value& value) const {
   return pointer_at(reach.objects[reached.leaf->object] + value.offset) - reached.host.begin;
 }
 
-std::uint64_t ArgumentBlock::word_for(const abi::Value& value) const {
+std::uint64_t ArgumentBlock::word_for(const abi::Value& value, const void* status) const {
   switch (value.kind) {
   case abi::ValueKind::identity:
     return device_address({.begin = reach.objects[value.source],
@@ -50,7 +50,7 @@ std::uint64_t ArgumentBlock::word_for(const abi::Value& value) const {
   case abi::ValueKind::partials:
     return reinterpret_cast<std::uintptr_t>(partials);
   case abi::ValueKind::status:
-    return reinterpret_cast<std::uintptr_t>(device.status());
+    return reinterpret_cast<std::uintptr_t>(status);
   case abi::ValueKind::tag:
     return reinterpret_cast<std::uintptr_t>(&kernel);
   case abi::ValueKind::stack_limit:
@@ -61,26 +61,41 @@ std::uint64_t ArgumentBlock::word_for(const abi::Value& value) const {
   return 0;
 }
 
-void ArgumentBlock::store(const abi::Value& value, std::byte* to) const {
-  if (value.kind != abi::ValueKind::bytes) {
-    const std::uint64_t word = word_for(value);
-    std::memcpy(to, &word, sizeof word);
-    return;
-  }
+void ArgumentBlock::store_bytes(const abi::Value& value, std::byte* to) const {
   const HostRange host = range_of(value, reach);
   const Resident* resident =
       value.borrowed ? immortal<Residency>().find(
                            device, {.host = host, .writes = false, .label = {.name = &value.name, .site = kernel.site}})
                      : nullptr;
-  if (resident != nullptr && (resident->dirty || !resident->has_host_copy()))
-    device.backend().download(to, resident->mirror.translate(host.begin), host.size()); // An earlier kernel's result.
-  else
+  if (resident == nullptr || (!resident->dirty && resident->has_host_copy())) {
     std::memcpy(to, host.data(), host.size());
+    return;
+  }
+  const std::byte* result = resident->mirror.translate(host.begin); // Of an earlier kernel.
+  device.depend_on(HostRange::at(result, host.size()));
+  device.backend().download(to, result, host.size());
 }
 
 void ArgumentBlock::fill(std::span<std::uint64_t> block) const {
-  for (const abi::Value& value : kernel.plan->values)
-    store(value, reinterpret_cast<std::byte*>(block.data()) + value.position);
+  const void* status = device.begin_launch();
+  for (const ReachedLeaf& reached : reach.leaves) {
+    if (!reached.leaf->accessed || reached.device == nullptr || reached.host.size() == 0)
+      continue;
+    const HostRange memory = HostRange::at(reached.device, reached.host.size());
+    device.depend_on(memory);
+    if (reached.leaf->written)
+      device.will_write(memory);
+  }
+  for (const abi::Value& value : kernel.plan->values) {
+    std::byte* to = reinterpret_cast<std::byte*>(block.data()) + value.position;
+    if (value.kind == abi::ValueKind::bytes) {
+      store_bytes(value, to);
+    } else {
+      const std::uint64_t word = word_for(value, status);
+      std::memcpy(to, &word, sizeof word);
+    }
+  }
+  device.collect_fault();
 }
 
 } // namespace ferry::runtime

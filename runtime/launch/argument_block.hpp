@@ -21,14 +21,15 @@ struct ArgumentBlock {
   const std::byte* partials;
   std::uint64_t stack_limit;
 
+  /// It begins the launch, and fails if a fault has spoiled what that uses.
   void fill(std::span<std::uint64_t> block) const;
 
 private:
   [[nodiscard]] std::uintptr_t device_address(HostRange host) const;
   [[nodiscard]] std::uintptr_t address_of(const ReachedLeaf& reached) const;
   [[nodiscard]] std::uint64_t distance_of(const abi::Value& value) const;
-  [[nodiscard]] std::uint64_t word_for(const abi::Value& value) const;
-  void store(const abi::Value& value, std::byte* to) const;
+  [[nodiscard]] std::uint64_t word_for(const abi::Value& value, const void* status) const;
+  void store_bytes(const abi::Value& value, std::byte* to) const;
 };
 
 } // namespace ferry::runtime

@@ -37,6 +37,10 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
     place_within(leaves, group.host, mirror.translate(group.host.begin));
   }
 
+  for (const ReachedLeaf& reached : leaves)
+    device.depend_on(HostRange::at(reached.device, reached.host.size()));
+  device.collect_fault();
+
   stream = device.backend().stream();
   call->entered = device.backend().enter();
   for (Resident* resident : written)

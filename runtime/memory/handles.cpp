@@ -65,6 +65,7 @@ void copy_out(Resident& source, HostRange to, HostRange from, Label label) {
   Device& device = source.mirror.device();
   const auto lock = device.acquire();
   source.prepare();
+  device.depend_on(HostRange::at(source.mirror.translate(from.begin), to.size()));
   if (device.may_fault())
     device.wait();
   device.collect_fault();
@@ -138,6 +139,8 @@ void release(abi::Staging* staging, bool unwinding) {
       resident->mirror.download(resident->mirror.host());
     else if (resident->kind >= Resident::Kind::lent_read_only && !is_exiting())
       device.wait(); // Its owner may free it next.
+    if (resident->kind == Resident::Kind::lent && resident->dirty)
+      device.depend_on(resident->mirror.host());
     hands_back |= resident->dirty && resident->kind != Resident::Kind::buffer;
   }
   if (hands_back && !unwinding)
@@ -183,7 +186,7 @@ void copy(HostRange to, HostRange from, abi::Place place) {
     source->prepare();
     target->prepare();
     target->mark_written();
-    device.backend().copy(target->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
+    device.copy(target->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
   } else {
     std::vector<std::byte> between(std::min<std::size_t>(to.size(), 32 << 20));
     for (std::size_t done = 0; done < to.size(); done += between.size()) {
