@@ -1,6 +1,7 @@
 // The exported functions of ferry/abi/runtime.hpp. No exception crosses them.
 
 #include "core/failure.hpp"
+#include "core/own_stack.hpp"
 #include "core/process.hpp"
 #include "core/traffic.hpp"
 #include "devices/registry.hpp"
@@ -30,7 +31,7 @@ const char* remember(const char* prefix, const char* message) {
 const char* guarded(const auto& work) noexcept {
   try {
     refuse_if_forked();
-    work();
+    on_own_stack(work);
     return nullptr;
   } catch (const runtime::Failure& failure) {
     return remember("", failure.message.c_str());

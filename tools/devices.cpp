@@ -48,10 +48,16 @@ void report_device(abi::DeviceId id, std::unique_ptr<Backend> backend, std::span
   if (programs.empty())
     std::cout << "    ready\n";
   for (const Program& program : programs) {
-    if (const Image* image = device.backend().image_for(program))
-      std::cout << "    runs " << program.source << " from its " << image->arch << ' ' << image->form() << '\n';
-    else
-      unusable(device.obstacle_for(program));
+    const Program* const alone = &program;
+    std::string obstacle = device.obstacle_for(program);
+    if (obstacle.empty())
+      obstacle = device.obstacle_on_trial({&alone, 1});
+    if (!obstacle.empty()) {
+      unusable(obstacle);
+      continue;
+    }
+    const Image& image = *device.backend().load_image(program);
+    std::cout << "    runs " << program.source << " from its " << image.arch << ' ' << image.form() << '\n';
   }
 }
 
@@ -64,13 +70,7 @@ void report_nvidia(std::span<const Program> programs) {
       unusable("a GPU is fitted, so install NVIDIA's driver, or give the container the GPU (docker run --gpus all)");
     return;
   }
-  int version = 0;
-  int (*const ask_version)(int*) = Symbol(library, "cuDriverGetVersion");
-  ask_version(&version);
-  std::cout << "  NVIDIA's driver, for CUDA " << version / 1000 << '.' << version % 1000 / 10 << '\n';
-  if (constexpr int oldest = 11080; version != 0 && version < oldest)
-    unusable("Ferry's PTX needs CUDA 11.8, so upgrade the driver to 520 or later");
-
+  std::cout << "  NVIDIA's driver, for CUDA " << spell_cuda_version(cuda_version(library)) << '\n';
   Discovery found = discover_cuda();
   for (const std::string& obstacle : found.obstacles)
     unusable(obstacle);

@@ -9,6 +9,9 @@ namespace ferry::runtime {
 struct Failure {
   std::string message;
   bool lacks_memory = false; ///< A device was full, and nothing has changed, so the call may be tried again.
+
+  /// The message without its prefix, to go inside another.
+  [[nodiscard]] std::string reason() const { return message.substr(message.find(' ') + 1); }
 };
 
 std::string text(const auto&... parts) {

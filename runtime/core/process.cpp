@@ -1,6 +1,7 @@
 #include "core/process.hpp"
 
 #include "core/failure.hpp"
+#include "core/own_stack.hpp"
 
 #include <cxxabi.h>
 #include <pthread.h>
@@ -21,7 +22,7 @@ void run_exit_work(void* owned) {
   exiting = true;
   try {
     if (!forked)
-      (*work)();
+      on_own_stack(*work);
   } catch (const Failure& failure) {
     die(failure.message.c_str());
   }

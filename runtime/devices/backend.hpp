@@ -1,10 +1,13 @@
 // What the runtime needs from one device.
 #pragma once
 
+#include "core/failure.hpp"
 #include "core/profile.hpp"
 #include "core/program.hpp"
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <memory>
 #include <span>
 #include <utility>
@@ -57,6 +60,9 @@ public:
   /// The best of a program's images for this device, or null.
   [[nodiscard]] virtual const Image* image_for(const Program& program) const = 0;
 
+  /// Has the device take the best of a program's images that it will, and fails if it refuses all. It may come first.
+  virtual const Image* load_image(const Program& program) { return image_for(program); }
+
   virtual void start() = 0;
   /// Null if memory is short.
   virtual void* allocate(std::size_t bytes) = 0;
@@ -71,7 +77,11 @@ public:
   virtual void upload_ahead(void* to, const void* from, std::size_t bytes) { upload(to, from, bytes); }
   /// Within the device's memory. The ranges do not overlap.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-  virtual void zero(void* memory, std::size_t bytes) = 0;
+  virtual void zero(void* memory, std::size_t bytes) {
+    const std::vector<std::byte> zeros(std::min<std::size_t>(bytes, 1 << 20));
+    for (std::size_t done = 0; done < bytes; done += zeros.size())
+      upload(static_cast<std::byte*>(memory) + done, zeros.data(), std::min(zeros.size(), bytes - done));
+  }
 
   virtual LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) = 0;
   /// Unless there is a stream, it returns when the kernel has finished.
@@ -91,11 +101,24 @@ public:
   /// During `exit`, while the libraries that `start` opened still work.
   virtual void retire() {}
 
+  /// The program may reset a device, which takes all its memory, the shared kind too. Only a look finds that out.
+  virtual void look_for_reset() {}
+  [[nodiscard]] bool was_reset() const { return was_reset_.load(std::memory_order_relaxed); }
+  void refuse_if_reset() const {
+    if (was_reset()) [[unlikely]]
+      fail("the program has reset the ", model(),
+           ", and all that Ferry had there is gone: ", "call cudaDeviceReset only after Ferry's last use of it");
+  }
+
   /// Notes when the device reaches this point of its work. `take_marks` follows a wait.
   virtual void mark() { marks_.push_back(Clock::now()); }
   virtual std::vector<Clock::time_point> take_marks() { return std::exchange(marks_, {}); }
 
+protected:
+  void note_reset() { was_reset_ = true; }
+
 private:
+  std::atomic<bool> was_reset_ = false;
   std::vector<Clock::time_point> marks_;
 };
 

@@ -1,12 +1,12 @@
 // The CPU devices: libomptarget's host plugin, which calls a kernel's entry once and leaves the threads to Ferry.
 
+#include "core/own_stack.hpp"
 #include "core/process.hpp"
 #include "devices/omp_backend.hpp"
 #include "devices/thread_pool.hpp"
 
 #include <ferry/abi/kernel.hpp>
 
-#include <elf.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -83,23 +83,12 @@ struct Spread : abi::CpuLaunch {
   }
 };
 
-/// libomptarget's numbers for the CPU devices. The header of a shared object is enough to make it show them.
+/// libomptarget's numbers for the CPU devices.
 struct HostDevices {
   HostDevices() {
-    static constexpr Elf64_Ehdr header = {
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_DYN,
-#ifdef __aarch64__
-        .e_machine = EM_AARCH64,
-#else
-        .e_machine = EM_X86_64,
-#endif
-        .e_version = EV_CURRENT,
-        .e_ehsize = sizeof(Elf64_Ehdr)};
-    const std::vector<std::string> names =
-        immortal<OmpTarget>().bring_up({reinterpret_cast<const char*>(&header), sizeof header});
+    const std::vector<std::string> names = immortal<OmpTarget>().bring_up(bare_elf_header(ET_DYN, EM_X86_64));
     for (std::size_t number = 0; number < names.size(); ++number)
-      if (!names[number].starts_with("CUDA") && !names[number].starts_with("AMDGPU"))
+      if (OmpTarget::is_host(names[number]))
         numbers.push_back(static_cast<int>(number));
     if (numbers.size() < cpu_devices)
       fail("libomptarget has no plugin for this machine's processor");
@@ -133,7 +122,7 @@ public:
     omp().load(number(), program);
     if (!std::exchange(has_loaded_, true))
       run_before_exit([this] { load_everything(); });
-    constexpr std::uint64_t stack_limit = 1 << 20; // Half of the smallest default for a thread's stack.
+    constexpr std::uint64_t stack_limit = 1 << 20; // Well within the stack that `on_own_stack` gives.
     return {.program = &program, .symbol = symbol, .max_threads = max_block_threads, .stack_limit = stack_limit};
   }
 
@@ -144,7 +133,7 @@ public:
                   &request,
                   request.block.data()};
     auto slot = reinterpret_cast<std::uint64_t>(&spread);
-    omp().launch(number(), request.kernel, {}, {&slot, 1});
+    on_own_stack([&] { omp().launch(number(), request.kernel, {}, {&slot, 1}); });
   }
 
 private:

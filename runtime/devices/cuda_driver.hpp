@@ -11,15 +11,16 @@ namespace ferry::runtime {
 struct CudaDriver {
   using Result = int;
   using Handle = void*;
-  using Uuid = std::array<unsigned char, 16>;
 
-  static constexpr Result shut_down = 4, no_device = 100;
+  static constexpr const char* soname = "libcuda.so.1";
+  static constexpr Result invalid_value = 1, out_of_memory = 2, shut_down = 4, no_device = 100;
+  static constexpr Result invalid_context = 201, context_destroyed = 709;
   static constexpr int multiprocessors = 16, threads_per_multiprocessor = 39, major = 75, minor = 76; // Of a device.
   static constexpr int max_threads = 0, local_bytes = 3;                                              // Of a function.
   static constexpr int stack_size = 0;                                                                // A limit.
   static constexpr int ptx_input = 1;
   static constexpr unsigned non_blocking = 1, portable = 1, untimed = 2;
-  static constexpr int memory_type = 2, is_managed = 8; // Of a pointer.
+  static constexpr int memory_type = 2, is_managed = 8, device_ordinal = 9; // Of a pointer.
   static constexpr unsigned device_type = 2;
 
   static constexpr int programmatic_serialization = 6; // Of a launch.
@@ -41,10 +42,11 @@ struct CudaDriver {
   Result (*device_count)(int*) = Symbol(library, "cuDeviceGetCount");
   Result (*device)(int*, int) = Symbol(library, "cuDeviceGet");
   Result (*device_name)(char*, int, int) = Symbol(library, "cuDeviceGetName");
-  Result (*device_uuid)(Uuid*, int) = Symbol(library, "cuDeviceGetUuid");
   Result (*device_attribute)(int*, int, int) = Symbol(library, "cuDeviceGetAttribute");
   Result (*device_memory)(std::size_t*, int) = Symbol(library, "cuDeviceTotalMem_v2");
   Result (*retain_context)(Handle*, int) = Symbol(library, "cuDevicePrimaryCtxRetain");
+  Result (*release_context)(int) = Symbol(library, "cuDevicePrimaryCtxRelease_v2");
+  Result (*context_id)(Handle, unsigned long long*) = Symbol(library, "cuCtxGetId");
   Result (*get_context)(Handle*) = Symbol(library, "cuCtxGetCurrent");
   Result (*set_context)(Handle) = Symbol(library, "cuCtxSetCurrent");
   Result (*get_limit)(std::size_t*, int) = Symbol(library, "cuCtxGetLimit");
@@ -57,6 +59,8 @@ struct CudaDriver {
   Result (*fill)(void*, unsigned char, std::size_t, Handle) = Symbol(library, "cuMemsetD8Async");
   Result (*synchronize_context)() = Symbol(library, "cuCtxSynchronize");
   Result (*pointer_attributes)(unsigned, const int*, void**, const void*) = Symbol(library, "cuPointerGetAttributes");
+  Result (*allocate)(void**, std::size_t) = Symbol(library, "cuMemAlloc_v2");
+  Result (*free)(void*) = Symbol(library, "cuMemFree_v2");
   Result (*allocate_pinned)(void**, std::size_t, unsigned) = Symbol(library, "cuMemHostAlloc");
   Result (*pin)(void*, std::size_t, unsigned) = Symbol(library, "cuMemHostRegister_v2");
   Result (*unpin)(void*) = Symbol(library, "cuMemHostUnregister");
@@ -92,6 +96,14 @@ struct CudaDriver {
     return type == device_type && managed == 0 ? Memory::device : Memory::shared;
   }
 
+  /// Of the GPU that has the memory; negative if none has.
+  [[nodiscard]] int ordinal_of(const void* address) const {
+    int ordinal = -1;
+    void* answer = &ordinal;
+    pointer_attributes(1, &device_ordinal, &answer, address);
+    return ordinal;
+  }
+
   /// `attempt` completes "could not ...".
   void check(Result result, const char* attempt) const {
     if (result != 0) [[unlikely]]
@@ -99,25 +111,26 @@ struct CudaDriver {
   }
 };
 
-/// Makes a context current, and puts back the one that the program's own CUDA code had.
+/// Makes a context current, and puts back the one that the program's own CUDA code had, or that it had none.
 class ContextGuard {
 public:
-  ContextGuard(const CudaDriver& driver, CudaDriver::Handle context) : driver_(driver), context_(context) {
-    driver.get_context(&previous_);
-    if (previous_ != context)
+  /// Once the driver has shut down, it does nothing.
+  ContextGuard(const CudaDriver& driver, CudaDriver::Handle context) : driver_(driver) {
+    has_changed_ = driver.get_context(&previous_) == 0 && previous_ != context;
+    if (has_changed_)
       driver.check(driver.set_context(context), "enter its context");
   }
   ContextGuard(const ContextGuard&) = delete;
   ContextGuard& operator=(const ContextGuard&) = delete;
   ~ContextGuard() {
-    if (previous_ != context_ && previous_ != nullptr)
+    if (has_changed_)
       driver_.set_context(previous_);
   }
 
 private:
   const CudaDriver& driver_;
-  CudaDriver::Handle context_;
   CudaDriver::Handle previous_ = nullptr;
+  bool has_changed_;
 };
 
 } // namespace ferry::runtime

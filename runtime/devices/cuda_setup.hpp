@@ -1,12 +1,17 @@
-// Opens NVIDIA's driver on machines and in containers as they come, and says what to do when it does not start.
+// Opens NVIDIA's driver, finds its GPUs, and says what to do when it does not start.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace ferry::runtime {
 
-/// Opens libcuda.so.1, and makes it what libomptarget gets for "libcuda.so". Null if there is no driver.
+/// Null if there is no driver.
 void* open_cuda_driver();
+
+/// Such as 12040, which is spelt "12.4". Zero if the driver does not say.
+int cuda_version(void* driver);
+std::string spell_cuda_version(int version);
 
 /// The way out of a failure of `cuInit`.
 std::string_view advice_for_cuda_error(int result);

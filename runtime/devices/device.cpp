@@ -1,5 +1,6 @@
 #include "devices/device.hpp"
 
+#include "core/blocked_signals.hpp"
 #include "core/failure.hpp"
 #include "core/process.hpp"
 #include "core/settings.hpp"
@@ -55,14 +56,31 @@ std::string Device::obstacle_for(const Program& program) const {
               program.architectures(), ": add ", backend_->architecture(), " to -fplugin-arg-ferry-arch");
 }
 
+std::string Device::obstacle_on_trial(std::span<const Program* const> programs) try {
+  const std::scoped_lock lock(mutex_);
+  const BlockedSignals blocked;
+  if (started_)
+    backend_->look_for_reset();
+  for (const Program* program : programs)
+    backend_->load_image(*program);
+  if (!started_)
+    start();
+  return {};
+} catch (const Failure& failure) {
+  return text(name_, ": ", failure.reason());
+}
+
 std::unique_lock<std::mutex> Device::acquire() {
   std::unique_lock lock(mutex_);
-  if (!started_)
+  if (started_)
+    backend_->look_for_reset();
+  else
     start();
   return lock;
 }
 
 void Device::start() {
+  const BlockedSignals blocked;
   profile_ = Profile::active();
   backend_->start();
   if (mailbox_ == nullptr)
@@ -94,6 +112,7 @@ void Device::reset_status() {
 }
 
 const void* Device::begin_launch() {
+  backend_->refuse_if_reset();
   while (faults_.claim() == nullptr)
     wait();
   if (faults_.claimed().needs_reset)
@@ -106,11 +125,10 @@ void Device::finish() {
   const std::scoped_lock lock(mutex_);
   if (!started_)
     return;
+  backend_->look_for_reset();
   wait();
-  if (!is_exiting())
-    collect_fault();
-  else if (const std::string* unheard = faults_.unheard())
-    fail(*unheard);
+  if (const std::optional<std::string> message = is_exiting() ? faults_.unheard() : faults_.collect())
+    fail(*message);
 }
 
 BoundKernel& Device::bind(const Program& program, std::size_t site) {
@@ -144,19 +162,23 @@ void Device::find_fusion(const Program& program, std::size_t site, BoundKernel& 
   }
 }
 
-const LoadedKernel& Device::load(const Program& program, BoundFusion& fusion) {
-  LoadedKernel& loaded = fusion.whole.variants.front();
-  if (loaded.program == nullptr)
-    loaded = backend_->load(program, fusion.symbol, fusion.record->plan);
+const LoadedKernel& Device::load(LoadedKernel& loaded, const Program& program, std::size_t symbol,
+                                 const abi::Plan& plan) {
+  if (loaded.program == nullptr) [[unlikely]] {
+    const BlockedSignals blocked;
+    loaded = backend_->load(program, symbol, plan);
+  }
   return loaded;
+}
+
+const LoadedKernel& Device::load(const Program& program, BoundFusion& fusion) {
+  return load(fusion.whole.variants.front(), program, fusion.symbol, fusion.record->plan);
 }
 
 const LoadedKernel& Device::load(const Program& program, BoundKernel& kernel, abi::Variant variant) {
   const auto position = static_cast<std::size_t>(variant);
-  LoadedKernel& loaded = kernel.variants.at(position);
-  if (loaded.program == nullptr)
-    loaded = backend_->load(program, (kernel.variants.size() * kernel.site->plan) + position, *kernel.plan);
-  return loaded;
+  return load(kernel.variants.at(position), program, (kernel.variants.size() * kernel.site->plan) + position,
+              *kernel.plan);
 }
 
 void Device::run(const KernelLaunch& request) {
@@ -233,6 +255,8 @@ void Device::issue(const KernelLaunch& request, const BoundKernel& kernel, bool 
 }
 
 void Device::wait() {
+  if (backend_->was_reset()) // Whoever wants its results gets the error.
+    return;
   const Clock::time_point start = profile_ != nullptr ? Clock::now() : Clock::time_point();
   backend().wait();
   faults_.gather([](const abi::FaultRecord& record) {
@@ -310,6 +334,7 @@ void Device::start_upload(std::byte* to, HostRange from, Label label, std::atomi
 }
 
 void Device::collect_fault() {
+  backend_->refuse_if_reset();
   if (faults_.has_faulted()) [[unlikely]]
     wait(); // The rest of the record may still be on its way.
   if (const std::optional<std::string> message = faults_.collect()) [[unlikely]]

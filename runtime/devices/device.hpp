@@ -69,6 +69,9 @@ public:
   /// Why the device cannot run a program's kernels; empty if it can.
   [[nodiscard]] std::string obstacle_for(const Program& program) const;
 
+  /// Starts the device with programs that it has code for, and says why if that fails. It takes the lock itself.
+  std::string obstacle_on_trial(std::span<const Program* const> programs);
+
   /// Fails if the program has no code for this device. It takes the lock itself.
   BoundKernel& bind(const Program& program, std::size_t site);
 
@@ -151,6 +154,7 @@ private:
   [[nodiscard]] std::byte* status() const;
   void reset_status();
   void note_launch(const BoundKernel& kernel, Outlook outlook);
+  const LoadedKernel& load(LoadedKernel& loaded, const Program& program, std::size_t symbol, const abi::Plan& plan);
   void find_fusion(const Program& program, std::size_t site, BoundKernel& kernel);
   void issue(const KernelLaunch& request, const BoundKernel& kernel, bool is_awaited);
   void issue_held();

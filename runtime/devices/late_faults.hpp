@@ -61,7 +61,9 @@ public:
   /// The first of the gathered faults that the thread is to hear of. It stands for the others too.
   std::optional<std::string> collect();
   /// One that no thread has heard of.
-  [[nodiscard]] const std::string* unheard() const { return unheard_.empty() ? nullptr : &unheard_.front().message; }
+  [[nodiscard]] std::optional<std::string> unheard() const {
+    return unheard_.empty() ? std::nullopt : std::optional(unheard_.front().message);
+  }
 
 private:
   struct Fault {

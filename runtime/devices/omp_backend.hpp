@@ -7,7 +7,7 @@
 
 namespace ferry::runtime {
 
-/// The base of every device: memory, copies and launches through libomptarget, all of them blocking.
+/// The base of the CPU's and AMD's devices: memory, copies and launches through libomptarget, all of them blocking.
 class OmpBackend : public Backend {
 public:
   void* allocate(std::size_t bytes) override { return omp().allocate(number_, bytes); }
@@ -17,13 +17,6 @@ public:
   void download(void* to, const void* from, std::size_t bytes) override { omp().download(number_, to, from, bytes); }
   void copy(void* to, const void* from, std::size_t bytes) override { omp().copy(number_, to, from, bytes); }
   void wait() override {}
-
-  /// `omp_target_memset` would allocate as much again on the host.
-  void zero(void* memory, std::size_t bytes) override {
-    const std::vector<std::byte> zeros(std::min<std::size_t>(bytes, 1 << 20));
-    for (std::size_t done = 0; done < bytes; done += zeros.size())
-      upload(static_cast<std::byte*>(memory) + done, zeros.data(), std::min(zeros.size(), bytes - done));
-  }
 
   void launch(const KernelLaunch& request) override {
     omp().launch(number_, request.kernel, request.geometry, request.block);

@@ -1,6 +1,7 @@
 #include "devices/omptarget.hpp"
 
 #include "core/shared_library.hpp"
+#include "devices/omptarget_library.hpp"
 
 #include <link.h>
 #include <unistd.h>
@@ -35,6 +36,12 @@ struct BinaryDescriptor {
   OffloadEntry *entries_begin, *entries_end;
 };
 
+/// libomptarget parses it at each launch. With none it parses a longer one, on the heap.
+struct SourceLocation {
+  std::array<std::int32_t, 4> reserved{};
+  const char* text = ";;;0;0;;";
+};
+
 struct KernelArguments {
   std::uint32_t version = 3;
   std::uint32_t count = 0;
@@ -64,14 +71,6 @@ constexpr SlotTable filled(std::int64_t value) {
 constexpr SlotTable slot_sizes = filled(sizeof(std::uint64_t));
 constexpr SlotTable slot_types = filled(0x120); // A kernel parameter, passed by value.
 
-void* open_library() {
-  constexpr const char* soname = "libomptarget.so.22.1";
-  for (const std::string& path : {std::string(soname), text(FERRY_LLVM_LIBRARY_DIR "/", soname)})
-    if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL))
-      return library;
-  fail("cannot open libomptarget (Debian's liboffload-22 has it): ", dlerror());
-}
-
 /// The host plugin loads each image from a file that it never deletes, and LLVM unloads the images early in `exit`.
 void adopt_host_images() {
   std::vector<std::string> files;
@@ -89,8 +88,16 @@ void adopt_host_images() {
 
 } // namespace
 
+Elf64_Ehdr bare_elf_header(Elf64_Half type, Elf64_Half machine) {
+  return {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+          .e_type = type,
+          .e_machine = machine,
+          .e_version = EV_CURRENT,
+          .e_ehsize = sizeof(Elf64_Ehdr)};
+}
+
 struct OmpTarget::Api {
-  void* library = open_library();
+  void* library = open_libomptarget();
   void (*initialize)() = Symbol(library, "__tgt_rtl_init");
   void (*register_images)(BinaryDescriptor*) = Symbol(library, "__tgt_register_lib");
   void (*unregister_images)(BinaryDescriptor*) = Symbol(library, "__tgt_unregister_lib");
@@ -102,7 +109,7 @@ struct OmpTarget::Api {
   void* (*allocate_pinned)(std::size_t, int) = Symbol(library, "llvm_omp_target_alloc_host");
   int (*copy)(void*, const void*, std::size_t, std::size_t, std::size_t, int, int) = Symbol(library,
                                                                                             "omp_target_memcpy");
-  int (*launch)(void*, std::int64_t, std::int32_t, std::int32_t, void*,
+  int (*launch)(SourceLocation*, std::int64_t, std::int32_t, std::int32_t, void*,
                 KernelArguments*) = Symbol(library, "__tgt_target_kernel");
 };
 
@@ -141,18 +148,32 @@ void OmpTarget::unregister_if(const std::function<bool(const Descriptor&)>& unwa
   });
 }
 
+void OmpTarget::register_descriptor(Descriptor& descriptor) {
+  with_only_cuda_devices(cuda_devices_, [&] { api_->register_images(&descriptor.binary); });
+}
+
+void OmpTarget::admit_cuda_device(int device) {
+  const std::scoped_lock lock(mutex_);
+  cuda_devices_.insert(device);
+}
+
+std::vector<std::string> OmpTarget::bring_up(const Elf64_Ehdr& header) {
+  // It is never freed, as no part of a descriptor is.
+  return bring_up({reinterpret_cast<const char*>(new Elf64_Ehdr(header)), sizeof header});
+}
+
 std::vector<std::string> OmpTarget::bring_up(std::string_view elf) {
   const std::scoped_lock lock(mutex_);
   unregister_if([](const Descriptor&) { return true; }); // None has an image for the new devices.
   // With no entries, a descriptor is never loaded, and so stands in no device's way.
   auto& opener = ever_registered_.emplace_back(std::make_shared<Descriptor>(std::vector<std::string>(), std::set{elf}));
-  api_->register_images(&opener->binary);
+  register_descriptor(*opener);
 
-  std::vector<std::string> names(api_->device_count());
-  for (std::size_t device = 0; device < names.size(); ++device)
-    names[device] = api_->unique_name(static_cast<int>(device));
+  names_.resize(api_->device_count());
+  for (std::size_t device = 0; device < names_.size(); ++device)
+    names_[device] = api_->unique_name(static_cast<int>(device));
   pending_.clear();
-  return names;
+  return names_;
 }
 
 void OmpTarget::set_image_source(int device, ImageSource source) {
@@ -165,10 +186,11 @@ void OmpTarget::forget_images(int device) {
   sources_.erase(device);
   const std::map<const Program*, Descriptor*> before = registered_;
   unregister_if([&](const Descriptor& descriptor) { return descriptor.devices.contains(device); });
+  const std::vector<std::string> names = names_;
   lock.unlock();
-  for (const auto& [program, descriptor] : before) // The others may not be able to load them later.
+  for (const auto& [program, descriptor] : before) // The CPU may not be able to load them later.
     for (const int other : descriptor->devices)
-      if (other != device && descriptor->devices.contains(device))
+      if (other != device && descriptor->devices.contains(device) && is_host(names[other]))
         load(other, *program);
 }
 
@@ -186,27 +208,29 @@ void OmpTarget::register_program(const Program& program) {
 
   Descriptor& descriptor = *ever_registered_.emplace_back(std::make_shared<Descriptor>(program.symbols(), elves));
   descriptor.devices = devices;
-  api_->register_images(&descriptor.binary);
+  register_descriptor(descriptor);
   registered_[&program] = &descriptor;
   pending_.merge(devices);
 }
 
-bool OmpTarget::is_ready(int device, const Program* program) const {
-  const auto found = registered_.find(program);
-  return !pending_.contains(device) &&
-         (program == nullptr || (found != registered_.end() && found->second->devices.contains(device)));
+bool OmpTarget::has_image(int device, const Program& program) const {
+  const auto found = registered_.find(&program);
+  return found != registered_.end() && found->second->devices.contains(device);
 }
 
 std::shared_lock<std::shared_mutex> OmpTarget::ready(int device, const Program* program) {
   for (;;) {
-    if (std::shared_lock reading(mutex_); is_ready(device, program))
+    if (std::shared_lock reading(mutex_);
+        !pending_.contains(device) && (program == nullptr || has_image(device, *program)))
       return reading;
     const std::scoped_lock writing(mutex_);
     if (program != nullptr && !sources_.contains(device))
       fail("the process is ending, and this device has shut down: launch on ferry::Device::cpu()");
-    const auto found = registered_.find(program);
-    if (program != nullptr && (found == registered_.end() || !found->second->devices.contains(device)))
+    if (program != nullptr && !has_image(device, *program)) {
       register_program(*program);
+      if (!has_image(device, *program))
+        fail("the device can no longer load the kernels of ", program->source);
+    }
     // A device aborts on a descriptor that has no image for it. Those go, and return at their next launch.
     unregister_if([&](const Descriptor& descriptor) { return !descriptor.devices.contains(device); });
     api_->unique_name(device); // Any use of a device loads its images.
@@ -259,7 +283,8 @@ void OmpTarget::launch(int device, const LoadedKernel& kernel, const Geometry& g
                             .teams = geometry.grid,
                             .threads = geometry.block};
   void* key = registered_.at(kernel.program)->entries[kernel.symbol].address;
-  if (api_->launch(nullptr, device, static_cast<std::int32_t>(geometry.grid[0]),
+  SourceLocation nowhere;
+  if (api_->launch(&nowhere, device, static_cast<std::int32_t>(geometry.grid[0]),
                    static_cast<std::int32_t>(geometry.block[0]), key, &arguments) != 0)
     fail("libomptarget could not launch a kernel of ", kernel.program->source);
 }

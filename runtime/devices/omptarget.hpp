@@ -3,12 +3,16 @@
 
 #include "devices/backend.hpp"
 
+#include <elf.h>
+
 #include <functional>
 #include <map>
 #include <set>
 #include <shared_mutex>
 
 namespace ferry::runtime {
+
+Elf64_Ehdr bare_elf_header(Elf64_Half type, Elf64_Half machine);
 
 class OmpTarget {
 public:
@@ -19,6 +23,11 @@ public:
 
   /// Makes libomptarget start the devices that can run `elf`. Returns the unique names of all its devices, by number.
   std::vector<std::string> bring_up(std::string_view elf);
+  /// A header is enough for the CPU and for NVIDIA's GPUs.
+  std::vector<std::string> bring_up(const Elf64_Ehdr& header);
+  static bool is_host(std::string_view name) { return !name.starts_with("CUDA") && !name.starts_with("AMDGPU"); }
+  /// Takes the driver's number for a GPU. libomptarget starts none of NVIDIA's before this.
+  void admit_cuda_device(int device);
   /// Says how a device gets its images. One that never launches through libomptarget needs none.
   void set_image_source(int device, ImageSource source);
   /// Unregisters the device's images. It launches nothing after that.
@@ -42,12 +51,15 @@ private:
 
   /// A lock under which `device` has nothing left to load, and has `program` if that is given.
   std::shared_lock<std::shared_mutex> ready(int device, const Program* program = nullptr);
-  [[nodiscard]] bool is_ready(int device, const Program* program) const;
+  [[nodiscard]] bool has_image(int device, const Program& program) const;
+  void register_descriptor(Descriptor& descriptor);
   void register_program(const Program& program);
   void unregister_if(const std::function<bool(const Descriptor&)>& unwanted);
 
   const Api* api_;
   std::shared_mutex mutex_;
+  std::vector<std::string> names_;
+  std::set<int> cuda_devices_;
   std::map<int, ImageSource> sources_;
   /// The devices that will try to load every registered descriptor at their next use.
   std::set<int> pending_;

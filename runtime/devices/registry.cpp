@@ -1,11 +1,13 @@
 #include "devices/registry.hpp"
 
+#include "core/blocked_signals.hpp"
 #include "core/failure.hpp"
 #include "core/process.hpp"
 #include "core/settings.hpp"
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 
 namespace ferry::runtime {
 namespace {
@@ -28,14 +30,28 @@ bool runs_some(const Device& device) {
          std::ranges::any_of(all, [&](const Program* program) { return device.obstacle_for(*program).empty(); });
 }
 
-Discovery discover(abi::Family which) {
-  if (which != abi::Family::cuda)
-    return which == abi::Family::amd ? discover_amd(programs()) : discover_cpu();
-  try {
-    return discover_cuda();
-  } catch (const Failure& failure) { // A driver that lacks a function is no reason to refuse the other devices.
-    return {.obstacles = {"NVIDIA's driver is too old or is broken (" + failure.message + ")"}};
+/// Why a GPU does not start, or refuses code that suits it; empty if it works. A driver takes long over PTX, so of the
+/// files that have the same kinds of image only one is tried.
+std::string obstacle_in_practice(Device& device) {
+  if (device.id().family == abi::Family::cpu)
+    return {};
+  std::set<std::string> kinds;
+  std::vector<const Program*> samples;
+  for (const Program* program : programs()) {
+    std::string kind;
+    for (const Image& image : program->images)
+      kind += image.arch + image.form();
+    if (device.obstacle_for(*program).empty() && kinds.insert(kind).second)
+      samples.push_back(program);
   }
+  return device.obstacle_on_trial(samples);
+}
+
+Discovery discover(abi::Family which) {
+  const BlockedSignals blocked;
+  if (which == abi::Family::cuda)
+    return discover_cuda();
+  return which == abi::Family::amd ? discover_amd(programs()) : discover_cpu();
 }
 
 std::string joined(const std::vector<std::string>& obstacles) {
@@ -76,33 +92,42 @@ Device& Registry::choose() {
   if (choice.kind == DeviceChoice::Kind::exact)
     return find(choice.id, choice.origin + ": ");
 
-  // The first device that runs every file's kernels; failing that, the first that runs some.
   std::vector<std::string> passed_over;
-  Device* fallback = nullptr;
+  const auto works = [&](Device& device) {
+    if (std::string obstacle = obstacle_in_practice(device); !obstacle.empty()) {
+      passed_over.push_back(std::move(obstacle));
+      return false;
+    }
+    if (!passed_over.empty())
+      std::fputs(text("ferry: using ", device.name(), joined(passed_over), "\n").c_str(), stderr);
+    return true;
+  };
+
+  // The first device that runs every file's kernels; failing that, the first that runs some.
+  std::vector<Device*> fallbacks;
   for (const abi::Family which : by_preference) {
     if (which == abi::Family::cpu && choice.kind == DeviceChoice::Kind::any_gpu)
       break;
     Family& candidates = family(which);
     passed_over.insert(passed_over.end(), candidates.obstacles.begin(), candidates.obstacles.end());
     for (Device& device : candidates.devices) {
-      const std::string obstacle = first_obstacle(device);
-      if (obstacle.empty()) {
-        if (!passed_over.empty())
-          std::fputs(text("ferry: using ", device.name(), joined(passed_over), "\n").c_str(), stderr);
+      if (const std::string obstacle = first_obstacle(device); !obstacle.empty()) {
+        passed_over.push_back(obstacle);
+        if (runs_some(device))
+          fallbacks.push_back(&device);
+      } else if (works(device)) {
         return device;
       }
-      passed_over.push_back(obstacle);
-      if (fallback == nullptr && runs_some(device))
-        fallback = &device;
       if (which == abi::Family::cpu)
         break; // They are all alike.
     }
   }
-  if (fallback == nullptr && choice.kind == DeviceChoice::Kind::any_gpu)
+  for (Device* device : fallbacks)
+    if (works(*device))
+      return *device;
+  if (choice.kind == DeviceChoice::Kind::any_gpu)
     fail(choice.origin, " asks for a GPU, but there is none that this program can use", joined(passed_over));
-  if (fallback == nullptr)
-    fail("this program has no code for any device here", joined(passed_over));
-  return *fallback;
+  fail("no device here can run this program", joined(passed_over));
 }
 
 Device& Registry::get(const abi::DeviceId* id) {

@@ -1,5 +1,9 @@
 #include "devices/thread_pool.hpp"
 
+#include "core/blocked_signals.hpp"
+#include "core/failure.hpp"
+#include "core/own_stack.hpp"
+
 #include <sched.h>
 
 #include <chrono>
@@ -26,6 +30,7 @@ unsigned usable_cores() {
 ThreadPool::ThreadPool() : ThreadPool(usable_cores()) {}
 
 ThreadPool::ThreadPool(unsigned threads) : shares_(std::max(threads, 1U)) {
+  const BlockedSignals blocked;
   try {
     while (size() < threads)
       workers_.emplace_back([this, thread = size()] { work(thread); });
@@ -54,16 +59,19 @@ void ThreadPool::drain(unsigned thread) {
     std::uint32_t finished = 0;
     for (; const std::optional<std::uint32_t> task = share.take(distance == 0); ++finished)
       (*task_)(*task);
-    if (finished != 0 && unfinished_.fetch_sub(finished) == finished)
+    if (finished != 0 && unfinished_.fetch_sub(finished) == finished && thread != 0) // Only thread 0 waits for it.
       unfinished_.notify_one();
   }
 }
 
-void ThreadPool::work(unsigned thread) {
-  for (std::uint32_t seen = generation_; !stopping_; seen = generation_) {
-    drain(thread);
-    await_change(generation_, seen);
-  }
+void ThreadPool::work(unsigned thread) try {
+  on_own_stack([&] {
+    for (std::uint32_t seen = generation_; !stopping_; seen = generation_) {
+      drain(thread);
+      await_change(generation_, seen);
+    }
+  });
+} catch (const Failure&) { // NOLINT(bugprone-empty-catch): it has no stack, so the other threads take its share.
 }
 
 void ThreadPool::run(std::uint32_t count, const std::function<void(std::uint32_t)>& task) {

@@ -1,5 +1,8 @@
 #include "devices/worker.hpp"
 
+#include "core/blocked_signals.hpp"
+#include "core/own_stack.hpp"
+
 #include <utility>
 
 namespace ferry::runtime {
@@ -17,8 +20,10 @@ Worker::~Worker() {
 
 void Worker::post(std::function<void()> task) {
   constexpr std::size_t capacity = 256;
-  if (!thread_.joinable())
+  if (!thread_.joinable()) {
+    const BlockedSignals blocked;
     thread_ = std::thread([this] { work(); });
+  }
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return tasks_.size() < capacity; });
   tasks_.push_back(std::move(task));
@@ -47,7 +52,7 @@ void Worker::work() {
     const std::function<void()>& task = tasks_.front();
     lock.unlock();
     try {
-      task();
+      on_own_stack(task);
       lock.lock();
     } catch (...) {
       lock.lock();

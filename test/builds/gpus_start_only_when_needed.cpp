@@ -17,7 +17,7 @@
 // CHECK: launched on cuda:0
 //
 // RUN: %{mocked} MOCK_INIT=803 %t launch 2>&1 | FileCheck %s --check-prefix=BROKEN
-// BROKEN: ferry: using cpu:0; NVIDIA's driver does not start: a mock failure ({{.*}}reboot
+// BROKEN: ferry: using cpu:0; NVIDIA's driver does not start: mock error 803 ({{.*}}reboot
 // RUN: mv %t.d/libcuda.so %t.d/libcuda.so.1 && %{mocked} %t launch 2>&1 | FileCheck %s --check-prefix=EMPTY
 // EMPTY: ferry: using cpu:0; NVIDIA's driver is too old or is broken
 #include <ferry/ferry.hpp>

@@ -1,10 +1,11 @@
-// Stands between the runtime and libomptarget, to make a device small or unreliable. For one file of a program.
+// Stands between the runtime and libomptarget or NVIDIA's allocator, to make a device small or unreliable. For one file of a program.
 #pragma once
 
 #include <dlfcn.h>
 
 #include <atomic>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <string_view>
@@ -33,24 +34,43 @@ inline bool fails() {
 
 inline void* (*real_allocate)(std::size_t, int);
 inline void (*real_free)(void*, int);
+inline int (*real_cuda_allocate)(void**, std::size_t);
+inline int (*real_cuda_free)(void*);
 inline int (*real_copy)(void*, const void*, std::size_t, std::size_t, std::size_t, int, int);
 inline int (*real_launch)(void*, std::int64_t, int, int, void*, void*);
 
-inline void* allocate(std::size_t bytes, int device) {
-  if (fails() || bytes > capacity || bytes_allocated() + bytes > capacity)
-    return nullptr;
-  void* block = real_allocate(bytes, device);
+inline bool has_room(std::size_t bytes) {
+  return !fails() && bytes <= capacity && bytes_allocated() + bytes <= capacity;
+}
+
+inline void* note_block(void* block, std::size_t bytes) {
   const std::scoped_lock lock(mutex);
   if (block != nullptr)
     blocks[block] = bytes;
   return block;
 }
 
-inline void free(void* block, int device) {
+inline void* forget_block(void* block) {
   const std::scoped_lock lock(mutex);
   blocks.erase(block);
-  real_free(block, device);
+  return block;
 }
+
+inline void* allocate(std::size_t bytes, int device) {
+  return has_room(bytes) ? note_block(real_allocate(bytes, device), bytes) : nullptr;
+}
+
+inline void free(void* block, int device) { real_free(forget_block(block), device); }
+
+inline int cuda_allocate(void** block, std::size_t bytes) {
+  constexpr int out_of_memory = 2;
+  const int result = has_room(bytes) ? real_cuda_allocate(block, bytes) : out_of_memory;
+  if (result == 0)
+    note_block(*block, bytes);
+  return result;
+}
+
+inline int cuda_free(void* block) { return real_cuda_free(forget_block(block)); }
 
 template <auto& Real, class... Arguments> int unless_failing(Arguments... arguments) {
   return fails() ? -1 : Real(arguments...);
@@ -66,6 +86,13 @@ inline void* intercept(std::string_view name, void* found) {
     return replace(real_allocate, found, allocate);
   if (name == "omp_target_free")
     return replace(real_free, found, free);
+  // libomptarget asks for these two as well, and what it allocates is counted already.
+  const bool is_queued =
+      std::getenv("FERRY_LAUNCH") == nullptr || std::getenv("FERRY_LAUNCH") != std::string_view("blocking");
+  if (name == "cuMemAlloc_v2" && is_queued)
+    return replace(real_cuda_allocate, found, cuda_allocate);
+  if (name == "cuMemFree_v2" && is_queued)
+    return replace(real_cuda_free, found, cuda_free);
   if (name == "omp_target_memcpy")
     return replace(real_copy, found,
                    &unless_failing<real_copy, void*, const void*, std::size_t, std::size_t, std::size_t, int, int>);

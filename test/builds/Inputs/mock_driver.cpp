@@ -1,33 +1,166 @@
-// Stands in for libcuda.so.1, with one GPU whose memory is the host's and whose kernels do nothing.
-// It prints the calls that tests look for. MOCK_INIT is what cuInit returns, and MOCK_SM the GPU's architecture.
-// mock_driver.py adds every other function, as one that succeeds.
+// Stands in for libcuda.so.1, with two like GPUs whose memory is the host's and whose kernels do nothing.
+// It keeps the rules of NVIDIA's manual for contexts, aborts where that leaves the result undefined, and prints the
+// calls that tests look for. mock_driver.py adds every other function, as one that succeeds.
+//
+//   MOCK_INIT     what cuInit returns           MOCK_BUSY           a mask of the GPUs that other processes hold
+//   MOCK_VERSION  the driver's, such as 12040   MOCK_MIG=1          the GPUs are slices of one
+//   MOCK_SM       the GPUs' architecture        MOCK_OLD_CUBINS=1   it knows no cubin but those that it compiles
+//   CUDA_DISABLE_PTX_JIT=1, as in the real one
 #include <elf.h>
+#include <pthread.h>
+#include <signal.h> // NOLINT(modernize-deprecated-headers): for POSIX's functions.
+#include <sys/mman.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 
 namespace {
 
-int setting(const char* name, int otherwise) {
+enum Result : short {
+  success = 0,
+  invalid_value = 1,
+  out_of_memory = 2,
+  not_initialized = 3,
+  deinitialized = 4,
+  unavailable = 46,
+  invalid_image = 200,
+  invalid_context = 201,
+  jit_disabled = 223,
+  invalid_handle = 400,
+  context_destroyed = 709
+};
+
+struct Context {
+  int gpu = 0;
+  int holders = 0;
+  unsigned long long id = 0; ///< Zero while it is not active.
+};
+
+/// A stream, an event, a module or a function.
+struct Object {
+  Context* context;
+  unsigned long long context_id;
+};
+
+struct Block {
+  Context* context;
+  std::size_t bytes;
+  bool is_on_host;
+};
+
+struct Lock {
+  static inline pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  Lock() { pthread_mutex_lock(&mutex); }
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+  ~Lock() { pthread_mutex_unlock(&mutex); }
+};
+
+Result state = not_initialized;
+std::array<Context, 2> primaries = {{{.gpu = 0}, {.gpu = 1}}};
+unsigned long long latest_id = 0;
+std::map<const char*, Block>& blocks = *new std::map<const char*, Block>;
+thread_local Context* current = nullptr;
+
+int setting(const char* name, int otherwise = 0) {
   const char* value = std::getenv(name);
   return value != nullptr ? static_cast<int>(std::strtol(value, nullptr, 10)) : otherwise;
 }
 
-template <class T> int give(T* place, T value) {
+template <class T> Result give(T* place, T value) {
   *place = value;
-  return 0;
+  return success;
 }
 
-int handle(void** place) {
-  static int anything = 0;
-  return give<void*>(place, &anything);
-}
-
-int copy(void* to, const void* from, std::size_t bytes) {
+Result give_bytes(void* to, const void* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
-  return 0;
+  return success;
 }
+
+/// The real one starts threads where this is called, and they inherit the caller's mask.
+void start_threads() {
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  if (sigismember(&blocked, SIGUSR1) == 0)
+    std::puts("driver: a thread that takes signals");
+}
+
+Result check_current() {
+  if (state != success)
+    return state;
+  if (current == nullptr)
+    return invalid_context;
+  return current->id != 0 ? success : context_destroyed;
+}
+
+/// Of a call that takes objects. A null one is the default stream.
+Result check_objects(const Object* first, const Object* second = nullptr) {
+  if (state != success)
+    return state;
+  for (const Object* object : {first, second})
+    if (object != nullptr && object->context_id != object->context->id) {
+      std::fputs("driver: a handle was used after its context was destroyed\n", stderr);
+      std::abort();
+    }
+  if (const Result result = check_current(); result != success)
+    return result;
+  for (const Object* object : {first, second})
+    if (object != nullptr && object->context != current)
+      return invalid_handle;
+  return success;
+}
+
+Result create(Object** made, const Object* parent = nullptr) {
+  const Result result = check_objects(parent);
+  return result != success ? result : give(made, new Object{current, current->id});
+}
+
+Result allocate(void** memory, std::size_t bytes, bool is_on_host) {
+  if (const Result result = check_current(); result != success)
+    return result;
+  *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (*memory == MAP_FAILED)
+    return out_of_memory;
+  const Lock lock;
+  blocks[static_cast<char*>(*memory)] = {current, bytes, is_on_host};
+  return success;
+}
+
+const Block* block_at(const void* address) {
+  const Lock lock;
+  auto at = blocks.upper_bound(static_cast<const char*>(address));
+  if (at == blocks.begin())
+    return nullptr;
+  --at;
+  return address < at->first + at->second.bytes ? &at->second : nullptr;
+}
+
+/// Of a call that takes a stream, and memory of the current GPU's.
+Result check_memory(const void* memory, const Object* stream) {
+  if (const Result result = check_objects(stream); result != success)
+    return result;
+  const Block* block = block_at(memory);
+  return block != nullptr && block->context == current ? success : invalid_value;
+}
+
+Result copy(void* to, const void* from, std::size_t bytes, const void* on_device, const Object* stream) {
+  const Result result = check_memory(on_device, stream);
+  return result != success ? result : give_bytes(to, from, bytes);
+}
+
+void destroy(Context& context) {
+  const Lock lock;
+  context.id = 0;
+  std::erase_if(blocks, [&](const auto& entry) {
+    return entry.second.context == &context &&
+           mprotect(const_cast<char*>(entry.first), entry.second.bytes, PROT_NONE) == 0;
+  });
+}
+
+constexpr Elf64_Addr own_cubin = 1; // In place of an entry point.
 
 } // namespace
 
@@ -35,22 +168,25 @@ int copy(void* to, const void* from, std::size_t bytes) {
 extern "C" {
 int cuInit() {
   std::puts("driver: cuInit");
-  return setting("MOCK_INIT", 0);
+  start_threads();
+  if (const int failure = setting("MOCK_INIT"); failure != 0 || state != not_initialized)
+    return failure != 0 ? failure : state;
+  std::atexit([] { state = deinitialized; });
+  return state = success;
 }
-int cuDevicePrimaryCtxRetain(void** context) {
-  std::puts("driver: context");
-  return handle(context);
+int cuDriverGetVersion(int* version) { return give(version, setting("MOCK_VERSION", 12040)); }
+int cuGetErrorString(int error, const char** text) {
+  thread_local std::array<char, 32> words;
+  std::snprintf(words.data(), words.size(), "mock error %d", error);
+  return give<const char*>(text, words.data());
 }
-int cuLaunchKernel() { return std::puts("driver: launch") < 0; }
-int cuLaunchKernelEx() { return cuLaunchKernel(); }
-int cuStreamWaitEvent() { return std::puts("driver: wait for an event") < 0; }
 
-int cuGetErrorString(int /*error*/, const char** text) { return give(text, "a mock failure"); }
-int cuDriverGetVersion(int* version) { return give(version, 12040); }
-int cuDeviceGetCount(int* count) { return give(count, 1); }
-int cuDeviceGet(int* device) { return give(device, 0); }
-int cuDeviceGetName(char* name) { return copy(name, "Mock GPU", sizeof "Mock GPU"); }
-int cuDeviceGetUuid(char* uuid) { return copy(uuid, "0123456789abcdef", 16); }
+int cuDeviceGetCount(int* count) { return give<int>(count, primaries.size()); }
+int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
+int cuDeviceGetName(char* name) { return give_bytes(name, "Mock GPU", sizeof "Mock GPU"); }
+int cuDeviceGetUuid(char* uuid, int gpu) {
+  return give_bytes(uuid, gpu == 0 || setting("MOCK_MIG") != 0 ? "0123456789abcdef" : "fedcba9876543210", 16);
+}
 int cuDeviceTotalMem_v2(std::size_t* bytes) { return give(bytes, std::size_t{1} << 30); }
 int cuDeviceGetAttribute(int* value, int which) {
   const int major = 75;
@@ -60,32 +196,135 @@ int cuDeviceGetAttribute(int* value, int which) {
     return give(value, architecture / 10);
   return give(value, which == minor ? architecture % 10 : 1024);
 }
-int cuFuncGetAttribute(int* value, int which) { return give(value, which == 0 ? 1024 : 0); }
-int cuFuncGetParamInfo(void* /*function*/, std::size_t number, std::size_t* offset, std::size_t* size) {
-  return number == 0 ? give<std::size_t>(offset, 0) + give(size, sizeof(void*)) : 1;
+
+int cuDevicePrimaryCtxRetain(Context** context, int gpu) {
+  if (((setting("MOCK_BUSY") >> gpu) & 1) != 0)
+    return unavailable;
+  Context& primary = primaries.at(gpu);
+  if (primary.id == 0) {
+    std::printf("driver: context on GPU %d\n", gpu);
+    start_threads();
+    primary.id = ++latest_id;
+  }
+  ++primary.holders;
+  return give(context, &primary);
 }
-int cuStreamCreate(void** stream) { return handle(stream); }
-int cuEventCreate(void** event) { return handle(event); }
-int cuModuleLoadData(void** module) { return handle(module); }
-int cuModuleLoadDataEx(void** module) { return handle(module); }
-int cuModuleGetFunction(void** function) { return handle(function); }
-int cuLinkCreate_v2(unsigned /*count*/, void* /*options*/, void* /*values*/, void** link) { return handle(link); }
+int cuDevicePrimaryCtxRelease_v2(int gpu) {
+  if (--primaries.at(gpu).holders == 0) {
+    std::printf("driver: GPU %d is released\n", gpu);
+    destroy(primaries.at(gpu));
+  }
+  return success;
+}
+int cuDevicePrimaryCtxReset_v2(int gpu) {
+  destroy(primaries.at(gpu));
+  return success;
+}
+int cuDevicePrimaryCtxGetState(int gpu, unsigned* flags, int* is_active) {
+  return give(flags, 0U) + give<int>(is_active, primaries.at(gpu).id != 0);
+}
+int cuCtxCreate_v2(Context** context, unsigned /*flags*/, int gpu) {
+  return give(context, current = new Context{.gpu = gpu, .id = ++latest_id});
+}
+int cuCtxGetCurrent(Context** context) { return state != success ? state : give(context, current); }
+int cuCtxSetCurrent(Context* context) { return state != success ? state : give(&current, context); }
+int cuCtxGetId(const Context* context, unsigned long long* id) {
+  if (state != success)
+    return state;
+  return context->id == 0 ? context_destroyed : give(id, context->id);
+}
+int cuCtxSynchronize() { return check_current(); }
+int cuCtxGetLimit(std::size_t* value) { return give<std::size_t>(value, 1024) + check_current(); }
+int cuCtxSetLimit() { return check_current(); }
+
+int cuStreamCreate(Object** stream) { return create(stream); }
+int cuStreamSynchronize(const Object* stream) { return check_objects(stream); }
+int cuStreamWaitEvent(const Object* stream) {
+  std::puts("driver: wait for an event");
+  return check_objects(stream);
+}
+int cuEventCreate(Object** event) { return create(event); }
+int cuEventRecord(const Object* event, const Object* stream) { return check_objects(event, stream); }
+int cuEventSynchronize(const Object* event) { return check_objects(event); }
+
+int cuLinkCreate_v2(unsigned /*count*/, void* /*options*/, void* /*values*/, Object** link) { return create(link); }
+int cuLinkAddData_v2() { return setting("CUDA_DISABLE_PTX_JIT") != 0 ? jit_disabled : success; }
 int cuLinkComplete(void* /*link*/, const void** cubin, std::size_t* size) {
   const int wide_addresses = 0x400;
   static Elf64_Ehdr header;
-  copy(header.e_ident, ELFMAG "\2\1\1\63\7", 9); // 64 bits, little-endian, version 7 of CUDA's ABI.
+  give_bytes(header.e_ident, ELFMAG "\2\1\1\63\7", 9); // 64 bits, little-endian, version 7 of CUDA's ABI.
   header.e_type = ET_EXEC;
   header.e_machine = EM_CUDA;
+  header.e_entry = own_cubin;
   header.e_flags = setting("MOCK_SM", 90) | wide_addresses;
   return give<const void*>(cubin, &header) + give(size, sizeof header);
 }
-
-int cuMemAlloc_v2(void** memory, std::size_t bytes) {
-  return give(memory, std::aligned_alloc(4096, (bytes | 4095) + 1));
+int cuModuleLoadData(Object** module, const void* image) {
+  const bool is_ptx = std::memcmp(image, ELFMAG, SELFMAG) != 0;
+  const bool is_from_ptxas = !is_ptx && static_cast<const Elf64_Ehdr*>(image)->e_entry != own_cubin;
+  if (is_ptx && setting("CUDA_DISABLE_PTX_JIT") != 0)
+    return jit_disabled;
+  if (is_from_ptxas && setting("MOCK_OLD_CUBINS") != 0)
+    return invalid_image;
+  std::printf("driver: load %s\n", is_from_ptxas ? "a cubin" : "PTX");
+  return create(module);
 }
-int cuMemAllocHost_v2(void** memory, std::size_t bytes) { return cuMemAlloc_v2(memory, bytes); }
-int cuMemHostAlloc(void** memory, std::size_t bytes) { return cuMemAlloc_v2(memory, bytes); }
-int cuMemcpyHtoDAsync_v2(void* to, const void* from, std::size_t bytes) { return copy(to, from, bytes); }
-int cuMemcpyDtoHAsync_v2(void* to, const void* from, std::size_t bytes) { return copy(to, from, bytes); }
+int cuModuleLoadDataEx(Object** module, const void* image) { return cuModuleLoadData(module, image); }
+int cuModuleGetFunction(Object** function, const Object* module) { return create(function, module); }
+int cuFuncGetAttribute(int* value, int which) { return give(value, which == 0 ? 1024 : 0); }
+int cuFuncGetParamInfo(void* /*function*/, std::size_t number, std::size_t* offset, std::size_t* size) {
+  return number == 0 ? give<std::size_t>(offset, 0) + give(size, sizeof(void*)) : invalid_value;
+}
+
+int cuLaunchKernel(const Object* function, int, int, int, int, int, int, unsigned /*shared*/, const Object* stream) {
+  const Result result = check_objects(function, stream);
+  if (result == success)
+    std::printf("driver: launch on GPU %d\n", current->gpu);
+  return result;
+}
+struct LaunchConfiguration {
+  std::array<unsigned, 7> sizes;
+  const Object* stream;
+};
+int cuLaunchKernelEx(const LaunchConfiguration* configuration, const Object* function) {
+  return cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, configuration->stream);
+}
+
+int cuMemAlloc_v2(void** memory, std::size_t bytes) { return allocate(memory, bytes, false); }
+int cuMemAllocHost_v2(void** memory, std::size_t bytes) { return allocate(memory, bytes, true); }
+int cuMemHostAlloc(void** memory, std::size_t bytes) { return allocate(memory, bytes, true); }
+int cuMemHostRegister_v2() { return check_current(); }
+int cuMemFree_v2(char* memory) {
+  if (const Result result = check_memory(memory, nullptr); result != success)
+    return result;
+  const Lock lock;
+  return munmap(memory, blocks.extract(memory).mapped().bytes);
+}
+int cuPointerGetAttributes(unsigned count, const int* which, int** answers, const void* address) {
+  const int memory_type = 2;
+  const int device_ordinal = 9;
+  const Block* block = block_at(address);
+  for (unsigned k = 0; k < count && block != nullptr; ++k)
+    if (which[k] == memory_type)
+      *answers[k] = block->is_on_host ? 1 : 2;
+    else if (which[k] == device_ordinal)
+      *answers[k] = block->context->gpu;
+  return state;
+}
+int cuMemcpyHtoDAsync_v2(void* to, const void* from, std::size_t bytes, const Object* stream) {
+  return copy(to, from, bytes, to, stream);
+}
+int cuMemcpyDtoHAsync_v2(void* to, const void* from, std::size_t bytes, const Object* stream) {
+  return copy(to, from, bytes, from, stream);
+}
+int cuMemcpyDtoDAsync_v2(void* to, const void* from, std::size_t bytes, const Object* stream) {
+  return copy(to, from, bytes, to, stream);
+}
+int cuMemsetD8Async(void* memory, unsigned char value, std::size_t bytes, const Object* stream) {
+  const Result result = check_memory(memory, stream);
+  if (result == success)
+    std::memset(memory, value, bytes);
+  return result;
+}
 }
 // NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,123 @@
+// An NVIDIA GPU whose memory, copies and launches are libomptarget's.
+
+#include "devices/cuda_gpu.hpp"
+#include "devices/omptarget.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+/// libomptarget makes the GPU's context current and leaves it so, which is why each call has a guard.
+class BlockingCudaGpu final : public CudaGpu {
+public:
+  using CudaGpu::CudaGpu;
+
+  void start() override {
+    // Retained before libomptarget looks, the context keeps its spinning waits, which are three times as quick.
+    CudaGpu::start();
+    const ContextGuard guard = inside();
+    Elf64_Ehdr cubin = bare_elf_header(ET_EXEC, EM_CUDA);
+    constexpr unsigned cuda_abi = 0x33, abi_version = 7, wide_addresses = 0x400;
+    cubin.e_ident[EI_OSABI] = cuda_abi;
+    cubin.e_ident[EI_ABIVERSION] = abi_version;
+    cubin.e_flags = capability_ | wide_addresses;
+    omp().admit_cuda_device(device_);
+    number_ = find_number(omp().bring_up(cubin));
+    omp().set_image_source(number_, [this](const Program& program) { return cubin_for(program); });
+  }
+
+  void* allocate(std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    return omp().allocate(number_, bytes);
+  }
+
+  void* allocate_shared(std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    return omp().allocate_pinned(number_, bytes);
+  }
+
+  void free(void* memory) override {
+    if (was_reset())
+      return;
+    const ContextGuard guard = inside();
+    omp().free(number_, memory);
+  }
+
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    omp().upload(number_, to, from, bytes);
+  }
+
+  void download(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    omp().download(number_, to, from, bytes);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    omp().copy(number_, to, from, bytes);
+  }
+
+  void launch(const KernelLaunch& request) override {
+    const ContextGuard guard = inside();
+    omp().launch(number_, request.kernel, request.geometry, request.block);
+  }
+
+  void wait() override {}
+
+  /// A later launch on the CPU device must not make libomptarget ask the driver about this one's images.
+  void retire() override { omp().forget_images(number_); }
+
+private:
+  static OmpTarget& omp() { return immortal<OmpTarget>(); }
+
+  /// The names hold UUIDs, which the slices of one GPU share. So this asks the driver where each one's memory is.
+  [[nodiscard]] int find_number(const std::vector<std::string>& names) const {
+    for (int number = static_cast<int>(names.size()); number-- > 0;) {
+      void* memory = names[number].starts_with("CUDA") ? omp().allocate(number, 1) : nullptr;
+      if (memory == nullptr)
+        continue;
+      const int owner = driver_.ordinal_of(memory);
+      omp().free(number, memory);
+      driver_.set_context(context_);
+      if (owner == ordinal_)
+        return number;
+    }
+    fail("libomptarget cannot use the ", model(), ", although the driver can");
+  }
+
+  /// libomptarget takes machine code only.
+  [[nodiscard]] std::string compile(const Image& image) const override {
+    if (!image.is_ptx)
+      return {};
+    const std::string& ptx = image.bytes;
+    CudaDriver::Handle link = nullptr;
+    driver_.check(driver_.create_link(0, nullptr, nullptr, &link), "start its compiler");
+    const std::unique_ptr<void, CudaDriver::Result (*)(CudaDriver::Handle)> owner(link, driver_.destroy_link);
+    driver_.check(
+        driver_.add_to_link(link, CudaDriver::ptx_input, ptx.c_str(), ptx.size() + 1, "ferry", 0, nullptr, nullptr),
+        "compile PTX");
+    char* cubin = nullptr;
+    std::size_t size = 0;
+    driver_.check(driver_.complete_link(link, &cubin, &size), "link PTX");
+    return {cubin, size};
+  }
+
+  /// Empty if this GPU cannot run the program, which must not keep another device from it.
+  std::string_view cubin_for(const Program& program) try {
+    look_for_reset();
+    refuse_if_reset();
+    return module_for(program).code();
+  } catch (const Failure&) {
+    return {};
+  }
+
+  int number_ = -1; ///< libomptarget's.
+};
+
+} // namespace
+
+std::unique_ptr<Backend> make_blocking_cuda_gpu(const CudaDriver& driver, int ordinal) {
+  return std::make_unique<BlockingCudaGpu>(driver, ordinal);
+}
+
+} // namespace ferry::runtime

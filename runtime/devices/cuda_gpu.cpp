@@ -1,0 +1,188 @@
+#include "devices/cuda_gpu.hpp"
+
+#include "core/settings.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdio>
+
+namespace ferry::runtime {
+
+CudaGpu::CudaGpu(const CudaDriver& driver, int ordinal) : driver_(driver), ordinal_(ordinal) {
+  driver_.check(driver_.device(&device_, ordinal), "find a device");
+  capability_ = (10 * attribute(CudaDriver::major)) + attribute(CudaDriver::minor);
+}
+
+std::string CudaGpu::model() const {
+  std::array<char, 256> name{};
+  driver_.device_name(name.data(), name.size() - 1, device_);
+  return name.data();
+}
+
+int CudaGpu::attribute(int which) const {
+  int value = 0;
+  driver_.check(driver_.device_attribute(&value, which, device_), "inspect a device");
+  return value;
+}
+
+void CudaGpu::open_context() {
+  if (context_ != nullptr)
+    return;
+  CudaDriver::Handle context = nullptr;
+  driver_.check(driver_.retain_context(&context, device_), "start the device");
+  driver_.check(driver_.context_id(context, &context_id_), "start the device");
+  context_ = context;
+}
+
+void CudaGpu::start() {
+  open_context();
+  has_started_ = true;
+}
+
+/// A primary context keeps its handle when it is made anew, but not its id.
+void CudaGpu::look_for_reset() {
+  unsigned long long id = 0;
+  const CudaDriver::Result result = driver_.context_id(context_, &id);
+  if (result == 0 ? id != context_id_
+                  : result == CudaDriver::context_destroyed || result == CudaDriver::invalid_context)
+    note_reset();
+}
+
+/// Zero if the image cannot run here. Machine code beats PTX, and a later architecture beats an earlier one.
+int CudaGpu::suitability(const Image& image) const {
+  if (image.family != abi::Family::cuda)
+    return 0;
+  const std::string_view digits = std::string_view(image.arch).substr(std::string_view("sm_").size());
+  int wanted = 0;
+  const std::string_view suffix(std::from_chars(digits.begin(), digits.end(), wanted).ptr, digits.end());
+  const bool same_generation = wanted / 10 == capability_ / 10;
+  if (wanted > capability_ || (suffix == "a" && wanted != capability_) ||
+      ((suffix == "f" || !image.is_ptx) && !same_generation))
+    return 0;
+  return (2 * wanted) + (image.is_ptx ? 0 : 1);
+}
+
+std::vector<const Image*> CudaGpu::images_by_preference(const Program& program) const {
+  std::vector<const Image*> images;
+  for (const Image& image : program.images)
+    if (suitability(image) > 0)
+      images.push_back(&image);
+  std::ranges::sort(images, {}, [this](const Image* image) { return std::pair(-suitability(*image), image); });
+  return images;
+}
+
+const Image* CudaGpu::image_for(const Program& program) const {
+  const std::vector<const Image*> images = images_by_preference(program);
+  return images.empty() ? nullptr : images.front();
+}
+
+const CudaGpu::Module& CudaGpu::module_for(const Program& program) {
+  const std::scoped_lock lock(modules_mutex_);
+  if (const auto known = modules_.find(&program); known != modules_.end())
+    return known->second;
+  const ContextGuard guard = inside();
+  std::string refusals;
+  for (const Image* image : images_by_preference(program)) {
+    Module module{.image = image};
+    const std::string attempt = text("load the ", image->arch, " ", image->form(), " of ", program.source);
+    try {
+      module.compiled = compile(*image);
+      driver_.check(driver_.load_module(&module.handle, module.code().c_str()), attempt.c_str());
+    } catch (const Failure& failure) {
+      refusals += text(refusals.empty() ? "" : "; ", failure.reason());
+      continue;
+    }
+    if (!refusals.empty() && !std::exchange(has_reported_refusal_, true))
+      std::fputs(text("ferry: using the ", image->arch, " ", image->form(), "; ", refusals, "\n").c_str(), stderr);
+    return modules_[&program] = std::move(module);
+  }
+  fail(refusals);
+}
+
+const Image* CudaGpu::load_image(const Program& program) {
+  open_context();
+  try {
+    return module_for(program).image;
+  } catch (const Failure&) {
+    if (!has_started_) { // A GPU that is passed over gets its memory back.
+      modules_.clear();
+      context_ = nullptr;
+      driver_.release_context(device_);
+    }
+    throw;
+  }
+}
+
+/// The driver loads the code even for libomptarget's launches: it reports what libomptarget would abort on.
+LoadedKernel CudaGpu::load(const Program& program, std::size_t symbol, const abi::Plan& plan) {
+  const ContextGuard guard = inside();
+  const Module& module = module_for(program);
+  LoadedKernel kernel{.program = &program, .symbol = symbol};
+  const std::string name = program.symbol(symbol);
+  driver_.check(driver_.function(&kernel.function, module.handle, name.c_str()), "find a kernel");
+  int threads = 0;
+  int locals = 0;
+  driver_.check(driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function), "inspect a kernel");
+  driver_.check(driver_.function_attribute(&locals, CudaDriver::local_bytes, kernel.function), "inspect a kernel");
+  kernel.max_threads = threads;
+  kernel.overlaps = immortal<Settings>().overlaps && abi::overlaps_launches(module.image->arch);
+  kernel.stack_limit = plan.recursive ? recursion_budget() : 0;
+  constexpr std::size_t room_for_spills = 2048;
+  reserve_stack(locals + (plan.recursive ? kernel.stack_limit + room_for_spills : 0));
+  return kernel;
+}
+
+/// Every resident thread gets a stack, so together they may take a sixteenth of the memory.
+std::size_t CudaGpu::recursion_budget() const {
+  constexpr std::size_t share = 16;
+  constexpr std::size_t ample = std::size_t{64} << 10;
+  std::size_t memory = 0;
+  driver_.check(driver_.device_memory(&memory, device_), "inspect a device");
+  const int threads = attribute(CudaDriver::multiprocessors) * attribute(CudaDriver::threads_per_multiprocessor);
+  return std::min(ample, memory / share / threads);
+}
+
+void CudaGpu::reserve_stack(std::size_t bytes) const {
+  std::size_t current = 0;
+  driver_.check(driver_.get_limit(&current, CudaDriver::stack_size), "inspect the stack");
+  if (bytes > current)
+    driver_.check(driver_.set_limit(CudaDriver::stack_size, bytes), "find memory for a kernel's stack");
+}
+
+void CudaGpu::finish_all_streams() const {
+  const ContextGuard guard = inside();
+  driver_.check(driver_.synchronize_context(), "finish a library's work");
+}
+
+void CudaGpu::leave(void* entered) {
+  const std::unique_ptr<ContextGuard> guard(static_cast<ContextGuard*>(entered));
+  if (stream() == nullptr) // The library had the default stream, which libomptarget's do not wait for.
+    finish_all_streams();
+}
+
+void CudaGpu::adopt(const void* memory, std::size_t bytes) {
+  const ContextGuard guard = inside();
+  finish_all_streams();
+  for (const std::size_t offset : {std::size_t{0}, bytes - 1})
+    if (driver_.kind_of(static_cast<const std::byte*>(memory) + offset) == CudaDriver::Memory::pageable)
+      fail("the ", bytes, " bytes at ", memory, " cannot be lent to the ", model(), ": CUDA did not allocate them");
+}
+
+bool CudaGpu::is_beyond_host(const void* memory) const {
+  const ContextGuard guard = inside();
+  return driver_.kind_of(memory) == CudaDriver::Memory::device;
+}
+
+void CudaGpu::pin(void* memory, std::size_t bytes) {
+  const ContextGuard guard = inside();
+  driver_.check(driver_.pin(memory, bytes, CudaDriver::portable), "pin host memory");
+}
+
+void CudaGpu::unpin(void* memory) {
+  if (was_reset())
+    return;
+  const ContextGuard guard = inside();
+  driver_.unpin(memory);
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,80 @@
+// What both ways of driving an NVIDIA GPU share: its context, and the code that is loaded there.
+#pragma once
+
+#include "devices/backend.hpp"
+#include "devices/cuda_driver.hpp"
+
+#include <map>
+#include <mutex>
+
+namespace ferry::runtime {
+
+/// It uses the GPU's primary context, as the CUDA runtime does, and leaves the calling thread's current one as it was.
+class CudaGpu : public Backend {
+public:
+  CudaGpu(const CudaDriver& driver, int ordinal);
+
+  [[nodiscard]] std::string model() const override;
+  [[nodiscard]] std::string architecture() const override { return text("sm_", capability_); }
+  [[nodiscard]] const Image* image_for(const Program& program) const override;
+  const Image* load_image(const Program& program) override;
+
+  void start() override;
+  void look_for_reset() override;
+  LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) override;
+
+  void* enter() override { return new ContextGuard(inside()); }
+  void leave(void* entered) override;
+  void adopt(const void* memory, std::size_t bytes) override;
+  [[nodiscard]] bool is_beyond_host(const void* memory) const override;
+  void pin(void* memory, std::size_t bytes) override;
+  void unpin(void* memory) override;
+
+protected:
+  struct Module {
+    const Image* image = nullptr;
+    CudaDriver::Handle handle = nullptr;
+    std::string compiled; ///< From `compile`.
+
+    [[nodiscard]] const std::string& code() const { return compiled.empty() ? image->bytes : compiled; }
+  };
+
+  /// Loads the best of a program's images that the driver accepts. Any device's thread may ask.
+  const Module& module_for(const Program& program);
+  /// What to load in place of an image; empty for the image itself. The context is current.
+  [[nodiscard]] virtual std::string compile(const Image& /*image*/) const { return {}; }
+
+  /// Makes the context current for a scope. Fails after a reset, when the driver would crash on Ferry's handles.
+  [[nodiscard]] ContextGuard inside() const {
+    refuse_if_reset();
+    return {driver_, context_};
+  }
+
+  CudaDriver driver_;
+  int ordinal_;
+  int device_ = 0;
+  int capability_ = 0;
+  CudaDriver::Handle context_ = nullptr;
+
+private:
+  void open_context();
+  void finish_all_streams() const;
+  [[nodiscard]] int attribute(int which) const;
+  [[nodiscard]] int suitability(const Image& image) const;
+  [[nodiscard]] std::vector<const Image*> images_by_preference(const Program& program) const;
+  [[nodiscard]] std::size_t recursion_budget() const;
+  void reserve_stack(std::size_t bytes) const;
+
+  unsigned long long context_id_ = 0;
+  bool has_started_ = false;
+  bool has_reported_refusal_ = false;
+  std::mutex modules_mutex_;
+  std::map<const Program*, Module> modules_;
+};
+
+/// Work goes on a stream, through the driver alone.
+std::unique_ptr<Backend> make_queued_cuda_gpu(const CudaDriver& driver, int ordinal);
+/// Work goes through libomptarget, for `FERRY_LAUNCH=blocking`.
+std::unique_ptr<Backend> make_blocking_cuda_gpu(const CudaDriver& driver, int ordinal);
+
+} // namespace ferry::runtime

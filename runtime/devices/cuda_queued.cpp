@@ -1,0 +1,140 @@
+// An NVIDIA GPU whose copies and launches go on a stream. libomptarget has no part in it, since its launches block.
+
+#include "core/settings.hpp"
+#include "devices/cuda_copier.hpp"
+#include "devices/cuda_gpu.hpp"
+
+namespace ferry::runtime {
+namespace {
+
+class QueuedCudaGpu final : public CudaGpu {
+public:
+  using CudaGpu::CudaGpu;
+
+  void start() override {
+    CudaGpu::start();
+    if (stream_ != nullptr)
+      return;
+    const ContextGuard guard = inside();
+    CudaDriver::Handle stream = nullptr;
+    driver_.check(driver_.create_stream(&stream, CudaDriver::non_blocking), "create a stream");
+    stream_ = stream;
+    copier_ = std::make_unique<CudaCopier>(driver_, context_, stream_);
+  }
+
+  void* allocate(std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    void* memory = nullptr;
+    return has_room(driver_.allocate(&memory, bytes)) ? memory : nullptr;
+  }
+
+  void* allocate_shared(std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    void* memory = nullptr;
+    return has_room(driver_.allocate_pinned(&memory, bytes, 0)) ? memory : nullptr;
+  }
+
+  void free(void* memory) override {
+    if (was_reset())
+      return;
+    const ContextGuard guard = inside();
+    driver_.free(memory);
+  }
+
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    copier_->upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+  }
+
+  void upload_ahead(void* to, const void* from, std::size_t bytes) override {
+    constexpr std::size_t worth_an_event = std::size_t{256} << 10;
+    if (!has_queued_kernels_ || bytes < worth_an_event || !immortal<Settings>().overlaps)
+      return upload(to, from, bytes);
+    const ContextGuard guard = inside();
+    copier_->upload_ahead(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+  }
+
+  void download(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    copier_->download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+    has_queued_kernels_ = false;
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    driver_.check(driver_.copy(to, from, bytes, stream_), "copy within the device");
+  }
+
+  void zero(void* memory, std::size_t bytes) override {
+    const ContextGuard guard = inside();
+    driver_.check(driver_.fill(memory, 0, bytes, stream_), "clear memory");
+  }
+
+  void launch(const KernelLaunch& request) override {
+    const ContextGuard guard = inside();
+    void* unused = nullptr; // Where libomptarget passes a pointer of its own.
+    std::array<void*, 2> parameters = {static_cast<void*>(&unused), request.block.data()};
+    const CudaDriver::LaunchAttribute overlap{.id = CudaDriver::programmatic_serialization, .value = {1}};
+    const CudaDriver::LaunchConfiguration configuration{.grid = request.geometry.grid,
+                                                        .block = request.geometry.block,
+                                                        .stream = stream_,
+                                                        .attributes = &overlap,
+                                                        .attribute_count = request.kernel.overlaps ? 1U : 0U};
+    driver_.check(driver_.launch(&configuration, request.kernel.function, parameters.data(), nullptr),
+                  "launch a kernel");
+    has_queued_kernels_ = true;
+  }
+
+  void wait() override {
+    const ContextGuard guard = inside();
+    // The driver may shut down part of the way through `exit`. All its work was finished just before.
+    if (const CudaDriver::Result result = driver_.synchronize(stream_); result != CudaDriver::shut_down)
+      driver_.check(result, "finish its work");
+    has_queued_kernels_ = false;
+  }
+
+  [[nodiscard]] void* stream() const override { return stream_; }
+
+  void mark() override {
+    const ContextGuard guard = inside();
+    if (events_used_ == events_.size())
+      driver_.check(driver_.create_event(&events_.emplace_back(), 0), "create an event");
+    driver_.check(driver_.record_event(events_[events_used_++], stream_), "time a kernel");
+  }
+
+  /// The device's clock is set against the host's by one more mark, on the idle stream.
+  std::vector<Clock::time_point> take_marks() override {
+    mark();
+    wait();
+    const Clock::time_point now = Clock::now();
+    std::vector<Clock::time_point> times(std::exchange(events_used_, 0) - 1);
+    for (std::size_t k = 0; k < times.size(); ++k) {
+      float age = 0;
+      driver_.check(driver_.milliseconds_between(&age, events_[k], events_[times.size()]), "time a kernel");
+      times[k] = now - std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double, std::milli>(age));
+    }
+    return times;
+  }
+
+private:
+  [[nodiscard]] bool has_room(CudaDriver::Result result) const {
+    if (result == CudaDriver::out_of_memory || result == CudaDriver::invalid_value) // The latter for absurd sizes.
+      return false;
+    driver_.check(result, "allocate memory");
+    return true;
+  }
+
+  CudaDriver::Handle stream_ = nullptr;
+  bool has_queued_kernels_ = false;
+  std::unique_ptr<CudaCopier> copier_;
+  std::vector<CudaDriver::Handle> events_;
+  std::size_t events_used_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> make_queued_cuda_gpu(const CudaDriver& driver, int ordinal) {
+  return std::make_unique<QueuedCudaGpu>(driver, ordinal);
+}
+
+} // namespace ferry::runtime
