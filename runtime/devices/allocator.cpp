@@ -1,5 +1,7 @@
 #include "devices/allocator.hpp"
 
+#include "core/own_stack.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -86,7 +88,7 @@ void Allocator::trim() {
 void Allocator::empty_cache() {
   wait_();
   for (const auto& [size, freed] : cache_)
-    backend_.free(freed.block);
+    on_own_stack([&] { backend_.free(freed.block); });
   cache_.clear();
   cached_ = 0;
 }

@@ -1,6 +1,5 @@
 // The CPU devices: libomptarget's host plugin, which calls a kernel's entry once and leaves the threads to Ferry.
 
-#include "core/own_stack.hpp"
 #include "core/process.hpp"
 #include "devices/omp_backend.hpp"
 #include "devices/thread_pool.hpp"
@@ -133,7 +132,7 @@ public:
                   &request,
                   request.block.data()};
     auto slot = reinterpret_cast<std::uint64_t>(&spread);
-    on_own_stack([&] { omp().launch(number(), request.kernel, {}, {&slot, 1}); });
+    omp().launch(number(), request.kernel, {}, {&slot, 1});
   }
 
 private:

@@ -16,10 +16,9 @@ public:
     CudaGpu::start();
     const ContextGuard guard = inside();
     Elf64_Ehdr cubin = bare_elf_header(ET_EXEC, EM_CUDA);
-    constexpr unsigned cuda_abi = 0x33, abi_version = 7, wide_addresses = 0x400;
-    cubin.e_ident[EI_OSABI] = cuda_abi;
-    cubin.e_ident[EI_ABIVERSION] = abi_version;
-    cubin.e_flags = capability_ | wide_addresses;
+    cubin.e_ident[EI_OSABI] = 0x33; // CUDA's.
+    cubin.e_ident[EI_ABIVERSION] = 7;
+    cubin.e_flags = capability_ | 0x400; // With addresses of 64 bits.
     omp().admit_cuda_device(device_);
     number_ = find_number(omp().bring_up(cubin));
     omp().set_image_source(number_, [this](const Program& program) { return cubin_for(program); });

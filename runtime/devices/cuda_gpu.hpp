@@ -41,8 +41,6 @@ protected:
 
   /// Loads the best of a program's images that the driver accepts. Any device's thread may ask.
   const Module& module_for(const Program& program);
-  /// What to load in place of an image; empty for the image itself. The context is current.
-  [[nodiscard]] virtual std::string compile(const Image& /*image*/) const { return {}; }
 
   /// Makes the context current for a scope. Fails after a reset, when the driver would crash on Ferry's handles.
   [[nodiscard]] ContextGuard inside() const {
@@ -57,6 +55,8 @@ protected:
   CudaDriver::Handle context_ = nullptr;
 
 private:
+  /// What to load in place of an image; empty for the image itself. The context is current.
+  [[nodiscard]] virtual std::string compile(const Image& /*image*/) const { return {}; }
   void open_context();
   void finish_all_streams() const;
   [[nodiscard]] int attribute(int which) const;

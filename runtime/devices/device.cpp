@@ -2,6 +2,7 @@
 
 #include "core/blocked_signals.hpp"
 #include "core/failure.hpp"
+#include "core/own_stack.hpp"
 #include "core/process.hpp"
 #include "core/settings.hpp"
 #include "core/traffic.hpp"
@@ -226,9 +227,9 @@ void Device::issue_held() {
   std::span<std::uint64_t> blocks = held_blocks_;
   for (const auto& [kernel, code, domain, geometry] : std::exchange(held_, {})) {
     const std::size_t words = kernel->plan->block_size / sizeof(std::uint64_t);
-    issue(
-        {.kernel = *code, .domain = domain, .plan = *kernel->plan, .geometry = geometry, .block = blocks.first(words)},
-        *kernel, false);
+    const KernelLaunch request{
+        .kernel = *code, .domain = domain, .plan = *kernel->plan, .geometry = geometry, .block = blocks.first(words)};
+    on_own_stack([&] { issue(request, *kernel, false); });
     blocks = blocks.subspan(words);
   }
 }
@@ -258,7 +259,7 @@ void Device::wait() {
   if (backend_->was_reset()) // Whoever wants its results gets the error.
     return;
   const Clock::time_point start = profile_ != nullptr ? Clock::now() : Clock::time_point();
-  backend().wait();
+  on_own_stack([&] { backend().wait(); });
   faults_.gather([](const abi::FaultRecord& record) {
     const auto& kernel = *std::bit_cast<const BoundKernel*>(record.kernel);
     return describe_fault(record, *kernel.plan, *kernel.site, "failed");
@@ -268,7 +269,8 @@ void Device::wait() {
     return;
   profile_->record({.kind = Profile::Kind::wait, .device = id_, .name = name_, .start = start, .end = Clock::now()});
   const std::vector<const BoundKernel*> kernels = std::exchange(timed_, {});
-  const std::vector<Clock::time_point> marks = backend_->take_marks();
+  std::vector<Clock::time_point> marks;
+  on_own_stack([&] { marks = backend_->take_marks(); });
   for (std::size_t k = 0; marks.size() == 2 * kernels.size() && k < kernels.size(); ++k) // Else a launch failed.
     profile_->record({.kind = Profile::Kind::kernel,
                       .device = id_,
@@ -305,7 +307,7 @@ void Device::download(HostRange to, const std::byte* from, Label label) {
   if (!timed_.empty())
     wait(); // So that the timeline shows the two apart.
   const Clock::time_point start = Clock::now();
-  backend().download(to.data(), from, to.size());
+  on_own_stack([&] { backend().download(to.data(), from, to.size()); });
   allocator_.note_finish();
   count_copy(id_, Direction::to_host, to.size(), label);
   record_copy(Profile::Kind::to_host, to.size(), label, start);

@@ -88,7 +88,15 @@ void start_threads() {
     std::puts("driver: a thread that takes signals");
 }
 
+/// The real one needs a stack of some size, and rounds numbers.
+[[gnu::noinline]] void work() {
+  const std::array<volatile float, 16 << 10> numbers = {1, 3};
+  const volatile float third = numbers[0] / numbers[1];
+  static_cast<void>(third);
+}
+
 Result check_current() {
+  work();
   if (state != success)
     return state;
   if (current == nullptr)

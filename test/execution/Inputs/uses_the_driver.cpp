@@ -1,11 +1,13 @@
 // Uses NVIDIA's driver beside Ferry. It checks no kernel's results, so it runs on the mock driver too.
 #include "check.hpp"
+#include "small_stack.hpp"
 
 #include <ferry/interop.hpp>
 #include <ferry/pinned.hpp>
 
 #include <dlfcn.h>
 
+#include <cfenv>
 #include <thread>
 
 namespace {
@@ -103,6 +105,11 @@ int main(int /*count*/, char** arguments) try {
   const std::string_view task = arguments[1];
   if (task == "contexts") {
     contexts_stay_as_they_are();
+  } else if (task == "frail-thread") {
+    run_on_small_stack([] {
+      feenableexcept(FE_INEXACT);
+      use_everything(ferry::Device::current());
+    });
   } else if (task == "reset" || task == "reset-and-start") {
     reset_is_an_error(task != "reset");
   } else {

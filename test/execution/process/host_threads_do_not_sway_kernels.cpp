@@ -1,8 +1,8 @@
 // RUN: %build %s -frounding-math -o %t && %run %t
 // RUN: sh -c 'ulimit -s 128 && %run %t'
 #include "check.hpp"
+#include "small_stack.hpp"
 
-#include <pthread.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
@@ -38,7 +38,7 @@ void kernels_have_the_default_arithmetic(const ferry::Device& device) {
   std::feclearexcept(FE_ALL_EXCEPT);
   std::feraiseexcept(FE_OVERFLOW);
   const int flags = std::fetestexcept(FE_ALL_EXCEPT);
-  ferry::offload(device, n, [&](int i) { zeros[i] = std::log(zeros[i] - zeros[i]); });
+  ferry::offload(device, n, [&](int i) { zeros[i] = std::log(-halves[i]); });
   ferry::wait();
   REQUIRE(std::fetestexcept(FE_ALL_EXCEPT) == flags);
 }
@@ -59,6 +59,14 @@ void kernels_have_their_own_stack(const ferry::Device& device) {
 }
 
 void own_threads_take_no_signals() {
+  // Any thread that took this signal would end the process.
+  sigset_t one;
+  sigemptyset(&one);
+  sigaddset(&one, SIGUSR1);
+  int taken = 0;
+  REQUIRE(pthread_sigmask(SIG_BLOCK, &one, nullptr) == 0 && kill(getpid(), SIGUSR1) == 0);
+  REQUIRE(sigwait(&one, &taken) == 0 && pthread_sigmask(SIG_UNBLOCK, &one, nullptr) == 0);
+
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
     std::ifstream status(task.path() / "status");
     std::string word;
@@ -75,25 +83,19 @@ void own_threads_take_no_signals() {
   }
 }
 
-void* launch_everywhere(void* /*unused*/) {
+void launch_everywhere() {
   std::fesetround(FE_DOWNWARD); // For the start of the devices.
   // Once two devices have started, a launch on the CPU may go to another thread.
   for (const ferry::Device& device : {ferry::Device::current(), ferry::Device::cpu(1)}) {
     kernels_have_the_default_arithmetic(device);
     kernels_have_their_own_stack(device);
   }
-  return nullptr;
 }
 
 } // namespace
 
 int main() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  REQUIRE(pthread_attr_setstacksize(&attributes, 32 << 10) == 0 &&
-          pthread_attr_setguardsize(&attributes, 1 << 20) == 0);
-  pthread_t thread{};
-  REQUIRE(pthread_create(&thread, &attributes, launch_everywhere, nullptr) == 0 && pthread_join(thread, nullptr) == 0);
-  launch_everywhere(nullptr);
+  run_on_small_stack(launch_everywhere);
+  launch_everywhere();
   own_threads_take_no_signals();
 }
