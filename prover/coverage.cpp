@@ -28,16 +28,15 @@ bool absorb_axis(Pattern& pattern) {
 
 } // namespace
 
-Wide covered_prefix(std::vector<Pattern> patterns) {
+void add_covered(std::vector<Pattern> patterns, Writes& writes) {
   for (Pattern& pattern : patterns)
     std::ranges::sort(pattern.axes);
   do
     join_neighbours(patterns);
   while (std::ranges::count_if(patterns, absorb_axis) > 0);
   for (const Pattern& pattern : patterns)
-    if (pattern.axes.empty() && pattern.start <= 0 && pattern.start + pattern.size > 0)
-      return pattern.start + pattern.size;
-  return 0;
+    if (pattern.axes.empty())
+      writes.add_certain(Writes::Run::of(pattern.start, pattern.start + pattern.size));
 }
 
 } // namespace ferry::prover

@@ -1,7 +1,7 @@
 // How much of an array a launch is sure to overwrite.
 #pragma once
 
-#include "prover/linear.hpp"
+#include "prover/writes.hpp"
 
 #include <vector>
 
@@ -20,7 +20,7 @@ struct Pattern {
   auto operator<=>(const Pattern&) const = default;
 };
 
-/// How many bytes, from the first on, the patterns cover between them without a gap. It may say too few.
-Wide covered_prefix(std::vector<Pattern> patterns);
+/// Tells `writes` of the runs that the patterns cover between them without a gap. It may miss some.
+void add_covered(std::vector<Pattern> patterns, Writes& writes);
 
 } // namespace ferry::prover

@@ -24,8 +24,8 @@ public:
       : question_(question), summary_(question.summary),
         evaluator_(summary_, std::span<const Interval>(index_ranges(question.domain)).first(question.rank),
                    question.inputs, question.measure),
-        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()),
-        patterns_(question.unread_bytes.size()) {
+        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()), patterns_(question.writes.size()) {
+    std::ranges::fill(question.writes, Writes());
     answer_.checks.assign(summary_.checks.size(), Outcome::unreached);
     for (const abi::Access& access : summary_.accesses)
       if (writes(access.kind))
@@ -57,8 +57,7 @@ public:
         if (second >= first || !writes(summary_.accesses[second].kind))
           examine(first, second);
     for (std::size_t leaf = 0; leaf < patterns_.size(); ++leaf)
-      answer_.overwritten.push_back(!patterns_[leaf].empty() &&
-                                    covered_prefix(std::move(patterns_[leaf])) >= question_.unread_bytes[leaf]);
+      add_covered(std::move(patterns_[leaf]), question_.writes[leaf]);
     return std::move(answer_);
   }
 
@@ -95,7 +94,10 @@ private:
       break;
     case access:
       record(item);
-      record_pattern(summary_.accesses[item]);
+      if (const abi::Access& made = summary_.accesses[item]; writes(made.kind) && !question_.writes.empty()) {
+        record_write(made);
+        record_pattern(made);
+      }
       break;
     }
     return true;
@@ -134,11 +136,23 @@ private:
     footprints_[number] = footprint_of(access, evaluator_);
   }
 
+  void record_write(const abi::Access& access) {
+    Writes& all = question_.writes[question_.arrays[access.leaf]];
+    const Form offset = evaluator_.value(access.offset, true);
+    const Form size = evaluator_.value(access.size, true);
+    const Interval starts = evaluator_.knowledge().estimate(offset);
+    all.add_possible(Writes::Run::of(starts.low, starts.high + evaluator_.knowledge().estimate(size).high));
+    for (const Form* form : {&offset, &size}) {
+      all.add_term(form->constant);
+      for (const Term& term : form->terms())
+        all.add_term(term.coefficient);
+    }
+  }
+
   /// A write is a pattern if it runs for every combination of some indices and counters, and depends on nothing else.
   void record_pattern(const abi::Access& access) {
     const std::uint32_t array = question_.arrays[access.leaf];
-    if (patterns_.empty() || question_.unread_bytes[array] == 0 || !access.is_certain ||
-        (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
+    if (!access.is_certain || (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
       return;
     const Knowledge& known = evaluator_.knowledge();
     std::vector<Form> free = evaluator_.with_indices({});
@@ -184,7 +198,7 @@ private:
   std::vector<Scope> scopes_;
   std::vector<bool> is_written_;
   std::vector<std::optional<Footprint>> footprints_;
-  std::vector<std::vector<Pattern>> patterns_; ///< For each leaf that is the first of an unread array.
+  std::vector<std::vector<Pattern>> patterns_; ///< For each leaf that is the first of an array.
   std::optional<Cases> cases_;
   std::int64_t steps_left_ = 10'000'000; ///< For the cases, of which there can be thousands of pairs.
   Answer answer_;

@@ -2,7 +2,7 @@
 // The runtime asks before each launch. The compiler asks about made-up launches, to see what no launch could pass.
 #pragma once
 
-#include "prover/linear.hpp"
+#include "prover/writes.hpp"
 
 #include <ferry/abi/runtime.hpp>
 #include <ferry/abi/summary.hpp>
@@ -25,8 +25,11 @@ struct Question {
   std::span<const std::int64_t> inputs;
   /// For each leaf, the first that is the same array.
   std::span<const std::uint32_t> arrays;
-  /// For each leaf, its size if the answer is to say whether its array is overwritten, and otherwise 0. Or empty.
+  /// For each leaf, its size if nothing reads its array, and otherwise 0. Or empty. Such an array stays on the host if
+  /// all of it is certain to be written, which is worth the longer proof.
   std::span<const std::int64_t> unread_bytes;
+  /// Unless it is empty, the proof fills this in for the first leaf of each array.
+  std::span<Writes> writes;
   const Measure* measure = nullptr; ///< Without one, an array may hold anything.
 };
 
@@ -65,8 +68,6 @@ struct Answer {
   std::optional<Witness> fault;
   /// The pairs that could not be shown to stay apart.
   std::vector<Collision> collisions;
-  /// For each array's first leaf, whether all its `unread_bytes` are sure to be written, unless the kernel faults.
-  std::vector<bool> overwritten;
 };
 
 /// Looks at the pairs in `only` if that is given, and stops after `max_collisions`.

@@ -36,6 +36,7 @@ public:
       scopes_[0].box[d] = {.low = question.domain.begin[d], .high = question.domain.end[d] - 1};
     for (const abi::Access& access : summary_.accesses)
       written_ |= writes(access.kind) ? bit_of(access) : 0;
+    std::ranges::fill(question.writes, Writes());
   }
 
   std::optional<Clearance> run() {
@@ -212,8 +213,11 @@ private:
     const std::optional<Bounds> starts = values_.exactly(access.offset, extent.box);
     extent.is_known = starts && extent.size > 0;
     extent.starts = starts.value_or(Bounds{});
-    if (access.is_certain && (access.kind == AccessKind::write || access.kind == AccessKind::exempt_write))
-      note_overwriting(access, extent);
+    if (writes(access.kind) && !question_.writes.empty()) {
+      note_possible(access, extent);
+      if (access.is_certain && (access.kind == AccessKind::write || access.kind == AccessKind::exempt_write))
+        note_certain(access, extent);
+    }
 
     return std::ranges::all_of(std::span(extents_).first(extent_count_), [&](const Extent& other) {
       return !can_race(question_, other.access, number) || stay_apart(other, extent);
@@ -282,28 +286,47 @@ private:
     return floor_div(most, period) * period < least;
   }
 
-  void note_overwriting(const abi::Access& access, const Extent& extent) {
-    const std::uint32_t array = question_.arrays[access.leaf];
-    const std::int64_t bytes = question_.unread_bytes.empty() ? 0 : question_.unread_bytes[array];
-    if (bytes == 0 || values_[access.offset].kind == Affine::Kind::on_data)
+  static Writes::Run run_of(const Extent& extent) {
+    return extent.is_known ? Writes::Run::of(extent.starts.low, Wide{extent.starts.high} + extent.size)
+                           : Writes::Run::of(0, infinite);
+  }
+
+  void note_possible(const abi::Access& access, const Extent& extent) {
+    Writes& all = question_.writes[question_.arrays[access.leaf]];
+    all.add_possible(run_of(extent));
+    if (!extent.is_known)
+      return all.add_term(1);
+    all.add_term(offset_of(extent).constant | extent.size);
+    for (const std::int64_t stride : std::span(offset_of(extent).coefficients).first(values_.variables()))
+      all.add_term(stride);
+  }
+
+  void note_certain(const abi::Access& access, const Extent& extent) {
+    if (values_[access.offset].kind == Affine::Kind::on_data)
       return;
-    bool is_sure = true;
+    bool is_sure = extent.is_known;
     for (const std::uint32_t depth : access.reached_through) {
       if (scopes_[depth + 1].entered == Narrowed::on_data)
         return;
       is_sure &= scopes_[depth + 1].entered == Narrowed::faithfully;
     }
-    const bool has_first = !extent.is_known || extent.starts.low <= 0;
-    const bool has_last = !extent.is_known || Wide{extent.starts.high} + extent.size >= bytes;
-    may_write_first_ |= has_first ? bit_of(access) : 0;
-    may_write_last_ |= has_last ? bit_of(access) : 0;
-    if (is_sure && extent.is_known && has_first && has_last && layout(extent, extent).is_dense)
-      result_.overwritten |= bit_of(access);
+    is_sure = is_sure && layout(extent, extent).is_dense;
+    const std::uint32_t array = question_.arrays[access.leaf];
+    const Writes::Run run = run_of(extent);
+    if (is_sure)
+      question_.writes[array].add_certain(run);
+
+    const std::int64_t bytes = question_.unread_bytes.empty() ? 0 : question_.unread_bytes[array];
+    if (bytes == 0)
+      return;
+    may_write_first_ |= run.begin == 0 ? bit_of(access) : 0;
+    may_write_last_ |= run.end >= bytes ? bit_of(access) : 0;
+    overwritten_ |= is_sure && run.contains({.end = bytes}) ? bit_of(access) : 0;
   }
 
   /// Several writes may cover an array between them.
   [[nodiscard]] bool is_overwriting_settled() const {
-    return (may_write_first_ & may_write_last_ & ~result_.overwritten) == 0;
+    return (may_write_first_ & may_write_last_ & ~overwritten_) == 0;
   }
 
   const Question& question_;
@@ -315,7 +338,7 @@ private:
   int effort_left_ = 200;         ///< Conditions share their parts, which could take exponential time.
   std::array<Extent, 32> extents_;
   std::size_t extent_count_ = 0;
-  std::uint64_t written_ = 0, may_write_first_ = 0, may_write_last_ = 0; ///< A bit for each array.
+  std::uint64_t written_ = 0, may_write_first_ = 0, may_write_last_ = 0, overwritten_ = 0; ///< A bit for each array.
   Clearance result_;
 };
 

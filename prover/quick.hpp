@@ -7,8 +7,7 @@ namespace ferry::prover {
 
 /// No two indices collide, and every hoisted check passes.
 struct Clearance {
-  bool may_fail = false;         ///< Another check, which depends on data.
-  std::uint64_t overwritten = 0; ///< As `Answer::overwritten`, with a bit for each of the first 64 leaves.
+  bool may_fail = false; ///< Another check, which depends on data.
 };
 
 /// Nothing if in any doubt, which only `prove` can settle.

@@ -357,10 +357,14 @@ private:
   void announce(const Reach &R, const Candidate &C, Value *Start, Value *Size, Value *Happens) {
     const uint32_t Leaf = leafOf(C);
     Instruction &I = R.Use.instruction();
-    const bool IsExempt = Claims.contains(C.Object) || all_of(R.Targets, [&](const Pointee &Target) {
+    const bool IsClaimed = Claims.contains(C.Object);
+    const bool IsExempt = IsClaimed || all_of(R.Targets, [&](const Pointee &Target) {
                             return Target.Object != C.Object || Target.IsUnchecked;
                           });
-    if (Leaf == abi::none || (IsExempt && (!R.Use.Writes || I.getFunction() != K.Body || K.Plan.leaves[Leaf].read)))
+    if (Leaf == abi::none || (IsExempt && !R.Use.Writes))
+      return;
+    // A claim shows where its writes may fall. They add only that an array which nothing reads is overwritten.
+    if (IsClaimed && (I.getFunction() != K.Body || K.Plan.leaves[Leaf].read))
       return;
     IRBuilder<> Builder(&I);
     using enum abi::AccessKind;

@@ -181,7 +181,7 @@ private:
       enter(StepKind::guard, Nodes.of(Hit), Through);
     const NodeId Offset = Nodes.whereInside(Nodes.of(Marker.getArgOperand(2)));
     record(Marker, kindOf(Marker), Offset, Nodes.of(Marker.getArgOperand(3)), Nodes.opaqueSource(Offset) != nullptr);
-    if (Through && !K.Plan.leaves[Summary.accesses.back().leaf].read) {
+    if (Through && writes(kindOf(Marker))) {
       Summary.accesses.back().is_certain = true;
       Summary.accesses.back().reached_through = std::move(*Through);
     }

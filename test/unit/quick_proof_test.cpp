@@ -197,6 +197,16 @@ struct Execution {
   std::set<Wide> written;
 };
 
+bool describes(const Writes& writes, const std::set<Wide>& written) {
+  const auto is_told = [&](Wide byte) {
+    return byte < 0 || byte >= INT64_MAX ||
+           (writes.possible.contains(Writes::Run::of(byte, byte + 1)) && written.contains(byte ^ (writes.unit - 1)));
+  };
+  return std::ranges::all_of(written, is_told) &&
+         std::distance(written.lower_bound(writes.certain.begin), written.lower_bound(writes.certain.end)) ==
+             writes.certain.size();
+}
+
 TEST(QuickProof, ClearsOnlyWhatIsSafe) {
   int cleared = 0;
   int with_loops = 0;
@@ -205,19 +215,27 @@ TEST(QuickProof, ClearsOnlyWhatIsSafe) {
     RandomKernel kernel(seed);
     const std::array<std::uint32_t, 1> arrays{};
     const std::array bytes = {kernel.among({1, 2, 3, 4, 8})};
-    const std::optional<Clearance> clearance = clear_quickly(
-        {.summary = kernel.summary, .domain = kernel.domain, .rank = 2, .arrays = arrays, .unread_bytes = bytes});
+    Writes writes;
+    const Question question{.summary = kernel.summary,
+                            .domain = kernel.domain,
+                            .rank = 2,
+                            .arrays = arrays,
+                            .unread_bytes = bytes,
+                            .writes = {&writes, 1}};
+    const std::optional<Clearance> clearance = clear_quickly(question);
     if (!clearance)
       continue;
     const Execution truth(kernel);
     ASSERT_FALSE(truth.has_failed || clearance->may_fail) << seed;
     for (const Wide byte : truth.written)
       ASSERT_EQ(truth.users.at(byte).size(), 1U) << seed;
-    for (std::int64_t byte = 0; clearance->overwritten != 0 && byte < bytes[0]; ++byte)
-      ASSERT_TRUE(truth.written.contains(byte)) << seed;
+    ASSERT_TRUE(describes(writes, truth.written)) << seed;
     ++cleared;
     with_loops += !kernel.summary.loops.empty() && !truth.written.empty() ? 1 : 0;
-    overwritten += clearance->overwritten != 0 ? 1 : 0;
+    overwritten += writes.certain.contains({.end = bytes[0]}) ? 1 : 0;
+
+    prove(question);
+    ASSERT_TRUE(describes(writes, truth.written)) << seed;
   }
   EXPECT_GT(cleared, 2000);
   EXPECT_GT(with_loops, 20);
