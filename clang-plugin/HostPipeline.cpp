@@ -1,6 +1,7 @@
 #include "HostPipeline.h"
 
 #include "Host/LazyTransfers.h"
+#include "Host/SignalHandlers.h"
 
 #include "clang/Frontend/CompilerInstance.h"
 
@@ -17,8 +18,9 @@ void addHostPasses(clang::CompilerInstance &Host, const Options &Chosen, const s
       [Data, IsLazy = hasLazyTransfers(Host, Chosen)](llvm::PassBuilder &Builder) {
         Builder.registerPipelineStartEPCallback(
             [Data](llvm::ModulePassManager &Passes, llvm::OptimizationLevel) { Passes.addPass(EmbedPass(Data)); });
-        if (IsLazy)
-          addLazyTransfers(Builder);
+        Builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager &Passes, llvm::OptimizationLevel,
+                                                   llvm::ThinOrFullLTOPhase) { Passes.addPass(SignalHandlersPass()); });
+        addLazyTransfers(Builder, IsLazy);
       });
 }
 

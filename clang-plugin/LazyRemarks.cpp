@@ -28,16 +28,21 @@ public:
         "Ferry cannot tell which function is called",
         "Ferry cannot tell what assembly or a special instruction touches",
         "an atomic operation may let another thread see the arrays",
-        "a volatile store may let another thread see the arrays",
+        "a volatile access may let another thread see the arrays",
         "'%0' is not optimised",
         "'%0' is more code than Ferry follows",
+        "the file has an allocation function of its own",
         "'%0' returns to code in another file",
+        "'%0' returns, and Ferry sees no further launch in its caller",
     });
     const std::string Text =
         Remark.Why ? ("arrays come back from the device here, since " + Reasons[static_cast<size_t>(*Remark.Why)] +
                       "; 'ferry::preload' would keep them there")
                          .str()
                    : "this launch's arrays stay on the device until the host touches them";
+    // Ferry's own functions return to the user's, whose return is told of.
+    if (Remark.Why >= Obstacle::Return && !Remark.Where.empty() && isFerrys(Remark.Where.back().File))
+      return;
     if (const SourceLocation Where = usersPlace(Remark.Where); Told.emplace(Where, Text).second)
       Engine.Report(Where, Engine.getDiagnosticIDs()->getCustomDiagID(DiagnosticIDs::Remark, Text + " [ferry-remark]"))
           << Remark.Subject;
@@ -74,14 +79,17 @@ void explainLazyTransfers(CompilerInstance &Host) {
   Again.getDependencyOutputOpts() = DependencyOutputOptions();
   Again.getDiagnosticOpts() = DiagnosticOptions();
   Again.getDiagnosticOpts().ShowCarets = false;
+  Again.getDiagnosticOpts().IgnoreWarnings = true;
+  Again.getDiagnosticOpts().Warnings = Host.getDiagnosticOpts().Warnings; // Some are errors unless turned off.
   CodeGenOptions &CodeGen = Again.getCodeGenOpts();
   CodeGen.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
   CodeGen.DebugColumnInfo = true;
   CodeGen.DebugCompilationDir = "."; // Keeps each file's name as it was given.
   CodeGen.DebugPrefixMap.clear();
   CodeGen.OptRecordFile.clear();
-  CodeGen.PassBuilderCallbacks = {
-      [&](llvm::PassBuilder &Builder) { addLazyTransfers(Builder, Explainer(Host.getDiagnostics())); }};
+  CodeGen.PassBuilderCallbacks = {[&](llvm::PassBuilder &Builder) {
+    addLazyTransfers(Builder, /*IsLazy=*/true, Explainer(Host.getDiagnostics()));
+  }};
 
   Again.setVirtualFileSystem(Host.getVirtualFileSystemPtr());
   Again.createDiagnostics(new IgnoringDiagConsumer);

@@ -5,10 +5,12 @@
 #include "core/process.hpp"
 #include "core/traffic.hpp"
 #include "devices/registry.hpp"
+#include "host/signals.hpp"
 #include "launch/index_arrays.hpp"
 #include "launch/launch.hpp"
 #include "launch/library_call.hpp"
 #include "memory/handles.hpp"
+#include "memory/lazy_transfers.hpp"
 #include "memory/pinned.hpp"
 
 #include <ferry/abi/lazy.hpp>
@@ -29,6 +31,7 @@ const char* remember(const char* prefix, const char* message) {
 }
 
 const char* guarded(const auto& work) noexcept {
+  const InsideRuntime inside;
   try {
     refuse_if_forked();
     on_own_stack(work);
@@ -63,7 +66,11 @@ Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* 
 
 Failure ferry_v1_launch_lazily(const Site* site, const DeviceId* device, const Domain* domain,
                                const void* root) noexcept {
-  const Failure failure = guarded([&] { launch(*site, device_for(*site, device), *domain, root, true); });
+  const Failure failure = guarded([&] {
+    if (LazyTransfers* lazy = prepare_for_handlers() ? LazyTransfers::if_pending() : nullptr)
+      lazy->sync();
+    launch(*site, device_for(*site, device), *domain, root, true);
+  });
   if (failure != nullptr)
     ferry_v1_sync(); // A kernel that faulted has left its arrays on the device in any state.
   return failure;
@@ -77,8 +84,8 @@ Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* roo
   return guarded([&] { *staging = stage(*site, device_for(*site, device), root); });
 }
 
-Failure ferry_v1_release(Staging* staging, bool unwinding) noexcept {
-  return guarded([&] { release(staging, unwinding); });
+Failure ferry_v1_release(Staging* staging, bool leaves_faults) noexcept {
+  return guarded([&] { release(staging, leaves_faults); });
 }
 
 Failure ferry_v1_allocate(const DeviceId* device, Array* array, bool zeroed, Place place, Staging** staging) noexcept {

@@ -1,11 +1,15 @@
 // The exported functions of ferry/abi/lazy.hpp, bar the launch.
 
-#include "core/process.hpp"
+#include "host/libraries.hpp"
+#include "host/signals.hpp"
 #include "memory/lazy_transfers.hpp"
+#include "memory/residency.hpp"
+#include "memory/windows.hpp"
 
-#include <dlfcn.h>
 #include <malloc.h>
 
+#include <cerrno>
+#include <cstdio>
 #include <cstring>
 
 using namespace ferry::runtime;
@@ -13,83 +17,133 @@ using namespace ferry::runtime;
 namespace ferry::abi {
 namespace {
 
-/// The program cannot be told of a failure here, and must not go on with old data.
-void insist(const auto& work) noexcept {
-  constexpr int attempts = 3;
-  for (int attempt = 1;; ++attempt)
-    try {
-      return work();
-    } catch (const runtime::Failure& failure) {
-      if (attempt == attempts)
-        die((failure.message + "; the results of earlier launches cannot be brought back").c_str());
-    }
+/// The runtime's own checks share a window with some of the program's.
+constexpr std::uint32_t spare_window = window_count - 1;
+
+/// The program's code that the runtime itself has called, such as an `operator new`, gets no help.
+void assist(const auto& work) noexcept {
+  const InsideRuntime inside;
+  const int error = errno; // The program may be about to read it.
+  if (!inside.is_nested())
+    insist(work);
+  errno = error;
 }
 
-Dl_info object_of(const void* function) {
-  Dl_info object{.dli_fname = ""};
-  dladdr(function, &object);
-  return object;
+void if_pending(const auto& work) noexcept {
+  if (LazyTransfers* lazy = LazyTransfers::if_pending())
+    assist([&] { work(*lazy); });
 }
 
-/// Whether the function frees what `malloc_usable_size` can measure. A program may have replaced it.
-bool frees_with_malloc(const void* deallocator) {
-  thread_local const void* known = nullptr;
-  if (deallocator == known)
-    return true;
-  const Dl_info home = object_of(deallocator);
-  const void* allocator = object_of(reinterpret_cast<const void*>(&malloc_usable_size)).dli_fbase;
-  const bool is_standard = std::strstr(home.dli_fname, "/libstdc++.so") != nullptr ||
-                           std::strstr(home.dli_fname, "/libc++abi.so") != nullptr;
-  if (home.dli_fbase != allocator &&
-      (!is_standard || object_of(reinterpret_cast<const void*>(&free)).dli_fbase != allocator))
-    return false;
-  known = deallocator;
-  return true;
+/// Returns what may be touched in that way around the range.
+HostRange clear_way(HostRange host, Touch how, std::uint32_t window) {
+  LazyTransfers* lazy = LazyTransfers::if_pending();
+  const HostRange opened =
+      Windows::of_this_thread().open(host, how, window, lazy != nullptr ? lazy->touch(host, how) : all_memory);
+  if (opened.size() != 0)
+    return opened;
+  immortal<Residency>().serve(host, how);
+  return host;
+}
+
+bool has_obstacles() { return LazyTransfers::if_pending() != nullptr || Windows::is_anything_staged(); }
+
+SignalHandler install_simply(int signal, SignalHandler handler, int flags) {
+  struct sigaction action{};
+  struct sigaction previous{};
+  action.sa_handler = handler;
+  action.sa_flags = flags;
+  if (handler == SIG_ERR)
+    return errno = EINVAL, SIG_ERR;
+  return install_handler(signal, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
 }
 
 } // namespace
 
 extern "C" {
 
-const Window* ferry_v1_windows() noexcept { return LazyTransfers::of_this_thread().windows(); }
+const Window* ferry_v1_windows() noexcept {
+  static constexpr std::array<Window, std::size_t{window_kinds} * window_count> closed{};
+  if (Windows::if_made() == nullptr) [[unlikely]]
+    if (const InsideRuntime inside; !inside.is_nested())
+      Windows::of_this_thread();
+  const Windows* windows = Windows::if_made();
+  return windows != nullptr ? windows->data() : closed.data();
+}
 
 void ferry_v1_touch(std::int64_t begin, std::int64_t end, Touch how, std::uint32_t window) noexcept {
   begin = std::max<std::int64_t>(begin, 0);
-  if (end <= begin)
-    return;
-  LazyTransfers& lazy = LazyTransfers::of_this_thread();
-  const HostRange host{.begin = static_cast<std::uintptr_t>(begin), .end = static_cast<std::uintptr_t>(end)};
-  insist([&] { lazy.open_window(window, how, lazy.touch(host, how)); });
+  if (begin < end)
+    assist([&] {
+      clear_way({.begin = static_cast<std::uintptr_t>(begin), .end = static_cast<std::uintptr_t>(end)}, how, window);
+    });
 }
 
 void ferry_v1_touch_text(const char* text) noexcept {
-  LazyTransfers* lazy = LazyTransfers::if_pending();
-  if (lazy != nullptr && text != nullptr)
-    insist([&] {
-      do
-        lazy->read(HostRange::at(text, 1));
-      while (*text++ != 0);
+  if (text != nullptr && has_obstacles())
+    assist([&] {
+      for (std::size_t length = 0, room = 0; length == room; text += length) {
+        const HostRange next = HostRange::at(text, 1);
+        room = clear_way(next, Touch::read, spare_window).end - next.begin;
+        length = strnlen(text, room);
+      }
     });
 }
 
 void ferry_v1_discard_block(void* block, const void* deallocator) noexcept {
-  LazyTransfers* lazy = LazyTransfers::if_pending();
-  if (lazy == nullptr || block == nullptr)
-    return;
-  if (!frees_with_malloc(deallocator))
+  if (block != nullptr && has_obstacles())
+    assist([&] {
+      const bool can_measure = is_standard_allocation(deallocator);
+      if (LazyTransfers* lazy = can_measure ? nullptr : LazyTransfers::if_pending())
+        lazy->sync();
+      const HostRange host = HostRange::at(block, can_measure ? malloc_usable_size(block) : 1);
+      if (host.size() != 0 && !Windows::of_this_thread().allows(host, Touch::dispose, spare_window))
+        clear_way(host, Touch::dispose, spare_window);
+    });
+}
+
+void ferry_v1_observe(const void* address, std::uint64_t value) noexcept {
+  if_pending([&](LazyTransfers& lazy) { lazy.observe(address, value); });
+}
+
+void ferry_v1_settle() noexcept { if_pending(std::mem_fn(&LazyTransfers::settle)); }
+
+void ferry_v1_sync() noexcept { if_pending(std::mem_fn(&LazyTransfers::sync)); }
+
+void ferry_v1_before_allocation(const void* function, const void* new_handler) noexcept {
+  if (LazyTransfers::if_pending() != nullptr && (new_handler != nullptr || !is_standard_allocation(function)))
     ferry_v1_sync();
-  else if (const std::size_t size = malloc_usable_size(block); size != 0)
-    insist([&] { lazy->touch(HostRange::at(block, size), Touch::discard); });
 }
 
-void ferry_v1_settle() noexcept {
-  if (LazyTransfers* lazy = LazyTransfers::if_pending())
-    insist([&] { lazy->settle(); });
+void ferry_v1_before_file_output(void* file) noexcept {
+  if_pending([&](LazyTransfers& lazy) {
+    // A file with no descriptor writes to memory, or calls the program.
+    fileno(file != nullptr ? static_cast<std::FILE*>(file) : stdout) >= 0 ? lazy.publish() : lazy.sync();
+  });
 }
 
-void ferry_v1_sync() noexcept {
-  if (LazyTransfers* lazy = LazyTransfers::if_pending())
-    insist([&] { lazy->sync(); });
+void ferry_v1_before_stream_output(const void* stream, StandardLibrary library) noexcept {
+  if_pending([&](LazyTransfers& lazy) { is_plain_stream(stream, library) ? lazy.publish() : lazy.sync(); });
+}
+
+void ferry_v1_before_random() noexcept {
+  if_pending([&](LazyTransfers& lazy) {
+    const auto bring_back = [&] { insist([&] { lazy.sync(); }); };
+    if (!lazy.findings.has_librarys_random_state && !has_own_random_state(bring_back))
+      lazy.findings.has_librarys_random_state = true;
+  });
+}
+
+int ferry_v1_sigaction(int signal, const struct sigaction* action, struct sigaction* previous) noexcept {
+  return install_handler(signal, action, previous);
+}
+
+// These are the flags that signal(2) gives for each.
+SignalHandler ferry_v1_signal(int signal, SignalHandler handler) noexcept {
+  return install_simply(signal, handler, SA_RESTART);
+}
+
+SignalHandler ferry_v1_sysv_signal(int signal, SignalHandler handler) noexcept {
+  return install_simply(signal, handler, static_cast<int>(SA_RESETHAND | SA_NODEFER));
 }
 
 } // extern "C"

@@ -6,7 +6,14 @@ using namespace clang;
 
 namespace ferry::borrow {
 
-static bool isSameType(QualType A, QualType B) { return ASTContext::hasSameUnqualifiedType(A, B); }
+/// Ferry's two kinds of handle differ only in whether their destructors throw.
+static bool isSameType(QualType A, QualType B) {
+  const auto IsHandle = [](const CXXRecordDecl *Class) {
+    return nameOf(Class) == "Staged" && libraryOf(*Class) == Library::Ferry;
+  };
+  return ASTContext::hasSameUnqualifiedType(A, B) ||
+         (IsHandle(A->getAsCXXRecordDecl()) && IsHandle(B->getAsCXXRecordDecl()));
+}
 
 /// Tags, allocators and the like say nothing about data.
 static SmallVector<Operand, 4> withoutTags(ArrayRef<Operand> Arguments) {

@@ -29,7 +29,9 @@ concept View = requires { typename Container<std::remove_const_t<T>>::Element; }
 
 /// Keeps an object's arrays on a device while it lives. `T` is const if the device may only read them.
 /// A launch takes the handle wherever it takes the object.
-template <class T> class [[nodiscard]] Staged {
+///
+/// Its destructor cannot throw, so that it can be a member of any class. A kernel's fault is left for a later call.
+template <class T, bool Throws = false> class [[nodiscard]] Staged {
 public:
   Staged() = default;
 
@@ -64,13 +66,10 @@ public:
     return *this;
   }
 
-  ~Staged() noexcept(false) {
-    if (staging_ == nullptr)
-      return;
-    const bool unwinding = std::uncaught_exceptions() > 0;
-    const abi::Failure failure = abi::ferry_v1_release(staging_, unwinding);
-    if (!unwinding)
-      detail::check(failure);
+  ~Staged() {
+    const abi::Failure failure = staging_ != nullptr ? abi::ferry_v1_release(staging_, true) : nullptr;
+    if (failure != nullptr && std::uncaught_exceptions() == 0)
+      abi::ferry_v1_die(failure);
   }
 
   /// Brings back what kernels wrote, and hands the object to the host again.
@@ -91,10 +90,25 @@ private:
   abi::Staging* staging_ = nullptr;
 };
 
+/// What `preload`, `preload_mut` and `lend` return. The end of its scope reports a fault, as `release` does.
+template <class T> class [[nodiscard]] Staged<T, true> : public Staged<T> {
+public:
+  using Staged<T>::Staged;
+  Staged() = default;
+  Staged(Staged<T>&& other) noexcept : Staged<T>(std::move(other)) {}
+  Staged(Staged&&) noexcept = default;
+  Staged& operator=(Staged&&) = default; // NOLINT(performance-noexcept-move-constructor): as in its base.
+
+  ~Staged() noexcept(false) {
+    if (std::uncaught_exceptions() == 0)
+      this->release();
+  }
+};
+
 namespace detail {
 
 template <class T> inline constexpr bool is_staged = false;
-template <class T> inline constexpr bool is_staged<Staged<T>> = true;
+template <class T, bool Throws> inline constexpr bool is_staged<Staged<T, Throws>> = true;
 
 /// A handle stands for its object.
 template <class T> decltype(auto) unwrap(T&& argument) {
@@ -108,8 +122,8 @@ template <bool Mutable, class Tag, class Argument> auto stage(const abi::DeviceI
   using T = std::remove_reference_t<Argument>;
   static_assert(std::is_lvalue_reference_v<Argument> || View<T>,
                 "ferry: a temporary cannot be staged, since it would die before its handle");
-  return Staged<std::conditional_t<Mutable, T, const T>>(static_cast<Tag*>(nullptr), std::bool_constant<Mutable>{},
-                                                         device, argument);
+  return Staged<std::conditional_t<Mutable, T, const T>, true>(static_cast<Tag*>(nullptr),
+                                                               std::bool_constant<Mutable>{}, device, argument);
 }
 
 } // namespace detail

@@ -45,7 +45,7 @@ static std::optional<Effect> effectOfIntrinsic(IntrinsicInst &Call) {
     if (!Local)
       return Effect();
     if (const std::optional<TypeSize> Size = Local->getAllocationSize(Call.getDataLayout()))
-      return touching(Local, ArrayType::get(Type::getInt8Ty(Call.getContext()), Size->getKnownMinValue()), discard,
+      return touching(Local, ArrayType::get(Type::getInt8Ty(Call.getContext()), Size->getKnownMinValue()), dispose,
                       Call);
     return Effect{.Sync = Obstacle::Unremarkable};
   }
@@ -77,6 +77,10 @@ static Effect effectOfCallee(CallBase &Call) {
     Callee = dyn_cast<Function>(Alias->getAliasee());
   if (Call.isMustTailCall() || Call.hasFnAttr(Attribute::ReturnsTwice))
     return {.Sync = Obstacle::Unremarkable};
+  // The runtime calls these too, and so must not be called from the middle of one.
+  if (Callee && !Callee->isDeclaration() && isAllocationFunction(*Callee))
+    return {.FreedBlock = Callee->getReturnType()->isVoidTy() && !Call.arg_empty() ? Call.getArgOperand(0) : nullptr,
+            .Sync = Obstacle::Allocator};
   if (Callee)
     if (std::optional<Effect> Known = effectOfKnownCall(Call, *Callee))
       return std::move(*Known);
@@ -93,24 +97,55 @@ static Effect effectOfCallee(CallBase &Call) {
     return {.Sync = Obstacle::Assembly};
   if (!Callee)
     return {.Sync = Obstacle::IndirectCall};
-  return {.Sync = Callee->isDeclaration() || Callee->isInterposable() ? Obstacle::OtherFile : Obstacle::NotOptimised};
+  return {.Touches = someTouchesOf(Call, *Callee),
+          .Sync = Callee->isDeclaration() || Callee->isInterposable() ? Obstacle::OtherFile : Obstacle::NotOptimised};
+}
+
+static bool isLocal(const Value &Pointer) { return isa<AllocaInst>(Pointer.stripInBoundsOffsets()); }
+
+static Effect effectOfLoad(LoadInst &Load) {
+  Effect Result = touching(Load.getPointerOperand(), Load.getType(), read, Load);
+  const Value &Pointer = *Load.getPointerOperand();
+  // The guard of a function's static variable hands over nothing but that variable.
+  const bool Acquires =
+      isAcquireOrStronger(Load.getOrdering()) && !(isa<GlobalValue>(Pointer) && Pointer.getName().starts_with("_ZGV"));
+  if (Result.Sync || (!Acquires && (!Load.isVolatile() || isLocal(Pointer))))
+    return Result;
+  Type *Loaded = Load.getType();
+  Result.Observes =
+      (Loaded->isIntOrPtrTy() || Loaded->isFloatingPointTy()) && Load.getDataLayout().getTypeSizeInBits(Loaded) <= 64;
+  if (!Result.Observes)
+    Result.Sync = Acquires ? Obstacle::Atomic : Obstacle::Volatile;
+  return Result;
+}
+
+static Effect effectOfWrite(Instruction &I, Value *Pointer, const Value &Stored) {
+  Effect Result = touching(Pointer, Stored.getType(), write, I);
+  if (I.isAtomic() || (I.isVolatile() && !isLocal(*Pointer)))
+    Result.Sync = I.isAtomic() ? Obstacle::Atomic : Obstacle::Volatile;
+  return Result;
 }
 
 Effect effectOf(Instruction &I) {
-  if (auto *Load = dyn_cast<LoadInst>(&I)) // Another thread can act only on what this one has released.
-    return touching(Load->getPointerOperand(), Load->getType(), read, I);
+  if (auto *Load = dyn_cast<LoadInst>(&I))
+    return effectOfLoad(*Load);
+  if (auto *Store = dyn_cast<StoreInst>(&I))
+    return effectOfWrite(I, Store->getPointerOperand(), *Store->getValueOperand());
+  if (auto *Update = dyn_cast<AtomicRMWInst>(&I))
+    return effectOfWrite(I, Update->getPointerOperand(), *Update->getValOperand());
+  if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&I))
+    return effectOfWrite(I, Exchange->getPointerOperand(), *Exchange->getNewValOperand());
   if (I.isAtomic())
     return {.Sync = Obstacle::Atomic};
-  if (auto *Store = dyn_cast<StoreInst>(&I)) {
-    if (Store->isVolatile() && !isa<AllocaInst>(Store->getPointerOperand()->stripInBoundsOffsets()))
-      return {.Sync = Obstacle::Volatile};
-    return touching(Store->getPointerOperand(), Store->getValueOperand()->getType(), write, I);
-  }
+  if (isa<ResumeInst>(I)) // A destructor may have launched since the exception was thrown.
+    return {.Sync = Obstacle::Unremarkable};
   if (auto *Call = dyn_cast<CallBase>(&I)) {
     Effect Result = effectOfCallee(*Call);
     for (unsigned Position = 0; Position < Call->arg_size(); ++Position)
       if (Type *Copied = Call->getParamByValType(Position))
         Result.Touches.push_back({.Pointer = Call->getArgOperand(Position), .Size = sizeOf(Copied, I), .How = read});
+    if (I.isVolatile())
+      Result.Sync = Obstacle::Volatile;
     return Result;
   }
   return I.mayReadOrWriteMemory() ? Effect{.Sync = Obstacle::Unremarkable} : Effect();

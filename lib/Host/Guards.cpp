@@ -35,10 +35,12 @@ void Guards::touch(Value *Begin, Value *Size, abi::Touch How, Instruction &Befor
     Windows = call("windows", {}, *F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), Builder.getPtrTy());
   const unsigned Number = NextWindow++ % abi::window_count;
   const auto Bound = [&](uint64_t Offset) {
-    const uint64_t Position = Number + (How == abi::Touch::read ? 0 : abi::window_count);
-    return Builder.CreateLoad(
+    const uint64_t Position = Number + (abi::window_kind(How) * abi::window_count);
+    LoadInst *Load = Builder.CreateLoad(
         Builder.getInt64Ty(),
         Builder.CreateConstInBoundsGEP1_64(Builder.getInt8Ty(), Windows, (Position * sizeof(abi::Window)) + Offset));
+    Load->setNoSanitizeMetadata(); // A thread that stages may close the window at any time.
+    return Load;
   };
   // An access that never happens may have any address.
   Begin = Builder.CreateFreeze(Begin);
@@ -52,20 +54,52 @@ void Guards::touch(Value *Begin, Value *Size, abi::Touch How, Instruction &Befor
 
 void Guards::sync(Instruction &Before) { call("sync", {}, Before); }
 
-void Guards::prepare(const Effect &Needs, CallBase &Call) {
+void Guards::touchUnsized(const Effect &Needs, Instruction &I) {
   for (Value *Text : Needs.Texts)
     if (const auto *Literal = dyn_cast<GlobalVariable>(Text); !Literal || !Literal->isConstant())
-      call("touch_text", Text, Call);
+      call("touch_text", Text, I);
   if (Needs.FreedBlock)
-    call("discard_block", {Needs.FreedBlock, Call.getCalledOperand()}, Call);
-  if (Needs.ReadsClock)
-    call("settle", {}, Call);
-  if (const auto Standard = standardStreams(*F.getParent()); Needs.Stream && !is_contained(Standard, Needs.Stream)) {
-    IRBuilder<> Builder(&Call);
+    call("discard_block", {Needs.FreedBlock, cast<CallBase>(I).getCalledOperand()}, I);
+}
+
+void Guards::prepareForRisk(const Effect &Needs, CallBase &Call) {
+  IRBuilder<> Builder(&Call);
+  Value *Null = ConstantPointerNull::get(Builder.getPtrTy());
+  if (Needs.Risk == Hazard::Allocation) {
+    const FunctionCallee GetHandler = F.getParent()->getOrInsertFunction("_ZSt15get_new_handlerv", Builder.getPtrTy());
+    call("before_allocation", {Call.getCalledOperand(), Builder.CreateCall(GetHandler)}, Call);
+  } else if (Needs.Risk == Hazard::Deallocation) {
+    call("before_allocation", {Call.getCalledOperand(), Null}, Call);
+  } else if (Needs.Risk == Hazard::FileOutput) {
+    call("before_file_output", Needs.Output ? Needs.Output : Null, Call);
+  } else if (Needs.Risk == Hazard::RandomState) {
+    call("before_random", {}, Call);
+  } else {
+    const bool IsLibcxx = Call.getCalledOperand()->getName().starts_with("_ZNSt3__1");
+    const auto Library = IsLibcxx ? abi::StandardLibrary::libcxx : abi::StandardLibrary::libstdcxx;
+    call("before_stream_output", {Needs.Output, Builder.getInt32(static_cast<uint32_t>(Library))}, Call);
+    // Any other stream's file may be one that the program has mapped.
+    const auto Standard = standardStreams(*F.getParent());
+    if (is_contained(Standard, Needs.Output))
+      return;
     Value *IsOther = Builder.getTrue();
     for (GlobalVariable *Stream : Standard)
-      IsOther = Builder.CreateAnd(Builder.CreateICmpNE(Needs.Stream, Stream), IsOther);
+      IsOther = Builder.CreateAnd(Builder.CreateICmpNE(Needs.Output, Stream), IsOther);
     sync(rarely(IsOther, Call));
+  }
+}
+
+void Guards::prepare(const Effect &Needs, Instruction &I) {
+  if (Needs.ReadsClock)
+    call("settle", {}, I);
+  if (Needs.Risk)
+    prepareForRisk(Needs, cast<CallBase>(I));
+  if (Needs.Observes) {
+    Instruction &Next = *I.getNextNode();
+    IRBuilder<> Builder(&Next);
+    Value *Bits =
+        Builder.CreateBitOrPointerCast(&I, Builder.getIntNTy(I.getDataLayout().getTypeSizeInBits(I.getType())));
+    call("observe", {getLoadStorePointerOperand(&I), Builder.CreateZExt(Bits, Builder.getInt64Ty())}, Next);
   }
 }
 

@@ -34,6 +34,31 @@ bool printsCharacters(StringRef Name) {
          (Name.starts_with("_ZNSt3__124__put_character_sequence") && Name.contains("IcNS_11char_traitsIcEEE"));
 }
 
+/// The standard's forms, with an alignment or `std::nothrow`. A program may declare others, with its own parameters.
+bool hasOnlyStandardOptions(StringRef Parameters) {
+  Parameters.consume_front("St11align_val_t");
+  return Parameters.empty() || Parameters == "RKSt9nothrow_t";
+}
+
+bool isOperatorNew(StringRef Name) {
+  return (Name.consume_front("_Znwm") || Name.consume_front("_Znam")) && hasOnlyStandardOptions(Name);
+}
+
+bool isOperatorDelete(StringRef Name, bool IsSized) {
+  return (Name.consume_front("_ZdlPv") || Name.consume_front("_ZdaPv")) && (!IsSized || Name.consume_front("m")) &&
+         hasOnlyStandardOptions(Name);
+}
+
+/// Memory that a function reaches through one of its arguments.
+struct Reached {
+  static constexpr unsigned None = ~0U;
+
+  std::initializer_list<StringRef> Functions;
+  unsigned Pointer;
+  abi::Touch How;
+  unsigned Size = None, Count = None; ///< The arguments whose product is its size, if any is.
+};
+
 class Recogniser {
 public:
   Recogniser(CallBase &Call, const Function &Callee) : Call(Call), Name(Callee.getName()) {}
@@ -45,14 +70,56 @@ public:
       Result.Texts.push_back(argument(1));
     else if (!printsValue(Name))
       return std::nullopt;
-    Result.Stream = argument(0);
+    Result.Risk = Hazard::StreamOutput;
+    Result.Output = argument(0);
     return Result;
   }
 
   std::optional<Effect> libraryCall() {
     if (Name.consume_front("ferry_v1_"))
       return ownCall();
-    return memoryCall() || clockCall() || outputCall() || touchesNoArray() ? std::optional(Result) : std::nullopt;
+    return allocationCall() || randomCall() || memoryCall() || clockCall() || outputCall() || touchesNoArray()
+               ? std::optional(Result)
+               : std::nullopt;
+  }
+
+  /// Staged data comes back an array at a time, so its first byte stands for a string, or for what has no known size.
+  SmallVector<Touch, 2> someTouches() {
+    const std::initializer_list<Reached> Table = {
+        {{"fwrite", "fwrite_unlocked"}, 0, read, 1, 2},
+        {{"fread", "fread_unlocked", "qsort", "qsort_r"}, 0, write, 1, 2},
+        {{"__fread_chk", "__fread_unlocked_chk"}, 0, write, 2, 3},
+        {{"bsearch"}, 1, read, 2, 3},
+        {{"write", "pwrite", "pwrite64", "send"}, 1, read, 2},
+        {{"read", "pread", "pread64", "recv", "__read_chk", "__pread_chk", "__pread64_chk", "__recv_chk",
+          "_ZNSi4readEPcl", "_ZNSt3__113basic_istreamIcNS_11char_traitsIcEEE4readEPcl"},
+         1,
+         write,
+         2},
+        {{"_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl"}, 1, read, 2},
+        {{"memcpy", "memmove", "mempcpy"}, 1, read, 2},
+        {{"memcpy", "memmove", "mempcpy", "memset", "strncpy"}, 0, write, 2},
+        {{"memrchr"}, 0, read, 2},
+        {{"strcpy", "stpcpy", "strcat", "strncat", "__strcpy_chk", "__strcat_chk", "sprintf", "snprintf",
+          "__sprintf_chk", "__snprintf_chk", "fgets", "__fgets_chk", "realloc"},
+         0,
+         write},
+        {{"realloc"}, 0, dispose}};
+    for (const Reached &Entry : Table)
+      if (isOneOf(Name, Entry.Functions) &&
+          touch(Entry.Pointer, Entry.Size != Reached::None ? argument(Entry.Size) : bytes(1), Entry.How))
+        Result.Touches.back().Count = isInteger(Entry.Count) ? argument(Entry.Count) : nullptr;
+    if (isOneOf(Name,
+                {"printf",        "fprintf",       "dprintf",        "sprintf",      "snprintf",     "__printf_chk",
+                 "__fprintf_chk", "__sprintf_chk", "__snprintf_chk", "fputs",        "strcpy",       "stpcpy",
+                 "strncpy",       "strcat",        "strncat",        "__strcpy_chk", "__strcat_chk", "strncmp",
+                 "strcasecmp",    "strncasecmp",   "strnlen",        "strchr",       "strrchr",      "strstr",
+                 "strspn",        "strcspn",       "strpbrk",        "strdup",       "strndup",      "atoi",
+                 "atol",          "atof",          "strtol",         "strtoul",      "strtoll",      "strtoull",
+                 "strtof",        "strtod"}))
+      for (unsigned Position = 0; Position < Call.arg_size(); ++Position)
+        touch(Position, bytes(1), read);
+    return Result.Touches;
   }
 
 private:
@@ -62,6 +129,12 @@ private:
   }
   [[nodiscard]] bool isPointer(unsigned Position) const {
     return argument(Position) && argument(Position)->getType()->isPointerTy();
+  }
+  [[nodiscard]] bool isInteger(unsigned Position) const {
+    return argument(Position) && argument(Position)->getType()->isIntegerTy();
+  }
+  [[nodiscard]] Value *bytes(uint64_t Count) const {
+    return ConstantInt::get(Type::getInt64Ty(Call.getContext()), Count);
   }
 
   bool touch(unsigned Position, Value *Size, abi::Touch How) {
@@ -77,30 +150,34 @@ private:
     return isPointer(Position);
   }
 
-  /// For functions that return a number or a time through their pointers.
-  bool writesSmallResults() {
-    constexpr uint64_t Largest = 16;
-    for (unsigned Position = 0; Position < Call.arg_size(); ++Position)
-      touch(Position, ConstantInt::get(Type::getInt64Ty(Call.getContext()), Largest), write);
-    return true;
+  /// For a function that returns a number or a time through a pointer.
+  bool writesResult(std::initializer_list<StringRef> Functions, unsigned Position, uint64_t Size) {
+    return isOneOf(Name, Functions) && touch(Position, bytes(Size), write);
   }
 
   Effect ownCall() {
+    Result.IsFerrys = true;
     if (Name == "launch")
       Result.IsLaunch = true;
     else if (Name == "free_pinned")
-      touch(0, argument(1), discard);
+      touch(0, argument(1), dispose);
     else if (!isOneOf(Name, {"wait", "stage", "release", "allocate", "allocate_pinned", "lend", "copy", "edition",
                              "check_scatter", "list_devices", "current_device", "device_name"}))
       Result.Sync = Obstacle::Unremarkable;
     return Result;
   }
 
+  bool allocationCall() {
+    if (isOperatorNew(Name))
+      Result.Risk = Hazard::Allocation;
+    else if (isOperatorDelete(Name, /*IsSized=*/true) && touch(0, argument(1), dispose))
+      Result.Risk = Hazard::Deallocation;
+    else if ((Name == "free" || isOperatorDelete(Name, /*IsSized=*/false)) && isPointer(0))
+      Result.FreedBlock = argument(0);
+    return Result.Risk || Result.FreedBlock;
+  }
+
   bool memoryCall() {
-    if (isOneOf(Name, {"_ZdlPvm*", "_ZdaPvm*"}))
-      return touch(0, argument(1), discard);
-    if (isOneOf(Name, {"free", "_ZdlPv", "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdaPvSt11align_val_t"}) && isPointer(0))
-      return (Result.FreedBlock = argument(0)) != nullptr;
     if (isOneOf(Name, {"memcmp", "bcmp"}))
       return touch(0, argument(2), read) && touch(1, argument(2), read);
     if (Name == "_ZSt11_Hash_bytesPKvmm")
@@ -111,23 +188,37 @@ private:
       return touch(0, argument(2), Name == "memchr" ? read : discard);
     if (Name == "strlen" || Name == "strcmp")
       return readsText(0) && (Name == "strlen" || readsText(1));
-    return isOneOf(Name, {"frexp", "frexpf", "modf", "modff", "sincos", "sincosf", "remquo", "remquof"}) &&
-           writesSmallResults();
+    return writesResult({"frexp", "frexpf", "modff"}, 1, 4) || writesResult({"modf"}, 1, 8) ||
+           writesResult({"remquo", "remquof"}, 2, 4) ||
+           (writesResult({"sincosf"}, 1, 4) && touch(2, bytes(4), write)) ||
+           (writesResult({"sincos"}, 1, 8) && touch(2, bytes(8), write));
   }
 
   bool clockCall() {
-    Result.ReadsClock =
-        isOneOf(Name, {"_ZNSt6chrono3_V212steady_clock3nowEv", "_ZNSt6chrono3_V212system_clock3nowEv",
-                       "_ZNSt3__16chrono12steady_clock3nowEv", "_ZNSt3__16chrono12system_clock3nowEv", "clock",
-                       "clock_gettime", "gettimeofday", "time", "timespec_get", "omp_get_wtime", "MPI_Wtime"});
-    return Result.ReadsClock && writesSmallResults();
+    Result.ReadsClock = isOneOf(Name, {"_ZNSt6chrono3_V212steady_clock3nowEv", "_ZNSt6chrono3_V212system_clock3nowEv",
+                                       "_ZNSt3__16chrono12steady_clock3nowEv", "_ZNSt3__16chrono12system_clock3nowEv",
+                                       "clock", "omp_get_wtime", "MPI_Wtime"}) ||
+                        writesResult({"time"}, 0, 8) || writesResult({"timespec_get"}, 0, 16) ||
+                        writesResult({"clock_gettime"}, 1, 16) ||
+                        (writesResult({"gettimeofday"}, 0, 16) && touch(1, bytes(8), write));
+    return Result.ReadsClock;
   }
 
-  /// Any other file may be a view of memory, or call the program back.
-  [[nodiscard]] bool isStandardFile(unsigned Position) const {
-    const auto *Load = dyn_cast_or_null<LoadInst>(argument(Position));
+  /// In glibc, `rand` is `random`. The state of `drand48` is always the library's.
+  bool randomCall() {
+    if (Name == "rand" || Name == "random")
+      Result.Risk = Hazard::RandomState;
+    return Result.Risk || Name == "drand48";
+  }
+
+  bool printsToStdout() { return (Result.Risk = Hazard::FileOutput).has_value(); }
+
+  /// Any other file may be one that the program has mapped.
+  bool printsToStandardFile(unsigned Position) {
+    Result.Output = argument(Position);
+    const auto *Load = dyn_cast_or_null<LoadInst>(Result.Output);
     const auto *Global = Load ? dyn_cast<GlobalVariable>(Load->getPointerOperand()) : nullptr;
-    return Global && isOneOf(Global->getName(), {"stdout", "stderr"});
+    return Global && isOneOf(Global->getName(), {"stdout", "stderr"}) && printsToStdout();
   }
 
   /// A pointer among the arguments must be a whole string, or only be printed.
@@ -150,28 +241,27 @@ private:
 
   bool outputCall() {
     if (Name == "printf" || Name == "__printf_chk")
-      return followsFormat(Name == "printf" ? 0 : 1);
+      return printsToStdout() && followsFormat(Name == "printf" ? 0 : 1);
     if (Name == "fprintf" || Name == "__fprintf_chk")
-      return isStandardFile(0) && followsFormat(Name == "fprintf" ? 1 : 2);
+      return printsToStandardFile(0) && followsFormat(Name == "fprintf" ? 1 : 2);
     if (Name == "snprintf" || Name == "__snprintf_chk")
       return touch(0, argument(1), write) && followsFormat(Name == "snprintf" ? 2 : 4);
     if (Name == "puts" || Name == "fputs")
-      return (Name == "puts" || isStandardFile(1)) && readsText(0);
+      return (Name == "puts" ? printsToStdout() : printsToStandardFile(1)) && readsText(0);
     if (Name == "fwrite") { // As the optimiser calls it for a literal.
       StringRef Literal;
-      return isStandardFile(3) && getConstantStringInfo(argument(0), Literal);
+      return printsToStandardFile(3) && getConstantStringInfo(argument(0), Literal);
     }
-    return Name == "putchar" || (Name == "fflush" && isStandardFile(0)) ||
-           (isOneOf(Name, {"fputc", "putc"}) && isStandardFile(1));
+    return (Name == "putchar" && printsToStdout()) || (Name == "fflush" && printsToStandardFile(0)) ||
+           (isOneOf(Name, {"fputc", "putc"}) && printsToStandardFile(1));
   }
 
   /// A container's links hold addresses, so they lie in nothing that moves.
   [[nodiscard]] bool touchesNoArray() const {
-    return isOneOf(Name, {"_Znwm", "_Znam", "_ZnwmSt11align_val_t*", "_ZnamSt11align_val_t*", "_ZnwmRKSt9nothrow_t",
-                          "_ZnamRKSt9nothrow_t", "_ZN5ferry6detail17plugin_is_missingEv", "rand", "random", "drand48",
-                          "__dynamic_cast", "_ZSt19uncaught_exceptionsv", "_ZSt18_Rb_tree_*",
-                          "_ZSt29_Rb_tree_insert_and_rebalance*", "_ZSt28_Rb_tree_rebalance_for_erase*",
-                          "_ZNSt8__detail15_List_node_base*", "_ZNKSt8__detail20_Prime_rehash_policy*"});
+    return isOneOf(Name,
+                   {"_ZN5ferry6detail17plugin_is_missingEv", "__dynamic_cast", "_ZSt19uncaught_exceptionsv",
+                    "_ZSt18_Rb_tree_*", "_ZSt29_Rb_tree_insert_and_rebalance*", "_ZSt28_Rb_tree_rebalance_for_erase*",
+                    "_ZNSt8__detail15_List_node_base*", "_ZNKSt8__detail20_Prime_rehash_policy*"});
   }
 
   CallBase &Call;
@@ -187,6 +277,17 @@ std::optional<Effect> effectOfKnownCall(CallBase &Call, const Function &Callee) 
   return Callee.isDeclaration() ? Recogniser(Call, Callee).libraryCall() : std::nullopt;
 }
 
+SmallVector<Touch, 2> someTouchesOf(CallBase &Call, const Function &Callee) {
+  return Recogniser(Call, Callee).someTouches();
+}
+
+bool isAllocationFunction(const Function &F) {
+  const StringRef Name = F.getName();
+  return isOperatorNew(Name) || isOperatorDelete(Name, /*IsSized=*/false) || isOperatorDelete(Name, /*IsSized=*/true) ||
+         isOneOf(Name, {"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign", "memalign",
+                        "malloc_usable_size"});
+}
+
 SmallVector<GlobalVariable *, 3> standardStreams(const Module &M) {
   SmallVector<GlobalVariable *, 3> Found;
   for (const StringRef Name :
@@ -196,10 +297,10 @@ SmallVector<GlobalVariable *, 3> standardStreams(const Module &M) {
   return Found;
 }
 
-void keepStreamCalls(Module &M) {
+void keepKnownCalls(Module &M) {
   for (Function &F : M)
     if (!F.isDeclaration() && !F.hasFnAttribute(Attribute::AlwaysInline) &&
-        (printsValue(F.getName()) || printsCharacters(F.getName())))
+        (printsValue(F.getName()) || printsCharacters(F.getName()) || isAllocationFunction(F)))
       F.addFnAttr(Attribute::NoInline);
 }
 

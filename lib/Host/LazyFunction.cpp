@@ -9,6 +9,7 @@
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 
@@ -22,21 +23,26 @@ struct Step {
   Effect Needs;
   bool Launches = false; ///< Itself, or through its callee.
   bool LeadsToLaunch = false;
+  bool IsPending = false; ///< Before it or after it.
 };
 
-/// A point is *pending* if arrays may be on a device there. Only what is pending changes.
+/// A point is *pending* if arrays may be on a device there. Only what is pending changes, unless all is guarded.
 class Rewriter {
 public:
   Rewriter(Function &F, bool IsCopy, LazyContext &Context, FunctionAnalysisManager &Analyses)
-      : F(F), IsCopy(IsCopy), Context(Context), Loops(Analyses.getResult<LoopAnalysis>(F)),
-        Dominators(Analyses.getResult<DominatorTreeAnalysis>(F)),
+      : F(F), IsCopy(IsCopy), GuardsAll(Context.guardsAll(F)), Context(Context),
+        Loops(Analyses.getResult<LoopAnalysis>(F)), Dominators(Analyses.getResult<DominatorTreeAnalysis>(F)),
         Evolution(Analyses.getResult<ScalarEvolutionAnalysis>(F)),
-        Checks(Evolution, Loops, Dominators, [this](const Loop &L) { return !LaunchingLoops.contains(&L); }),
+        Checks(
+            Evolution, Loops, Dominators, [this](const Loop &L) { return !BusyLoops.contains(&L); }, GuardsAll),
         Out(F, Context.NextWindow) {}
 
   void run() {
     for (Loop *Outermost : to_vector(Loops))
       simplifyLoop(Outermost, &Dominators, &Loops, &Evolution, nullptr, nullptr, /*PreserveLCSSA=*/false);
+    for (Instruction &I : instructions(F))
+      if (auto *Local = dyn_cast<AllocaInst>(&I))
+        Locals.push_back(Local);
     for (BasicBlock &Block : F)
       describe(Block);
     findWaysToLaunches();
@@ -49,12 +55,16 @@ public:
     for (BasicBlock &Block : F)
       plan(Block, Changed);
     Checks.emit(Out);
-    for (Step *S : Changed)
+    for (const Step *S : Changed)
       rewrite(*S);
+    for (const Step *S : Changed)
+      if (auto *Call = dyn_cast<CallBase>(S->I);
+          Call && S->IsPending && !S->Needs.Sync && !S->Needs.IsLaunch && !S->Needs.Callee)
+        Out.syncOnUnwind(*Call);
   }
 
 private:
-  /// Whether a launch might ever reach the memory.
+  /// Whether a launch or a `preload` might ever reach the memory.
   bool mayMove(const Value *Pointer) {
     const Value *Object = Pointer->getType()->isPointerTy() ? getUnderlyingObject(Pointer) : Pointer;
     if (const auto *Global = dyn_cast<GlobalVariable>(Object))
@@ -64,29 +74,31 @@ private:
       return true;
     const auto [Known, IsNew] = Escapes.try_emplace(Object);
     if (IsNew)
-      Known->second = Context.launches(F) && PointerMayBeCaptured(Object, /*ReturnCaptures=*/true);
+      Known->second = (GuardsAll || Context.launches(F)) && PointerMayBeCaptured(Object, /*ReturnCaptures=*/true);
     return Known->second;
   }
 
-  /// A copy's frame dies with it, and with that whatever a launch made of its variables.
-  Effect effectOfReturn() {
-    if (!IsCopy)
-      return {.Sync = F.use_empty() && F.getName() != "main" ? Obstacle::Return : Obstacle::Unremarkable};
+  /// The frame dies, and with it whatever a launch or a `preload` made of its variables.
+  Effect effectOfReturn(const ReturnInst &Return) {
     Effect Leaving;
-    const auto Discard = [&](Value &Object, uint64_t Size) {
+    if (!IsCopy)
+      Leaving.Sync = Obstacle::Unremarkable;
+    if (Return.getParent()->getTerminatingMustTailCall())
+      return Leaving; // Nothing may stand between the two.
+    const auto Dispose = [&](Value &Object, uint64_t Size) {
       Leaving.Touches.push_back({.Pointer = &Object,
                                  .Size = ConstantInt::get(Type::getInt64Ty(F.getContext()), Size),
-                                 .How = abi::Touch::discard});
+                                 .How = abi::Touch::dispose});
     };
     for (Argument &Parameter : F.args())
       if (Parameter.hasByValAttr())
-        Discard(Parameter, F.getDataLayout().getTypeAllocSize(Parameter.getParamByValType()));
-    for (Instruction &I : instructions(F)) {
-      auto *Local = dyn_cast<AllocaInst>(&I);
-      if (Local && Local->isStaticAlloca())
-        Discard(*Local, Local->getAllocationSize(F.getDataLayout()).value_or(TypeSize::getZero()));
-      else if (Local && mayMove(Local))
-        return {.Sync = Obstacle::Unremarkable};
+        Dispose(Parameter, F.getDataLayout().getTypeAllocSize(Parameter.getParamByValType()));
+    for (AllocaInst *Local : Locals) {
+      const auto EndsIt = [](const User *U) { return isa<LifetimeIntrinsic>(U); };
+      if (Local->isStaticAlloca() && (IsCopy || none_of(Local->users(), EndsIt)))
+        Dispose(*Local, Local->getAllocationSize(F.getDataLayout()).value_or(TypeSize::getZero()));
+      else if (!Local->isStaticAlloca() && mayMove(Local))
+        Leaving.Sync = Obstacle::Unremarkable;
     }
     return Leaving;
   }
@@ -94,14 +106,19 @@ private:
   void describe(BasicBlock &Block) {
     std::vector<Step> &Described = Steps[&Block];
     for (Instruction &I : Block) {
-      Effect Needs = isa<ReturnInst>(I) ? effectOfReturn() : effectOf(I);
+      Effect Needs = isa<ReturnInst>(I) ? effectOfReturn(cast<ReturnInst>(I)) : effectOf(I);
       erase_if(Needs.Touches, [&](const Touch &T) { return !mayMove(T.Pointer); });
-      if (Needs.isOnlyTouches() && Needs.Touches.empty() && !(isa<CallBase>(I) && (I.mayThrow() || isa<InvokeInst>(I))))
+      if (Needs.isEmpty() && !(isa<CallBase>(I) && (I.mayThrow() || isa<InvokeInst>(I))))
         continue;
-      const bool Launches = Needs.IsLaunch || (Needs.Callee && Context.launches(*Needs.Callee));
+      const bool Launches =
+          Context.launches(F) && (Needs.IsLaunch || (Needs.Callee && Context.launches(*Needs.Callee)));
+      const bool IsBusy = Launches || (GuardsAll && Needs.mayChangeStaging());
+      for (const Loop *L = IsBusy ? Loops.getLoopFor(&Block) : nullptr; L; L = L->getParentLoop()) {
+        BusyLoops.insert(L);
+        if (Launches)
+          LaunchingLoops.insert(L);
+      }
       Described.push_back({.I = &I, .Needs = std::move(Needs), .Launches = Launches});
-      for (const Loop *L = Launches ? Loops.getLoopFor(&Block) : nullptr; L; L = L->getParentLoop())
-        LaunchingLoops.insert(L);
     }
   }
 
@@ -123,7 +140,7 @@ private:
       for (Step &S : reverse(Steps[&Block])) {
         S.LeadsToLaunch = Leads;
         if (!Leads && S.Needs.Callee && !S.Launches) // Everything is about to come back anyway.
-          S.Needs = {.Sync = Obstacle::Unremarkable};
+          S.Needs.Sync = Obstacle::Unremarkable;
         Leads |= S.Launches;
       }
     }
@@ -173,43 +190,41 @@ private:
     Checks.separate();
     for (Step &S : Steps[&Block]) {
       // The last launches, if nothing is on a device before them, gain nothing from a copy of their function.
-      if (!IsPending && (!S.Launches || (S.Needs.Callee && !S.LeadsToLaunch)))
+      S.IsPending = IsPending || (S.Launches && (!S.Needs.Callee || S.LeadsToLaunch));
+      if (!S.IsPending && !GuardsAll)
         continue;
-      if (Function *Copy = S.Needs.Callee ? Context.lazyCopyOf(*S.Needs.Callee) : nullptr)
-        S.Needs.Callee = Copy;
-      else if (S.Needs.Callee)
-        S.Needs = {.Sync = Obstacle::TooLarge};
-      if (IsPending && !S.Needs.Sync)
+      if (S.IsPending && S.Needs.Callee && !S.Needs.Sync && !(S.Needs.Callee = Context.lazyCopyOf(*S.Needs.Callee)))
+        S.Needs.Sync = Obstacle::TooLarge;
+      if (GuardsAll || (IsPending && !S.Needs.Sync))
         for (const Touch &T : S.Needs.Touches)
           Checks.add(T, *S.I);
-      if (S.Launches)
+      if (S.Launches || (GuardsAll && S.Needs.mayChangeStaging()))
         Checks.separate();
-      if ((S.LeadsToLaunch && (S.Needs.Sync || S.Needs.IsLaunch)) || S.Needs.Sync == Obstacle::Return)
+      if (S.IsPending && S.LeadsToLaunch && (S.Needs.Sync || S.Needs.IsLaunch))
         Context.explain(*S.I, S.Needs.Sync);
       Changed.push_back(&S);
-      IsPending = !S.Needs.Sync;
+      IsPending = S.IsPending && !S.Needs.Sync;
     }
   }
 
   void rewrite(const Step &S) {
-    if (S.Needs.Sync)
-      return Out.sync(*S.I);
-    auto *Call = dyn_cast<CallBase>(S.I);
-    if (!Call)
+    if (S.IsPending && S.Needs.Sync)
+      Out.sync(*S.I);
+    if (GuardsAll || !S.Needs.Sync)
+      Out.touchUnsized(S.Needs, *S.I);
+    if (!S.IsPending || S.Needs.Sync)
       return;
-    if (S.Needs.IsLaunch) {
+    Out.prepare(S.Needs, *S.I);
+    if (auto *Call = dyn_cast<CallBase>(S.I); S.Needs.IsLaunch) {
       Call->setCalledFunction(F.getParent()->getOrInsertFunction("ferry_v1_launch_lazily", Call->getFunctionType()));
     } else if (S.Needs.Callee) {
       Call->setCalledFunction(S.Needs.Callee);
       Call->setAttributes(withoutMemoryPromises(Call->getAttributes(), F.getContext(), Call->arg_size()));
-    } else {
-      Out.prepare(S.Needs, *Call);
-      Out.syncOnUnwind(*Call);
     }
   }
 
   Function &F;
-  bool IsCopy;
+  bool IsCopy, GuardsAll;
   LazyContext &Context;
   LoopInfo &Loops;
   DominatorTree &Dominators;
@@ -218,7 +233,9 @@ private:
   Guards Out;
   std::map<const BasicBlock *, std::vector<Step>> Steps;
   SmallPtrSet<const Loop *, 8> LaunchingLoops;
+  SmallPtrSet<const Loop *, 8> BusyLoops;      ///< Those in which more may come to be on a device.
   SmallPtrSet<const BasicBlock *, 32> Pending; ///< At their starts.
+  SmallVector<AllocaInst *> Locals;
   DenseMap<const Value *, bool> Escapes;
 };
 

@@ -1,4 +1,5 @@
-// Makes one function's launches lazy, and tells the runtime of all that follows them.
+// Makes one function's launches lazy, and tells the runtime of all that follows them. In a file that stages data, it
+// tells of every touch.
 #pragma once
 
 #include "Host/Effects.h"
@@ -14,7 +15,9 @@ public:
   [[nodiscard]] virtual bool launches(const llvm::Function &F) const = 0;
   /// The copy that may be entered and left with arrays on a device. Null if it would be too large.
   virtual llvm::Function *lazyCopyOf(llvm::Function &F) = 0;
-  /// A launch whose arrays stay, or else an obstacle on the way to the next.
+  /// Whether the function must tell of every touch, and not only of those after its launches.
+  [[nodiscard]] virtual bool guardsAll(const llvm::Function &F) const = 0;
+  /// A launch whose arrays stay, or else an obstacle that brings them back.
   virtual void explain(const llvm::Instruction &I, std::optional<Obstacle> Why) = 0;
 
   unsigned NextWindow = 0;

@@ -1,9 +1,11 @@
 #include "Host/LazyTransfers.h"
 
+#include "Host/GuardedFunctions.h"
 #include "Host/KnownCalls.h"
 #include "Host/LazyFunction.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -34,20 +36,33 @@ public:
   ModuleRewriter(Module &M, FunctionAnalysisManager &Analyses, const std::function<void(const LazyRemark &)> &Explain)
       : M(M), Analyses(Analyses), Explain(Explain) {}
 
-  void run(Function &Launch) {
-    addCallers(Launch);
-    guessIndirectCallees();
-    // Each is copied before it changes. A function with no launch never does.
+  void run(bool IsLazy) {
+    if (Function *Launch = IsLazy ? M.getFunction(LaunchFunction) : nullptr) {
+      addCallers(*Launch);
+      guessIndirectCallees();
+    }
+    if (M.getFunction(StageFunction))
+      Guarded = chooseGuardedFunctions(M);
+
+    // A copy is made before its original changes. So one that only has guards to gain waits for all the copies.
     const SmallVector<Function *> Originals(Launchers.begin(), Launchers.end());
+    const SmallVector<Function *> Others = filter_to_vector(Guarded, [&](Function *F) { return !launches(*F); });
     for (Function *F : Originals)
       Launchers.insert(Spares[F] = copy(*F));
     for (Function *F : Originals)
       rewrite(*F, /*IsCopy=*/false);
     while (!Unrewritten.empty())
       rewrite(*Unrewritten.pop_back_val(), /*IsCopy=*/true);
+    for (Function *F : Others)
+      rewrite(*F, /*IsCopy=*/false);
     for (Function *F : Originals)
       if (!Copies.contains(F))
         Spares[F]->eraseFromParent();
+    explainReturns(Originals);
+  }
+
+  [[nodiscard]] bool guardsAll(const Function &F) const override {
+    return Guarded.contains(const_cast<Function *>(&F));
   }
 
   [[nodiscard]] bool launches(const Function &F) const override {
@@ -80,10 +95,30 @@ public:
       if (Location->getLine() != 0)
         Remark.Where.push_back(
             {.File = Location->getFilename().str(), .Line = Location->getLine(), .Column = Location->getColumn()});
+    if (const DISubprogram *Whole = I.getFunction()->getSubprogram(); Whole && Remark.Where.empty()) // It was merged.
+      Remark.Where.push_back({.File = Whole->getFilename().str(), .Line = Whole->getLine(), .Column = 1});
     Explain(Remark);
   }
 
 private:
+  /// By its return, an original has brought back all that it launched on. Some no longer run: their copies do.
+  void explainReturns(ArrayRef<Function *> Originals) {
+    if (!Explain)
+      return;
+    SetVector<Function *> Running;
+    for (Function &F : M)
+      if (!F.isDiscardableIfUnused() || F.hasAddressTaken())
+        Running.insert(&F);
+    for (size_t Next = 0; Next < Running.size(); ++Next)
+      for (Instruction &I : instructions(*Running[Next]))
+        if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
+          Running.insert(Call->getCalledFunction());
+    for (Function *F : Originals)
+      for (const BasicBlock &Block : *F)
+        if (Running.contains(F) && F->getName() != "main" && isa<ReturnInst>(Block.getTerminator()))
+          explain(*Block.getTerminator(), F->isDiscardableIfUnused() ? Obstacle::LastLaunch : Obstacle::Return);
+  }
+
   void addCallers(Value &Callee) {
     for (SmallVector<Value *> Work = {&Callee}; !Work.empty();) {
       Value *Called = Work.pop_back_val();
@@ -125,13 +160,15 @@ private:
         addCallers(*F);
   }
 
-  static Function *copy(Function &F) {
+  Function *copy(Function &F) {
     ValueToValueMapTy Map;
     Function *Copy = CloneFunction(&F, Map);
     Copy->setName(F.getName() + ".lazy");
     Copy->setComdat(nullptr);
     Copy->setLinkage(GlobalValue::InternalLinkage);
     Copy->setAttributes(withoutMemoryPromises(Copy->getAttributes(), F.getContext(), F.arg_size()));
+    if (guardsAll(F))
+      Guarded.insert(Copy);
     return Copy;
   }
 
@@ -143,42 +180,53 @@ private:
   Module &M;
   FunctionAnalysisManager &Analyses;
   const std::function<void(const LazyRemark &)> &Explain;
-  SetVector<Function *> Launchers;
+  SetVector<Function *> Launchers, Guarded;
   DenseMap<Function *, Function *> Spares, Copies;
   SmallVector<Function *> Unrewritten;
   unsigned Budget = 200'000; ///< The instructions that may yet be copied for functions with no launch.
 };
 
+bool needsGuards(const Module &M, bool IsLazy) {
+  // Bitcode may pass through the compiler again.
+  const bool HasThem = M.getFunction("ferry_v1_launch_lazily") || M.getFunction("ferry_v1_windows");
+  return !HasThem && ((IsLazy && M.getFunction(LaunchFunction)) || M.getFunction(StageFunction));
+}
+
 /// Runs first, to keep what the other pass must recognise.
 struct PreparePass : PassInfoMixin<PreparePass> {
-  static PreservedAnalyses run(Module &M, ModuleAnalysisManager & /*Analyses*/) {
-    if (!M.getFunction(LaunchFunction))
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager & /*Analyses*/) const {
+    if (!needsGuards(M, IsLazy))
       return PreservedAnalyses::all();
-    keepStreamCalls(M);
+    keepKnownCalls(M);
     return PreservedAnalyses::none();
   }
+  static bool isRequired() { return true; }
+
+  bool IsLazy;
 };
 
 struct LazyTransfersPass : PassInfoMixin<LazyTransfersPass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
-    Function *Launch = M.getFunction(LaunchFunction);
-    if (!Launch || M.getFunction("ferry_v1_launch_lazily")) // Bitcode may pass through the compiler again.
+    if (!needsGuards(M, IsLazy))
       return PreservedAnalyses::all();
-    ModuleRewriter(M, Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Explain).run(*Launch);
+    ModuleRewriter(M, Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Explain).run(IsLazy);
     return PreservedAnalyses::none();
   }
+  static bool isRequired() { return true; }
 
+  bool IsLazy;
   std::function<void(const LazyRemark &)> Explain;
 };
 
 } // namespace
 
-void addLazyTransfers(PassBuilder &Builder, const std::function<void(const LazyRemark &)> &Explain) {
+void addLazyTransfers(PassBuilder &Builder, bool IsLazy, const std::function<void(const LazyRemark &)> &Explain) {
   Builder.registerPipelineStartEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(PreparePass()); });
-  Builder.registerOptimizerLastEPCallback([Explain](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
-    Passes.addPass(LazyTransfersPass{.Explain = Explain});
-  });
+      [IsLazy](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(PreparePass{.IsLazy = IsLazy}); });
+  Builder.registerOptimizerLastEPCallback(
+      [IsLazy, Explain](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        Passes.addPass(LazyTransfersPass{.IsLazy = IsLazy, .Explain = Explain});
+      });
 }
 
 } // namespace ferry

@@ -14,27 +14,35 @@ namespace ferry {
 constexpr int64_t Nearby = 1024;
 
 Ranges::Ranges(ScalarEvolution &Evolution, const LoopInfo &Loops, const DominatorTree &Dominators,
-               std::function<bool(const Loop &)> IsQuiet)
-    : Evolution(Evolution), Loops(Loops), Dominators(Dominators), IsQuiet(std::move(IsQuiet)),
+               std::function<bool(const Loop &)> IsQuiet, bool IsExact)
+    : Evolution(Evolution), Loops(Loops), Dominators(Dominators), IsQuiet(std::move(IsQuiet)), IsExact(IsExact),
       Expander(Evolution, "ferry", /*PreserveLCSSA=*/false) {}
 
+bool Ranges::runsInEveryRound(const BasicBlock &Block, const Loop &L) const {
+  SmallVector<BasicBlock *> Ends;
+  L.getExitingBlocks(Ends);
+  L.getLoopLatches(Ends);
+  return all_of(Ends, [&](const BasicBlock *End) { return Dominators.dominates(&Block, End); });
+}
+
 std::optional<Ranges::Hoisted> Ranges::outOf(const Loop &L, Hoisted Inner) const {
-  if (!IsQuiet(L) || !L.getLoopPreheader() || !Evolution.isLoopInvariant(Inner.Size, &L))
+  if (!IsQuiet(L) || !L.getLoopPreheader() || !Evolution.isLoopInvariant(Inner.Size, &L) ||
+      (IsExact && !runsInEveryRound(*Inner.Before->getParent(), L)))
     return std::nullopt;
   Hoisted Outer{.Begin = Inner.Begin, .Size = Inner.Size, .Before = L.getLoopPreheader()->getTerminator()};
   if (!Evolution.isLoopInvariant(Inner.Begin, &L)) {
     const auto *Walk = dyn_cast<SCEVAddRecExpr>(Inner.Begin);
     const auto *Step =
         Walk && Walk->getLoop() == &L && Walk->isAffine() ? dyn_cast<SCEVConstant>(Walk->getOperand(1)) : nullptr;
-    const SCEV *Rounds = Evolution.getSymbolicMaxBackedgeTakenCount(&L);
+    const SCEV *Rounds =
+        Evolution.getBackedgeTakenCount(&L, IsExact ? ScalarEvolution::Exact : ScalarEvolution::SymbolicMaximum);
     // A loop that only its type bounds would seem to touch all memory.
     if (!Step || Step->getAPInt().abs().ugt(Nearby) || isa<SCEVCouldNotCompute>(Rounds) ||
         Evolution.getTypeSizeInBits(Rounds->getType()) > 64 ||
         (isa<SCEVConstant>(Rounds) && cast<SCEVConstant>(Rounds)->getAPInt().getActiveBits() > 30))
       return std::nullopt;
-    // No array is longer than this, and it keeps the sums from wrapping.
     Type *Word = Inner.Begin->getType();
-    const SCEV *Most = Evolution.getConstant(Word, (uint64_t{1} << 56) / Step->getAPInt().abs().getZExtValue());
+    const SCEV *Most = Evolution.getConstant(Word, LongestRange / Step->getAPInt().abs().getZExtValue());
     const SCEV *Distance =
         Evolution.getMulExpr(Evolution.getUMinExpr(Evolution.getNoopOrZeroExtend(Rounds, Word), Most),
                              Evolution.getConstant(Step->getAPInt().abs()));
@@ -48,14 +56,15 @@ std::optional<Ranges::Hoisted> Ranges::outOf(const Loop &L, Hoisted Inner) const
 
 std::optional<Ranges::Hoisted> Ranges::hoisted(const Touch &T, Instruction &I) const {
   const Loop *L = Loops.getLoopFor(I.getParent());
-  if (!L || !IsQuiet(*L) || T.Pointer->getType()->isVectorTy())
+  if (!L || !IsQuiet(*L) || T.Pointer->getType()->isVectorTy() || (IsExact && T.How == abi::Touch::dispose))
     return std::nullopt;
   Type *Word = Type::getInt64Ty(I.getContext());
   const SCEV *Begin = Evolution.getPtrToIntExpr(Evolution.getSCEV(T.Pointer), Word);
   if (isa<SCEVCouldNotCompute>(Begin))
     return std::nullopt;
-  std::optional<Hoisted> Best = outOf(
-      *L, {.Begin = Begin, .Size = Evolution.getTruncateOrZeroExtend(Evolution.getSCEV(T.Size), Word), .Before = &I});
+  const SCEV *Size = Evolution.getUMinExpr(Evolution.getTruncateOrZeroExtend(Evolution.getSCEV(T.Size), Word),
+                                           Evolution.getConstant(Word, LongestRange));
+  std::optional<Hoisted> Best = outOf(*L, {.Begin = Begin, .Size = Size, .Before = &I});
   // A loop's count means nothing where the loop is skipped, so a range does not leave the branch that guards it.
   for (L = L->getParentLoop(); Best && L && L->getLoopLatch(); L = L->getParentLoop()) {
     const bool IsMeaningful =
@@ -86,13 +95,18 @@ void Ranges::addHoisted(const Hoisted &Range, abi::Touch How) {
   Checks.push_back({.Before = Range.Before, .How = How, .Loop = Range});
 }
 
-void Ranges::add(const Touch &T, Instruction &I) {
+void Ranges::add(Touch T, Instruction &I) {
+  IRBuilder<> Builder(&I);
+  const auto AsWord = [&](Value *Number) { return Builder.CreateZExtOrTrunc(Number, Builder.getInt64Ty()); };
+  if (T.Count)
+    T.Size = Builder.CreateMul(AsWord(T.Size), AsWord(T.Count));
   // Only an exact range may be discarded.
   if (const std::optional<Hoisted> Range = hoisted(T, I))
     return addHoisted(*Range, T.How == abi::Touch::read ? T.How : abi::Touch::write);
   const auto *Size = dyn_cast<ConstantInt>(T.Size);
-  if (!Size || Size->getValue().ugt(Nearby) || T.How == abi::Touch::discard || T.Pointer->getType()->isVectorTy()) {
-    Checks.push_back({.Before = &I, .How = T.How, .Base = T.Pointer, .Size = T.Size});
+  if (!Size || Size->getValue().ugt(Nearby) || T.How >= abi::Touch::discard || T.Pointer->getType()->isVectorTy()) {
+    Value *Bounded = Builder.CreateBinaryIntrinsic(Intrinsic::umin, AsWord(T.Size), Builder.getInt64(LongestRange));
+    Checks.push_back({.Before = &I, .How = T.How, .Base = T.Pointer, .Size = Bounded});
     return;
   }
 
@@ -100,9 +114,10 @@ void Ranges::add(const Touch &T, Instruction &I) {
   Value *Base = GetPointerBaseWithConstantOffset(T.Pointer, First, I.getDataLayout());
   const int64_t Last = First + Size->getSExtValue();
   const auto [Known, IsNew] = Open.try_emplace({Base, static_cast<unsigned>(T.How)}, Checks.size());
+  const int64_t Gap = IsExact ? 0 : Size->getSExtValue();
   if (Check *Other = IsNew ? nullptr : &Checks[Known->second]; Other && Other->Before->getParent() == I.getParent() &&
-                                                               First <= Other->Last + Size->getSExtValue() &&
-                                                               Last >= Other->First - Size->getSExtValue()) {
+                                                               First <= Other->Last + Gap &&
+                                                               Last >= Other->First - Gap) {
     Other->First = std::min(Other->First, First);
     Other->Last = std::max(Other->Last, Last);
     return;

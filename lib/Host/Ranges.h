@@ -10,15 +10,17 @@ namespace ferry {
 
 class Ranges {
 public:
-  /// Nothing in a loop that `IsQuiet` accepts puts more on a device.
+  /// Nothing in a loop that `IsQuiet` accepts puts more on a device. If `IsExact`, a check covers only what will really
+  /// be touched, give or take the gaps of a short stride: staged data must not come back for an access that never
+  /// happens.
   Ranges(llvm::ScalarEvolution &Evolution, const llvm::LoopInfo &Loops, const llvm::DominatorTree &Dominators,
-         std::function<bool(const llvm::Loop &)> IsQuiet);
+         std::function<bool(const llvm::Loop &)> IsQuiet, bool IsExact);
 
   /// Whether the touch's check would leave its innermost loop.
   [[nodiscard]] bool canHoist(const Touch &T, llvm::Instruction &I) const { return hoisted(T, I).has_value(); }
 
   /// Touches come in their blocks' order. Those that are not hoisted may share a check until `separate` is called.
-  void add(const Touch &T, llvm::Instruction &I);
+  void add(Touch T, llvm::Instruction &I);
   void separate() { Open.clear(); }
 
   /// It uses the analyses first, and only then changes the flow of control.
@@ -40,6 +42,7 @@ private:
   };
 
   [[nodiscard]] std::optional<Hoisted> hoisted(const Touch &T, llvm::Instruction &I) const;
+  [[nodiscard]] bool runsInEveryRound(const llvm::BasicBlock &Block, const llvm::Loop &L) const;
   [[nodiscard]] std::optional<Hoisted> outOf(const llvm::Loop &L, Hoisted Inner) const;
   void addHoisted(const Hoisted &Range, abi::Touch How);
 
@@ -47,6 +50,7 @@ private:
   const llvm::LoopInfo &Loops;
   const llvm::DominatorTree &Dominators;
   std::function<bool(const llvm::Loop &)> IsQuiet;
+  bool IsExact;
   llvm::SCEVExpander Expander;
   std::vector<Check> Checks;
   llvm::DenseMap<std::pair<llvm::Value *, unsigned>, size_t> Open; ///< By base and kind of touch.

@@ -43,8 +43,10 @@ void die(const char* message) {
   std::_Exit(EXIT_FAILURE);
 }
 
+bool is_forked() { return forked.load(std::memory_order_relaxed); }
+
 void refuse_if_forked() {
-  if (forked.load(std::memory_order_relaxed))
+  if (is_forked())
     fail("this process was forked after Ferry had started a device, and devices do not survive a fork: "
          "fork before the first launch, or exec in the child");
 }

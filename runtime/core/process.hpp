@@ -12,7 +12,9 @@ void run_before_exit(std::function<void()> work);
 /// Prints the message, and ends the process without running more of it.
 [[noreturn]] void die(const char* message);
 
-/// Fails in the child of a `fork` that came after a device started. Call it before taking any lock.
+/// Whether this is the child of a `fork` that came after a device started.
+bool is_forked();
+/// Fails if so. Call it before taking any lock.
 void refuse_if_forked();
 
 /// Whether `exit` has begun, after which nothing would collect a late fault.

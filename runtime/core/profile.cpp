@@ -2,6 +2,7 @@
 
 #include "core/failure.hpp"
 #include "core/settings.hpp"
+#include "core/traffic.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@ namespace {
 constinit std::atomic<Profile*> opened = nullptr;
 
 /// In the order of `Profile::Kind`.
-constexpr std::array<const char*, 4> kind_names = {"kernel", "to device", "to host", "wait"};
+constexpr std::array<const char*, 5> kind_names = {"kernel", "to device", "to host", "wait", "proof"};
 
 std::string json_string(std::string_view raw) {
   std::string result = "\"";
@@ -47,14 +48,26 @@ Profile* Profile::active() {
   return instance;
 }
 
+Profile::Timer::Timer(Kind kind, const std::string& name, const abi::CallSite& site) {
+  if (active() != nullptr)
+    event_ = {.kind = kind, .name = name, .place = location(site), .start = Clock::now()};
+}
+
+Profile::Timer::~Timer() {
+  if (!event_)
+    return;
+  event_->end = Clock::now();
+  active()->record(*event_);
+}
+
 void Profile::record(const Event& event) {
   const auto kind = static_cast<std::size_t>(event.kind);
-  const int track =
-      (((static_cast<int>(event.device.family) * 1000) + event.device.ordinal) * 10) + static_cast<int>(kind) + 1;
+  const int owner = event.device ? (static_cast<int>(event.device->family) * 1000) + event.device->ordinal : 0;
+  const int track = (owner * 10) + static_cast<int>(kind) + 1;
   const std::scoped_lock lock(mutex_);
   if (tracks_.insert(track).second)
     unwritten_ += text(",\n", R"({"ph":"M","pid":1,"tid":)", track, R"(,"name":"thread_name","args":{"name":")",
-                       spell(event.device), " ", kind_names.at(kind), "\"}}");
+                       event.device ? spell(*event.device) : "host", " ", kind_names.at(kind), "\"}}");
   unwritten_ += text(",\n", std::fixed, R"({"ph":"X","pid":1,"tid":)", track, R"(,"cat":")", kind_names.at(kind),
                      R"(","name":)", json_string(event.name), R"(,"ts":)", microseconds(event.start - origin_),
                      R"(,"dur":)", microseconds(event.end - event.start), R"(,"args":{"source":)",
@@ -62,8 +75,8 @@ void Profile::record(const Event& event) {
   if (constexpr std::size_t batch = 1 << 16; unwritten_.size() > batch)
     flush();
 
-  Total& total =
-      totals_[{event.kind, event.kind == Kind::kernel ? text(event.name, " (", event.place, ")") : event.name}];
+  const bool is_of_kernel = event.kind == Kind::kernel || event.kind == Kind::proof;
+  Total& total = totals_[{event.kind, is_of_kernel ? text(event.name, " (", event.place, ")") : event.name}];
   ++total.count;
   total.bytes += event.bytes;
   total.time += event.end - event.start;

@@ -1,12 +1,13 @@
 // FERRY_PROFILE: a timeline in Chrome's trace format, which Perfetto opens, and a summary on stderr.
 #pragma once
 
-#include <ferry/abi/runtime.hpp>
+#include <ferry/abi/manifest.hpp>
 
 #include <chrono>
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -16,14 +17,26 @@ using Clock = std::chrono::steady_clock;
 
 class Profile {
 public:
-  enum class Kind : std::uint8_t { kernel, to_device, to_host, wait };
+  enum class Kind : std::uint8_t { kernel, to_device, to_host, wait, proof };
 
   struct Event {
     Kind kind;
-    abi::DeviceId device;
+    std::optional<abi::DeviceId> device; ///< Nothing for the host's own work.
     std::string name, place;
     Clock::time_point start, end;
     std::uint64_t bytes = 0;
+  };
+
+  /// Records the host's work on a call's behalf, from now to the end of its scope.
+  class Timer {
+  public:
+    Timer(Kind kind, const std::string& name, const abi::CallSite& site);
+    Timer(const Timer&) = delete;
+    Timer& operator=(const Timer&) = delete;
+    ~Timer();
+
+  private:
+    std::optional<Event> event_;
   };
 
   /// Null unless FERRY_PROFILE is set. Fails if its file cannot be written.

@@ -55,7 +55,7 @@ DeviceChoice parse_device_choice(std::string_view value) {
 Settings::Settings()
     : device(parse_device_choice(variable("FERRY_DEVICE"))), trace(is_on("FERRY_TRACE", "0", "1")),
       blocking(is_on("FERRY_LAUNCH", "queued", "blocking")), overlaps(!is_on("FERRY_OVERLAP", "on", "off")),
-      check(is_on("FERRY_CHECK", "0", "1")), profile(variable("FERRY_PROFILE")) {
+      profile(variable("FERRY_PROFILE")) {
   const std::string policy = variable("OMP_TARGET_OFFLOAD");
   if (strcasecmp(policy.c_str(), "disabled") == 0)
     fail("OMP_TARGET_OFFLOAD=disabled turns off every device, the CPU's too: use FERRY_DEVICE=cpu instead");

@@ -27,7 +27,6 @@ struct Settings {
   bool trace = false;
   bool blocking = false;
   bool overlaps = true;
-  bool check = false;
   std::string profile; ///< The file for the timeline, if any.
 };
 

@@ -3,9 +3,10 @@
 #include "core/failure.hpp"
 #include "core/settings.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
-#include <cstdio>
 
 namespace ferry::runtime {
 namespace {
@@ -18,7 +19,9 @@ struct Totals {
 constinit Totals totals{};
 
 void trace(const abi::CallSite& site, const auto&... parts) {
-  std::fputs(text("ferry: ", location(site), ": ", parts..., "\n").c_str(), stderr);
+  // A thread that a signal has stopped may hold the lock of `stderr`, and wait for this copy.
+  const std::string line = text("ferry: ", location(site), ": ", parts..., "\n");
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "devices/backend.hpp"
 #include "devices/late_faults.hpp"
 #include "devices/worker.hpp"
+#include "prover/writes.hpp"
 
 #include <ferry/abi/kernel.hpp>
 
@@ -32,6 +33,7 @@ struct BoundKernel {
     std::uint64_t sum_of_facts = 0; ///< Tells most launches apart at once.
     bool hoisted_checks_pass = false;
     bool may_fault = true;
+    std::vector<prover::Writes> writes;       ///< For each leaf, those of its array.
     std::vector<std::uint8_t> is_overwritten; ///< For each leaf: all of it, and nothing reads what it held.
 
     /// By leaf, for the kernel's `index_leaves`: what the latest launches with this proof had there.
@@ -135,6 +137,8 @@ public:
   void download(HostRange to, const std::byte* from, Label label);
   /// Within the device's memory. The ranges do not overlap.
   void copy(std::byte* to, const std::byte* from, std::size_t bytes);
+  /// Puts a copy that has just ended on the timeline.
+  void record_copy(Profile::Kind kind, std::size_t bytes, Label label, Clock::time_point start) const;
   /// Returns at once, and sets `done` later if the copy succeeds. The memory must stay as it is until then, or until
   /// `await_uploads`.
   void start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done);
@@ -160,7 +164,6 @@ private:
   void issue_held();
   void limit_timed();
   void run(const KernelLaunch& request);
-  void record_copy(Profile::Kind kind, std::size_t bytes, Label label, Clock::time_point start) const;
 
   abi::DeviceId id_;
   std::unique_ptr<Backend> backend_;

@@ -1,8 +1,8 @@
 #include "devices/thread_pool.hpp"
 
-#include "core/blocked_signals.hpp"
 #include "core/failure.hpp"
 #include "core/own_stack.hpp"
+#include "host/threads.hpp"
 
 #include <sched.h>
 
@@ -30,10 +30,9 @@ unsigned usable_cores() {
 ThreadPool::ThreadPool() : ThreadPool(usable_cores()) {}
 
 ThreadPool::ThreadPool(unsigned threads) : shares_(std::max(threads, 1U)) {
-  const BlockedSignals blocked;
   try {
     while (size() < threads)
-      workers_.emplace_back([this, thread = size()] { work(thread); });
+      workers_.push_back(start_service_thread("ferry/pool", [this, thread = size()] { work(thread); }));
   } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): the threads that did start do all the work.
   }
 }

@@ -1,7 +1,7 @@
 #include "devices/worker.hpp"
 
-#include "core/blocked_signals.hpp"
 #include "core/own_stack.hpp"
+#include "host/threads.hpp"
 
 #include <utility>
 
@@ -20,10 +20,8 @@ Worker::~Worker() {
 
 void Worker::post(std::function<void()> task) {
   constexpr std::size_t capacity = 256;
-  if (!thread_.joinable()) {
-    const BlockedSignals blocked;
-    thread_ = std::thread([this] { work(); });
-  }
+  if (!thread_.joinable())
+    thread_ = start_service_thread("ferry/worker", [this] { work(); });
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return tasks_.size() < capacity; });
   tasks_.push_back(std::move(task));

@@ -89,6 +89,8 @@ prover::Interval range_of_numbers(HostRange host, unsigned bits) {
 void check_scatter(const abi::Targets& targets, abi::Place place) {
   if (targets.begin >= targets.end)
     return;
+  const abi::CallSite site{.file = Profile::active() != nullptr ? place.file : "", .line = place.line};
+  const Profile::Timer timer(Profile::Kind::proof, "Scatter", site);
   std::vector<std::byte> fetched;
   const void* numbers =
       for_reading(HostRange::at(static_cast<const std::byte*>(targets.numbers) + (targets.begin * targets.width),

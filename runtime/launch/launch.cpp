@@ -94,7 +94,7 @@ private:
     if (prints)
       device_.print_output(plan_);
     device_.collect_fault();
-    placement.conclude(waits);
+    placement.conclude(proof, waits);
   }
 
   void check_unwritten(const abi::Value& value) const {

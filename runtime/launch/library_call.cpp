@@ -1,12 +1,15 @@
 #include "launch/library_call.hpp"
 
+#include "host/pages.hpp"
+#include "host/threads.hpp"
 #include "launch/placement.hpp"
 
 /// Its destructor needs the device's lock.
 struct ferry::abi::Call {
   runtime::Device& device;
   std::vector<Leaf> leaves;
-  std::vector<runtime::Mirror> inputs, outputs; ///< The arrays that no handle holds.
+  std::vector<runtime::Mirror> inputs, outputs;    ///< The arrays that no handle holds.
+  std::vector<std::optional<runtime::Twin>> twins; ///< For each output that others may write parts of.
   void* entered = nullptr;
 };
 
@@ -33,7 +36,13 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
     const Mirror& mirror =
         (group.written ? call->outputs : call->inputs)
             .emplace_back(device, group.host, group.alignment, Label{.name = &group.first->name, .site = &site});
-    mirror.upload(group.host);
+    std::optional<Twin>* twin = group.written ? &call->twins.emplace_back() : nullptr;
+    if (twin != nullptr && (has_other_threads() || is_shared_mapping(group.host.begin))) {
+      twin->emplace(group.host).expect_unit(1);
+      (*twin)->upload(mirror, group.host);
+    } else {
+      mirror.upload(group.host);
+    }
     place_within(leaves, group.host, mirror.translate(group.host.begin));
   }
 
@@ -44,7 +53,7 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
   stream = device.backend().stream();
   call->entered = device.backend().enter();
   for (Resident* resident : written)
-    resident->mark_written();
+    immortal<Residency>().mark_written(*resident);
   for (std::size_t k = 0; k < arrays.size(); ++k)
     arrays[k].data = leaves[k].device;
   return call.release();
@@ -66,8 +75,13 @@ void end_call(abi::Call* call, bool unwinding) {
     return;
   device.wait();
   device.collect_fault();
-  for (const Mirror& mirror : call->outputs)
-    mirror.download(mirror.host());
+  for (std::size_t k = 0; k < call->outputs.size(); ++k) {
+    const Mirror& mirror = call->outputs[k];
+    if (std::optional<Twin>& twin = call->twins[k])
+      twin->download(mirror, mirror.host());
+    else
+      mirror.download(mirror.host());
+  }
 }
 
 } // namespace ferry::runtime

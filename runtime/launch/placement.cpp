@@ -1,6 +1,23 @@
 #include "launch/placement.hpp"
 
 namespace ferry::runtime {
+namespace {
+
+/// The part of an array that a launch may write.
+struct WrittenPart {
+  WrittenPart(const LeafGroup& group, const prover::Writes& writes) {
+    const prover::Writes::Run run{.begin = writes.possible.begin,
+                                  .end = std::min(writes.possible.end, static_cast<std::int64_t>(group.host.size()))};
+    if (group.written && run.size() != 0)
+      host = {.begin = group.host.begin + run.begin, .end = group.host.begin + run.end};
+    is_dense = writes.certain.contains(run);
+  }
+
+  HostRange host;
+  bool is_dense; ///< Every byte of it is written.
+};
+
+} // namespace
 
 std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site) {
@@ -11,7 +28,7 @@ std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::v
     Resident* resident = leaf.accessed ? immortal<Residency>().find(device, claim) : nullptr;
     if (resident == nullptr)
       continue;
-    resident->prepare();
+    immortal<Residency>().prepare(*resident);
     reached.device = resident->mirror.translate(reached.host.begin);
     if (leaf.written)
       written.push_back(resident);
@@ -55,21 +72,31 @@ std::byte* Placement::post(const LeafGroup& group) {
   return device_.mailbox() + skewed;
 }
 
+void Placement::copy_result(Direction direction, const LeafGroup& group, std::byte* slot) const {
+  const bool goes_in = direction == Direction::to_device;
+  const Clock::time_point start = Profile::active() != nullptr ? Clock::now() : Clock::time_point();
+  std::memcpy(goes_in ? slot : group.host.data(), goes_in ? group.host.data() : slot, group.host.size());
+  count_copy(device_.id(), direction, group.host.size(), label_of(*group.first));
+  device_.record_copy(goes_in ? Profile::Kind::to_device : Profile::Kind::to_host, group.host.size(),
+                      label_of(*group.first), start);
+}
+
 void Placement::send(const BoundKernel::Proof& proof) {
-  for (const LeafGroup& group : shelved_)
-    if (proof.is_overwritten[number_of(group)] == 0) {
-      Shelf& shelf = lazy_.shelf_for(device_);
-      if (shelf.lacks_some(group.host)) {
-        lazy_.close_windows();
-        shelf.send(group.host);
-      }
-    }
-  for (const auto& [group, slot] : results_) {
-    std::memcpy(slot, group.host.data(), group.host.size());
-    count_copy(device_.id(), Direction::to_device, group.host.size(), label_of(*group.first));
+  for (const LeafGroup& group : shelved_) {
+    if (proof.is_overwritten[number_of(group)] != 0)
+      continue;
+    Shelf& shelf = lazy_.shelf_for(device_);
+    if (shelf.lacks_some(group.host))
+      lazy_.close_windows();
+    const prover::Writes& writes = proof.writes[number_of(group)];
+    if (const WrittenPart part(group, writes); part.host.size() != 0 && !part.is_dense)
+      shelf.expect_sparse_writes(group.host, writes.unit, lazy_.has_other_threads());
+    shelf.send(group.host);
   }
+  for (const auto& [group, slot] : results_)
+    copy_result(Direction::to_device, group, slot);
   for (Resident* resident : written_residents_)
-    resident->mark_written();
+    immortal<Residency>().mark_written(*resident);
 }
 
 std::uint64_t Placement::edition_on_both(const ReachedLeaf& reached) const {
@@ -80,14 +107,13 @@ std::uint64_t Placement::edition_on_both(const ReachedLeaf& reached) const {
   return shelf.obstacles(abi::Touch::read).overlaps(reached.host) ? 0 : shelf.edition(reached.host);
 }
 
-void Placement::conclude(bool has_finished) {
+void Placement::conclude(const BoundKernel::Proof& proof, bool has_finished) {
   for (const LeafGroup& group : shelved_)
-    if (group.written && lazy_.shelf_for(device_).mark_written(group.host))
+    if (const WrittenPart part(group, proof.writes[number_of(group)]);
+        part.host.size() != 0 && lazy_.shelf_for(device_).mark_written(part.host, part.is_dense))
       lazy_.close_windows();
-  for (const auto& [group, slot] : results_) {
-    std::memcpy(group.host.data(), slot, group.host.size());
-    count_copy(device_.id(), Direction::to_host, group.host.size(), label_of(*group.first));
-  }
+  for (const auto& [group, slot] : results_)
+    copy_result(Direction::to_host, group, slot);
   if (!has_finished && !writes_only_held())
     lazy_.shelf_for(device_).owes_wait = true;
 }

@@ -23,7 +23,7 @@ public:
   /// Just before the launch.
   void send(const BoundKernel::Proof& proof);
   /// Once the launch has succeeded, as far as is known. If `has_results`, it must have finished.
-  void conclude(bool has_finished);
+  void conclude(const BoundKernel::Proof& proof, bool has_finished);
 
   /// After `send`: the edition of what the device has of a leaf, if the host has the same. Otherwise 0.
   [[nodiscard]] std::uint64_t edition_on_both(const ReachedLeaf& reached) const;
@@ -38,6 +38,8 @@ private:
     return group.first - kernel_.plan->leaves.data();
   }
   std::byte* post(const LeafGroup& group);
+  /// Between the host and the mailbox.
+  void copy_result(Direction direction, const LeafGroup& group, std::byte* slot) const;
 
   Device& device_;
   LazyTransfers& lazy_;

@@ -23,16 +23,21 @@ namespace {
        location(*kernel.site), ")");
 }
 
-/// Overwrites `proof`, bar its facts, unless it fails.
+/// Overwrites `proof`, bar its facts. The question's `writes` are the proof's.
 void ask(const BoundKernel& kernel, const prover::Question& question, BoundKernel::Proof& proof) {
-  const auto note_overwritten = [&](const auto& is_overwritten) {
+  const auto note_writes = [&] {
     proof.is_overwritten.resize(question.arrays.size());
-    std::ranges::transform(question.arrays, proof.is_overwritten.begin(), is_overwritten);
+    for (std::size_t leaf = 0; leaf < question.arrays.size(); ++leaf) {
+      const std::uint32_t array = question.arrays[leaf];
+      proof.writes[leaf] = proof.writes[array];
+      proof.is_overwritten[leaf] = question.unread_bytes[array] != 0 &&
+                                   proof.writes[array].certain.contains({.end = question.unread_bytes[array]});
+    }
   };
   if (const std::optional<prover::Clearance> cleared = prover::clear_quickly(question)) {
     proof.hoisted_checks_pass = true;
     proof.may_fault = question.summary.has_other_faults || cleared->may_fail;
-    return note_overwritten([&](std::uint32_t array) { return (cleared->overwritten >> array) % 2 != 0; });
+    return note_writes();
   }
 
   const prover::Answer answer = prover::prove(question);
@@ -53,7 +58,7 @@ void ask(const BoundKernel& kernel, const prover::Question& question, BoundKerne
       proof.may_fault = true;
       proof.hoisted_checks_pass &= !checks[k].hoisted;
     }
-  note_overwritten([&](std::uint32_t array) { return answer.overwritten[array]; });
+  note_writes();
 }
 
 } // namespace
@@ -99,13 +104,16 @@ BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain,
   proof.facts.clear();
   proof.index_editions.clear();
   proof.launches_with_those = 0;
+  proof.writes.resize(arrays.size());
+  const Profile::Timer timer(Profile::Kind::proof, kernel.plan->name, *kernel.site);
   ask(kernel,
       {.summary = summary,
        .domain = domain,
        .rank = rank,
        .inputs = inputs,
        .arrays = arrays,
-       .unread_bytes = unread_bytes},
+       .unread_bytes = unread_bytes,
+       .writes = proof.writes},
       proof);
   proof.facts.assign(facts.begin(), facts.end());
   proof.sum_of_facts = sum;
@@ -135,6 +143,7 @@ bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proo
   if (++proof.launches_with_those != (proof.earlier_ones_lasted ? 1 : worthwhile))
     return proof.passes_with_those;
 
+  const Profile::Timer timer(Profile::Kind::proof, kernel.plan->name, *kernel.site);
   // By place, since an array that a Scatter holds is often a second leaf as well.
   std::map<std::tuple<std::uintptr_t, std::uintptr_t, unsigned>, prover::Interval> measured;
   const prover::Measure measure = [&](std::uint32_t leaf, unsigned bits) {

@@ -56,15 +56,15 @@ abi::Staging* hold_alone(Device& device, Mirror place, Resident::Kind kind) {
 void copy_in(Resident& target, HostRange to, HostRange from, Label label) {
   Device& device = target.mirror.device();
   const auto lock = device.acquire();
-  target.prepare();
-  target.mark_written();
+  immortal<Residency>().prepare(target);
+  immortal<Residency>().mark_written(target);
   device.upload(target.mirror.translate(to.begin), from, label);
 }
 
 void copy_out(Resident& source, HostRange to, HostRange from, Label label) {
   Device& device = source.mirror.device();
   const auto lock = device.acquire();
-  source.prepare();
+  immortal<Residency>().prepare(source);
   device.depend_on(HostRange::at(source.mirror.translate(from.begin), to.size()));
   if (device.may_fault())
     device.wait();
@@ -126,27 +126,27 @@ abi::Staging* lend(Device& device, const abi::Array& array, abi::Place place) {
                     array.written ? Resident::Kind::lent : Resident::Kind::lent_read_only);
 }
 
-void release(abi::Staging* staging, bool unwinding) {
+void release(abi::Staging* staging, bool leaves_faults) {
   Device& device = staging->device;
   const auto lock = device.acquire();
   const std::unique_ptr<abi::Staging> owner(staging);
   bool hands_back = false;
-  const Resident* overwritten = nullptr;
   for (Resident* resident : staging->residents) {
-    if (resident->has_stray_write())
-      overwritten = resident;
-    if (resident->has_host_copy() && resident->dirty)
-      resident->mirror.download(resident->mirror.host());
-    else if (resident->kind >= Resident::Kind::lent_read_only && !is_exiting())
-      device.wait(); // Its owner may free it next.
-    if (resident->kind == Resident::Kind::lent && resident->dirty)
+    if (resident->holders > 1)
+      continue;
+    if (resident->has_host_copy() && !resident->has_ended)
+      immortal<Residency>().hand_to_host(*resident, HostAccess::write);
+    else if ((resident->kind >= Resident::Kind::lent_read_only || device.may_fault()) &&
+             resident->kind != Resident::Kind::buffer && !is_exiting())
+      device.wait(); // The owner of lent memory may free it next.
+    if (resident->kind == Resident::Kind::lent && resident->was_written)
       device.depend_on(resident->mirror.host());
-    hands_back |= resident->dirty && resident->kind != Resident::Kind::buffer;
+    hands_back |= resident->was_written && resident->kind != Resident::Kind::buffer;
   }
-  if (hands_back && !unwinding)
+  if (hands_back && !leaves_faults)
     device.collect_fault();
-  if (overwritten != nullptr && !unwinding)
-    overwritten->report_stray_write();
+  for (Resident* resident : staging->residents)
+    resident->report_stray_write();
 }
 
 std::uint64_t edition(HostRange range, bool as_on_host) {
@@ -169,11 +169,12 @@ void copy(HostRange to, HostRange from, abi::Place place) {
                ? label
                : immortal<Labels>().at(place, held.kind == Resident::Kind::buffer ? "Buffer" : "lent memory");
   };
-  LazyTransfers& lazy = LazyTransfers::of_this_thread();
   if (source == nullptr)
-    lazy.touch(from, abi::Touch::read);
-  if (target == nullptr)
-    lazy.give_up(to); // Not a discard: a copy that fails leaves it as it was.
+    LazyTransfers::of_this_thread().touch(from, abi::Touch::read);
+  if (target == nullptr) {
+    LazyTransfers::of_this_thread().give_up(to); // Not a discard: a copy that fails leaves it as it was.
+    immortal<Residency>().serve(to, abi::Touch::write);
+  }
 
   if (source == nullptr && target == nullptr) {
     std::memcpy(to.data(), from.data(), to.size());
@@ -183,9 +184,9 @@ void copy(HostRange to, HostRange from, abi::Place place) {
     copy_out(*source, to, from, named_after(*source));
   } else if (Device& device = source->mirror.device(); &device == &target->mirror.device()) {
     const auto lock = device.acquire();
-    source->prepare();
-    target->prepare();
-    target->mark_written();
+    immortal<Residency>().prepare(*source);
+    immortal<Residency>().prepare(*target);
+    immortal<Residency>().mark_written(*target);
     device.copy(target->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
   } else {
     std::vector<std::byte> between(std::min<std::size_t>(to.size(), 32 << 20));

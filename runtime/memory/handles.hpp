@@ -9,7 +9,7 @@ abi::Staging* stage(const abi::Site& site, Device& device, const void* root);
 /// Null for an empty array, as for `lend`.
 abi::Staging* allocate_buffer(Device& device, abi::Array& array, bool zeroed, abi::Place place);
 abi::Staging* lend(Device& device, const abi::Array& array, abi::Place place);
-void release(abi::Staging* staging, bool unwinding);
+void release(abi::Staging* staging, bool leaves_faults);
 
 /// Either side may be on the host, or held by a handle on any device.
 void copy(HostRange to, HostRange from, abi::Place place);

@@ -1,5 +1,8 @@
 #include "memory/lazy_transfers.hpp"
 
+#include "host/threads.hpp"
+#include "memory/windows.hpp"
+
 #include <pthread.h>
 
 namespace ferry::runtime {
@@ -55,6 +58,14 @@ bool LazyTransfers::make_room() {
   for (const std::shared_ptr<LazyTransfers>& thread : immortal<Threads>().all())
     has_freed |= thread->empty_shelves();
   return has_freed;
+}
+
+void LazyTransfers::fetch_for_all_threads() {
+  for (const std::shared_ptr<LazyTransfers>& thread : immortal<Threads>().all()) {
+    const std::scoped_lock lock(thread->mutex_);
+    for (Shelf& shelf : thread->shelves_)
+      release(shelf, all_memory, abi::Touch::read, true);
+  }
 }
 
 Shelf& LazyTransfers::shelf_for(Device& device) {
@@ -120,6 +131,36 @@ void LazyTransfers::settle() {
     }
 }
 
+void LazyTransfers::publish() {
+  const std::scoped_lock lock(mutex_);
+  for (Shelf& shelf : shelves_)
+    if (shelf.holds_shared_mapping()) {
+      const auto device_lock = shelf.device().acquire();
+      shelf.fetch_shared_mappings();
+    }
+}
+
+bool LazyTransfers::has_other_threads() {
+  if (!findings.has_other_threads)
+    findings.has_other_threads = runtime::has_other_threads();
+  return *findings.has_other_threads;
+}
+
+/// A device gets whole arrays, so it may hold elements that no launch has used, and that someone else has written
+/// since. A load that gives the same value as last time tells the thread nothing new of those.
+void LazyTransfers::observe(const void* address, std::uint64_t value) {
+  if (constexpr std::size_t most = 256; findings.observed.size() > most)
+    findings.observed.clear();
+  const auto [known, is_new] = findings.observed.try_emplace(address, value);
+  if (!is_new && std::exchange(known->second, value) == value)
+    return;
+  std::unique_lock lock(mutex_);
+  if (!has_other_threads() && std::ranges::none_of(shelves_, &Shelf::holds_shared_mapping))
+    return;
+  lock.unlock();
+  empty_shelves();
+}
+
 bool LazyTransfers::empty_shelves() {
   const std::scoped_lock lock(mutex_);
   bool has_freed = false;
@@ -140,6 +181,7 @@ bool LazyTransfers::empty_shelves() {
 void LazyTransfers::sync() {
   empty_shelves();
   is_pending_ = false;
+  findings = {};
 }
 
 void LazyTransfers::abandon() {
@@ -149,19 +191,13 @@ void LazyTransfers::abandon() {
     shelf.clear();
   }
   is_pending_ = false;
-}
-
-void LazyTransfers::open_window(std::uint32_t number, abi::Touch how, HostRange window) {
-  has_open_windows_ = true;
-  windows_.at(number + (how == abi::Touch::read ? 0 : abi::window_count)) = {
-      .begin = window.begin == 0 ? INT64_MIN : static_cast<std::int64_t>(window.begin),
-      .end = static_cast<std::int64_t>(window.end)};
+  findings = {};
 }
 
 void LazyTransfers::close_windows() {
   last_read_ = {};
-  if (std::exchange(has_open_windows_, false))
-    windows_.fill({});
+  if (Windows* windows = Windows::if_made())
+    windows->close();
 }
 
 } // namespace ferry::runtime

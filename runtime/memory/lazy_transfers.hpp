@@ -2,13 +2,16 @@
 #pragma once
 
 #include "core/failure.hpp"
+#include "core/own_stack.hpp"
+#include "core/process.hpp"
 #include "memory/shelf.hpp"
 
 #include <list>
 
 namespace ferry::runtime {
 
-/// One thread's shelves. Other threads only ever empty them, when a device is full.
+/// One thread's shelves. Other threads only ever bring arrays back from them: when a device is full, and for a signal
+/// handler.
 /// Its lock comes before any device's, and its methods take both unless they say otherwise.
 class LazyTransfers {
 public:
@@ -17,6 +20,8 @@ public:
   static LazyTransfers* if_pending();
   /// Empties every thread's shelves. Returns whether that freed anything.
   static bool make_room();
+  /// Brings back what every thread's launches have written, and leaves it on the devices too.
+  static void fetch_for_all_threads();
 
   /// Returns the window around the range, which is not empty.
   HostRange touch(HostRange host, abi::Touch how);
@@ -25,6 +30,10 @@ public:
   /// See `ferry_v1_edition`.
   std::uint64_t edition(HostRange host, bool as_on_host);
   void settle();
+  /// Before output, from which another process may learn that shared memory is ready.
+  void publish();
+  /// See `ferry_v1_observe`.
+  void observe(const void* address, std::uint64_t value);
   /// On failure, what has not come back is still on the shelves.
   void sync();
   /// Copies nothing.
@@ -44,8 +53,13 @@ public:
   /// When obstacles have grown.
   void close_windows();
 
-  [[nodiscard]] const abi::Window* windows() const { return windows_.data(); }
-  void open_window(std::uint32_t number, abi::Touch how, HostRange window);
+  /// What the thread has found out since it last synced. It takes a call that syncs to change any of it.
+  struct Findings {
+    std::optional<bool> has_other_threads;
+    bool has_librarys_random_state = false;
+    std::map<const void*, std::uint64_t> observed;
+  } findings;
+  bool has_other_threads();
 
 private:
   static void release(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);
@@ -56,10 +70,22 @@ private:
 
   // Only the thread itself uses these.
   bool is_pending_ = false;
-  bool has_open_windows_ = false;
   HostRange last_read_;
-  std::array<abi::Window, std::size_t{2} * abi::window_count> windows_{};
 };
+
+/// For where the program cannot be told of a failure, and must not go on with old data.
+void insist(const auto& work) noexcept {
+  constexpr int attempts = 3;
+  for (int attempt = 1;; ++attempt)
+    try {
+      return on_own_stack(work);
+    } catch (const Failure& failure) {
+      if (attempt == attempts)
+        die((failure.message + "; the results of earlier launches cannot be brought back").c_str());
+    } catch (const std::bad_alloc&) {
+      die("ferry: the host is out of memory, so the results of earlier launches cannot be brought back");
+    }
+}
 
 /// While one thread makes room on a device, the others must not fill it again.
 struct Shortage {

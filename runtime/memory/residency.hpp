@@ -1,7 +1,9 @@
 // What handles keep on devices. It follows the storage, not the object that owns the storage.
 #pragma once
 
-#include "memory/mirror.hpp"
+#include "memory/resident.hpp"
+
+#include <ferry/abi/lazy.hpp>
 
 #include <map>
 #include <mutex>
@@ -9,43 +11,6 @@
 #include <set>
 
 namespace ferry::runtime {
-
-/// Its methods need its device's lock.
-struct Resident {
-  enum class Kind : std::uint8_t { read_only, writable, buffer, lent_read_only, lent };
-
-  Resident(Mirror place, Kind held_as) : mirror(std::move(place)), kind(held_as), is_filled(!has_host_copy()) {}
-
-  [[nodiscard]] bool has_host_copy() const { return kind <= Kind::writable; }
-  /// Whether the device's copy is the only one to use.
-  [[nodiscard]] bool is_exclusive() const { return kind != Kind::read_only; }
-
-  /// Copies the host's data in, and overlaps that with the host's work if there is much of it.
-  void start_filling();
-  /// Before the device uses it.
-  void prepare() {
-    if (!is_filled.load(std::memory_order_acquire) || fingerprint) [[unlikely]]
-      fill_and_check();
-  }
-  void mark_written() {
-    dirty = true;
-    mirror.end_edition();
-  }
-  /// Under FERRY_CHECK, whether the host has written its copy since the last look.
-  bool has_stray_write();
-  [[noreturn]] void report_stray_write() const;
-
-  Mirror mirror;
-  Kind kind;
-  std::atomic<bool> is_filled;
-  bool dirty = false; ///< A kernel may have written it.
-  bool evacuated = false;
-  std::size_t holders = 1; ///< Only what is read-only has several.
-  std::optional<std::size_t> fingerprint;
-
-private:
-  void fill_and_check();
-};
 
 /// Who wants some host memory, and how.
 struct Claim {
@@ -57,6 +22,8 @@ struct Claim {
 /// The caller holds the lock of the device that it names, which keeps that device's residents alive.
 class Residency {
 public:
+  Residency();
+
   /// The resident of `device` that holds all of the claim; null if the host's copy is the one to use.
   /// Fails if the claim conflicts with what is staged.
   Resident* find(const Device& device, const Claim& claim);
@@ -65,17 +32,30 @@ public:
   /// See `ferry_v1_edition`. Nothing if no handle holds the range. It needs no lock.
   std::optional<std::uint64_t> edition(HostRange host);
 
-  /// Stages a range, or shares a read-only one that holds it. Fails if that conflicts with what is staged.
+  /// Stages a range, or shares the resident that holds it. Fails if that conflicts with what is staged.
   Resident& hold(Device& device, const Claim& claim, std::uint64_t alignment);
   /// Registers memory that is on a device alone.
   Resident& hold(Mirror place, Resident::Kind kind);
   /// Copies nothing.
   void drop(Resident& resident);
 
-  /// Brings back what is staged on a device, and makes launches ignore it. It takes the device's lock itself.
-  void evacuate(Device& device);
+  /// Before the device uses a resident. Fails if the host has written it past its guards.
+  void prepare(Resident& resident);
+  /// Before the device writes it.
+  void mark_written(Resident& resident);
+  /// Brings it up to date on the host, and allows `access` there until the next `prepare`.
+  void hand_to_host(Resident& resident, HostAccess access);
+
+  /// Lets guarded code touch staged data in a way that its handles forbid. It takes the devices' locks itself.
+  void serve(HostRange host, abi::Touch how);
 
 private:
+  /// From now on the host has it as plain data. Unless it `is_dead`, it comes back first.
+  void end(Resident& resident, bool is_dead);
+  /// Ends all that is staged on a device. It takes the device's lock itself.
+  void evacuate(Device& device);
+  /// Tells the windows, and the fences that overlap, of a change to what is staged in the range. It needs `mutex_`.
+  void announce(HostRange host);
   template <class Visit> void for_each_overlapping(HostRange host, Visit visit);
   Resident& add(Mirror place, Resident::Kind kind);
 

@@ -1,5 +1,7 @@
 #include "memory/shelf.hpp"
 
+#include "host/pages.hpp"
+
 namespace ferry::runtime {
 namespace {
 
@@ -25,12 +27,13 @@ void Shelf::place(HostRange host, std::uint64_t alignment, Label label) {
   HostRange joined = host;
   for (; at != arrays_.end() && at->second.mirror.host().overlaps(host); at = arrays_.erase(at)) {
     const Mirror& old = at->second.mirror;
-    fetch(old, old.host());
-    current_.remove(old.host());
+    fetch(at->second, old.host());
+    outdate(old.host());
     joined = joined.hull(old.host());
     alignment = std::max(alignment, old.alignment());
   }
   arrays_.emplace(joined.end, Array{.mirror = Mirror(device_, joined, alignment, label)});
+  holds_shared_.reset();
 }
 
 std::byte* Shelf::translate(HostRange placed) {
@@ -56,39 +59,89 @@ std::uint64_t Shelf::edition(HostRange host) {
              : 0;
 }
 
-bool Shelf::mark_written(HostRange placed) {
+bool Shelf::is_shared(Array& array) {
+  if (!array.is_shared)
+    array.is_shared = is_shared_mapping(array.mirror.host().begin);
+  return *array.is_shared;
+}
+
+bool Shelf::holds_shared_mapping() {
+  if (!holds_shared_)
+    holds_shared_ = std::ranges::any_of(arrays_, [](auto& entry) { return is_shared(entry.second); });
+  return *holds_shared_;
+}
+
+void Shelf::fetch_shared_mappings() {
+  for (auto& [end, array] : arrays_)
+    if (is_shared(array))
+      fetch(array, array.mirror.host());
+}
+
+void Shelf::expect_sparse_writes(HostRange placed, std::size_t unit, bool has_other_threads) {
+  Array& array = first_overlapping(placed)->second;
+  if (!has_other_threads && !is_shared(array))
+    return;
+  if (!array.twin)
+    array.twin.emplace(array.mirror.host());
+  array.twin->expect_unit(placed.begin % unit == 0 ? unit : 1);
+  // What is newer and has no twin was written whole, and so is this thread's until it comes back.
+  for (HostRange old = newer_.first_absent(placed); old.size() != 0;
+       old = newer_.first_absent({.begin = old.end, .end = placed.end}))
+    for (HostRange part = twinned_.first_absent(old); part.size() != 0; part = twinned_.first_absent(old)) {
+      array.mirror.end_edition();
+      array.is_used = true;
+      array.twin->upload(array.mirror, part);
+      current_.add(part);
+      twinned_.add(part);
+    }
+}
+
+bool Shelf::mark_written(HostRange placed, bool is_dense) {
   Array& array = first_overlapping(placed)->second;
   array.mirror.end_edition();
   array.is_used = true;
+  if (is_dense)
+    twinned_.remove(placed);
   current_.add(placed);
   return newer_.add(placed);
 }
 
-void Shelf::fetch(const Mirror& mirror, HostRange part) {
+void Shelf::fetch(Array& array, HostRange part) {
   for (HostRange run = newer_.first_present(part); run.size() != 0; run = newer_.first_present(part)) {
-    mirror.download(run);
+    const HostRange twinned = twinned_.first_present(run);
+    if (array.twin && twinned.size() != 0)
+      array.twin->download(array.mirror, run = twinned);
+    else
+      array.mirror.download(run);
     newer_.remove(run);
   }
 }
 
+void Shelf::outdate(HostRange part) {
+  current_.remove(part);
+  twinned_.remove(part);
+}
+
 void Shelf::release(HostRange host, abi::Touch how, bool exactly) {
+  const bool is_dead = how == abi::Touch::discard || how == abi::Touch::dispose;
   for (auto at = first_overlapping(host); at != arrays_.end() && at->second.mirror.host().overlaps(host);) {
-    auto& [mirror, touches, is_used] = at->second;
-    HostRange part = host.within(mirror.host());
+    Array& array = at->second;
+    const HostRange whole = array.mirror.host();
+    HostRange part = host.within(whole);
     if (!obstacles(how).overlaps(part)) {
       ++at;
       continue;
     }
-    if (how == abi::Touch::discard)
+    if (is_dead)
       newer_.remove(part);
     // Many small discards would leave as many small copies for the next launch.
-    if (!exactly && (how != abi::Touch::discard || touches > 0) && part != mirror.host())
-      part = with_margin(part, touches).within(mirror.host());
-    ++touches;
-    fetch(mirror, part);
+    if (!exactly && (!is_dead || array.touches > 0) && part != whole)
+      part = with_margin(part, array.touches).within(whole);
+    ++array.touches;
+    fetch(array, part);
     if (how != abi::Touch::read)
-      current_.remove(part);
-    at = current_.overlaps(mirror.host()) ? std::next(at) : arrays_.erase(at);
+      outdate(part);
+    at = current_.overlaps(whole) ? std::next(at) : arrays_.erase(at);
   }
 }
 
@@ -98,7 +151,8 @@ void Shelf::drop_unfilled() {
 
 void Shelf::clear() {
   arrays_.clear();
-  current_ = newer_ = {};
+  current_ = newer_ = twinned_ = {};
+  holds_shared_.reset();
   owes_wait = false;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "memory/mirror.hpp"
+#include "memory/twin.hpp"
 
 #include <ferry/abi/lazy.hpp>
 
@@ -26,11 +26,18 @@ public:
   std::uint64_t edition(HostRange host);
   /// Copies in what the device lacks.
   void send(HostRange placed);
-  /// Returns whether the obstacles grew.
-  bool mark_written(HostRange placed);
+  /// Before `send`, for a launch that writes some unknown part of the range, in whole units of that many bytes. Whoever
+  /// else can reach the range, by `has_other_threads` or a shared mapping, may then write the rest.
+  void expect_sparse_writes(HostRange placed, std::size_t unit, bool has_other_threads);
+  /// `is_dense` says that every byte was written. Returns whether the obstacles grew.
+  bool mark_written(HostRange placed, bool is_dense);
 
   /// Clears the way for the host: exactly, or with a margin for the touches that tend to follow.
   void release(HostRange host, abi::Touch how, bool exactly);
+  /// Whether another process may have any of the arrays.
+  bool holds_shared_mapping();
+  /// Brings back what has been written to those.
+  void fetch_shared_mappings();
   /// After a launch has failed: frees the places that it got and never filled.
   void drop_unfilled();
   /// Copies nothing.
@@ -43,15 +50,21 @@ private:
     Mirror mirror;
     unsigned touches = 0; ///< That it has been in the way of, since its last launch.
     bool is_used = false; ///< By a copy or a kernel.
+    std::optional<bool> is_shared;
+    std::optional<Twin> twin;
   };
 
   auto first_overlapping(HostRange host) { return arrays_.upper_bound(host.begin); }
-  void fetch(const Mirror& mirror, HostRange part);
+  static bool is_shared(Array& array);
+  void fetch(Array& array, HostRange part);
+  void outdate(HostRange part);
 
   Device& device_;
   std::map<std::uintptr_t, Array> arrays_; ///< By their ends. They are disjoint.
   RangeSet current_;                       ///< The device has the latest value,
   RangeSet newer_;                         ///< and the host has not.
+  RangeSet twinned_;                       ///< What is current, and comes back through its array's twin.
+  std::optional<bool> holds_shared_;
 };
 
 } // namespace ferry::runtime

@@ -1,4 +1,4 @@
-// RUN: %compile %s -fplugin-arg-ferry-arch=cpu -fplugin-arg-ferry-remarks -o %t.o 2>&1 | grep -E 'arrays (stay|come)' | sort -t: -k2n | FileCheck %s --implicit-check-not=remark:
+// RUN: %compile %s -fplugin-arg-ferry-arch=cpu -fplugin-arg-ferry-remarks -Wno-c++11-narrowing -o %t.o 2>&1 | grep -E 'arrays (stay|come)' | sort -t: -k2n | FileCheck %s --implicit-check-not=remark:
 #include <ferry/ferry.hpp>
 
 #include <atomic>
@@ -24,4 +24,16 @@ void run(std::vector<int>& y, std::atomic<int>& progress, void (*notify)(int), i
       notify(step);
   }
   // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'run' returns to code in another file
+}
+
+[[gnu::noinline]] static void once(std::vector<int>& y) {
+  ferry::offload<bump>(y.size(), y);
+  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'once' returns, and Ferry sees no further launch in its caller
+}
+
+// What follows its launch is of no interest, but the copy that it makes is.
+void then_log(std::vector<int>& y, long step) {
+  once(y);
+  log_state(int{step}); // NOLINT(clang-diagnostic-c++11-narrowing): the file needs its -Wno- flag.
+  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'then_log' returns to code in another file
 }

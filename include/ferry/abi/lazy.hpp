@@ -1,12 +1,14 @@
-// The calls that the plugin adds to optimised host code, so that arrays can stay on a device between plain launches.
+// The calls that the plugin adds to host code, so that it never meets a stale copy of an array.
 //
 // After a lazy launch, a thread must tell the runtime before it touches any memory, until it calls `ferry_v1_sync`. It
-// must sync before it runs code that does not, and before another thread can learn what it has done. The functions in
-// runtime.hpp take care of the arrays that they are given. None of these reports a failure: one that persists ends the
-// process.
+// must sync before it runs code that does not, and before another thread can learn what it has done. A file that stages
+// data tells of every touch, since that data stays through a sync. The functions in runtime.hpp take care of the arrays
+// that they are given. None of these reports a failure: one that persists ends the process.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
+
+struct sigaction;
 
 namespace ferry::abi {
 
@@ -14,7 +16,8 @@ namespace ferry::abi {
 enum class Touch : std::uint32_t {
   read,
   write,   ///< Perhaps only a part of the range, or none of it.
-  discard, ///< All of the range is about to be overwritten or freed.
+  discard, ///< All of the range is about to be overwritten.
+  dispose, ///< All of the range is about to be freed, or to go out of scope.
 };
 
 /// Addresses that need no `ferry_v1_touch`. They are signed, so that a range may start below zero.
@@ -22,8 +25,16 @@ struct Window {
   std::int64_t begin, end;
 };
 
-/// A thread has this many windows for reading, and then as many for the other touches.
+/// A thread has this many windows for reading, then as many for writing and discarding, and as many for disposing.
 inline constexpr std::uint32_t window_count = 128;
+inline constexpr std::uint32_t window_kinds = 3;
+
+constexpr std::uint32_t window_kind(Touch how) { return how == Touch::dispose ? 2 : how != Touch::read; }
+
+// NOLINTNEXTLINE(performance-enum-size): generated code passes it as a word.
+enum class StandardLibrary : std::uint32_t { libstdcxx, libcxx };
+
+using SignalHandler = void (*)(int);
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -36,13 +47,28 @@ const Window* ferry_v1_windows() noexcept;
 void ferry_v1_touch(std::int64_t begin, std::int64_t end, Touch how, std::uint32_t window) noexcept;
 /// Makes a string safe to read, up to its zero.
 void ferry_v1_touch_text(const char* text) noexcept;
-/// Discards a block whose size only its allocator knows. `deallocator` is the function that is about to free it.
+/// Disposes of a block whose size only its allocator knows. `deallocator` is the function that is about to free it.
 void ferry_v1_discard_block(void* block, const void* deallocator) noexcept;
+/// After a load through which another thread or process may have handed memory over.
+void ferry_v1_observe(const void* address, std::uint64_t value) noexcept;
 
 /// Waits for the thread's lazy launches, and copies nothing.
 void ferry_v1_settle() noexcept;
 /// Brings everything back, and keeps nothing on any device.
 void ferry_v1_sync() noexcept;
+
+// Each of these precedes a library call that reaches no array unless the program has set it up to. If so, it syncs.
+/// `function` is an `operator new` or an `operator delete`.
+void ferry_v1_before_allocation(const void* function, const void* new_handler) noexcept;
+/// A null `file` stands for `stdout`.
+void ferry_v1_before_file_output(void* file) noexcept;
+void ferry_v1_before_stream_output(const void* stream, StandardLibrary library) noexcept;
+void ferry_v1_before_random() noexcept;
+
+// These stand in for the C library's functions. The handler then finds the arrays of every thread up to date.
+int ferry_v1_sigaction(int signal, const struct sigaction* action, struct sigaction* previous) noexcept;
+SignalHandler ferry_v1_signal(int signal, SignalHandler handler) noexcept;
+SignalHandler ferry_v1_sysv_signal(int signal, SignalHandler handler) noexcept;
 }
 #pragma GCC visibility pop
 

@@ -109,8 +109,8 @@ Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* 
 Failure ferry_v1_wait() noexcept;
 
 Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* root, Staging** staging) noexcept;
-/// Ends a staging, also on failure. While `unwinding`, a kernel's fault is left for a later call to report.
-Failure ferry_v1_release(Staging* staging, bool unwinding) noexcept;
+/// Ends a staging, also on failure. If it `leaves_faults`, a kernel's is for a later call to report.
+Failure ferry_v1_release(Staging* staging, bool leaves_faults) noexcept;
 
 /// Allocates device memory, and sets `array->data` to its address. A launch finds it by that address.
 Failure ferry_v1_allocate(const DeviceId* device, Array* array, bool zeroed, Place place, Staging** staging) noexcept;

@@ -3,11 +3,14 @@
 // RUN: not %run FERRY_PROFILE=%t.missing/t.json %t 2>&1 | FileCheck %s --check-prefix=MISSING
 
 // CHECK: the timeline is in {{.*}}.json
-// CHECK: kernel 10 {{.*}} add ({{.*}}profile_is_a_timeline.cpp:{{[0-9]+}})
+// CHECK-DAG: kernel 10 {{.*}} add ({{.*}}profile_is_a_timeline.cpp:{{[0-9]+}})
 // CHECK-DAG: to device 1 {{.*}} 400000 named["x"]
 // CHECK-DAG: to device 1 {{.*}} 400000 y
-// CHECK: to host 1 {{.*}} 400000 y
-// TIMELINE: kernel 10, to device 2, to host 1, wait
+// CHECK-DAG: to device 1 {{.*}} 8 total
+// CHECK-DAG: to host 1 {{.*}} 400000 y
+// CHECK-DAG: to host 1 {{.*}} 8 total
+// CHECK-DAG: proof 1 {{.*}} add ({{.*}}profile_is_a_timeline.cpp:{{[0-9]+}})
+// TIMELINE: kernel 11, proof 2, to device 3, to host 2, wait
 // MISSING: FERRY_PROFILE={{.*}} cannot be written
 #include "check.hpp"
 
@@ -20,7 +23,9 @@ int main() try {
   std::vector<int> y(100'000);
   for (int step = 0; step < 10; ++step)
     ferry::offload<add>(y.size(), named["x"], y);
-  REQUIRE(all_equal(y, 10));
+  long total = 0;
+  ferry::offload(y.size(), [&](std::size_t i, ferry::Sum<long> sum) { sum += y[i]; }, total);
+  REQUIRE(total == 1'000'000 && all_equal(y, 10));
 } catch (const ferry::Error& error) {
   std::puts(error.what());
   return 1;

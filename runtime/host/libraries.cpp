@@ -1,0 +1,109 @@
+#include "host/libraries.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+namespace ferry::runtime {
+namespace {
+
+struct Definition {
+  explicit Definition(const void* address) { dladdr1(address, &object, &symbol, RTLD_DL_SYMENT); }
+
+  [[nodiscard]] bool is_in(const char* library) const { return std::strstr(object.dli_fname, library) != nullptr; }
+  [[nodiscard]] bool is_weak() const {
+    return symbol != nullptr && ELF64_ST_BIND(static_cast<const Elf64_Sym*>(symbol)->st_info) == STB_WEAK;
+  }
+
+  Dl_info object{.dli_fname = ""};
+  void* symbol = nullptr;
+};
+
+bool is_standard_definition(const void* function) {
+  const Definition found(function);
+  const void* allocator = Definition(reinterpret_cast<const void*>(&malloc_usable_size)).object.dli_fbase;
+  if (Definition(reinterpret_cast<const void*>(&free)).object.dli_fbase != allocator)
+    return false;
+  if (found.object.dli_fbase != allocator)
+    return found.is_in("/libstdc++.so") || found.is_in("/libc++abi.so");
+  // A sanitizer's allocator lies in the program, beside any replacement of the program's own, to which it yields.
+  return found.is_in(".so") || found.is_weak() || function == reinterpret_cast<const void*>(&free);
+}
+
+/// The standard's other forms call these.
+bool are_basic_forms_standard() {
+  return std::ranges::all_of(std::array{"_Znwm", "_Znam", "_ZnwmSt11align_val_t", "_ZnamSt11align_val_t", "_ZdlPv",
+                                        "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdaPvSt11align_val_t"},
+                             [](const char* name) { return is_standard_definition(dlsym(RTLD_DEFAULT, name)); });
+}
+
+template <class Member> Member member_at(const void* object, std::ptrdiff_t offset) {
+  Member member{};
+  std::memcpy(static_cast<void*>(&member), static_cast<const std::byte*>(object) + offset, sizeof(Member));
+  return member;
+}
+
+/// Empty for a class that was compiled without type information.
+std::string_view dynamic_type_of(const void* object) {
+  const auto* type = member_at<const void*>(member_at<const void*>(object, 0), -8);
+  return type != nullptr ? member_at<const char*>(type, 8) : "";
+}
+
+} // namespace
+
+bool is_standard_allocation(const void* function) {
+  // The loader searches a whole symbol table for each answer.
+  struct Answer {
+    const void* function;
+    bool is_standard;
+  };
+  thread_local std::array<Answer, 16> answers;
+  thread_local std::size_t oldest = 0;
+  for (const Answer& answer : answers)
+    if (answer.function == function)
+      return answer.is_standard;
+  const bool is_standard = is_standard_definition(function) &&
+                           (function == reinterpret_cast<const void*>(&free) || are_basic_forms_standard());
+  answers.at(oldest++ % answers.size()) = {.function = function, .is_standard = is_standard};
+  return is_standard;
+}
+
+bool is_plain_stream(const void* stream, abi::StandardLibrary library) {
+  // The runtime serves programs of either library, so it goes by their layouts of `std::ios`, which are frozen.
+  const bool is_libcxx = library == abi::StandardLibrary::libcxx;
+  const auto to_base = member_at<std::ptrdiff_t>(member_at<const void*>(stream, 0), -24);
+  const auto* buffer = member_at<const void*>(stream, to_base + (is_libcxx ? 40 : 232));
+  const auto* tied = member_at<const void*>(stream, to_base + (is_libcxx ? 136 : 216));
+  static constexpr std::array<std::string_view, 5> file_buffers = {
+      "N9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE", "N9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE",
+      "St13basic_filebufIcSt11char_traitsIcEE", "NSt3__111__stdoutbufIcEE",
+      "NSt3__113basic_filebufIcNS_11char_traitsIcEEEE"};
+  return (buffer == nullptr || std::ranges::count(file_buffers, dynamic_type_of(buffer)) != 0) &&
+         (tied == nullptr || is_plain_stream(tied, library));
+}
+
+bool has_own_random_state(const std::function<void()>& bring_back) {
+  // Only a change of state tells where the present one is.
+  static constinit std::array<std::int32_t, 2> spare{}; // The simplest kind of generator.
+  static constinit std::atomic<const char*> of_library = nullptr;
+  char* const state = setstate(reinterpret_cast<char*>(spare.data()));
+  const bool is_own = state != of_library && !Definition(state).is_in("/libc.so");
+  if (is_own) {
+    const auto position = member_at<std::int32_t>(state, 0); // `setstate` has just saved it there.
+    bring_back();
+    std::memcpy(state, &position, sizeof position);
+  } else {
+    of_library = state;
+  }
+  setstate(state);
+  return is_own;
+}
+
+} // namespace ferry::runtime

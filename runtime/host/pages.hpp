@@ -1,0 +1,21 @@
+// What the system can tell of the pages under the program's arrays.
+#pragma once
+
+#include "core/range_set.hpp"
+
+namespace ferry::runtime {
+
+inline constexpr std::uintptr_t page_size = 4096;
+
+/// The pages that lie wholly within the range. If there are none, an empty range at its end.
+inline HostRange whole_pages(HostRange host) {
+  const HostRange pages{.begin = (host.begin + page_size - 1) & -page_size, .end = host.end & -page_size};
+  return pages.begin < pages.end ? pages : HostRange{.begin = host.end, .end = host.end};
+}
+
+/// Whether another process may have the same memory, as it may any that was mapped with `MAP_SHARED`.
+bool is_shared_mapping(std::uintptr_t address);
+
+bool is_writable(std::uintptr_t page);
+
+} // namespace ferry::runtime

@@ -1,0 +1,188 @@
+#include "host/signals.hpp"
+
+#include "core/process.hpp"
+#include "host/handler_slots.hpp"
+#include "host/threads.hpp"
+#include "memory/lazy_transfers.hpp"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+
+namespace ferry::runtime {
+namespace {
+
+/// The thread that brings results back for handlers.
+class Courier {
+public:
+  void start() {
+    std::call_once(started_, [this] {
+      sem_init(&wanted_, 0, 0);
+      start_service_thread("ferry/signals", [this] { serve(); }).detach();
+      process_ = getpid();
+    });
+  }
+
+  /// A handler may call this. After a crash, the courier may need a lock that is never released.
+  void fetch(bool has_crashed) {
+    if (process_ != getpid())
+      return;
+    const std::uint64_t request = ++requests_;
+    sem_post(&wanted_);
+    constexpr timespec nap{.tv_nsec = 100'000};
+    for (long patience = has_crashed ? 100'000 : LONG_MAX; served_ < request && patience > 0; --patience)
+      nanosleep(&nap, nullptr);
+  }
+
+private:
+  [[noreturn]] void serve() {
+    const InsideRuntime inside;
+    for (;;) {
+      sem_wait(&wanted_);
+      const std::uint64_t request = requests_;
+      insist([] { LazyTransfers::fetch_for_all_threads(); });
+      served_ = request;
+    }
+  }
+
+  std::once_flag started_;
+  sem_t wanted_{};
+  std::atomic<pid_t> process_ = 0; ///< A forked child has no courier.
+  std::atomic<std::uint64_t> requests_ = 0, served_ = 0;
+};
+
+constinit Courier courier;
+constinit std::atomic<bool> has_launched_lazily = false;
+/// Counts the handlers that were installed or have run.
+constinit std::atomic<std::uint64_t> handler_events = 0;
+
+struct Postponed {
+  int signal; ///< Zero in a free place.
+  Handler handler;
+  siginfo_t details;
+};
+
+struct ThreadSignals {
+  bool has_key;
+  volatile std::sig_atomic_t is_inside, has_postponed;
+  std::array<Postponed, 8> postponed;
+};
+constinit thread_local ThreadSignals own_signals{};
+
+/// How a handler finds `own_signals`, if its thread has used them. Their first use may make the loader allocate.
+pthread_key_t signals_key() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, nullptr);
+    return made;
+  }();
+  return key;
+}
+
+/// Returning from its handler would repeat the fault, or end the process.
+bool is_crash(int signal) {
+  return std::ranges::count(std::array{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT}, signal) != 0;
+}
+
+/// Returns false if there is no room. As in the system, a standard signal that is pending absorbs another.
+bool postpone(ThreadSignals& thread, Handler handler, int signal, const siginfo_t* details) {
+  for (Postponed& place : thread.postponed) {
+    int found = 0;
+    if (std::atomic_ref(place.signal).compare_exchange_strong(found, signal)) {
+      place.handler = handler;
+      if (handler.takes_details)
+        place.details = *details;
+      return thread.has_postponed = 1, true;
+    }
+    if (found == signal && signal < SIGRTMIN)
+      return true;
+  }
+  return false;
+}
+
+void handle(Handler handler, int signal, siginfo_t* details, void* context) {
+  auto* thread = static_cast<ThreadSignals*>(pthread_getspecific(signals_key()));
+  if (thread == nullptr || thread->is_inside == 0) {
+    const int error = errno;
+    courier.fetch(is_crash(signal));
+    errno = error;
+  } else if (!is_crash(signal) && postpone(*thread, handler, signal, details)) {
+    return;
+  }
+  ++handler_events;
+  handler(signal, details, context);
+}
+
+using ProgramsHandlers = HandlerSlots<handle>;
+
+[[gnu::cold, gnu::noinline]] void run_postponed(ThreadSignals& thread) {
+  thread.has_postponed = 0;
+  for (Postponed& place : thread.postponed) {
+    if (place.signal == 0)
+      continue;
+    struct sigaction action{};
+    sigaction(place.signal, nullptr, &action);
+    sigaddset(&action.sa_mask, place.signal);
+    ucontext_t context;
+    getcontext(&context);
+    pthread_sigmask(SIG_BLOCK, &action.sa_mask, nullptr);
+    Postponed taken = place;
+    place.signal = 0;
+    handle(taken.handler, taken.signal, &taken.details, &context);
+    pthread_sigmask(SIG_SETMASK, &context.uc_sigmask, nullptr);
+  }
+}
+
+} // namespace
+
+InsideRuntime::InsideRuntime() : is_nested_(own_signals.is_inside != 0) {
+  if (!std::exchange(own_signals.has_key, true)) [[unlikely]]
+    pthread_setspecific(signals_key(), &own_signals);
+  own_signals.is_inside = 1;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+}
+
+InsideRuntime::~InsideRuntime() {
+  if (is_nested_)
+    return;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  own_signals.is_inside = 0;
+  if (own_signals.has_postponed != 0) [[unlikely]]
+    run_postponed(own_signals);
+}
+
+int install_handler(int signal, const struct sigaction* action, struct sigaction* previous) {
+  std::optional<struct sigaction> wrapped;
+  if (action != nullptr && Handler::of(*action).is_function()) {
+    signals_key(); // So that no handler is the first to ask.
+    wrapped = *action;
+    wrapped->sa_handler = ProgramsHandlers::around(Handler::of(*action));
+    if (wrapped->sa_handler == nullptr)
+      die("ferry: the program has installed more than 64 different signal handlers");
+    ++handler_events;
+    if (has_launched_lazily && !is_forked())
+      courier.start();
+  }
+  const int result = sigaction(signal, wrapped ? &*wrapped : action, previous);
+  if (result == 0 && previous != nullptr)
+    if (const Handler* inner = ProgramsHandlers::inner_of(previous->sa_handler))
+      previous->sa_handler = inner->function;
+  return result;
+}
+
+bool prepare_for_handlers() {
+  if (!has_launched_lazily.load(std::memory_order_relaxed)) [[unlikely]]
+    has_launched_lazily = true;
+  if (handler_events == 0) [[likely]]
+    return false;
+  courier.start();
+  thread_local std::uint64_t seen = 0;
+  const std::uint64_t now = handler_events;
+  return std::exchange(seen, now) != now;
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,32 @@
+// Brings back what lazy launches have written before one of the program's signal handlers runs.
+//
+// That takes locks and memory, so it cannot be done in the handler's own thread, which may have been stopped anywhere.
+// A thread of Ferry's does it. If the signal stopped a thread inside the runtime, the handler waits until that leaves.
+#pragma once
+
+#include <csignal>
+
+namespace ferry::runtime {
+
+/// Marks the calling thread as inside the runtime. The outermost one runs the handlers that had to wait.
+class InsideRuntime {
+public:
+  InsideRuntime();
+  InsideRuntime(const InsideRuntime&) = delete;
+  InsideRuntime& operator=(const InsideRuntime&) = delete;
+  ~InsideRuntime();
+
+  /// The runtime has called the program's code, such as its `operator new`, and that has called the runtime.
+  [[nodiscard]] bool is_nested() const { return is_nested_; }
+
+private:
+  bool is_nested_;
+};
+
+/// As `sigaction`.
+int install_handler(int signal, const struct sigaction* action, struct sigaction* previous);
+
+/// Before each lazy launch. Returns whether a handler may have written to arrays since the thread last asked.
+bool prepare_for_handlers();
+
+} // namespace ferry::runtime

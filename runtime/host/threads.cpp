@@ -1,0 +1,64 @@
+#include "host/threads.hpp"
+
+#include "core/blocked_signals.hpp"
+#include "core/failure.hpp"
+
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+
+namespace ferry::runtime {
+namespace {
+
+constexpr const char* thread_folders = "/proc/self/task";
+
+/// A thread inherits its name, and no program's can hold a slash. The driver's are such as "cuda0000140000b".
+bool is_service_thread(const std::string& name) {
+  constexpr std::string_view driver = "cuda";
+  return name.starts_with("ferry/") || name == "cuda-EvtHandlr" ||
+         (name.starts_with(driver) && name.size() >= driver.size() + 8 &&
+          name.find_first_not_of("0123456789abcdef", driver.size()) == std::string::npos);
+}
+
+struct Census {
+  std::mutex mutex;
+  std::size_t all = 0, of_program = 0;
+
+  void take() {
+    all = of_program = 0;
+    std::error_code ignored;
+    for (const auto& folder : std::filesystem::directory_iterator(thread_folders, ignored)) {
+      std::string name;
+      std::getline(std::ifstream(folder.path() / "comm"), name);
+      ++all;
+      of_program += is_service_thread(name) ? 0 : 1;
+    }
+  }
+};
+
+} // namespace
+
+std::thread start_service_thread(const char* name, std::function<void()> work) {
+  const BlockedSignals blocked;
+  std::thread thread(std::move(work));
+  pthread_setname_np(thread.native_handle(), name);
+  return thread;
+}
+
+bool has_other_threads() {
+  // The folder has a link for each thread, and two more. Service threads never end, so while that number stays the
+  // same, the program has no more threads than it had.
+  struct stat folder{};
+  if (stat(thread_folders, &folder) != 0)
+    return true;
+  auto& census = immortal<Census>();
+  const std::scoped_lock lock(census.mutex);
+  if (folder.st_nlink != census.all + 2)
+    census.take();
+  return census.of_program != 1;
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <thread>
+
+namespace ferry::runtime {
+
+/// One of Ferry's own threads, which never ends before the process and gets none of the program's signals. Its name
+/// begins with "ferry/".
+std::thread start_service_thread(const char* name, std::function<void()> work);
+
+/// Whether the program has a thread beside the calling one. Ferry's threads and those of NVIDIA's driver do not count.
+/// It makes a system call, and says yes if in doubt.
+bool has_other_threads();
+
+} // namespace ferry::runtime

@@ -1,0 +1,47 @@
+#include "memory/resident.hpp"
+
+#include "core/failure.hpp"
+#include "core/process.hpp"
+
+#include <utility>
+
+namespace ferry::runtime {
+
+Resident::Resident(Mirror place, Kind held_as)
+    : mirror(std::move(place)), kind(held_as), is_filled(!has_host_copy()), access(usual_access()),
+      fence(mirror.host(), [this] { return complaint(); }) {}
+
+std::string Resident::complaint() const {
+  return text("ferry: ", location(*mirror.label.site), ": the host ", is_exclusive() ? "read, wrote" : "wrote",
+              " or freed '", mirror.label.spell(), "' while ", holder_name(), " held it on ", mirror.device().name(),
+              ": release the handle first");
+}
+
+const char* Resident::holder_name() const {
+  // In the order of `Kind`.
+  constexpr std::array names = {"'preload'", "'preload_mut'", "a Buffer", "'lend'", "'lend'"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+void Resident::start_filling() {
+  constexpr std::size_t worth_a_thread = std::size_t{16} << 20;
+  const HostRange host = mirror.host();
+  if (host.size() >= worth_a_thread && !is_exiting())
+    return mirror.device().start_upload(mirror.translate(host.begin), host, mirror.label, is_filled);
+  mirror.upload(host);
+  is_filled = true;
+}
+
+void Resident::fill() {
+  mirror.device().await_uploads();
+  if (!is_filled)
+    mirror.upload(mirror.host());
+  is_filled = true;
+}
+
+void Resident::report_stray_write() {
+  if (std::exchange(has_stray_write, false))
+    throw Failure{complaint()};
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,98 @@
+// RUN: %plain -c %S/../Inputs/unguarded.cpp -o %t.o && %build %s %t.o -o %t && %run %t
+// RUN: not --crash %t read 2>&1 | FileCheck %s --check-prefix=READ
+// RUN: not --crash %t write 2>&1 | FileCheck %s --check-prefix=WRITE
+// RUN: not --crash %t null 2>&1 | not grep ferry
+#include "check.hpp"
+
+#include <array>
+#include <csetjmp>
+#include <csignal>
+
+float peek(const float* where);
+void poke(float* where, float value);
+bool can_system_read(const float* where);
+bool can_system_write(float* where);
+
+[[ferry::kernel]] void add(std::size_t i, std::span<const float> x, std::span<float> y) { y[i] += x[i]; }
+
+namespace {
+
+constexpr std::size_t n = 10'000;
+
+/// Off the start of a page, so that both ends are edges.
+struct alignas(4096) Array {
+  float before;
+  std::array<float, n> values;
+  float after;
+};
+
+sigjmp_buf recovery;
+
+/// The program's own handler comes after the `preload`, and still gets the program's own faults.
+void handle_faults() {
+  std::signal(SIGSEGV, [](int) { siglongjmp(recovery, 1); });
+}
+
+void break_a_rule(std::string_view how, std::span<float> x, std::span<float> y) {
+  // WRITE: ferry: {{.*}}.cpp:[[@LINE+1]]: the host wrote or freed 'x' while 'preload' held it on
+  const auto gx = ferry::preload(x);
+  // READ: ferry: {{.*}}.cpp:[[@LINE+1]]: the host read, wrote or freed 'y' while 'preload_mut' held it on
+  const auto gy = ferry::preload_mut(y);
+  if (how == "null")
+    peek(nullptr);
+  handle_faults();
+  ferry::offload<add>(n, x, y);
+  if (sigsetjmp(recovery, 1) == 0)
+    peek(nullptr);
+  if (how == "read")
+    peek(&y[n / 2]);
+  poke(&x[n / 2], 0);
+}
+
+void edges_are_watched(Array& from, Array& to) {
+  const std::span<float> x = from.values;
+  const std::span<float> y = to.values;
+  const auto gx = ferry::preload(x);
+  auto gy = ferry::preload_mut(y);
+  ferry::offload<add>(n, x, y);
+  poke(&to.before, 5), poke(&to.after, 6);
+  REQUIRE(peek(x.data()) == 1 && peek(&x[n / 2]) == 1 && can_system_read(&x[n / 2]));
+  REQUIRE(std::isnan(peek(y.data())) && std::isnan(peek(&y[n - 1])) && !can_system_read(&y[n / 2]));
+
+  // Each stray write is an error, and is kept.
+  poke(x.data(), 2);
+  require_error({place(-9), "the host wrote or freed 'x'"}, [&] { ferry::offload<add>(n, x, y); });
+  ferry::offload<add>(n, x, y);
+  poke(&y[n - 1], 9);
+  require_error({place(-11), "'y'", "'preload_mut'"}, [&] { gy.release(); });
+  REQUIRE(peek(y.data()) == 3 && peek(&y[n / 2]) == 2 && peek(&y[n - 1]) == 9 && to.before == 5 && to.after == 6);
+}
+
+void pages_get_their_protection_back(Array& array) {
+  static constexpr Array constant{.before = 0, .values = {1}, .after = 0};
+  {
+    const auto staged = ferry::preload(constant.values);
+    auto part = ferry::preload(std::span(array.values).first(n / 2));
+    const auto whole = ferry::preload(array.values);
+    part.release();
+    REQUIRE(!can_system_write(&array.values[n / 4]));
+  }
+  poke(&array.values[n / 4], 1);
+  handle_faults();
+  if (sigsetjmp(recovery, 1) == 0) {
+    poke(const_cast<float*>(&constant.values[n / 2]), 1);
+    REQUIRE(false);
+  }
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+  static Array x;
+  static Array y;
+  x.values.fill(1);
+  if (argc > 1)
+    return break_a_rule(argv[1], x.values, y.values), 0;
+  edges_are_watched(x, y);
+  pages_get_their_protection_back(x);
+}
