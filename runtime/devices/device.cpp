@@ -134,9 +134,15 @@ void Device::finish() {
 
 BoundKernel& Device::bind(const Program& program, std::size_t site) {
   const abi::CallSite& call = program.manifest.sites[site];
+  std::atomic<BoundKernel*>& recent =
+      recent_kernels_[reinterpret_cast<std::uintptr_t>(&call) / sizeof call % recent_kernels_.size()];
+  if (BoundKernel* kernel = recent.load(std::memory_order_acquire); kernel != nullptr && kernel->site == &call)
+    return *kernel;
   const std::scoped_lock lock(mutex_);
-  if (const auto known = kernels_.find(&call); known != kernels_.end())
+  if (const auto known = kernels_.find(&call); known != kernels_.end()) {
+    recent.store(&known->second, std::memory_order_release);
     return known->second;
+  }
   if (const std::string obstacle = obstacle_for(program); !obstacle.empty())
     fail(location(call), ": ", obstacle);
   const abi::Plan& plan = program.target(id_.family).kernels[call.plan];
@@ -193,9 +199,8 @@ void Device::run(const KernelLaunch& request) {
 void Device::note_launch(const BoundKernel& kernel, Outlook outlook) {
   if (outlook.may_fault || outlook.is_awaited)
     faults_.take_claimed();
-  if (!outlook.is_awaited && faults_.may_fault())
-    for (const HostRange memory : launch_writes_)
-      faults_.note_write(memory);
+  if (!outlook.is_awaited && faults_.claimed().is_taken)
+    faults_.note_writes(launch_writes_);
   allocator_.note_work();
   count_launch(id_, *kernel.plan, *kernel.site);
 }
@@ -316,7 +321,7 @@ void Device::download(HostRange to, const std::byte* from, Label label) {
 void Device::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   depend_on(HostRange::at(from, bytes));
   backend().copy(to, from, bytes);
-  faults_.note_write(HostRange::at(to, bytes));
+  faults_.note_writes({{HostRange::at(to, bytes)}});
 }
 
 void Device::start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done) {
@@ -337,9 +342,11 @@ void Device::start_upload(std::byte* to, HostRange from, Label label, std::atomi
 
 void Device::collect_fault() {
   backend_->refuse_if_reset();
-  if (faults_.has_faulted()) [[unlikely]]
+  if (faults_.is_calm()) [[likely]]
+    return;
+  if (faults_.has_faulted())
     wait(); // The rest of the record may still be on its way.
-  if (const std::optional<std::string> message = faults_.collect()) [[unlikely]]
+  if (const std::optional<std::string> message = faults_.collect())
     fail(*message);
 }
 

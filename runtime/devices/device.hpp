@@ -61,7 +61,8 @@ struct BoundFusion {
   bool is_legal = false; ///< With `proved_facts`.
 };
 
-/// A backend with its memory, its loaded kernels and its faults.
+/// A backend with its memory, its loaded kernels and its faults. Any access of the program's may lead to a download or
+/// a wait, so those move to Ferry's own stack by themselves.
 class Device {
 public:
   Device(abi::DeviceId id, std::unique_ptr<Backend> backend);
@@ -129,8 +130,13 @@ public:
 
   /// Begins a launch of the calling thread's. Returns the device's address of the `abi::Status` that it reports to.
   const void* begin_launch();
-  /// That launch may write this part of the device's memory.
-  void will_write(HostRange memory) { launch_writes_.push_back(memory); }
+  /// That launch uses this part of the device's memory.
+  void will_use(HostRange memory, bool writes) {
+    if (!faults_.is_claimant_alone()) [[unlikely]]
+      depend_on(memory);
+    if (writes)
+      launch_writes_.push_back(memory);
+  }
 
   /// Copies of users' data, which are counted. `is_idle` says that no work so far needs the memory at `to`.
   void upload(std::byte* to, HostRange from, Label label, bool is_idle = false);
@@ -179,6 +185,7 @@ private:
   Allocation status_memory_; ///< One status for each channel.
   Allocation output_memory_;
   std::unordered_map<const abi::CallSite*, BoundKernel> kernels_;
+  std::array<std::atomic<BoundKernel*>, 64> recent_kernels_{}; ///< Some of those, to be found without the lock.
   std::unordered_map<const abi::Fusion*, BoundFusion> fusions_;
   std::vector<HeldLaunch> held_;
   std::vector<std::uint64_t> held_blocks_;

@@ -13,10 +13,6 @@ std::uint64_t this_thread_number() {
   return number != 0 ? number : number = ++latest;
 }
 
-bool holds_fault(const LateFaults::Channel& channel) {
-  return std::atomic_ref(channel.record->kernel).load(std::memory_order_acquire) != 0;
-}
-
 } // namespace
 
 void LateFaults::attach(Records& records) {
@@ -33,6 +29,8 @@ LateFaults::Channel* LateFaults::own_channel() const {
 }
 
 LateFaults::Channel* LateFaults::claim() {
+  if (claimed_->thread == this_thread_number() && (claimed_->is_taken || taken_.empty())) [[likely]]
+    return claimed_;
   Channel* channel = own_channel();
   if (channel == nullptr) {
     channel = std::ranges::find(channels_, false, &Channel::is_taken);
@@ -55,12 +53,14 @@ void LateFaults::reset_all_channels() {
     channel.needs_reset = true;
 }
 
-void LateFaults::note_write(HostRange range) {
+void LateFaults::note_writes(std::span<const HostRange> ranges) {
   if (Channel* channel = own_channel())
-    channel->at_risk.add(range);
+    for (const HostRange range : ranges)
+      channel->at_risk.add(range);
   for (Fault& fault : unheard_)
     if (fault.thread == this_thread_number())
-      fault.spoiled.add(range);
+      for (const HostRange range : ranges)
+        fault.spoiled.add(range);
 }
 
 void LateFaults::forget(HostRange range) {
@@ -72,7 +72,7 @@ void LateFaults::forget(HostRange range) {
 
 bool LateFaults::has_faulted() const {
   const Channel* channel = own_channel();
-  return channel != nullptr && holds_fault(*channel);
+  return channel != nullptr && channel->holds_fault();
 }
 
 bool LateFaults::is_at_risk_from_others(HostRange range) const {
@@ -84,7 +84,7 @@ bool LateFaults::is_at_risk_from_others(HostRange range) const {
 void LateFaults::gather(const std::function<std::string(const abi::FaultRecord&)>& describe) {
   for (; !taken_.empty(); taken_.pop_back()) {
     Channel& channel = *taken_.back();
-    if (holds_fault(channel)) {
+    if (channel.holds_fault()) {
       unheard_.push_back({.thread = channel.thread, .message = describe(*channel.record), .spoiled = channel.at_risk});
       *channel.record = {};
       channel.needs_reset = true;
@@ -101,8 +101,6 @@ void LateFaults::inherit(HostRange range) {
 }
 
 std::optional<std::string> LateFaults::collect() {
-  if (unheard_.empty() && passed_on_.empty()) [[likely]]
-    return std::nullopt;
   const std::uint64_t thread = this_thread_number();
   std::optional<std::string> message;
   if (const auto own = passed_on_.extract(thread))

@@ -9,8 +9,10 @@
 #include <ferry/abi/kernel.hpp>
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,6 +33,10 @@ public:
     std::uint64_t thread = 0; ///< The latest to claim it.
     bool is_taken = false;    ///< A kernel of that thread's may yet fault.
     RangeSet at_risk;         ///< What the thread has had written since.
+
+    [[nodiscard]] bool holds_fault() const {
+      return std::atomic_ref(record->kernel).load(std::memory_order_acquire) != 0;
+    }
   };
 
   /// Kernels write to `records`.
@@ -43,11 +49,19 @@ public:
   void take_claimed();
   void reset_all_channels();
 
-  /// Work of the thread's will write the range, after any kernel of its own that has faulted or may.
-  void note_write(HostRange range);
+  /// Work of the thread's will write the ranges, after any kernel of its own that has faulted or may.
+  void note_writes(std::span<const HostRange> ranges);
   /// The range's contents matter no longer.
   void forget(HostRange range);
 
+  /// Whether there is no fault so far for any thread to hear of. Most launches ask nothing else.
+  [[nodiscard]] bool is_calm() const {
+    return unheard_.empty() && passed_on_.empty() && std::ranges::none_of(taken_, &Channel::holds_fault);
+  }
+  /// Whether no fault of another thread's than the claimed channel's can have spoiled anything.
+  [[nodiscard]] bool is_claimant_alone() const {
+    return unheard_.empty() && taken_.size() == (claimed_->is_taken ? 1 : 0);
+  }
   /// Whether a kernel of the thread's may have faulted since the last `gather`, and whether one already has.
   [[nodiscard]] bool may_fault() const { return own_channel() != nullptr; }
   [[nodiscard]] bool has_faulted() const;

@@ -28,7 +28,7 @@ std::uint64_t ArgumentBlock::distance_of(const abi::Value& value) const {
   return pointer_at(reach.objects[reached.leaf->object] + value.offset) - reached.host.begin;
 }
 
-std::uint64_t ArgumentBlock::word_for(const abi::Value& value, const void* status) const {
+[[gnu::always_inline]] inline std::uint64_t ArgumentBlock::word_for(const abi::Value& value, const void* status) const {
   switch (value.kind) {
   case abi::ValueKind::identity:
     return device_address({.begin = reach.objects[value.source],
@@ -72,20 +72,15 @@ void ArgumentBlock::store_bytes(const abi::Value& value, std::byte* to) const {
     return;
   }
   const std::byte* result = resident->mirror.translate(host.begin); // Of an earlier kernel.
-  device.depend_on(HostRange::at(result, host.size()));
+  device.will_use(HostRange::at(result, host.size()), false);
   device.backend().download(to, result, host.size());
 }
 
 void ArgumentBlock::fill(std::span<std::uint64_t> block) const {
   const void* status = device.begin_launch();
-  for (const ReachedLeaf& reached : reach.leaves) {
-    if (!reached.leaf->accessed || reached.device == nullptr || reached.host.size() == 0)
-      continue;
-    const HostRange memory = HostRange::at(reached.device, reached.host.size());
-    device.depend_on(memory);
-    if (reached.leaf->written)
-      device.will_write(memory);
-  }
+  for (const ReachedLeaf& reached : reach.leaves)
+    if (reached.leaf->accessed && reached.device != nullptr && reached.host.size() != 0)
+      device.will_use(HostRange::at(reached.device, reached.host.size()), reached.leaf->written);
   for (const abi::Value& value : kernel.plan->values) {
     std::byte* to = reinterpret_cast<std::byte*>(block.data()) + value.position;
     if (value.kind == abi::ValueKind::bytes) {

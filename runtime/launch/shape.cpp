@@ -76,10 +76,11 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
   constexpr std::uint64_t usual_threads = 256;
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
   std::array<std::uint64_t, abi::max_rank> extent = {1, 1, 1};
-  for (std::size_t axis = 0; axis < rank; ++axis)
+  double indices = 1;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
     extent[axis] = domain.end[rank - 1 - axis] - domain.begin[rank - 1 - axis];
-  const double indices =
-      static_cast<double>(extent[0]) * static_cast<double>(extent[1]) * static_cast<double>(extent[2]);
+    indices *= static_cast<double>(extent[axis]);
+  }
 
   // A thread takes several indices only if that leaves enough threads to keep a large GPU busy.
   constexpr double enough_threads = 65'536;
@@ -96,10 +97,12 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
   };
   Geometry geometry;
   auto& block = geometry.block;
-  block[0] = fit(0, usual_row);
-  block[1] = fit(1, usual_threads / block[0]);
-  block[2] = fit(2, std::min<std::uint64_t>(usual_threads / block[0] / block[1], max_block[2]));
-  block[0] = fit(0, usual_threads / block[1] / block[2]);
+  block[0] = fit(0, rank == 1 ? usual_threads : usual_row);
+  if (rank > 1) {
+    block[1] = fit(1, usual_threads / block[0]);
+    block[2] = fit(2, std::min<std::uint64_t>(usual_threads / block[0] / block[1], max_block[2]));
+    block[0] = fit(0, usual_threads / block[1] / block[2]);
+  }
 
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const std::size_t d = rank - 1 - axis;
