@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdio>
 #include <cstring>
+#include <iostream>
+#include <memory>
 #include <numeric>
 #include <stdexcept>
 #include <thread>
@@ -21,7 +23,36 @@ inline void odd_only(std::size_t i, std::span<const Word> x, Words y) {
     y[i] = x[i] / 2;
 }
 inline void gather(std::size_t i, std::span<const Word> x, Words y) { y[i] += x[y[i] % x.size()]; }
+inline void even_places(std::size_t i, std::span<const Word> x, Words y) {
+  if (i % 2 == 0)
+    y[i] += x[i] + 1;
+}
 inline void total(std::size_t i, std::span<const Word> x, ferry::Sum<Word> sum) { sum += x[i]; }
+
+/// As a number, an address is out of the borrow checker's sight.
+inline Words unseen(Word* first, std::size_t count) {
+  const volatile auto address = reinterpret_cast<std::uintptr_t>(first);
+  return {reinterpret_cast<Word*>(address), count};
+}
+
+template <class Work> struct AtScopeEnd {
+  ~AtScopeEnd() { work(); }
+  Work work;
+};
+
+/// Adds what is printed to the program's own array.
+struct Log : std::streambuf {
+  explicit Log(Words into) : words(into), console(std::cout.rdbuf(this)) {}
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+  ~Log() override { std::cout.rdbuf(console); }
+
+  Words words;
+  std::streambuf* console;
+
+protected:
+  int overflow(int c) override { return words[c % words.size()] += c, c; }
+};
 
 template <bool Offloads> inline std::array<Word, 3000> global;
 
@@ -44,7 +75,7 @@ template <bool Offloads> struct Host {
   template <auto Kernel> void launch(Words x, Words y, int device) {
     const std::size_t count = std::min(x.size(), y.size());
     if constexpr (Offloads)
-      ferry::offload<Kernel>(devices.at(device), count, x, y);
+      ferry::offload<Kernel>(devices.at(stagings == 0 ? device : 0), count, x, y);
     else
       for (std::size_t i = 0; i < count; ++i)
         Kernel(i, x, y);
@@ -69,6 +100,51 @@ template <bool Offloads> struct Host {
     launch<mix_in>(y, block, 0);
     launch<mix_in>(block, y, 0);
     std::free(block.data());
+  }
+
+  void on_new_array(Words y) {
+    const auto block = std::make_unique<Word[]>(y.size()); // NOLINT(modernize-avoid-c-arrays)
+    launch<mix_in>(y, Words(block.get(), y.size()), 0);
+    note(block[below(y.size())]);
+  }
+
+  void logged(Words x, Words y) {
+    const Log log(x);
+    for (int k = 0; k < 2; ++k) {
+      launch<mix_in>(y, x, 0);
+      std::cout << k << " " << x[0] << '\n';
+    }
+  }
+
+  /// `work` breaks the rules of `preload_mut` at will.
+  void staged(Word* first, std::size_t count, const auto& work) {
+    if constexpr (Offloads) {
+      const auto handle = ferry::preload_mut(unseen(first, count));
+      ++stagings;
+      const AtScopeEnd ending{[this] { --stagings; }};
+      work();
+    } else {
+      work();
+    }
+  }
+
+  void staged_input(Words x, Words y) {
+    ferry::Staged<const Words> handle;
+    if constexpr (Offloads)
+      if (stagings == 0)
+        handle = ferry::preload(unseen(x.data(), x.size()));
+    launch<mix_in>(x, y, 0);
+    chase(x);
+    launch<gather>(x, y, 0);
+  }
+
+  /// One thread launches on the even places, and another changes the odd ones meanwhile.
+  void side_by_side(Words x, Words y) {
+    const std::jthread other([=] {
+      for (std::size_t k = 1; k < y.size(); k += 2)
+        y[k] = ~y[k];
+    });
+    launch<even_places>(x, y, 0);
   }
 
   void sweep(Words x, std::size_t stride) {
@@ -111,6 +187,7 @@ template <bool Offloads> struct Host {
   }
 
   Word hash;
+  int stagings = 0; ///< What is staged stays on one device.
   std::vector<Word> a = std::vector<Word>(5000), b = std::vector<Word>(5000), c = std::vector<Word>(700);
   std::array<ferry::Device, 2> devices = {ferry::Device::current(), ferry::Device::cpu(1)};
 };
@@ -123,7 +200,7 @@ template <void (*Offloaded)(Host<true>&), void (*Serial)(Host<false>&)> bool agr
     Offloaded(one);
     Serial(other);
     if (one.finish() != other.finish())
-      return std::printf("program %d differs with seed %u\n", number, seed) == 0;
+      return std::fprintf(stderr, "program %d differs with seed %u\n", number, seed) == 0;
   }
   return true;
 }

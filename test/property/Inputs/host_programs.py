@@ -1,9 +1,13 @@
-"""Prints random host programs that mix launches with host actions: `host_programs.py SEED COUNT`."""
+"""Prints random host programs that mix launches with host actions: `host_programs.py SEED COUNT [staging]`.
+
+A file that stages data is guarded in another way, so only one that is asked to does.
+"""
 import random
 import sys
 
 VECTORS = ["h.a", "h.b", "h.c"]
 ARRAYS = VECTORS + ["global<O>"]
+STAGES = "staging" in sys.argv
 
 
 class Program:
@@ -47,6 +51,11 @@ class Program:
             f"h.on_heap({y});",
             f"h.by_library({x});",
             f"h.by_thread({x});",
+            f"h.side_by_side({x}, {y});",
+            f"h.on_new_array({y});",
+            f"h.logged({x}, {y});",
+            f"std::cout << {u}[0] << ' ' << {v}[1] << std::endl;",
+            *[f"h.staged_input({x}, {y});"] * STAGES,
         ])
 
     def block(self, depth, leaving):
@@ -65,6 +74,12 @@ class Program:
                 name = f"{self.name}_{len(self.helpers)}"
                 self.helpers.append(f"template <bool O> [[gnu::noinline]] static void {name}(Host<O>& h) {body}")
                 lines.append(f"{name}(h);")
+            elif kind < 0.46:  # A destructor that runs also while an exception passes.
+                lines.append(f"{{ const AtScopeEnd guard{{[&] {{ {self.action()} }}}}; {self.block(depth + 1, leaving)} }}")
+            elif kind < 0.6 and STAGES:
+                array = self.rng.choice(ARRAYS)
+                size = "capacity" if array in VECTORS else "size"
+                lines.append(f"h.staged({array}.data(), {array}.{size}(), [&] {self.block(depth + 1, leaving)});")
             else:
                 lines.append(self.action())
             if self.rng.random() < 0.1:
