@@ -5,6 +5,7 @@
 #include "DeviceInvocation.h"
 #include "HostManifest.h"
 #include "Identity.h"
+#include "NamedOperations.h"
 #include "RefusedSyntax.h"
 #include "SpanExtents.h"
 
@@ -74,6 +75,7 @@ public:
   }
 
   void HandleTranslationUnit(ASTContext &Context) override {
+    instantiateNamedOperations(Device.getSema());
     if (Context.getDiagnostics().hasErrorOccurred())
       return;
     LayoutBuilder Layouts(Device.getSema(), Unit.Layouts);

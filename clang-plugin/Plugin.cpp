@@ -4,6 +4,7 @@
 #include "Driver.h"
 #include "HostPipeline.h"
 #include "LazyRemarks.h"
+#include "NamedOperations.h"
 #include "Sites.h"
 
 #include "clang/AST/ASTConsumer.h"
@@ -57,6 +58,7 @@ public:
   }
 
   void HandleTranslationUnit(ASTContext &Context) override {
+    instantiateNamedOperations(Host.getSema());
     if (!Context.getDiagnostics().hasUncompilableErrorOccurred() && ferryIsIncluded(Context))
       *Data = compileLaunches(Host, Chosen, Kernels);
     if (Data->Sites > 0 && Chosen.Remarks && hasLazyTransfers(Host, Chosen))

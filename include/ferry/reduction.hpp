@@ -3,12 +3,11 @@
 
 #include <ferry/detail/block_reduction.hpp>
 #include <ferry/detail/passing.hpp>
+#include <ferry/detail/reducers.hpp>
 #include <ferry/detail/standard.hpp>
 
 #include <array>
-#include <bit>
 #include <cstdint>
-#include <limits>
 #include <utility>
 
 namespace ferry {
@@ -21,188 +20,265 @@ public:
 
   void update(const T& value) const { *accumulator_ = Operation::combine(*accumulator_, value); }
 
-protected:
+private:
   T* accumulator_;
 };
 
-/// A value, and where it was found.
+/// A value, and where it was found. A structured binding gets those two.
 template <class T> struct Indexed {
   T value;
   std::int64_t index = -1;
+  /// Set with the index by a reduction, which tells an index of -1 from none.
+  bool is_found = false;
+
+  template <std::size_t Position, class Self>
+    requires std::is_same_v<std::remove_cvref_t<Self>, Indexed>
+  friend constexpr auto&& get(Self&& self) {
+    if constexpr (Position == 0)
+      return std::forward<Self>(self).value;
+    else
+      return std::forward<Self>(self).index;
+  }
 };
 
 namespace detail {
 
-template <class T> struct Add {
-  static T identity() {
-    if constexpr (requires { T::Zero(); })
-      return T::Zero(); // Eigen's default constructor leaves its numbers unset.
-    else
-      return T{};
-  }
-  static T combine(const T& a, const T& b) { return static_cast<T>(a + b); }
-};
-
-template <class T, std::size_t Size> struct AddEach {
-  using All = std::array<T, Size>;
-  static All identity() {
-    return each([](std::size_t) { return Add<T>::identity(); });
-  }
-  static All combine(const All& a, const All& b) {
-    return each([&](std::size_t k) { return Add<T>::combine(a[k], b[k]); });
-  }
-  static All each(const auto& cell) {
-    return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
-      return All{cell(Position)...};
-    }(std::make_index_sequence<Size>{});
-  }
-};
-
 template <class T> inline constexpr bool fits_registers = sizeof(T) <= 128;
 
-/// Keeps the value that comes first in `Order`. A NaN never does.
-template <class T, class Order> struct First {
-  static T identity() {
-    constexpr bool wants_least = std::is_same_v<Order, std::less<>>;
-    if constexpr (std::numeric_limits<T>::is_specialized && !std::is_floating_point_v<T>)
-      return wants_least ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
-    else // Infinity, spelled so that a host with -ffast-math does not warn of it.
-      return static_cast<T>(std::bit_cast<float>(wants_least ? 0x7f800000U : 0xff800000U));
+/// Where updates go: to a thread's partial result, or to a variable if the kernel is called as a function.
+template <class Total, class Partial> class Destination {
+public:
+  explicit Destination(Total& total) : place_(std::addressof(total)), is_partial_(false) {}
+  explicit Destination(Partial& partial) : place_(std::addressof(partial)), is_partial_(true) {}
+
+  decltype(auto) visit(const auto& work) const {
+    return is_partial_ ? work(*static_cast<Partial*>(place_)) : work(*static_cast<Total*>(place_));
   }
-  static T combine(const T& a, const T& b) { return Order()(b, a) ? b : a; }
+
+private:
+  void* place_;
+  bool is_partial_;
 };
 
-/// Among equal values the lowest index wins, and any index beats none (-1).
-template <class T, class Order> struct FirstIndexed {
-  static Indexed<T> identity() { return {First<T, Order>::identity()}; }
-  static Indexed<T> combine(const Indexed<T>& a, const Indexed<T>& b) {
-    const bool is_earlier = b.index != -1 && (a.index == -1 || b.index < a.index);
-    return Order()(b.value, a.value) || (b.value == a.value && is_earlier) ? b : a;
+template <class Total> class Destination<Total, Total> {
+public:
+  explicit Destination(Total& total) : place_(&total) {}
+
+  decltype(auto) visit(const auto& work) const { return work(*place_); }
+
+private:
+  Total* place_;
+};
+
+/// The operators of a sum. `Self::change(work)` calls `work` with a `T&`, or with the `Terms<T>&` that stand for one.
+template <class Self, class T> class SumOperators {
+public:
+  void update(const T& value) const {
+    self().change([&]<class Total>(Total& total) {
+      if constexpr (std::is_same_v<Total, T>)
+        add_to(total, value);
+      else
+        total += value;
+    });
   }
+
+  void operator+=(const T& value) const { update(value); }
+
+  void operator-=(const T& value) const {
+    if constexpr (Number<T> || !Subtractable<T>)
+      update(static_cast<T>(-value));
+    else
+      self().change([&]<class Total>(Total& total) {
+        if constexpr (std::is_same_v<Total, T>)
+          subtract_from(total, value);
+        else
+          total -= value;
+      });
+  }
+
+  void operator++() const
+    requires requires(T& total) { ++total; }
+  {
+    self().change([](auto& total) { ++total; });
+  }
+
+  void operator--() const
+    requires requires(T& total) { --total; }
+  {
+    self().change([](auto& total) { --total; });
+  }
+
+  void operator++(int) const { ++*this; }
+  void operator--(int) const { --*this; }
+
+private:
+  friend Self;
+  SumOperators() = default;
+
+  [[nodiscard]] const Self& self() const { return static_cast<const Self&>(*this); }
 };
 
 } // namespace detail
 
-template <class T> class Sum : public Reduction<T, detail::Add<T>> {
-public:
-  using Reduction<T, detail::Add<T>>::Reduction;
+template <class T> class Sum : public detail::SumOperators<Sum<T>, T> {
+  using Partial = detail::Add<T>::Partial;
 
-  void operator+=(const T& value) const { this->update(value); }
-  void operator-=(const T& value) const { this->update(-value); }
+public:
+  /// For calling a kernel on the host.
+  Sum(T& total) : to_(total) {}
+  explicit Sum(Partial& partial)
+    requires(!detail::Number<T>)
+      : to_(partial) {}
+
+private:
+  friend detail::SumOperators<Sum, T>;
+  void change(const auto& work) const { to_.visit(work); }
+
+  detail::Destination<T, Partial> to_;
 };
 
 /// A sum into each cell of a small array: `s[k] += v`.
 template <class T, std::size_t Size> class Sum<std::array<T, Size>> {
-public:
-  class Cell {
-  public:
-    Cell(std::array<T, Size>& all, std::size_t number) : all_(&all), number_(detail::checked_subscript(number, Size)) {}
+  using Partial = detail::AddEach<T, Size>::Partial;
+  using Destination = detail::Destination<std::array<T, Size>, Partial>;
 
-    void update(const T& value) const {
-      // A GPU cannot index its registers, and adds to each in turn sooner than it reaches memory.
-      if constexpr (detail::fits_registers<std::array<T, Size>>)
-        if (detail::has_warps())
-          return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
-            (add_if(number_ == Position, std::get<Position>(*all_), value), ...);
-          }(std::make_index_sequence<Size>{});
-      Sum<T>(*this).update(value);
+public:
+  class Cell : public detail::SumOperators<Cell, T> {
+  public:
+    Cell(Destination all, std::size_t number) : all_(all), number_(detail::checked_subscript(number, Size)) {}
+
+    operator Sum<T>() const {
+      return all_.visit([&](auto& cells) { return Sum<T>(cells.data()[number_]); });
     }
-    void operator+=(const T& value) const { update(value); }
-    void operator-=(const T& value) const { update(-value); }
-    operator Sum<T>() const { return all_->data()[number_]; }
 
   private:
-    static void add_if(bool is_meant, T& cell, const T& value) {
-      const T sum = detail::Add<T>::combine(cell, value);
-      cell = is_meant ? T(sum) : T(cell);
+    friend detail::SumOperators<Cell, T>;
+
+    void change(const auto& work) const {
+      all_.visit([&](auto& cells) {
+        // A GPU cannot index its registers, and adds to each in turn sooner than it reaches memory.
+        if constexpr (detail::Number<T> && detail::fits_registers<Partial>)
+          if (detail::has_warps())
+            return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
+              (change_if(number_ == Position, std::get<Position>(cells), work), ...);
+            }(std::make_index_sequence<Size>{});
+        work(cells.data()[number_]);
+      });
     }
 
-    std::array<T, Size>* all_;
+    static void change_if(bool is_meant, T& cell, const auto& work) {
+      T changed = cell;
+      work(changed);
+      cell = is_meant ? T(changed) : T(cell);
+    }
+
+    Destination all_;
     std::size_t number_;
   };
 
-  Sum(std::array<T, Size>& accumulators) : accumulators_(&accumulators) {}
+  /// For calling a kernel on the host.
+  Sum(std::array<T, Size>& totals) : to_(totals) {}
+  explicit Sum(Partial& partial)
+    requires(!detail::Number<T>)
+      : to_(partial) {}
 
-  Cell operator[](std::size_t cell) const { return {*accumulators_, cell}; }
+  Cell operator[](std::size_t cell) const { return {to_, cell}; }
 
 private:
-  std::array<T, Size>* accumulators_;
+  Destination to_;
 };
 
-template <class T> using Min = Reduction<T, detail::First<T, std::less<>>>;
-template <class T> using Max = Reduction<T, detail::First<T, std::greater<>>>;
+template <class T> using Min = Reduction<T, detail::Best<T, detail::IsLess>>;
+template <class T> using Max = Reduction<T, detail::Best<T, detail::IsGreater>>;
 
-template <class T, class Order> class ArgFirst : public Reduction<Indexed<T>, detail::FirstIndexed<T, Order>> {
-  using Base = Reduction<Indexed<T>, detail::FirstIndexed<T, Order>>;
+template <class T, class IsBetter> class ArgBest {
+  using Reducer = detail::BestIndexed<T, IsBetter>;
+  using Partial = Reducer::Partial;
 
 public:
-  using Base::Base;
+  /// For calling a kernel on the host.
+  ArgBest(Indexed<T>& best) : to_(best) {}
+  explicit ArgBest(Partial& partial) : to_(partial) {}
+
   void update(const T& value, std::integral auto index) const {
-    Base::update({value, static_cast<std::int64_t>(index)});
+    const Partial entry{value, static_cast<std::int64_t>(index)};
+    to_.visit([&]<class Best>(Best& best) {
+      if constexpr (std::is_same_v<Best, Partial>)
+        best = Reducer::combine(best, entry);
+      else
+        Reducer::finish(best, entry);
+    });
   }
+
+private:
+  detail::Destination<Indexed<T>, Partial> to_;
 };
 
 /// The argument is an `Indexed<T>`.
-template <class T> using ArgMin = ArgFirst<T, std::less<>>;
-template <class T> using ArgMax = ArgFirst<T, std::greater<>>;
+template <class T> using ArgMin = ArgBest<T, detail::IsLess>;
+template <class T> using ArgMax = ArgBest<T, detail::IsGreater>;
 
 namespace detail {
 
-/// `Total` is a `Cell`, or an array of that many.
-template <class Handle, class Total, class Cell, class Operation, std::size_t Cells = 1>
-struct ReductionPassing : PlainPassing<Total&> {
-  static constexpr std::size_t partial_words = Cells * Words<Cell>::count;
+template <class Handle, class Total, class Reducer> struct ReductionPassing : PlainPassing<Total&> {
+  using State = Reducer::Partial;
+  static constexpr std::size_t partial_words = Words<State>::count;
 
-  static auto& cell(auto& total, std::size_t k) {
-    if constexpr (std::is_same_v<Total, Cell>)
-      return total;
-    else
-      return total[k];
+  static State start(const Total& target) { return Reducer::start(target); }
+  static Handle hand_over(Total& /*target*/, State& state, auto /*rank*/) { return Handle(state); }
+  static void contribute(const State& state, std::size_t first_word) { store_block_result<Reducer>(state, first_word); }
+  static void conclude(Total& target, std::size_t first_word) { combine_block_results<Reducer>(target, first_word); }
+};
+
+/// An array that is too large for registers goes between threads cell by cell.
+template <class T, std::size_t Size> struct CellPassing : PlainPassing<std::array<T, Size>&> {
+  using Total = std::array<T, Size>;
+  using State = AddEach<T, Size>::Partial;
+  static constexpr std::size_t cell_words = Words<typename Add<T>::Partial>::count;
+  static constexpr std::size_t partial_words = Size * cell_words;
+
+  static State start(const Total& target) {
+    State cells;
+    cells.fill(Add<T>::start(target[0]));
+    return cells;
   }
 
-  static Total identity() {
-    if constexpr (std::is_same_v<Total, Cell>) {
-      return Operation::identity();
-    } else {
-      Total all;
-      all.fill(Operation::identity());
-      return all;
-    }
-  }
-
-  struct State {
-    Total total = identity();
-  };
-
-  static Handle hand_over(Total& /*target*/, State& state, auto /*rank*/) { return state.total; }
+  static Sum<Total> hand_over(Total& /*target*/, State& state, auto /*rank*/) { return Sum<Total>(state); }
 
   static void contribute(const State& state, std::size_t first_word) {
-    for (std::size_t k = 0; k < Cells; ++k)
-      store_block_result<Operation>(cell(state.total, k), first_word + (k * Words<Cell>::count));
+    for (std::size_t k = 0; k < Size; ++k)
+      store_block_result<Add<T>>(state[k], first_word + (k * cell_words));
   }
 
   static void conclude(Total& target, std::size_t first_word) {
-    for (std::size_t k = 0; k < Cells; ++k)
-      combine_block_results<Operation>(cell(target, k), first_word + (k * Words<Cell>::count));
+    for (std::size_t k = 0; k < Size; ++k)
+      combine_block_results<Add<T>>(target[k], first_word + (k * cell_words));
   }
 };
 
 template <class Parameter, class T, class Operation>
-struct Passing<Parameter, Reduction<T, Operation>> : ReductionPassing<Reduction<T, Operation>, T, T, Operation> {};
+struct Passing<Parameter, Reduction<T, Operation>>
+    : ReductionPassing<Reduction<T, Operation>, T, FromIdentity<T, Operation>> {};
 
-template <class Parameter, class T> struct Passing<Parameter, Sum<T>> : ReductionPassing<Sum<T>, T, T, Add<T>> {};
+template <class Parameter, class T, class IsBetter>
+struct Passing<Parameter, Reduction<T, Best<T, IsBetter>>>
+    : ReductionPassing<Reduction<T, Best<T, IsBetter>>, T, Best<T, IsBetter>> {};
 
-/// A small array goes between threads as one value, and a large one cell by cell.
+template <class Parameter, class T, class IsBetter>
+struct Passing<Parameter, ArgBest<T, IsBetter>>
+    : ReductionPassing<ArgBest<T, IsBetter>, Indexed<T>, BestIndexed<T, IsBetter>> {};
+
+template <class Parameter, class T> struct Passing<Parameter, Sum<T>> : ReductionPassing<Sum<T>, T, Add<T>> {};
+
 template <class Parameter, class T, std::size_t Size>
 struct Passing<Parameter, Sum<std::array<T, Size>>>
-    : std::conditional_t<
-          fits_registers<std::array<T, Size>>,
-          ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, std::array<T, Size>, AddEach<T, Size>>,
-          ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, T, Add<T>, Size>> {};
-
-template <class Parameter, class T, class Order>
-struct Passing<Parameter, ArgFirst<T, Order>>
-    : ReductionPassing<ArgFirst<T, Order>, Indexed<T>, Indexed<T>, FirstIndexed<T, Order>> {};
+    : std::conditional_t<fits_registers<typename AddEach<T, Size>::Partial>,
+                         ReductionPassing<Sum<std::array<T, Size>>, std::array<T, Size>, AddEach<T, Size>>,
+                         CellPassing<T, Size>> {};
 
 } // namespace detail
 } // namespace ferry
+
+template <class T> struct std::tuple_size<ferry::Indexed<T>> : std::integral_constant<std::size_t, 2> {};
+template <std::size_t Position, class T>
+struct std::tuple_element<Position, ferry::Indexed<T>> : std::conditional<Position == 0, T, std::int64_t> {};

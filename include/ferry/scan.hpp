@@ -3,6 +3,8 @@
 #pragma once
 
 #include <ferry/buffer.hpp>
+#include <ferry/detail/addition.hpp>
+#include <ferry/detail/named_operation.hpp>
 #include <ferry/detail/standard.hpp>
 #include <ferry/offload.hpp>
 #include <ferry/region.hpp>
@@ -17,11 +19,14 @@
 namespace ferry {
 namespace detail {
 
+/// Whether an element is part of its own result.
+enum class Form : bool { inclusive, exclusive };
+
 /// Joins what may be nothing, so that an operation needs no identity.
 template <class T, class Combine> struct Join {
   struct Maybe {
-    T value;
-    bool is_there;
+    T value = blank<T>();
+    bool is_there = false;
   };
 
   Maybe operator()(const Maybe& a, const Maybe& b) const {
@@ -29,7 +34,7 @@ template <class T, class Combine> struct Join {
       return {b.value, b.is_there};
     if (!b.is_there)
       return {a.value, true};
-    return {static_cast<T>(combine(a.value, b.value)), true};
+    return {combined(combine, a.value, b.value), true};
   }
 
   /// `before`, and then `at(first)` to `at(end - 1)`.
@@ -43,15 +48,19 @@ template <class T, class Combine> struct Join {
 };
 
 /// The array is cut into shares. One launch sums each, and a second scans each from the sum of those before it.
-template <class Input, class T, class Combine> struct Scan {
+/// All sums are of type `T`.
+template <class Input, class T, class Output, class Combine> struct Scan {
   using Maybe = Join<T, Combine>::Maybe;
-  using Members = Team<256>;
+  /// A team's shared memory has room for a few values for each member.
+  using Members = Team<sizeof(T) <= 24 ? 256 : 64>;
+  static constexpr bool suits_teams = sizeof(T) <= 128;
   /// A team works through its share a tile at a time, and each member takes this many neighbours in a tile.
   static constexpr std::size_t run = std::max<std::size_t>(64 / std::max<std::size_t>(sizeof(T), 8), 1);
   static constexpr std::size_t tile = run * Members::size;
 
-  Scan(const Device& device, std::span<const Input> from, std::span<T> to, Maybe first, Combine combine)
-      : in(from), out(to), start(first), join{combine} {
+  Scan(const Device& device, std::span<const Input> from, std::span<Output> to, Maybe first, Form which,
+       Combine combine)
+      : in(from), out(to), start(first), form(which), join{combine} {
     const std::size_t most_shares = device.is_gpu() ? 512 : 64;
     tiles = ((in.size() - 1) / (most_shares * tile)) + 1;
     shares = ((in.size() - 1) / (tiles * tile)) + 1;
@@ -60,13 +69,13 @@ template <class Input, class T, class Combine> struct Scan {
   /// Adds an element to the sum so far, and returns the result for that element.
   [[nodiscard]] T advance(Maybe& sum, const T& element) const {
     const Maybe before = std::exchange(sum, join(sum, {element, true}));
-    return start.is_there ? before.value : sum.value;
+    return form == Form::exclusive ? before.value : sum.value;
   }
 
   /// Whoever writes an element is the only one to read it, also if `in` is `out`.
-  void write(std::size_t at, const T& value) const { unchecked(out[at]) = value; }
+  void write(std::size_t at, const T& value) const { unchecked(out[at]) = static_cast<Output>(value); }
 
-  void on_cpu(const Device& device, std::span<T> totals) const {
+  void by_threads(const Device& device, std::span<T> totals) const {
     offload(device, shares - 1, [=, this](std::size_t share) {
       const auto element = [this](std::size_t k) { return in[k]; };
       totals[share] = join.fold({}, share * tiles * tile, (share + 1) * tiles * tile, element).value;
@@ -102,7 +111,7 @@ template <class Input, class T, class Combine> struct Scan {
   /// Returns the sum of the caller's run. Only the last tile can be short.
   template <bool IsWhole>
   [[nodiscard]] Maybe load_tile(const Members& team, const Staging& staged, std::size_t first) const {
-    std::array<T, run> mine{};
+    auto mine = blank<std::array<T, run>>();
     for_each_of_run([&](std::size_t row) {
       if (const std::size_t at = first + (row * Members::size) + team.rank(); IsWhole || at < in.size())
         mine[row] = static_cast<T>(in[at]);
@@ -114,7 +123,7 @@ template <class Input, class T, class Combine> struct Scan {
     T sum = staged.in_run(team, 0);
     for_each_of_run([&](std::size_t k) {
       if (k > 0 && exists(k))
-        sum = static_cast<T>(join.combine(sum, staged.in_run(team, k)));
+        sum = combined(join.combine, sum, staged.in_run(team, k));
     });
     return {sum, exists(0)};
   }
@@ -170,38 +179,37 @@ template <class Input, class T, class Combine> struct Scan {
     }
   }
 
-  void on_gpu(const Device& device, std::span<T> totals) const {
+  void by_teams(const Device& device, std::span<T> totals) const {
     offload(device, shares - 1, [=, this](Members team) { sum_share(team, totals); });
     offload(device, shares, [=, this](Members team) { scan_share(team, totals); });
   }
 
   std::span<const Input> in;
-  std::span<T> out;
+  std::span<Output> out;
   Maybe start;
+  Form form;
   Join<T, Combine> join;
   std::size_t tiles; ///< To a share.
   std::size_t shares;
 };
 
-template <class Input, class T, class Combine>
-void scan(const Device& device, std::span<const Input> in, std::span<T> out, std::optional<T> first, Combine combine) {
+template <class First, class Input, class Output, class Combine>
+void scan_with(const Device& device, std::span<const Input> in, std::span<Output> out,
+               const std::optional<First>& first, Form form, Combine combine) {
+  using T = Running<First, Input, Output, Combine>;
+  using Work = Scan<Input, T, Output, Combine>;
   if (in.size() != out.size())
     check(("ferry: a scan of " + std::to_string(in.size()) + " elements cannot write " + std::to_string(out.size()))
               .c_str());
   if (in.empty())
     return;
-  const Scan<Input, T, Combine> work(device, in, out, {first.value_or(T{}), first.has_value()}, combine);
+  const Work work(device, in, out, {first ? static_cast<T>(*first) : blank<T>(), first.has_value()}, form, combine);
   Buffer<T> scratch(device, work.shares - 1, Unset{});
   const std::span<T> totals = scratch;
-  if (device.is_gpu())
-    work.on_gpu(device, totals);
-  else
-    work.on_cpu(device, totals);
-}
-
-template <class In> auto read_only(const In& in) {
-  const std::span elements(unwrap(in));
-  return std::span<const typename decltype(elements)::value_type>(elements);
+  if constexpr (Work::suits_teams)
+    if (device.is_gpu())
+      return work.by_teams(device, totals);
+  work.by_threads(device, totals);
 }
 
 template <class T>
@@ -209,31 +217,57 @@ concept Array = requires(T& array) { std::span(unwrap(array)); };
 
 template <class Out> using ElementOf = decltype(std::span(unwrap(std::declval<Out&>())))::value_type;
 
-} // namespace detail
-
-/// `out[i] = in[0] + ... + in[i]`
-template <detail::Array In, detail::Array Out, class Combine = std::plus<>>
-void inclusive_scan(const Device& device, const In& in, Out&& out, Combine combine = {}) {
-  using T = detail::ElementOf<Out>;
-  detail::scan(device, detail::read_only(in), std::span<T>(detail::unwrap(out)), std::optional<T>(), combine);
+template <class Tag, class In, class Out, class First, class Combine>
+void scan(const Device& device, const In& in, Out& out, const std::optional<First>& first, Form form, Combine combine) {
+  const std::span<const ElementOf<const In>> from(unwrap(in));
+  const std::span<ElementOf<Out>> to(unwrap(out));
+  if constexpr (std::is_pointer_v<Combine>)
+    with_target(combine, [&](auto target) { detail::scan_with(device, from, to, first, form, target); });
+  else
+    detail::scan_with(device, from, to, first, form, combine);
 }
 
-template <detail::Array In, detail::Array Out, class Combine = std::plus<>>
+} // namespace detail
+
+// `Tag` is not for callers: it tells each call from every other.
+
+/// `out[i] = in[0] + ... + in[i]`
+template <detail::Array In, detail::Array Out, class Combine = detail::Plus,
+          class Tag = detail::Unique<decltype([] {})>>
+void inclusive_scan(const Device& device, const In& in, Out&& out, Combine combine = {}) {
+  detail::scan<Tag>(device, in, out, std::optional<detail::ElementOf<const In>>(), detail::Form::inclusive, combine);
+}
+
+template <detail::Array In, detail::Array Out, class Combine = detail::Plus,
+          class Tag = detail::Unique<decltype([] {})>>
 void inclusive_scan(const In& in, Out&& out, Combine combine = {}) {
-  ferry::inclusive_scan(Device::current(), in, out, combine);
+  detail::scan<Tag>(Device::current(), in, out, std::optional<detail::ElementOf<const In>>(), detail::Form::inclusive,
+                    combine);
+}
+
+/// `out[i] = first + in[0] + ... + in[i]`
+template <detail::Array In, detail::Array Out, class Combine, class First, class Tag = detail::Unique<decltype([] {})>>
+void inclusive_scan(const Device& device, const In& in, Out&& out, Combine combine, First first) {
+  detail::scan<Tag>(device, in, out, std::optional<First>(first), detail::Form::inclusive, combine);
+}
+
+template <detail::Array In, detail::Array Out, class Combine, class First, class Tag = detail::Unique<decltype([] {})>>
+void inclusive_scan(const In& in, Out&& out, Combine combine, First first) {
+  detail::scan<Tag>(Device::current(), in, out, std::optional<First>(first), detail::Form::inclusive, combine);
 }
 
 /// `out[i] = first + in[0] + ... + in[i - 1]`
-template <detail::Array In, detail::Array Out, class Combine = std::plus<>>
-void exclusive_scan(const Device& device, const In& in, Out&& out, detail::ElementOf<Out> first = {},
+template <detail::Array In, detail::Array Out, class First = detail::ElementOf<Out>, class Combine = detail::Plus,
+          class Tag = detail::Unique<decltype([] {})>>
+void exclusive_scan(const Device& device, const In& in, Out&& out, First first = detail::default_first<First>(),
                     Combine combine = {}) {
-  using T = detail::ElementOf<Out>;
-  detail::scan(device, detail::read_only(in), std::span<T>(detail::unwrap(out)), std::optional(first), combine);
+  detail::scan<Tag>(device, in, out, std::optional<First>(first), detail::Form::exclusive, combine);
 }
 
-template <detail::Array In, detail::Array Out, class Combine = std::plus<>>
-void exclusive_scan(const In& in, Out&& out, detail::ElementOf<Out> first = {}, Combine combine = {}) {
-  ferry::exclusive_scan(Device::current(), in, out, first, combine);
+template <detail::Array In, detail::Array Out, class First = detail::ElementOf<Out>, class Combine = detail::Plus,
+          class Tag = detail::Unique<decltype([] {})>>
+void exclusive_scan(const In& in, Out&& out, First first = detail::default_first<First>(), Combine combine = {}) {
+  detail::scan<Tag>(Device::current(), in, out, std::optional<First>(first), detail::Form::exclusive, combine);
 }
 
 } // namespace ferry

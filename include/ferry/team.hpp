@@ -2,6 +2,7 @@
 // reach it, which the plugin checks, and it places its own barriers.
 #pragma once
 
+#include <ferry/detail/addition.hpp>
 #include <ferry/detail/block_reduction.hpp>
 #include <ferry/detail/intrinsics.hpp>
 #include <ferry/detail/standard.hpp>
@@ -147,26 +148,28 @@ public:
   }
 
   /// All members' values, combined in the order of their ranks. Every member gets the result.
-  template <class T, class Combine = std::plus<>> [[nodiscard]] T reduce(const T& value, Combine combine = {}) const {
+  template <class T, class Combine = detail::Plus> [[nodiscard]] T reduce(const T& value, Combine combine = {}) const {
     return prefixes(value, combine)[size - 1];
   }
 
   /// For each member, its own value combined with those of all lower ranks.
-  template <class T, class Combine = std::plus<>>
+  template <class T, class Combine = detail::Plus>
   [[nodiscard]] T inclusive_scan(const T& value, Combine combine = {}) const {
     return prefixes(value, combine)[rank()];
   }
 
   /// For each member, `first` combined with the values of all lower ranks.
-  template <class T, class Combine = std::plus<>>
-  [[nodiscard]] T exclusive_scan(const T& value, const std::type_identity_t<T>& first = {},
-                                 Combine combine = {}) const {
-    const SharedTile<T, size> tile = prefixes(value, combine);
-    return rank() == 0 ? first : static_cast<T>(combine(first, tile[rank() - 1]));
+  template <class T, class First = T, class Combine = detail::Plus>
+  [[nodiscard]] auto exclusive_scan(const T& value, const First& first = detail::default_first<First>(),
+                                    Combine combine = {}) const {
+    using Result = detail::Running<First, T, T, Combine>;
+    const SharedTile<Result, size> tile = prefixes(static_cast<Result>(value), combine);
+    const auto start = static_cast<Result>(first);
+    return rank() == 0 ? start : detail::combined(combine, start, tile[rank() - 1]);
   }
 
   /// A tile of the results of `inclusive_scan`.
-  template <class T, class Combine = std::plus<>>
+  template <class T, class Combine = detail::Plus>
   [[nodiscard]] SharedTile<T, size> prefixes(const T& value, Combine combine = {}) const {
     return SharedTile<T, size>([&](T* cells) {
       if (detail::has_warps())
@@ -174,7 +177,7 @@ public:
       cells[rank()] = value;
       detail::barrier();
       for (std::size_t cell = 1; rank() == 0 && cell < size; ++cell)
-        cells[cell] = static_cast<T>(combine(cells[cell - 1], cells[cell]));
+        cells[cell] = detail::combined(combine, cells[cell - 1], cells[cell]);
     });
   }
 
@@ -193,14 +196,14 @@ private:
       const bool has_partner = me % lanes >= distance;
       const T lower = detail::from_lane(value, has_partner ? me - distance : me);
       if (has_partner)
-        value = static_cast<T>(combine(lower, value));
+        value = detail::combined(combine, lower, value);
     }
     if constexpr (size > lanes) {
       cells[me] = value;
       detail::barrier();
       for (std::uint32_t warp = size / lanes; warp > 0; --warp)
         if (warp * lanes <= me)
-          value = static_cast<T>(combine(cells[(warp * lanes) - 1], value));
+          value = detail::combined(combine, cells[(warp * lanes) - 1], value);
       detail::barrier();
     }
     cells[me] = value;

@@ -35,24 +35,24 @@ template <class T> T from_lane(const T& value, std::uint32_t lane) {
 }
 
 /// Lane 0 gets the result of the first `count` lanes.
-template <class Operation, class T> T across_warp(T value, std::uint32_t lane, std::uint32_t count) {
+template <class Reducer, class T> T across_warp(T value, std::uint32_t lane, std::uint32_t count) {
   for (auto distance = static_cast<std::uint32_t>(grid_fact(GridFact::lanes) / 2); distance > 0; distance /= 2) {
     const bool has_partner = lane + distance < count;
     const T other = from_lane(value, has_partner ? lane + distance : lane);
     if (has_partner)
-      value = Operation::combine(value, other);
+      value = Reducer::combine(value, other);
   }
   return value;
 }
 
 /// Thread 0 gets the result.
-template <class Operation, class T> T across_block(T value) {
+template <class Reducer, class T> T across_block(T value) {
   constexpr std::size_t max_warps = 32;
   const auto lanes = static_cast<std::uint32_t>(grid_fact(GridFact::lanes));
   const auto thread = static_cast<std::uint32_t>(grid_fact(GridFact::thread));
   const auto threads = static_cast<std::uint32_t>(grid_fact(GridFact::threads));
   const std::uint32_t lane = thread % lanes;
-  value = across_warp<Operation>(value, lane, std::min(lanes, threads - (thread - lane)));
+  value = across_warp<Reducer>(value, lane, std::min(lanes, threads - (thread - lane)));
   if (threads <= lanes)
     return value;
 
@@ -62,7 +62,7 @@ template <class Operation, class T> T across_block(T value) {
     of_warps[thread / lanes] = value;
   barrier();
   const std::uint32_t warps = (threads + lanes - 1) / lanes;
-  return thread < lanes ? across_warp<Operation>(of_warps[std::min(lane, warps - 1)], lane, warps) : value;
+  return thread < lanes ? across_warp<Reducer>(of_warps[std::min(lane, warps - 1)], lane, warps) : value;
 }
 
 /// The partial results lie word by word, each word once for every block.
@@ -70,8 +70,8 @@ inline std::uint64_t partial_position(std::size_t word, std::uint64_t block) {
   return (word * grid_fact(GridFact::blocks)) + block;
 }
 
-template <class Operation, class T> void store_block_result(const T& mine, std::size_t first_word) {
-  const auto words = Words<T>::of(across_block<Operation>(mine));
+template <class Reducer, class T> void store_block_result(const T& mine, std::size_t first_word) {
+  const auto words = Words<T>::of(across_block<Reducer>(mine));
   if (grid_fact(GridFact::thread) == 0)
     for (std::size_t k = 0; k < words.size(); ++k)
       store_partial(partial_position(first_word + k, grid_fact(GridFact::block)), words[k]);
@@ -86,16 +86,17 @@ inline bool finishes_last() {
   return *answer;
 }
 
-template <class Operation, class T> void combine_block_results(T& target, std::size_t first_word) {
-  T total = Operation::identity();
+template <class Reducer, class T> void combine_block_results(T& target, std::size_t first_word) {
+  using Partial = Reducer::Partial;
+  Partial total = Reducer::start(target);
   for (std::uint64_t block = grid_fact(GridFact::thread); block < grid_fact(GridFact::blocks);
        block += grid_fact(GridFact::threads))
-    total = Operation::combine(total, Words<T>::gather(total, [&](std::size_t k) {
-                                 return load_partial(partial_position(first_word + k, block));
-                               }));
-  total = across_block<Operation>(total);
+    total = Reducer::combine(total, Words<Partial>::gather(total, [&](std::size_t k) {
+                               return load_partial(partial_position(first_word + k, block));
+                             }));
+  total = across_block<Reducer>(total);
   if (grid_fact(GridFact::thread) == 0)
-    target = Operation::combine(target, total);
+    Reducer::finish(target, total);
 }
 
 } // namespace ferry::detail

@@ -62,7 +62,7 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
 
   /// What each device thread runs. The plugin puts the call of `body` into a loop over the thread's indices.
   static void thread(const Launch& root) {
-    States states{};
+    States states{{Passing<Parameters>::start(root.slots.Slot<Position, Parameters>::argument)}...};
     body(root, states);
     if constexpr (constexpr std::size_t words = (Passing<Parameters>::partial_words + ... + 0); words > 0) {
       reserve_partials(words * sizeof(std::uint32_t));

@@ -19,6 +19,8 @@ template <class Parameter> struct PlainPassing {
   static void check(const auto& /*stored*/, const abi::Domain& /*domain*/, auto /*rank*/) {}
   /// On the host, after a launch that did not fail.
   static void launched(const auto& /*stored*/, const abi::Domain& /*domain*/, auto /*rank*/) {}
+  /// In each thread before its indices.
+  static State start(const auto& /*stored*/) { return {}; }
   /// For each index.
   static auto& hand_over(auto& stored, auto& /*state*/, auto /*rank*/) { return stored; }
   /// In each thread after its indices, to fill the block's partial results from that word on.

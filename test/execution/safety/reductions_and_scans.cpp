@@ -116,13 +116,14 @@ void scans() {
 
   // The kernels that GPUs scan with, on whatever device this is.
   const ferry::Device device = ferry::Device::current();
-  ferry::detail::Scan<Affine, Affine, decltype(then)> by_teams(device, steps, steps, {}, then);
+  ferry::detail::Scan<Affine, Affine, Affine, decltype(then)> work(device, steps, steps, {},
+                                                                   ferry::detail::Form::inclusive, then);
   for (const std::size_t tiles : {1, 2}) {
-    by_teams.tiles = tiles;
-    by_teams.shares = 4 - tiles;
-    std::vector<Affine> totals(by_teams.shares - 1);
+    work.tiles = tiles;
+    work.shares = 4 - tiles;
+    std::vector<Affine> totals(work.shares - 1);
     std::partial_sum(steps.begin(), steps.end(), wanted.begin(), then);
-    by_teams.on_gpu(device, totals);
+    work.by_teams(device, totals);
     REQUIRE(steps == wanted);
   }
   require_error({"cannot write 1"}, [&] { ferry::inclusive_scan(steps, std::span(wanted).first(1), then); });

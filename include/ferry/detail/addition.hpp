@@ -1,0 +1,93 @@
+// Adding values of any type, with no assumption about which of them is zero.
+#pragma once
+
+#include <ferry/detail/standard.hpp>
+
+#include <array>
+#include <concepts>
+#include <type_traits>
+
+namespace ferry::detail {
+
+/// The built-in arithmetic types, with the compiler's own such as `_Float16`.
+template <class T>
+concept Number = !std::is_class_v<T> && !std::is_union_v<T> && !std::is_enum_v<T> && std::is_convertible_v<T, double>;
+
+template <class T> inline constexpr bool has_fractions = false;
+template <Number T> inline constexpr bool has_fractions<T> = static_cast<double>(static_cast<T>(0.5)) == 0.5;
+
+/// Holds the place of a value that is not there yet, and never reaches an operation. A kernel's data is plain bytes, so
+/// `T` needs no default constructor.
+template <class T> T blank() {
+  alignas(T) const std::array<unsigned char, sizeof(T)> bytes{};
+  return *reinterpret_cast<const T*>(bytes.data());
+}
+
+/// Where an exclusive scan starts if the caller does not say.
+template <class T> T default_first() {
+  if constexpr (requires { T::Zero(); })
+    return T::Zero(); // Eigen's default constructor leaves its numbers unset.
+  else
+    return T{};
+}
+
+template <class T> void add_to(T& sum, const T& term) {
+  if constexpr (requires { sum += term; })
+    sum += term;
+  else
+    sum = static_cast<T>(sum + term);
+}
+
+template <class T>
+concept Subtractable =
+    requires(T& sum, const T& term) { sum -= term; } || requires(T& sum, const T& term) { static_cast<T>(sum - term); };
+
+template <Subtractable T> void subtract_from(T& sum, const T& term) {
+  if constexpr (requires { sum -= term; })
+    sum -= term;
+  else
+    sum = static_cast<T>(sum - term);
+}
+
+/// The default operation. Unlike `std::plus`, it takes a type that has only `+=`.
+struct Plus {
+  template <class T>
+    requires requires(T a, const T& b) { a += b; } || requires(T a, const T& b) { static_cast<T>(a + b); }
+  T operator()(T a, const T& b) const {
+    add_to(a, b);
+    return a;
+  }
+};
+
+template <class T, class Combine>
+concept Combines = requires(Combine combine, const T& value) { static_cast<T>(combine(value, value)); };
+
+/// Takes a copy of the operation, whose `operator()` need not be const.
+template <class T> T combined(auto combine, const T& a, const T& b) { return static_cast<T>(combine(a, b)); }
+
+/// Whether a `From` converts without the loss of its fraction or its upper bits.
+template <class T, class From>
+concept Holds = std::is_convertible_v<From, T> &&
+                (!Number<T> || !Number<From> ||
+                 (has_fractions<T> == has_fractions<From> ? sizeof(T) >= sizeof(From) : has_fractions<T>));
+
+template <class Combine> inline constexpr bool is_plus = std::is_same_v<Combine, Plus>;
+template <> inline constexpr bool is_plus<std::plus<>> = true;
+
+/// The type in which a scan combines. As in the standard, it is that of the first value, which for an inclusive scan is
+/// an element. It is another only where the standard's would cut each element short, overflow, or not compile.
+template <class First, class Input, class Output, class Combine> auto running_type() {
+  if constexpr (!Holds<First, Input> && std::is_constructible_v<Input, First>)
+    return running_type<Input, Input, Output, Combine>();
+  else if constexpr (!std::is_constructible_v<First, Input> || !Combines<First, Combine> ||
+                     (is_plus<Combine> && std::signed_integral<First> && std::integral<Output> &&
+                      sizeof(First) >= sizeof(int) && sizeof(Output) > sizeof(First)))
+    return std::type_identity<Output>{};
+  else
+    return std::type_identity<First>{};
+}
+
+template <class First, class Input, class Output, class Combine>
+using Running = decltype(running_type<First, Input, Output, Combine>())::type;
+
+} // namespace ferry::detail

@@ -1,0 +1,177 @@
+// What each kind of reduction keeps in a thread, and how those partial results combine. A reducer has:
+//
+//   Partial                  what a thread keeps;
+//   start(target)            a partial result that would leave `target` as it is;
+//   combine(a, b)            of two partial results, associative and commutative;
+//   finish(target, partial)  which brings the last of them into the launch's argument.
+#pragma once
+
+#include <ferry/detail/addition.hpp>
+#include <ferry/detail/standard.hpp>
+
+#include <array>
+#include <cstdint>
+#include <utility>
+
+namespace ferry::detail {
+
+/// For an operation that names its identity.
+template <class T, class Operation> struct FromIdentity {
+  using Partial = T;
+  static T start(const T& /*target*/) { return Operation::identity(); }
+  static T combine(const T& a, const T& b) { return Operation::combine(a, b); }
+  static void finish(T& target, const T& partial) { target = combine(target, partial); }
+};
+
+/// Keeps the better of two values. Meeting a value twice changes nothing, so each thread starts from the argument.
+/// A NaN is never the better one.
+template <class T, class IsBetter> struct Best {
+  using Partial = T;
+  static T start(const T& target) { return target; }
+  static T combine(const T& a, const T& b) { return IsBetter()(b, a) ? b : a; }
+  static void finish(T& target, const T& partial) { target = combine(target, partial); }
+};
+
+struct IsLess {
+  bool operator()(const auto& a, const auto& b) const { return a < b; }
+};
+
+struct IsGreater {
+  bool operator()(const auto& a, const auto& b) const {
+    if constexpr (requires { b < a; })
+      return b < a;
+    else
+      return a > b;
+  }
+};
+
+/// Keeps the better of two values with its index, in an `Indexed<T>`. Among equal values the lowest index wins.
+template <class T, class IsBetter> struct BestIndexed {
+  struct Partial {
+    T value;
+    std::int64_t index;
+  };
+
+  /// A NaN is neither better nor worse than any value, and only `==` can tell that from a tie.
+  static constexpr bool sees_nan = requires(const T& value) { value == value; };
+
+  /// A start that has no index loses its ties, unless a NaN could then take its place.
+  static Partial start(const auto& target) {
+    const bool has_index = target.is_found || target.index != -1;
+    constexpr std::int64_t no_index = sees_nan ? INT64_MAX : INT64_MIN;
+    return {target.value, has_index ? target.index : no_index};
+  }
+
+  static Partial combine(const Partial& a, const Partial& b) { return beats(b, a) ? b : a; }
+
+  static void finish(auto& target, const Partial& partial) {
+    if (beats(partial, start(target)))
+      target = {partial.value, partial.index, true};
+  }
+
+private:
+  static bool beats(const Partial& a, const Partial& b) {
+    return IsBetter()(a.value, b.value) || (a.index < b.index && ties(a.value, b.value));
+  }
+
+  /// Given that `a` is not the better one.
+  static bool ties(const T& a, const T& b) {
+    if constexpr (Number<T>)
+      return a == b;
+    else if constexpr (sees_nan)
+      return !IsBetter()(b, a) && a == a && b == b;
+    else
+      return !IsBetter()(b, a);
+  }
+};
+
+/// A part of a sum of values whose zero is not known.
+template <class T> class Terms {
+public:
+  void operator+=(const T& term) { include(term, 1); }
+  void operator-=(const T& term) { include(term, -1); }
+  void operator++() { ++steps_; }
+  void operator--() { --steps_; }
+
+  void operator+=(const Terms& other) {
+    if (other.sign_ != 0)
+      include(other.sum_, other.sign_);
+    steps_ += other.steps_;
+  }
+
+  void apply(T& target) const {
+    if (sign_ > 0)
+      add_to(target, sum_);
+    if constexpr (Subtractable<T>)
+      if (sign_ < 0)
+        subtract_from(target, sum_);
+    if constexpr (requires { ++target; })
+      for (std::int64_t left = steps_; left > 0; --left)
+        ++target;
+    if constexpr (requires { --target; })
+      for (std::int64_t left = steps_; left < 0; ++left)
+        --target;
+  }
+
+private:
+  void include(T term, int sign) {
+    if (sign_ == 0) {
+      sum_ = term;
+      sign_ = sign;
+    } else if (sign == sign_) {
+      add_to(sum_, term);
+    } else if constexpr (Subtractable<T>) {
+      if (sign_ < 0)
+        std::swap(sum_, term);
+      subtract_from(sum_, term);
+      sign_ = 1;
+    }
+  }
+
+  T sum_ = blank<T>();
+  int sign_ = 0;           ///< Whether `sum_` is to be added or subtracted. Zero until there is a term.
+  std::int64_t steps_ = 0; ///< Only `T` knows what its `++` adds, so these are counted.
+};
+
+template <class T> struct Add {
+  using Partial = Terms<T>;
+  static Partial start(const T& /*target*/) { return {}; }
+  static Partial combine(Partial a, const Partial& b) { return Plus()(a, b); }
+  static void finish(T& target, const Partial& partial) { partial.apply(target); }
+};
+
+template <Number T> struct Add<T> {
+  using Partial = T;
+  /// Adding 0.0 would turn -0.0 into 0.0, while adding -0.0 changes no number.
+  static T start(const T& /*target*/) { return static_cast<T>(-T{}); }
+  static T combine(const T& a, const T& b) { return Plus()(a, b); }
+  static void finish(T& target, const T& partial) { target = combine(target, partial); }
+};
+
+template <class T, std::size_t Size> struct AddEach {
+  using Partial = std::array<typename Add<T>::Partial, Size>;
+
+  static Partial start(const std::array<T, Size>& target) {
+    return each([&](std::size_t k) { return Add<T>::start(target[k]); });
+  }
+  static Partial combine(const Partial& a, const Partial& b) {
+    return each([&](std::size_t k) { return Add<T>::combine(a[k], b[k]); });
+  }
+  static void finish(std::array<T, Size>& target, const Partial& partial) {
+    target = each([&, before = target](std::size_t k) {
+      T cell = before[k];
+      Add<T>::finish(cell, partial[k]);
+      return cell;
+    });
+  }
+
+private:
+  /// Unrolled, so that the cells can stay in registers.
+  static auto each(const auto& cell) {
+    return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
+      return std::array<decltype(cell(0)), Size>{cell(Position)...};
+    }(std::make_index_sequence<Size>{});
+  }
+};
+
+} // namespace ferry::detail
