@@ -117,7 +117,7 @@ Value Interpreter::loadOne(const Place *Where, QualType Type) {
     if (Own == Role::Pointer && !Type->isReferenceType())
       Result = element(Result, Numbers.constant(0));
   }
-  Result.Number = keepsNumbers(*Where) ? Numbers.initial(Where) : unknown();
+  Result.Number = !Where->isRange() && Where->isFixed() ? Numbers.initial(Where) : unknown();
   return Result;
 }
 

@@ -5,6 +5,8 @@
 
 #include "clang/Basic/SourceManager.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace clang;
 
 namespace ferry::borrow {
@@ -99,8 +101,11 @@ Value Interpreter::dispatch(const Call &C) {
   const bool IsOfSystem =
       C.Callee->getBuiltinID() != 0 ||
       (C.Callee->isExternC() && Code.Context.getSourceManager().isInSystemHeader(C.Callee->getLocation()));
-  if (libraryOf(*C.Callee) != Library::None || IsOfSystem)
-    return callLibrary(C);
+  if (libraryOf(*C.Callee) != Library::None || IsOfSystem) {
+    Value Result = callLibrary(C);
+    mayRaiseInLibrary(C);
+    return Result;
+  }
   if (!HasBody)
     return skip(C, Trust::MayRelease);
   if (!isWorthEntering(C, *Definition))
@@ -159,11 +164,16 @@ Value Interpreter::invoke(const Operand &Callable, ArrayRef<Operand> Arguments, 
   }
   for (const Operand &Argument : Arguments)
     escape(Argument, Trust::MayRelease);
+  for (Holding &H : Now.Holdings)
+    H.Forgiven |= singletonOf(H.Handle) && isOpenToAll(H.Handle);
+  mayRaise(nullptr, /*WasFollowed=*/false);
   return Slot;
 }
 
 void Interpreter::mayInvoke(const Operand &Callable, ArrayRef<Operand> Arguments) {
   State Before = Now;
+  // The library may run it on another thread, or catch what it throws.
+  const llvm::SaveAndRestore<SmallVector<Thrown, 1>> Dropped(Raised, {});
   invoke(Callable, Arguments);
   if (!std::exchange(Reachable, true))
     Now = std::move(Before);
@@ -225,6 +235,11 @@ void Interpreter::bind(const ParmVarDecl &Parameter, const Operand &Argument) {
   store(renew(variable(Parameter)), Bound);
 }
 
+static bool isCallOnce(const Stmt *S) {
+  const auto *Call = dyn_cast_or_null<CallExpr>(S);
+  return Call && isOneOf(nameOf(Call->getDirectCallee()), {"call_once", "pthread_once"});
+}
+
 Value Interpreter::enter(const Call &C, const FunctionDecl &Definition) {
   Frame Callee{.Function = &Definition,
                .Flow = &Code.graphOf(Definition),
@@ -233,7 +248,8 @@ Value Interpreter::enter(const Call &C, const FunctionDecl &Definition) {
                .This = C.HasObject ? C.Arguments.front().Given : Value(),
                .Slot = C.Slot,
                .Caller = Top,
-               .Depth = Top->Depth + 1};
+               .Depth = Top->Depth + 1,
+               .IsConditional = isCallOnce(Top->Current)};
   const ArrayRef<Operand> Arguments = ArrayRef(C.Arguments).drop_front(C.HasObject);
   for (const auto &[Position, Parameter] : llvm::enumerate(Definition.parameters()))
     if (Position < Arguments.size())
@@ -251,6 +267,7 @@ Value Interpreter::enter(const Call &C, const FunctionDecl &Definition) {
     if (!isValue(Types.of(Parameter->getType())))
       expire(Value::at(Names.root(Place::Kind::Temporary, Parameter, Parameter->getType())));
   }
+  mayRaise(C.Callee, /*WasFollowed=*/true);
   const QualType Type = Definition.getReturnType();
   if (!isValue(Types.of(Type)))
     return C.Slot;
@@ -264,10 +281,9 @@ Value Interpreter::enter(const Call &C, const FunctionDecl &Definition) {
 Value Interpreter::skip(const Call &C, Trust Level) {
   for (const Operand &Argument : C.Arguments)
     escape(Argument, Level);
-  // Code that is not followed can reach a global handle.
   for (Holding &H : Now.Holdings)
-    if (const VarDecl *Owner = H.Handle->variable())
-      H.Forgiven |= Owner->isFileVarDecl() && !Owner->getType().isConstQualified();
+    H.Forgiven |= isOpenToAll(H.Handle);
+  mayRaise(C.Callee, /*WasFollowed=*/false);
   return unknownResult(C);
 }
 

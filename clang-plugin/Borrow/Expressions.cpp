@@ -90,6 +90,8 @@ Value Interpreter::evaluate(const Expr &E) {
     return evaluate(*Lambda);
   if (const auto *New = dyn_cast<CXXNewExpr>(&E))
     return evaluate(*New);
+  if (const auto *Throw = dyn_cast<CXXThrowExpr>(&E))
+    return evaluate(*Throw);
   if (isa<CXXThisExpr>(E))
     return evaluateThis();
   if (const auto *List = dyn_cast<InitListExpr>(&E))

@@ -2,9 +2,6 @@
 
 #include "Interpreter.h"
 
-#include "clang/AST/StmtCXX.h"
-#include "clang/Basic/SourceManager.h"
-
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
@@ -16,20 +13,20 @@ static constexpr unsigned MaxFreshEntries = 4;
 /// A loop settles in two or three, unless it walks a linked structure.
 static constexpr unsigned MaxIterations = 8;
 
-static const CXXTryStmt *dispatchedBy(const CFGBlock &Block) {
-  return dyn_cast_or_null<CXXTryStmt>(Block.getTerminatorStmt());
-}
-
-static bool endsInThrow(const CFGBlock &Block) {
-  const std::optional<CFGStmt> Last = Block.empty() ? std::nullopt : Block.back().getAs<CFGStmt>();
-  return Last && isa<CXXThrowExpr>(Last->getStmt());
-}
-
 class Interpreter::Walk {
 public:
   Walk(Interpreter &Machine, Frame &Own) : Machine(Machine), Own(Own), Flow(*Own.Flow) {}
 
   bool run() {
+    SmallVector<Thrown, 1> Earlier = std::exchange(Machine.Raised, {});
+    const bool Returns = reachesExit();
+    Machine.Raised = std::move(Earlier);
+    Machine.Raised.append(std::make_move_iterator(Escaped.begin()), std::make_move_iterator(Escaped.end()));
+    return Returns;
+  }
+
+private:
+  bool reachesExit() {
     Arrivals[0].emplace_back(0, std::move(Machine.Now));
     while (!Arrivals.empty()) {
       auto Next = Arrivals.extract(Arrivals.begin());
@@ -41,14 +38,13 @@ public:
         return true;
       for (const CFGElement &Element : Block)
         if (Machine.Reachable)
-          Machine.execute(Element);
+          execute(Element);
       if (Machine.Reachable && !Block.hasNoReturnElement())
         leave(Block);
     }
     return false;
   }
 
-private:
   /// The newest state along each edge, by the rank of its source.
   using Edges = SmallVector<std::pair<unsigned, State>, 2>;
 
@@ -59,16 +55,20 @@ private:
 
   [[nodiscard]] unsigned rank(const CFGBlock &Block) const { return Flow.Rank[Block.getBlockID()]; }
 
+  Junction junctionAt(const CFGBlock &Block) {
+    const auto Otherwise = Machine.IsUnwinding ? Junction::Kind::Guesses : Junction::Kind::Branches;
+    return {.TheKind = Flow.HeadsLoop[Block.getBlockID()] ? Junction::Kind::Loop : Otherwise,
+            .Name = Machine.Numbers.unknown(&Block, Own.Scope),
+            .Numbers = Machine.Numbers,
+            .Names = Machine.Names};
+  }
+
   /// False if the block has nothing new to run on.
   bool arrive(const CFGBlock &Block, Edges &Incoming) {
-    const bool HeadsLoop = Flow.HeadsLoop[Block.getBlockID()];
-
-    const auto Otherwise = dispatchedBy(Block) ? Junction::Kind::Handlers : Junction::Kind::Branches;
-    const Junction At{.TheKind = HeadsLoop ? Junction::Kind::Loop : Otherwise,
-                      .Name = Machine.Numbers.unknown(&Block, Own.Scope),
-                      .Numbers = Machine.Numbers,
-                      .Names = Machine.Names};
-    if (!HeadsLoop) {
+    const Junction At = junctionAt(Block);
+    if (auto Handler = Catches.extract(&Block))
+      Incoming.emplace_back(0, Handler.mapped().take(At));
+    if (At.TheKind != Junction::Kind::Loop) {
       Machine.Now = std::move(Incoming.front().second);
       for (auto &[Source, Along] : llvm::drop_begin(Incoming))
         Machine.Now.join(std::move(Along), At);
@@ -99,7 +99,9 @@ private:
       Own.Results.erase(Choice->getTrueExpr()->IgnoreParens());
       Own.Results.erase(Choice->getFalseExpr()->IgnoreParens());
     }
-    if (!Terminator || Block.succ_size() != 2 || isa<SwitchStmt, CXXTryStmt>(Terminator))
+    if (const auto *Static = dyn_cast_or_null<DeclStmt>(Terminator)) // The first way is past its initializer.
+      return Machine.Numbers.constant(Machine.startsInitializer(*cast<VarDecl>(Static->getSingleDecl())) ? 0 : 1);
+    if (!Terminator || Block.succ_size() != 2 || isa<SwitchStmt>(Terminator))
       return nullptr;
     const auto *Condition = dyn_cast_or_null<Expr>(Block.getTerminatorCondition());
     if (const Expr *Last = Block.getLastCondition())
@@ -107,34 +109,43 @@ private:
     return Condition && Flow.Elements.contains(Condition) ? Machine.valueOf(Condition).Number : nullptr;
   }
 
-  /// Clang's graph has no destructors on the way to a handler.
-  void unwind(State &Thrown, const CXXTryStmt &Try) const {
-    const SourceManager &Sources = Machine.Code.Context.getSourceManager();
-    llvm::erase_if(Thrown.Holdings, [&](const Holding &H) {
-      const VarDecl *Variable = H.Handle->variable();
-      if (Variable && Variable->hasLocalStorage())
-        return Sources.isPointWithin(Variable->getLocation(), Try.getBeginLoc(), Try.getEndLoc());
-      if (H.Handle->Root->is(Place::Kind::Variable))
-        return false;
-      return Sources.isPointWithin(H.Origin->Call->getBeginLoc(), Try.getBeginLoc(), Try.getEndLoc()) ||
-             llvm::any_of(H.Origin->Trail, [&](const CallSite &Site) {
-               return Sources.isPointWithin(Site.Where, Try.getBeginLoc(), Try.getEndLoc());
-             });
-    });
+  void execute(const CFGElement &Element) {
+    const std::optional<CFGStmt> Statement = Element.getAs<CFGStmt>();
+    Own.Try = Statement ? Flow.tryAround(Statement->getStmt()) : nullptr;
+    Machine.execute(Element);
+    for (Thrown &Exception : std::exchange(Machine.Raised, {}))
+      if (Statement)
+        deliver(std::move(Exception), Statement->getStmt());
+  }
+
+  void deliver(Thrown Exception, const Stmt *From) {
+    for (const CXXTryStmt *Try = Flow.tryAround(From); Try; Try = Flow.tryAround(From = Try)) {
+      Machine.unwind(Exception, *From, Try);
+      for (unsigned Number = 0; Number < Try->getNumHandlers(); ++Number) {
+        const CXXCatchStmt &Handler = *Try->getHandler(Number);
+        const CFGBlock &Block = *Flow.Handlers.at(&Handler);
+        Catches[&Block].add(Exception, Handler, junctionAt(Block));
+        Arrivals.try_emplace(rank(Block));
+        if (Exception.endsAt(Handler))
+          return;
+      }
+    }
+    if (!Machine.leavesFunction(Exception))
+      return;
+    Machine.unwind(Exception, *From, nullptr);
+    Escaped.push_back(std::move(Exception));
   }
 
   void leave(const CFGBlock &Block) {
     const Term *Condition = conditionOf(Block);
+    Own.IsConditional |= isa_and_nonnull<IfStmt, SwitchStmt, AbstractConditionalOperator>(Block.getTerminatorStmt());
     for (const auto &[Position, Successor] : llvm::enumerate(Block.succs())) {
       const CFGBlock *Next = Successor;
-      const bool Throws = endsInThrow(Block) || dispatchedBy(Block) || (Position == 1 && !Block.getTerminatorStmt());
-      if (!Next || (Throws && Next == &Flow.Blocks->getExit()))
+      if (!Next)
         continue;
       State Along = Machine.Now;
       if (Condition && !Along.assume(Condition, Position == 0))
         continue;
-      if (const CXXTryStmt *Try = dispatchedBy(*Next))
-        unwind(Along, *Try);
       Edges &Incoming = Arrivals[rank(*Next)];
       if (!Condition || Position == 0 || Next != *Block.succ_begin())
         llvm::erase_if(Incoming, [&](const auto &Edge) { return Edge.first == rank(Block); });
@@ -147,6 +158,8 @@ private:
   const Graph &Flow;
   std::map<unsigned, Edges> Arrivals;
   llvm::DenseMap<const CFGBlock *, Loop> Loops;
+  std::map<const CFGBlock *, Caught> Catches;
+  std::vector<Thrown> Escaped;
 };
 
 bool Interpreter::run(Frame &Callee) {
@@ -198,14 +211,10 @@ void Interpreter::execute(const CFGElement &Element) {
     if (!isValue(Types.of(Bound->getType())))
       destroy(Top->Results.lookup(Bound), Bound->getType());
   } else if (const auto Local = Element.getAs<CFGAutomaticObjDtor>()) {
-    const VarDecl &Variable = *Local->getVarDecl();
-    Top->Where = endOfScope(Local->getTriggerStmt(), Variable);
-    const Value Object = objectOf(Variable);
-    if (!Variable.getType()->isReferenceType() && !Variable.isNRVOVariable() && !isa<ParmVarDecl>(Variable))
-      destroy(Object, Variable.getType());
-    else if (const Place *Bound = Object.single(); Bound && Bound->Root->is(Place::Kind::Temporary) &&
-                                                   !isa<ParmVarDecl>(Variable) && !Bound->Root->Type.isNull())
-      destroy(Value::at(Bound->Root), Bound->Root->Type);
+    Top->Where = endOfScope(Local->getTriggerStmt(), *Local->getVarDecl());
+    // A variable that is returned in place lives on in the caller.
+    if (!Local->getVarDecl()->isNRVOVariable() && !isa<ParmVarDecl>(Local->getVarDecl()))
+      destroyLocal(*Local->getVarDecl());
   } else if (const auto Ended = Element.getAs<CFGLifetimeEnds>(); Ended && !isa<ParmVarDecl>(Ended->getVarDecl())) {
     Top->Where = endOfScope(Ended->getTriggerStmt(), *Ended->getVarDecl());
     expire(Value::at(variable(*Ended->getVarDecl())));
@@ -247,11 +256,20 @@ void Interpreter::execute(const CXXCtorInitializer &Initializer) {
 }
 
 void Interpreter::declare(const VarDecl &Variable) {
-  if (Variable.isStaticLocal() && Types.isPlain(Variable.getType()))
-    return;
+  if (Variable.isStaticLocal())
+    return declareStatic(Variable);
   const Value Object = renew(variable(Variable));
   if (const Expr *Initial = Variable.getInit())
     initialize(Object, Variable.getType(), *Initial);
+}
+
+void Interpreter::destroyLocal(const VarDecl &Variable) {
+  const Value Object = objectOf(Variable);
+  if (!Variable.getType()->isReferenceType())
+    destroy(Object, Variable.getType());
+  else if (const Place *Bound = Object.single();
+           Bound && Bound->Root->is(Place::Kind::Temporary) && !Bound->Root->Type.isNull())
+    destroy(Value::at(Bound->Root), Bound->Root->Type);
 }
 
 void Interpreter::initialize(const Value &Object, QualType Type, const Expr &Initial) {

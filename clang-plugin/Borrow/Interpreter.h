@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Findings.h"
+#include "Handlers.h"
 #include "Program.h"
 #include "State.h"
 
@@ -58,7 +59,13 @@ private:
     Value Slot;
     Frame *Caller = nullptr;
     unsigned Depth = 0;
+    /// It has passed an `if` or the like, or runs only once.
+    bool IsConditional = false;
+    /// How many there were when it began a static's initializer.
+    size_t EarlierBreaches = 0;
     const clang::Stmt *Current = nullptr;
+    /// The innermost whose block the current element is in.
+    const clang::CXXTryStmt *Try = nullptr;
     clang::SourceLocation Where;
     llvm::DenseMap<const clang::Expr *, Value> Results{0};
     /// Those with no destructor, until their statement ends.
@@ -77,7 +84,33 @@ private:
   void execute(const clang::Stmt &Statement);
   void execute(const clang::CXXCtorInitializer &Initializer);
   void declare(const clang::VarDecl &Variable);
+  void destroyLocal(const clang::VarDecl &Variable);
   void initialize(const Value &Object, clang::QualType Type, const clang::Expr &Initial);
+
+  // Exceptions.cpp
+  Value evaluate(const clang::CXXThrowExpr &E);
+  void raise(Evidence Weight, clang::QualType Type);
+  /// `Callee` is null if it is not known.
+  void mayRaise(const clang::FunctionDecl *Callee, bool WasFollowed);
+  void mayRaiseInLibrary(const Call &C);
+  /// Runs the destructors between a statement and a `try` around it, or the end of the function if that is null.
+  void unwind(Thrown &Exception, const clang::Stmt &From, const clang::CXXTryStmt *To);
+  void endScopes(const clang::Stmt &From, const clang::Stmt *Limit);
+  void endTemporaries(const clang::Stmt *Within);
+  [[nodiscard]] bool isLeftBehind(const Holding &H, clang::SourceRange Scope) const;
+  /// Whether one that the current function does not catch matters to its caller.
+  [[nodiscard]] bool leavesFunction(const Thrown &Exception) const;
+
+  // Singletons.cpp
+  /// False if it has run.
+  bool startsInitializer(const clang::VarDecl &Static);
+  void declareStatic(const clang::VarDecl &Static);
+  /// The function-local static that the place is part of, or the static variable that points to its allocation.
+  [[nodiscard]] const clang::VarDecl *singletonOf(const Place *P) const;
+  /// Whether the current code may be a singleton's set-up on first use, which is over by the time its data is staged.
+  [[nodiscard]] bool mayBeLazySetUp(const Holding &H) const;
+  /// Whether code that is not followed can reach the handle without being given it.
+  [[nodiscard]] bool isOpenToAll(const Place *Handle) const;
 
   // Expressions.cpp
   Value valueOf(const clang::Expr *E);
@@ -220,6 +253,10 @@ private:
   State Now;
   /// Cleared by a call that does not return.
   bool Reachable = true;
+  /// By the current element, if any function on the stack is in a `try`.
+  llvm::SmallVector<Thrown, 1> Raised;
+  /// Destructors run for an exception. A release on any of their paths counts, as it may depend on just that.
+  bool IsUnwinding = false;
   Frame *Top = nullptr;
   Frame *Bottom = nullptr;
   /// Since the outermost function made its current call: the elements run, and the times that each call was followed.

@@ -40,6 +40,7 @@ void Interpreter::hold(const Value &Array, Holding Share) {
   Share.Choice = Array.Targets.size() > 1 ? Array.Choice : nullptr;
   for (const Place *Target : Array.Targets) {
     Share.Target = Target;
+    Share.OfSingleton = singletonOf(Target) != nullptr;
     Now.Holdings.push_back(Share);
     if (Events)
       Events->push_back({Bottom->Current, Target, Use::Pass, Share.Origin});
@@ -96,7 +97,7 @@ void Interpreter::touch(const Value &Address, Use How, Reach Extent) {
   if (How == Use::Pass || How == Use::Launch)
     return;
   for (Holding &H : Now.Holdings) {
-    if (H.Forgiven || (How == Use::Read && !H.Origin->Mutable))
+    if (H.Forgiven || (How == Use::Read && !H.Origin->Mutable) || mayBeLazySetUp(H))
       continue;
     // Two choices among the same arrays, as of a front and a back buffer, need not agree.
     if (H.Choice && Address.Targets.size() > 1 && (H.Choice != Address.Choice || H.Choice->Birth >= H.Stale))

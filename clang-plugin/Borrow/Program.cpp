@@ -13,28 +13,48 @@ namespace ferry::borrow {
 static std::unique_ptr<CFG> buildBlocks(const FunctionDecl &Function) {
   CFG::BuildOptions Options;
   Options.AddInitializers = Options.AddImplicitDtors = Options.AddTemporaryDtors = Options.AddLifetime = true;
+  Options.AddStaticInitBranches = true;
   Options.setAllAlwaysAdd();
-  std::unique_ptr<CFG> Blocks = CFG::buildCFG(&Function, Function.getBody(), &Function.getASTContext(), Options);
-  if (!Blocks || Blocks->try_blocks().empty())
-    return Blocks;
-  Options.AddEHEdges = true;
   return CFG::buildCFG(&Function, Function.getBody(), &Function.getASTContext(), Options);
 }
 
+const CXXTryStmt *Graph::tryAround(const Stmt *Inner) const {
+  for (const Stmt *Outer = Handlers.empty() ? nullptr : Parents.getParent(Inner); Outer;
+       Inner = std::exchange(Outer, Parents.getParent(Outer)))
+    if (const auto *Try = dyn_cast<CXXTryStmt>(Outer);
+        Try && Try->getTryBlock() == Inner && Handlers.contains(Try->getHandler(0)))
+      return Try;
+  return nullptr;
+}
+
+/// The block's own, and then the handlers that its statements can throw to.
+static SmallVector<const CFGBlock *, 2> successorsOf(const CFGBlock &Block, const Graph &Flow) {
+  SmallVector<const CFGBlock *, 2> Found(Block.succs());
+  llvm::SmallPtrSet<const CXXTryStmt *, 2> Seen;
+  for (const CFGElement &Element : Block)
+    if (const std::optional<CFGStmt> Statement = Element.getAs<CFGStmt>())
+      for (const CXXTryStmt *Try = Flow.tryAround(Statement->getStmt()); Try && Seen.insert(Try).second;
+           Try = Flow.tryAround(Try))
+        for (unsigned Number = 0; Number < Try->getNumHandlers(); ++Number)
+          Found.push_back(Flow.Handlers.lookup(Try->getHandler(Number)));
+  return Found;
+}
+
 /// A loop's body is its first successor, so the search takes that one last.
-static std::vector<const CFGBlock *> reversePostOrder(const CFG &Blocks) {
+static std::vector<const CFGBlock *> reversePostOrder(const Graph &Flow) {
+  const CFG &Blocks = *Flow.Blocks;
   std::vector<const CFGBlock *> Finished = {&Blocks.getExit()};
   std::vector<bool> Seen(Blocks.getNumBlockIDs());
   Seen[Blocks.getExit().getBlockID()] = true;
-  std::vector<std::pair<const CFGBlock *, unsigned>> Stack = {{&Blocks.getEntry(), Blocks.getEntry().succ_size()}};
+  std::vector Stack = {std::pair(&Blocks.getEntry(), successorsOf(Blocks.getEntry(), Flow))};
   while (!Stack.empty()) {
     auto &[Block, Left] = Stack.back();
-    if (Left == 0) {
+    if (Left.empty()) {
       Finished.push_back(Block);
       Stack.pop_back();
-    } else if (const CFGBlock *Next = Block->succ_begin()[--Left]; Next && !Seen[Next->getBlockID()]) {
+    } else if (const CFGBlock *Next = Left.pop_back_val(); Next && !Seen[Next->getBlockID()]) {
       Seen[Next->getBlockID()] = true;
-      Stack.emplace_back(Next, Next->succ_size());
+      Stack.emplace_back(Next, successorsOf(*Next, Flow));
     }
   }
   std::ranges::reverse(Finished);
@@ -44,7 +64,12 @@ static std::vector<const CFGBlock *> reversePostOrder(const CFG &Blocks) {
 Graph::Graph(const FunctionDecl &Function) : Blocks(buildBlocks(Function)), Parents(Function.getBody()) {
   if (!Blocks)
     return;
-  Order = reversePostOrder(*Blocks);
+  // Those around a whole constructor run when its members are gone, and cannot stop the exception.
+  for (const CFGBlock *Block : *Blocks)
+    if (const auto *Handler = dyn_cast_or_null<CXXCatchStmt>(Block->getLabel());
+        Handler && (!isa<CXXConstructorDecl>(Function) || Parents.getParent(Handler) != Function.getBody()))
+      Handlers[Handler] = Block;
+  Order = reversePostOrder(*this);
   Rank.resize(Blocks->getNumBlockIDs());
   HeadsLoop.resize(Blocks->getNumBlockIDs());
   for (const auto &[Position, Block] : llvm::enumerate(Order))

@@ -5,6 +5,7 @@
 #include "Roles.h"
 
 #include "clang/AST/ParentMap.h"
+#include "clang/AST/StmtCXX.h"
 #include "clang/Analysis/CFG.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -18,15 +19,20 @@ namespace ferry::borrow {
 struct Graph {
   explicit Graph(const clang::FunctionDecl &Function);
 
-  /// Null if Clang cannot build it.
+  /// The innermost whose block the statement is in, if any.
+  [[nodiscard]] const clang::CXXTryStmt *tryAround(const clang::Stmt *Inner) const;
+
+  /// Null if Clang cannot build it. It has no edges from calls to handlers.
   std::unique_ptr<clang::CFG> Blocks;
   clang::ParentMap Parents;
-  /// Reverse post-order, with a loop's body before what follows the loop. The exit is last.
+  /// Reverse post-order, with a loop's body before what follows the loop, and a `try` before its handlers. The exit is
+  /// last.
   std::vector<const clang::CFGBlock *> Order;
   /// By block ID: the position in `Order`, and whether a back edge leads there.
   std::vector<unsigned> Rank;
   std::vector<bool> HeadsLoop;
   llvm::DenseSet<const clang::Stmt *> Elements;
+  llvm::DenseMap<const clang::CXXCatchStmt *, const clang::CFGBlock *> Handlers;
   /// For a lambda.
   llvm::DenseMap<const clang::ValueDecl *, clang::FieldDecl *> Captures;
   clang::FieldDecl *CapturedThis = nullptr;

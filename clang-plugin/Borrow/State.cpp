@@ -111,9 +111,14 @@ static void widen(Value &Result, const Value &Other, const Place *Where, const J
   }
 }
 
+/// `Pointer` is null where the place has no cell, and so still has its initial value.
+static bool isNeverNull(const State &Side, const Value *Pointer, const Place *Where, const Junction &At) {
+  const Term *Number = Pointer ? Pointer->Number : At.Numbers.initial(Where);
+  return Number && Side.Given.truthOf(Number) == true;
+}
+
 static void joinHoldings(std::vector<Holding> &Own, std::vector<Holding> Others, const Junction &At) {
-  // Which of a try block's calls can throw is not known, so a handler gets only what all of them hold.
-  const bool NeedsBoth = At.TheKind == Junction::Kind::Handlers;
+  const bool NeedsBoth = At.TheKind == Junction::Kind::Guesses;
   std::vector<Holding> Joined;
   for (Holding &H : Own) {
     const auto Twin = find_if(Others, [&](const Holding &Other) { return H.isSameAs(Other); });
@@ -146,7 +151,9 @@ bool State::join(State Other, const Junction &At) {
       Result.include(*B);
     if (A && B && Result.Targets.size() > 1 && (A->Targets != B->Targets || A->Choice != B->Choice))
       Result.Choice = At.Numbers.merged(Where, At.Name, 1);
-    if (!A || !B || A->Number != B->Number) {
+    if (!IsLoop && !Result.Targets.empty() && isNeverNull(*this, A, Where, At) && isNeverNull(Other, B, Where, At)) {
+      Result.Number = At.Numbers.constant(1); // As after `if (!p) p = new T`.
+    } else if (!A || !B || A->Number != B->Number) {
       Result.Number = At.Numbers.merged(Where, At.Name);
       translate(*this, A ? A->Number : nullptr, Result.Number);
       translate(Other, B ? B->Number : nullptr, Result.Number);

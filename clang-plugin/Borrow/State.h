@@ -37,6 +37,8 @@ struct Holding {
   unsigned Stale = Never;
   /// The handle may have been released, in a way that cannot be followed. It raises no more errors, on any path.
   bool Forgiven = false;
+  /// The target was a singleton's when it was staged.
+  bool OfSingleton = false;
   /// On each such path one of these is true, beyond what is true on every path. After `if (a && b) release()` there are
   /// two.
   llvm::SmallVector<Facts, 1> Ways = {Facts()};
@@ -49,7 +51,7 @@ struct Holding {
 
 /// Where paths meet.
 struct Junction {
-  enum class Kind : uint8_t { Branches, Loop, Handlers };
+  enum class Kind : uint8_t { Branches, Loop, Guesses }; // Of guesses, only what holds on all is kept.
 
   Kind TheKind;
   const Term *Name;
