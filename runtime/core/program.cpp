@@ -67,6 +67,18 @@ Image unpack_image(std::string_view binary, const Header& header) {
   return image;
 }
 
+/// Whether each image has its tables, and those agree on the symbols.
+bool fit_together(const std::vector<abi::Target>& targets, const std::vector<Image>& images) {
+  const auto has_target = [&](const Image& image) {
+    return std::ranges::find(targets, image.family, &abi::Target::family) != targets.end();
+  };
+  const auto is_like_first = [&](const abi::Target& target) {
+    return target.kernels.size() == targets.front().kernels.size() &&
+           target.fusions.size() == targets.front().fusions.size();
+  };
+  return std::ranges::all_of(images, has_target) && std::ranges::all_of(targets, is_like_first);
+}
+
 } // namespace
 
 std::vector<Image> unpack_images(std::string_view packed) {
@@ -104,10 +116,11 @@ Program::Program(const abi::Module& module) : source(module.source), checksum(mo
   std::optional<abi::Manifest> decoded;
   if (abi::checksum(packed, encoded) == checksum)
     decoded = abi::decode<abi::Manifest>(encoded);
-  if (!decoded)
+  if (decoded)
+    images = unpack_images(packed);
+  if (!decoded || !fit_together(decoded->targets, images))
     fail("the images that were embedded for ", source, " are damaged: build the program again");
   manifest = std::move(*decoded);
-  images = unpack_images(packed);
 }
 
 const abi::Target& Program::target(abi::Family family) const {

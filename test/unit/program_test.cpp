@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
+
 namespace ferry::runtime {
 namespace {
 
@@ -15,12 +17,14 @@ abi::Manifest sample() {
           .targets = {{.family = abi::Family::amd, .kernels = {plan}}}};
 }
 
-abi::Module module_of(const std::string& manifest) {
+abi::Module module_of(const std::string& manifest, std::string_view images = {}) {
   return {.version = abi::format_version,
           .source = "a.cpp",
+          .images = images.data(),
+          .images_size = images.size(),
           .manifest = manifest.data(),
           .manifest_size = manifest.size(),
-          .checksum = abi::checksum({}, manifest)};
+          .checksum = abi::checksum(images, manifest)};
 }
 
 TEST(Program, ReadsWhatTheCompilerWrites) {
@@ -43,6 +47,20 @@ TEST(Program, RefusesDamage) {
   }
   EXPECT_FAILURE("truncated", unpack_images("\x10\xff\x10\xad"));
   EXPECT_FAILURE("not in LLVM's offload binary format", unpack_images(std::string(64, 'x')));
+}
+
+TEST(Program, RefusesTablesThatDoNotFitTheImages) {
+  // A header, and an entry of zeros: an empty image for the CPU device.
+  constexpr std::array<std::uint64_t, 9> words = {0x1'AD10'FF10, 72, 32, 40};
+  const std::string_view image(reinterpret_cast<const char*>(words.data()), sizeof words);
+  abi::Manifest manifest = sample();
+  EXPECT_FAILURE("damaged", const Program no_target(module_of(abi::encode(manifest), image)));
+  manifest.targets.push_back({.family = abi::Family::cpu});
+  EXPECT_FAILURE("damaged", const Program too_few_kernels(module_of(abi::encode(manifest), image)));
+  manifest.targets.back().kernels.emplace_back();
+  EXPECT_EQ(Program(module_of(abi::encode(manifest), image)).symbols().size(), 2U);
+  manifest.targets.back().fusions.emplace_back();
+  EXPECT_FAILURE("damaged", const Program too_many_fusions(module_of(abi::encode(manifest), image)));
 }
 
 TEST(Program, RefusesALaterFormat) {
