@@ -10,7 +10,9 @@
 #include <ferry/detail/standard.hpp>
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <limits>
 #include <utility>
 
 namespace ferry::detail {
@@ -20,15 +22,6 @@ template <class T, class Operation> struct FromIdentity {
   using Partial = T;
   static T start(const T& /*target*/) { return Operation::identity(); }
   static T combine(const T& a, const T& b) { return Operation::combine(a, b); }
-  static void finish(T& target, const T& partial) { target = combine(target, partial); }
-};
-
-/// Keeps the better of two values. Meeting a value twice changes nothing, so each thread starts from the argument.
-/// A NaN is never the better one.
-template <class T, class IsBetter> struct Best {
-  using Partial = T;
-  static T start(const T& target) { return target; }
-  static T combine(const T& a, const T& b) { return IsBetter()(b, a) ? b : a; }
   static void finish(T& target, const T& partial) { target = combine(target, partial); }
 };
 
@@ -43,6 +36,25 @@ struct IsGreater {
     else
       return a > b;
   }
+};
+
+/// Keeps the better of two values. A NaN is never the better one.
+template <class T, class IsBetter> struct Best {
+  using Partial = T;
+
+  /// Meeting a value twice changes nothing, so the argument serves for any type. A constant is quicker.
+  static T start(const T& target) {
+    constexpr bool wants_least = std::is_same_v<IsBetter, IsLess>;
+    if constexpr (has_fractions<T>) // Infinity, spelled so that a host with -ffast-math does not warn of it.
+      return static_cast<T>(std::bit_cast<float>(wants_least ? 0x7f800000U : 0xff800000U));
+    else if constexpr (Number<T> && std::numeric_limits<T>::is_specialized)
+      return wants_least ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
+    else
+      return target;
+  }
+
+  static T combine(const T& a, const T& b) { return IsBetter()(b, a) ? b : a; }
+  static void finish(T& target, const T& partial) { target = combine(target, partial); }
 };
 
 /// Keeps the better of two values with its index, in an `Indexed<T>`. Among equal values the lowest index wins.
