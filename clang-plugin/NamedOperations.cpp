@@ -147,7 +147,7 @@ struct Trace {
 void addTargets(FunctionDecl &Caller, ArrayRef<const FunctionDecl *> Targets, SourceLocation Where, Sema &Semantics) {
   ASTContext &Context = Semantics.getASTContext();
   auto &Call = *cast<CallExpr>(cast<CompoundStmt>(Caller.getBody())->body_front());
-  FunctionDecl &Empty = *Call.getDirectCallee();
+  const FunctionDecl &Empty = *Call.getDirectCallee();
   SmallVector<TemplateArgument> Pack;
   for (const FunctionDecl *Target : Targets)
     Pack.emplace_back(const_cast<FunctionDecl *>(Target), Context.getPointerType(Target->getType()));

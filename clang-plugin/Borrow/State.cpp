@@ -111,10 +111,14 @@ static void widen(Value &Result, const Value &Other, const Place *Where, const J
   }
 }
 
-/// `Pointer` is null where the place has no cell, and so still has its initial value.
-static bool isNeverNull(const State &Side, const Value *Pointer, const Place *Where, const Junction &At) {
-  const Term *Number = Pointer ? Pointer->Number : At.Numbers.initial(Where);
-  return Number && Side.Given.truthOf(Number) == true;
+/// Whether it is an address that is null on neither side, as after `if (!p) p = new T`. A side with no cell still has
+/// the initial value.
+static bool isNeverNull(const Cell &Joined, std::initializer_list<std::pair<const State *, const Value *>> Sides,
+                        const Junction &At) {
+  return At.TheKind != Junction::Kind::Loop && !Joined.Held.Targets.empty() && all_of(Sides, [&](const auto &Side) {
+           const Term *Number = Side.second ? Side.second->Number : At.Numbers.initial(Joined.Where);
+           return Number && Side.first->Given.truthOf(Number) == true;
+         });
 }
 
 static void joinHoldings(std::vector<Holding> &Own, std::vector<Holding> Others, const Junction &At) {
@@ -151,8 +155,8 @@ bool State::join(State Other, const Junction &At) {
       Result.include(*B);
     if (A && B && Result.Targets.size() > 1 && (A->Targets != B->Targets || A->Choice != B->Choice))
       Result.Choice = At.Numbers.merged(Where, At.Name, 1);
-    if (!IsLoop && !Result.Targets.empty() && isNeverNull(*this, A, Where, At) && isNeverNull(Other, B, Where, At)) {
-      Result.Number = At.Numbers.constant(1); // As after `if (!p) p = new T`.
+    if (isNeverNull({Where, Result}, {{this, A}, {&Other, B}}, At)) {
+      Result.Number = At.Numbers.constant(1);
     } else if (!A || !B || A->Number != B->Number) {
       Result.Number = At.Numbers.merged(Where, At.Name);
       translate(*this, A ? A->Number : nullptr, Result.Number);

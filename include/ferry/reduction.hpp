@@ -51,6 +51,7 @@ public:
   explicit Destination(Total& total) : place_(std::addressof(total)), is_partial_(false) {}
   explicit Destination(Partial& partial) : place_(std::addressof(partial)), is_partial_(true) {}
 
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most work returns nothing.
   decltype(auto) visit(const auto& work) const {
     return is_partial_ ? work(*static_cast<Partial*>(place_)) : work(*static_cast<Total*>(place_));
   }
@@ -64,6 +65,7 @@ template <class Total> class Destination<Total, Total> {
 public:
   explicit Destination(Total& total) : place_(&total) {}
 
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most work returns nothing.
   decltype(auto) visit(const auto& work) const { return work(*place_); }
 
 private:
@@ -279,6 +281,8 @@ struct Passing<Parameter, Sum<std::array<T, Size>>>
 } // namespace detail
 } // namespace ferry
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): the standard asks for these.
 template <class T> struct std::tuple_size<ferry::Indexed<T>> : std::integral_constant<std::size_t, 2> {};
 template <std::size_t Position, class T>
 struct std::tuple_element<Position, ferry::Indexed<T>> : std::conditional<Position == 0, T, std::int64_t> {};
+// NOLINTEND(bugprone-std-namespace-modification)

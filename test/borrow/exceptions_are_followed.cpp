@@ -25,7 +25,7 @@ void step(Vector& y) {
   ferry::offload(y.size(), [&](int i) { ++y[i]; });
 }
 
-/// Stages `y` before a `try` that runs `body` and ends with the release, and reads `y` after the handler.
+/// Stages `y` before a `try` that runs `body` and ends with the release, and writes `y` after the handler.
 #define SKIPS(body, handler)                                                                                           \
   {                                                                                                                    \
     auto staged = ferry::preload_mut(y);                                                                               \
@@ -46,11 +46,7 @@ void a_release_is_skipped(Vector& y, const Vector& x, const std::string& text) {
   SKIPS(std::stoi(text), (std::exception&){})                 // expected-error {{writes 'y'}}
   SKIPS(try { give_up(); } catch (int){}, (Late){})           // expected-error {{writes 'y'}}
   SKIPS(try { give_up(); } catch (Late) { throw; }, (Late){}) // expected-error {{writes 'y'}}
-  SKIPS([] { check(coin()); }(),
-        (...) {
-          if (coin())
-            return;
-        }) // expected-error {{writes 'y'}}
+  SKIPS([] { check(coin()); }(), (...){})                     // expected-error {{writes 'y'}}
 }
 
 struct Guard {

@@ -91,7 +91,7 @@ private:
     if constexpr (Number<T>)
       return a == b;
     else if constexpr (sees_nan)
-      return !IsBetter()(b, a) && a == a && b == b;
+      return !IsBetter()(b, a) && a == a && b == b; // NOLINT(misc-redundant-expression): false for a NaN.
     else
       return !IsBetter()(b, a);
   }
