@@ -35,22 +35,21 @@ void Interpreter::mayRaise(const FunctionDecl *Callee, bool WasFollowed) {
 void Interpreter::mayRaiseInLibrary(const Call &C) {
   if (!mayThrow(*C.Callee))
     return;
-  const auto Named = [&](StringRef Namespace, StringRef Name) {
+  const auto Standard = [&](StringRef Name) {
     const auto *Class =
-        lookUp<CXXRecordDecl>(lookUp<NamespaceDecl>(Code.Context.getTranslationUnitDecl(), Namespace), Name);
+        lookUp<CXXRecordDecl>(lookUp<NamespaceDecl>(Code.Context.getTranslationUnitDecl(), "std"), Name);
     return Class ? QualType(Code.Context.getCanonicalTagType(Class)) : QualType();
   };
   const Library Home = libraryOf(*C.Callee);
-  if (Home == Library::Ferry && (C.Name.starts_with("offload") || C.Name.ends_with("_scan")))
-    raise(Evidence::Suspect, C.Name == "offload_args" ? QualType() : Named("ferry", "Error"));
-  else if (Home == Library::Standard && C.Name == "at")
-    raise(Evidence::Suspect, Named("std", "out_of_range"));
-  else if (Home == Library::Standard && isOneOf(C.Name, {"stoi", "stol", "stoll", "stoul", "stoull", "stof", "stod"}))
-    raise(Evidence::Suspect, Named("std", "invalid_argument"));
-  else if (Home == Library::Standard && isOneOf(C.Name, {"rethrow_exception", "throw_with_nested"}))
-    raise(Evidence::Suspect, {});
+  // A launch is no suspect: its fault may just as well come from the `release()`, which then has done its work.
+  if (Home == Library::Ferry || Home == Library::None)
+    raise(Evidence::Remote, {});
+  else if (C.Name == "at")
+    raise(Evidence::Suspect, Standard("out_of_range"));
+  else if (isOneOf(C.Name, {"stoi", "stol", "stoll", "stoul", "stoull", "stof", "stod"}))
+    raise(Evidence::Suspect, Standard("invalid_argument"));
   else
-    raise(Home == Library::Ferry || Home == Library::None ? Evidence::Remote : Evidence::Some, {});
+    raise(isOneOf(C.Name, {"rethrow_exception", "throw_with_nested"}) ? Evidence::Suspect : Evidence::Some, {});
 }
 
 Value Interpreter::evaluate(const CXXThrowExpr &E) {

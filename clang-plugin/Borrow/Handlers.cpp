@@ -1,5 +1,7 @@
 #include "Handlers.h"
 
+#include "Roles.h"
+
 #include "clang/AST/ASTContext.h"
 
 using namespace clang;
@@ -31,6 +33,13 @@ static void join(std::optional<State> &Into, const State &Other, Junction At, Ju
     Into = Other;
 }
 
+/// A `release()` is reason enough for such a handler.
+static bool isForFerrysErrors(const CXXCatchStmt &Handler) {
+  const CXXRecordDecl *Class =
+      Handler.getExceptionDecl() ? Handler.getCaughtType().getNonReferenceType()->getAsCXXRecordDecl() : nullptr;
+  return Class && libraryOf(*Class) == Library::Ferry;
+}
+
 void Caught::add(const Thrown &Exception, const CXXCatchStmt &Handler, Junction At) {
   const Evidence Weight = Exception.mayReach(Handler) ? Exception.Weight : Evidence::Remote;
   join(OfAll, Exception.At, At, Junction::Kind::Guesses);
@@ -38,7 +47,7 @@ void Caught::add(const Thrown &Exception, const CXXCatchStmt &Handler, Junction 
     join(OfAllButRemote, Exception.At, At, Junction::Kind::Guesses);
   if (Weight == Evidence::Seen)
     join(OfAnyThrow, Exception.At, At, Junction::Kind::Branches);
-  HasSuspect |= Weight == Evidence::Suspect;
+  HasSuspect |= Weight == Evidence::Suspect && !isForFerrysErrors(Handler);
 }
 
 State Caught::take(Junction At) {

@@ -9,9 +9,9 @@ namespace ferry::borrow {
 
 /// How much speaks for an exception at some point.
 enum class Evidence : uint8_t {
-  Remote,  ///< A call that is not `noexcept`, but seldom the reason for a `try`.
+  Remote,  ///< A call that is not `noexcept`, but says little: one of Ferry's, of C's, or one that was followed.
   Some,    ///< Most functions of a library, and one that is not known.
-  Suspect, ///< A launch, a function of another file, or one that reports by throwing.
+  Suspect, ///< A function of another file, or one that reports by throwing.
   Seen,    ///< A `throw`.
 };
 

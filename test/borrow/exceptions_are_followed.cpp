@@ -40,7 +40,6 @@ void a_release_is_skipped(Vector& y, const Vector& x, const std::string& text) {
   SKIPS(check_deeply(coin()), (const std::exception&){})      // expected-error {{writes 'y'}}
   SKIPS(give_up(), (Late){})                                  // expected-error {{writes 'y'}}
   SKIPS(while (coin()) check(coin()), (...){})                // expected-error {{writes 'y'}}
-  SKIPS(step(y), (const ferry::Error&){})                     // expected-error {{writes 'y'}}
   SKIPS(elsewhere(); std::puts("done"), (...){})              // expected-error {{writes 'y'}}
   SKIPS(std::printf("%d", x.at(9)), (std::logic_error&){})    // expected-error {{writes 'y'}}
   SKIPS(std::stoi(text), (std::exception&){})                 // expected-error {{writes 'y'}}
@@ -83,6 +82,8 @@ void no_release_is_skipped(Vector& y, Vector& x) {
   SKIPS(check(coin()), (...) { staged.release(); })
   SKIPS(check(coin()), (...) { return; })
   SKIPS(check(coin()), (...) { throw; })
+  SKIPS(step(y), (...){}) // The launch's fault may come from the release.
+  SKIPS(elsewhere(), (const ferry::Error&){})
   SKIPS(check(true), (...){})
   SKIPS(quiet(); std::puts("done"), (...){})
   SKIPS(step(y); check(coin()), (Late){})
@@ -133,9 +134,10 @@ void tried_again(Vector& y) {
     try {
       staged = ferry::preload_mut(y);
       step(y);
+      check(coin());
       staged.release();
       break;
-    } catch (const ferry::Error&) {
+    } catch (const std::runtime_error&) {
     }
   }
 }
