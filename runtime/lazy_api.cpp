@@ -45,6 +45,11 @@ HostRange clear_way(HostRange host, Touch how, std::uint32_t window) {
   return host;
 }
 
+void touch(HostRange host, Touch how, std::uint32_t window) {
+  if (Windows* windows = Windows::if_made(); windows == nullptr || !windows->has_allowed(host, how))
+    assist([&] { clear_way(host, how, window); });
+}
+
 bool has_obstacles() { return LazyTransfers::if_pending() != nullptr || Windows::is_anything_staged(); }
 
 SignalHandler install_simply(int signal, SignalHandler handler, int flags) {
@@ -73,9 +78,7 @@ const Window* ferry_v1_windows() noexcept {
 void ferry_v1_touch(std::int64_t begin, std::int64_t end, Touch how, std::uint32_t window) noexcept {
   begin = std::max<std::int64_t>(begin, 0);
   if (begin < end)
-    assist([&] {
-      clear_way({.begin = static_cast<std::uintptr_t>(begin), .end = static_cast<std::uintptr_t>(end)}, how, window);
-    });
+    touch({.begin = static_cast<std::uintptr_t>(begin), .end = static_cast<std::uintptr_t>(end)}, how, window);
 }
 
 void ferry_v1_touch_text(const char* text) noexcept {
@@ -90,15 +93,13 @@ void ferry_v1_touch_text(const char* text) noexcept {
 }
 
 void ferry_v1_discard_block(void* block, const void* deallocator) noexcept {
-  if (block != nullptr && has_obstacles())
-    assist([&] {
-      const bool can_measure = is_standard_allocation(deallocator);
-      if (LazyTransfers* lazy = can_measure ? nullptr : LazyTransfers::if_pending())
-        lazy->sync();
-      const HostRange host = HostRange::at(block, can_measure ? malloc_usable_size(block) : 1);
-      if (host.size() != 0 && !Windows::of_this_thread().allows(host, Touch::dispose, spare_window))
-        clear_way(host, Touch::dispose, spare_window);
-    });
+  if (block == nullptr || !has_obstacles())
+    return;
+  const bool can_measure = is_standard_allocation(deallocator);
+  if (!can_measure)
+    ferry_v1_sync();
+  if (const std::size_t size = can_measure ? malloc_usable_size(block) : 1; size != 0)
+    touch(HostRange::at(block, size), Touch::dispose, spare_window);
 }
 
 void ferry_v1_observe(const void* address, std::uint64_t value) noexcept {

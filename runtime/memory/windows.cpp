@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -80,12 +79,6 @@ void Windows::forget_other_threads() {
     own_windows->next_ = nullptr;
 }
 
-bool Windows::allows(HostRange host, abi::Touch how, std::uint32_t number) {
-  abi::Window& window = windows_.at(position_of(how, number));
-  return std::cmp_greater_equal(host.begin, window.begin) &&
-         std::cmp_less_equal(host.end, std::atomic_ref(window.end).load(std::memory_order_relaxed));
-}
-
 HostRange Windows::open(HostRange host, abi::Touch how, std::uint32_t number, HostRange limit) {
   const std::scoped_lock lock(mutex_);
   if (staged_sets != nullptr) {
@@ -95,6 +88,7 @@ HostRange Windows::open(HostRange host, abi::Touch how, std::uint32_t number, Ho
     limit = limit.within(obstacles.gap_around(host));
   }
   are_open_ = true;
+  opened_near(host, how) = {.range = limit, .closings = closings_};
   windows_.at(position_of(how, number)) = {.begin =
                                                limit.begin == 0 ? INT64_MIN : static_cast<std::int64_t>(limit.begin),
                                            .end = static_cast<std::int64_t>(limit.end)};
@@ -107,10 +101,11 @@ void Windows::close() {
 }
 
 void Windows::close_locked() {
-  // The thread may be reading them, so each closes in one store.
-  if (std::exchange(are_open_, false))
-    for (abi::Window& window : windows_)
-      std::atomic_ref(window.end).store(0, std::memory_order_relaxed);
+  if (!std::exchange(are_open_, false))
+    return;
+  ++closings_;
+  for (abi::Window& window : windows_) // The thread may be reading them, so each closes in one store.
+    std::atomic_ref(window.end).store(0, std::memory_order_relaxed);
 }
 
 } // namespace ferry::runtime

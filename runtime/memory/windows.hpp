@@ -1,11 +1,12 @@
 // The ranges of addresses that a thread's guarded code may touch without a call (see ferry/abi/lazy.hpp).
 #pragma once
 
-#include "core/range_set.hpp"
+#include "host/pages.hpp"
 
 #include <ferry/abi/lazy.hpp>
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <mutex>
 
@@ -28,13 +29,28 @@ public:
   static void forget_other_threads();
 
   [[nodiscard]] const abi::Window* data() const { return windows_.data(); }
-  bool allows(HostRange host, abi::Touch how, std::uint32_t number);
+  /// Whether a window that was opened near the range, for any check, still allows the touch. It is quick, for checks
+  /// that go to and fro among staged arrays. Now and then it says no, so that one which has moved on gets a new window.
+  bool has_allowed(HostRange host, abi::Touch how) {
+    const Opened& known = opened_near(host, how);
+    return known.closings == closings_.load(std::memory_order_relaxed) && known.range.contains(host) &&
+           ++hits_ % 64 != 0;
+  }
   /// Opens the widest window around `host` within `limit`, and returns it. Empty if staged data is in the way.
   HostRange open(HostRange host, abi::Touch how, std::uint32_t number, HostRange limit);
   /// When the thread's shelves have grown.
   void close();
 
 private:
+  struct Opened {
+    HostRange range;
+    std::uint64_t closings = 0; ///< As many as there had been.
+  };
+
+  Opened& opened_near(HostRange host, abi::Touch how) {
+    auto& by_page = opened_[abi::window_kind(how)];
+    return by_page[host.begin / page_size % by_page.size()];
+  }
   static void end(void* windows);
   void close_locked();
 
@@ -42,6 +58,9 @@ private:
   /// Any one thread's lock is enough to read the staged sets. A change takes them all.
   std::mutex mutex_;
   bool are_open_ = false;
+  std::atomic<std::uint64_t> closings_ = 1;
+  unsigned hits_ = 0;
+  std::array<std::array<Opened, 512>, abi::window_kinds> opened_;
   Windows* next_ = nullptr; ///< Another thread's.
 };
 
