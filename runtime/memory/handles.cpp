@@ -91,8 +91,10 @@ abi::Staging* stage(const abi::Site& site, Device& device, const void* root) {
           device, {.host = group.host, .writes = group.written, .label = {.name = &group.first->name, .site = &call}},
           group.alignment));
     for (Resident* resident : staging->residents)
-      if (resident->holders == 1)
+      if (resident->holders == 1) {
         resident->start_filling();
+        immortal<Residency>().take_from_host(*resident); // The copy is under way meanwhile.
+      }
     return staging.release();
   });
 }

@@ -126,10 +126,8 @@ Resident& Residency::hold(Device& device, const Claim& claim, std::uint64_t alig
   // checker reads all memory.
   if (watched_.insert(&device).second)
     run_before_exit([this, &device] { evacuate(device); });
-  Resident& added = add(Mirror(device, claim.host, alignment, claim.label),
-                        claim.writes ? Resident::Kind::writable : Resident::Kind::read_only);
-  announce(claim.host);
-  return added;
+  return add(Mirror(device, claim.host, alignment, claim.label),
+             claim.writes ? Resident::Kind::writable : Resident::Kind::read_only);
 }
 
 Resident& Residency::hold(Mirror place, Resident::Kind kind) {
@@ -159,17 +157,20 @@ void Residency::announce(HostRange host) {
   });
 }
 
+void Residency::take_from_host(Resident& resident) {
+  const std::scoped_lock lock(mutex_);
+  resident.access = resident.usual_access();
+  announce(resident.mirror.host());
+}
+
 void Residency::prepare(Resident& resident) {
   if (!resident.has_host_copy())
     return;
   if (resident.fence.is_breached(false)) [[unlikely]]
     hand_to_host(resident, HostAccess::write); // A program that catches the error goes on with what the host wrote.
   resident.report_stray_write();
-  if (resident.is_with_host()) [[unlikely]] {
-    const std::scoped_lock lock(mutex_);
-    resident.access = resident.usual_access();
-    announce(resident.mirror.host());
-  }
+  if (resident.is_with_host()) [[unlikely]]
+    take_from_host(resident);
   if (!resident.is_filled.load(std::memory_order_acquire)) [[unlikely]]
     resident.fill();
 }

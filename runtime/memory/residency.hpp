@@ -39,6 +39,8 @@ public:
   /// Copies nothing.
   void drop(Resident& resident);
 
+  /// Holds the host to the rules of a staged resident's handle.
+  void take_from_host(Resident& resident);
   /// Before the device uses a resident. Fails if the host has written it past its guards.
   void prepare(Resident& resident);
   /// Before the device writes it.

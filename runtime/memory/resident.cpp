@@ -12,9 +12,11 @@ Resident::Resident(Mirror place, Kind held_as)
       fence(mirror.host(), [this] { return complaint(); }) {}
 
 std::string Resident::complaint() const {
-  return text("ferry: ", location(*mirror.label.site), ": the host ", is_exclusive() ? "read, wrote" : "wrote",
-              " or freed '", mirror.label.spell(), "' while ", holder_name(), " held it on ", mirror.device().name(),
-              ": release the handle first");
+  // Each `preload` makes one, and `text` would take longer than all the rest.
+  const abi::CallSite& site = *mirror.label.site;
+  return "ferry: " + site.file + ":" + std::to_string(site.line) + ": the host " +
+         (is_exclusive() ? "read, wrote" : "wrote") + " or freed '" + mirror.label.spell() + "' while " +
+         holder_name() + " held it on " + mirror.device().name() + ": release the handle first";
 }
 
 const char* Resident::holder_name() const {
