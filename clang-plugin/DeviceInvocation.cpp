@@ -51,7 +51,8 @@ static void setLanguage(LangOptions &Language, FloatingPoint FP) {
   Language.NoSanitizeFiles.clear();
   Language.setStrictFlexArraysLevel(LangOptions::StrictFlexArraysLevelKind::IncompleteOnly);
 
-  Language.LongDoubleSize = 64; // As on GPUs.
+  if (Language.LongDoubleSize == 0)
+    Language.LongDoubleSize = 80; // The host's, and not a GPU's, so that constants and layouts agree.
   Language.MathErrno = Language.RoundingMath = false;
   Language.FastMath = Language.UnsafeFPMath = Language.NoHonorInfs = Language.NoHonorNaNs = Language.ApproxFunc = false;
   Language.AllowFPReassoc = Language.AllowRecip = Language.NoSignedZero = FP == FloatingPoint::Algebraic;
@@ -125,6 +126,7 @@ std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &H
   auto Device = std::make_shared<CompilerInvocation>(Host);
   retarget(*Device, hostMachineOf(HostMacros.getTargetInfo()), Family);
   setLanguage(Device->getLangOpts(), Chosen.FP);
+  Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth();
   Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());
   setMacros(Device->getPreprocessorOpts(), HostMacros);
 

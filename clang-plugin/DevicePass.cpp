@@ -6,6 +6,7 @@
 #include "HostManifest.h"
 #include "Identity.h"
 #include "NamedOperations.h"
+#include "NeededFunctions.h"
 #include "RefusedSyntax.h"
 #include "SpanExtents.h"
 
@@ -33,13 +34,20 @@ StringRef familyName(abi::Family Family) {
   return Family == abi::Family::cuda ? "NVIDIA GPUs" : "AMD GPUs";
 }
 
+bool DeviceUnit::hasPartnerFor(const HostKernel &K) const {
+  const auto Found = Entries.find(K.Key);
+  return Found != Entries.end() && Found->second.size() == K.Twins;
+}
+
 namespace {
 
 struct PassRequest {
   CompilerInstance &Host;
   abi::Family Family;
   const Options &Chosen;
-  std::string FerryHeaders;      ///< The folder.
+  ArrayRef<HostKernel> Wanted;
+  HostConstants &Constants;
+  Reporter &Report;
   const NeededFunctions *Needed; ///< Null to parse every body.
 };
 
@@ -65,12 +73,17 @@ public:
   DeviceConsumer(CompilerInstance &Device, const PassRequest &Request, DeviceUnit &Unit,
                  std::unique_ptr<CodeGenerator> Owned)
       : MultiplexConsumer(std::move(Owned)), Device(Device), Request(Request), Unit(Unit),
-        Generator(static_cast<CodeGenerator &>(*Consumers.front())) {}
+        Generator(static_cast<CodeGenerator &>(*Consumers.front())),
+        User(Device.getASTContext(), Request.Host.getASTContext()) {
+    auto Tracker = std::make_unique<Choices>(Device.getPreprocessor(), Request.Host.getPreprocessor(), User);
+    Chosen = Tracker.get();
+    Device.getPreprocessor().addPPCallbacks(std::move(Tracker));
+  }
 
   bool shouldSkipFunctionBody(Decl *D) override {
     const SourceManager &Sources = Device.getSourceManager();
     const SourceLocation Where = Sources.getExpansionLoc(D->getLocation());
-    return Sources.isInSystemHeader(Where) && !isFerryHeader(Sources.getFilename(Where)) &&
+    return Sources.isInSystemHeader(Where) && !User.isFerryHeader(Sources.getFilename(Where)) &&
            !Request.Needed->mayNeed(*D);
   }
 
@@ -82,7 +95,8 @@ public:
     std::vector<const FunctionDecl *> Library;
     requestLibrary(ferryNamespace(Context, {"device_library"}), Library);
     std::vector<const FunctionDecl *> Roots = Library;
-    const auto Launches = identifyLaunches(findSites(Context));
+    const std::vector<Site> Sites = findSites(Context);
+    const auto Launches = identifyLaunches(Sites);
     for (const auto &[Key, Group] : Launches)
       for (const Launch &L : Group) {
         Unit.Entries[Key].push_back({.Root = &Layouts.rootOf(L)});
@@ -93,7 +107,9 @@ public:
     if (Context.getDiagnostics().hasErrorOccurred() || reachesSkippedFunction(Roots))
       return;
 
-    markRefusedSyntax(Generator, Context);
+    if (llvm::all_of(Request.Wanted, [&](const HostKernel &K) { return Unit.hasPartnerFor(K); }))
+      Request.Constants.compare(Sites, User, *Chosen, familyName(Request.Family), Request.Report);
+    markRefusedSyntax(Generator, User);
     markSpanExtents(Generator, Context);
     for (const auto &[Key, Group] : Launches)
       for (const auto &[L, Entry] : llvm::zip(Group, Unit.Entries[Key])) {
@@ -139,15 +155,11 @@ private:
     for (const FileRead &File : Files)
       // Debug information drops a leading "./" from some names.
       for (const StringRef Name : {StringRef(File.Name), llvm::sys::path::remove_leading_dotslash(File.Name)}) {
-        if (isFerryHeader(File.Name))
+        if (User.isFerryHeader(File.Name))
           Unit.Files.Ferry.insert(Name);
         else if (File.IsSystem)
           Unit.Files.System.insert(Name);
       }
-  }
-
-  [[nodiscard]] bool isFerryHeader(StringRef File) const {
-    return llvm::sys::path::remove_leading_dotslash(File).starts_with(Request.FerryHeaders);
   }
 
   /// The module also holds host functions, such as one around a static table, so this follows the kernels' references.
@@ -177,6 +189,8 @@ private:
   const PassRequest &Request;
   DeviceUnit &Unit;
   CodeGenerator &Generator;
+  UserCode User;
+  const Choices *Chosen; ///< The preprocessor owns it.
 };
 
 class DeviceAction : public ASTFrontendAction {
@@ -219,13 +233,6 @@ public:
   }
 };
 
-std::string ferryHeaders(ASTContext &Host) {
-  using namespace llvm::sys::path;
-  const auto *SiteTemplate = lookUp<FunctionTemplateDecl>(ferryNamespace(Host, {"detail"}), "site");
-  const StringRef File = remove_leading_dotslash(Host.getSourceManager().getFilename(SiteTemplate->getLocation()));
-  return parent_path(parent_path(File)).str() + "/";
-}
-
 std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Keeper) {
   const llvm::TimeTraceScope Timer("Ferry: parse", familyName(Request.Family));
   auto Unit = std::make_unique<DeviceUnit>();
@@ -244,12 +251,12 @@ std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Kee
 } // namespace
 
 std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, abi::Family Family, const Options &Chosen,
-                                          ArrayRef<HostKernel> Wanted, const NeededFunctions &Needed,
-                                          Reporter &Report) {
-  PassRequest Request{Host, Family, Chosen, ferryHeaders(Host.getASTContext()), &Needed};
+                                          ArrayRef<HostKernel> Wanted, HostConstants &Constants, Reporter &Report) {
+  const NeededFunctions Needed(Constants.ofKernels());
+  PassRequest Request{Host, Family, Chosen, Wanted, Constants, Report, &Needed};
   ErrorKeeper Keeper;
   std::unique_ptr<DeviceUnit> Unit = runOnce(Request, Keeper);
-  const auto LacksPartner = [&](const HostKernel &K) { return Unit->Entries[K.Key].size() != K.Twins; };
+  const auto LacksPartner = [&](const HostKernel &K) { return !Unit->hasPartnerFor(K); };
   if (!Unit->Module || llvm::any_of(Wanted, LacksPartner)) {
     Request.Needed = nullptr;
     Keeper = ErrorKeeper();

@@ -1,8 +1,8 @@
 // Compiles the source again, for one family of devices, inside the host's compiler process.
 #pragma once
 
+#include "Constants.h"
 #include "LayoutBuilder.h"
-#include "NeededFunctions.h"
 #include "Options.h"
 
 #include "llvm/IR/LLVMContext.h"
@@ -15,6 +15,8 @@ class CompilerInstance;
 }
 
 namespace ferry {
+
+struct HostKernel;
 
 struct DeviceEntry {
   std::string Thread, Body; ///< The names of functions in the module.
@@ -30,13 +32,13 @@ struct DeviceUnit {
   std::map<std::string, std::vector<DeviceEntry>> Entries; ///< By the keys of `identifyLaunches`.
   /// A copy of NVIDIA's module, made over for the CPU device, if nothing in the source could tell the two apart.
   std::unique_ptr<llvm::Module> ForCpu;
+
+  [[nodiscard]] bool hasPartnerFor(const HostKernel &K) const;
 };
 
-struct HostKernel;
-
-/// Null after errors, which it reports. Otherwise each of `Wanted` has its entry.
+/// Null after errors, which it reports. Otherwise each of `Wanted` has its entry, and the constants agree.
 std::unique_ptr<DeviceUnit> runDevicePass(clang::CompilerInstance &Host, abi::Family Family, const Options &Chosen,
-                                          llvm::ArrayRef<HostKernel> Wanted, const NeededFunctions &Needed,
+                                          llvm::ArrayRef<HostKernel> Wanted, HostConstants &Constants,
                                           Reporter &Report);
 
 llvm::StringRef familyName(abi::Family Family);

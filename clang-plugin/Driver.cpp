@@ -1,9 +1,9 @@
 #include "Driver.h"
 
 #include "Analysis/Analyze.h"
+#include "BackEnd.h"
 #include "Borrow/BorrowCheck.h"
 #include "Dependencies.h"
-#include "Device/Image.h"
 #include "Device/Lower.h"
 #include "Device/SourceLines.h"
 #include "DeviceInvocation.h"
@@ -20,6 +20,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfo.h"
+#include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/TimeProfiler.h"
@@ -47,7 +48,7 @@ public:
       checkBorrows(Host.getASTContext(), Sites, Layouts, Chosen.Remarks, Report);
     if (!Manifest.kernels().empty()) {
       checkInput(Manifest.kernels().front().FirstLaunch);
-      const NeededFunctions Needed(Sites);
+      HostConstants Constants(Sites, Host.getASTContext());
       if (Chosen.Fuses && !OnlyChecking)
         ToFuse = {.Sites = Manifest.sites(), .Runs = findSequences(Sites)};
       llvm::SmallSetVector<abi::Family, 4> Families;
@@ -56,7 +57,7 @@ public:
       // Stopping at the first family with errors keeps them from being told once for each.
       for (const abi::Family Family : Families)
         if (!Report.failed())
-          compileFor(Family, Manifest, Needed);
+          compileFor(Family, Manifest, Constants);
       if (Report.failed() && Host.getPreprocessor().isMacroDefined("_GLIBCXX_DEBUG"))
         Report.error(Message::DebugContainers, Manifest.kernels().front().FirstLaunch, {});
     }
@@ -145,14 +146,16 @@ private:
     return Kernels;
   }
 
-  void compileFor(abi::Family Family, HostManifest &Manifest, const NeededFunctions &Needed) {
-    if (Family == abi::Family::cpu && Shared)
-      return compileModule(*Shared, *Shared->ForCpu, Family, Manifest);
-    std::unique_ptr<DeviceUnit> Unit = runDevicePass(Host, Family, Chosen, Manifest.kernels(), Needed, Report);
+  void compileFor(abi::Family Family, HostManifest &Manifest, HostConstants &Constants) {
+    const bool IsShared = Family == abi::Family::cpu && Shared;
+    std::unique_ptr<DeviceUnit> Unit =
+        IsShared ? std::move(Shared) : runDevicePass(Host, Family, Chosen, Manifest.kernels(), Constants, Report);
     if (!Unit)
       return;
-    compileModule(*Unit, *Unit->Module, Family, Manifest);
-    if (Unit->ForCpu)
+    compileModule(*Unit, IsShared ? *Unit->ForCpu : *Unit->Module, Family, Manifest);
+    if (Report.failed())
+      llvm::BuryPointer(std::move(Unit)); // A back end may have left it in any state.
+    else if (Unit->ForCpu)
       Shared = std::move(Unit);
   }
 
@@ -176,20 +179,43 @@ private:
       placeSourceFiles(M, Host.getCodeGenOpts().DebugCompilationDir, [&](StringRef Path) { return debugPath(Path); });
     Manifest.addTarget(Family, Kernels, lowerKernels(M, Kernels, Family, ToFuse));
     for (const Architecture &Arch : Chosen.Architectures)
-      if (llvm::Error Failure = Arch.Family == Family ? addImages(M, Arch) : llvm::Error::success())
+      if (llvm::Error Failure =
+              Arch.Family == Family && !Report.failed() ? addImages(M, Arch, Manifest) : llvm::Error::success())
         Report.error(Message::Toolchain, {}, {}, Arch.Name, llvm::toString(std::move(Failure)));
   }
 
-  llvm::Error addImages(const llvm::Module &Lowered, const Architecture &Arch) {
+  /// A fused entry counts among those of its last kernel.
+  [[nodiscard]] std::vector<std::vector<std::string>> entriesOfEachKernel(const HostManifest &Manifest) const {
+    std::vector<std::vector<std::string>> Entries;
+    for (uint32_t Number = 0; Number < Manifest.kernels().size(); ++Number)
+      Entries.push_back(
+          {abi::kernel_symbol(Number, abi::Variant::general), abi::kernel_symbol(Number, abi::Variant::tuned)});
+    for (const auto &[Number, Run] : llvm::enumerate(ToFuse.Runs)) {
+      const auto Parts = llvm::map_range(Run, [&](uint32_t Call) { return Manifest.sites()[Call].plan; });
+      Entries[*llvm::max_element(Parts)].push_back(abi::fusion_symbol(Number));
+    }
+    return Entries;
+  }
+
+  /// Reports a failure that a kernel causes, and returns any other.
+  llvm::Error addImages(const llvm::Module &Lowered, const Architecture &Arch, const HostManifest &Manifest) {
     const llvm::TimeTraceScope Timer("Ferry: image", Arch.Name);
     const ImageOptions Settings{.Host = hostMachineOf(Host.getTarget()),
                                 .MathLibraries = Chosen.MathLibraries,
                                 .RunPtxas = Chosen.RunsPtxas,
                                 .BatchChecks = Chosen.BatchesChecks,
                                 .KeepIR = !Chosen.KeepDirectory.empty()};
-    Expected<CompiledImages> Compiled = compileImages(Lowered, Arch, Settings);
-    if (!Compiled)
-      return Compiled.takeError();
+    BackEnd Compiler(Host.getDiagnostics(), Arch, Settings);
+    Expected<CompiledImages> Compiled = Compiler.compile(Lowered);
+    if (!Compiled) {
+      const std::optional<size_t> Culprit = Compiler.blame(Lowered, entriesOfEachKernel(Manifest));
+      if (!Culprit)
+        return Compiled.takeError();
+      const HostKernel &K = Manifest.kernels()[*Culprit];
+      Report.error(Message::BackEndFailure, K.Definition, launchedAt(K.FirstLaunch), K.Outline.Plan.name, Arch.Name,
+                   llvm::toString(Compiled.takeError()));
+      return llvm::Error::success();
+    }
     for (const Image &Built : Compiled->Images) {
       Images += packImage(Built, Arch, Settings.Host, remapped(Input.getFile()));
       if (llvm::Error Failure = keep(Arch, Built.Extension, Built.Bytes))

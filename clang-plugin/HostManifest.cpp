@@ -86,6 +86,7 @@ uint32_t HostManifest::addKernel(const Site &S) {
   const FunctionDecl &Callee = *L.callee()->getDefinition();
   HostKernel &K = Kernels.emplace_back();
   K.FirstLaunch = S.location();
+  K.Definition = Callee.getLocation();
   noteShape(S, K.Outline);
   K.Outline.HostRoot = &Layouts.rootOf(L);
   K.Outline.Plan.name = kernelName(Callee);

@@ -13,7 +13,7 @@ namespace ferry {
 struct HostKernel {
   std::string Key;
   size_t Twin = 0, Twins = 1; ///< Its place among the launches that share the key.
-  clang::SourceLocation FirstLaunch;
+  clang::SourceLocation FirstLaunch, Definition;
   Kernel Outline;
 };
 

@@ -2,9 +2,12 @@
 
 #include "Reporter.h"
 
+#include "clang/AST/CXXInheritance.h"
 #include "clang/AST/RecordLayout.h"
+#include "clang/AST/VTableBuilder.h"
 #include "clang/Sema/Sema.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StableHashing.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -33,6 +36,45 @@ static bool isStd(const CXXRecordDecl &Class, std::initializer_list<StringRef> N
 
 static QualType firstTemplateArgument(const CXXRecordDecl &Class) {
   return cast<ClassTemplateSpecializationDecl>(Class).getTemplateArgs()[0].getAsType();
+}
+
+static void addNamedClasses(ArrayRef<TemplateArgument> Arguments, llvm::SetVector<const CXXRecordDecl *> &Named) {
+  for (const TemplateArgument &Argument : Arguments) {
+    if (Argument.getKind() == TemplateArgument::Pack)
+      addNamedClasses(Argument.pack_elements(), Named);
+    else if (Argument.getKind() == TemplateArgument::Type)
+      Named.insert(Argument.getAsType()->getAsCXXRecordDecl());
+  }
+}
+
+/// In bytes. Nothing unless `static_cast` can go from the base to the class.
+static std::optional<uint64_t> placeOfBase(const CXXRecordDecl &Base, const CXXRecordDecl &Class) {
+  CXXBasePaths Paths;
+  if (!Class.hasDefinition() || !Class.isDerivedFrom(&Base, Paths) || Paths.getDetectedVirtual() ||
+      std::next(Paths.begin()) != Paths.end())
+    return std::nullopt;
+  uint64_t Place = 0;
+  for (const CXXBasePathElement &Step : Paths.front())
+    Place += Class.getASTContext()
+                 .getASTRecordLayout(Step.Class)
+                 .getBaseClassOffset(Step.Base->getType()->getAsCXXRecordDecl())
+                 .getQuantity();
+  return Place;
+}
+
+/// The class that a base is known to be a part of, because its template arguments name it, with the base's place there.
+static std::pair<const CXXRecordDecl *, uint64_t> wholeAround(const CXXRecordDecl &Base) {
+  llvm::SetVector<const CXXRecordDecl *> Named;
+  Named.insert(&Base);
+  for (size_t Next = 0; Next < Named.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
+    if (const std::optional<uint64_t> Place = Named[Next] ? placeOfBase(Base, *Named[Next]) : std::nullopt) {
+      const auto [Whole, Further] = wholeAround(*Named[Next]);
+      return {Whole, *Place + Further};
+    }
+    if (const auto *Instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(Named[Next]))
+      addNamedClasses(Instance->getTemplateArgs().asArray(), Named);
+  }
+  return {&Base, 0};
 }
 
 LayoutBuilder::LayoutBuilder(Sema &Semantics, LayoutStore &Store)
@@ -80,6 +122,17 @@ const TypeLayout &LayoutBuilder::referenceTo(QualType Target) {
   return layoutOf(Context.getLValueReferenceType(Target));
 }
 
+void LayoutBuilder::describeTarget(QualType Target, TypeLayout &Reference) {
+  Reference.Element = &layoutOf(Target);
+  const CXXRecordDecl *Class = Target->getAsCXXRecordDecl();
+  if (!Class)
+    return;
+  if (const auto [Whole, Place] = wholeAround(*Class); Whole != Class) {
+    Reference.Derived = &layoutOf(Context.getCanonicalTagType(Whole));
+    Reference.PlaceInDerived = Place;
+  }
+}
+
 void LayoutBuilder::describe(QualType Type, TypeLayout &Layout) {
   if (Type->isReferenceType()) {
     Layout.TheKind = Kind::Reference;
@@ -91,7 +144,7 @@ void LayoutBuilder::describe(QualType Type, TypeLayout &Layout) {
     else if (Target->isIncompleteType() || !Target->isConstantSizeType())
       refuse(Layout, Refusal::RawPointer);
     else
-      Layout.Element = &layoutOf(Target);
+      describeTarget(Target, Layout);
     return;
   }
   if (Type->isIncompleteType()) {
@@ -162,7 +215,7 @@ const TypeLayout &LayoutBuilder::bitField(const FieldDecl &Field, uint64_t BitOf
 
 void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layout) {
   const ASTRecordLayout &Record = Context.getASTRecordLayout(&Class);
-  if (Record.hasOwnVFPtr()) {
+  if (Record.hasOwnVFPtr() || Record.isPrimaryBaseVirtual()) {
     TypeLayout &Table = Store.emplace_back();
     Table.Name = Layout.Name;
     Table.Size = Context.getTypeSizeInChars(Context.VoidPtrTy).getQuantity();
@@ -173,6 +226,19 @@ void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layou
     if (const CXXRecordDecl *Parent = Base.getType()->getAsCXXRecordDecl(); !Base.isVirtual() && !Parent->isEmpty())
       Layout.Fields.push_back({.Offset = static_cast<uint64_t>(Record.getBaseClassOffset(Parent).getQuantity()),
                                .Type = &layoutOf(Base.getType())});
+  for (const CXXBaseSpecifier &Base : Class.vbases()) {
+    const CXXRecordDecl *Parent = Base.getType()->getAsCXXRecordDecl();
+    TypeLayout &Link = Store.emplace_back();
+    Link.TheKind = Kind::VirtualBase;
+    Link.Slot = cast<ItaniumVTableContext>(Context.getVTableContext())
+                    ->getVirtualBaseOffsetOffset(&Class, Parent)
+                    .getQuantity();
+    Link.Element = &layoutOf(Base.getType());
+    Layout.VirtualBases.push_back(&Link);
+    if (Class.hasAttr<FinalAttr>() && !Parent->isEmpty()) // Code then goes straight to it.
+      Layout.Fields.push_back(
+          {.Offset = static_cast<uint64_t>(Record.getVBaseClassOffset(Parent).getQuantity()), .Type = Link.Element});
+  }
 
   const LambdaCapture *Capture = Class.isLambda() ? Class.captures_begin() : nullptr;
   for (const FieldDecl *Field : Class.fields()) {

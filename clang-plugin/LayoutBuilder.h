@@ -29,6 +29,7 @@ public:
 private:
   uint64_t countMembers(const TypeLayout &Layout);
   void describe(clang::QualType Type, TypeLayout &Layout);
+  void describeTarget(clang::QualType Target, TypeLayout &Reference);
   void describeClass(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
   void describeFields(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
   void describeContainer(const clang::CXXRecordDecl &Class, TypeLayout &Layout);

@@ -1,7 +1,7 @@
 // Guesses which library functions kernels reach, so that a device pass can leave the others' bodies unparsed.
 #pragma once
 
-#include "Sites.h"
+#include "Uses.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -10,7 +10,7 @@ namespace ferry {
 /// The guess is by name, and from the host's AST. A pass that finds it short is run again without it.
 class NeededFunctions {
 public:
-  explicit NeededFunctions(llvm::ArrayRef<Site> HostSites);
+  explicit NeededFunctions(const Uses &OfHostKernels);
 
   /// `D` is a function in a system header of a device pass.
   [[nodiscard]] bool mayNeed(const clang::Decl &D) const;

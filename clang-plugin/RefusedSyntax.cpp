@@ -30,7 +30,8 @@ static std::optional<Problem> problemWith(const Stmt &S, const ASTContext &Conte
     return Problem::TryBlock;
   if (isVirtualCall(S))
     return Problem::VirtualCall;
-  // On devices `long double` is `double`. That serves the standard library, but would cheat a user who chose it.
+  // Devices compute a `long double` as a `double`. That serves the standard library, but would cheat a user who chose
+  // it.
   const auto *E = dyn_cast<Expr>(&S);
   if (E && E->isPRValue() && !E->getType().isNull() && E->getType()->isSpecificBuiltinType(BuiltinType::LongDouble) &&
       !E->isValueDependent() && !E->isEvaluatable(Context))
@@ -56,6 +57,10 @@ static const Stmt *withoutExactWidening(const Stmt &Parent, const Stmt *Child) {
 static std::optional<std::pair<const Stmt *, Problem>> findRefused(const Stmt *S, const ASTContext &Context) {
   if (!S || isa<LambdaExpr, UnaryExprOrTypeTraitExpr, ConstantExpr>(S))
     return std::nullopt;
+  if (const auto *Member = dyn_cast<CXXDefaultInitExpr>(S))
+    return findRefused(Member->getExpr(), Context);
+  if (const auto *Argument = dyn_cast<CXXDefaultArgExpr>(S))
+    return findRefused(Argument->getExpr(), Context);
   if (const std::optional<Problem> Kind = problemWith(*S, Context))
     return std::pair(S, *Kind);
   for (const Stmt *Child : S->children())
@@ -64,13 +69,17 @@ static std::optional<std::pair<const Stmt *, Problem>> findRefused(const Stmt *S
   return std::nullopt;
 }
 
-void markRefusedSyntax(CodeGenerator &Generator, const ASTContext &Context) {
+void markRefusedSyntax(CodeGenerator &Generator, const UserCode &User) {
+  const ASTContext &Context = User.context();
   const SourceManager &Sources = Context.getSourceManager();
   for (llvm::Function &F : *Generator.GetModule()) {
     const Decl *Source = F.isDeclaration() ? nullptr : Generator.GetDeclForMangledName(F.getName());
-    if (!Source || !F.getSubprogram() || Sources.isInSystemHeader(Source->getLocation()))
+    if (!Source || !F.getSubprogram() || !User.contains(Source->getLocation()))
       continue;
-    const auto Refused = findRefused(Source->getBody(), Context);
+    auto Refused = findRefused(Source->getBody(), Context);
+    if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(Source); Constructor && Constructor->getDefinition())
+      for (const CXXCtorInitializer *Member : cast<CXXConstructorDecl>(Constructor->getDefinition())->inits())
+        Refused = Refused ? Refused : findRefused(Member->getInit(), Context);
     if (!Refused)
       continue;
     const PresumedLoc Where = Sources.getPresumedLoc(Refused->first->getBeginLoc());

@@ -46,6 +46,9 @@
 #include <ferry/team.hpp>
 
 #ifdef FERRY_DEVICE_PASS
+#include <ferry/device_library/bessel.hpp>
+#include <ferry/device_library/bfloat.hpp>
+#include <ferry/device_library/characters.hpp>
 #include <ferry/device_library/complex.hpp>
 #include <ferry/device_library/numbers.hpp>
 #include <ferry/device_library/services.hpp>

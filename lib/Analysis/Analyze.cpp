@@ -6,6 +6,8 @@
 #include "Analysis/Faults.h"
 #include "Analysis/Flatten.h"
 #include "Analysis/Legality.h"
+#include "Analysis/Locals.h"
+#include "Analysis/LongDouble.h"
 #include "Analysis/Markers.h"
 #include "Analysis/Printf.h"
 #include "Analysis/Remarks.h"
@@ -13,6 +15,7 @@
 #include "Analysis/Teams.h"
 #include "Analysis/Unroll.h"
 #include "Analysis/Verdicts.h"
+#include "Analysis/VirtualBases.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -63,7 +66,7 @@ static void analyzeFlat(Kernel &K, Simplifier &Simplify) {
   allocateSharedMemory(K);
 
   auto Pointers = std::make_unique<PointsTo>(K);
-  while (forwardCopies(K, *Pointers)) {
+  while (markVirtualBases(K, *Pointers) || forwardCopies(K, *Pointers)) {
     for (Function *F : K.functions())
       Simplify.thoroughly(*F);
     Pointers = std::make_unique<PointsTo>(K);
@@ -77,6 +80,7 @@ static void analyzeFlat(Kernel &K, Simplifier &Simplify) {
   for (Function *F : K.functions())
     Simplify.thoroughly(*F);
   explainSubscripts(K);
+  overlayLocals(K);
   guardStack(K);
   numberFaults(K);
   proveSafety(K);
@@ -110,6 +114,7 @@ static void analyzeWithResorts(Kernel &K, Simplifier &Simplify) {
   if (unrollShortLoops(K, Simplify) && Helps())
     return;
   StartAgain();
+  K.IsLastAttempt = true;
   analyzeFlat(K, Simplify);
 }
 
@@ -121,8 +126,11 @@ static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
   if (lowerPrintf(K))
     for (Function *F : K.functions())
       Flatten.inlineCalls(*F);
-  for (Function *F : K.functions())
+  for (Function *F : K.functions()) {
+    if (narrowLongDoubles(*F))
+      Simplify.thoroughly(*F);
     hoistLocals(*F);
+  }
   checkMemberArrays(K);
   analyzeWithResorts(K, Simplify);
 }

@@ -1,5 +1,6 @@
 #include "Analysis/Binding.h"
 
+#include "Analysis/CallerLocals.h"
 #include "Analysis/Markers.h"
 #include "Analysis/Offsets.h"
 
@@ -48,11 +49,15 @@ bool isClaim(const Reach &R) { return isMarker(&R.Use.instruction(), Marker::Cla
 class Binder {
 public:
   Binder(Kernel &K, PointsTo &Pointers, Footprint &Uses)
-      : K(K), Pointers(Pointers), Uses(Uses),
+      : K(K), Pointers(Pointers), Uses(Uses), Callers(K, Pointers, Uses.reaches()),
         Offset([this](unsigned Object, Function &F) { return startOf(Object, F); }) {}
 
   void run() {
     findComparisons();
+    SmallVector<std::pair<Instruction *, PointsTo::Set>> BaseSteps;
+    for (Instruction *I : K.instructions())
+      if (isMarker(I, Marker::VirtualBase))
+        BaseSteps.emplace_back(I, Pointers.targets(I->getOperand(0)));
     K.HasUncheckedAccess =
         any_of(K.instructions(), [](const Instruction *I) { return isMarker(I, Marker::Unchecked); });
     for (Instruction *I : K.instructions())
@@ -69,10 +74,13 @@ public:
     for (const Reach &R : Uses.reaches())
       if (R.IsLaunchValue)
         replaceLoad(R);
-    for (const auto &[Select, R, Target] : Choices) {
-      IRBuilder<> Builder(Select);
-      Select->setCondition(Builder.CreateICmpEQ(Offset.from(Target.Object, *R->Use.Pointer, *Select->getFunction()),
-                                                Builder.getInt64(Target.Offset.value_or(0))));
+    for (const auto &[Step, Objects] : BaseSteps)
+      replaceBaseStep(*Step, Objects);
+    for (const auto &[Condition, Pointer, Target] : Choices) {
+      Value *Distance = Offset.from(Target.Object, *Pointer, *Condition->getFunction());
+      Condition->replaceAllUsesWith(
+          IRBuilder<>(Condition).CreateICmpEQ(Distance, fromEntrance(Target.Object, Target.Offset.value_or(0))));
+      Condition->eraseFromParent();
     }
     for (const Comparison &C : Comparisons)
       compareOffsets(C);
@@ -82,9 +90,12 @@ public:
       for (const Reach &R : Uses.reaches())
         if (!R.IsLaunchValue && isClaim(R) == OfClaims)
           bindAccess(R);
+    Callers.finish();
     for (const Reach &R : Uses.reaches())
       if (R.IsLaunchValue || isClaim(R))
         R.Use.instruction().eraseFromParent();
+    for (Instruction *Step : make_first_range(BaseSteps))
+      Step->eraseFromParent();
   }
 
 private:
@@ -117,6 +128,11 @@ private:
     return launchValue(Uses.baseOf(Object), PointerType::getUnqual(F.getContext()), F);
   }
 
+  /// Offsets count from there, since that is the address that the kernel has.
+  [[nodiscard]] Constant *fromEntrance(unsigned Object, uint64_t Byte) const {
+    return ConstantInt::get(Type::getInt64Ty(K.Body->getContext()), Byte - Pointers.object(Object).entrance());
+  }
+
   Value *readHost(const Pointee &Target, LoadInst &Load) {
     Function &F = *Load.getFunction();
     IRBuilder<> Builder(&Load);
@@ -137,17 +153,31 @@ private:
     return Builder.CreateBitOrPointerCast(Address, Load.getType());
   }
 
+  /// Replaces an instruction by a choice of results, according to where its first operand points.
+  void replaceByTarget(Instruction &I, ArrayRef<Pointee> Targets, function_ref<Value *(const Pointee &)> ResultFor) {
+    Value *Result = Targets.empty() ? Constant::getNullValue(I.getType()) : ResultFor(Targets.front());
+    for (const Pointee &Target : drop_begin(Targets, !Targets.empty())) {
+      Value *Other = ResultFor(Target);
+      // Not a constant, since the offsets of a later choice copy it.
+      auto *Condition = new FreezeInst(PoisonValue::get(Type::getInt1Ty(I.getContext())), "", I.getIterator());
+      Choices.emplace_back(Condition, &I.getOperandUse(0), Target);
+      Result = SelectInst::Create(Condition, Other, Result, "", I.getIterator());
+    }
+    I.replaceAllUsesWith(Result);
+  }
+
   void replaceLoad(const Reach &R) {
     auto &Load = cast<LoadInst>(R.Use.instruction());
-    Value *Result = readHost(R.Targets.front(), Load);
-    for (const Pointee &Target : drop_begin(R.Targets)) {
-      Value *Other = readHost(Target, Load);
-      auto *Select =
-          SelectInst::Create(ConstantInt::getFalse(Load.getContext()), Other, Result, "", Load.getIterator());
-      Choices.emplace_back(Select, &R, Target);
-      Result = Select;
-    }
-    Load.replaceAllUsesWith(Result);
+    replaceByTarget(Load, R.Targets, [&](const Pointee &Target) { return readHost(Target, Load); });
+  }
+
+  void replaceBaseStep(Instruction &Step, PointsTo::Set Objects) {
+    const auto BaseOf = [&](const Pointee &Object) {
+      return Pointers.virtualBase(Object, static_cast<int64_t>(constantArgument(&Step, 1)));
+    };
+    erase_if(Objects, [&](const Pointee &Object) { return Object.PastEnd || !BaseOf(Object); });
+    replaceByTarget(Step, Objects,
+                    [&](const Pointee &Object) { return startOf(BaseOf(Object).value_or(0), *Step.getFunction()); });
   }
 
   static std::array<Value *, 2> comparedPointers(Instruction &I) {
@@ -167,6 +197,8 @@ private:
     for (const auto &[Side, Targets] : enumerate(std::array{&First, &Second}))
       for (const Pointee &Target : *Targets) {
         const MemoryObject &Object = Pointers.object(Target.Object);
+        if (Object.isVirtualBase())
+          return; // No host object holds its address, but the launch value that stands for that compares as it would.
         C.IsAlone[Side] &= Target.Object == Targets->front().Object;
         IsTable[Side] |= Object.is(ObjectKind::Constant);
         MayBeTable[Side] |= Object.Type && Object.IsConst && !Object.ByValue;
@@ -191,7 +223,7 @@ private:
       if (First.empty() || Second.empty())
         continue;
       const unsigned Object = First.front().Object;
-      if ((Pointers.object(Object).Type || isOwnLocal(Object, *I->getFunction())) &&
+      if ((Pointers.object(Object).Type || Callers.isOwn(Pointers.object(Object).Base, *I->getFunction())) &&
           all_of(concat<const Pointee>(First, Second), [&](const Pointee &P) { return P.Object == Object; }))
         Comparisons.push_back({.I = I, .Object = Object});
       else
@@ -224,7 +256,8 @@ private:
                         ? bytesOf(Uses.leafOf(Object), Builder)
                         : Builder.getInt64(Pointers.object(Object).Type->Size);
       Value *OnHost = Builder.CreateAdd(startOnHost(Object, F), Distance);
-      Address = IsAlone ? OnHost : Builder.CreateSelect(Builder.CreateICmpULE(Distance, Size), OnHost, Address);
+      Value *IsWithin = Builder.CreateICmpULE(Builder.CreateSub(Distance, fromEntrance(Object, 0)), Size);
+      Address = IsAlone ? OnHost : Builder.CreateSelect(IsWithin, OnHost, Address);
     }
     return Address;
   }
@@ -253,12 +286,6 @@ private:
     Value *First = Offset.from(C.Object, Left, *C.I->getFunction());
     Value *Second = Offset.from(C.Object, Right, *C.I->getFunction());
     replaceComparison(*C.I, First, Second);
-  }
-
-  /// A recursive function has many copies of each local, and a callee does not know where its caller's lie.
-  [[nodiscard]] bool isOwnLocal(unsigned Object, const Function &F) const {
-    const auto *Local = dyn_cast_or_null<AllocaInst>(Pointers.object(Object).Base);
-    return Local && Local->getFunction() == &F && Local->isStaticAlloca() && (&F == K.Body || &F == K.Thread);
   }
 
   /// For an access within one element, the element's number: checking that also catches a byte offset that wraps.
@@ -293,7 +320,7 @@ private:
     if (Object.is(ObjectKind::Elements))
       return bytesOf(Uses.leafOf(C.Object), Builder);
     if (const auto *Local = dyn_cast<AllocaInst>(Object.Base))
-      return Builder.getInt64(Local->getAllocationSize(Layout).value_or(TypeSize::getZero()));
+      return Builder.getInt64(ferry::bytesOf(*Local));
     return Builder.getInt64(Layout.getTypeAllocSize(cast<GlobalVariable>(Object.Base)->getValueType()));
   }
 
@@ -317,14 +344,13 @@ private:
     return marker(Marker::InBlock, Uses.copyOf(W), Pointer, F);
   }
 
-  /// Returns false if the access may also reach a local whose bounds are unknown here.
+  /// Returns false if the access may also reach a variable of a caller.
   bool findCandidates(const Reach &R, SmallVectorImpl<Candidate> &Candidates) {
     bool Complete = true;
     for (const Pointee &Target : R.Targets) {
       const MemoryObject &Object = Pointers.object(Target.Object);
       const Candidate C{.Object = Target.Object, .Part = Uses.windowOf(R.Use, Target)};
-      if (Object.is(ObjectKind::Local) && !isOwnLocal(Target.Object, *R.Use.instruction().getFunction()) &&
-          getUnderlyingObject(*R.Use.Pointer, 0) != Object.Base)
+      if (Callers.isElsewhere(R.Use, Target))
         Complete = false;
       else if (!Object.is(ObjectKind::Null) && (C.Part || !Object.is(ObjectKind::Host)) && !is_contained(Candidates, C))
         Candidates.push_back(C);
@@ -386,21 +412,22 @@ private:
   void bindAccess(const Reach &R) {
     Instruction &I = R.Use.instruction();
     SmallVector<Candidate, 2> Candidates;
-    const bool Checkable = findCandidates(R, Candidates);
+    const bool IsComplete = findCandidates(R, Candidates);
     IRBuilder<InstSimplifyFolder> Builder(I.getContext(), InstSimplifyFolder(I.getDataLayout()));
     Builder.SetInsertPoint(&I);
     Value *Size = Builder.CreateZExt(R.Use.Size, Builder.getInt64Ty());
     Value *Original = *R.Use.Pointer;
-    const bool AllTranslated = Checkable && all_of(Candidates, [](const Candidate &C) { return C.Part; });
+    const bool AllTranslated = IsComplete && all_of(Candidates, [](const Candidate &C) { return C.Part; });
+    const bool IsSingle = IsComplete && Candidates.size() == 1;
 
     Value *Address = AllTranslated ? nullptr : Original;
-    Value *Inside = Builder.getFalse();
+    Value *Inside = IsComplete ? Builder.getFalse() : Callers.isInside(R, Size, Builder);
     SmallVector<std::pair<Value *, Value *>, 2> Placings;
     for (const Candidate &C : Candidates) {
       Value *Start = Builder.CreateSub(Offset.from(C.Object, Original, *I.getFunction()),
-                                       Builder.getInt64(C.Part ? C.Part->Begin : 0));
+                                       fromEntrance(C.Object, C.Part ? C.Part->Begin : 0));
       Value *Hit = isInside(R.Use, C, Start, Size, Builder);
-      Placings.emplace_back(Start, Checkable && Candidates.size() == 1 ? Builder.getTrue() : Hit);
+      Placings.emplace_back(Start, IsSingle ? Builder.getTrue() : Hit);
       Inside = Builder.CreateOr(Inside, Hit);
       if (C.Part) {
         Value *Translated = Builder.CreatePtrAdd(startOfWindow(*C.Part, R.Use), Start);
@@ -409,9 +436,8 @@ private:
     }
     if (Address)
       R.Use.Pointer->set(Address);
-    if (Checkable)
-      Fault{.Kind = abi::FaultKind::address, .Leaf = Candidates.size() == 1 ? leafOf(Candidates.front()) : abi::none}
-          .createIf(Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
+    Fault{.Kind = abi::FaultKind::address, .Leaf = IsSingle ? leafOf(Candidates.front()) : abi::none}.createIf(
+        Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
     for (const auto &[C, Placing] : zip(Candidates, Placings))
       announce(R, C, Placing.first, Size, Placing.second);
   }
@@ -419,12 +445,13 @@ private:
   Kernel &K;
   PointsTo &Pointers;
   Footprint &Uses;
+  CallerLocals Callers;
   Offsets Offset;
   std::vector<Comparison> Comparisons;
   std::vector<Crossing> Crossings;
   DenseMap<unsigned, Claimed> Claims;
   DenseMap<std::tuple<Function *, Type *, unsigned>, Value *> Markers;
-  std::vector<std::tuple<SelectInst *, const Reach *, Pointee>> Choices;
+  std::vector<std::tuple<Instruction *, const Use *, Pointee>> Choices;
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "Analysis/Faults.h"
 
 #include "Analysis/Markers.h"
+#include "Analysis/Offsets.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -111,14 +112,49 @@ static void guardDivision(Instruction &Division) {
   Fault{.Kind = FaultKind::division}.createIf(Integer->isVectorTy() ? Builder.CreateOrReduce(Bad) : Bad, &Division);
 }
 
+static bool hasDetails(const Fault &Found) {
+  using namespace PatternMatch;
+  return !match(Found.First, m_Zero()) || !match(Found.Second, m_Zero());
+}
+
+/// If only a failed `subscript < size` leads to a fault, the two become its details.
+static void takeDetailsFromGuard(CallInst &Call) {
+  using namespace PatternMatch;
+  Fault Found = Fault::of(Call);
+  const BasicBlock *Guard = Call.getParent()->getSinglePredecessor();
+  Value *Condition = nullptr;
+  BasicBlock *IfTrue = nullptr;
+  BasicBlock *IfFalse = nullptr;
+  if (hasDetails(Found) || !Guard || constantText(Found.Text).contains("&&") ||
+      !match(Guard->getTerminator(), m_Br(m_Value(Condition), IfTrue, IfFalse)))
+    return;
+  const bool FailsIfTrue = (IfTrue == Call.getParent()) != match(Condition, m_Not(m_Value(Condition)));
+  if (!match(Condition, m_SpecificICmp(FailsIfTrue ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULT, m_Value(Found.First),
+                                       m_Value(Found.Second))))
+    return;
+  IRBuilder<> Builder(&Call);
+  Found.create(Builder);
+  Call.eraseFromParent();
+}
+
+void noteSubscripts(Function &F) {
+  if (const DISubprogram *Source = F.getSubprogram(); !Source || Source->getName() != "operator[]")
+    return;
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (isMarker(&I, Marker::Fault) && Fault::of(cast<CallInst>(I)).Kind == FaultKind::assertion)
+      takeDetailsFromGuard(cast<CallInst>(I));
+}
+
 void markFaults(Function &F) {
   const auto Snapshot = [&] { return SmallVector<WeakVH>(make_pointer_range(instructions(F))); };
   for (Value *V : Snapshot()) {
     auto *Call = dyn_cast_or_null<CallInst>(V);
     if (const std::optional<Fault> Found = Call ? faultOf(*Call) : std::nullopt) {
       IRBuilder<> Builder(Call);
-      Found->create(Builder);
+      CallInst *Marked = Found->create(Builder);
       changeToUnreachable(Call);
+      if (Found->Kind == FaultKind::subscript)
+        takeDetailsFromGuard(*Marked);
     }
   }
   removeUnreachableBlocks(F);
@@ -137,34 +173,15 @@ static bool guardsSubscript(const CallInst &Call, const SourceFiles &Files) {
 }
 
 void explainSubscripts(Kernel &K) {
-  using namespace PatternMatch;
   for (Instruction *I : K.instructions()) {
     if (!isMarker(I, Marker::Fault) || !guardsSubscript(*cast<CallInst>(I), *K.Files))
       continue;
     Fault Explained = Fault::of(*cast<CallInst>(I));
-    const BasicBlock *Guard = I->getParent()->getSinglePredecessor();
-    Value *Condition = nullptr;
-    BasicBlock *IfTrue = nullptr;
-    BasicBlock *IfFalse = nullptr;
-    CmpPredicate Predicate;
-    Value *Subscript = nullptr;
-    Value *Size = nullptr;
-    if (Guard && !constantText(Explained.Text).contains("&&") &&
-        match(Guard->getTerminator(), m_Br(m_Value(Condition), IfTrue, IfFalse))) {
-      match(Condition, m_Not(m_Value(Condition)));
-      if (match(Condition, m_ICmp(Predicate, m_Value(Subscript), m_Value(Size))) &&
-          (Predicate == CmpInst::ICMP_ULT || Predicate == CmpInst::ICMP_UGE)) {
-        Explained.Kind = FaultKind::subscript;
-        Explained.First = Subscript;
-        Explained.Second = Size;
-        if (isMarker(Size, Marker::Value))
-          if (const abi::Value &Record = K.Values[constantArgument(Size, 0)].Record;
-              Record.kind == abi::ValueKind::count)
-            Explained.Leaf = Record.source;
-      }
-    }
-    if (match(Explained.First, m_Zero()) && match(Explained.Second, m_Zero()))
-      Explained.Kind = FaultKind::address; // There is no single comparison to take the numbers from.
+    Explained.Kind = hasDetails(Explained) ? FaultKind::subscript : FaultKind::address;
+    if (isMarker(Explained.Second, Marker::Value))
+      if (const abi::Value &Record = K.Values[constantArgument(Explained.Second, 0)].Record;
+          Record.kind == abi::ValueKind::count)
+        Explained.Leaf = Record.source;
     IRBuilder<> Builder(I);
     Explained.create(Builder);
     I->eraseFromParent();
@@ -179,7 +196,7 @@ void guardStack(Kernel &K) {
     uint64_t Frame = 0;
     for (const Instruction &Other : Call->getCalledFunction()->getEntryBlock())
       if (const auto *Local = dyn_cast<AllocaInst>(&Other))
-        Frame += Local->getAllocationSize(I->getDataLayout()).value_or(TypeSize::getZero());
+        Frame += bytesOf(*Local);
 
     // The optimiser may inline a few levels into one frame. The runtime leaves room for spilled registers.
     constexpr uint64_t FramesAhead = 2;

@@ -10,6 +10,10 @@ namespace ferry {
 /// Replaces `throw`, failed assertions, traps and `abort` by faults, and guards integer division.
 void markFaults(llvm::Function &F);
 
+/// Gives the assertions of an `operator[]` their subscript and size. Call it before the function is inlined anywhere:
+/// a comparison that must fail there is folded away.
+void noteSubscripts(llvm::Function &F);
+
 /// Recognises the faults that guard a subscript, and has them report the subscript, the size and the array.
 void explainSubscripts(Kernel &K);
 

@@ -1,5 +1,6 @@
 #include "Analysis/Flatten.h"
 
+#include "Analysis/Faults.h"
 #include "Analysis/Markers.h"
 #include "Analysis/Prepare.h"
 
@@ -77,6 +78,8 @@ bool Flattener::inlineCalls(Function &F) {
     // From the end, so that each split of a block moves few instructions.
     for (Value *V : reverse(Calls)) {
       auto *Call = cast_or_null<CallInst>(V);
+      if (Call)
+        useDeviceLibrary(*Call); // It may have been a call through a pointer until now.
       Function *Callee = Call ? Call->getCalledFunction() : nullptr;
       if (!Callee || Callee->isDeclaration())
         continue;
@@ -112,6 +115,7 @@ Flattener::State Flattener::visit(Function &F) {
   ++Depth;
   inlineCalls(F);
   --Depth;
+  noteSubscripts(F);
   const bool Stays = States[&F] == State::Recursive || isTrusted(F) || F.hasFnAttribute(BodyAttribute);
   return States[&F] = Stays ? State::Outlined : State::Inlinable;
 }

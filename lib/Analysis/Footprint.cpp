@@ -11,12 +11,17 @@ using ObjectKind = MemoryObject::Kind;
 using TypeKind = TypeLayout::Kind;
 
 Footprint::Footprint(Kernel &K, PointsTo &Pointers) : K(K), Pointers(Pointers) {
-  for (Instruction *I : K.instructions())
+  for (Instruction *I : K.instructions()) {
     for (const Access &Use : accessesOf(*I)) {
       Reach &R = Reaches.emplace_back(Use, Pointers.targets(*Use.Pointer));
       erase_if(R.Targets, [](const Pointee &P) { return P.PastEnd; });
       check(R);
     }
+    if (isMarker(I, Marker::VirtualBase))
+      for (const Pointee &Base : Pointers.targets(I))
+        if (!hostType(Base.Object))
+          K.report(Problem::LayoutDiffers, *I, {K.spell(Pointers.object(Base.Object).Name)});
+  }
   if (!K.Findings.empty())
     return;
 
@@ -67,10 +72,13 @@ const TypeLayout *Footprint::hostType(unsigned Number) const {
     return K.HostRoot;
   const MemoryObject &Object = Pointers.object(Number);
   const TypeLayout *Parent = hostType(Object.Parent);
-  const Atom *Twin = Parent ? Parent->atomAt(Object.Via->Offset) : nullptr;
+  if (!Parent)
+    return nullptr;
+  const Atom *Twin = Object.isVirtualBase() ? Parent->virtualBaseAt(Object.Via->Offset, Object.Via->Type->Slot)
+                                            : Parent->atomAt(Object.Via->Offset);
   if (!Twin || !agree(*Twin, *Object.Via))
     return nullptr;
-  return Object.is(ObjectKind::Host) ? Twin->Type->Element : Twin->Container;
+  return Object.is(ObjectKind::Host) ? Twin->target().first : Twin->Container;
 }
 
 void Footprint::checkHostBytes(const Access &Use, const Window &Extent) {
@@ -100,6 +108,16 @@ void Footprint::check(const Reach &R) {
   const Value *Origin = getUnderlyingObject(*R.Use.Pointer, 0);
   if (R.Targets.empty() && Operator::getOpcode(Origin) == Instruction::IntToPtr)
     K.report(Problem::UnknownAddress, I);
+  const auto IsDowncast = [&](const Pointee &Target) {
+    const MemoryObject &Object = Pointers.object(Target.Object);
+    // No member is selected on the way from an empty base to the first of its derived class.
+    return Target.IsDowncast ||
+           (Object.is(ObjectKind::Host) && Object.Type->atoms().empty() && R.Use.constantSize() > Object.Type->Size);
+  };
+  if (!R.Targets.empty() && all_of(R.Targets, IsDowncast)) {
+    const MemoryObject &Base = Pointers.object(R.Targets.front().Object);
+    return K.report(Problem::Downcast, I, {K.spell(Base.Name), Base.Type->Name});
+  }
 
   for (const Pointee &Target : R.Targets) {
     const MemoryObject &Object = Pointers.object(Target.Object);
@@ -109,6 +127,8 @@ void Footprint::check(const Reach &R) {
       K.report(Problem::WriteThroughConst, I, {K.spell(Object.Name)});
     else if (R.Use.Writes && Object.is(ObjectKind::Constant) && cast<GlobalVariable>(Object.Base)->isConstant())
       K.report(Problem::WriteThroughConst, I, {demangle(Object.Base->getName())});
+    else if (Object.is(ObjectKind::Constant) && cast<GlobalVariable>(Object.Base)->isDeclaration())
+      K.report(Problem::MutableGlobal, I, {demangle(Object.Base->getName())});
   }
 }
 
@@ -203,13 +223,23 @@ abi::Name Footprint::nameOf(unsigned Number, uint64_t Begin, uint64_t End) const
 uint32_t Footprint::planObject(unsigned Number) {
   if (const auto Known = PlanObjects.find(Number); Known != PlanObjects.end())
     return Known->second;
-  abi::Object Record{.size = hostType(Number)->Size};
-  if (const MemoryObject &Object = Pointers.object(Number); Number != PointsTo::Root) {
-    Record.parent = planObject(Object.Parent);
-    Record.offset = Object.Via->Offset;
+  using enum abi::Link;
+  const MemoryObject &Object = Pointers.object(Number);
+  const uint64_t Size = hostType(Number)->Size;
+  uint32_t Last = Number == PointsTo::Root ? abi::none : planObject(Object.Parent);
+  const auto Follow = [&](abi::Link How, uint64_t Distance, uint64_t Bytes) {
+    K.Plan.objects.push_back(abi::Object::linked(Last, How, Distance, Bytes));
+    Last = K.Plan.objects.size() - 1;
+  };
+  if (Object.isVirtualBase()) {
+    Follow(part, Object.Via->Offset, sizeof(void *));
+    Follow(virtual_base, -Object.Via->Type->Slot, Size);
+  } else {
+    Follow(reference, Object.Via ? Object.Via->Offset : 0, Size - Object.entrance());
+    if (Object.entrance() != 0)
+      Follow(whole, Object.entrance(), Size);
   }
-  K.Plan.objects.push_back(Record);
-  return PlanObjects[Number] = K.Plan.objects.size() - 1;
+  return PlanObjects[Number] = Last;
 }
 
 uint32_t Footprint::leafOf(unsigned Number) {
@@ -227,9 +257,11 @@ uint32_t Footprint::leafOf(unsigned Number) {
 }
 
 abi::Value Footprint::baseOf(unsigned Number) {
-  if (Pointers.object(Number).is(ObjectKind::Host))
-    return {.kind = abi::ValueKind::identity, .source = planObject(Number)};
-  return {.kind = abi::ValueKind::address, .source = leafOf(Number)};
+  const MemoryObject &Object = Pointers.object(Number);
+  if (!Object.is(ObjectKind::Host))
+    return {.kind = abi::ValueKind::address, .source = leafOf(Number)};
+  const uint32_t Whole = planObject(Number);
+  return {.kind = abi::ValueKind::identity, .source = Object.entrance() == 0 ? Whole : K.Plan.objects[Whole].parent};
 }
 
 abi::Value Footprint::bytesOf(unsigned Number, uint64_t Begin, uint64_t End) {

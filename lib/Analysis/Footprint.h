@@ -37,7 +37,7 @@ public:
 
   /// The leaf for an `Elements` object.
   uint32_t leafOf(unsigned Number);
-  /// The launch value that stands for the start of a `Host` or `Elements` object.
+  /// The launch value that stands for the entrance of a `Host` object, or the start of an `Elements` one.
   abi::Value baseOf(unsigned Number);
   /// The launch value for some bytes of a host object, taken as they are.
   abi::Value bytesOf(unsigned Number, uint64_t Begin, uint64_t End);

@@ -43,6 +43,7 @@ struct Kernel {
   unsigned KeptWords = 0;
   bool HasUncheckedAccess = false;       ///< The summary then lacks some.
   bool FollowsOccasionalChanges = false; ///< Of a loop's variables, as in `if (wanted) ++count`.
+  bool IsLastAttempt = false;            ///< Nothing more will be tried to prove it free of races.
   bool MayRaceOnData = false; ///< With ordinary values, an address that cannot be described seems to collide.
   std::vector<Finding> Findings;
   std::vector<Remark> Remarks;

@@ -19,6 +19,8 @@ void TypeLayout::Anatomy::add(const TypeLayout &Type, Atom Place) {
   }
 
   if (Type.is(Kind::Record) || Type.is(Kind::Container)) {
+    for (const TypeLayout *Base : Type.VirtualBases)
+      VirtualBases.push_back({.Offset = Place.Offset, .Type = Base, .Path = Place.Path, .IsConst = Place.IsConst});
     for (const FieldLayout &Field : Type.Fields) {
       Atom Inner = Place;
       Inner.Offset += Field.Offset;
@@ -58,6 +60,14 @@ ArrayRef<Atom> TypeLayout::atoms() const { return anatomy().Atoms; }
 
 ArrayRef<AtomRun> TypeLayout::runs() const { return anatomy().Runs; }
 
+ArrayRef<Atom> TypeLayout::virtualBases() const { return anatomy().VirtualBases; }
+
+const Atom *TypeLayout::virtualBaseAt(uint64_t Offset, int64_t Wanted) const {
+  const auto *Found =
+      find_if(virtualBases(), [&](const Atom &A) { return A.Offset == Offset && A.Type->Slot == Wanted; });
+  return Found == virtualBases().end() ? nullptr : Found;
+}
+
 ArrayRef<Atom> TypeLayout::atomsIn(uint64_t Begin, uint64_t End) const {
   return atoms().drop_while([&](const Atom &A) { return A.end() <= Begin; }).take_while([&](const Atom &A) {
     return A.Offset < End;
@@ -69,9 +79,17 @@ const Atom *TypeLayout::atomAt(uint64_t Offset) const {
   return Found.empty() ? nullptr : &Found.front();
 }
 
+std::pair<const TypeLayout *, uint64_t> Atom::target() const {
+  // A copy of a base has lost the rest.
+  if (Type->Derived && !(Field && Field->ByValue))
+    return {Type->Derived, Type->PlaceInDerived};
+  return {Type->Element, 0};
+}
+
 bool agree(const Atom &Host, const Atom &Device) {
   if (Host.Offset != Device.Offset || Host.Path != Device.Path || Host.Type->TheKind != Device.Type->TheKind ||
-      Host.Type->Size != Device.Type->Size || Host.Type->Fingerprint != Device.Type->Fingerprint)
+      Host.Type->Size != Device.Type->Size || Host.Type->Fingerprint != Device.Type->Fingerprint ||
+      Host.target().second != Device.target().second)
     return false;
   if (!Host.Container || !Device.Container)
     return Host.Container == Device.Container;

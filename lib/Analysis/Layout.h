@@ -40,6 +40,8 @@ struct Atom {
   uint64_t ContainerOffset = 0;
 
   [[nodiscard]] uint64_t end() const;
+  /// For a reference or a virtual base: the whole object that it leads into, and to which of that object's bytes.
+  [[nodiscard]] std::pair<const TypeLayout *, uint64_t> target() const;
 };
 
 /// An array whose elements hold addresses. Each element has atoms of its own.
@@ -54,6 +56,7 @@ struct TypeLayout {
     Record,
     Container,      ///< A record that `ferry::Contiguous` knows.
     Reference,      ///< To one `Element`.
+    VirtualBase,    ///< The way from an object, through its table, to one `Element`.
     DataPointer,    ///< In a container: its first element.
     EndPointer,     ///< In a container: past its last element.
     ElementPointer, ///< In a container: any other place among its elements.
@@ -75,6 +78,12 @@ struct TypeLayout {
   bool ConstReachesElements = false; ///< True of a vector, false of a span.
   Refusal Why = Refusal::RawPointer;
 
+  /// For a reference to a base that names its derived class, as `Base<Derived>` does: that class, and the base's place.
+  const TypeLayout *Derived = nullptr;
+  uint64_t PlaceInDerived = 0;
+  std::vector<const TypeLayout *> VirtualBases; ///< Of a record.
+  int64_t Slot = 0;                             ///< For a virtual base: where the table has its offset.
+
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
   [[nodiscard]] bool isAddress() const { return !IsPlain && Fields.empty() && !is(Kind::Refused) && !is(Kind::Array); }
 
@@ -83,10 +92,13 @@ struct TypeLayout {
   [[nodiscard]] llvm::ArrayRef<Atom> atomsIn(uint64_t Begin, uint64_t End) const;
   [[nodiscard]] const Atom *atomAt(uint64_t Offset) const;
   [[nodiscard]] llvm::ArrayRef<AtomRun> runs() const;
+  /// Those of its members and bases too. Each has the offset of the pointer to its table.
+  [[nodiscard]] llvm::ArrayRef<Atom> virtualBases() const;
+  [[nodiscard]] const Atom *virtualBaseAt(uint64_t Offset, int64_t Wanted) const;
 
 private:
   struct Anatomy {
-    std::vector<Atom> Atoms;
+    std::vector<Atom> Atoms, VirtualBases;
     std::vector<AtomRun> Runs;
     void add(const TypeLayout &Type, Atom Place);
   };

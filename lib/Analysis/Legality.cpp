@@ -1,5 +1,6 @@
 #include "Analysis/Legality.h"
 
+#include "Analysis/Access.h"
 #include "Analysis/Markers.h"
 #include "Analysis/MathFunctions.h"
 
@@ -44,7 +45,6 @@ static bool isOpaque(const IntrinsicInst &Call) {
   case Intrinsic::set_rounding:
     return true;
   case Intrinsic::stackrestore:
-  case Intrinsic::vastart:
   case Intrinsic::vaend:
   case Intrinsic::vacopy:
     return false;
@@ -66,6 +66,10 @@ static void checkCall(Kernel &K, const CallInst &Call) {
     K.report(Problem::FunctionPointer, Call);
   else if (isMarker(&Call, Marker::Refused))
     K.report(static_cast<Problem>(constantArgument(&Call, 0)), Call);
+  else if (isa<VAStartInst>(Call))
+    K.report(Problem::Variadic, Call);
+  else if (Callee->getName().starts_with("__atomic_") && Callee->getName() != "__atomic_is_lock_free")
+    K.report(Problem::WideAtomic, Call);
   else if (allocates(Callee->getName()))
     K.report(Problem::Allocation, Call, {readableName(*Callee)});
   else if (Callee->isIntrinsic() ? belongsToAnotherTarget(*Callee) || isOpaque(cast<IntrinsicInst>(Call))
@@ -79,7 +83,7 @@ static void checkConstant(Kernel &K, const Constant &C, const Instruction &User,
     return;
   if (const auto *Global = dyn_cast<GlobalVariable>(&C)) {
     // An object's table of virtual functions is harmless as long as nothing calls through it.
-    if (Global->getName().starts_with("_ZTV"))
+    if (isVirtualTable(*Global))
       return;
     if (!Global->isConstant() || !Global->hasInitializer()) {
       K.report(Problem::MutableGlobal, User, {readableName(*Global)});
@@ -97,9 +101,23 @@ static bool isWideFloat(const Value *V) {
   return Scalar->isFloatingPointTy() && Scalar->getPrimitiveSizeInBits() > 64;
 }
 
+/// Back ends leave these to a library that takes a lock.
+static bool isWideAtomic(Instruction &I) {
+  if (!I.isAtomic() || isa<FenceInst>(I))
+    return false;
+  Align Alignment;
+  if (const auto *Update = dyn_cast<AtomicRMWInst>(&I))
+    Alignment = Update->getAlign();
+  else
+    Alignment = isa<AtomicCmpXchgInst>(I) ? cast<AtomicCmpXchgInst>(I).getAlign() : getLoadStoreAlignment(&I);
+  return accessesOf(I).front().constantSize() > std::min<uint64_t>(sizeof(uint64_t), Alignment.value());
+}
+
 void checkLegality(Kernel &K) {
   SmallPtrSet<const Constant *, 16> Seen;
-  for (const Instruction *I : K.instructions()) {
+  for (Instruction *I : K.instructions()) {
+    if (isWideAtomic(*I))
+      K.report(Problem::WideAtomic, *I);
     if (isWideFloat(I) || any_of(I->operand_values(), isWideFloat)) {
       K.report(Problem::WideFloat, *I);
       continue;
@@ -111,24 +129,6 @@ void checkLegality(Kernel &K) {
     for (const Value *Operand : I->operand_values())
       if (const auto *C = dyn_cast<Constant>(Operand))
         checkConstant(K, *C, *I, Seen);
-  }
-}
-
-void checkLocalSize(Kernel &K) {
-  uint64_t Total = 0;
-  const std::vector<Instruction *> Instructions = K.instructions();
-  for (const Instruction *I : Instructions) {
-    const auto *Local = dyn_cast<AllocaInst>(I);
-    if (!Local || Local->use_empty())
-      continue;
-    Total += Local->getAllocationSize(I->getDataLayout()).value_or(TypeSize::getZero());
-    if (Total > MaxLocalBytes) {
-      K.report(
-          Problem::Limit,
-          **find_if(Instructions, [&](const Instruction *User) { return is_contained(User->operand_values(), Local); }),
-          {"its local variables take more than " + std::to_string(MaxLocalBytes / 1024) + " KiB"});
-      return;
-    }
   }
 }
 

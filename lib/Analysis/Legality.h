@@ -4,13 +4,12 @@
 
 namespace ferry {
 
-/// The bytes of local variables that each device gives a thread.
-inline constexpr uint64_t MaxLocalBytes = 120 << 10;
-
 /// Reports the code in a flattened kernel that no device can run, so that no back end or linker has to.
 void checkLegality(Kernel &K);
 
-/// Reports local variables that outgrow a thread's stack. Call it once needless copies are gone.
-void checkLocalSize(Kernel &K);
+/// A class's table of virtual functions and virtual bases, or one that serves while an object is constructed.
+inline bool isVirtualTable(const llvm::GlobalValue &Global) {
+  return Global.getName().starts_with("_ZTV") || Global.getName().starts_with("_ZTC");
+}
 
 } // namespace ferry

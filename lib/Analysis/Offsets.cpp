@@ -3,6 +3,7 @@
 #include "Analysis/Markers.h"
 
 #include "llvm/Analysis/Utils/Local.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -17,6 +18,23 @@ BasicBlock::iterator afterPrologue(Function &F) {
 Value *liesWithin(Value *Start, Value *Size, Value *Limit, IRBuilderBase &Builder) {
   return Builder.CreateAnd({Builder.CreateIsNotNeg(Size), Builder.CreateIsNotNeg(Start),
                             Builder.CreateICmpSLE(Start, Builder.CreateSub(Limit, Size))});
+}
+
+Value *addressAsNumber(Value *Pointer, IRBuilderBase &Builder) {
+  return Builder.CreatePtrToInt(Builder.CreatePointerBitCastOrAddrSpaceCast(Pointer, Builder.getPtrTy()),
+                                Builder.getInt64Ty());
+}
+
+uint64_t bytesOf(const AllocaInst &Local) {
+  return Local.getAllocationSize(Local.getDataLayout()).value_or(TypeSize::getZero());
+}
+
+SmallVector<Instruction *> lifetimeMarkersOf(AllocaInst &Local) {
+  SmallVector<Instruction *> Markers;
+  for (User *U : Local.users())
+    if (auto *Marker = dyn_cast<LifetimeIntrinsic>(U))
+      Markers.push_back(Marker);
+  return Markers;
 }
 
 Value *Offsets::from(unsigned Object, Value *Pointer, Function &F) {
@@ -67,11 +85,8 @@ Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
 
   // It came through memory or a call.
   MoveAfterPointer();
-  const auto Number = [&](Value *V) {
-    return Builder.CreatePtrToInt(Builder.CreatePointerBitCastOrAddrSpaceCast(V, Builder.getPtrTy()),
-                                  Builder.getInt64Ty());
-  };
-  return Builder.CreateSub(Number(Pointer), Number(Start));
+  Value *Address = addressAsNumber(Pointer, Builder);
+  return Builder.CreateSub(Address, addressAsNumber(Start, Builder));
 }
 
 } // namespace ferry

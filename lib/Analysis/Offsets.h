@@ -31,6 +31,13 @@ private:
 /// Whether `Size` bytes from `Start` on lie within the first `Limit`.
 llvm::Value *liesWithin(llvm::Value *Start, llvm::Value *Size, llvm::Value *Limit, llvm::IRBuilderBase &Builder);
 
+/// In the address space that all pointers share.
+llvm::Value *addressAsNumber(llvm::Value *Pointer, llvm::IRBuilderBase &Builder);
+
+/// Zero if it has no fixed size.
+uint64_t bytesOf(const llvm::AllocaInst &Local);
+llvm::SmallVector<llvm::Instruction *> lifetimeMarkersOf(llvm::AllocaInst &Local);
+
 /// The first place in a function after its local variables and launch values.
 llvm::BasicBlock::iterator afterPrologue(llvm::Function &F);
 

@@ -36,7 +36,9 @@ PointsTo::PointsTo(const Kernel &K) : Layout(K.Body->getDataLayout()) {
 }
 
 void PointsTo::add(Set &Into, const Pointee &New) {
-  const auto Key = [](const Pointee &P) { return std::tie(P.Slot, P.Object, P.Anchor, P.PastEnd, P.IsUnchecked); };
+  const auto Key = [](const Pointee &P) {
+    return std::tie(P.Slot, P.Object, P.Anchor, P.PastEnd, P.IsUnchecked, P.IsDowncast);
+  };
   auto *Known = find_if(Into, [&](const Pointee &P) { return Key(P) == Key(New); });
   if (Known == Into.end()) {
     Into.push_back(New);
@@ -67,8 +69,11 @@ unsigned PointsTo::objectFor(ObjectKind Kind, const Value *Base) {
 
 unsigned PointsTo::child(unsigned Parent, const Atom &Member) {
   const bool IsReference = Member.Type->is(TypeKind::Reference);
-  const auto [Known, IsNew] = Children.try_emplace(
-      {Parent, (2 * (IsReference ? Member.Offset : Member.ContainerOffset)) + IsReference}, Objects.size());
+  const bool IsBase = Member.Type->is(TypeKind::VirtualBase); // Its slot is negative.
+  const auto [Known, IsNew] =
+      Children.try_emplace({Parent, IsReference || IsBase ? Member.Offset : Member.ContainerOffset,
+                            IsBase ? Member.Type->Slot : IsReference},
+                           Objects.size());
   if (!IsNew)
     return Known->second;
 
@@ -77,9 +82,14 @@ unsigned PointsTo::child(unsigned Parent, const Atom &Member) {
   Object.Parent = Parent;
   Object.Via = &Member;
   Object.Name = Owner.nameOf(Member);
-  if (IsReference) {
+  if (IsBase) {
     Object.TheKind = ObjectKind::Host;
     Object.Type = Member.Type->Element;
+    Object.IsConst = Owner.IsConst || Member.IsConst;
+    Object.ByValue = Owner.ByValue;
+  } else if (IsReference) {
+    Object.TheKind = ObjectKind::Host;
+    Object.Type = Member.target().first;
     Object.IsConst = Member.Type->ElementIsConst;
     Object.ByValue = Member.Field && Member.Field->ByValue;
     if (const std::optional<unsigned> Argument = Member.Field ? Member.Field->Argument : std::nullopt)
@@ -91,6 +101,13 @@ unsigned PointsTo::child(unsigned Parent, const Atom &Member) {
         Object.Type->ElementIsConst || (Object.Type->ConstReachesElements && (Owner.IsConst || Member.IsConst));
   }
   return Known->second;
+}
+
+std::optional<unsigned> PointsTo::virtualBase(const Pointee &Object, int64_t Slot) {
+  const MemoryObject &Owner = Objects[Object.Object];
+  const Atom *Base =
+      Owner.is(ObjectKind::Host) && Object.Offset ? Owner.Type->virtualBaseAt(*Object.Offset, Slot) : nullptr;
+  return Base ? std::optional(child(Object.Object, *Base)) : std::nullopt;
 }
 
 PointsTo::Set PointsTo::constantTargets(const Constant &C) {
@@ -152,10 +169,13 @@ void PointsTo::step(Pointee From, uint64_t Stride, const ConstantInt *Index, Set
     // Casts to a base class, and the pieces of a copy, reach other members by counting bytes.
     const Atom *Member = Object.Type->atomAt(From.Anchor);
     const uint64_t At = Moved.value_or(-1);
+    const bool IsInArray = Member && Member->Type->is(TypeKind::Array);
+    const bool CountsBytes = Stride == 1 && (!IsInArray || Member->Type->Element->Size > 1);
+    From.IsDowncast |= CountsBytes && Moved.value_or(0) < 0 && Object.Type->is(TypeKind::Record);
     if (At > Object.Type->Size)
       Moved.reset();
-    else if (Stride == 1 && (!Member || !Member->Type->is(TypeKind::Array) || At > Member->end() ||
-                             (At == Member->end() && Member->Type->Element->Size > 1)))
+    else if (Stride == 1 &&
+             (!IsInArray || At > Member->end() || (CountsBytes && (At == Member->end() || At < Member->Offset))))
       From.Anchor = At;
   }
   From.Offset = Moved;
@@ -177,6 +197,8 @@ PointsTo::Set PointsTo::displace(const Pointee &Start, const GEPOperator &GEP) c
       if (P.PastEnd)
         continue;
       const uint64_t Field = Layout.getStructLayout(Struct)->getElementOffset(Known->getZExtValue());
+      if (const uint64_t From = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && From < Object.Type->Size)
+        P.IsDowncast |= From + Field >= Object.Type->Size;
       if (P.Offset)
         *P.Offset += static_cast<int64_t>(Field);
       if (const uint64_t At = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && At <= Object.Type->Size)
@@ -201,8 +223,11 @@ PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size)
         if (Member.Type->isAddress() && Member.Offset >= Begin)
           Found.push_back({.Slot = Member.Offset - Begin,
                            .Object = child(Target.Object, Member),
+                           .Anchor = Member.target().second,
                            .IsUnchecked = Target.IsUnchecked,
-                           .Offset = Member.Type->is(TypeKind::Reference) ? std::optional<int64_t>(0) : std::nullopt});
+                           .Offset = Member.Type->is(TypeKind::Reference)
+                                         ? std::optional<int64_t>(Member.target().second)
+                                         : std::nullopt});
       continue;
     }
     const auto Held = Contents.find(Target.Object);
@@ -225,8 +250,7 @@ void PointsTo::write(const Value *Pointer, const Set &Stored) {
   for (const Pointee &Target : targets(Pointer)) {
     if (!Objects[Target.Object].is(ObjectKind::Local))
       continue;
-    const uint64_t Size =
-        cast<AllocaInst>(Objects[Target.Object].Base)->getAllocationSize(Layout).value_or(TypeSize::getZero());
+    const uint64_t Size = bytesOf(*cast<AllocaInst>(Objects[Target.Object].Base));
     for (Pointee P : Stored) {
       const uint64_t At = P.Slot + Target.Offset.value_or(0);
       P.Slot = P.Slot != AnySlot && Target.Offset && At < Size ? At : AnySlot;
@@ -253,6 +277,10 @@ void PointsTo::visitCall(CallInst &Call) {
       P.IsUnchecked = true;
       flow(&Call, {P});
     }
+  if (isMarker(&Call, Marker::VirtualBase))
+    for (const Pointee &P : targets(Call.getArgOperand(0)))
+      if (const std::optional<unsigned> Base = virtualBase(P, static_cast<int64_t>(constantArgument(&Call, 1))))
+        flow(&Call, {{.Object = *Base, .IsUnchecked = P.IsUnchecked, .Offset = 0}});
   const Function *Callee = Call.getCalledFunction();
   if (!Callee || Callee->isDeclaration() || isTrusted(*Callee))
     return;

@@ -14,7 +14,7 @@ namespace ferry {
 
 struct MemoryObject {
   enum class Kind : uint8_t {
-    Host,     ///< The root, or the target of a reference.
+    Host,     ///< The root, the target of a reference, or a virtual base.
     Elements, ///< What a container points to.
     Local,
     Constant,
@@ -35,6 +35,9 @@ struct MemoryObject {
   llvm::Value *Base = nullptr;
 
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
+  [[nodiscard]] bool isVirtualBase() const { return Via && Via->Type->is(TypeLayout::Kind::VirtualBase); }
+  /// The byte that its reference points to.
+  [[nodiscard]] uint64_t entrance() const { return Via ? Via->target().second : 0; }
   [[nodiscard]] abi::Name nameOf(const Atom &Member) const {
     return {.argument = Name.argument, .path = Name.path + Member.Path};
   }
@@ -47,6 +50,7 @@ struct Pointee {
   uint64_t Anchor = 0;
   bool PastEnd = false;          ///< Of an array whose elements hold addresses.
   bool IsUnchecked = false;      ///< It has come through `ferry::unchecked`.
+  bool IsDowncast = false;       ///< It has left its host object, for a class around that.
   std::optional<int64_t> Offset; ///< Unless it varies.
 };
 
@@ -62,6 +66,8 @@ public:
   [[nodiscard]] const MemoryObject &object(unsigned Number) const { return Objects[Number]; }
   /// What the address at `Member` of the host object `Parent` points to.
   unsigned child(unsigned Parent, const Atom &Member);
+  /// The virtual base that a slot of the table of a host object leads to.
+  std::optional<unsigned> virtualBase(const Pointee &Object, int64_t Slot);
 
 private:
   static constexpr uint64_t AnySlot = UINT64_MAX;
@@ -79,7 +85,7 @@ private:
 
   const llvm::DataLayout &Layout;
   std::deque<MemoryObject> Objects;
-  std::map<std::pair<unsigned, uint64_t>, unsigned> Children;
+  std::map<std::tuple<unsigned, uint64_t, int64_t>, unsigned> Children;
   llvm::DenseMap<const llvm::Value *, unsigned> ObjectsByBase;
   /// A function stands for its result.
   llvm::DenseMap<const llvm::Value *, Set> Values;

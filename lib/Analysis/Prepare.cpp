@@ -108,6 +108,25 @@ static StringRef libraryName(const CallInst &Call) {
   }
 }
 
+bool useDeviceLibrary(CallInst &Call) {
+  if (!Call.getCalledFunction() || !Call.getCalledFunction()->isDeclaration())
+    return false;
+  Function *Own = libraryFunction(*Call.getModule(), libraryName(Call));
+  if (!Own || Own->getFunctionType() != Call.getFunctionType())
+    return false;
+  Call.setCalledFunction(Own);
+  return true;
+}
+
+static void splitSincos(CallInst &Call) {
+  IRBuilder<> Builder(&Call);
+  Value *Pair = PoisonValue::get(Call.getType());
+  for (const auto &[Position, Part] : enumerate(std::array{Intrinsic::sin, Intrinsic::cos}))
+    Pair = Builder.CreateInsertValue(Pair, Builder.CreateUnaryIntrinsic(Part, Call.getArgOperand(0)), Position);
+  Call.replaceAllUsesWith(Pair);
+  Call.eraseFromParent();
+}
+
 static void prepareCall(CallInst &Call) {
   // A copy's alignment is that of a load or a store. Without it, a GPU would move single bytes.
   const unsigned Promising = isa<MemIntrinsic>(Call) ? 0 : Call.arg_size();
@@ -126,15 +145,12 @@ static void prepareCall(CallInst &Call) {
   case Intrinsic::invariant_start:
     Call.eraseFromParent();
     return;
+  case Intrinsic::sincos:
+    return splitSincos(Call);
   default:
     break;
   }
-  if (!Callee->isDeclaration())
-    return;
-  if (Function *Own = libraryFunction(*Call.getModule(), libraryName(Call));
-      Own && Own->getFunctionType() == Call.getFunctionType())
-    Call.setCalledFunction(Own);
-  else if (mathFunction(Callee->getName()))
+  if (Callee->isDeclaration() && !useDeviceLibrary(Call) && mathFunction(Callee->getName()))
     redirectResult(Call);
 }
 

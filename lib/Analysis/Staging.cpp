@@ -2,6 +2,8 @@
 
 #include "Analysis/Footprint.h"
 
+#include <set>
+
 using namespace llvm;
 
 namespace ferry {
@@ -29,13 +31,19 @@ private:
     Result.LeafContainers.push_back(Container);
   }
 
+  uint32_t addObject(uint32_t Parent, abi::Link How, uint64_t Distance, uint64_t Size) {
+    Result.Plan.objects.push_back(abi::Object::linked(Parent, How, Distance, Size));
+    return Result.Plan.objects.size() - 1;
+  }
+
   void follow(uint32_t Parent, const Atom &Reference, const abi::Name &Name) {
     const TypeLayout &Type = *Reference.Type->Element;
-    if (is_contained(Path, &Type))
-      return; // A reference back to an enclosing object.
-    const bool IsConst = Reference.Type->ElementIsConst;
-    const auto Object = static_cast<uint32_t>(Result.Plan.objects.size());
-    Result.Plan.objects.push_back({.parent = Parent, .offset = Reference.Offset, .size = Type.Size});
+    if (!is_contained(Path, &Type)) // Otherwise it leads back to an enclosing object.
+      visit(addObject(Parent, abi::Link::reference, Reference.Offset, Type.Size), Type, Reference.Type->ElementIsConst,
+            Name);
+  }
+
+  void visit(uint32_t Object, const TypeLayout &Type, bool IsConst, const abi::Name &Name) {
     if (Type.IsPlain && Path.empty()) {
       addLeaf({.name = Name, .object = Object, .element_size = Type.Size, .alignment = Type.Alignment}, IsConst,
               nullptr);
@@ -63,12 +71,23 @@ private:
         Result.Obstacle = &Member;
       }
     }
+    // A class lists all its virtual bases, and each of its bases lists some of them again.
+    for (const Atom &Base : Type.virtualBases()) {
+      const TypeLayout &Held = *Base.Type->Element;
+      const abi::Name BaseName{.argument = Name.argument, .path = Name.path + Base.Path};
+      if (!Bases.emplace(BaseName.path, &Held).second)
+        continue;
+      const uint32_t Table = addObject(Object, abi::Link::part, Base.Offset, sizeof(void *));
+      visit(addObject(Table, abi::Link::virtual_base, -Base.Type->Slot, Held.Size), Held, IsConst || Base.IsConst,
+            BaseName);
+    }
     Path.pop_back();
   }
 
   bool Mutable;
   Staging Result;
   SmallVector<const TypeLayout *> Path;
+  std::set<std::pair<std::string, const TypeLayout *>> Bases; ///< The virtual ones so far, with their objects' paths.
 };
 
 } // namespace

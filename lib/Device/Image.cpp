@@ -7,7 +7,9 @@
 #include "Device/MathLibrary.h"
 #include "Device/NarrowStores.h"
 #include "Device/SourceLines.h"
+#include "Device/Subnormals.h"
 #include "Device/Tools.h"
+#include "Device/WideConversions.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/DiagnosticHandler.h"
@@ -91,6 +93,7 @@ Error optimize(Module &M, TargetMachine &Machine, const Architecture &Arch, cons
   for (Function &F : M) {
     if (F.isDeclaration())
       continue;
+    expandWideConversions(F);
     F.removeFnAttr("frame-pointer");
     F.addFnAttr("target-cpu", Machine.getTargetCPU());
     F.addFnAttr("target-features", Machine.getTargetFeatureString());
@@ -105,6 +108,8 @@ Error optimize(Module &M, TargetMachine &Machine, const Architecture &Arch, cons
       continue;
     if (Options.BatchChecks)
       batchChecks(F);
+    if (Arch.Family == Family::cuda)
+      keepSubnormalsInAtomics(F);
     if (F.getCallingConv() == CallingConv::PTX_Kernel && abi::overlaps_launches(Arch.Name))
       awaitPreviousKernel(F);
     if (F.hasKernelCallingConv())

@@ -1,9 +1,11 @@
 #include "Device/Lower.h"
 
+#include "Analysis/Legality.h"
 #include "Analysis/Markers.h"
 #include "Device/Grid.h"
 #include "Device/Machine.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -18,6 +20,16 @@ static void keepBackEndHelpers(Module &M) {
     Helper->setLinkage(GlobalValue::ExternalLinkage);
     Helper->setVisibility(GlobalValue::HiddenVisibility);
   }
+}
+
+/// Keeps the offsets of virtual bases.
+static Constant *withoutAddresses(Constant *Table) {
+  if (!isa<ConstantAggregate>(Table))
+    return Operator::getOpcode(Table) == Instruction::IntToPtr ? Table : Constant::getNullValue(Table->getType());
+  const auto Entries = map_to_vector(Table->operands(), [](Value *V) { return withoutAddresses(cast<Constant>(V)); });
+  if (auto *Array = dyn_cast<ArrayType>(Table->getType()))
+    return ConstantArray::get(Array, Entries);
+  return ConstantStruct::get(cast<StructType>(Table->getType()), Entries);
 }
 
 static void makeAllPrivate(Module &M) {
@@ -36,8 +48,9 @@ static void makeAllPrivate(Module &M) {
   }
   // No virtual call survives the analysis, so a table need not keep its functions alive, or name a missing one.
   for (GlobalVariable &Global : M.globals())
-    if (Global.getName().starts_with("_ZTV")) {
-      Global.setInitializer(Constant::getNullValue(Global.getValueType()));
+    if (isVirtualTable(Global)) {
+      Global.setInitializer(Global.hasInitializer() ? withoutAddresses(Global.getInitializer())
+                                                    : Constant::getNullValue(Global.getValueType()));
       Global.setLinkage(GlobalValue::InternalLinkage);
     }
 }

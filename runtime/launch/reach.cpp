@@ -5,6 +5,23 @@
 #include "memory/lazy_transfers.hpp"
 
 namespace ferry::runtime {
+namespace {
+
+std::uintptr_t follow_link(const abi::Object& object, std::uintptr_t parent) {
+  switch (object.link()) {
+  case abi::Link::part:
+    return parent + object.distance();
+  case abi::Link::whole:
+    return parent - object.distance();
+  case abi::Link::virtual_base:
+    return parent + pointer_at(pointer_at(parent) - object.distance());
+  case abi::Link::reference:
+    break;
+  }
+  return pointer_at(parent + object.distance());
+}
+
+} // namespace
 
 Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
              LazyTransfers& lazy, std::pmr::memory_resource* memory)
@@ -12,7 +29,7 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
   objects.reserve(plan.objects.size());
   for (const abi::Object& object : plan.objects)
     objects.push_back(object.parent == abi::none ? reinterpret_cast<std::uintptr_t>(root)
-                                                 : pointer_at(objects[object.parent] + object.offset));
+                                                 : follow_link(object, objects[object.parent]));
 
   leaves.reserve(plan.leaves.size());
   for (const abi::Leaf& leaf : plan.leaves) {

@@ -3,7 +3,10 @@
 #include <ferry/ferry.hpp>
 
 #include <array>
+#include <atomic>
 #include <cmath>
+#include <complex>
+#include <cstdarg>
 #include <cstdio>
 #include <iostream>
 
@@ -17,6 +20,32 @@ struct Shape {
 
 double twice(double x) { return 2 * x; }
 double thrice(double x) { return 3 * x; }
+
+double first_of(int count, ...) {
+  va_list rest;
+  va_start(rest, count); // expected-error {{cannot take the arguments of a C-style variadic function [ferry-variadic]}}
+  return va_arg(rest, double);
+}
+
+struct Scaled {
+  // expected-error@+1 {{cannot compute with 'long double'}}
+  explicit Scaled(double x) : value(static_cast<double>(x * 1.1L)) {}
+  double value;
+};
+
+struct Body { double mass; };
+struct Planet : Body { double radius; };
+
+void more(std::vector<double>& y, std::vector<std::complex<double>>& z, std::vector<std::array<char, 3>>& odd, const Body& body) {
+  ferry::offload(1, [&](int i) { y[i] = first_of(1, 2.0); });
+  ferry::offload(1, [&](int i) { y[i] = Scaled(y[i]).value; });
+  // expected-error@+1 {{atomic operations are limited to aligned objects of 1, 2, 4 or 8 bytes [ferry-atomic]}}
+  ferry::offload(1, [&](int i) { y[i] = std::atomic_ref(z[0]).exchange(1).real(); });
+  // expected-error@+1 {{atomic operations are limited}}
+  ferry::offload(1, [&](int i) { y[i] = std::atomic_ref(odd[0]).load()[1]; });
+  // expected-error@+1 {{casts 'body' to a derived class, but Ferry knows only that it is a 'Body' [ferry-address]}}
+  ferry::offload(1, [&](int i) { y[i] = static_cast<const Planet&>(body).radius; });
+}
 
 void code(std::vector<double>& y, const Shape& shape, double (*chosen)(double), const char (&format)[8]) {
   // expected-error@+1 {{a kernel cannot call 'defined_elsewhere', which has no definition for devices [ferry-host-call]}}

@@ -12,7 +12,11 @@ struct Cell {
 };
 
 struct Precise {
-  long double value;
+#ifdef __SSE2__
+  double value;
+#else
+  long value;
+#endif
 };
 
 void disagree(std::vector<Precise>& precise, std::vector<Cell>& cells, const Cell& one, std::vector<int>& y, int a, int b) {

@@ -56,5 +56,15 @@ void races(int n, std::vector<int>& y, const std::vector<int>& at, std::vector<F
   // expected-error@+1 {{two indices may write}}
   ferry::offload(ferry::Shape{3, n}, [&](int side, int k) { y[side == 0 ? k : n + k] = 1; });
   ferry::offload(ferry::Shape{2, n}, [&](int side, int k) { y[side == 0 ? k : n + k] = 1; });
+
+  // Some values avoid each of these, so the launch decides.
+  ferry::offload(n, [&](int i) { for (int k = 0; k < n; ++k) y[i * 2 + k] = i; });
+  ferry::offload(n, [&](int i) { for (std::size_t k = 0; k < at.size(); ++k) y[i * 8 + k] = at[k]; });
+  ferry::offload(n, [&](int i) { y[i / n] = i; });
+  ferry::offload(n, [&](int i) { if (at[i] > 0 && n != 1000) total = 1; });
+  ferry::offload(n, [&](int i) { y[i < 3 ? i : 3] = i; });
+  // expected-error@+1 {{two indices may write}}
+  ferry::offload(n, [&](int i) { for (int k = 1; k < n; ++k) y[i * 16 + k] = y[0] = i; });
+
   ferry::offload(1, [&](int) { total += y[at[0]]++; }); // One index has nobody to collide with.
 }

@@ -31,12 +31,25 @@ struct Name {
   static void fields(auto& self, auto& visit) { visit(self.argument, self.path); }
 };
 
-/// A host object that a launch reaches. The first is the root; each other is the target of a reference in an earlier
-/// one.
+/// How an object's address follows from its parent's and from a distance in bytes.
+enum class Link : std::uint8_t {
+  reference,    ///< It is stored that far into the parent.
+  part,         ///< It is that far into the parent.
+  whole,        ///< The parent is that far into it.
+  virtual_base, ///< Its offset from the parent is stored that far before where the parent's table pointer points.
+};
+
+/// A host object that a launch reaches. The first is the root; each other is linked to an earlier one.
 struct Object {
   std::uint32_t parent = none;
-  std::uint64_t offset = 0;
+  std::uint64_t offset = 0; ///< The distance, with the link in its highest byte.
   std::uint64_t size = 0;
+
+  static Object linked(std::uint32_t parent, Link link, std::uint64_t distance, std::uint64_t size) {
+    return {.parent = parent, .offset = (static_cast<std::uint64_t>(link) << 56) | distance, .size = size};
+  }
+  [[nodiscard]] Link link() const { return static_cast<Link>(offset >> 56); }
+  [[nodiscard]] std::uint64_t distance() const { return offset << 8 >> 8; }
 
   static void fields(auto& self, auto& visit) { visit(self.parent, self.offset, self.size); }
 };

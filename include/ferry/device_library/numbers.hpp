@@ -1,7 +1,6 @@
 // The parts of <cmath> and <cstdlib> that only restate other functions, and that device math libraries leave out.
 #pragma once
 
-#include <cstdint>
 #include <cstdlib>
 
 namespace ferry::device_library {
@@ -27,38 +26,61 @@ inline float scalbnf(float x, int exponent) { return __builtin_ldexpf(x, exponen
 inline double scalbln(double x, long exponent) { return scalbn(x, clamp_exponent(exponent)); }
 inline float scalblnf(float x, long exponent) { return scalbnf(x, clamp_exponent(exponent)); }
 
-// On devices `long double` is `double`.
-inline double nexttoward(double x, double to) { return __builtin_nextafter(x, to); }
-inline float nexttowardf(float x, double to) {
-  const auto from = static_cast<double>(x);
-  if (!__builtin_islessgreater(from, to))
-    return __builtin_isnan(x) ? x : static_cast<float>(to);
-  return __builtin_nextafterf(x, from < to ? __builtin_inff() : -__builtin_inff());
+/// Devices compare as `double`. What that loses of a constant is worked out at compile time, in `rest`.
+template <class Real> Real step_toward(Real x, long double to) {
+  const auto near = static_cast<double>(to);
+  const auto rest = static_cast<double>(to - near);
+  const double ahead =
+      near == static_cast<double>(x) && __builtin_isfinite(near) ? rest : near - static_cast<double>(x);
+  if (!__builtin_islessgreater(ahead, 0.0))
+    return __builtin_isnan(x) ? x : static_cast<Real>(near);
+  if constexpr (sizeof(Real) == sizeof(float))
+    return __builtin_nextafterf(x, ahead > 0 ? __builtin_inff() : -__builtin_inff());
+  else
+    return __builtin_nextafter(x, ahead > 0 ? __builtin_inf() : -__builtin_inf());
 }
+
+inline double nexttoward(double x, long double to) { return step_toward(x, to); }
+inline float nexttowardf(float x, long double to) { return step_toward(x, to); }
+
+inline double nextup(double x) { return __builtin_nextafter(x, __builtin_inf()); }
+inline float nextupf(float x) { return __builtin_nextafterf(x, __builtin_inff()); }
+inline double nextdown(double x) { return -nextup(-x); }
+inline float nextdownf(float x) { return -nextupf(-x); }
+
+inline void sincos(double x, double* sine, double* cosine) { __builtin_sincos(x, sine, cosine); }
+inline void sincosf(float x, float* sine, float* cosine) { __builtin_sincosf(x, sine, cosine); }
+
+inline int sign_of_gamma(double x) {
+  const double below = __builtin_floor(x);
+  const bool is_negative =
+      x == 0 ? __builtin_signbit(x) != 0 : x < 0 && x > below && 2 * __builtin_floor(below / 2) != below;
+  return is_negative ? -1 : 1;
+}
+
+inline double lgamma_r(double x, int* sign) {
+  *sign = sign_of_gamma(x);
+  return __builtin_lgamma(x);
+}
+
+inline float lgammaf_r(float x, int* sign) {
+  *sign = sign_of_gamma(x);
+  return __builtin_lgammaf(x);
+}
+
+inline double drem(double x, double y) { return __builtin_remainder(x, y); }
+inline float dremf(float x, float y) { return __builtin_remainderf(x, y); }
 
 inline double nan(const char* /*payload*/) { return __builtin_nan(""); }
 inline float nanf(const char* /*payload*/) { return __builtin_nanf(""); }
 
+inline long imaxabs(long a) { return __builtin_labs(a); }
+inline int ffs(int bits) { return __builtin_ffs(bits); }
+inline int ffsl(long bits) { return __builtin_ffsl(bits); }
+inline int ffsll(long long bits) { return __builtin_ffsll(bits); }
+
 inline std::div_t div(int a, int b) { return {.quot = a / b, .rem = a % b}; }
 inline std::ldiv_t ldiv(long a, long b) { return {.quot = a / b, .rem = a % b}; }
 inline std::lldiv_t lldiv(long long a, long long b) { return {.quot = a / b, .rem = a % b}; }
-
-// x86 code generation calls these two to round to __bf16, and libgcc has them only from version 13.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-inline __bf16 __truncsfbf2(float x) {
-  const auto bits = __builtin_bit_cast(std::uint32_t, x);
-  const std::uint32_t rounded = __builtin_isnan(x) ? bits | 0x400000U : bits + 0x7fffU + (bits >> 16 & 1U);
-  return __builtin_bit_cast(__bf16, static_cast<std::uint16_t>(rounded >> 16));
-}
-
-inline __bf16 __truncdfbf2(double x) {
-  // Rounding to odd first keeps the second rounding from going the wrong way.
-  const auto nearest = static_cast<float>(x);
-  auto bits = __builtin_bit_cast(std::uint32_t, nearest);
-  if (__builtin_islessgreater(static_cast<double>(nearest), x))
-    bits = (bits - (__builtin_fabs(static_cast<double>(nearest)) > __builtin_fabs(x) ? 1U : 0U)) | 1U;
-  return __truncsfbf2(__builtin_bit_cast(float, bits));
-}
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 } // namespace ferry::device_library

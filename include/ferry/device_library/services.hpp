@@ -53,6 +53,14 @@ inline bool ferry_is_last_block() {
   return true;
 }
 
+/// Among the instances of a recursive function's variable, the one that an address is in or just past, or else 0.
+inline std::uint64_t instance_around(std::uint64_t address, std::uint64_t newest, std::uint64_t size,
+                                     std::uint64_t link) {
+  while (newest != 0 && address - newest > size)
+    newest = *reinterpret_cast<const std::uint64_t*>(newest + link);
+  return newest;
+}
+
 } // namespace trusted
 
 inline void fence_for(int order) {

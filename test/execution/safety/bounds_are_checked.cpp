@@ -43,6 +43,21 @@ void found_before_the_launch() {
       y[i] += x[i + 1];
     });
   });
+  // A subscript that must fail is named, and not the one before it.
+  const std::vector<std::array<int, 4>> rows(n);
+  const std::vector<Pair> pairs(n);
+  require_error({"subscript -1 is out of bounds for an array of size 4"}, [&] {
+    ferry::offload(n, [&](int i) {
+      for (int k = 0; k < 4; ++k)
+        y[i] += rows[i][k - 1];
+    });
+  });
+  require_error({"subscript 4 is out of bounds for an array of size 4"}, [&] {
+    ferry::offload(n, [&](int i) {
+      for (int k = 4; k > 0; --k)
+        y[i] += pairs[i].first[k];
+    });
+  });
   REQUIRE(all_equal(y, 7) && ferry::stats().launches == 0);
 }
 

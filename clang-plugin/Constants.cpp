@@ -1,0 +1,244 @@
+#include "Constants.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/ExprCXX.h"
+#include "clang/Basic/SourceManager.h"
+#include "clang/Lex/Lexer.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace clang;
+
+namespace ferry {
+namespace {
+
+llvm::hash_code keyOf(SourceLocation Where, const SourceManager &Sources) {
+  if (Where.isMacroID())
+    return llvm::hash_combine(keyOf(Sources.getImmediateSpellingLoc(Where), Sources),
+                              keyOf(Sources.getImmediateExpansionRange(Where).getBegin(), Sources));
+  const auto [File, Offset] = Sources.getDecomposedLoc(Where);
+  const FileEntry *Entry = Sources.getFileEntryForID(File);
+  return Entry ? llvm::hash_combine(Entry->getUniqueID().getDevice(), Entry->getUniqueID().getFile(), Offset)
+               : llvm::hash_code(0);
+}
+
+size_t placeKey(const ConstantUse &Use, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  return llvm::hash_combine(keyOf(Use.Written.getBegin(), Sources), keyOf(Use.Written.getEnd(), Sources));
+}
+
+std::string spell(const ConstantUse &Use, const ASTContext &Context) {
+  const SourceManager &Sources = Context.getSourceManager();
+  const SourceRange Text(Sources.getSpellingLoc(Use.Written.getBegin()), Sources.getSpellingLoc(Use.Written.getEnd()));
+  return Lexer::getSourceText(CharSourceRange::getTokenRange(Text), Sources, Context.getLangOpts()).str();
+}
+
+bool isInTemplate(const Decl *D) {
+  for (; D; D = dyn_cast_or_null<Decl>(D->getDeclContext()))
+    if (isa<ClassTemplateSpecializationDecl, VarTemplateSpecializationDecl>(D) ||
+        (isa<FunctionDecl>(D) && cast<FunctionDecl>(D)->isTemplateInstantiation()))
+      return true;
+  return false;
+}
+
+/// For what has one value throughout a pass: a macro without parameters, or a global outside templates.
+std::optional<size_t> nameKey(const ConstantUse &Use, const ASTContext &Context) {
+  if (Use.Subject && !isa<FunctionDecl>(Use.Subject) && Use.Subject->isDefinedOutsideFunctionOrMethod() &&
+      !isInTemplate(Use.Subject))
+    return llvm::hash_value(Use.Subject->getQualifiedNameAsString());
+  const SourceManager &Sources = Context.getSourceManager();
+  if (Use.Subject || !Use.isMacro() || Use.Written.getBegin() != Use.Written.getEnd())
+    return std::nullopt;
+  // Not a literal that was an argument, nor such a macro as __LINE__.
+  const std::string Name = spell(Use, Context);
+  if (!isValidAsciiIdentifier(Name) || Sources.isWrittenInScratchSpace(Sources.getSpellingLoc(Use.Use->getBeginLoc())))
+    return std::nullopt;
+  return llvm::hash_value("#" + Name);
+}
+
+/// Numbers are written exactly, and an address as what it leads to.
+void write(const APValue &Value, std::string &Text, unsigned Depth = 0) {
+  constexpr unsigned MaxDepth = 4; // Constants may point to each other.
+  const auto WriteEach = [&](unsigned Count, auto Part) {
+    for (unsigned Number = 0; Number < Count; ++Number)
+      write(Part(Number), Text += Number == 0 ? "{" : ", ", Depth);
+    Text += Count == 0 ? "" : "}";
+  };
+  if (Value.isInt()) {
+    Text += llvm::toString(Value.getInt(), 10);
+  } else if (Value.isFloat()) {
+    llvm::raw_string_ostream(Text) << Value.getFloat();
+  } else if (Value.isComplexFloat()) {
+    WriteEach(2,
+              [&](unsigned K) { return APValue(K == 0 ? Value.getComplexFloatReal() : Value.getComplexFloatImag()); });
+  } else if (Value.isVector()) {
+    WriteEach(Value.getVectorLength(), [&](unsigned K) -> auto & { return Value.getVectorElt(K); });
+  } else if (Value.isArray()) {
+    WriteEach(Value.getArraySize(), [&](unsigned K) -> auto & {
+      return K < Value.getArrayInitializedElts() ? Value.getArrayInitializedElt(K) : Value.getArrayFiller();
+    });
+  } else if (Value.isStruct()) {
+    WriteEach(Value.getStructNumBases(), [&](unsigned K) -> auto & { return Value.getStructBase(K); });
+    WriteEach(Value.getStructNumFields(), [&](unsigned K) -> auto & { return Value.getStructField(K); });
+  } else if (Value.isUnion() && Value.getUnionField()) {
+    write(Value.getUnionValue(), Text, Depth);
+  } else if (Value.isLValue()) {
+    const auto *Literal = dyn_cast_or_null<StringLiteral>(Value.getLValueBase().dyn_cast<const Expr *>());
+    const auto *Variable = dyn_cast_or_null<VarDecl>(Value.getLValueBase().dyn_cast<const ValueDecl *>());
+    Text += "&" + std::to_string(Value.getLValueOffset().getQuantity()) + (Literal ? Literal->getBytes().str() : "");
+    if (const APValue *Target = Variable && Depth < MaxDepth ? Variable->getEvaluatedValue() : nullptr)
+      write(*Target, Text, Depth + 1);
+  }
+}
+
+/// Gives the values of one pass's constants as text, and an empty one for what is not constant after all.
+class Values {
+public:
+  explicit Values(const UserCode &User) : User(User) {}
+
+  const std::string &of(const ConstantUse &Use) {
+    const auto *Variable = dyn_cast_or_null<VarDecl>(Use.Subject);
+    const auto [Known, IsNew] = Texts.try_emplace(Variable ? static_cast<const void *>(Variable) : Use.Use);
+    if (IsNew)
+      evaluate(Use, Known->second);
+    return Known->second;
+  }
+
+private:
+  void evaluate(const ConstantUse &Use, std::string &Text) const {
+    // A library's classes may have other members on a device.
+    const CXXRecordDecl *Class = Use.Use->getType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+    if (Class && !User.contains(*Class) && !Class->isInStdNamespace())
+      return;
+    if (const VarDecl *Definition = nullptr; const auto *Variable = dyn_cast_or_null<VarDecl>(Use.Subject)) {
+      if (const APValue *Value =
+              Variable->getAnyInitializer(Definition)->isValueDependent() ? nullptr : Definition->evaluateValue())
+        write(*Value, Text);
+      return;
+    }
+    const auto *Callee = dyn_cast_or_null<FunctionDecl>(Use.Subject);
+    const Expr *Computed = Callee && !Callee->isConstexpr() ? onlyResultOf(*Callee) : Use.Use;
+    if (Expr::EvalResult Result; Computed->EvaluateAsRValue(Result, User.context()) && !Result.HasSideEffects)
+      write(Result.Val, Text);
+  }
+
+  const UserCode &User;
+  std::unordered_map<const void *, std::string> Texts;
+};
+
+bool anyIsChosen(const Uses &Sources, const Choices &Chosen) {
+  return llvm::any_of(Sources.Reached, [&](const auto &Entry) {
+    return llvm::any_of(Entry.first->redecls(), [&](const Decl *D) { return Chosen.touch(D->getSourceRange()); });
+  });
+}
+
+/// A template's arguments come from its callers, so a choice in any of those counts.
+bool mayHaveChosenArguments(const Decl *Owner, const Uses &Kernels, const UserCode &User, const Choices &Chosen) {
+  while (isInTemplate(Owner)) {
+    Owner = Kernels.Reached.lookup(Owner);
+    const auto *Caller = dyn_cast_or_null<FunctionDecl>(Owner);
+    if (!Owner || !User.contains(*Owner))
+      continue;
+    if (Chosen.touch((Caller && Caller->getDefinition() ? Caller->getDefinition() : Owner)->getSourceRange()) ||
+        (Caller && anyIsChosen(sourcesOf(*Caller, User), Chosen)))
+      return true;
+  }
+  return false;
+}
+
+const Decl *outermost(const Decl *D, const Uses &Walked) {
+  while (const Decl *From = Walked.Reached.lookup(D))
+    D = From;
+  return D;
+}
+
+std::string shortened(const std::string &Text) {
+  constexpr size_t Longest = 48;
+  return Text.size() > Longest ? Text.substr(0, Longest) + "..." : Text;
+}
+
+} // namespace
+
+ConstantIndex::ConstantIndex(Uses Found, const ASTContext &Context) : Walked(std::move(Found)) {
+  for (const ConstantUse &Use : Walked.Constants) {
+    ByKey[placeKey(Use, Context)].push_back(&Use);
+    if (const std::optional<size_t> Name = nameKey(Use, Context))
+      ByKey[*Name].push_back(&Use);
+  }
+}
+
+ArrayRef<const ConstantUse *> ConstantIndex::find(size_t Key) const {
+  const auto Found = ByKey.find(Key);
+  return Found == ByKey.end() ? ArrayRef<const ConstantUse *>() : Found->second;
+}
+
+const ConstantIndex &HostConstants::hostCode() {
+  return HostCode ? *HostCode : HostCode.emplace(usesOfHost(Kernels.Walked, User), User.context());
+}
+
+bool HostConstants::isUsedByHost(const ConstantUse &Use) {
+  const ASTContext &Context = User.context();
+  const SourceManager &Sources = Context.getSourceManager();
+  // Other files may use what a header has.
+  const auto IsShared = [&](const Decl *D) {
+    return !Sources.isInMainFile(D->getCanonicalDecl()->getLocation()) ||
+           hostCode().Walked.Reached.contains(D->getCanonicalDecl());
+  };
+  if (IsShared(Use.Owner) || (Use.Subject && IsShared(Use.Subject)))
+    return true;
+  if (Use.Subject || isa<SubstNonTypeTemplateParmExpr>(Use.Use))
+    return false;
+  const std::optional<size_t> Macro = nameKey(Use, Context);
+  return !Macro || !Sources.isWrittenInMainFile(Sources.getSpellingLoc(Use.Use->getBeginLoc())) ||
+         !hostCode().find(*Macro).empty();
+}
+
+std::vector<Note> HostConstants::notesFor(const ConstantUse &Use) const {
+  std::vector<Note> Notes;
+  if (Use.Subject)
+    Notes.push_back({Use.Subject->getLocation(), "the host has this definition"});
+  const Decl *Outermost = outermost(Use.Owner, Kernels.Walked);
+  if (Outermost != Use.Owner && User.contains(*Outermost))
+    Notes.push_back({Outermost->getLocation(), "this kernel uses it"});
+  for (const Site &S : Sites)
+    if (const Launch L{S.Request}; S.TheKind == Site::Kind::Launch &&
+                                   (L.method("thread") == Outermost || L.callee()->getCanonicalDecl() == Outermost)) {
+      Notes.push_back(launchedAt(S.location()));
+      break;
+    }
+  return Notes;
+}
+
+void HostConstants::compare(ArrayRef<Site> DeviceSites, const UserCode &OnDevice, const Choices &Chosen,
+                            StringRef Family, Reporter &Report) {
+  const Uses Device = usesOfKernels(DeviceSites, OnDevice);
+  Values HostValues(User);
+  Values DeviceValues(OnDevice);
+  const auto Differs = [&](const ConstantUse &Use, ArrayRef<const ConstantUse *> Twins) {
+    // A place in a template has a value for each instance.
+    return llvm::none_of(Twins,
+                         [&](const ConstantUse *Twin) { return HostValues.of(*Twin) == DeviceValues.of(Use); }) &&
+           !Twins.empty() && !HostValues.of(*Twins.front()).empty() && !Chosen.touch(Use.Use->getSourceRange()) &&
+           !anyIsChosen(sourcesOf(*Use.Use, OnDevice), Chosen);
+  };
+  llvm::SmallPtrSet<const Decl *, 4> Blamed;
+  // From the last, which is nearest to the cause: a constant comes after those that are computed from it.
+  for (const ConstantUse &Use : llvm::reverse(Device.Constants)) {
+    if (DeviceValues.of(Use).empty() || (!Blamed.empty() && Blamed.contains(outermost(Use.Owner, Device))))
+      continue;
+    const std::optional<size_t> Name = nameKey(Use, OnDevice.context());
+    ArrayRef<const ConstantUse *> Twins = Kernels.find(placeKey(Use, OnDevice.context()));
+    const bool IsInBothPasses = !Twins.empty();
+    if (!IsInBothPasses && Name)
+      Twins = hostCode().find(*Name);
+    if (!Differs(Use, Twins) || (IsInBothPasses && !isUsedByHost(*Twins.front())) ||
+        (!Name && mayHaveChosenArguments(Use.Owner, Device, OnDevice, Chosen)))
+      continue;
+    const ConstantUse &Twin = *Twins.front();
+    Blamed.insert(outermost(Use.Owner, Device));
+    Report.error(Message::ConstantDiffers, Twin.Use->getExprLoc(), notesFor(Twin), spell(Twin, User.context()),
+                 shortened(HostValues.of(Twin)), shortened(DeviceValues.of(Use)), Family);
+  }
+}
+
+} // namespace ferry

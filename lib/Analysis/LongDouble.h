@@ -1,0 +1,13 @@
+#pragma once
+
+namespace llvm {
+class Function;
+}
+
+namespace ferry {
+
+/// A device pass has the host's `long double`, so that constants come out as they do there. No GPU computes with it, so
+/// this has the libraries' remaining arithmetic done in `double`. Returns whether there was any.
+bool narrowLongDoubles(llvm::Function &F);
+
+} // namespace ferry

@@ -1,0 +1,85 @@
+// RUN: %verify %s
+// RUN: %verify %s -fplugin-arg-ferry-arch=gfx90a -O0
+#include <ferry/ferry.hpp>
+
+#include <array>
+
+#ifdef __SSE2__
+#define LANES 4
+constexpr int width = 4, unrolling = 4;
+enum { first = 4, second };
+constexpr std::array<short, 2> shifts = {1, 2};
+inline int alignment() { return 16; }
+struct Pack { float lanes[4]; };
+#else
+#define LANES (1)
+constexpr int width = 1, unrolling = 1;
+enum { first = 1, second };
+constexpr std::array<short, 2> shifts = {1, 3};
+inline int alignment() { return 4; }
+struct Pack { float lanes[1]; };
+#endif
+#define GROUP_OF(i) ((i) / LANES)
+
+// expected-error@+1 {{'width' is 4 on the host, but 1 when compiling for}}
+constexpr int block = 8 * width;
+
+struct Vector { static constexpr int size = 4; };
+struct Scalar { static constexpr int size = 1; };
+#ifdef __SSE2__
+using Unit = Vector;
+#else
+using Unit = Scalar;
+#endif
+// expected-error@+1 {{'T::size' is 4 on the host, but 1}}
+template <class T> int slot(int i) { return i % T::size; }
+
+int local_constant(int i) {
+#ifdef __SSE2__
+  const int step = 4;
+#else
+  const int step = 2;
+#endif
+  return i * step; // expected-error {{'step' is 4 on the host, but 2}}
+}
+
+// These are meant to differ, directly or through other names.
+#ifndef FERRY_DEVICE_PASS
+#define ON_HOST 1
+#endif
+#if ON_HOST
+#define TILE 8
+#else
+#define TILE 32
+#endif
+#if defined(__NVPTX__) || defined(__AMDGCN__)
+enum { warp = 32, after_warp };
+#else
+enum { warp = 1, after_warp };
+#endif
+constexpr int area = TILE * TILE;
+template <int Size> int tiles(int i) { return i / Size; }
+int chosen(int i) { return tiles<area>(i) + tiles<warp>(i) + TILE + after_warp; }
+
+int launch(std::vector<int>& y) {
+  ferry::offload(1, [&](int i) { y[i] = block; });
+  // expected-error@+1 {{'LANES' is 4 on the host, but 1}}
+  ferry::offload(1, [&](int i) { y[i] = GROUP_OF(i); });
+  // expected-error@+1 {{'second' is 5 on the host, but 2}}
+  ferry::offload(1, [&](int i) { y[i] = second; });
+  // expected-error-re@+1 {{'shifts' is {{.*}}1, 2{{.*}} on the host, but {{.*}}1, 3{{.*}} [ferry-constant]}}
+  ferry::offload(1, [&](int i) { y[i] = shifts[i]; });
+  // expected-error@+1 {{'alignment()' is 16 on the host, but 4}}
+  ferry::offload(1, [&](int i) { y[i] = alignment(); });
+  // expected-error@+1 {{'sizeof(Pack)' is 16 on the host, but 4}}
+  ferry::offload(1, [&](int i) { y[i] = sizeof(Pack); });
+  ferry::offload(1, [&](int i) { y[i] = slot<Unit>(i); });
+  ferry::offload(1, [&](int i) { y[i] = local_constant(i); });
+
+  ferry::offload(1, [&](int i) { y[i] = chosen(i); });
+  ferry::offload(1, [&](int i) { // Only a kernel uses this one.
+    for (int k = 0; k < 4; k += unrolling)
+      y[i] += unrolling;
+  });
+  return width + LANES + second + shifts[0] + alignment() + slot<Unit>(1) + local_constant(1) + chosen(1);
+}
