@@ -24,10 +24,14 @@ llvm::hash_code keyOf(SourceLocation Where, const SourceManager &Sources) {
 
 size_t placeKey(const ConstantUse &Use, const ASTContext &Context) {
   const SourceManager &Sources = Context.getSourceManager();
-  return llvm::hash_combine(keyOf(Use.Written.getBegin(), Sources), keyOf(Use.Written.getEnd(), Sources));
+  // All the members that an initialiser leaves to their defaults stand at one place.
+  return llvm::hash_combine(keyOf(Use.Written.getBegin(), Sources), keyOf(Use.Written.getEnd(), Sources),
+                            isa_and_nonnull<FieldDecl>(Use.Subject) ? Use.Subject->getName() : "");
 }
 
 std::string spell(const ConstantUse &Use, const ASTContext &Context) {
+  if (isa_and_nonnull<FieldDecl>(Use.Subject))
+    return Use.Subject->getNameAsString();
   const SourceManager &Sources = Context.getSourceManager();
   const SourceRange Text(Sources.getSpellingLoc(Use.Written.getBegin()), Sources.getSpellingLoc(Use.Written.getEnd()));
   return Lexer::getSourceText(CharSourceRange::getTokenRange(Text), Sources, Context.getLangOpts()).str();
@@ -110,12 +114,8 @@ private:
     const CXXRecordDecl *Class = Use.Use->getType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
     if (Class && !User.contains(*Class) && !Class->isInStdNamespace())
       return;
-    if (const VarDecl *Definition = nullptr; const auto *Variable = dyn_cast_or_null<VarDecl>(Use.Subject)) {
-      if (const APValue *Value =
-              Variable->getAnyInitializer(Definition)->isValueDependent() ? nullptr : Definition->evaluateValue())
-        write(*Value, Text);
-      return;
-    }
+    if (const auto *Variable = dyn_cast_or_null<VarDecl>(Use.Subject))
+      return write(*valueOf(*Variable), Text);
     const auto *Callee = dyn_cast_or_null<FunctionDecl>(Use.Subject);
     const Expr *Computed = Callee && !Callee->isConstexpr() ? onlyResultOf(*Callee) : Use.Use;
     if (Expr::EvalResult Result; Computed->EvaluateAsRValue(Result, User.context()) && !Result.HasSideEffects)
@@ -186,8 +186,15 @@ bool HostConstants::isUsedByHost(const ConstantUse &Use) {
   };
   if (IsShared(Use.Owner) || (Use.Subject && IsShared(Use.Subject)))
     return true;
-  if (Use.Subject || isa<SubstNonTypeTemplateParmExpr>(Use.Use))
-    return false;
+  // The members of a class share its template arguments, and enumerators count on from each other.
+  const auto UsesPartOf = [&](const Decl *Whole) {
+    return llvm::any_of(hostCode().Walked.Reached,
+                        [&](const auto &Entry) { return cast<Decl>(Entry.first->getDeclContext()) == Whole; });
+  };
+  if (const auto *Argument = dyn_cast<SubstNonTypeTemplateParmExpr>(Use.Use))
+    return UsesPartOf(Argument->getAssociatedDecl());
+  if (Use.Subject)
+    return isa<EnumConstantDecl>(Use.Subject) && UsesPartOf(cast<Decl>(Use.Subject->getDeclContext()));
   const std::optional<size_t> Macro = nameKey(Use, Context);
   return !Macro || !Sources.isWrittenInMainFile(Sources.getSpellingLoc(Use.Use->getBeginLoc())) ||
          !hostCode().find(*Macro).empty();

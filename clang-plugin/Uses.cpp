@@ -16,6 +16,14 @@ const Expr *onlyResultOf(const FunctionDecl &Function) {
   return Return && Function.param_empty() ? Return->getRetValue() : nullptr;
 }
 
+const APValue *valueOf(const VarDecl &Variable) {
+  const VarDecl *Definition = nullptr;
+  const Expr *Initial = Variable.getAnyInitializer(Definition);
+  const bool MayBeConstant = Initial && !Initial->isValueDependent() && !isa<ParmVarDecl>(Variable) &&
+                             Variable.getType().getNonReferenceType().isConstant(Variable.getASTContext());
+  return MayBeConstant ? Definition->evaluateValue() : nullptr;
+}
+
 namespace {
 
 /// While a range is just what a macro has expanded to, goes out to that macro's name.
@@ -72,6 +80,7 @@ public:
   bool VisitCXXConstructExpr(const CXXConstructExpr *E) override {
     return add(E->getConstructor()) && add(E->getConstructor()->getParent()->getDestructor());
   }
+  bool VisitCXXDefaultInitExpr(const CXXDefaultInitExpr *E) override { return add(E->getField()); }
   bool VisitTypedefTypeLoc(TypedefTypeLoc Alias) override { return add(Alias.getDecl()); }
   bool VisitUnaryExprOrTypeTraitExpr(const UnaryExprOrTypeTraitExpr *E) override {
     return add(E->getTypeOfArgument()->getBaseElementTypeUnsafe()->getAsTagDecl());
@@ -119,17 +128,15 @@ private:
       return Callee && !Call->getType()->isVoidType() && (Callee->isConstexpr() || onlyResultOf(*Callee)) ? Callee
                                                                                                           : nullptr;
     }
+    if (const auto *Default = dyn_cast<CXXDefaultInitExpr>(&E))
+      return Default->getField();
     const ValueDecl *Named = nullptr;
     if (const auto *Name = dyn_cast<DeclRefExpr>(&E))
       Named = Name->getDecl();
     else if (const auto *Member = dyn_cast<MemberExpr>(&E))
       Named = Member->getMemberDecl();
     const auto *Variable = dyn_cast_or_null<VarDecl>(Named);
-    const bool IsConstant = Variable
-                                ? !isa<ParmVarDecl>(Variable) && Variable->getAnyInitializer() &&
-                                      Variable->getType().getNonReferenceType().isConstant(Variable->getASTContext())
-                                : isa_and_nonnull<EnumConstantDecl>(Named);
-    return IsConstant ? Named : nullptr;
+    return isa_and_nonnull<EnumConstantDecl>(Named) || (Variable && valueOf(*Variable)) ? Named : nullptr;
   }
 
   void traverseType(const TypeSourceInfo *Type) {
@@ -153,10 +160,11 @@ private:
         add(cast<EnumDecl>(Enumerator->getDeclContext()));
     } else if (const auto *Declarator = dyn_cast<DeclaratorDecl>(&D)) {
       traverseType(Declarator->getTypeSourceInfo());
+      const auto *Variable = dyn_cast<VarDecl>(&D);
+      const Expr *Initial = Variable ? Variable->getAnyInitializer() : nullptr;
       // A kernel gets any other variable's value from the host.
-      if (const auto *Variable = dyn_cast<VarDecl>(&D);
-          Variable && (Wanted != Goal::Kernels || Variable->isUsableInConstantExpressions(User.context())))
-        TraverseStmt(Variable->getAnyInitializer());
+      if (Initial && (Wanted != Goal::Kernels || valueOf(*Variable)))
+        TraverseStmt(Initial);
     }
   }
 

@@ -12,7 +12,7 @@ namespace ferry {
 struct ConstantUse {
   const clang::Expr *Use;
   clang::SourceRange Written;      ///< For a macro, its name.
-  const clang::NamedDecl *Subject; ///< The variable, enumerator or function, if any.
+  const clang::NamedDecl *Subject; ///< The variable, enumerator, defaulted member or function, if any.
   const clang::Decl *Owner;        ///< What it stands in.
 
   [[nodiscard]] bool isMacro() const { return Written != Use->getSourceRange(); }
@@ -32,6 +32,8 @@ Uses usesOfHost(const Uses &Kernels, const UserCode &User);
 Uses sourcesOf(const clang::Expr &Constant, const UserCode &User);
 Uses sourcesOf(const clang::FunctionDecl &Function, const UserCode &User);
 
+/// Null unless it is a constant.
+const clang::APValue *valueOf(const clang::VarDecl &Variable);
 /// What a function returns, if that is all it does and it takes nothing.
 const clang::Expr *onlyResultOf(const clang::FunctionDecl &Function);
 

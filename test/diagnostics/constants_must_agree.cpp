@@ -43,6 +43,25 @@ int local_constant(int i) {
   return i * step; // expected-error {{'step' is 4 on the host, but 2}}
 }
 
+#ifdef __SSE2__
+constexpr int stride = 4;
+struct Format { int fields = 2, lanes = 4; };
+#else
+constexpr int stride = 2;
+struct Format { int fields = 2, lanes = 2; };
+#endif
+const double share = 1.0 / stride; // expected-error {{'stride' is 4 on the host, but 2}}
+
+template <int Count> struct Blocked {
+  static int pack(int i) { return i * Count; }
+  static int unpack(int i) { return i / Count; } // expected-error {{'Count' is 4 on the host, but 1}}
+};
+#ifdef __SSE2__
+using Layout = Blocked<4>;
+#else
+using Layout = Blocked<1>;
+#endif
+
 // These are meant to differ, directly or through other names.
 #ifndef FERRY_DEVICE_PASS
 #define ON_HOST 1
@@ -75,6 +94,11 @@ int launch(std::vector<int>& y) {
   ferry::offload(1, [&](int i) { y[i] = sizeof(Pack); });
   ferry::offload(1, [&](int i) { y[i] = slot<Unit>(i); });
   ferry::offload(1, [&](int i) { y[i] = local_constant(i); });
+  ferry::offload(1, [&](int i) { y[i] = static_cast<int>(i * share); });
+  ferry::offload(1, [&](int i) { y[i] = Layout::unpack(i); });
+  // expected-error@+1 {{'lanes' is 4 on the host, but 2}}
+  ferry::offload(1, [&](int i) { Format format{}; y[i] = format.lanes; });
+  y[0] = stride + Layout::pack(1) + Format{}.lanes;
 
   ferry::offload(1, [&](int i) { y[i] = chosen(i); });
   ferry::offload(1, [&](int i) { // Only a kernel uses this one.
