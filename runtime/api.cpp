@@ -25,22 +25,16 @@ namespace {
 /// Plain storage, which still works while a thread or the process is being torn down.
 thread_local std::array<char, 4096> last_failure;
 
-const char* remember(const char* prefix, const char* message) {
-  std::snprintf(last_failure.data(), last_failure.size(), "%s%s", prefix, message);
-  return last_failure.data();
-}
-
 const char* guarded(const auto& work) noexcept {
   const InsideRuntime inside;
-  try {
+  const std::optional<runtime::Failure> failure = try_to([&] {
     refuse_if_forked();
     on_own_stack(work);
+  });
+  if (!failure) [[likely]]
     return nullptr;
-  } catch (const runtime::Failure& failure) {
-    return remember("", failure.message.c_str());
-  } catch (const std::exception& exception) {
-    return remember("ferry: ", exception.what());
-  }
+  std::snprintf(last_failure.data(), last_failure.size(), "%s", failure->message.c_str());
+  return last_failure.data();
 }
 
 Device& device_for(const Site& site, const DeviceId* id) {

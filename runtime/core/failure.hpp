@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <sstream>
 #include <string>
 
@@ -25,6 +26,19 @@ std::string text(const auto&... parts) {
 
 [[noreturn, gnu::cold, gnu::noinline]] void fail_for_memory(const auto&... parts) {
   throw Failure{.message = text("ferry: ", parts...), .lacks_memory = true};
+}
+
+/// How `work` failed, to be thrown again on another stack or thread. A `std::exception_ptr` would not do: in a program
+/// that uses libc++, it would be one library's, and the exception the other's.
+std::optional<Failure> try_to(const auto& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (Failure& failure) {
+    return std::move(failure);
+  } catch (const std::exception& exception) {
+    return Failure{std::string("ferry: ") + exception.what()};
+  }
 }
 
 /// The one instance of a part of the runtime. It is never destroyed, so that globals' destructors can launch.

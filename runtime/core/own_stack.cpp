@@ -9,7 +9,6 @@
 
 #include <cfenv>
 #include <cstdint>
-#include <exception>
 
 // AddressSanitizer, where the program has it, must hear of each change of stack.
 [[gnu::weak]] void begin_stack_change(void** fake_frames, const void* bottom,
@@ -90,18 +89,14 @@ struct StackCall {
   void (*function)(const void*);
   const void* argument;
   void* fake_frames = nullptr;
-  std::exception_ptr thrown;
+  std::optional<Failure> failure;
 
   static void run(StackCall* call) {
     const void* callers_bottom = nullptr;
     std::size_t callers_size = 0;
     if (&end_stack_change != nullptr)
       end_stack_change(call->fake_frames, &callers_bottom, &callers_size);
-    try {
-      call->function(call->argument);
-    } catch (...) {
-      call->thrown = std::current_exception();
-    }
+    call->failure = try_to([&] { call->function(call->argument); });
     if (&begin_stack_change != nullptr)
       begin_stack_change(&call->fake_frames, callers_bottom, callers_size);
   }
@@ -140,8 +135,8 @@ void on_own_stack(void (*function)(const void*), const void* argument) {
   if (&end_stack_change != nullptr)
     end_stack_change(call.fake_frames, nullptr, nullptr);
   stack.is_in_use = false;
-  if (call.thrown) [[unlikely]]
-    std::rethrow_exception(call.thrown);
+  if (call.failure) [[unlikely]]
+    throw std::move(*call.failure);
 }
 
 } // namespace ferry::runtime

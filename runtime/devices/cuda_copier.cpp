@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <exception>
 #include <utility>
 
 namespace ferry::runtime {
@@ -91,18 +90,16 @@ bool CudaCopier::spread(const void* host, std::size_t bytes, std::size_t shares,
   }
   if (!threads_)
     threads_.emplace(threads_wanted);
-  std::array<std::exception_ptr, most_lanes> failures;
+  std::array<std::optional<Failure>, most_lanes> failures;
   threads_->run(static_cast<std::uint32_t>(count), [&](std::uint32_t lane) {
-    try {
+    failures.at(lane) = try_to([&] {
       const ContextGuard guard(driver_, context_);
       work(lanes_[lane], pieces);
-    } catch (...) {
-      failures.at(lane) = std::current_exception();
-    }
+    });
   });
-  for (const std::exception_ptr& failure : failures)
+  for (std::optional<Failure>& failure : failures)
     if (failure)
-      std::rethrow_exception(failure);
+      throw std::move(*failure);
   return true;
 }
 

@@ -37,8 +37,8 @@ void Worker::idle() {
 void Worker::await_tasks() {
   idle();
   has_posted_ = false;
-  if (failure_)
-    std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (std::optional<Failure> failure = std::exchange(failure_, std::nullopt))
+    throw std::move(*failure);
 }
 
 void Worker::work() {
@@ -49,13 +49,10 @@ void Worker::work() {
       return;
     const std::function<void()>& task = tasks_.front();
     lock.unlock();
-    try {
-      on_own_stack(task);
-      lock.lock();
-    } catch (...) {
-      lock.lock();
-      failure_ = failure_ ? failure_ : std::current_exception();
-    }
+    std::optional<Failure> failure = try_to([&] { on_own_stack(task); });
+    lock.lock();
+    if (!failure_)
+      failure_ = std::move(failure);
     tasks_.pop_front();
     changed_.notify_all();
   }

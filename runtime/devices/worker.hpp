@@ -1,8 +1,9 @@
 #pragma once
 
+#include "core/failure.hpp"
+
 #include <condition_variable>
 #include <deque>
-#include <exception>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -37,7 +38,7 @@ private:
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> tasks_; ///< The first may be running.
-  std::exception_ptr failure_;
+  std::optional<Failure> failure_;
   bool stopping_ = false;
   std::thread thread_;
 };

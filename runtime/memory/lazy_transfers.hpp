@@ -76,15 +76,9 @@ private:
 /// For where the program cannot be told of a failure, and must not go on with old data.
 void insist(const auto& work) noexcept {
   constexpr int attempts = 3;
-  for (int attempt = 1;; ++attempt)
-    try {
-      return on_own_stack(work);
-    } catch (const Failure& failure) {
-      if (attempt == attempts)
-        die((failure.message + "; the results of earlier launches cannot be brought back").c_str());
-    } catch (const std::bad_alloc&) {
-      die("ferry: the host is out of memory, so the results of earlier launches cannot be brought back");
-    }
+  for (int attempt = 1; const std::optional<Failure> failure = try_to([&] { on_own_stack(work); }); ++attempt)
+    if (attempt == attempts)
+      die((failure->message + "; the results of earlier launches cannot be brought back").c_str());
 }
 
 /// While one thread makes room on a device, the others must not fill it again.
