@@ -1,6 +1,7 @@
 #include "core/program.hpp"
 
 #include "core/failure.hpp"
+#include "core/migration.hpp"
 
 #include <ferry/abi/encoding.hpp>
 
@@ -108,9 +109,9 @@ std::vector<Image> find_images(std::string_view file) {
 }
 
 Program::Program(const abi::Module& module) : source(module.source), checksum(module.checksum) {
-  if (module.version != abi::format_version)
-    fail(source, " has images of format ", module.version, ", but this libferry reads format ", abi::format_version,
-         ": use the libferry of the Ferry that compiled it, or a later one");
+  if (!can_read_format(module.version))
+    fail(source, " has images of format ", module.version, ", but this libferry reads formats up to ",
+         abi::format_version, ": use the libferry of the Ferry that compiled it, or a later one");
   const std::string_view packed(module.images, module.images_size);
   const std::string_view encoded(module.manifest, module.manifest_size);
   std::optional<abi::Manifest> decoded;
@@ -121,6 +122,7 @@ Program::Program(const abi::Module& module) : source(module.source), checksum(mo
   if (!decoded || !fit_together(decoded->targets, images))
     fail("the images that were embedded for ", source, " are damaged: build the program again");
   manifest = std::move(*decoded);
+  migrate(manifest, module.version);
 }
 
 const abi::Target& Program::target(abi::Family family) const {
@@ -161,18 +163,18 @@ void Programs::remove(abi::Module& module) {
 }
 
 const Program& Programs::read(abi::Module& module) {
-  if (module.version == abi::format_version && module.state != nullptr)
+  if (can_read_format(module.version) && module.state != nullptr)
     return *static_cast<const Program*>(module.state);
   // A library that is opened again finds its devices' code still loaded.
   auto known = std::ranges::find(programs_, module.checksum, &Program::checksum);
   Program& program =
-      known != programs_.end() && module.version == abi::format_version ? *known : programs_.emplace_back(module);
+      known != programs_.end() && can_read_format(module.version) ? *known : programs_.emplace_back(module);
   std::atomic_ref(module.state).store(&program, std::memory_order_release);
   return program;
 }
 
 const Program& Programs::of(abi::Module& module) {
-  if (module.version == abi::format_version)
+  if (can_read_format(module.version))
     if (const void* state = std::atomic_ref(module.state).load(std::memory_order_acquire))
       return *static_cast<const Program*>(state);
   add(module); // A constructor with a high priority can launch before the module's own has run.

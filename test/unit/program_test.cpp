@@ -68,7 +68,7 @@ TEST(Program, RefusesALaterFormat) {
   abi::Module module = module_of(encoded);
   ++module.version;
   Programs programs;
-  EXPECT_FAILURE("a.cpp has images of format 2", programs.of(module));
+  EXPECT_FAILURE("a.cpp has images of format 3", programs.of(module));
 }
 
 TEST(Program, IsSharedByALibraryThatIsOpenedAgain) {

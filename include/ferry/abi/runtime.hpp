@@ -11,7 +11,7 @@
 namespace ferry::abi {
 
 /// The version of `Module`, and of the manifest and images that it points to.
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 
 inline constexpr unsigned max_rank = 3;
 

@@ -91,7 +91,7 @@ enum class AccessKind : std::uint8_t {
   atomic_read,
   atomic_write,
   claim, ///< A write that something else keeps from colliding with itself: a region's part, or a reduction's result.
-  exempt_write, ///< One within a claim, or marked `unchecked`. It counts only towards what is overwritten.
+  exempt_write, ///< One within a claim, or marked `unchecked`. It only shows what is written.
 };
 
 constexpr bool is_atomic(AccessKind kind) {
