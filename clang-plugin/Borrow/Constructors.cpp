@@ -8,11 +8,8 @@ namespace ferry::borrow {
 
 /// Ferry's two kinds of handle differ only in whether their destructors throw.
 static bool isSameType(QualType A, QualType B) {
-  const auto IsHandle = [](const CXXRecordDecl *Class) {
-    return nameOf(Class) == "Staged" && libraryOf(*Class) == Library::Ferry;
-  };
   return ASTContext::hasSameUnqualifiedType(A, B) ||
-         (IsHandle(A->getAsCXXRecordDecl()) && IsHandle(B->getAsCXXRecordDecl()));
+         (isHandle(A->getAsCXXRecordDecl()) && isHandle(B->getAsCXXRecordDecl()));
 }
 
 /// Tags, allocators and the like say nothing about data.

@@ -100,6 +100,10 @@ static Role standardRole(const CXXRecordDecl &Class) {
       .Default(Role::Opaque);
 }
 
+bool isHandle(const CXXRecordDecl *Class) {
+  return isOneOf(nameOf(Class), {"Staged", "Preloaded"}) && libraryOf(*Class) == Library::Ferry;
+}
+
 static Role roleOf(const CXXRecordDecl &Class) {
   switch (libraryOf(Class)) {
   case Library::None:
@@ -107,7 +111,7 @@ static Role roleOf(const CXXRecordDecl &Class) {
   case Library::Standard:
     return standardRole(Class);
   case Library::Ferry:
-    return nameOf(&Class) == "Staged" ? Role::Handle : Role::Opaque;
+    return isHandle(&Class) ? Role::Handle : Role::Opaque;
   case Library::Eigen:
     if (derivesFrom(Class, "PlainObjectBase"))
       return Class.hasTrivialDestructor() ? Role::Array : Role::Container;

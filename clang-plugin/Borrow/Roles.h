@@ -40,6 +40,8 @@ inline bool isOneOf(llvm::StringRef Name, std::initializer_list<llvm::StringRef>
 bool isMap(clang::QualType Type);
 /// A container whose elements move when it grows.
 bool reallocates(clang::QualType Type);
+/// A `ferry::Staged`, or the kind of it that `preload` returns. The class may be null.
+bool isHandle(const clang::CXXRecordDecl *Class);
 bool isCallable(clang::QualType Type);
 /// The types among a class's template arguments.
 llvm::SmallVector<clang::QualType, 2> typeArguments(clang::QualType Type);

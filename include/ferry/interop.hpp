@@ -29,7 +29,7 @@ private:
 /// Lets kernels use, in place, memory that a library has allocated on the device. It waits for the work that is queued
 /// there. A launch takes the handle, or `get()`, as a span. Releasing the handle waits for those kernels.
 template <class T>
-Staged<std::span<T>, true> lend(const Device& device, T* data, std::size_t size, abi::Place place = detail::here()) {
+Preloaded<std::span<T>> lend(const Device& device, T* data, std::size_t size, abi::Place place = detail::here()) {
   const abi::Array array{
       .data = data, .bytes = detail::bytes_of<T>(size), .alignment = alignof(T), .written = !std::is_const_v<T>};
   abi::Staging* staging = nullptr;
@@ -37,7 +37,7 @@ Staged<std::span<T>, true> lend(const Device& device, T* data, std::size_t size,
   return {std::span(data, size), staging};
 }
 
-template <class T> Staged<std::span<T>, true> lend(T* data, std::size_t size, abi::Place place = detail::here()) {
+template <class T> Preloaded<std::span<T>> lend(T* data, std::size_t size, abi::Place place = detail::here()) {
   return ferry::lend(Device::current(), data, size, place);
 }
 

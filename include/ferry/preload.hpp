@@ -31,7 +31,7 @@ concept View = requires { typename Container<std::remove_const_t<T>>::Element; }
 /// A launch takes the handle wherever it takes the object.
 ///
 /// Its destructor cannot throw, so that it can be a member of any class. A kernel's fault is left for a later call.
-template <class T, bool Throws = false> class [[nodiscard]] Staged {
+template <class T> class [[nodiscard]] Staged {
 public:
   Staged() = default;
 
@@ -91,15 +91,15 @@ private:
 };
 
 /// What `preload`, `preload_mut` and `lend` return. The end of its scope reports a fault, as `release` does.
-template <class T> class [[nodiscard]] Staged<T, true> : public Staged<T> {
+template <class T> class [[nodiscard]] Preloaded : public Staged<T> {
 public:
   using Staged<T>::Staged;
-  Staged() = default;
-  Staged(Staged<T>&& other) noexcept : Staged<T>(std::move(other)) {}
-  Staged(Staged&&) noexcept = default;
-  Staged& operator=(Staged&&) = default; // NOLINT(performance-noexcept-move-constructor): as in its base.
+  Preloaded() = default;
+  Preloaded(Staged<T>&& other) noexcept : Staged<T>(std::move(other)) {}
+  Preloaded(Preloaded&&) noexcept = default;
+  Preloaded& operator=(Preloaded&&) = default; // NOLINT(performance-noexcept-move-constructor): as in its base.
 
-  ~Staged() noexcept(false) {
+  ~Preloaded() noexcept(false) {
     if (std::uncaught_exceptions() == 0)
       this->release();
   }
@@ -108,7 +108,8 @@ public:
 namespace detail {
 
 template <class T> inline constexpr bool is_staged = false;
-template <class T, bool Throws> inline constexpr bool is_staged<Staged<T, Throws>> = true;
+template <class T> inline constexpr bool is_staged<Staged<T>> = true;
+template <class T> inline constexpr bool is_staged<Preloaded<T>> = true;
 
 /// A handle stands for its object.
 template <class T> decltype(auto) unwrap(T&& argument) {
@@ -122,8 +123,8 @@ template <bool Mutable, class Tag, class Argument> auto stage(const abi::DeviceI
   using T = std::remove_reference_t<Argument>;
   static_assert(std::is_lvalue_reference_v<Argument> || View<T>,
                 "ferry: a temporary cannot be staged, since it would die before its handle");
-  return Staged<std::conditional_t<Mutable, T, const T>, true>(static_cast<Tag*>(nullptr),
-                                                               std::bool_constant<Mutable>{}, device, argument);
+  return Preloaded<std::conditional_t<Mutable, T, const T>>(static_cast<Tag*>(nullptr), std::bool_constant<Mutable>{},
+                                                            device, argument);
 }
 
 } // namespace detail

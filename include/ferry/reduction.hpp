@@ -25,7 +25,8 @@ private:
 };
 
 /// A value, and where it was found. A structured binding gets those two.
-template <class T> struct Indexed {
+/// The tag makes it a link error to exchange one with an object of format 1, in which it had no third member.
+template <class T> struct [[gnu::abi_tag("found")]] Indexed {
   T value;
   std::int64_t index = -1;
   /// Set with the index by a reduction, which tells an index of -1 from none.

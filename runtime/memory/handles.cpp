@@ -137,7 +137,7 @@ void release(abi::Staging* staging, bool leaves_faults) {
     if (resident->holders > 1)
       continue;
     if (resident->has_host_copy() && !resident->has_ended)
-      immortal<Residency>().hand_to_host(*resident, HostAccess::write);
+      immortal<Residency>().end(*resident, false);
     else if ((resident->kind >= Resident::Kind::lent_read_only || device.may_fault()) &&
              resident->kind != Resident::Kind::buffer && !is_exiting())
       device.wait(); // The owner of lent memory may free it next.

@@ -184,7 +184,7 @@ void Residency::mark_written(Resident& resident) {
   }
 }
 
-void Residency::hand_to_host(Resident& resident, HostAccess access) {
+void Residency::hand_to_host(Resident& resident, HostAccess access, bool for_good) {
   resident.has_stray_write |= resident.fence.is_breached(true);
   if (resident.has_stray_write)
     access = HostAccess::write;
@@ -204,15 +204,15 @@ void Residency::hand_to_host(Resident& resident, HostAccess access) {
   if (access == HostAccess::write)
     resident.mirror.end_edition();
   resident.access = std::max(resident.access, access);
+  resident.has_ended = for_good;
+  if (for_good)
+    resident.fence.allow(HostAccess::write);
   announce(resident.mirror.host());
 }
 
 void Residency::end(Resident& resident, bool is_dead) {
   resident.dirty &= !is_dead;
-  hand_to_host(resident, HostAccess::write);
-  const std::scoped_lock lock(mutex_);
-  resident.has_ended = true;
-  announce(resident.mirror.host());
+  hand_to_host(resident, HostAccess::write, true);
 }
 
 void Residency::serve(HostRange host, abi::Touch how) {

@@ -45,15 +45,15 @@ public:
   void prepare(Resident& resident);
   /// Before the device writes it.
   void mark_written(Resident& resident);
-  /// Brings it up to date on the host, and allows `access` there until the next `prepare`.
-  void hand_to_host(Resident& resident, HostAccess access);
+  /// From now on the host has a staged one as plain data. Unless it `is_dead`, it comes back first.
+  void end(Resident& resident, bool is_dead);
 
   /// Lets guarded code touch staged data in a way that its handles forbid. It takes the devices' locks itself.
   void serve(HostRange host, abi::Touch how);
 
 private:
-  /// From now on the host has it as plain data. Unless it `is_dead`, it comes back first.
-  void end(Resident& resident, bool is_dead);
+  /// Brings it up to date on the host, and allows `access` there until the next `prepare`, or for good.
+  void hand_to_host(Resident& resident, HostAccess access, bool for_good = false);
   /// Ends all that is staged on a device. It takes the device's lock itself.
   void evacuate(Device& device);
   /// Tells the windows, and the fences that overlap, of a change to what is staged in the range. It needs `mutex_`.
