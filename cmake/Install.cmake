@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS FerryPlugin ferry ferry-info LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
 install(DIRECTORY include/ferry DESTINATION include)
-install(FILES LICENSE README.md DESTINATION share/doc/ferry)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/ferry)
 install(DIRECTORY docs examples DESTINATION share/doc/ferry PATTERN .clang-tidy EXCLUDE)
 
 configure_file(cmake/ferry.pc.in ferry.pc @ONLY)
