@@ -147,5 +147,10 @@ SignalHandler ferry_v1_sysv_signal(int signal, SignalHandler handler) noexcept {
   return install_simply(signal, handler, static_cast<int>(SA_RESETHAND | SA_NODEFER));
 }
 
+bool ferry_v1_enter_handler(SignalHandler function, int signal, void* details, const void* return_address) noexcept {
+  return enter_possible_handler({.function = function, .takes_details = details != nullptr}, signal,
+                                static_cast<siginfo_t*>(details), return_address);
+}
+
 } // extern "C"
 } // namespace ferry::abi

@@ -3,6 +3,7 @@
 #include "Host/GuardedFunctions.h"
 #include "Host/KnownCalls.h"
 #include "Host/LazyFunction.h"
+#include "Host/SignalHandlers.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -164,6 +165,7 @@ private:
     ValueToValueMapTy Map;
     Function *Copy = CloneFunction(&F, Map);
     Copy->setName(F.getName() + ".lazy");
+    dropHandlerEntry(*Copy);
     Copy->setComdat(nullptr);
     Copy->setLinkage(GlobalValue::InternalLinkage);
     Copy->setAttributes(withoutMemoryPromises(Copy->getAttributes(), F.getContext(), F.arg_size()));

@@ -1,16 +1,20 @@
 #include "Host/SignalHandlers.h"
 
-#include "Host/Effects.h"
+#include "Host/LazyFunction.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
 namespace ferry {
+
+constexpr StringLiteral EnterFunction = "ferry_v1_enter_handler";
 
 /// Empty unless the function installs a handler.
 static StringRef substituteFor(const Function &F) {
@@ -21,14 +25,16 @@ static StringRef substituteFor(const Function &F) {
       .Default("");
 }
 
-static bool couldBeHandler(const Function &F) {
-  return F.getReturnType()->isVoidTy() && (F.arg_size() == 1 || F.arg_size() == 3) &&
-         F.getArg(0)->getType()->isIntegerTy(32) && F.hasAddressTaken();
+static bool couldBeHandler(const Function *F) {
+  const ArrayRef<Type *> Parameters = F->getFunctionType()->params();
+  return F->getReturnType()->isVoidTy() && (Parameters.size() == 1 || Parameters.size() == 3) && !F->isVarArg() &&
+         Parameters.front()->isIntegerTy(32) && all_of(Parameters.drop_front(), std::mem_fn(&Type::isPointerTy)) &&
+         F->hasAddressTaken();
 }
 
 /// Whether it only sets or counts in variables of the kinds that the standard allows a handler, as most do.
-static bool onlyRaisesFlags(Function &Handler) {
-  return !Handler.isDeclaration() && !Handler.isInterposable() && all_of(instructions(Handler), [](Instruction &I) {
+static bool onlyRaisesFlags(Function *Handler) {
+  return !Handler->isDeclaration() && !Handler->isInterposable() && all_of(instructions(*Handler), [](Instruction &I) {
     const Effect Needs = effectOf(I);
     if (isa<CallBase>(I) && Needs.mayChangeStaging())
       return false;
@@ -42,33 +48,76 @@ static bool onlyRaisesFlags(Function &Handler) {
   });
 }
 
-/// A file with no function that could be a handler may have been given one by another.
-static bool hasOnlyFlagHandlers(Module &M) {
-  auto Candidates = make_filter_range(M, couldBeHandler);
-  return !Candidates.empty() && all_of(Candidates, onlyRaisesFlags);
+static Function *declareWeakly(Module &M, StringRef Name, FunctionType *Type) {
+  auto *Declared = cast<Function>(M.getOrInsertFunction(Name, Type).getCallee());
+  Declared->setLinkage(GlobalValue::ExternalWeakLinkage);
+  return Declared;
 }
 
-PreservedAnalyses SignalHandlersPass::run(Module &M, ModuleAnalysisManager & /*Analyses*/) {
-  SmallVector<CallBase *> Installations;
+/// Those that only set `SIG_DFL` or `SIG_IGN` count if they are not alone, since they return the handler that was
+/// there.
+static SmallVector<CallBase *> findInstallations(Module &M) {
+  SmallVector<CallBase *> Found;
   for (Function &F : M)
     if (!substituteFor(F).empty())
       for (User *U : F.users())
         if (auto *Call = dyn_cast<CallBase>(U); Call && Call->getCalledFunction() == &F && Call->arg_size() > 1)
-          Installations.push_back(Call);
-  const auto NamesNoFunction = [](const CallBase *Call) { // As `SIG_DFL` and `SIG_IGN` do.
-    return isa<ConstantPointerNull, ConstantExpr>(Call->getArgOperand(1));
-  };
-  if (all_of(Installations, NamesNoFunction) || hasOnlyFlagHandlers(M))
+          Found.push_back(Call);
+  if (all_of(Found,
+             [](const CallBase *Call) { return isa<ConstantPointerNull, ConstantExpr>(Call->getArgOperand(1)); }))
+    Found.clear();
+  return Found;
+}
+
+static void installThroughRuntime(CallBase &Call) {
+  Function *Original = Call.getCalledFunction();
+  Function *Substitute = declareWeakly(*Call.getModule(), substituteFor(*Original), Original->getFunctionType());
+  IRBuilder<> Builder(&Call);
+  Call.setCalledOperand(Builder.CreateSelect(Builder.CreateIsNull(Substitute), Original, Substitute));
+}
+
+static void callRuntimeOnEntry(Function &F) {
+  IRBuilder<> Builder(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  Type *Pointer = Builder.getPtrTy();
+  Function *Enter =
+      declareWeakly(*F.getParent(), EnterFunction,
+                    FunctionType::get(Builder.getInt1Ty(), {Pointer, Builder.getInt32Ty(), Pointer, Pointer}, false));
+  Builder.SetInsertPoint(SplitBlockAndInsertIfThen(Builder.CreateIsNotNull(Enter), Builder.GetInsertPoint(), false));
+  Value *Details = F.arg_size() == 3 ? static_cast<Value *>(F.getArg(1)) : Constant::getNullValue(Pointer);
+  Value *Waits =
+      Builder.CreateCall(Enter, {&F, F.getArg(0), Details,
+                                 Builder.CreateIntrinsic(Pointer, Intrinsic::returnaddress, Builder.getInt32(0))});
+  ReplaceInstWithInst(SplitBlockAndInsertIfThen(Waits, Builder.GetInsertPoint(), /*Unreachable=*/true),
+                      ReturnInst::Create(F.getContext()));
+  F.removeFnAttr(Attribute::NoReturn);
+  F.setAttributes(withoutMemoryPromises(F.getAttributes(), F.getContext(), F.arg_size()));
+}
+
+void dropHandlerEntry(Function &F) {
+  const Function *Enter = F.getParent()->getFunction(EnterFunction);
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (auto *Call = dyn_cast<CallInst>(&I); Call && Call->getCalledOperand() == Enter) {
+      Call->replaceAllUsesWith(ConstantInt::getFalse(F.getContext()));
+      Call->eraseFromParent();
+    }
+}
+
+PreservedAnalyses SignalHandlersPass::run(Module &M, ModuleAnalysisManager & /*Analyses*/) {
+  if (M.getFunction(EnterFunction)) // Bitcode may pass through the compiler again.
+    return PreservedAnalyses::all();
+  const SmallVector<CallBase *> Installations = findInstallations(M);
+  SmallVector<Function *> Handlers = filter_to_vector(make_pointer_range(M), couldBeHandler);
+  // A file with none at all may have been given one by another.
+  const bool HasAny = !Handlers.empty();
+  erase_if(Handlers, onlyRaisesFlags);
+  if (Handlers.empty() && (HasAny || Installations.empty()))
     return PreservedAnalyses::all();
 
-  for (CallBase *Call : Installations) {
-    Function *Original = Call->getCalledFunction();
-    auto *Substitute =
-        cast<Function>(M.getOrInsertFunction(substituteFor(*Original), Original->getFunctionType()).getCallee());
-    Substitute->setLinkage(GlobalValue::ExternalWeakLinkage);
-    IRBuilder<> Builder(Call);
-    Call->setCalledOperand(Builder.CreateSelect(Builder.CreateIsNull(Substitute), Original, Substitute));
-  }
+  for (CallBase *Call : Installations)
+    installThroughRuntime(*Call);
+  for (Function *F : Handlers)
+    if (Installations.empty() && !F->isDeclaration() && !F->hasFnAttribute(Attribute::Naked))
+      callRuntimeOnEntry(*F);
   return PreservedAnalyses::none();
 }
 

@@ -1,17 +1,21 @@
-// Has a file's signal handlers installed through the runtime, which brings lazy launches' results back before each
-// runs.
+// Tells the runtime of a file's signal handlers, so that it brings lazy launches' results back before each runs.
 //
-// The file may have no launch, and its program no libferry, so the runtime's functions are weak.
+// A file that installs handlers does so through the runtime. In one that does not, each function that other code could
+// have installed calls the runtime first. The file may have no launch, and its program no libferry, so the calls are
+// weak.
 #pragma once
 
 #include "llvm/IR/PassManager.h"
 
 namespace ferry {
 
-/// Leaves a file as it is if it installs no handler, or none that could look at an array.
+/// Leaves a file as it is if it has no handler that could look at an array.
 struct SignalHandlersPass : llvm::PassInfoMixin<SignalHandlersPass> {
   static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &Analyses);
   static bool isRequired() { return true; }
 };
+
+/// For the lazy copy of a function, which is never a handler.
+void dropHandlerEntry(llvm::Function &F);
 
 } // namespace ferry

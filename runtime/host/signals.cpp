@@ -1,7 +1,6 @@
 #include "host/signals.hpp"
 
 #include "core/process.hpp"
-#include "host/handler_slots.hpp"
 #include "host/threads.hpp"
 #include "memory/lazy_transfers.hpp"
 
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstring>
 #include <optional>
 
 namespace ferry::runtime {
@@ -20,6 +20,8 @@ namespace {
 class Courier {
 public:
   void start() {
+    if (process_.load(std::memory_order_relaxed) != 0) [[likely]]
+      return;
     std::call_once(started_, [this] {
       sem_init(&wanted_, 0, 0);
       start_service_thread("ferry/signals", [this] { serve(); }).detach();
@@ -56,9 +58,7 @@ private:
 };
 
 constinit Courier courier;
-constinit std::atomic<bool> has_launched_lazily = false;
-/// Counts the handlers that were installed or have run.
-constinit std::atomic<std::uint64_t> handler_events = 0;
+constinit std::atomic<std::uint64_t> handlers_run = 0;
 
 struct Postponed {
   int signal; ///< Zero in a free place.
@@ -104,17 +104,33 @@ bool postpone(ThreadSignals& thread, Handler handler, int signal, const siginfo_
   return false;
 }
 
-void handle(Handler handler, int signal, siginfo_t* details, void* context) {
+ThreadSignals* signals_if_inside() {
   auto* thread = static_cast<ThreadSignals*>(pthread_getspecific(signals_key()));
-  if (thread == nullptr || thread->is_inside == 0) {
+  return thread != nullptr && thread->is_inside != 0 ? thread : nullptr;
+}
+
+/// Returns false if the handler has to wait.
+bool make_way_for(Handler handler, int signal, const siginfo_t* details) {
+  if (ThreadSignals* thread = signals_if_inside(); thread == nullptr) {
     const int error = errno;
     courier.fetch(is_crash(signal));
     errno = error;
   } else if (!is_crash(signal) && postpone(*thread, handler, signal, details)) {
-    return;
+    return false;
   }
-  ++handler_events;
-  handler(signal, details, context);
+  ++handlers_run;
+  return true;
+}
+
+void handle(Handler handler, int signal, siginfo_t* details, void* context) {
+  if (make_way_for(handler, signal, details))
+    handler(signal, details, context);
+}
+
+/// Whether the code is `mov $SYS_rt_sigreturn, %rax; syscall`, to which the system has a handler return.
+bool ends_a_handler(const void* code) {
+  return std::strncmp(static_cast<const char*>(code), "\x48\xc7\xc0\x0f", 4) == 0 &&
+         std::memcmp(static_cast<const char*>(code) + 4, "\0\0\0\x0f\x05", 5) == 0;
 }
 
 using ProgramsHandlers = HandlerSlots<handle>;
@@ -163,9 +179,6 @@ int install_handler(int signal, const struct sigaction* action, struct sigaction
     wrapped->sa_handler = ProgramsHandlers::around(Handler::of(*action));
     if (wrapped->sa_handler == nullptr)
       die("ferry: the program has installed more than 64 different signal handlers");
-    ++handler_events;
-    if (has_launched_lazily && !is_forked())
-      courier.start();
   }
   const int result = sigaction(signal, wrapped ? &*wrapped : action, previous);
   if (result == 0 && previous != nullptr)
@@ -174,14 +187,19 @@ int install_handler(int signal, const struct sigaction* action, struct sigaction
   return result;
 }
 
-bool prepare_for_handlers() {
-  if (!has_launched_lazily.load(std::memory_order_relaxed)) [[unlikely]]
-    has_launched_lazily = true;
-  if (handler_events == 0) [[likely]]
+bool enter_possible_handler(Handler function, int signal, siginfo_t* details, const void* return_address) {
+  if (signal <= 0 || signal >= NSIG)
     return false;
+  // Every ordinary call of such a function comes from outside the runtime, and after a sync.
+  const bool is_handler =
+      ends_a_handler(return_address) || signals_if_inside() != nullptr || LazyTransfers::if_pending() != nullptr;
+  return is_handler && !make_way_for(function, signal, details);
+}
+
+bool prepare_for_handlers() {
   courier.start();
   thread_local std::uint64_t seen = 0;
-  const std::uint64_t now = handler_events;
+  const std::uint64_t now = handlers_run.load(std::memory_order_relaxed);
   return std::exchange(seen, now) != now;
 }
 

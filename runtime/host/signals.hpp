@@ -4,7 +4,7 @@
 // A thread of Ferry's does it. If the signal stopped a thread inside the runtime, the handler waits until that leaves.
 #pragma once
 
-#include <csignal>
+#include "host/handler_slots.hpp"
 
 namespace ferry::runtime {
 
@@ -25,6 +25,9 @@ private:
 
 /// As `sigaction`.
 int install_handler(int signal, const struct sigaction* action, struct sigaction* previous);
+
+/// See `ferry_v1_enter_handler`.
+bool enter_possible_handler(Handler function, int signal, siginfo_t* details, const void* return_address);
 
 /// Before each lazy launch. Returns whether a handler may have written to arrays since the thread last asked.
 bool prepare_for_handlers();

@@ -69,6 +69,9 @@ void ferry_v1_before_random() noexcept;
 int ferry_v1_sigaction(int signal, const struct sigaction* action, struct sigaction* previous) noexcept;
 SignalHandler ferry_v1_signal(int signal, SignalHandler handler) noexcept;
 SignalHandler ferry_v1_sysv_signal(int signal, SignalHandler handler) noexcept;
+/// The same at the start of a function that other code may have installed as a handler. `details` is null unless it
+/// takes a `siginfo_t`. If this returns true, the function must return at once, and will be called again later.
+bool ferry_v1_enter_handler(SignalHandler function, int signal, void* details, const void* return_address) noexcept;
 }
 #pragma GCC visibility pop
 

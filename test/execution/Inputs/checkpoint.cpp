@@ -7,6 +7,8 @@
 // NOLINTBEGIN(misc-use-internal-linkage)
 volatile long checkpoints = 0, saved_step = 0, torn_checkpoints = 0;
 
+void install(int signal, void (*handler)(int, siginfo_t*, void*));
+
 static std::span<const long> state;
 
 static void save(int signal, siginfo_t* details, void* /*context*/) {
@@ -18,11 +20,15 @@ static void save(int signal, siginfo_t* details, void* /*context*/) {
 
 void save_on(int signal, const long* values, long count) {
   state = {values, values + count};
+#ifdef BY_LIBRARY
+  install(signal, save);
+#else
   struct sigaction action{};
   action.sa_sigaction = save;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigaction(signal, &action, nullptr);
   if (sigaction(signal, nullptr, &action) != 0 || action.sa_sigaction != save)
     std::abort();
+#endif
 }
 // NOLINTEND(misc-use-internal-linkage)

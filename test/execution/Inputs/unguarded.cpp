@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 
 // NOLINTBEGIN(misc-use-internal-linkage)
 float peek(const float* where) { return *where; }
@@ -14,4 +15,11 @@ bool can_system_read(const float* where) {
 }
 
 bool can_system_write(float* where) { return getrandom(where, sizeof *where, 0) != -1; }
+
+void install(int signal, void (*handler)(int, siginfo_t*, void*)) {
+  struct sigaction action{};
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
 // NOLINTEND(misc-use-internal-linkage)
