@@ -19,12 +19,6 @@ public:
   /// The range is the device pass's.
   [[nodiscard]] bool touch(clang::SourceRange Range) const;
 
-private:
-  struct Stretch {
-    llvm::sys::fs::UniqueID File;
-    unsigned Begin, End;
-  };
-
   void If(clang::SourceLocation Where, clang::SourceRange Condition, ConditionValueKind Value) override;
   void Elif(clang::SourceLocation Where, clang::SourceRange Condition, ConditionValueKind Value,
             clang::SourceLocation Start) override;
@@ -33,6 +27,12 @@ private:
   void Endif(clang::SourceLocation Where, clang::SourceLocation Start) override;
   void MacroExpands(const clang::Token &Name, const clang::MacroDefinition &Macro, clang::SourceRange Range,
                     const clang::MacroArgs *Arguments) override;
+
+private:
+  struct Stretch {
+    llvm::sys::fs::UniqueID File;
+    unsigned Begin, End;
+  };
 
   [[nodiscard]] bool touch(clang::SourceRange Range, const clang::SourceManager &Sources) const;
   [[nodiscard]] bool isChosen(llvm::StringRef Macro) const;

@@ -78,9 +78,9 @@ void write(const APValue &Value, std::string &Text, unsigned Depth = 0) {
   } else if (Value.isVector()) {
     WriteEach(Value.getVectorLength(), [&](unsigned K) -> auto & { return Value.getVectorElt(K); });
   } else if (Value.isArray()) {
-    WriteEach(Value.getArraySize(), [&](unsigned K) -> auto & {
-      return K < Value.getArrayInitializedElts() ? Value.getArrayInitializedElt(K) : Value.getArrayFiller();
-    });
+    WriteEach(Value.getArrayInitializedElts(), [&](unsigned K) -> auto & { return Value.getArrayInitializedElt(K); });
+    if (Value.hasArrayFiller())
+      write(Value.getArrayFiller(), Text += " up to " + std::to_string(Value.getArraySize()) + " with ", Depth);
   } else if (Value.isStruct()) {
     WriteEach(Value.getStructNumBases(), [&](unsigned K) -> auto & { return Value.getStructBase(K); });
     WriteEach(Value.getStructNumFields(), [&](unsigned K) -> auto & { return Value.getStructField(K); });
@@ -238,7 +238,8 @@ void HostConstants::compare(ArrayRef<Site> DeviceSites, const UserCode &OnDevice
     const bool IsInBothPasses = !Twins.empty();
     if (!IsInBothPasses && Name)
       Twins = hostCode().find(*Name);
-    if (!Differs(Use, Twins) || (IsInBothPasses && !isUsedByHost(*Twins.front())) ||
+    if (!Differs(Use, Twins) ||
+        (IsInBothPasses && llvm::none_of(Twins, [&](const ConstantUse *Twin) { return isUsedByHost(*Twin); })) ||
         (!Name && mayHaveChosenArguments(Use.Owner, Device, OnDevice, Chosen)))
       continue;
     const ConstantUse &Twin = *Twins.front();

@@ -15,7 +15,7 @@ namespace ferry {
 /// The constants of one walk, by keys that are the same in every pass: where each is written, and a global's name.
 class ConstantIndex {
 public:
-  ConstantIndex(Uses Walked, const clang::ASTContext &Context);
+  ConstantIndex(Uses Found, const clang::ASTContext &Context);
 
   [[nodiscard]] llvm::ArrayRef<const ConstantUse *> find(size_t Key) const;
 

@@ -126,7 +126,7 @@ std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &H
   auto Device = std::make_shared<CompilerInvocation>(Host);
   retarget(*Device, hostMachineOf(HostMacros.getTargetInfo()), Family);
   setLanguage(Device->getLangOpts(), Chosen.FP);
-  Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth();
+  Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth(); // A GPU's is less.
   Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());
   setMacros(Device->getPreprocessorOpts(), HostMacros);
 

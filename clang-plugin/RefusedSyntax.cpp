@@ -36,6 +36,10 @@ static std::optional<Problem> problemWith(const Stmt &S, const ASTContext &Conte
   if (E && E->isPRValue() && !E->getType().isNull() && E->getType()->isSpecificBuiltinType(BuiltinType::LongDouble) &&
       !E->isValueDependent() && !E->isEvaluatable(Context))
     return Problem::WideFloat;
+  // For AMD's GPUs Clang makes `__float128` a `double`, in constants too.
+  if (E && E->isPRValue() && !E->getType().isNull() && E->getType()->isFloat128Type() &&
+      &Context.getFloatTypeSemantics(E->getType()) != &llvm::APFloat::IEEEquad())
+    return Problem::WideFloat;
   return std::nullopt;
 }
 

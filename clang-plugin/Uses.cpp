@@ -19,8 +19,11 @@ const Expr *onlyResultOf(const FunctionDecl &Function) {
 const APValue *valueOf(const VarDecl &Variable) {
   const VarDecl *Definition = nullptr;
   const Expr *Initial = Variable.getAnyInitializer(Definition);
-  const bool MayBeConstant = Initial && !Initial->isValueDependent() && !isa<ParmVarDecl>(Variable) &&
-                             Variable.getType().getNonReferenceType().isConstant(Variable.getASTContext());
+  const ASTContext &Context = Variable.getASTContext();
+  // Finding out that a large vector is not one could take long.
+  const bool MayBeConstant = (Variable.isConstexpr() || !Variable.getType().isDestructedType()) && Initial &&
+                             !Initial->isValueDependent() && !isa<ParmVarDecl>(Variable) &&
+                             Variable.getType().getNonReferenceType().isConstant(Context);
   return MayBeConstant ? Definition->evaluateValue() : nullptr;
 }
 

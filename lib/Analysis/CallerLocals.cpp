@@ -12,6 +12,11 @@ static constexpr uint64_t LinkSize = sizeof(uint64_t);
 
 static uint64_t linkOffset(const AllocaInst &Local) { return alignTo(bytesOf(Local), LinkSize); }
 
+static Value *fitsIn(const AllocaInst &Local, Value *Start, Value *Pointer, Value *Size, IRBuilderBase &Builder) {
+  Value *Distance = Builder.CreateSub(addressAsNumber(Pointer, Builder), Start);
+  return liesWithin(Distance, Size, Builder.getInt64(bytesOf(Local)), Builder);
+}
+
 CallerLocals::CallerLocals(Kernel &K, PointsTo &Pointers, ArrayRef<Reach> Reaches) : K(K), Pointers(Pointers) {
   for (const Reach &R : Reaches) {
     if (!needsBounds(R))
@@ -107,11 +112,6 @@ Value *CallerLocals::instanceFor(AllocaInst &Local, Value *Pointer, IRBuilderBas
   return Builder.CreateCall(libraryFunction(*Local.getModule(), "instance_around"),
                             {addressAsNumber(Origin, Builder), Newest, Builder.getInt64(bytesOf(Local)),
                              Builder.getInt64(linkOffset(Local))});
-}
-
-Value *CallerLocals::fitsIn(AllocaInst &Local, Value *Start, Value *Pointer, Value *Size, IRBuilderBase &Builder) {
-  Value *Distance = Builder.CreateSub(addressAsNumber(Pointer, Builder), Start);
-  return liesWithin(Distance, Size, Builder.getInt64(bytesOf(Local)), Builder);
 }
 
 Value *CallerLocals::isInside(const Reach &R, Value *Size, IRBuilderBase &Builder) {

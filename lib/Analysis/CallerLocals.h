@@ -32,8 +32,6 @@ private:
   [[nodiscard]] bool needsBounds(const Reach &R) const;
   void findEscapes();
   llvm::Value *originOf(llvm::Value *Pointer);
-  llvm::Value *fitsIn(llvm::AllocaInst &Local, llvm::Value *Start, llvm::Value *Pointer, llvm::Value *Size,
-                      llvm::IRBuilderBase &Builder);
   llvm::Value *instanceFor(llvm::AllocaInst &Local, llvm::Value *Pointer, llvm::IRBuilderBase &Builder);
   void publish(llvm::AllocaInst &Local, unsigned Slot);
 

@@ -66,11 +66,12 @@ bool narrowLongDoubles(Function &F) {
       continue;
     if (isa<PHINode>(I))
       Phis.push_back(cast<PHINode>(Copy));
-    I->replaceAllUsesWith(IRBuilder<>(&**I->getInsertionPointAfterDef()).CreateFPExt(Copy, I->getType()));
+    I->replaceAllUsesWith(
+        IRBuilder<>(isa<PHINode>(I) ? &*I->getParent()->getFirstInsertionPt() : I).CreateFPExt(Copy, I->getType()));
     I->eraseFromParent();
   }
   for (PHINode *Phi : Phis)
-    for (Use &Incoming : Phi->incoming_values())
+    for (const Use &Incoming : Phi->incoming_values())
       if (isLongDouble(Incoming)) {
         BasicBlock *From = Phi->getIncomingBlock(Incoming);
         IRBuilder<> Builder(From->getTerminator());
@@ -80,6 +81,31 @@ bool narrowLongDoubles(Function &F) {
             Same = Narrow;
       }
   return !Wide.empty();
+}
+
+static bool holdsLongDouble(const Type *Held) {
+  return Held->isX86_FP80Ty() || any_of(Held->subtypes(), holdsLongDouble);
+}
+
+static Constant *withIntegers(Constant *Data) {
+  Type *Held = Data->getType();
+  if (!holdsLongDouble(Held))
+    return Data;
+  if (isLongDouble(Data)) {
+    const auto *Number = dyn_cast<ConstantFP>(Data);
+    return ConstantInt::get(Held->getContext(),
+                            Number ? Number->getValueAPF().bitcastToAPInt().zext(128) : APInt(128, 0));
+  }
+  SmallVector<Constant *> Parts;
+  while (Constant *Part = Data->getAggregateElement(Parts.size()))
+    Parts.push_back(withIntegers(Part));
+  return ConstantStruct::getAnon(Held->getContext(), Parts, Held->isStructTy() && cast<StructType>(Held)->isPacked());
+}
+
+void storeLongDoublesAsIntegers(Module &M) {
+  for (GlobalVariable &Table : M.globals())
+    if (Table.hasInitializer() && holdsLongDouble(Table.getValueType()))
+      Table.replaceInitializer(withIntegers(Table.getInitializer()));
 }
 
 } // namespace ferry

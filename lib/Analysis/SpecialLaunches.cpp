@@ -103,12 +103,16 @@ private:
 SmallSetVector<int64_t, 32> specialValues(const abi::Summary &Summary) {
   constexpr size_t MaxValues = 32;
   SmallSetVector<int64_t, 32> Values(from_range, std::array{1, 2, 0, 3, 4, 8, -1});
-  for (const abi::Node &Node : Summary.nodes)
-    for (const uint32_t Operand : {Node.a, Node.b})
-      if (is_contained({Op::eq, Op::ult, Op::slt}, Node.op) && Summary.nodes[Operand].op == Op::constant)
-        for (const uint64_t Step : {0, 1, -1})
-          if (Values.size() < MaxValues)
-            Values.insert(static_cast<int64_t>(Summary.nodes[Operand].number + Step));
+  const auto AddAroundConstantsOf = [&](std::initializer_list<Op> Operations) {
+    for (const abi::Node &Node : Summary.nodes)
+      for (const uint32_t Operand : {Node.a, Node.b})
+        if (is_contained(Operations, Node.op) && Summary.nodes[Operand].op == Op::constant)
+          for (const uint64_t Step : {0, 1, -1})
+            if (Values.size() < MaxValues)
+              Values.insert(static_cast<int64_t>(Summary.nodes[Operand].number + Step));
+  };
+  AddAroundConstantsOf({Op::eq, Op::ult, Op::slt});
+  AddAroundConstantsOf({Op::sub, Op::udiv, Op::sdiv}); // As in a loop up to `n - 40`.
   return Values;
 }
 

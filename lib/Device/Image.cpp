@@ -1,5 +1,6 @@
 #include "Device/Image.h"
 
+#include "Analysis/LongDouble.h"
 #include "Device/BatchChecks.h"
 #include "Device/BlockFaults.h"
 #include "Device/Effort.h"
@@ -103,6 +104,8 @@ Error optimize(Module &M, TargetMachine &Machine, const Architecture &Arch, cons
   if (raw_string_ostream Stream(Broken); verifyModule(M, &Stream))
     return createStringError("Ferry generated invalid code: " + Broken);
   runPipeline(M, Machine, "default<O3>");
+  if (Arch.Family == Family::cuda)
+    storeLongDoublesAsIntegers(M);
   for (Function &F : M) {
     if (F.isDeclaration() || Arch.Family == Family::cpu)
       continue;

@@ -1,5 +1,5 @@
-// RUN: %verify %s
-// RUN: %verify -O3 -ffast-math %s -fplugin-arg-ferry-arch=gfx90a
+// RUN: %verify %s -ferror-limit=0
+// RUN: %verify -O3 -ffast-math %s -ferror-limit=0 -fplugin-arg-ferry-arch=gfx90a
 #include <ferry/ferry.hpp>
 
 #include <array>
@@ -39,6 +39,8 @@ struct Planet : Body { double radius; };
 void more(std::vector<double>& y, std::vector<std::complex<double>>& z, std::vector<std::array<char, 3>>& odd, const Body& body) {
   ferry::offload(1, [&](int i) { y[i] = first_of(1, 2.0); });
   ferry::offload(1, [&](int i) { y[i] = Scaled(y[i]).value; });
+  // expected-error@+1 {{cannot compute with 'long double' or '__float128'}}
+  ferry::offload(1, [&](int i) { y[i] = static_cast<double>(static_cast<__float128>(y[i]) / 3); });
   // expected-error@+1 {{atomic operations are limited to aligned objects of 1, 2, 4 or 8 bytes [ferry-atomic]}}
   ferry::offload(1, [&](int i) { y[i] = std::atomic_ref(z[0]).exchange(1).real(); });
   // expected-error@+1 {{atomic operations are limited}}

@@ -60,6 +60,7 @@ void races(int n, std::vector<int>& y, const std::vector<int>& at, std::vector<F
   // Some values avoid each of these, so the launch decides.
   ferry::offload(n, [&](int i) { for (int k = 0; k < n; ++k) y[i * 2 + k] = i; });
   ferry::offload(n, [&](int i) { for (std::size_t k = 0; k < at.size(); ++k) y[i * 8 + k] = at[k]; });
+  ferry::offload(n, [&](int i) { for (int k = 0; k < n - 40; ++k) y[i * 4 + k] = i; });
   ferry::offload(n, [&](int i) { y[i / n] = i; });
   ferry::offload(n, [&](int i) { if (at[i] > 0 && n != 1000) total = 1; });
   ferry::offload(n, [&](int i) { y[i < 3 ? i : 3] = i; });

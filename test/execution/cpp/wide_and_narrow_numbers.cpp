@@ -64,8 +64,10 @@ struct Precise {
   int tag;
 };
 
+constexpr std::array<Precise, 2> tagged = {{{.value = 0.1L, .tag = 5}, {.value = 0.2L, .tag = 6}}};
+
 std::uint64_t mixed(std::size_t k) {
-  return (multiplier * k) + thirds[k % 4] + sizeof(Precise) + LDBL_MANT_DIG +
+  return (multiplier * k) + thirds[k % 4] + tagged[k % 2].tag + sizeof(Precise) + LDBL_MANT_DIG +
          static_cast<std::uint64_t>(((1 + 0x1p-60L) - 1) * 0x1p62L);
 }
 
