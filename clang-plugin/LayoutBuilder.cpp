@@ -44,6 +44,9 @@ static void addNamedClasses(ArrayRef<TemplateArgument> Arguments, llvm::SetVecto
       addNamedClasses(Argument.pack_elements(), Named);
     else if (Argument.getKind() == TemplateArgument::Type)
       Named.insert(Argument.getAsType()->getAsCXXRecordDecl());
+    else if (Argument.getKind() == TemplateArgument::Template) // As in `Vector<T> : Base<Vector, T>`.
+      if (const auto *Template = dyn_cast_or_null<ClassTemplateDecl>(Argument.getAsTemplate().getAsTemplateDecl()))
+        Named.insert_range(Template->specializations());
   }
 }
 
@@ -66,15 +69,17 @@ static std::optional<uint64_t> placeOfBase(const CXXRecordDecl &Base, const CXXR
 static std::pair<const CXXRecordDecl *, uint64_t> wholeAround(const CXXRecordDecl &Base) {
   llvm::SetVector<const CXXRecordDecl *> Named;
   Named.insert(&Base);
+  SmallVector<std::pair<const CXXRecordDecl *, uint64_t>, 1> Derived;
   for (size_t Next = 0; Next < Named.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
-    if (const std::optional<uint64_t> Place = Named[Next] ? placeOfBase(Base, *Named[Next]) : std::nullopt) {
-      const auto [Whole, Further] = wholeAround(*Named[Next]);
-      return {Whole, *Place + Further};
-    }
-    if (const auto *Instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(Named[Next]))
+    if (const std::optional<uint64_t> Place = Named[Next] ? placeOfBase(Base, *Named[Next]) : std::nullopt)
+      Derived.emplace_back(Named[Next], *Place);
+    else if (const auto *Instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(Named[Next]))
       addNamedClasses(Instance->getTemplateArgs().asArray(), Named);
   }
-  return {&Base, 0};
+  if (Derived.size() != 1)
+    return {&Base, 0};
+  const auto [Whole, Further] = wholeAround(*Derived.front().first);
+  return {Whole, Derived.front().second + Further};
 }
 
 LayoutBuilder::LayoutBuilder(Sema &Semantics, LayoutStore &Store)

@@ -61,6 +61,17 @@ struct Field : Expression<Field> {
 
 template <class Node> void assign(int i, const Expression<Node>& from, Field& to) { to.values[i] = from[i]; }
 
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility)
+template <template <class> class Derived, class Number> struct Filler {
+  void fill(std::vector<Number>& y) const {
+    ferry::offload(y.size(), [&](int i) { y[i] = static_cast<const Derived<Number>&>(*this).slope * i; });
+  }
+};
+
+template <class Number> struct Line : Filler<Line, Number> {
+  Number offset = 0, slope = 3;
+};
+
 void bases_that_name_their_derived_class() {
   Growth growth;
   growth.step();
@@ -70,6 +81,9 @@ void bases_that_name_their_derived_class() {
   const Field b;
   ferry::offload<assign<decltype(a * b * b)>>(n, a * b * b, a);
   REQUIRE(a.values[3] == 4 * 27);
+
+  Line<double>().fill(a.values);
+  REQUIRE(a.values[3] == 9);
 }
 
 struct Mesh {

@@ -76,7 +76,7 @@ void text() {
         };
         std::array<char, 24> twice{};
         std::strcat(std::strcpy(twice.data(), start), start);
-        std::transform(twice.begin(), twice.end(), twice.begin(), ::toupper);
+        std::ranges::transform(twice, twice.begin(), ::toupper);
         return std::array{place(std::strchr(start, 'n')),
                           place(std::strrchr(start, 'a')),
                           place(std::strstr(start, "na")),

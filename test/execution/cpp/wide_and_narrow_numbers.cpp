@@ -23,7 +23,7 @@ struct Converted {
 };
 
 Converted convert(Wide x) {
-  const auto real = static_cast<double>(x / 2);
+  const auto real = static_cast<double>(x >> 1);
   return {.real = static_cast<double>(x),
           .from_unsigned = static_cast<double>(static_cast<Unsigned>(x)),
           .from_odd = static_cast<double>(static_cast<_BitInt(100)>(x)),

@@ -69,7 +69,7 @@ void recursion_stays_in_its_callers_variables() {
   std::vector<int> kept(room);
   const auto either = [&](int steps) {
     ferry::offload(1, [&](int i) {
-      std::array<int, 2 * room> local{};
+      std::array<int, room + room> local{};
       y[i] = record(local.data(), steps) + record(kept.data(), steps);
     });
     return y[0];
