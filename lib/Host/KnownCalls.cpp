@@ -104,6 +104,9 @@ public:
           "__sprintf_chk", "__snprintf_chk", "fgets", "__fgets_chk", "realloc"},
          0,
          write},
+        {{"msync"}, 0, read, 1},
+        {{"munmap", "mremap"}, 0, write, 1}, // The contents may live on, in a file or at another address.
+        {{"munmap", "mremap"}, 0, dispose, 1},
         {{"realloc"}, 0, dispose}};
     for (const Reached &Entry : Table)
       if (isOneOf(Name, Entry.Functions) &&

@@ -3,6 +3,7 @@
 // RUN: %build %s -O0 -o %t && %run %t
 #include "check.hpp"
 
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,6 +87,18 @@ void freeing_ends_the_staging(std::size_t n) {
   REQUIRE(all_equal(successor, 6) && all_equal(patches[1].u, 1));
 }
 
+void unmapping_leaves_the_results_in_the_file() {
+  constexpr std::size_t n = 4096;
+  const int file = memfd_create("results", 0);
+  REQUIRE(ftruncate(file, n * sizeof(int)) == 0);
+  auto* mapped = static_cast<int*>(mmap(nullptr, n * sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+  const auto staged = ferry::preload_mut(std::span(mapped, n));
+  ferry::offload<add>(n, std::vector<int>(n, 1), staged);
+  munmap(&unseen(*mapped), n * sizeof(int));
+  int first = 0;
+  REQUIRE(pread(file, &first, sizeof first, 0) == sizeof first && first == 1);
+}
+
 void handles_restage_and_live_in_any_class() {
   struct Model {
     virtual ~Model() = default;
@@ -141,6 +154,7 @@ int main() {
     reads_and_writes(n);
     freeing_ends_the_staging(n);
   }
+  unmapping_leaves_the_results_in_the_file();
   correct_programs_move_nothing();
   handles_restage_and_live_in_any_class();
   other_threads_and_children();
