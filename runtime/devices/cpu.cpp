@@ -6,10 +6,12 @@
 
 #include <ferry/abi/kernel.hpp>
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <csetjmp>
+#include <cstring>
 #include <utility>
 
 namespace ferry::runtime {
@@ -118,8 +120,10 @@ public:
   }
 
   LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& /*plan*/) override {
+    if (!loaded_.contains(&program))
+      require_room_for(program);
     omp().load(number(), program);
-    if (!std::exchange(has_loaded_, true))
+    if (loaded_.insert(&program).second && loaded_.size() == 1)
       run_before_exit([this] { load_everything(); });
     constexpr std::uint64_t stack_limit = 1 << 20; // Well within the stack that `on_own_stack` gives.
     return {.program = &program, .symbol = symbol, .max_threads = max_block_threads, .stack_limit = stack_limit};
@@ -136,6 +140,17 @@ public:
   }
 
 private:
+  /// libomptarget loads an image through a file, and aborts if it cannot write that.
+  void require_room_for(const Program& program) const {
+    std::FILE* file = std::tmpfile();
+    const int error = file != nullptr ? posix_fallocate(fileno(file), 0, std::ssize(image_for(program)->bytes)) : errno;
+    if (file != nullptr)
+      std::fclose(file);
+    if (error != 0)
+      fail("the kernels of ", program.source,
+           " cannot be written to /tmp, from where the CPU device loads them: ", std::strerror(error));
+  }
+
   /// LLVM's loader is destroyed before the program's globals, whose destructors may yet launch from any file.
   void load_everything() const {
     for (const Program* program : immortal<Programs>().with_code())
@@ -144,7 +159,7 @@ private:
   }
 
   int ordinal_;
-  bool has_loaded_ = false;
+  std::set<const Program*> loaded_;
 };
 
 } // namespace

@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cctype>
+#include <cstdlib>
 #include <span>
 
 namespace ferry::runtime {
@@ -75,6 +77,15 @@ void* find_for_libomptarget(void* self, const char* symbol) {
 /// OpenMP's value for `OMP_TARGET_OFFLOAD=default`. `Settings` has dealt with the others.
 int default_offload_policy() { return 1; }
 
+/// libomptarget throws on a level that is not a number, as a job script's empty one is.
+char* getenv_for_libomptarget(const char* name) {
+  char* value = std::getenv(name);
+  const bool is_level = std::string_view(name) == "LIBOMPTARGET_INFO";
+  return value == nullptr || *value == 0 || (is_level && std::isdigit(static_cast<unsigned char>(*value)) == 0)
+             ? nullptr
+             : value;
+}
+
 void* load_libomptarget() {
   constexpr const char* soname = "libomptarget.so.22.1";
   // Lazily, since the process may have an older OpenMP runtime of the same name, of which nothing is called.
@@ -93,6 +104,7 @@ void* open_libomptarget() {
                  .invalid = Symbol(library, "_ZN4llvm3sys14DynamicLibrary7InvalidE")};
   redirect_import(library, LlvmLoader::open_name, open_for_libomptarget);
   redirect_import(library, LlvmLoader::find_name, find_for_libomptarget);
+  redirect_import(library, "getenv", getenv_for_libomptarget);
   redirect_import(library, "__kmpc_get_target_offload", default_offload_policy);
   return library;
 }

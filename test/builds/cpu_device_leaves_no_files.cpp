@@ -2,12 +2,28 @@
 #include "check.hpp"
 
 #include <link.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#include <csignal>
 
 int main() {
   std::vector<int> y(10);
-  for (const int ordinal : {0, 3})
+  const auto launch = [&](int ordinal) {
     ferry::offload(ferry::Device::cpu(ordinal), y.size(), [&](int i) { ++y[i]; });
+  };
+
+  // As if the disk were full.
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{.rlim_cur = 512, .rlim_max = usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  require_error({"cannot be written to /tmp"}, [&] { launch(0); });
+  setrlimit(RLIMIT_FSIZE, &usual);
+
+  for (const int ordinal : {0, 3})
+    launch(ordinal);
 
   int without_a_file = 0;
   dl_iterate_phdr(
