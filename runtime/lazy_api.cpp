@@ -23,10 +23,8 @@ constexpr std::uint32_t spare_window = window_count - 1;
 /// The program's code that the runtime itself has called, such as an `operator new`, gets no help.
 void assist(const auto& work) noexcept {
   const InsideRuntime inside;
-  const int error = errno; // The program may be about to read it.
   if (!inside.is_nested())
     insist(work);
-  errno = error;
 }
 
 void if_pending(const auto& work) noexcept {

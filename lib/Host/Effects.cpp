@@ -67,6 +67,18 @@ bool canBeCopied(const Function &F) {
          !F.isPresplitCoroutine() && none_of(F, [](const BasicBlock &Block) { return Block.hasAddressTaken(); });
 }
 
+/// For the processor's own instructions, and for the memory operands of assembly.
+static SmallVector<Touch, 2> firstBytesOfOperands(CallBase &Call) {
+  SmallVector<Touch, 2> Found;
+  for (const Use &Operand : Call.args())
+    if (Operand->getType() == PointerType::getUnqual(Call.getContext()) &&
+        (!Call.isInlineAsm() || Call.getParamElementType(Operand.getOperandNo())))
+      Found.push_back({.Pointer = Operand,
+                       .Size = sizeOf(Type::getInt8Ty(Call.getContext()), Call),
+                       .How = Call.onlyReadsMemory() ? read : write});
+  return Found;
+}
+
 static Effect effectOfCallee(CallBase &Call) {
   if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
     if (std::optional<Effect> Known = effectOfIntrinsic(*Builtin))
@@ -94,7 +106,7 @@ static Effect effectOfCallee(CallBase &Call) {
   if (IsOwn && !Call.doesNotReturn())
     return {.Callee = Callee};
   if (Call.isInlineAsm() || (Callee && Callee->isIntrinsic()))
-    return {.Sync = Obstacle::Assembly};
+    return {.Touches = firstBytesOfOperands(Call), .Sync = Obstacle::Assembly};
   if (!Callee)
     return {.Sync = Obstacle::IndirectCall};
   return {.Touches = someTouchesOf(Call, *Callee),

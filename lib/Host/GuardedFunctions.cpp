@@ -25,12 +25,17 @@ static SetVector<const Function *> functionsBelowTheRuntime(const Module &M) {
 }
 
 /// Otherwise the linker might pick another file's copy of an inline function or a template, which has no guards.
-static void keepToThisFile(Function &F) {
-  const bool IsAlone = !F.hasComdat() || F.getComdat()->getUsers().size() == 1;
-  if (!(F.hasLinkOnceODRLinkage() && IsAlone) || F.hasAddressTaken())
+static void preferThisCopy(Function &F, bool IsForLTO) {
+  if (!F.hasLinkOnceODRLinkage() || (F.hasComdat() && F.getComdat()->getUsers().size() > 1))
     return;
-  F.setComdat(nullptr);
-  F.setLinkage(GlobalValue::InternalLinkage);
+  if (!F.hasAddressTaken()) {
+    F.setComdat(nullptr);
+    F.setLinkage(GlobalValue::InternalLinkage);
+  } else if (!IsForLTO) { // ThinLTO would keep two of these.
+    // A strong symbol beats the others' weak ones, and the group merges it with those of other files that stage.
+    F.setComdat(F.getParent()->getOrInsertComdat((F.getName() + ".guarded").str()));
+    F.setLinkage(GlobalValue::ExternalLinkage);
+  }
 }
 
 /// Link-time optimisation would still believe them.
@@ -38,17 +43,17 @@ static void dropMemoryPromises(Function &F) {
   F.setAttributes(withoutMemoryPromises(F.getAttributes(), F.getContext(), F.arg_size()));
 }
 
-SetVector<Function *> chooseGuardedFunctions(Module &M) {
+SetVector<Function *> chooseGuardedFunctions(Module &M, bool IsForLTO) {
   const SetVector<const Function *> Excluded = functionsBelowTheRuntime(M);
   SetVector<Function *> Chosen;
-  for (Function &F : M)
-    if (!F.isDeclarationForLinker() && !F.hasFnAttribute(Attribute::Naked) && !F.isPresplitCoroutine() &&
-        !Excluded.contains(&F))
-      Chosen.insert(&F);
-  for (Function *F : Chosen) {
-    keepToThisFile(*F);
-    if (!F->doesNotAccessMemory())
-      dropMemoryPromises(*F);
+  for (Function &F : M) {
+    if (F.isDeclarationForLinker() || F.hasFnAttribute(Attribute::Naked) || F.isPresplitCoroutine() ||
+        Excluded.contains(&F))
+      continue;
+    Chosen.insert(&F);
+    preferThisCopy(F, IsForLTO);
+    if (!F.doesNotAccessMemory())
+      dropMemoryPromises(F);
   }
   return Chosen;
 }

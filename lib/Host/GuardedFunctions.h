@@ -7,6 +7,6 @@
 namespace ferry {
 
 /// The functions that are to tell the runtime of every touch. It readies them for that.
-llvm::SetVector<llvm::Function *> chooseGuardedFunctions(llvm::Module &M);
+llvm::SetVector<llvm::Function *> chooseGuardedFunctions(llvm::Module &M, bool IsForLTO);
 
 } // namespace ferry

@@ -185,6 +185,12 @@ private:
       syncBeforeIfBetter(*Inner);
   }
 
+  void callLazyCopy(Effect &Needs) {
+    Needs.Callee = Context.lazyCopyOf(*Needs.Callee);
+    if (!Needs.Callee)
+      Needs.Sync = Obstacle::TooLarge;
+  }
+
   void plan(BasicBlock &Block, SmallVectorImpl<Step *> &Changed) {
     bool IsPending = Pending.contains(&Block);
     Checks.separate();
@@ -193,8 +199,8 @@ private:
       S.IsPending = IsPending || (S.Launches && (!S.Needs.Callee || S.LeadsToLaunch));
       if (!S.IsPending && !GuardsAll)
         continue;
-      if (S.IsPending && S.Needs.Callee && !S.Needs.Sync && !(S.Needs.Callee = Context.lazyCopyOf(*S.Needs.Callee)))
-        S.Needs.Sync = Obstacle::TooLarge;
+      if (S.IsPending && S.Needs.Callee && !S.Needs.Sync)
+        callLazyCopy(S.Needs);
       if (GuardsAll || (IsPending && !S.Needs.Sync))
         for (const Touch &T : S.Needs.Touches)
           Checks.add(T, *S.I);

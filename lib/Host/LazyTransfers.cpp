@@ -37,13 +37,13 @@ public:
   ModuleRewriter(Module &M, FunctionAnalysisManager &Analyses, const std::function<void(const LazyRemark &)> &Explain)
       : M(M), Analyses(Analyses), Explain(Explain) {}
 
-  void run(bool IsLazy) {
+  void run(bool IsLazy, bool IsForLTO) {
     if (Function *Launch = IsLazy ? M.getFunction(LaunchFunction) : nullptr) {
       addCallers(*Launch);
       guessIndirectCallees();
     }
     if (M.getFunction(StageFunction))
-      Guarded = chooseGuardedFunctions(M);
+      Guarded = chooseGuardedFunctions(M, IsForLTO);
 
     // A copy is made before its original changes. So one that only has guards to gain waits for all the copies.
     const SmallVector<Function *> Originals(Launchers.begin(), Launchers.end());
@@ -106,15 +106,15 @@ private:
   void explainReturns(ArrayRef<Function *> Originals) {
     if (!Explain)
       return;
-    SetVector<Function *> Running;
-    for (Function &F : M)
+    SetVector<const Function *> Running;
+    for (const Function &F : M)
       if (!F.isDiscardableIfUnused() || F.hasAddressTaken())
         Running.insert(&F);
     for (size_t Next = 0; Next < Running.size(); ++Next)
-      for (Instruction &I : instructions(*Running[Next]))
-        if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
+      for (const Instruction &I : instructions(*Running[Next]))
+        if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
           Running.insert(Call->getCalledFunction());
-    for (Function *F : Originals)
+    for (const Function *F : Originals)
       for (const BasicBlock &Block : *F)
         if (Running.contains(F) && F->getName() != "main" && isa<ReturnInst>(Block.getTerminator()))
           explain(*Block.getTerminator(), F->isDiscardableIfUnused() ? Obstacle::LastLaunch : Obstacle::Return);
@@ -211,12 +211,13 @@ struct LazyTransfersPass : PassInfoMixin<LazyTransfersPass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
     if (!needsGuards(M, IsLazy))
       return PreservedAnalyses::all();
-    ModuleRewriter(M, Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Explain).run(IsLazy);
+    ModuleRewriter(M, Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Explain)
+        .run(IsLazy, IsForLTO);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }
 
-  bool IsLazy;
+  bool IsLazy, IsForLTO;
   std::function<void(const LazyRemark &)> Explain;
 };
 
@@ -226,8 +227,9 @@ void addLazyTransfers(PassBuilder &Builder, bool IsLazy, const std::function<voi
   Builder.registerPipelineStartEPCallback(
       [IsLazy](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(PreparePass{.IsLazy = IsLazy}); });
   Builder.registerOptimizerLastEPCallback(
-      [IsLazy, Explain](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
-        Passes.addPass(LazyTransfersPass{.IsLazy = IsLazy, .Explain = Explain});
+      [IsLazy, Explain](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
+        Passes.addPass(
+            LazyTransfersPass{.IsLazy = IsLazy, .IsForLTO = Phase != ThinOrFullLTOPhase::None, .Explain = Explain});
       });
 }
 

@@ -56,6 +56,14 @@ std::string_view dynamic_type_of(const void* object) {
   return type != nullptr ? member_at<const char*>(type, 8) : "";
 }
 
+/// Any other may have facets of the program's. The classic one alone lies in a library, and not on the heap.
+bool is_classic_locale(const void* locale) {
+  static constinit std::atomic<const void*> classic = nullptr;
+  if (locale != classic && Definition(locale).object.dli_fbase != nullptr)
+    classic = locale;
+  return locale == classic;
+}
+
 } // namespace
 
 bool is_standard_allocation(const void* function) {
@@ -85,7 +93,8 @@ bool is_plain_stream(const void* stream, abi::StandardLibrary library) {
       "N9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE", "N9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE",
       "St13basic_filebufIcSt11char_traitsIcEE", "NSt3__111__stdoutbufIcEE",
       "NSt3__113basic_filebufIcNS_11char_traitsIcEEEE"};
-  return (buffer == nullptr || std::ranges::count(file_buffers, dynamic_type_of(buffer)) != 0) &&
+  return is_classic_locale(member_at<const void*>(stream, to_base + (is_libcxx ? 48 : 208))) &&
+         (buffer == nullptr || std::ranges::count(file_buffers, dynamic_type_of(buffer)) != 0) &&
          (tied == nullptr || is_plain_stream(tied, library));
 }
 

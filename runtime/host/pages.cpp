@@ -1,15 +1,48 @@
-// /proc/self/maps has these answers too, but takes hundreds of microseconds to read in a process that uses a GPU.
+// /proc/self/maps has all these answers, but takes hundreds of microseconds to read in a process that uses a GPU.
 
 #include "host/pages.hpp"
 
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
+#include <sstream>
+#include <vector>
 
 namespace ferry::runtime {
+namespace {
+
+struct Mapping {
+  HostRange memory;
+  HostRange offsets; ///< In its file.
+  std::pair<dev_t, ino_t> file;
+};
+
+std::vector<Mapping> all_mappings() {
+  std::vector<Mapping> all;
+  std::ifstream list("/proc/self/maps");
+  for (std::string line; std::getline(list, line);) {
+    std::istringstream fields(line);
+    fields.imbue(std::locale::classic());
+    Mapping& mapping = all.emplace_back();
+    char separator = 0;
+    std::string permissions;
+    unsigned driver = 0;
+    unsigned unit = 0;
+    fields >> std::hex >> mapping.memory.begin >> separator >> mapping.memory.end >> permissions >>
+        mapping.offsets.begin >> driver >> separator >> unit >> std::dec >> mapping.file.second;
+    mapping.offsets.end = mapping.offsets.begin + mapping.memory.size();
+    mapping.file.first = makedev(driver, unit);
+  }
+  return all;
+}
+
+} // namespace
 
 bool is_shared_mapping(std::uintptr_t address) {
   // An old size of zero asks for a second mapping of the same page, which only a shared one can have (mremap(2)).
@@ -20,6 +53,21 @@ bool is_shared_mapping(std::uintptr_t address) {
     return true;
   // Huge pages refuse that even if they are shared. They alone also refuse to stay as they are from an odd page on.
   return syscall(SYS_mremap, page | page_size, page_size, page_size, 0) == -1 && errno == EINVAL;
+}
+
+bool has_second_name(std::uintptr_t shared_address) {
+  const std::vector<Mapping> all = all_mappings();
+  const auto own =
+      std::ranges::find_if(all, [&](const Mapping& mapping) { return shared_address < mapping.memory.end; });
+  if (own == all.end())
+    return true;
+  const auto is_behind = [&](int descriptor) {
+    struct stat file{};
+    return fstat(descriptor, &file) == 0 && std::pair(file.st_dev, file.st_ino) == own->file;
+  };
+  return is_behind(STDOUT_FILENO) || is_behind(STDERR_FILENO) || std::ranges::any_of(all, [&](const Mapping& other) {
+           return &other != &*own && other.file == own->file && other.offsets.overlaps(own->offsets);
+         });
 }
 
 bool is_writable(std::uintptr_t page) {

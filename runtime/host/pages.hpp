@@ -16,6 +16,10 @@ inline HostRange whole_pages(HostRange host) {
 /// Whether another process may have the same memory, as it may any that was mapped with `MAP_SHARED`.
 bool is_shared_mapping(std::uintptr_t address);
 
+/// Whether this process reaches the same shared memory in another way: by a second mapping, or as the file behind
+/// `stdout` or `stderr`. It is slow.
+bool has_second_name(std::uintptr_t shared_address);
+
 bool is_writable(std::uintptr_t page);
 
 } // namespace ferry::runtime

@@ -9,7 +9,6 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstring>
 #include <optional>
 
@@ -163,6 +162,7 @@ InsideRuntime::InsideRuntime() : is_nested_(own_signals.is_inside != 0) {
 }
 
 InsideRuntime::~InsideRuntime() {
+  errno = error_;
   if (is_nested_)
     return;
   std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -6,9 +6,12 @@
 
 #include "host/handler_slots.hpp"
 
+#include <cerrno>
+
 namespace ferry::runtime {
 
-/// Marks the calling thread as inside the runtime. The outermost one runs the handlers that had to wait.
+/// Marks the calling thread as inside the runtime, and keeps its `errno`. The outermost one runs the handlers that had
+/// to wait.
 class InsideRuntime {
 public:
   InsideRuntime();
@@ -21,6 +24,7 @@ public:
 
 private:
   bool is_nested_;
+  int error_ = errno;
 };
 
 /// As `sigaction`.

@@ -144,8 +144,10 @@ void launch(const abi::Site& site, Device& device, const abi::Domain& domain, co
   if (!check_shape(domain, *kernel.plan, *kernel.site))
     return;
   const auto attempt = [&] { Launch(device, kernel, domain, *site.module, root).run(program, is_lazy); };
-  if (is_lazy)
-    return with_room(attempt);
+  if (is_lazy) {
+    with_room(attempt);
+    return LazyTransfers::of_this_thread().sync_if_aliased();
+  }
   try {
     with_room(attempt);
     if (LazyTransfers* lazy = LazyTransfers::if_pending())

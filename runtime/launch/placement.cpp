@@ -52,7 +52,8 @@ Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& ker
       results_.emplace_back(group, slot);
       place_within(reach.leaves, group.host, slot);
     } else {
-      lazy.shelf_for(device).place(group.host, group.alignment, label_of(*group.first));
+      if (lazy.shelf_for(device).place(group.host, group.alignment, label_of(*group.first)))
+        lazy.findings.new_shared_arrays.push_back(group.host.begin);
       shelved_.push_back(group);
     }
   }

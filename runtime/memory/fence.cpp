@@ -1,5 +1,6 @@
 #include "memory/fence.hpp"
 
+#include "core/failure.hpp"
 #include "host/pages.hpp"
 #include "memory/protected_pages.hpp"
 
@@ -12,20 +13,34 @@ namespace {
 /// No edge of an array with protected pages is longer, nor any array that has no whole page.
 constexpr std::size_t longest_edge = 2 * page_size;
 
-/// 0x7ffa over and over: a NaN in every floating-point type, and an integer far beyond any array's size.
-constexpr auto poison_pattern = [] {
-  std::array<std::byte, longest_edge + 1> bytes{};
-  for (std::size_t k = 0; k < bytes.size(); ++k)
-    bytes.at(k) = k % 2 == 0 ? std::byte{0xfa} : std::byte{0x7f};
-  return bytes;
-}();
-
-const std::byte* poison_for(std::uintptr_t address) { return &poison_pattern.at(address % 2); }
-
-void for_each_piece(HostRange edge, const auto& visit) {
-  for (; edge.size() != 0; edge.begin += std::min(edge.size(), longest_edge))
-    visit(HostRange{.begin = edge.begin, .end = edge.begin + std::min(edge.size(), longest_edge)});
+/// Eight bytes of numbers of that size. Each is a signalling NaN, which arithmetic changes, and has a payload of its
+/// own, which a copy of another changes. As integers they are far beyond any array's size.
+std::uint64_t poison_at(std::uintptr_t address, std::size_t number_size) {
+  std::uint64_t noise = (address / 8) * 0x9e37'79b9'7f4a'7c15;
+  noise ^= noise >> 29;
+  switch (number_size) {
+  case 1:
+    return noise;
+  case 2:
+    return 0x7fa0'7fa0'7fa0'7fa0 | (noise & 0x001f'001f'001f'001f);
+  case 4:
+    return 0x7fa0'0000'7fa0'0000 | (noise & 0x001f'ffff'001f'ffff);
+  default:
+    return 0x7ff4'0000'7fa0'0000 | (noise & 0x0003'ffff'001f'ffff);
+  }
 }
+
+void poison(HostRange edge, std::size_t number_size) {
+  for (std::uintptr_t at = edge.begin & -8; at < edge.end; at += 8) {
+    const std::uint64_t word = poison_at(at, number_size);
+    if (const HostRange part = edge.within({.begin = at, .end = at + 8}); part.size() == 8)
+      std::memcpy(part.data(), &word, 8);
+    else
+      std::memcpy(part.data(), reinterpret_cast<const std::byte*>(&word) + (part.begin - at), part.size());
+  }
+}
+
+std::byte* bytes_of(HostRange range) { return static_cast<std::byte*>(range.data()); }
 
 } // namespace
 
@@ -36,11 +51,15 @@ void Fence::raise() {
     return;
   if (outcome == Protection::refused)
     pages_ = {.begin = host_.end, .end = host_.end};
-  saved_.clear();
-  for (const HostRange edge : edges())
-    saved_.insert(saved_.end(), static_cast<std::byte*>(edge.data()),
-                  static_cast<std::byte*>(edge.data()) + edge.size());
+  expected_ = read_edges();
   access_ = HostAccess::read;
+}
+
+std::vector<std::byte> Fence::read_edges() const {
+  const auto [first, last] = edges();
+  std::vector<std::byte> both(first.size() + last.size());
+  std::copy_n(bytes_of(last), last.size(), std::copy_n(bytes_of(first), first.size(), both.begin()));
+  return both;
 }
 
 void Fence::allow(HostAccess access) {
@@ -48,13 +67,15 @@ void Fence::allow(HostAccess access) {
     raise();
   if (access_ == HostAccess::write || access_ == access)
     return;
-  const std::byte* saved = saved_.data();
-  for (const HostRange edge : edges()) {
-    if (access == HostAccess::none)
-      for_each_piece(edge, [](HostRange piece) { std::memcpy(piece.data(), poison_for(piece.begin), piece.size()); });
-    else if (access_ == HostAccess::none)
-      std::copy_n(saved, edge.size(), static_cast<std::byte*>(edge.data()));
-    saved += edge.size();
+  const auto [first, last] = edges();
+  if (access == HostAccess::none) {
+    poison(first, number_size_);
+    poison(last, number_size_);
+    unpoisoned_ = std::exchange(expected_, read_edges());
+  } else if (access_ == HostAccess::none) {
+    expected_ = std::move(unpoisoned_);
+    std::copy_n(expected_.data(), first.size(), bytes_of(first));
+    std::copy_n(expected_.data() + first.size(), last.size(), bytes_of(last));
   }
   access_ = access;
   if (pages_.size() != 0 && access == HostAccess::write)
@@ -65,18 +86,21 @@ void Fence::allow(HostAccess access) {
 
 void Fence::refill(const std::function<void()>& fill) {
   std::vector<std::pair<std::byte*, std::byte>> strays;
+  const std::byte* expected = expected_.data();
   if (access_ == HostAccess::none && is_breached(true))
     for (const HostRange edge : edges())
-      for (std::uintptr_t at = edge.begin; at != edge.end; ++at)
-        if (auto* byte = reinterpret_cast<std::byte*>(at); *byte != *poison_for(at))
-          strays.emplace_back(byte, *byte);
+      for (std::uintptr_t at = edge.begin; at != edge.end;) {
+        const HostRange number{.begin = at, .end = std::min(edge.end, at + number_size_)};
+        for (std::size_t k = 0; k < number.size() && std::memcmp(number.data(), expected, number.size()) != 0; ++k)
+          strays.emplace_back(bytes_of(number) + k, bytes_of(number)[k]);
+        at += number.size();
+        expected += number.size();
+      }
   const HostAccess before = access_;
   allow(HostAccess::write);
-  try {
-    fill();
-  } catch (...) {
+  if (std::optional<Failure> failure = try_to(fill)) {
     allow(before);
-    throw;
+    throw std::move(*failure);
   }
   for (const auto& [place, byte] : strays)
     *place = byte;
@@ -85,19 +109,12 @@ void Fence::refill(const std::function<void()>& fill) {
 bool Fence::is_breached(bool thoroughly) const {
   if (access_ == HostAccess::write)
     return false;
-  bool differs = false;
-  const std::byte* saved = saved_.data();
-  for (const HostRange edge : edges()) {
-    const HostRange compared{.begin = edge.begin,
-                             .end = thoroughly ? edge.end : std::min(edge.end, edge.begin + longest_edge)};
-    for_each_piece(compared, [&](HostRange piece) {
-      const std::byte* wanted =
-          access_ == HostAccess::none ? poison_for(piece.begin) : saved + (piece.begin - edge.begin);
-      differs |= std::memcmp(piece.data(), wanted, piece.size()) != 0;
-    });
-    saved += edge.size();
-  }
-  return differs;
+  const auto differs = [&](HostRange edge, const std::byte* expected) {
+    const std::size_t size = thoroughly ? edge.size() : std::min(edge.size(), longest_edge);
+    return size != 0 && std::memcmp(edge.data(), expected, size) != 0;
+  };
+  const auto [first, last] = edges();
+  return differs(first, expected_.data()) || differs(last, expected_.data() + first.size());
 }
 
 } // namespace ferry::runtime

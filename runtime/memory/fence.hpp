@@ -20,7 +20,9 @@ enum class HostAccess : std::uint8_t { none, read, write };
 class Fence {
 public:
   /// It allows everything at first. `complain` gives the last line of a program that runs into it.
-  Fence(HostRange host, std::function<std::string()> complain) : host_(host), complain_(std::move(complain)) {}
+  /// The elements' `alignment` is taken for the size of the numbers in them.
+  Fence(HostRange host, std::size_t alignment, std::function<std::string()> complain)
+      : host_(host), number_size_(std::min<std::size_t>(alignment, 8)), complain_(std::move(complain)) {}
   Fence(const Fence&) = delete;
   Fence& operator=(const Fence&) = delete;
   ~Fence() { allow(HostAccess::write); }
@@ -40,12 +42,15 @@ private:
   }
   /// From `write` to `read`, unless nothing could write the array anyway.
   void raise();
+  [[nodiscard]] std::vector<std::byte> read_edges() const;
 
   HostRange host_;
+  std::size_t number_size_;
   std::function<std::string()> complain_;
   HostAccess access_ = HostAccess::write;
-  HostRange pages_;              ///< Those that are protected. If the system refuses, all of the array is an edge.
-  std::vector<std::byte> saved_; ///< The edges as the host last had them, end to end.
+  HostRange pages_;                   ///< Those that are protected. If the system refuses, all of the array is an edge.
+  std::vector<std::byte> expected_;   ///< What the edges should hold, end to end.
+  std::vector<std::byte> unpoisoned_; ///< What they held before they were poisoned.
 };
 
 } // namespace ferry::runtime

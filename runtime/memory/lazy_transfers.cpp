@@ -1,5 +1,6 @@
 #include "memory/lazy_transfers.hpp"
 
+#include "host/pages.hpp"
 #include "host/threads.hpp"
 #include "memory/windows.hpp"
 
@@ -182,6 +183,12 @@ void LazyTransfers::sync() {
   empty_shelves();
   is_pending_ = false;
   findings = {};
+}
+
+void LazyTransfers::sync_if_aliased() {
+  if (!findings.new_shared_arrays.empty() &&
+      std::ranges::any_of(std::exchange(findings.new_shared_arrays, {}), has_second_name))
+    sync();
 }
 
 void LazyTransfers::abandon() {

@@ -36,6 +36,8 @@ public:
   void observe(const void* address, std::uint64_t value);
   /// On failure, what has not come back is still on the shelves.
   void sync();
+  /// After a lazy launch. Guards go by address, so an array that has another one cannot stay on a device.
+  void sync_if_aliased();
   /// Copies nothing.
   void abandon();
 
@@ -58,6 +60,7 @@ public:
     std::optional<bool> has_other_threads;
     bool has_librarys_random_state = false;
     std::map<const void*, std::uint64_t> observed;
+    std::vector<std::uintptr_t> new_shared_arrays; ///< Of the latest launch.
   } findings;
   bool has_other_threads();
 

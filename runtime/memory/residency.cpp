@@ -96,11 +96,12 @@ std::optional<std::uint64_t> Residency::edition(HostRange host) {
   return found;
 }
 
-Resident& Residency::add(Mirror place, Resident::Kind kind) {
+Resident& Residency::add(Mirror place, Resident::Kind kind, std::size_t alignment) {
   const HostRange host = place.host();
   longest_ = std::max(longest_, host.size());
   return residents_
-      .emplace(std::piecewise_construct, std::tuple(host.begin), std::forward_as_tuple(std::move(place), kind))
+      .emplace(std::piecewise_construct, std::tuple(host.begin),
+               std::forward_as_tuple(std::move(place), kind, alignment))
       ->second;
 }
 
@@ -127,7 +128,7 @@ Resident& Residency::hold(Device& device, const Claim& claim, std::uint64_t alig
   if (watched_.insert(&device).second)
     run_before_exit([this, &device] { evacuate(device); });
   return add(Mirror(device, claim.host, alignment, claim.label),
-             claim.writes ? Resident::Kind::writable : Resident::Kind::read_only);
+             claim.writes ? Resident::Kind::writable : Resident::Kind::read_only, alignment);
 }
 
 Resident& Residency::hold(Mirror place, Resident::Kind kind) {

@@ -59,7 +59,7 @@ private:
   /// Tells the windows, and the fences that overlap, of a change to what is staged in the range. It needs `mutex_`.
   void announce(HostRange host);
   template <class Visit> void for_each_overlapping(HostRange host, Visit visit);
-  Resident& add(Mirror place, Resident::Kind kind);
+  Resident& add(Mirror place, Resident::Kind kind, std::size_t alignment = 1);
 
   std::mutex mutex_;
   std::multimap<std::uintptr_t, Resident> residents_; ///< By their first byte.

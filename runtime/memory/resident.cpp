@@ -7,9 +7,9 @@
 
 namespace ferry::runtime {
 
-Resident::Resident(Mirror place, Kind held_as)
+Resident::Resident(Mirror place, Kind held_as, std::size_t alignment)
     : mirror(std::move(place)), kind(held_as), is_filled(!has_host_copy()), access(usual_access()),
-      fence(mirror.host(), [this] { return complaint(); }) {}
+      fence(mirror.host(), alignment, [this] { return complaint(); }) {}
 
 std::string Resident::complaint() const {
   // Each `preload` makes one, and `text` would take longer than all the rest.

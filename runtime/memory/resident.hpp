@@ -9,7 +9,7 @@ namespace ferry::runtime {
 struct Resident {
   enum class Kind : std::uint8_t { read_only, writable, buffer, lent_read_only, lent };
 
-  Resident(Mirror place, Kind held_as);
+  Resident(Mirror place, Kind held_as, std::size_t alignment);
 
   [[nodiscard]] bool has_host_copy() const { return kind <= Kind::writable; }
   /// Whether the device's copy is the only one to use.

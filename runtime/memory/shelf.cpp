@@ -15,13 +15,13 @@ HostRange with_margin(HostRange host, unsigned touches) {
 
 } // namespace
 
-void Shelf::place(HostRange host, std::uint64_t alignment, Label label) {
+bool Shelf::place(HostRange host, std::uint64_t alignment, Label label) {
   auto at = first_overlapping(host);
   if (at != arrays_.end() && at->second.mirror.host().contains(host) &&
       (reinterpret_cast<std::uintptr_t>(at->second.mirror.translate(host.begin)) - host.begin) % alignment == 0) {
     at->second.mirror.label = label;
     at->second.touches = 0;
-    return;
+    return false;
   }
   // Windows that overlap share one place for all of them, so that a loop over them soon stops moving anything.
   HostRange joined = host;
@@ -32,8 +32,10 @@ void Shelf::place(HostRange host, std::uint64_t alignment, Label label) {
     joined = joined.hull(old.host());
     alignment = std::max(alignment, old.alignment());
   }
-  arrays_.emplace(joined.end, Array{.mirror = Mirror(device_, joined, alignment, label)});
-  holds_shared_.reset();
+  const bool is_shared = is_shared_mapping(joined.begin);
+  arrays_.emplace(joined.end, Array{.mirror = Mirror(device_, joined, alignment, label), .is_shared = is_shared});
+  holds_shared_ |= is_shared;
+  return is_shared;
 }
 
 std::byte* Shelf::translate(HostRange placed) {
@@ -59,27 +61,15 @@ std::uint64_t Shelf::edition(HostRange host) {
              : 0;
 }
 
-bool Shelf::is_shared(Array& array) {
-  if (!array.is_shared)
-    array.is_shared = is_shared_mapping(array.mirror.host().begin);
-  return *array.is_shared;
-}
-
-bool Shelf::holds_shared_mapping() {
-  if (!holds_shared_)
-    holds_shared_ = std::ranges::any_of(arrays_, [](auto& entry) { return is_shared(entry.second); });
-  return *holds_shared_;
-}
-
 void Shelf::fetch_shared_mappings() {
   for (auto& [end, array] : arrays_)
-    if (is_shared(array))
+    if (array.is_shared)
       fetch(array, array.mirror.host());
 }
 
 void Shelf::expect_sparse_writes(HostRange placed, std::size_t unit, bool has_other_threads) {
   Array& array = first_overlapping(placed)->second;
-  if (!has_other_threads && !is_shared(array))
+  if (!has_other_threads && !array.is_shared)
     return;
   if (!array.twin)
     array.twin.emplace(array.mirror.host());
@@ -152,7 +142,7 @@ void Shelf::drop_unfilled() {
 void Shelf::clear() {
   arrays_.clear();
   current_ = newer_ = twinned_ = {};
-  holds_shared_.reset();
+  holds_shared_ = false;
   owes_wait = false;
 }
 

@@ -18,7 +18,8 @@ public:
   [[nodiscard]] const RangeSet& obstacles(abi::Touch how) const { return how == abi::Touch::read ? newer_ : current_; }
 
   /// Gives a range a place, and copies nothing in. That may move the ranges that overlap it.
-  void place(HostRange host, std::uint64_t alignment, Label label);
+  /// Returns whether it is new here, and in a shared mapping.
+  bool place(HostRange host, std::uint64_t alignment, Label label);
   [[nodiscard]] std::byte* translate(HostRange placed);
 
   [[nodiscard]] bool lacks_some(HostRange placed) const { return current_.first_absent(placed).size() != 0; }
@@ -35,7 +36,7 @@ public:
   /// Clears the way for the host: exactly, or with a margin for the touches that tend to follow.
   void release(HostRange host, abi::Touch how, bool exactly);
   /// Whether another process may have any of the arrays.
-  bool holds_shared_mapping();
+  [[nodiscard]] bool holds_shared_mapping() const { return holds_shared_; }
   /// Brings back what has been written to those.
   void fetch_shared_mappings();
   /// After a launch has failed: frees the places that it got and never filled.
@@ -50,12 +51,11 @@ private:
     Mirror mirror;
     unsigned touches = 0; ///< That it has been in the way of, since its last launch.
     bool is_used = false; ///< By a copy or a kernel.
-    std::optional<bool> is_shared;
+    bool is_shared = false;
     std::optional<Twin> twin;
   };
 
   auto first_overlapping(HostRange host) { return arrays_.upper_bound(host.begin); }
-  static bool is_shared(Array& array);
   void fetch(Array& array, HostRange part);
   void outdate(HostRange part);
 
@@ -64,7 +64,7 @@ private:
   RangeSet current_;                       ///< The device has the latest value,
   RangeSet newer_;                         ///< and the host has not.
   RangeSet twinned_;                       ///< What is current, and comes back through its array's twin.
-  std::optional<bool> holds_shared_;
+  bool holds_shared_ = false;
 };
 
 } // namespace ferry::runtime

@@ -9,6 +9,23 @@
 float peek(const float* where) { return *where; }
 void poke(float* where, float value) { *where = value; }
 
+template <class T> void scale(T* y, const T* /*z*/) { y[1] *= 2; }
+template <class T> void shift(T* y, const T* /*z*/) { y[0] = y[1]; }
+template <class T> void replace(T* y, const T* z) { y[1] = z[1]; }
+template void scale(float*, const float*);
+template void shift(float*, const float*);
+template void replace(float*, const float*);
+template void scale(double*, const double*);
+template void shift(double*, const double*);
+template void replace(double*, const double*);
+
+// The file that stages has this class too, and the linker meets this copy first.
+struct Probe {
+  virtual ~Probe() = default;
+  virtual float first(const float* values) { return values[0]; }
+};
+Probe* make_probe() { return new Probe; }
+
 bool can_system_read(const float* where) {
   std::array<int, 2> ends{};
   return pipe(ends.data()) == 0 && write(ends[1], where, sizeof *where) != -1;

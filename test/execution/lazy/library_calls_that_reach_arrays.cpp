@@ -13,6 +13,7 @@
 #include <atomic>
 #include <cstring>
 #include <iostream>
+#include <locale>
 #include <new>
 
 [[ferry::kernel]] void bump(std::size_t i, std::span<int> y) { ++y[i]; }
@@ -75,6 +76,44 @@ void stream_buffers_see_results() {
     REQUIRE(spy.seen == k + 1);
   }
   std::cout.rdbuf(console);
+}
+
+void facets_see_results() {
+  static std::array<int, n> y;
+  static int seen = 0;
+  struct Digits : std::num_put<char> {
+  protected:
+    iter_type do_put(iter_type out, std::ios_base& /*stream*/, char /*fill*/, long /*value*/) const override {
+      return seen = y[5], out;
+    }
+  };
+  const std::locale before = std::cout.imbue(std::locale(std::locale(), new Digits));
+  for (int k = 1; k <= 3; ++k) {
+    ferry::offload<bump>(n, y);
+    std::cout << k;
+    REQUIRE(seen == k);
+  }
+  std::cout.imbue(before);
+}
+
+void memory_may_have_two_addresses() {
+  const int file = memfd_create("ring", 0);
+  REQUIRE(ftruncate(file, n * sizeof(int)) == 0);
+  const auto map = [&] {
+    return std::span(static_cast<int*>(mmap(nullptr, n * sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)), n);
+  };
+  const std::span<int> one = map();
+  const auto twice = [&](std::span<int> other) {
+    return moved_by([&] {
+      for (int k = 0; k < at_run_time(2); ++k) {
+        ferry::offload<bump>(n, one);
+        ferry::offload<bump>(n, other);
+      }
+    });
+  };
+  REQUIRE(twice(one).in == one.size_bytes());
+  twice(map());
+  REQUIRE(all_equal(one, 8));
 }
 
 void kernels_see_what_is_printed_to_memory() {
@@ -166,6 +205,8 @@ int main() {
   usual_calls_move_nothing();
   stream_buffers_see_results();
   kernels_see_what_is_printed_to_memory();
+  facets_see_results();
+  memory_may_have_two_addresses();
   new_handlers_see_results();
   random_numbers_follow_their_state();
   sizes_do_not_wrap();

@@ -1,4 +1,4 @@
-// RUN: %plain -c %S/../Inputs/unguarded.cpp -o %t.o && %build %s %t.o -o %t && %run %t
+// RUN: %plain -c %S/../Inputs/unguarded.cpp -o %t.o && %build %t.o %s -o %t && %run %t
 // RUN: not --crash %t read 2>&1 | FileCheck %s --check-prefix=READ
 // RUN: not --crash %t write 2>&1 | FileCheck %s --check-prefix=WRITE
 // RUN: not --crash %t null 2>&1 | not grep ferry
@@ -7,11 +7,21 @@
 #include <array>
 #include <csetjmp>
 #include <csignal>
+#include <memory>
 
 float peek(const float* where);
 void poke(float* where, float value);
+template <class T> void scale(T* y, const T* z);
+template <class T> void shift(T* y, const T* z);
+template <class T> void replace(T* y, const T* z);
 bool can_system_read(const float* where);
 bool can_system_write(float* where);
+
+struct Probe { // NOLINT(misc-use-internal-linkage): the library has it too.
+  virtual ~Probe() = default;
+  virtual float first(const float* values) { return values[0]; }
+};
+Probe* make_probe();
 
 [[ferry::kernel]] void add(std::size_t i, std::span<const float> x, std::span<float> y) { y[i] += x[i]; }
 
@@ -68,6 +78,28 @@ void edges_are_watched(Array& from, Array& to) {
   REQUIRE(peek(y.data()) == 3 && peek(&y[n / 2]) == 2 && peek(&y[n - 1]) == 9 && to.before == 5 && to.after == 6);
 }
 
+/// What is written has come from the poison.
+template <class T> void poison_does_not_hide_writes() {
+  std::vector<T> y(100);
+  std::vector<T> z(100);
+  for (const auto& change : {scale<T>, shift<T>, replace<T>})
+    require_error({"'y'"}, [&] {
+      const auto gz = ferry::preload_mut(z);
+      const auto gy = ferry::preload_mut(y);
+      ferry::offload(100, [&](int i) { y[i] = z[i] = 1; });
+      change(y.data(), z.data());
+    });
+}
+
+void shared_inline_functions_keep_their_guards() {
+  std::vector<float> y(100);
+  const auto gy = ferry::preload_mut(y);
+  ferry::offload(100, [&](int i) { y[i] = 7; });
+  Probe own;
+  const std::unique_ptr<Probe> other(make_probe());
+  REQUIRE((at_run_time(true) ? *other : own).first(y.data()) == 7);
+}
+
 void pages_get_their_protection_back(Array& array) {
   static constexpr Array constant{.before = 0, .values = {1}, .after = 0};
   {
@@ -94,5 +126,8 @@ int main(int argc, char** argv) {
   if (argc > 1)
     return break_a_rule(argv[1], x.values, y.values), 0;
   edges_are_watched(x, y);
+  poison_does_not_hide_writes<float>();
+  poison_does_not_hide_writes<double>();
+  shared_inline_functions_keep_their_guards();
   pages_get_their_protection_back(x);
 }

@@ -31,6 +31,10 @@ void reads_and_writes(std::size_t n) {
       ferry::offload<add>(n, x, y);
       REQUIRE(unseen(y)[n / 2] == step && std::accumulate(unseen(y).begin(), unseen(y).end(), 0UL) == step * n);
     }
+    ferry::offload(n, [&](std::size_t i) { y[i] *= x[i]; });
+    int loaded = 0;
+    __asm__("mov %1, %0" : "=r"(loaded) : "m"(unseen(y)[1]));
+    REQUIRE(loaded == 3);
     unseen(x).back() = 10;
     std::atomic_ref(unseen(y).front()) += 100;
     ferry::offload<add>(n, x, y);

@@ -75,7 +75,8 @@ class Program:
                 self.helpers.append(f"template <bool O> [[gnu::noinline]] static void {name}(Host<O>& h) {body}")
                 lines.append(f"{name}(h);")
             elif kind < 0.46:  # A destructor that runs also while an exception passes.
-                lines.append(f"{{ const AtScopeEnd guard{{[&] {{ {self.action()} }}}}; {self.block(depth + 1, leaving)} }}")
+                guard = f"const AtScopeEnd guard{{[&] {{ {self.action()} }}}};"
+                lines.append(f"{{ {guard} {self.block(depth + 1, leaving)} }}")
             elif kind < 0.6 and STAGES:
                 array = self.rng.choice(ARRAYS)
                 size = "capacity" if array in VECTORS else "size"
