@@ -121,15 +121,27 @@ LoadedKernel CudaGpu::load(const Program& program, std::size_t symbol, const abi
   const std::string name = program.symbol(symbol);
   driver_.check(driver_.function(&kernel.function, module.handle, name.c_str()), "find a kernel");
   int threads = 0;
-  int locals = 0;
   driver_.check(driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function), "inspect a kernel");
-  driver_.check(driver_.function_attribute(&locals, CudaDriver::local_bytes, kernel.function), "inspect a kernel");
   kernel.max_threads = threads;
   kernel.overlaps = immortal<Settings>().overlaps && abi::overlaps_launches(module.image->arch);
   kernel.stack_limit = plan.recursive ? recursion_budget() : 0;
+  // The driver's linker cannot size the stack of a recursive kernel, and then reports none, not even for its locals.
+  int locals = 0;
+  CudaDriver::Handle measured = kernel.function;
+  if (plan.recursive && !module.compiled.empty())
+    driver_.check(driver_.function(&measured, unlinked_module(*module.image), name.c_str()), "find a kernel");
+  driver_.check(driver_.function_attribute(&locals, CudaDriver::local_bytes, measured), "inspect a kernel");
   constexpr std::size_t room_for_spills = 2048;
   reserve_stack(locals + (plan.recursive ? kernel.stack_limit + room_for_spills : 0));
   return kernel;
+}
+
+CudaDriver::Handle CudaGpu::unlinked_module(const Image& image) {
+  const std::scoped_lock lock(modules_mutex_);
+  CudaDriver::Handle& handle = unlinked_modules_[&image];
+  if (handle == nullptr)
+    driver_.check(driver_.load_module(&handle, image.bytes.c_str()), "compile PTX");
+  return handle;
 }
 
 /// Every resident thread gets a stack, so together they may take a sixteenth of the memory.

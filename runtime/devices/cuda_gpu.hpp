@@ -62,6 +62,8 @@ private:
   [[nodiscard]] int attribute(int which) const;
   [[nodiscard]] int suitability(const Image& image) const;
   [[nodiscard]] std::vector<const Image*> images_by_preference(const Program& program) const;
+  /// The image as it is, without `compile`. The context is current.
+  CudaDriver::Handle unlinked_module(const Image& image);
   [[nodiscard]] std::size_t recursion_budget() const;
   void reserve_stack(std::size_t bytes) const;
 
@@ -70,6 +72,7 @@ private:
   bool has_reported_refusal_ = false;
   std::mutex modules_mutex_;
   std::map<const Program*, Module> modules_;
+  std::map<const Image*, CudaDriver::Handle> unlinked_modules_;
 };
 
 /// Work goes on a stream, through the driver alone.
