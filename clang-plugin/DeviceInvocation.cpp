@@ -103,6 +103,9 @@ static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros) {
           Device.addMacroUndef(Line.split(' ').first);
 
   Device.addMacroDef("FERRY_DEVICE_PASS");
+  // A GPU's target refuses the attribute even on a function that no kernel calls. `unused` is one that does nothing.
+  Device.addMacroDef("target_clones(...)=unused");
+  Device.addMacroDef("__target_clones__(...)=__unused__");
   // These check each subscript against its own container, which a check of the address cannot do for a subspan.
   Device.addMacroDef("_GLIBCXX_ASSERTIONS");
   Device.addMacroDef("_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST");

@@ -28,8 +28,11 @@ void host_only() {
   std::thread([&] { total += static_cast<long double>(wide) + _mm_cvtss_f32(_mm_sqrt_ss(_mm_set1_ps(4))); }).join();
 }
 
+[[gnu::target_clones("avx2", "default")]] int square(int n) { return n * n; }
+
 int main() {
   host_only();
+  REQUIRE(square(3) == 9);
   REQUIRE(side() == host);
   REQUIRE(std::ranges::count(ferry::Device::all(), ferry::Device::current()) == 1);
   for (const ferry::Device& device : ferry::Device::all()) {
