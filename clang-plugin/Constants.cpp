@@ -1,6 +1,7 @@
 #include "Constants.h"
 
 #include "clang/AST/ASTContext.h"
+#include "clang/AST/ASTLambda.h"
 #include "clang/AST/ExprCXX.h"
 #include "clang/Basic/SourceManager.h"
 #include "clang/Lex/Lexer.h"
@@ -157,7 +158,64 @@ std::string shortened(const std::string &Text) {
   return Text.size() > Longest ? Text.substr(0, Longest) + "..." : Text;
 }
 
+/// The same in every pass, even for a declaration that each pass finds in another branch of a conditional.
+llvm::hash_code versionKey(const Decl &D) {
+  const ASTContext &Context = D.getASTContext();
+  std::string Name;
+  llvm::raw_string_ostream Stream(Name);
+  const auto *Class = dyn_cast<TagDecl>(&D);
+  const auto *Named =
+      Class && Class->getTypedefNameForAnonDecl() ? Class->getTypedefNameForAnonDecl() : dyn_cast<NamedDecl>(&D);
+  if (Named)
+    Named->getNameForDiagnostic(Stream, Context.getPrintingPolicy(), /*Qualified=*/false);
+  if (const auto *Function = dyn_cast<FunctionDecl>(&D))
+    Function->getType().getCanonicalType().print(Stream, Context.getPrintingPolicy());
+  // Only its place tells a local name from another.
+  const bool IsPlaced = D.getDeclContext()->isFunctionOrMethod() || (Class && !Class->hasNameForLinkage());
+  const auto *Parent = cast<Decl>(D.getDeclContext());
+  return llvm::hash_combine(Name, IsPlaced ? keyOf(D.getLocation(), Context.getSourceManager()) : llvm::hash_code(0),
+                            isa<TranslationUnitDecl>(Parent) ? llvm::hash_code(0) : versionKey(*Parent));
+}
+
+/// The definitions whose outlines bear on a declaration that a kernel reaches.
+SmallVector<const NamedDecl *, 2> definitionsFor(const Decl &D, const UserCode &User) {
+  if (!User.contains(D))
+    return {};
+  if (const auto *Function = dyn_cast<FunctionDecl>(&D); Function && Function->getDefinition())
+    return {Function->getDefinition()};
+  if (const auto *Alias = dyn_cast<TypedefNameDecl>(&D))
+    return {Alias};
+  const auto *Field = dyn_cast<FieldDecl>(&D);
+  if (!Field || Field->getParent()->isLambda())
+    return {};
+  if (Field->isBitField()) // Its width decides what it holds, whatever else the class has.
+    return {Field, Field->getParent()};
+  return {Field->getParent()};
+}
+
 } // namespace
+
+struct HostConstants::Comparison {
+  const Uses Device;
+  const UserCode &OnDevice;
+  const Choices &Chosen;
+  StringRef Family;
+  Reporter &Report;
+  llvm::SmallPtrSet<const Decl *, 4> Blamed = {}; ///< The kernels that have had their error.
+
+  [[nodiscard]] bool isBlamed(const Decl *D) const { return !Blamed.empty() && Blamed.contains(outermost(D, Device)); }
+};
+
+/// A definition or a macro's expansion, as one pass sees it.
+struct HostConstants::Version {
+  llvm::PointerUnion<const NamedDecl *, const Expr *> Code;
+  const Decl *Owner; ///< What a kernel reaches.
+
+  [[nodiscard]] Outline outline(const UserCode &Pass) const {
+    const auto *Expansion = dyn_cast<const Expr *>(Code);
+    return Expansion ? outlineOf(*Expansion, Pass) : outlineOf(*cast<const NamedDecl *>(Code), Pass);
+  }
+};
 
 ConstantIndex::ConstantIndex(Uses Found, const ASTContext &Context) : Walked(std::move(Found)) {
   for (const ConstantUse &Use : Walked.Constants) {
@@ -176,15 +234,30 @@ const ConstantIndex &HostConstants::hostCode() {
   return HostCode ? *HostCode : HostCode.emplace(usesOfHost(Kernels.Walked, User), User.context());
 }
 
+/// Other files may use what a header has.
+bool HostConstants::isUsedByHost(const Decl &D) {
+  return !User.context().getSourceManager().isInMainFile(D.getCanonicalDecl()->getLocation()) ||
+         hostCode().Walked.Reached.contains(D.getCanonicalDecl());
+}
+
+bool HostConstants::isUsedByHost(const Outline::Constant &Written, const Decl &Owner) {
+  const SourceManager &Sources = User.context().getSourceManager();
+  const SourceLocation Spelled = Sources.getSpellingLoc(Written.Where.getBegin());
+  if (isUsedByHost(Owner) || !Sources.isWrittenInMainFile(Spelled))
+    return true;
+  // It may be a macro's, or a class's. A lambda that the host runs is among the functions.
+  for (const Decl *Reached : llvm::make_first_range(hostCode().Walked.Reached))
+    for (const NamedDecl *Definition : definitionsFor(*Reached, User))
+      for (const Outline::Constant &Other : outlineOf(*Definition, User).Constants)
+        if (!Other.IsInLambda && Sources.getSpellingLoc(Other.Where.getBegin()) == Spelled)
+          return true;
+  return false;
+}
+
 bool HostConstants::isUsedByHost(const ConstantUse &Use) {
   const ASTContext &Context = User.context();
   const SourceManager &Sources = Context.getSourceManager();
-  // Other files may use what a header has.
-  const auto IsShared = [&](const Decl *D) {
-    return !Sources.isInMainFile(D->getCanonicalDecl()->getLocation()) ||
-           hostCode().Walked.Reached.contains(D->getCanonicalDecl());
-  };
-  if (IsShared(Use.Owner) || (Use.Subject && IsShared(Use.Subject)))
+  if (isUsedByHost(*Use.Owner) || (Use.Subject && isUsedByHost(*Use.Subject)))
     return true;
   // The members of a class share its template arguments, and enumerators count on from each other.
   const auto UsesPartOf = [&](const Decl *Whole) {
@@ -200,12 +273,12 @@ bool HostConstants::isUsedByHost(const ConstantUse &Use) {
          !hostCode().find(*Macro).empty();
 }
 
-std::vector<Note> HostConstants::notesFor(const ConstantUse &Use) const {
+std::vector<Note> HostConstants::notesFor(const Decl *Subject, const Decl *Owner) const {
   std::vector<Note> Notes;
-  if (Use.Subject)
-    Notes.push_back({Use.Subject->getLocation(), "the host has this definition"});
-  const Decl *Outermost = outermost(Use.Owner, Kernels.Walked);
-  if (Outermost != Use.Owner && User.contains(*Outermost))
+  if (Subject)
+    Notes.push_back({Subject->getLocation(), "the host has this definition"});
+  const Decl *Outermost = outermost(Owner, Kernels.Walked);
+  if (Outermost != Owner && User.contains(*Outermost))
     Notes.push_back({Outermost->getLocation(), "this kernel uses it"});
   for (const Site &S : Sites)
     if (const Launch L{S.Request}; S.TheKind == Site::Kind::Launch &&
@@ -218,7 +291,15 @@ std::vector<Note> HostConstants::notesFor(const ConstantUse &Use) const {
 
 void HostConstants::compare(ArrayRef<Site> DeviceSites, const UserCode &OnDevice, const Choices &Chosen,
                             StringRef Family, Reporter &Report) {
-  const Uses Device = usesOfKernels(DeviceSites, OnDevice);
+  Comparison With{usesOfKernels(DeviceSites, OnDevice), OnDevice, Chosen, Family, Report};
+  compareValues(With);
+  compareVersions(With);
+}
+
+void HostConstants::compareValues(Comparison &With) {
+  const Uses &Device = With.Device;
+  const UserCode &OnDevice = With.OnDevice;
+  const Choices &Chosen = With.Chosen;
   Values HostValues(User);
   Values DeviceValues(OnDevice);
   const auto Differs = [&](const ConstantUse &Use, ArrayRef<const ConstantUse *> Twins) {
@@ -228,10 +309,9 @@ void HostConstants::compare(ArrayRef<Site> DeviceSites, const UserCode &OnDevice
            !Twins.empty() && !HostValues.of(*Twins.front()).empty() && !Chosen.touch(Use.Use->getSourceRange()) &&
            !anyIsChosen(sourcesOf(*Use.Use, OnDevice), Chosen);
   };
-  llvm::SmallPtrSet<const Decl *, 4> Blamed;
   // From the last, which is nearest to the cause: a constant comes after those that are computed from it.
   for (const ConstantUse &Use : llvm::reverse(Device.Constants)) {
-    if (DeviceValues.of(Use).empty() || (!Blamed.empty() && Blamed.contains(outermost(Use.Owner, Device))))
+    if (DeviceValues.of(Use).empty() || With.isBlamed(Use.Owner))
       continue;
     const std::optional<size_t> Name = nameKey(Use, OnDevice.context());
     ArrayRef<const ConstantUse *> Twins = Kernels.find(placeKey(Use, OnDevice.context()));
@@ -243,10 +323,62 @@ void HostConstants::compare(ArrayRef<Site> DeviceSites, const UserCode &OnDevice
         (!Name && mayHaveChosenArguments(Use.Owner, Device, OnDevice, Chosen)))
       continue;
     const ConstantUse &Twin = *Twins.front();
-    Blamed.insert(outermost(Use.Owner, Device));
-    Report.error(Message::ConstantDiffers, Twin.Use->getExprLoc(), notesFor(Twin), spell(Twin, User.context()),
-                 shortened(HostValues.of(Twin)), shortened(DeviceValues.of(Use)), Family);
+    With.Blamed.insert(outermost(Use.Owner, Device));
+    With.Report.error(Message::ConstantDiffers, Twin.Use->getExprLoc(), notesFor(Twin.Subject, Twin.Owner),
+                      spell(Twin, User.context()), shortened(HostValues.of(Twin)), shortened(DeviceValues.of(Use)),
+                      With.Family);
   }
+}
+
+/// A place in a template, or in a file that is included twice, has several twins. It is enough that one agrees.
+void HostConstants::compareVersion(Comparison &With, const Version &Device, ArrayRef<Version> Twins, StringRef Name) {
+  if (Twins.empty() || With.isBlamed(Device.Owner))
+    return;
+  const Outline Theirs = Device.outline(With.OnDevice);
+  const Decl *Owner = nullptr;
+  std::pair<Outline::Constant, Outline::Constant> Found;
+  for (const Version &Twin : Twins) {
+    const Outline Ours = Twin.outline(User);
+    if (Ours.Shape != Theirs.Shape)
+      continue;
+    const auto [Host, Other] = std::ranges::mismatch(
+        Ours.Constants, Theirs.Constants, [&](const Outline::Constant &A, const Outline::Constant &B) {
+          return A.Text == B.Text || A.Text.empty() || B.Text.empty() || With.Chosen.touch(B.Where) ||
+                 !isUsedByHost(A, *Twin.Owner);
+        });
+    if (Host == Ours.Constants.end())
+      return;
+    Owner = Twin.Owner;
+    Found = {*Host, *Other};
+  }
+  if (!Owner)
+    return;
+  With.Blamed.insert(outermost(Device.Owner, With.Device));
+  With.Report.error(Message::VersionsDiffer, Found.first.Where.getBegin(), notesFor(nullptr, Owner), Name,
+                    shortened(Found.first.Text), shortened(Found.second.Text), With.Family);
+}
+
+void HostConstants::compareVersions(Comparison &With) {
+  const ASTContext &Context = With.OnDevice.context();
+  // A macro is compared by itself, since the function around it may well have two shapes.
+  for (const ConstantUse &Use : With.Device.Constants) {
+    if (!Use.isMacro())
+      continue;
+    SmallVector<Version> Twins;
+    for (const ConstantUse *Twin : Kernels.find(placeKey(Use, Context)))
+      Twins.push_back({.Code = Twin->Use, .Owner = Twin->Owner});
+    compareVersion(With, {.Code = Use.Use, .Owner = Use.Owner}, Twins, shortened(spell(Use, Context)));
+  }
+
+  std::unordered_map<size_t, SmallVector<Version, 1>> OnHost;
+  for (const Decl *Reached : llvm::make_first_range(Kernels.Walked.Reached))
+    for (const NamedDecl *Definition : definitionsFor(*Reached, User))
+      OnHost[versionKey(*Definition)].push_back({.Code = Definition, .Owner = Reached});
+  for (const Decl *Reached : llvm::make_first_range(With.Device.Reached))
+    for (const NamedDecl *Definition : definitionsFor(*Reached, With.OnDevice))
+      compareVersion(With, {.Code = Definition, .Owner = Reached}, OnHost[versionKey(*Definition)],
+                     isLambdaCallOperator(dyn_cast<DeclContext>(Definition)) ? "lambda"
+                                                                             : Definition->getNameAsString());
 }
 
 } // namespace ferry

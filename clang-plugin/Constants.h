@@ -5,6 +5,7 @@
 #pragma once
 
 #include "Choices.h"
+#include "Outline.h"
 #include "Reporter.h"
 #include "Uses.h"
 
@@ -40,9 +41,17 @@ public:
 private:
   /// Few files need this walk.
   const ConstantIndex &hostCode();
+  bool isUsedByHost(const clang::Decl &D);
   bool isUsedByHost(const ConstantUse &Use);
-  /// Where the host defines a constant, and the launch that leads to its use.
-  [[nodiscard]] std::vector<Note> notesFor(const ConstantUse &Use) const;
+  bool isUsedByHost(const Outline::Constant &Written, const clang::Decl &Owner);
+  /// Where the host defines a constant, if `Subject` is one, and the launch that leads to `Owner`.
+  [[nodiscard]] std::vector<Note> notesFor(const clang::Decl *Subject, const clang::Decl *Owner) const;
+
+  struct Comparison;
+  struct Version;
+  void compareValues(Comparison &With);
+  void compareVersions(Comparison &With);
+  void compareVersion(Comparison &With, const Version &Device, llvm::ArrayRef<Version> Twins, llvm::StringRef Name);
 
   llvm::ArrayRef<Site> Sites;
   UserCode User;

@@ -107,3 +107,67 @@ int launch(std::vector<int>& y) {
   });
   return width + LANES + second + shifts[0] + alignment() + slot<Unit>(1) + local_constant(1) + chosen(1);
 }
+
+// Two versions of one shape can only be meant as constants.
+#ifdef __SSE2__
+#define PADDED(n) (((n) + 3) / 4 * 4)
+#define UNROLLED(n) ((n) * 4 / 4)
+struct Row { int lanes; Row() : lanes(4) {} }; // expected-error {{'Row' has 4 on the host, but 1 when compiling for}}
+struct Flags { unsigned kind : 4; };           // expected-error {{'kind' has 4 on the host, but 1}}
+inline int clamped(int n) { return n < -4 ? -4 : n; } // expected-error {{'clamped' has -4 on the host, but 1}}
+template <class T> T scaled(T x) { return x * 0.5; }  // expected-error {{'scaled' has 0.5 on the host, but 0.25}}
+using Offset = std::uint32_t;   // expected-error {{'Offset' has unsigned int on the host, but int}}
+struct Pair { int low, high; }; // expected-error {{'Pair' has 'high' as member 2 on the host, but 'high' as member 1}}
+inline int only_in_kernels(int n) { return n % 4; }
+using Wide = long;
+#else
+#define PADDED(n) (((n) + 0) / 1 * 1)
+#define UNROLLED(n) ((n) * 1 / 1)
+struct Row { int lanes; Row() : lanes(1) {} };
+struct Flags { unsigned kind : 1; };
+inline int clamped(int n) { return n < 1 ? 1 : n; }
+template <class T> T scaled(T x) { return x * 0.25; }
+using Offset = int;
+struct Pair { int high, low; };
+inline int only_in_kernels(int n) { return n % 1; }
+using Wide = long long;
+#endif
+
+// These are other code, or are chosen.
+#ifdef __SSE2__
+inline int quadruple(int n) { return n << 2; }
+struct Sum { int parts[2]; int total() const { return parts[0] + parts[1]; } };
+#else
+inline int quadruple(int n) { return n * 4; }
+struct Sum { int parts[1]; int total() const { return parts[0]; } };
+#endif
+#ifdef FERRY_DEVICE_PASS
+#define SPREAD(n) ((n) * 32)
+using Real = float;
+inline int batch(int n) { return n / 32; }
+#else
+#define SPREAD(n) ((n) * 8)
+using Real = double;
+inline int batch(int n) { return n / 8; }
+#endif
+inline int legal(int n) {
+  const Real half = Real(n) / 2;
+  return quadruple(n) + Sum{{n}}.total() + SPREAD(n) + batch(n) + static_cast<int>(half + Wide{n});
+}
+
+int launch_versions(std::vector<int>& y, int n) {
+  ferry::offload(1, [&](int i) {
+#ifndef __SSE2__
+    y[i] = 0;
+#endif
+    y[i] = PADDED(n); // expected-error {{'PADDED(n)' has 3 on the host, but 0}}
+  });
+  ferry::offload(1, [&](int i) { y[i] = Row().lanes; });
+  ferry::offload(1, [&](int i) { y[i] = Flags{unsigned(n)}.kind; });
+  ferry::offload(1, [&](int i) { y[i] = clamped(n); });
+  ferry::offload(1, [&](int i) { y[i] = scaled(n); });
+  ferry::offload(1, [&](int i) { y[i] = Offset(-n) / 2; });
+  ferry::offload(1, [&](int i) { y[i] = Pair{n, 0}.low; });
+  ferry::offload(1, [&](int i) { y[i] = legal(n) + only_in_kernels(n) + UNROLLED(n); });
+  return PADDED(n) + Row().lanes + Flags{1}.kind + clamped(n) + scaled(n) + Offset(n) + Pair{}.high + legal(n);
+}
