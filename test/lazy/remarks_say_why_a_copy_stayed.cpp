@@ -1,10 +1,15 @@
-// RUN: %compile %s -fplugin-arg-ferry-arch=cpu -fplugin-arg-ferry-remarks -Wno-c++11-narrowing -o %t.o 2>&1 | grep -E 'arrays (stay|come)' | sort -t: -k2n | FileCheck %s --implicit-check-not=remark:
+// RUN: %compile %s -fplugin-arg-ferry-arch=cpu -fplugin-arg-ferry-remarks -Wno-c++11-narrowing '-DSTEP=int{step}' -o %t.o 2>&1 | grep -E 'arrays (stay|come)' | sort -t: -k2n | FileCheck %s --implicit-check-not=remark:
 #include <ferry/ferry.hpp>
 
 #include <atomic>
 #include <cstdio>
 
 void log_state(int step);
+
+// As compiled here, the file needs its -Wno- flag.
+#ifndef STEP
+#define STEP static_cast<int>(step)
+#endif
 
 [[ferry::kernel]] void bump(std::size_t i, std::vector<int>& y) { ++y[i]; }
 
@@ -26,14 +31,18 @@ void run(std::vector<int>& y, std::atomic<int>& progress, void (*notify)(int), i
   // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'run' returns to code in another file
 }
 
-[[gnu::noinline]] static void once(std::vector<int>& y) {
+namespace {
+
+[[gnu::noinline]] void once(std::vector<int>& y) {
   ferry::offload<bump>(y.size(), y);
-  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'once' returns, and Ferry sees no further launch in its caller
+  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} '{{.*}}once' returns, and Ferry sees no further launch in its caller
 }
+
+} // namespace
 
 // What follows its launch is of no interest, but the copy that it makes is.
 void then_log(std::vector<int>& y, long step) {
   once(y);
-  log_state(int{step}); // NOLINT(clang-diagnostic-c++11-narrowing): the file needs its -Wno- flag.
+  log_state(STEP);
   // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'then_log' returns to code in another file
 }

@@ -8,7 +8,7 @@
 
 #include <ferry/abi/runtime.hpp>
 
-struct sigaction;
+#include <csignal>
 
 namespace ferry::abi {
 

@@ -9,14 +9,18 @@ volatile long checkpoints = 0, saved_step = 0, torn_checkpoints = 0;
 
 void install(int signal, void (*handler)(int, siginfo_t*, void*));
 
-static std::span<const long> state;
+namespace {
 
-static void save(int signal, siginfo_t* details, void* /*context*/) {
+std::span<const long> state;
+
+void save(int signal, siginfo_t* details, void* /*context*/) {
   if (details->si_signo != signal || std::ranges::count(state, state[0]) != std::ssize(state))
     torn_checkpoints = torn_checkpoints + 1;
   saved_step = state[0];
   checkpoints = checkpoints + 1;
 }
+
+} // namespace
 
 void save_on(int signal, const long* values, long count) {
   state = {values, values + count};

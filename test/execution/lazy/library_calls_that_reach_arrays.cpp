@@ -170,8 +170,8 @@ void sizes_do_not_wrap() {
 
 void other_processes_see_what_output_announces() {
   auto* shared =
-      static_cast<int*>(mmap(nullptr, 4 * n * sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  const std::span<int> y(shared, 2 * n);
+      static_cast<int*>(mmap(nullptr, sizeof(int) * 4 * n, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  const std::span<int> y(shared, 2UL * n);
   const std::atomic_ref<int> answer(shared[3L * n]);
   std::array<int, 2> line{};
   std::fflush(stdout);

@@ -12,7 +12,7 @@ namespace {
 constexpr int n = 20'000, steps = 30;
 
 template <class T> void both_reach_the_end(const auto& launch, int line = __builtin_LINE()) {
-  std::vector<T> y(2 * n);
+  std::vector<T> y(2UL * n);
   std::atomic<int> arrivals = 0;
   const auto work = [&](int own) {
     for (int step = 1; step <= steps; ++step) {
@@ -36,7 +36,7 @@ void only_what_is_written_comes_back() {
 
 /// The device has had the other thread's half since before that was written.
 void acquiring_shows_what_others_wrote() {
-  std::vector<int> y(2 * n);
+  std::vector<int> y(2UL * n);
   std::atomic<bool> is_ready = false;
   const std::jthread producer([&] {
     while (ferry::stats().launches == 0) {
@@ -63,9 +63,9 @@ void polling_a_steady_flag_is_free() {
   stops.notify_one();
   REQUIRE(all_equal(y, steps));
 #ifdef __OPTIMIZE__
-  REQUIRE(moved.in <= 2 * n * sizeof(int));
+  REQUIRE(moved.in <= sizeof(int) * 2 * n);
 #else
-  REQUIRE(moved.in == steps * n * sizeof(int));
+  REQUIRE(moved.in == sizeof(int) * steps * n);
 #endif
 }
 
@@ -82,7 +82,7 @@ int main() {
   both_reach_the_end<double>([](auto& y, int own) {
     ferry::offload(ferry::Shape{n / 100, 100}, [&](int row, int col) { ++y[(row * 200) + (own * 100) + col]; });
   });
-  std::vector<int> order = counting<int>(2 * n);
+  std::vector<int> order = counting<int>(2UL * n);
   std::ranges::sort(order, {}, [](int k) { return std::pair(k % 7, k); });
   both_reach_the_end<int>(
       [&](auto& y, int own) { ferry::offload(n, [&](int i) { ++ferry::unchecked(y[order[(own * n) + i]]); }); });

@@ -32,7 +32,7 @@ void reads_and_writes(std::size_t n) {
       REQUIRE(unseen(y)[n / 2] == step && std::accumulate(unseen(y).begin(), unseen(y).end(), 0UL) == step * n);
     }
     ferry::offload(n, [&](std::size_t i) { y[i] *= x[i]; });
-    int loaded = 0;
+    int loaded = 0; // NOLINT(misc-const-correctness): the instruction writes it.
     __asm__("mov %1, %0" : "=r"(loaded) : "m"(unseen(y)[1]));
     REQUIRE(loaded == 3);
     unseen(x).back() = 10;
@@ -43,7 +43,7 @@ void reads_and_writes(std::size_t n) {
     std::FILE* file = std::tmpfile();
     REQUIRE(std::fwrite(unseen(y).data(), sizeof(int), n, file) == n);
     ferry::offload<add>(n, x, y);
-    std::rewind(file);
+    REQUIRE(std::fseek(file, 0, SEEK_SET) == 0);
     REQUIRE(std::fread(unseen(x).data(), sizeof(int), n, file) == n);
     std::fclose(file);
     ferry::offload<add>(n, x, y);

@@ -30,7 +30,7 @@ inline void even_places(std::size_t i, std::span<const Word> x, Words y) {
 inline void total(std::size_t i, std::span<const Word> x, ferry::Sum<Word> sum) { sum += x[i]; }
 
 /// As a number, an address is out of the borrow checker's sight.
-inline Words unseen(Word* first, std::size_t count) {
+inline Words unseen(const Word* first, std::size_t count) {
   const volatile auto address = reinterpret_cast<std::uintptr_t>(first);
   return {reinterpret_cast<Word*>(address), count};
 }
