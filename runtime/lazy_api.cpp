@@ -44,7 +44,7 @@ HostRange clear_way(HostRange host, Touch how, std::uint32_t window) {
 }
 
 void touch(HostRange host, Touch how, std::uint32_t window) {
-  if (Windows* windows = Windows::if_made(); windows == nullptr || !windows->has_allowed(host, how))
+  if (Windows* windows = Windows::if_made(); windows == nullptr || !windows->has_allowed(host, how, window))
     assist([&] { clear_way(host, how, window); });
 }
 

@@ -13,6 +13,19 @@
 #include <optional>
 
 namespace ferry::runtime {
+
+struct Postponed {
+  int signal; ///< Zero in a free place.
+  Handler handler;
+  siginfo_t details;
+};
+
+struct ThreadSignals {
+  bool has_key;
+  volatile std::sig_atomic_t is_inside, has_postponed;
+  std::array<Postponed, 8> postponed;
+};
+
 namespace {
 
 /// The thread that brings results back for handlers.
@@ -59,17 +72,6 @@ private:
 constinit Courier courier;
 constinit std::atomic<std::uint64_t> handlers_run = 0;
 
-struct Postponed {
-  int signal; ///< Zero in a free place.
-  Handler handler;
-  siginfo_t details;
-};
-
-struct ThreadSignals {
-  bool has_key;
-  volatile std::sig_atomic_t is_inside, has_postponed;
-  std::array<Postponed, 8> postponed;
-};
 constinit thread_local ThreadSignals own_signals{};
 
 /// How a handler finds `own_signals`, if its thread has used them. Their first use may make the loader allocate.
@@ -154,21 +156,21 @@ using ProgramsHandlers = HandlerSlots<handle>;
 
 } // namespace
 
-InsideRuntime::InsideRuntime() : is_nested_(own_signals.is_inside != 0) {
-  if (!std::exchange(own_signals.has_key, true)) [[unlikely]]
-    pthread_setspecific(signals_key(), &own_signals);
-  own_signals.is_inside = 1;
+InsideRuntime::InsideRuntime() : thread_(own_signals), is_nested_(thread_.is_inside != 0) {
+  if (!std::exchange(thread_.has_key, true)) [[unlikely]]
+    pthread_setspecific(signals_key(), &thread_);
+  thread_.is_inside = 1;
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
 InsideRuntime::~InsideRuntime() {
-  errno = error_;
+  errno_ = error_;
   if (is_nested_)
     return;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  own_signals.is_inside = 0;
-  if (own_signals.has_postponed != 0) [[unlikely]]
-    run_postponed(own_signals);
+  thread_.is_inside = 0;
+  if (thread_.has_postponed != 0) [[unlikely]]
+    run_postponed(thread_);
 }
 
 int install_handler(int signal, const struct sigaction* action, struct sigaction* previous) {
@@ -200,7 +202,7 @@ bool prepare_for_handlers() {
   courier.start();
   thread_local std::uint64_t seen = 0;
   const std::uint64_t now = handlers_run.load(std::memory_order_relaxed);
-  return std::exchange(seen, now) != now;
+  return now != 0 && std::exchange(seen, now) != now;
 }
 
 } // namespace ferry::runtime

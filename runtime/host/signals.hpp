@@ -10,6 +10,8 @@
 
 namespace ferry::runtime {
 
+struct ThreadSignals;
+
 /// Marks the calling thread as inside the runtime, and keeps its `errno`. The outermost one runs the handlers that had
 /// to wait.
 class InsideRuntime {
@@ -23,8 +25,10 @@ public:
   [[nodiscard]] bool is_nested() const { return is_nested_; }
 
 private:
+  ThreadSignals& thread_;
   bool is_nested_;
-  int error_ = errno;
+  int& errno_ = errno;
+  int error_ = errno_;
 };
 
 /// As `sigaction`.

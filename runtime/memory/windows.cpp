@@ -19,10 +19,6 @@ constinit Windows* window_list = nullptr;
 constinit Windows::Staged* staged_sets = nullptr;
 constinit std::atomic<bool> has_staged_data = false;
 
-std::size_t position_of(abi::Touch how, std::uint32_t number) {
-  return (std::size_t{abi::window_kind(how)} * abi::window_count) + number;
-}
-
 } // namespace
 
 Windows& Windows::of_this_thread() {
@@ -89,9 +85,8 @@ HostRange Windows::open(HostRange host, abi::Touch how, std::uint32_t number, Ho
   }
   are_open_ = true;
   opened_near(host, how) = {.range = limit, .closings = closings_};
-  windows_.at(position_of(how, number)) = {.begin =
-                                               limit.begin == 0 ? INT64_MIN : static_cast<std::int64_t>(limit.begin),
-                                           .end = static_cast<std::int64_t>(limit.end)};
+  window(how, number) = {.begin = limit.begin == 0 ? INT64_MIN : static_cast<std::int64_t>(limit.begin),
+                         .end = static_cast<std::int64_t>(limit.end)};
   return limit;
 }
 
@@ -104,8 +99,8 @@ void Windows::close_locked() {
   if (!std::exchange(are_open_, false))
     return;
   ++closings_;
-  for (abi::Window& window : windows_) // The thread may be reading them, so each closes in one store.
-    std::atomic_ref(window.end).store(0, std::memory_order_relaxed);
+  for (abi::Window& each : windows_) // The thread may be reading them, so each closes in one store.
+    std::atomic_ref(each.end).store(0, std::memory_order_relaxed);
 }
 
 } // namespace ferry::runtime

@@ -30,11 +30,13 @@ public:
 
   [[nodiscard]] const abi::Window* data() const { return windows_.data(); }
   /// Whether a window that was opened near the range, for any check, still allows the touch. It is quick, for checks
-  /// that go to and fro among staged arrays. Now and then it says no, so that one which has moved on gets a new window.
-  bool has_allowed(HostRange host, abi::Touch how) {
+  /// that go to and fro among staged arrays. It says no if this check's own window is closed, and now and then so that
+  /// a check which has moved on gets a new one.
+  bool has_allowed(HostRange host, abi::Touch how, std::uint32_t number) {
+    constexpr unsigned renewal = 61; // Prime, so that the turn comes to each check of a loop.
     const Opened& known = opened_near(host, how);
     return known.closings == closings_.load(std::memory_order_relaxed) && known.range.contains(host) &&
-           ++hits_ % 64 != 0;
+           std::atomic_ref(window(how, number).end).load(std::memory_order_relaxed) != 0 && ++hits_ % renewal != 0;
   }
   /// Opens the widest window around `host` within `limit`, and returns it. Empty if staged data is in the way.
   HostRange open(HostRange host, abi::Touch how, std::uint32_t number, HostRange limit);
@@ -47,6 +49,9 @@ private:
     std::uint64_t closings = 0; ///< As many as there had been.
   };
 
+  abi::Window& window(abi::Touch how, std::uint32_t number) {
+    return windows_[(std::size_t{abi::window_kind(how)} * abi::window_count) + number];
+  }
   Opened& opened_near(HostRange host, abi::Touch how) {
     auto& by_page = opened_[abi::window_kind(how)];
     return by_page[host.begin / page_size % by_page.size()];
