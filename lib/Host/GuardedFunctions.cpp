@@ -4,6 +4,7 @@
 #include "Host/LazyFunction.h"
 
 #include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -24,6 +25,11 @@ static SetVector<const Function *> functionsBelowTheRuntime(const Module &M) {
   return Found;
 }
 
+static bool isDirectCall(const Use &U) {
+  const auto *Call = dyn_cast<CallBase>(U.getUser());
+  return Call && Call->isCallee(&U);
+}
+
 /// Otherwise the linker might pick another file's copy of an inline function or a template, which has no guards.
 static void preferThisCopy(Function &F, bool IsForLTO) {
   if (!F.hasLinkOnceODRLinkage() || (F.hasComdat() && F.getComdat()->getUsers().size() > 1))
@@ -31,10 +37,14 @@ static void preferThisCopy(Function &F, bool IsForLTO) {
   if (!F.hasAddressTaken()) {
     F.setComdat(nullptr);
     F.setLinkage(GlobalValue::InternalLinkage);
-  } else if (!IsForLTO) { // ThinLTO would keep two of these.
+  } else if (!IsForLTO) {
     // A strong symbol beats the others' weak ones, and the group merges it with those of other files that stage.
     F.setComdat(F.getParent()->getOrInsertComdat((F.getName() + ".guarded").str()));
     F.setLinkage(GlobalValue::ExternalLinkage);
+  } else if (canBeCopied(F) && any_of(F.uses(), isDirectCall)) {
+    // ThinLTO would keep two strong symbols, so only the direct calls can be served.
+    ValueToValueMapTy Map;
+    F.replaceUsesWithIf(CloneFunction(&F, Map), isDirectCall);
   }
 }
 
@@ -46,7 +56,7 @@ static void dropMemoryPromises(Function &F) {
 SetVector<Function *> chooseGuardedFunctions(Module &M, bool IsForLTO) {
   const SetVector<const Function *> Excluded = functionsBelowTheRuntime(M);
   SetVector<Function *> Chosen;
-  for (Function &F : M) {
+  for (Function &F : M) { // It comes to the clones too, at the end.
     if (F.isDeclarationForLinker() || F.hasFnAttribute(Attribute::Naked) || F.isPresplitCoroutine() ||
         Excluded.contains(&F))
       continue;

@@ -38,12 +38,12 @@ public:
       : M(M), Analyses(Analyses), Explain(Explain) {}
 
   void run(bool IsLazy, bool IsForLTO) {
+    if (M.getFunction(StageFunction))
+      Guarded = chooseGuardedFunctions(M, IsForLTO);
     if (Function *Launch = IsLazy ? M.getFunction(LaunchFunction) : nullptr) {
       addCallers(*Launch);
       guessIndirectCallees();
     }
-    if (M.getFunction(StageFunction))
-      Guarded = chooseGuardedFunctions(M, IsForLTO);
 
     // A copy is made before its original changes. So one that only has guards to gain waits for all the copies.
     const SmallVector<Function *> Originals(Launchers.begin(), Launchers.end());
