@@ -20,7 +20,7 @@ struct WrittenPart {
 } // namespace
 
 std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
-                                               const abi::CallSite& site) {
+                                               const abi::CallSite& site, std::uint64_t stretch) {
   std::pmr::vector<Resident*> written(leaves.get_allocator());
   for (ReachedLeaf& reached : leaves) {
     const abi::Leaf& leaf = *reached.leaf;
@@ -28,7 +28,7 @@ std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::v
     Resident* resident = leaf.accessed ? immortal<Residency>().find(device, claim) : nullptr;
     if (resident == nullptr)
       continue;
-    immortal<Residency>().prepare(*resident);
+    immortal<Residency>().prepare(*resident, stretch);
     reached.device = resident->mirror.translate(reached.host.begin);
     if (leaf.written)
       written.push_back(resident);
@@ -44,7 +44,7 @@ void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* addr
 
 Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach)
     : device_(device), lazy_(lazy), kernel_(kernel),
-      written_residents_(place_at_residents(device, reach.leaves, *kernel.site)),
+      written_residents_(place_at_residents(device, reach.leaves, *kernel.site, lazy.guarded_stretch())),
       shelved_(reach.leaves.get_allocator()), results_(reach.leaves.get_allocator()) {
   for (const LeafGroup& group : group_leaves(reach.leaves)) {
     writes_plain_ |= group.written;

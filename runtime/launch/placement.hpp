@@ -7,9 +7,9 @@
 namespace ferry::runtime {
 
 /// Gives the leaves that handles hold their addresses on the device, whose lock it needs. Returns the residents that
-/// are to be written.
+/// are to be written. See `Residency::prepare` for `stretch`.
 std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
-                                               const abi::CallSite& site);
+                                               const abi::CallSite& site, std::uint64_t stretch = 0);
 /// `address` is the device's for `host`. Gives the leaves within it theirs, unless they have one.
 void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* address);
 

@@ -141,6 +141,12 @@ void LazyTransfers::publish() {
     }
 }
 
+std::uint64_t LazyTransfers::guarded_stretch() {
+  static constinit std::atomic<std::uint64_t> latest = 0;
+  is_pending_ = true; // So that the next sync ends it.
+  return findings.stretch != 0 ? findings.stretch : findings.stretch = ++latest;
+}
+
 bool LazyTransfers::has_other_threads() {
   if (!findings.has_other_threads)
     findings.has_other_threads = runtime::has_other_threads();
@@ -159,6 +165,7 @@ void LazyTransfers::observe(const void* address, std::uint64_t value) {
   if (!has_other_threads() && std::ranges::none_of(shelves_, &Shelf::holds_shared_mapping))
     return;
   lock.unlock();
+  findings.stretch = 0;
   empty_shelves();
 }
 

@@ -57,12 +57,15 @@ public:
 
   /// What the thread has found out since it last synced. It takes a call that syncs to change any of it.
   struct Findings {
+    std::uint64_t stretch = 0;
     std::optional<bool> has_other_threads;
     bool has_librarys_random_state = false;
     std::map<const void*, std::uint64_t> observed;
     std::vector<std::uintptr_t> new_shared_arrays; ///< Of the latest launch.
   } findings;
   bool has_other_threads();
+  /// A number that no other thread has, and that changes whenever this one may have run or heard from unguarded code.
+  std::uint64_t guarded_stretch();
 
 private:
   static void release(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);

@@ -164,10 +164,11 @@ void Residency::take_from_host(Resident& resident) {
   announce(resident.mirror.host());
 }
 
-void Residency::prepare(Resident& resident) {
+void Residency::prepare(Resident& resident, std::uint64_t stretch) {
   if (!resident.has_host_copy())
     return;
-  if (resident.fence.is_breached(false)) [[unlikely]]
+  const bool is_due = std::exchange(resident.compared_in, stretch) != stretch || stretch == 0;
+  if (is_due && resident.fence.is_breached(false)) [[unlikely]]
     hand_to_host(resident, HostAccess::write); // A program that catches the error goes on with what the host wrote.
   resident.report_stray_write();
   if (resident.is_with_host()) [[unlikely]]

@@ -41,8 +41,9 @@ public:
 
   /// Holds the host to the rules of a staged resident's handle.
   void take_from_host(Resident& resident);
-  /// Before the device uses a resident. Fails if the host has written it past its guards.
-  void prepare(Resident& resident);
+  /// Before the device uses a resident. Fails if the host has written it past its guards. It looks once in
+  /// each `LazyTransfers::guarded_stretch`, if it is given one.
+  void prepare(Resident& resident, std::uint64_t stretch = 0);
   /// Before the device writes it.
   void mark_written(Resident& resident);
   /// From now on the host has a staged one as plain data. Unless it `is_dead`, it comes back first.

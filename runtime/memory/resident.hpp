@@ -38,10 +38,11 @@ struct Resident {
   std::size_t holders = 1;
 
   // The rest is for those with a host copy.
-  HostAccess access;            ///< What guarded code may do with no call to the runtime.
-  Fence fence;                  ///< It allows at least that, and reads while the host's copy is not stale.
-  bool has_stray_write = false; ///< To the fence's edges, and the program has not been told.
-  bool has_ended = false;       ///< The host has it for good, though its handles live.
+  HostAccess access;             ///< What guarded code may do with no call to the runtime.
+  Fence fence;                   ///< It allows at least that, and reads while the host's copy is not stale.
+  bool has_stray_write = false;  ///< To the fence's edges, and the program has not been told.
+  std::uint64_t compared_in = 0; ///< The guarded stretch in which its edges were last compared.
+  bool has_ended = false;        ///< The host has it for good, though its handles live.
 };
 
 } // namespace ferry::runtime
