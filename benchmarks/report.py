@@ -105,7 +105,7 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
               Column("large: plain, ratio", "large", "plain-total", "preload-total")]
     others = [key for key in gpu if key[0] in ("TINY", "GATHER") or key[1] == "64M"]
     copies = [key for key in gpu if key[0] in ("COPY_IN", "COPY_OUT") and int(key[1]).bit_length() % 5 == 4]
-    return {"card": f"The figures are from one {card}, and the CPU device's from the machine that holds it.\n",
+    return {"card": f"The figures are from one {card}, and the CPU device's from a machine with such a card.\n",
             "default": suite_table(gpu, beside("default", "cuda", "CUDA") + [unfused, checks]),
             "large": suite_table(gpu, beside("large", "cuda", "CUDA")),
             "bandwidth": bandwidth_table(gpu),
