@@ -14,13 +14,13 @@
 
 namespace ferry::runtime {
 
-struct Postponed {
-  int signal; ///< Zero in a free place.
-  Handler handler;
-  siginfo_t details;
-};
-
 struct ThreadSignals {
+  struct Postponed {
+    int signal; ///< Zero in a free place.
+    Handler handler;
+    siginfo_t details;
+  };
+
   bool has_key;
   volatile std::sig_atomic_t is_inside, has_postponed;
   std::array<Postponed, 8> postponed;
@@ -91,7 +91,7 @@ bool is_crash(int signal) {
 
 /// Returns false if there is no room. As in the system, a standard signal that is pending absorbs another.
 bool postpone(ThreadSignals& thread, Handler handler, int signal, const siginfo_t* details) {
-  for (Postponed& place : thread.postponed) {
+  for (ThreadSignals::Postponed& place : thread.postponed) {
     int found = 0;
     if (std::atomic_ref(place.signal).compare_exchange_strong(found, signal)) {
       place.handler = handler;
@@ -138,7 +138,7 @@ using ProgramsHandlers = HandlerSlots<handle>;
 
 [[gnu::cold, gnu::noinline]] void run_postponed(ThreadSignals& thread) {
   thread.has_postponed = 0;
-  for (Postponed& place : thread.postponed) {
+  for (ThreadSignals::Postponed& place : thread.postponed) {
     if (place.signal == 0)
       continue;
     struct sigaction action{};
@@ -147,7 +147,7 @@ using ProgramsHandlers = HandlerSlots<handle>;
     ucontext_t context;
     getcontext(&context);
     pthread_sigmask(SIG_BLOCK, &action.sa_mask, nullptr);
-    Postponed taken = place;
+    ThreadSignals::Postponed taken = place;
     place.signal = 0;
     handle(taken.handler, taken.signal, &taken.details, &context);
     pthread_sigmask(SIG_SETMASK, &context.uc_sigmask, nullptr);
