@@ -1,9 +1,8 @@
 #include "Host/GuardedFunctions.h"
 
+#include "Host/Functions.h"
 #include "Host/KnownCalls.h"
-#include "Host/LazyFunction.h"
 
-#include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -18,10 +17,7 @@ static SetVector<const Function *> functionsBelowTheRuntime(const Module &M) {
   for (const Function &F : M)
     if (isAllocationFunction(F))
       Found.insert(&F);
-  for (size_t Next = 0; Next < Found.size(); ++Next)
-    for (const Instruction &I : instructions(*Found[Next]))
-      if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
-        Found.insert(Call->getCalledFunction());
+  addCallees(Found);
   return Found;
 }
 
@@ -48,11 +44,6 @@ static void preferThisCopy(Function &F, bool IsForLTO) {
   }
 }
 
-/// Link-time optimisation would still believe them.
-static void dropMemoryPromises(Function &F) {
-  F.setAttributes(withoutMemoryPromises(F.getAttributes(), F.getContext(), F.arg_size()));
-}
-
 SetVector<Function *> chooseGuardedFunctions(Module &M, bool IsForLTO) {
   const SetVector<const Function *> Excluded = functionsBelowTheRuntime(M);
   SetVector<Function *> Chosen;
@@ -63,7 +54,7 @@ SetVector<Function *> chooseGuardedFunctions(Module &M, bool IsForLTO) {
     Chosen.insert(&F);
     preferThisCopy(F, IsForLTO);
     if (!F.doesNotAccessMemory())
-      dropMemoryPromises(F);
+      dropMemoryPromises(F); // Link-time optimisation would still believe them.
   }
   return Chosen;
 }

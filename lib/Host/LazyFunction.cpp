@@ -1,12 +1,12 @@
 #include "Host/LazyFunction.h"
 
+#include "Host/Functions.h"
 #include "Host/Ranges.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -225,7 +225,7 @@ private:
       Call->setCalledFunction(F.getParent()->getOrInsertFunction("ferry_v1_launch_lazily", Call->getFunctionType()));
     } else if (S.Needs.Callee) {
       Call->setCalledFunction(S.Needs.Callee);
-      Call->setAttributes(withoutMemoryPromises(Call->getAttributes(), F.getContext(), Call->arg_size()));
+      dropMemoryPromises(*Call);
     }
   }
 
@@ -250,19 +250,6 @@ private:
 void makeLazy(Function &F, bool IsCopy, LazyContext &Context, FunctionAnalysisManager &Analyses) {
   Rewriter(F, IsCopy, Context, Analyses).run();
   Analyses.invalidate(F, PreservedAnalyses::none());
-}
-
-AttributeList withoutMemoryPromises(AttributeList Attributes, LLVMContext &Context, unsigned Parameters) {
-  AttributeMask Promises;
-  for (const Attribute::AttrKind Kind :
-       {Attribute::Memory, Attribute::NoSync, Attribute::NoFree, Attribute::NoCallback, Attribute::Speculatable,
-        Attribute::ReadOnly, Attribute::ReadNone, Attribute::WriteOnly, Attribute::Captures, Attribute::NoAlias,
-        Attribute::Initializes, Attribute::Builtin})
-    Promises.addAttribute(Kind);
-  Attributes = Attributes.removeFnAttributes(Context, Promises);
-  for (unsigned Position = 0; Position < Parameters; ++Position)
-    Attributes = Attributes.removeParamAttributes(Context, Position, Promises);
-  return Attributes;
 }
 
 } // namespace ferry

@@ -29,8 +29,4 @@ protected:
 /// A function that is not a copy starts and ends with nothing on a device.
 void makeLazy(llvm::Function &F, bool IsCopy, LazyContext &Context, llvm::FunctionAnalysisManager &Analyses);
 
-/// Removes the promises about memory that calls to the runtime would break.
-llvm::AttributeList withoutMemoryPromises(llvm::AttributeList Attributes, llvm::LLVMContext &Context,
-                                          unsigned Parameters);
-
 } // namespace ferry

@@ -1,5 +1,6 @@
 #include "Host/LazyTransfers.h"
 
+#include "Host/Functions.h"
 #include "Host/GuardedFunctions.h"
 #include "Host/KnownCalls.h"
 #include "Host/LazyFunction.h"
@@ -110,10 +111,7 @@ private:
     for (const Function &F : M)
       if (!F.isDiscardableIfUnused() || F.hasAddressTaken())
         Running.insert(&F);
-    for (size_t Next = 0; Next < Running.size(); ++Next)
-      for (const Instruction &I : instructions(*Running[Next]))
-        if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
-          Running.insert(Call->getCalledFunction());
+    addCallees(Running);
     for (const Function *F : Originals)
       for (const BasicBlock &Block : *F)
         if (Running.contains(F) && F->getName() != "main" && isa<ReturnInst>(Block.getTerminator()))
@@ -168,7 +166,7 @@ private:
     dropHandlerEntry(*Copy);
     Copy->setComdat(nullptr);
     Copy->setLinkage(GlobalValue::InternalLinkage);
-    Copy->setAttributes(withoutMemoryPromises(Copy->getAttributes(), F.getContext(), F.arg_size()));
+    dropMemoryPromises(*Copy);
     if (guardsAll(F))
       Guarded.insert(Copy);
     return Copy;

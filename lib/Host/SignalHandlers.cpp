@@ -1,6 +1,7 @@
 #include "Host/SignalHandlers.h"
 
-#include "Host/LazyFunction.h"
+#include "Host/Effects.h"
+#include "Host/Functions.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -90,7 +91,7 @@ static void callRuntimeOnEntry(Function &F) {
   ReplaceInstWithInst(SplitBlockAndInsertIfThen(Waits, Builder.GetInsertPoint(), /*Unreachable=*/true),
                       ReturnInst::Create(F.getContext()));
   F.removeFnAttr(Attribute::NoReturn);
-  F.setAttributes(withoutMemoryPromises(F.getAttributes(), F.getContext(), F.arg_size()));
+  dropMemoryPromises(F);
 }
 
 void dropHandlerEntry(Function &F) {
