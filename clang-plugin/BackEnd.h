@@ -1,7 +1,7 @@
 // Runs a device's back end so that the compiler survives its failures, and finds the kernel that causes one.
 #pragma once
 
-#include "Device/Image.h"
+#include "Target/Image.h"
 
 #include "clang/Basic/Diagnostic.h"
 

@@ -1,6 +1,6 @@
 #include "Dependencies.h"
 
-#include "DeviceInvocation.h"
+#include "DeviceParse/DeviceInvocation.h"
 
 #include "clang/Basic/TargetInfo.h"
 #include "clang/Frontend/CompilerInstance.h"

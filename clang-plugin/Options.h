@@ -1,8 +1,8 @@
 // The -fplugin-arg-ferry-... options.
 #pragma once
 
-#include "Device/Target.h"
 #include "Reporter.h"
+#include "Target/Target.h"
 
 #include <vector>
 

@@ -3,9 +3,9 @@
 #include "Dependencies.h"
 #include "Driver.h"
 #include "HostPipeline.h"
+#include "Launches/NamedOperations.h"
+#include "Launches/Sites.h"
 #include "LazyRemarks.h"
-#include "NamedOperations.h"
-#include "Sites.h"
 
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/Attr.h"

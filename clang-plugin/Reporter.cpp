@@ -26,7 +26,7 @@ Message messageFor(Problem Kind) {
 #define FERRY_PROBLEM(Name)                                                                                            \
   case Problem::Name:                                                                                                  \
     return Message::Name;
-#include "Analysis/Problems.def"
+#include "Kernel/Problems.def"
   }
   llvm_unreachable("every problem has a message");
 }

@@ -1,7 +1,7 @@
 // Words errors from the table in Diagnostics.def, and hands them to Clang.
 #pragma once
 
-#include "Analysis/Finding.h"
+#include "Kernel/Finding.h"
 
 #include "clang/Basic/Diagnostic.h"
 

@@ -1,5 +1,5 @@
 # The parts of the compiler that need LLVM but not Clang.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(FerryCompiler OBJECT ${sources})
 target_include_directories(FerryCompiler PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(FerryCompiler SYSTEM PUBLIC ${FERRY_LLVM_INCLUDE_DIR})

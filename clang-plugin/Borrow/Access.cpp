@@ -1,6 +1,6 @@
 // Naming the parts of objects, and loading and storing them.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 using namespace clang;
 

@@ -1,6 +1,6 @@
 // The functions of a library that have no model of their own: each reads its ranges, and may write one.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 #include "clang/AST/DeclTemplate.h"
 

@@ -1,7 +1,7 @@
-#include "BorrowCheck.h"
+#include "Borrow/BorrowCheck.h"
 
-#include "Interpreter.h"
-#include "Placement.h"
+#include "Borrow/Interpreter.h"
+#include "Borrow/Placement.h"
 
 #include "clang/Basic/SourceManager.h"
 #include "clang/Lex/Lexer.h"

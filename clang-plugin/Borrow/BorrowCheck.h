@@ -1,8 +1,8 @@
 // The borrow checker: holds the host's code to the rules of `preload`.
 #pragma once
 
-#include "../LayoutBuilder.h"
-#include "../Reporter.h"
+#include "Launches/LayoutBuilder.h"
+#include "Reporter.h"
 
 namespace ferry {
 

@@ -1,7 +1,7 @@
 // Calls of the user's functions, which are followed with the caller's state: what a function does to its parameters
 // depends on what they alias.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 #include "clang/Basic/SourceManager.h"
 

@@ -1,6 +1,6 @@
 // Constructing and assigning objects: the user's by their code, and the libraries' by their roles.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 using namespace clang;
 

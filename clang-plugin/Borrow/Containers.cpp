@@ -1,6 +1,6 @@
 // The members of the libraries' containers, views, iterators and wrappers.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 using namespace clang;
 

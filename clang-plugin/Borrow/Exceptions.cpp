@@ -1,7 +1,7 @@
 // Where exceptions start, and what ends on their way. Clang's graph has no destructors there, and no way out of a
 // callee.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 #include "clang/Basic/SourceManager.h"
 

@@ -1,6 +1,6 @@
 // The expressions that are no calls. A glvalue or a class gives an address, and anything else a value.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

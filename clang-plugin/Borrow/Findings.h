@@ -1,7 +1,7 @@
 // What the analysis finds, as plain data.
 #pragma once
 
-#include "Places.h"
+#include "Borrow/Places.h"
 
 #include "clang/AST/Expr.h"
 

@@ -1,6 +1,6 @@
 // The walk over a function's control-flow graph, and its statements.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

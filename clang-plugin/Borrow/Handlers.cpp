@@ -1,6 +1,6 @@
-#include "Handlers.h"
+#include "Borrow/Handlers.h"
 
-#include "Roles.h"
+#include "Borrow/Roles.h"
 
 #include "clang/AST/ASTContext.h"
 

@@ -1,7 +1,7 @@
 // Exceptions on their way, and what a handler makes of those that reach it.
 #pragma once
 
-#include "State.h"
+#include "Borrow/State.h"
 
 #include "clang/AST/StmtCXX.h"
 

@@ -1,10 +1,10 @@
 // Runs a function over abstract states, into the functions that it calls, and finds where it breaks a loan.
 #pragma once
 
-#include "Findings.h"
-#include "Handlers.h"
-#include "Program.h"
-#include "State.h"
+#include "Borrow/Findings.h"
+#include "Borrow/Handlers.h"
+#include "Borrow/Program.h"
+#include "Borrow/State.h"
 
 #include "clang/AST/ExprCXX.h"
 

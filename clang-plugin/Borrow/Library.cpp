@@ -1,6 +1,6 @@
 // What the functions of the standard library, the C library, Eigen and Ferry do with their arguments.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 #include "clang/AST/DeclTemplate.h"
 

@@ -1,8 +1,8 @@
 // Where loans begin and end, and the rule that each use of memory must keep.
 
-#include "../LayoutBuilder.h"
-#include "Analysis/Footprint.h"
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
+#include "Launches/LayoutBuilder.h"
+#include "Memory/Footprint.h"
 
 using namespace clang;
 

@@ -1,4 +1,4 @@
-#include "Memory.h"
+#include "Borrow/Memory.h"
 
 using namespace llvm;
 

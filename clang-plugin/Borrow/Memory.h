@@ -1,7 +1,7 @@
 // What each place holds at one point of a function.
 #pragma once
 
-#include "Places.h"
+#include "Borrow/Places.h"
 
 #include "llvm/ADT/IntrusiveRefCntPtr.h"
 

@@ -1,6 +1,6 @@
 // Copying, moving and destroying objects, by their types.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 using namespace clang;
 

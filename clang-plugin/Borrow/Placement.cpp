@@ -1,4 +1,4 @@
-#include "Placement.h"
+#include "Borrow/Placement.h"
 
 #include "clang/AST/ExprCXX.h"
 #include "clang/AST/StmtCXX.h"

@@ -1,8 +1,8 @@
 // Finds each `preload` that would do more good somewhere else.
 #pragma once
 
-#include "Findings.h"
-#include "Program.h"
+#include "Borrow/Findings.h"
+#include "Borrow/Program.h"
 
 namespace ferry::borrow {
 

@@ -1,4 +1,4 @@
-#include "Places.h"
+#include "Borrow/Places.h"
 
 #include "clang/AST/Decl.h"
 

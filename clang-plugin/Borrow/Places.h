@@ -1,7 +1,7 @@
 // Names for memory: a root, then a path of members and subscripts.
 #pragma once
 
-#include "Terms.h"
+#include "Borrow/Terms.h"
 
 #include "clang/AST/Type.h"
 

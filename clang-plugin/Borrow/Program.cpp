@@ -1,4 +1,4 @@
-#include "Program.h"
+#include "Borrow/Program.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/AST/ExprCXX.h"

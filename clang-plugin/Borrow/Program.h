@@ -1,8 +1,8 @@
 // The functions of a translation unit: which of them lead to a `preload`, and their control-flow graphs.
 #pragma once
 
-#include "../Sites.h"
-#include "Roles.h"
+#include "Borrow/Roles.h"
+#include "Launches/Sites.h"
 
 #include "clang/AST/ParentMap.h"
 #include "clang/AST/StmtCXX.h"

@@ -1,4 +1,4 @@
-#include "Roles.h"
+#include "Borrow/Roles.h"
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclTemplate.h"

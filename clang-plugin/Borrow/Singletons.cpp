@@ -1,6 +1,6 @@
 // Function-local statics, and what they point to. They outlive each call, and have a past that the analysis never saw.
 
-#include "Interpreter.h"
+#include "Borrow/Interpreter.h"
 
 using namespace clang;
 

@@ -1,4 +1,4 @@
-#include "State.h"
+#include "Borrow/State.h"
 
 using namespace llvm;
 

@@ -2,7 +2,7 @@
 // passed.
 #pragma once
 
-#include "Memory.h"
+#include "Borrow/Memory.h"
 
 namespace ferry::borrow {
 

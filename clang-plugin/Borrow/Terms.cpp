@@ -1,4 +1,4 @@
-#include "Terms.h"
+#include "Borrow/Terms.h"
 
 using namespace clang;
 

@@ -3,8 +3,8 @@
 // In a file that stages data, the same guards serve the accesses to that data which the borrow checker cannot see.
 #pragma once
 
-#include "Analysis/Finding.h"
 #include "Host/Effects.h"
+#include "Kernel/Finding.h"
 
 #include <functional>
 

@@ -1,4 +1,4 @@
-// Runs launches that follow each other in the source as one kernel (see lib/Device/Fusion.h).
+// Runs launches that follow each other in the source as one kernel (see lib/Schedule/Fusion.h).
 //
 // Each part is checked and proved as if it ran alone, and is then held back by its device. Any other use of the device
 // sends the held launches off one by one. If the last part comes first, and all fit together, the fused kernel runs.

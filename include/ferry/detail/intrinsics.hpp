@@ -1,4 +1,4 @@
-// Functions that exist only in kernels, where the plugin gives them their meaning (see lib/Analysis/Markers.h).
+// Functions that exist only in kernels, where the plugin gives them their meaning (see lib/Kernel/Markers.h).
 #pragma once
 
 #include <cstddef>

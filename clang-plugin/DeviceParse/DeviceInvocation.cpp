@@ -1,0 +1,177 @@
+#include "DeviceParse/DeviceInvocation.h"
+
+#include "clang/Basic/TargetInfo.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Lex/Preprocessor.h"
+#include "clang/Lex/PreprocessorOptions.h"
+#include "clang/Serialization/ASTReader.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
+
+using namespace clang;
+
+namespace ferry {
+
+HostMachine hostMachineOf(const TargetInfo &Host) {
+  const TargetOptions &Target = Host.getTargetOpts();
+  return {.Triple = Host.getTriple(), .CPU = Target.CPU, .Features = llvm::join(Target.FeaturesAsWritten, ",")};
+}
+
+static void retarget(CompilerInvocation &Device, const HostMachine &Machine, abi::Family Family) {
+  TargetOptions &Target = Device.getTargetOpts();
+  FrontendOptions &Frontend = Device.getFrontendOpts();
+  Frontend.AuxTriple = Machine.Triple.str();
+  Frontend.AuxTargetCPU = Machine.CPU;
+  Frontend.AuxTargetFeatures = Target.FeaturesAsWritten;
+  if (Family != abi::Family::cpu) {
+    // No particular architecture: one pass serves them all.
+    Target = TargetOptions();
+    Target.Triple = tripleOf(Family, Machine).str();
+    Target.CodeObjectVersion = llvm::CodeObjectVersionKind::COV_5;
+  }
+  Target.HostTriple = Machine.Triple.str();
+}
+
+static void setLanguage(LangOptions &Language, FloatingPoint FP) {
+  // SYCL's device mode parses host-only constructs without complaint, and emits only what is asked for.
+  Language.SYCLIsDevice = Language.ConvergentFunctions = true;
+  Language.OpenMP = Language.OpenMPSimd = false;
+  Language.OMPTargetTriples.clear();
+  Language.PIE = false; // An image is a shared object.
+  Language.CFProtectionBranch = Language.CFProtectionReturn = false;
+  Language.setStackProtector(LangOptions::SSPOff);
+  Language.setTrivialAutoVarInit(LangOptions::TrivialAutoVarInitKind::Uninitialized);
+  Language.setSignedOverflowBehavior(LangOptions::SOB_Defined);
+  Language.NoBuiltin = Language.NoMathBuiltin = false;
+  Language.NoBuiltinFuncs = {"printf"};
+
+  Language.Sanitize.clear();
+  Language.Sanitize.set(SanitizerKind::ArrayBounds | SanitizerKind::Unreachable | SanitizerKind::Return, true);
+  Language.NoSanitizeFiles.clear();
+  Language.setStrictFlexArraysLevel(LangOptions::StrictFlexArraysLevelKind::IncompleteOnly);
+
+  if (Language.LongDoubleSize == 0)
+    Language.LongDoubleSize = 80; // The host's, and not a GPU's, so that constants and layouts agree.
+  Language.MathErrno = Language.RoundingMath = false;
+  Language.FastMath = Language.UnsafeFPMath = Language.NoHonorInfs = Language.NoHonorNaNs = Language.ApproxFunc = false;
+  Language.AllowFPReassoc = Language.AllowRecip = Language.NoSignedZero = FP == FloatingPoint::Algebraic;
+  Language.setDefaultFPContractMode(FP == FloatingPoint::Strict ? LangOptions::FPM_Off
+                                                                : LangOptions::FPM_FastHonorPragmas);
+  Language.setFPExceptionMode(LangOptions::FPE_Ignore);
+  Language.setComplexRange(LangOptions::CX_Full);
+}
+
+static CodeGenOptions deviceCodeGen(const CodeGenOptions &Host, const LangOptions &Language) {
+  CodeGenOptions CodeGen;
+  CodeGen.OptimizationLevel = 2;
+  CodeGen.setInlining(CodeGenOptions::NormalInlining);
+  CodeGen.CodeModel = "default";
+  CodeGen.RelaxedAliasing = Host.RelaxedAliasing;
+  CodeGen.StructPathTBAA = CodeGen.DiscardValueNames = CodeGen.UnrollLoops = true;
+  CodeGen.SanitizeTrap = Language.Sanitize;
+  CodeGen.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
+  CodeGen.DebugColumnInfo = true;
+  CodeGen.DebugCompilationDir = "."; // Keeps each file's name as it was given.
+  CodeGen.MainFileName = Host.MainFileName;
+  return CodeGen;
+}
+
+/// The number that a macro has come to stand for in the host's pass.
+static std::optional<std::string> hostSetting(const Preprocessor &Macros, StringRef Name) {
+  const MacroInfo *Macro = Macros.getMacroInfo(Macros.getIdentifierInfo(Name));
+  if (!Macro || Macro->getNumTokens() != 1)
+    return std::nullopt;
+  const Token &Only = Macro->getReplacementToken(0);
+  std::string Spelling = Macros.getSpelling(Only);
+  if (Only.is(tok::numeric_constant))
+    return Spelling;
+  return Spelling == Name ? std::nullopt : hostSetting(Macros, Spelling);
+}
+
+static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros) {
+  // Libraries must take their portable paths: not SYCL's, CUDA's or those for the host's vector units.
+  for (const StringRef Name :
+       {"__SYCL_DEVICE_ONLY__", "SYCL_LANGUAGE_VERSION", "CL_SYCL_LANGUAGE_VERSION", "SYCL_EXTERNAL", "__CUDA_ARCH__",
+        "__OPTIMIZE__", "_FORTIFY_SOURCE", "_LIBCPP_HARDENING_MODE"})
+    Device.addMacroUndef(Name);
+  for (StringRef Line : llvm::split(Macros.getPredefines(), '\n'))
+    if (Line.consume_front("#define "))
+      for (const StringRef Prefix :
+           {"__MMX", "__SSE", "__SSSE", "__AVX", "__FMA", "__F16C", "__BMI", "__AES", "__PCLMUL"})
+        if (Line.starts_with(Prefix))
+          Device.addMacroUndef(Line.split(' ').first);
+
+  Device.addMacroDef("FERRY_DEVICE_PASS");
+  // A GPU's target refuses the attribute even on a function that no kernel calls. `unused` is one that does nothing.
+  Device.addMacroDef("target_clones(...)=unused");
+  Device.addMacroDef("__target_clones__(...)=__unused__");
+  // These check each subscript against its own container, which a check of the address cannot do for a subspan.
+  Device.addMacroDef("_GLIBCXX_ASSERTIONS");
+  Device.addMacroDef("_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST");
+  // Eigen derives its alignments from the vector units.
+  for (const StringRef Name : {"_OPENMP", "EIGEN_MAX_STATIC_ALIGN_BYTES", "EIGEN_MAX_ALIGN_BYTES"})
+    if (const std::optional<std::string> Setting = hostSetting(Macros, Name))
+      Device.addMacroDef((Name + "=" + *Setting).str());
+
+  // A precompiled header is for the host alone.
+  if (!Device.ImplicitPCHInclude.empty()) {
+    const std::string Header = ASTReader::getOriginalSourceFile(Device.ImplicitPCHInclude, Macros.getFileManager(),
+                                                                RawPCHContainerReader(), Macros.getDiagnostics());
+    Device.ImplicitPCHInclude.clear();
+    if (!llvm::is_contained(Device.Includes, Header))
+      Device.Includes.insert(Device.Includes.begin(), Header);
+  }
+}
+
+std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &Host, const Preprocessor &HostMacros,
+                                                     abi::Family Family, const Options &Chosen) {
+  auto Device = std::make_shared<CompilerInvocation>(Host);
+  retarget(*Device, hostMachineOf(HostMacros.getTargetInfo()), Family);
+  setLanguage(Device->getLangOpts(), Chosen.FP);
+  Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth(); // A GPU's is less.
+  Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());
+  setMacros(Device->getPreprocessorOpts(), HostMacros);
+
+  Device->getDependencyOutputOpts() = DependencyOutputOptions();
+  Device->getDiagnosticOpts() = DiagnosticOptions();
+  Device->getDiagnosticOpts().IgnoreWarnings = true;
+  Device->getDiagnosticOpts().ShowCarets = false; // Also silences the count of errors.
+  Device->getDiagnosticOpts().Warnings = Host.getDiagnosticOpts().Warnings;
+  FrontendOptions &Frontend = Device->getFrontendOpts();
+  Frontend.AddPluginActions.clear();
+  Frontend.PluginArgs.clear();
+  Frontend.StatsFile.clear();
+  Frontend.ShowStats = false;
+  return Device;
+}
+
+void hideOpenMPFromItsHeader(Preprocessor &Device) {
+  struct Hider : PPCallbacks {
+    explicit Hider(Preprocessor &Macros) : Macros(Macros) {}
+
+    void LexedFileChanged(FileID File, LexedFileChangeReason Reason, SrcMgr::CharacteristicKind /*Kind*/, FileID Left,
+                          SourceLocation Where) override {
+      IdentifierInfo *Name = Macros.getIdentifierInfo("_OPENMP");
+      if (Reason == LexedFileChangeReason::ExitFile) {
+        if (Hidden && Left == Header)
+          Macros.appendDefMacroDirective(Name, std::exchange(Hidden, nullptr), Where);
+        return;
+      }
+      const OptionalFileEntryRef Entry = Macros.getSourceManager().getFileEntryRefForID(File);
+      if (!Entry || llvm::sys::path::filename(Entry->getName()) != "omp.h" || !Macros.isMacroDefined("_OPENMP"))
+        return;
+      Header = File;
+      Hidden = Macros.getMacroInfo(Name);
+      Macros.appendMacroDirective(Name, new (Macros.getPreprocessorAllocator())
+                                            UndefMacroDirective(Macros.getSourceManager().getLocForStartOfFile(File)));
+    }
+
+    Preprocessor &Macros;
+    FileID Header;
+    MacroInfo *Hidden = nullptr;
+  };
+  Device.addPPCallbacks(std::make_unique<Hider>(Device));
+}
+
+} // namespace ferry

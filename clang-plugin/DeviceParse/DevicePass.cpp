@@ -1,0 +1,280 @@
+#include "DeviceParse/DevicePass.h"
+
+#include "Dependencies.h"
+#include "DeviceParse/DeviceInvocation.h"
+#include "DeviceParse/NeededFunctions.h"
+#include "DeviceParse/RefusedSyntax.h"
+#include "DeviceParse/SpanExtents.h"
+#include "Kernel/Markers.h"
+#include "Launches/HostManifest.h"
+#include "Launches/Identity.h"
+#include "Launches/NamedOperations.h"
+
+#include "clang/AST/GlobalDecl.h"
+#include "clang/Basic/TargetInfo.h"
+#include "clang/CodeGen/ModuleBuilder.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/MultiplexConsumer.h"
+#include "clang/Frontend/Utils.h"
+#include "clang/Lex/Preprocessor.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/TimeProfiler.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace clang;
+
+namespace ferry {
+
+StringRef familyName(abi::Family Family) {
+  if (Family == abi::Family::cpu)
+    return "the CPU device";
+  return Family == abi::Family::cuda ? "NVIDIA GPUs" : "AMD GPUs";
+}
+
+bool DeviceUnit::hasPartnerFor(const HostKernel &K) const {
+  const auto Found = Entries.find(K.Key);
+  return Found != Entries.end() && Found->second.size() == K.Twins;
+}
+
+namespace {
+
+struct PassRequest {
+  CompilerInstance &Host;
+  abi::Family Family;
+  const Options &Chosen;
+  ArrayRef<HostKernel> Wanted;
+  HostConstants &Constants;
+  Reporter &Report;
+  const NeededFunctions *Needed; ///< Null to parse every body.
+};
+
+/// Null if the source asked for its target, or the code depends on NVIDIA's. Otherwise the CPU device needs no pass.
+std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &Nvidia, const Preprocessor &Macros,
+                                         const llvm::Triple &Cpu) {
+  for (const StringRef Name : {"__NVPTX__", "__PTX__"})
+    if (const MacroInfo *Macro = Macros.getMacroInfo(Macros.getIdentifierInfo(Name)); !Macro || Macro->isUsed())
+      return nullptr;
+  if (llvm::any_of(Nvidia,
+                   [](const llvm::Function &F) { return F.isTargetIntrinsic() || (F.isVarArg() && !F.empty()); }))
+    return nullptr;
+  std::unique_ptr<llvm::Module> Copy = llvm::CloneModule(Nvidia);
+  Copy->setTargetTriple(Cpu);
+  Copy->setDataLayout(Cpu.computeDataLayout());
+  return Copy;
+}
+
+/// Clang's code generator, told to emit the launches and the device library. It leaves no module after an error, or if
+/// it has skipped a body that it needs.
+class DeviceConsumer : public MultiplexConsumer {
+public:
+  DeviceConsumer(CompilerInstance &Device, const PassRequest &Request, DeviceUnit &Unit,
+                 std::unique_ptr<CodeGenerator> Owned)
+      : MultiplexConsumer(std::move(Owned)), Device(Device), Request(Request), Unit(Unit),
+        Generator(static_cast<CodeGenerator &>(*Consumers.front())),
+        User(Device.getASTContext(), Request.Host.getASTContext()) {
+    auto Tracker = std::make_unique<Choices>(Device.getPreprocessor(), Request.Host.getPreprocessor(), User);
+    Chosen = Tracker.get();
+    Device.getPreprocessor().addPPCallbacks(std::move(Tracker));
+  }
+
+  bool shouldSkipFunctionBody(Decl *D) override {
+    const SourceManager &Sources = Device.getSourceManager();
+    const SourceLocation Where = Sources.getExpansionLoc(D->getLocation());
+    return Sources.isInSystemHeader(Where) && !User.isFerryHeader(Sources.getFilename(Where)) &&
+           !Request.Needed->mayNeed(*D);
+  }
+
+  void HandleTranslationUnit(ASTContext &Context) override {
+    instantiateNamedOperations(Device.getSema());
+    if (Context.getDiagnostics().hasErrorOccurred())
+      return;
+    LayoutBuilder Layouts(Device.getSema(), Unit.Layouts);
+    std::vector<const FunctionDecl *> Library;
+    requestLibrary(ferryNamespace(Context, {"device_library"}), Library);
+    std::vector<const FunctionDecl *> Roots = Library;
+    const std::vector<Site> Sites = findSites(Context);
+    const auto Launches = identifyLaunches(Sites);
+    for (const auto &[Key, Group] : Launches)
+      for (const Launch &L : Group) {
+        Unit.Entries[Key].push_back({.Root = &Layouts.rootOf(L)});
+        Generator.GetAddrOfGlobal(Roots.emplace_back(L.method("thread")), /*isForDefinition=*/false);
+      }
+
+    MultiplexConsumer::HandleTranslationUnit(Context);
+    if (Context.getDiagnostics().hasErrorOccurred() || reachesSkippedFunction(Roots))
+      return;
+
+    if (llvm::all_of(Request.Wanted, [&](const HostKernel &K) { return Unit.hasPartnerFor(K); }))
+      Request.Constants.compare(Sites, User, *Chosen, familyName(Request.Family), Request.Report);
+    markRefusedSyntax(Generator, User);
+    markSpanExtents(Generator, Context);
+    for (const auto &[Key, Group] : Launches)
+      for (const auto &[L, Entry] : llvm::zip(Group, Unit.Entries[Key])) {
+        Entry.Thread = emitted(L.method("thread"))->getName();
+        Entry.Body = emitted(L.method("body"))->getName();
+        emitted(L.method("body"))->addFnAttr(BodyAttribute);
+      }
+    for (const FunctionDecl *Declared : Library) {
+      llvm::Function *F = emitted(Declared);
+      F->setName(LibraryPrefix + Declared->getName());
+      if (cast<NamespaceDecl>(Declared->getDeclContext())->getName() == "trusted")
+        F->addFnAttr(TrustedAttribute);
+    }
+    classifyFiles(Context);
+    Unit.Module = Generator.ReleaseModule();
+    if (Request.Family == abi::Family::cuda && Request.Chosen.Architectures.back().Family == abi::Family::cpu)
+      Unit.ForCpu = copyForCpu(*Unit.Module, Device.getPreprocessor(), Request.Host.getTarget().getTriple());
+  }
+
+private:
+  llvm::Function *emitted(const FunctionDecl *Declared) {
+    return Generator.GetModule()->getFunction(Generator.GetMangledName(Declared));
+  }
+
+  void requestLibrary(const NamespaceDecl *Namespace, std::vector<const FunctionDecl *> &Library) {
+    if (!Namespace)
+      return;
+    for (const NamespaceDecl *Part : Namespace->redecls())
+      for (const Decl *Member : Part->decls()) {
+        if (const auto *Inner = dyn_cast<NamespaceDecl>(Member); Inner && Inner->isFirstDecl())
+          requestLibrary(Inner, Library);
+        if (const auto *Function = dyn_cast<FunctionDecl>(Member)) {
+          Generator.GetAddrOfGlobal(Function, /*isForDefinition=*/false);
+          Library.push_back(Function);
+        }
+      }
+  }
+
+  void classifyFiles(ASTContext &Context) {
+    const SourceManager &Sources = Context.getSourceManager();
+    const std::vector<FileRead> Files = filesRead(Sources);
+    addDependencies(Request.Host.getPreprocessor(), Files);
+    for (const FileRead &File : Files)
+      // Debug information drops a leading "./" from some names.
+      for (const StringRef Name : {StringRef(File.Name), llvm::sys::path::remove_leading_dotslash(File.Name)}) {
+        if (User.isFerryHeader(File.Name))
+          Unit.Files.Ferry.insert(Name);
+        else if (File.IsSystem)
+          Unit.Files.System.insert(Name);
+      }
+  }
+
+  /// The module also holds host functions, such as one around a static table, so this follows the kernels' references.
+  bool reachesSkippedFunction(ArrayRef<const FunctionDecl *> Roots) {
+    llvm::SetVector<const llvm::Value *> Reached;
+    for (const FunctionDecl *Root : Roots)
+      Reached.insert(emitted(Root));
+    const auto AddOperands = [&](const llvm::User &User) {
+      Reached.insert_range(llvm::make_filter_range(User.operand_values(), llvm::IsaPred<llvm::Constant>));
+    };
+    for (size_t Next = 0; Next < Reached.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
+      AddOperands(*cast<llvm::User>(Reached[Next]));
+      const auto *F = dyn_cast<llvm::Function>(Reached[Next]);
+      if (!F)
+        continue;
+      llvm::for_each(llvm::instructions(*F), AddOperands);
+      const auto *Source =
+          F->empty() ? cast_or_null<FunctionDecl>(Generator.GetDeclForMangledName(F->getName())) : nullptr;
+      if (const FunctionDecl *Definition = Source ? Source->getDefinition() : nullptr;
+          Definition && Definition->hasSkippedBody())
+        return true;
+    }
+    return false;
+  }
+
+  CompilerInstance &Device;
+  const PassRequest &Request;
+  DeviceUnit &Unit;
+  CodeGenerator &Generator;
+  UserCode User;
+  const Choices *Chosen; ///< The preprocessor owns it.
+};
+
+class DeviceAction : public ASTFrontendAction {
+public:
+  DeviceAction(const PassRequest &Request, DeviceUnit &Unit) : Request(Request), Unit(Unit) {}
+
+protected:
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Device, StringRef /*File*/) override {
+    hideOpenMPFromItsHeader(Device.getPreprocessor());
+    return std::make_unique<DeviceConsumer>(Device, Request, Unit, CreateLLVMCodeGen(Device, "ferry", Unit.Context));
+  }
+
+private:
+  const PassRequest &Request;
+  DeviceUnit &Unit;
+};
+
+/// Keeps the device pass's errors, with their notes, as plain data.
+class ErrorKeeper : public DiagnosticConsumer {
+public:
+  struct Entry {
+    SourceFrame Where;
+    std::string Text;
+  };
+  std::vector<std::vector<Entry>> Errors;
+
+  void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &Info) override {
+    DiagnosticConsumer::HandleDiagnostic(Level, Info);
+    if (Level >= DiagnosticsEngine::Error)
+      Errors.emplace_back();
+    if (Errors.empty())
+      return;
+    SmallString<128> Text;
+    Info.FormatDiagnostic(Text);
+    Entry &New = Errors.back().emplace_back(SourceFrame(), Text.str().str());
+    if (Info.getLocation().isValid()) {
+      const PresumedLoc Where = Info.getSourceManager().getPresumedLoc(Info.getLocation(), /*UseLineDirectives=*/false);
+      New.Where = {.File = Where.getFilename(), .Line = Where.getLine(), .Column = Where.getColumn()};
+    }
+  }
+};
+
+std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Keeper) {
+  const llvm::TimeTraceScope Timer("Ferry: parse", familyName(Request.Family));
+  auto Unit = std::make_unique<DeviceUnit>();
+  Unit->Context.setDiscardValueNames(true);
+  CompilerInstance &Host = Request.Host;
+  CompilerInstance Device(
+      deviceInvocation(Host.getInvocation(), Host.getPreprocessor(), Request.Family, Request.Chosen));
+  Device.getFrontendOpts().SkipFunctionBodies = Request.Needed != nullptr;
+  Device.setVirtualFileSystem(Host.getVirtualFileSystemPtr());
+  Device.createDiagnostics(&Keeper, /*ShouldOwnClient=*/false);
+  DeviceAction Action(Request, *Unit);
+  Device.ExecuteAction(Action);
+  return Unit;
+}
+
+} // namespace
+
+std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, abi::Family Family, const Options &Chosen,
+                                          ArrayRef<HostKernel> Wanted, HostConstants &Constants, Reporter &Report) {
+  const NeededFunctions Needed(Constants.ofKernels());
+  PassRequest Request{Host, Family, Chosen, Wanted, Constants, Report, &Needed};
+  ErrorKeeper Keeper;
+  std::unique_ptr<DeviceUnit> Unit = runOnce(Request, Keeper);
+  const auto LacksPartner = [&](const HostKernel &K) { return !Unit->hasPartnerFor(K); };
+  if (!Unit->Module || llvm::any_of(Wanted, LacksPartner)) {
+    Request.Needed = nullptr;
+    Keeper = ErrorKeeper();
+    Unit = runOnce(Request, Keeper);
+  }
+  if (Keeper.Errors.empty()) {
+    for (const HostKernel &K : llvm::make_filter_range(Wanted, LacksPartner))
+      Report.error(Message::NoPartner, K.FirstLaunch, {}, familyName(Family));
+    return Report.failed() ? nullptr : std::move(Unit);
+  }
+
+  // Later errors tend to follow from the first.
+  const std::vector<ErrorKeeper::Entry> &First = Keeper.Errors.front();
+  std::vector<Note> Notes;
+  for (const ErrorKeeper::Entry &Entry : llvm::drop_begin(First))
+    Notes.push_back({Report.locate(Entry.Where), Entry.Text});
+  Report.error(Message::DeviceError, Report.locate(First.front().Where), Notes, familyName(Family), First.front().Text);
+  return nullptr;
+}
+
+} // namespace ferry

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "DeviceParse/UserCode.h"
+
+namespace clang {
+class CodeGenerator;
+}
+
+namespace ferry {
+
+/// A `try`, a virtual call or a `long double` may leave no trace in the IR. This marks each of the user's functions
+/// that has one, so that the analysis reports it if a kernel reaches the function.
+void markRefusedSyntax(clang::CodeGenerator &Generator, const UserCode &User);
+
+} // namespace ferry

@@ -1,0 +1,178 @@
+#include "Launches/HostManifest.h"
+
+#include "Host/Embed.h"
+#include "Launches/Identity.h"
+#include "Memory/Staging.h"
+
+#include "clang/AST/ASTLambda.h"
+#include "clang/Lex/Lexer.h"
+#include "clang/Sema/Sema.h"
+
+using namespace clang;
+
+namespace ferry {
+
+static std::string kernelName(const FunctionDecl &Callee) {
+  if (isLambdaCallOperator(&Callee)) {
+    const DeclContext *Scope = Callee.getParent();
+    while (isa<CXXRecordDecl>(Scope) || isLambdaCallOperator(Scope))
+      Scope = Scope->getParent();
+    const auto *Enclosing = dyn_cast<FunctionDecl>(Scope);
+    return Enclosing ? "lambda in " + Enclosing->getNameAsString() : "lambda";
+  }
+  if (Callee.getOverloadedOperator() == OO_Call)
+    return cast<CXXMethodDecl>(Callee).getParent()->getNameAsString();
+  std::string Name;
+  llvm::raw_string_ostream Stream(Name);
+  Callee.getNameForDiagnostic(Stream, Callee.getASTContext().getPrintingPolicy(), /*Qualified=*/false);
+  return Name;
+}
+
+static abi::IndexType indexType(QualType Type, const ASTContext &Context) {
+  Type = Type.getNonReferenceType().getUnqualifiedType();
+  const unsigned Bits = std::min(Context.getIntWidth(Type), 64U);
+  const bool IsSigned = Type->isSignedIntegerType();
+  return {.min = IsSigned ? llvm::minIntN(Bits) : 0,
+          .max = IsSigned || Bits == 64 ? llvm::maxIntN(Bits) : static_cast<int64_t>(llvm::maxUIntN(Bits)),
+          .spelling = Type.getAsString(Context.getPrintingPolicy())};
+}
+
+static StringRef classNameOf(const Expr &E) {
+  const CXXRecordDecl *Class = E.getType()->getAsCXXRecordDecl();
+  return Class && Class->getIdentifier() ? Class->getName() : "";
+}
+
+/// Raises the kernel's `MostIndices` to the counts in a call's shape.
+static void noteShape(const Site &S, Kernel &K) {
+  ArrayRef<const Expr *> Counts = S.Call ? S.lastArguments(S.Call->getNumArgs()) : ArrayRef<const Expr *>();
+  Counts = Counts.drop_while([](const Expr *E) { return classNameOf(*E) == "Device"; }).take_front(1);
+  if (!Counts.empty() && classNameOf(*Counts.front()) == "Shape")
+    if (const auto *Made = dyn_cast<CXXConstructExpr>(Counts.front()->IgnoreParenCasts()))
+      Counts = {Made->getArgs(), Made->getNumArgs()};
+  for (const auto &[Dimension, Most] : llvm::enumerate(K.MostIndices)) {
+    Expr::EvalResult Count;
+    const bool IsConstant = Dimension < Counts.size() && Counts[Dimension]->getType()->isIntegerType() &&
+                            Counts[Dimension]->EvaluateAsInt(Count, S.Request->getASTContext());
+    Most = std::max<int64_t>(Most, IsConstant ? Count.Val.getInt().getLimitedValue(INT64_MAX) : INT64_MAX);
+  }
+}
+
+HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report)
+    : Semantics(Semantics), Sites(Sites), Layouts(Layouts), Report(Report) {
+  for (const Site &S : Sites) {
+    if (S.TheKind == Site::Kind::Stage)
+      addSite(S, addStaging(S), 1);
+    else if (S.TheKind == Site::Kind::LibraryCall)
+      addSite(S, abi::none, S.Request->getTemplateArgs()[0].getAsIntegral().getZExtValue());
+    else
+      addSite(S, addKernel(S), Launch{S.Request}.parameterTypes().size());
+  }
+  for (const auto &[Key, Group] : identifyLaunches(Sites))
+    for (const auto &[Twin, L] : llvm::enumerate(Group)) {
+      HostKernel &K = Kernels[KernelNumbers.lookup(L.Record)];
+      K.Key = Key;
+      K.Twin = Twin;
+      K.Twins = Group.size();
+    }
+}
+
+uint32_t HostManifest::addKernel(const Site &S) {
+  const auto [Known, IsNew] = KernelNumbers.try_emplace(S.Request, Kernels.size());
+  if (!IsNew) {
+    noteShape(S, Kernels[Known->second].Outline);
+    return Known->second;
+  }
+  const Launch L{S.Request};
+  const FunctionDecl &Callee = *L.callee()->getDefinition();
+  HostKernel &K = Kernels.emplace_back();
+  K.FirstLaunch = S.location();
+  K.Definition = Callee.getLocation();
+  noteShape(S, K.Outline);
+  K.Outline.HostRoot = &Layouts.rootOf(L);
+  K.Outline.Plan.name = kernelName(Callee);
+
+  // A generic lambda may have the index converted again, to the type of its own parameter.
+  const ArrayRef<ParmVarDecl *> Parameters =
+      Callee.parameters().drop_front(Callee.hasCXXExplicitFunctionObjectParameter());
+  const std::vector<QualType> Indices = L.indexTypes();
+  for (const auto &[Position, Passed] : llvm::enumerate(Indices)) {
+    if (const auto *Team =
+            dyn_cast_or_null<ClassTemplateSpecializationDecl>(Passed.getNonReferenceType()->getAsCXXRecordDecl())) {
+      for (const TemplateArgument &Size : Team->getTemplateArgs()[0].pack_elements()) {
+        K.Outline.Plan.team.push_back(Size.getAsIntegral().getZExtValue());
+        K.Outline.Plan.indices.push_back({.min = 0, .max = int64_t{1} << 50, .spelling = "ferry::Team"});
+      }
+      continue;
+    }
+    const QualType Received =
+        Position < Parameters.size() ? Parameters[Position]->getType().getNonReferenceType() : Passed;
+    K.Outline.Plan.indices.push_back(
+        indexType(Received->isIntegerType() ? Received : Passed, Semantics.getASTContext()));
+  }
+  for (size_t Position = Indices.size(); Position < Parameters.size(); ++Position)
+    K.Outline.ParameterNames.push_back(Parameters[Position]->getName().str());
+  return Known->second;
+}
+
+uint32_t HostManifest::addStaging(const Site &S) {
+  const TypeLayout &Root = Layouts.layoutOf(Semantics.getASTContext().getCanonicalTagType(S.Request));
+  Staging Planned = planStaging(Root, S.Request->getTemplateArgs()[1].getAsIntegral().getBoolValue());
+  if (const Atom *Obstacle = Planned.Obstacle)
+    Report.error(messageFor(problemOf(Obstacle->Type->Why)), S.location(), {},
+                 spellArguments(S, 1).front() + Obstacle->Path, Obstacle->Type->Name);
+  numberExtents(Planned.Plan, Planned.LeafContainers);
+  Manifest.stagings.push_back(std::move(Planned.Plan));
+  return Manifest.stagings.size() - 1;
+}
+
+std::vector<std::string> HostManifest::spellArguments(const Site &S, size_t Count) const {
+  std::vector<std::string> Spellings;
+  for (const Expr *Argument : S.lastArguments(Count))
+    Spellings.emplace_back(Lexer::getSourceText(CharSourceRange::getTokenRange(Argument->getSourceRange()),
+                                                Semantics.getSourceManager(), Semantics.getLangOpts()));
+  Spellings.resize(Count);
+  constexpr size_t Longest = 60;
+  for (const auto &[Position, Spelling] : llvm::enumerate(Spellings))
+    if (Spelling.empty() || Spelling.size() > Longest || Spelling.find('\n') != std::string::npos)
+      Spelling = "argument " + std::to_string(Position + 1);
+  return Spellings;
+}
+
+void HostManifest::addSite(const Site &S, uint32_t Plan, size_t Arguments) {
+  const PresumedLoc Where = Semantics.getSourceManager().getPresumedLoc(S.location());
+  Manifest.sites.push_back(
+      {.file = Where.getFilename(), .line = Where.getLine(), .arguments = spellArguments(S, Arguments), .plan = Plan});
+}
+
+void HostManifest::numberExtents(abi::Plan &Plan, ArrayRef<const TypeLayout *> Containers) {
+  for (const auto &[Leaf, Container] : llvm::zip(Plan.leaves, Containers))
+    if (Container) {
+      Leaf.extent = Extents.try_emplace(Container, Extents.size()).first->second;
+      Leaf.container_size = Container->Size;
+    }
+}
+
+void HostManifest::addTarget(abi::Family Family, MutableArrayRef<Kernel> Lowered, std::vector<abi::Fusion> Fusions) {
+  abi::Target &Target = Manifest.targets.emplace_back();
+  Target.family = Family;
+  Target.fusions = std::move(Fusions);
+  for (Kernel &K : Lowered) {
+    numberExtents(K.Plan, K.LeafContainers);
+    Target.kernels.push_back(std::move(K.Plan));
+  }
+}
+
+const abi::Manifest &HostManifest::finish() {
+  // Clang emits templates only at the end of the file, after this, so it still sees these.
+  const auto Annotate = [&](FunctionDecl *F, const std::string &Label) {
+    F->addAttr(AnnotateAttr::CreateImplicit(Semantics.getASTContext(), Label, nullptr, 0));
+  };
+  for (const auto &[Number, S] : llvm::enumerate(Sites))
+    Annotate(S.Function, siteLabel(Number));
+  for (const auto &[Container, Number] : Extents)
+    Annotate(Layouts.extentFunction(*Container), extentLabel(Number));
+  Semantics.PerformPendingInstantiations();
+  return Manifest;
+}
+
+} // namespace ferry

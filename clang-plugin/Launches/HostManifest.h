@@ -1,0 +1,50 @@
+// The host's side of a translation unit's manifest: its call sites, its kernels' outlines and its preloads.
+#pragma once
+
+#include "Kernel/Kernel.h"
+#include "Launches/LayoutBuilder.h"
+#include "Reporter.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace ferry {
+
+/// What the host knows about one distinct launch. Each device pass must have a partner for it.
+struct HostKernel {
+  std::string Key;
+  size_t Twin = 0, Twins = 1; ///< Its place among the launches that share the key.
+  clang::SourceLocation FirstLaunch, Definition;
+  Kernel Outline;
+};
+
+class HostManifest {
+public:
+  /// The sites have passed `checkLaunch`.
+  HostManifest(clang::Sema &Semantics, llvm::ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report);
+
+  [[nodiscard]] llvm::ArrayRef<HostKernel> kernels() const { return Kernels; }
+  void addTarget(abi::Family Family, llvm::MutableArrayRef<Kernel> Lowered, std::vector<abi::Fusion> Fusions);
+  [[nodiscard]] llvm::ArrayRef<abi::CallSite> sites() const { return Manifest.sites; }
+
+  /// Has Clang emit the functions that the manifest refers to, with the labels that `EmbedPass` looks for.
+  const abi::Manifest &finish();
+  [[nodiscard]] unsigned extentCount() const { return Extents.size(); }
+
+private:
+  uint32_t addKernel(const Site &S);
+  uint32_t addStaging(const Site &S);
+  void addSite(const Site &S, uint32_t Plan, size_t Arguments);
+  [[nodiscard]] std::vector<std::string> spellArguments(const Site &S, size_t Count) const;
+  void numberExtents(abi::Plan &Plan, llvm::ArrayRef<const TypeLayout *> Containers);
+
+  clang::Sema &Semantics;
+  llvm::ArrayRef<Site> Sites;
+  LayoutBuilder &Layouts;
+  Reporter &Report;
+  abi::Manifest Manifest;
+  std::vector<HostKernel> Kernels;
+  llvm::DenseMap<const clang::Decl *, uint32_t> KernelNumbers;
+  llvm::MapVector<const TypeLayout *, uint32_t> Extents;
+};
+
+} // namespace ferry

@@ -1,0 +1,369 @@
+#include "Launches/LayoutBuilder.h"
+
+#include "Reporter.h"
+
+#include "clang/AST/CXXInheritance.h"
+#include "clang/AST/RecordLayout.h"
+#include "clang/AST/VTableBuilder.h"
+#include "clang/Sema/Sema.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StableHashing.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace clang;
+
+namespace ferry {
+
+using Kind = TypeLayout::Kind;
+
+/// Each element of such an array is a path of its own, so a long one is refused.
+static constexpr uint64_t MaxElementsWithAddresses = 256;
+
+static constexpr unsigned MaxNesting = 500;
+static constexpr unsigned MaxMembers = 250'000;
+
+static void refuse(TypeLayout &Layout, Refusal Why) {
+  Layout.TheKind = Kind::Refused;
+  Layout.Why = Why;
+  Layout.IsPlain = false;
+  Layout.Fields.clear();
+}
+
+static bool isStd(const CXXRecordDecl &Class, std::initializer_list<StringRef> Names) {
+  return Class.isInStdNamespace() && Class.getIdentifier() && llvm::is_contained(Names, Class.getName());
+}
+
+static QualType firstTemplateArgument(const CXXRecordDecl &Class) {
+  return cast<ClassTemplateSpecializationDecl>(Class).getTemplateArgs()[0].getAsType();
+}
+
+static void addNamedClasses(ArrayRef<TemplateArgument> Arguments, llvm::SetVector<const CXXRecordDecl *> &Named) {
+  for (const TemplateArgument &Argument : Arguments) {
+    if (Argument.getKind() == TemplateArgument::Pack)
+      addNamedClasses(Argument.pack_elements(), Named);
+    else if (Argument.getKind() == TemplateArgument::Type)
+      Named.insert(Argument.getAsType()->getAsCXXRecordDecl());
+    else if (Argument.getKind() == TemplateArgument::Template) // As in `Vector<T> : Base<Vector, T>`.
+      if (const auto *Template = dyn_cast_or_null<ClassTemplateDecl>(Argument.getAsTemplate().getAsTemplateDecl()))
+        Named.insert_range(Template->specializations());
+  }
+}
+
+/// In bytes. Nothing unless `static_cast` can go from the base to the class.
+static std::optional<uint64_t> placeOfBase(const CXXRecordDecl &Base, const CXXRecordDecl &Class) {
+  CXXBasePaths Paths;
+  if (!Class.hasDefinition() || !Class.isDerivedFrom(&Base, Paths) || Paths.getDetectedVirtual() ||
+      std::next(Paths.begin()) != Paths.end())
+    return std::nullopt;
+  uint64_t Place = 0;
+  for (const CXXBasePathElement &Step : Paths.front())
+    Place += Class.getASTContext()
+                 .getASTRecordLayout(Step.Class)
+                 .getBaseClassOffset(Step.Base->getType()->getAsCXXRecordDecl())
+                 .getQuantity();
+  return Place;
+}
+
+/// The class that a base is known to be a part of, because its template arguments name it, with the base's place there.
+static std::pair<const CXXRecordDecl *, uint64_t> wholeAround(const CXXRecordDecl &Base) {
+  llvm::SetVector<const CXXRecordDecl *> Named;
+  Named.insert(&Base);
+  SmallVector<std::pair<const CXXRecordDecl *, uint64_t>, 1> Derived;
+  for (size_t Next = 0; Next < Named.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
+    if (const std::optional<uint64_t> Place = Named[Next] ? placeOfBase(Base, *Named[Next]) : std::nullopt)
+      Derived.emplace_back(Named[Next], *Place);
+    else if (const auto *Instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(Named[Next]))
+      addNamedClasses(Instance->getTemplateArgs().asArray(), Named);
+  }
+  if (Derived.size() != 1)
+    return {&Base, 0};
+  const auto [Whole, Further] = wholeAround(*Derived.front().first);
+  return {Whole, Derived.front().second + Further};
+}
+
+LayoutBuilder::LayoutBuilder(Sema &Semantics, LayoutStore &Store)
+    : Semantics(Semantics), Context(Semantics.getASTContext()), Store(Store) {}
+
+const TypeLayout &LayoutBuilder::layoutOf(QualType Type) {
+  Qualifiers Unused;
+  Type = Context.getUnqualifiedArrayType(Type.getCanonicalType(), Unused);
+  if (const TypeLayout *Layout = Known.lookup(Type))
+    return *Layout;
+  TypeLayout &Layout = Store.emplace_back();
+  Known[Type] = &Layout;
+  Types[&Layout] = Type;
+  Layout.Name = Type.getAsString(Context.getPrintingPolicy());
+  Layout.IsPlain = false; // A type that is met again while it is being described reaches itself through an address.
+  const bool IsTooDeep = Nesting == MaxNesting;
+  if (!IsTooDeep) {
+    const llvm::SaveAndRestore Deeper(Nesting, Nesting + 1);
+    describe(Type, Layout);
+  }
+  if (IsTooDeep || countMembers(Layout) > MaxMembers) {
+    const TagDecl *Declared = Context.getBaseElementType(Type.getNonReferenceType())->getAsTagDecl();
+    if (Reporter Report(Context.getDiagnostics()); !Report.failed())
+      Report.error(Message::TypeLimit, Declared ? Declared->getLocation() : SourceLocation(), {}, !IsTooDeep,
+                   IsTooDeep ? MaxNesting : MaxMembers);
+    // From here on it passes for a number, which keeps the rest quick and quiet.
+    Layout.TheKind = Kind::Scalar;
+    Layout.IsPlain = true;
+    Layout.Fields.clear();
+    Members[&Layout] = 1;
+  }
+  return Layout;
+}
+
+uint64_t LayoutBuilder::countMembers(const TypeLayout &Layout) {
+  uint64_t Count = Layout.Fields.empty() ? 1 : 0;
+  for (const FieldLayout &Field : Layout.Fields)
+    Count += Members.lookup_or(Field.Type, 1);
+  if (Layout.is(Kind::Array) && !Layout.IsPlain)
+    Count = Members.lookup_or(Layout.Element, 1) * (Layout.Size / Layout.Element->Size);
+  return Members[&Layout] = Count;
+}
+
+const TypeLayout &LayoutBuilder::referenceTo(QualType Target) {
+  return layoutOf(Context.getLValueReferenceType(Target));
+}
+
+void LayoutBuilder::describeTarget(QualType Target, TypeLayout &Reference) {
+  Reference.Element = &layoutOf(Target);
+  const CXXRecordDecl *Class = Target->getAsCXXRecordDecl();
+  if (!Class)
+    return;
+  if (const auto [Whole, Place] = wholeAround(*Class); Whole != Class) {
+    Reference.Derived = &layoutOf(Context.getCanonicalTagType(Whole));
+    Reference.PlaceInDerived = Place;
+  }
+}
+
+void LayoutBuilder::describe(QualType Type, TypeLayout &Layout) {
+  if (Type->isReferenceType()) {
+    Layout.TheKind = Kind::Reference;
+    Layout.Size = Layout.Alignment = Context.getTypeSizeInChars(Context.VoidPtrTy).getQuantity();
+    const QualType Target = Type->getPointeeType();
+    Layout.ElementIsConst = Target.isConstant(Context);
+    if (Target->isFunctionType())
+      refuse(Layout, Refusal::FunctionPointer);
+    else if (Target->isIncompleteType() || !Target->isConstantSizeType())
+      refuse(Layout, Refusal::RawPointer);
+    else
+      describeTarget(Target, Layout);
+    return;
+  }
+  if (Type->isIncompleteType()) {
+    refuse(Layout, Refusal::RawPointer);
+    return;
+  }
+  Layout.Size = Context.getTypeSizeInChars(Type).getQuantity();
+  Layout.Alignment = Context.getTypeAlignInChars(Type).getQuantity();
+
+  if (Type->isFunctionPointerType() || Type->isMemberFunctionPointerType()) {
+    refuse(Layout, Refusal::FunctionPointer);
+  } else if (Type->isPointerType()) {
+    refuse(Layout, Refusal::RawPointer);
+  } else if (const ConstantArrayType *Array = Context.getAsConstantArrayType(Type)) {
+    Layout.TheKind = Kind::Array;
+    Layout.Element = &layoutOf(Array->getElementType());
+    Layout.IsPlain = Layout.Element->IsPlain;
+    Layout.Fingerprint = llvm::stable_hash_combine(Layout.Element->Fingerprint, Layout.Size);
+    if (!Layout.IsPlain && Array->getZExtSize() > MaxElementsWithAddresses)
+      refuse(Layout, Refusal::HoldsAddresses);
+  } else if (const CXXRecordDecl *Class = Type->getAsCXXRecordDecl()) {
+    describeClass(*Class, Layout);
+  } else {
+    Layout.IsPlain = true;
+    Layout.Fingerprint =
+        llvm::stable_hash_combine(llvm::xxh3_64bits(Type->isBuiltinType() ? Layout.Name : ""), Layout.Size);
+  }
+}
+
+void LayoutBuilder::describeClass(const CXXRecordDecl &Class, TypeLayout &Layout) {
+  if (isStd(Class, {"vector"}) && firstTemplateArgument(Class)->isBooleanType())
+    return refuse(Layout, Refusal::PackedBits);
+  if (isStd(Class, {"function"}))
+    return refuse(Layout, Refusal::FunctionPointer);
+  if (isStd(Class, {"basic_string", "deque", "list", "forward_list", "map", "multimap", "set", "multiset",
+                    "unordered_map", "unordered_multimap", "unordered_set", "unordered_multiset", "valarray", "any"}))
+    return refuse(Layout, Refusal::NotContiguous);
+
+  Layout.TheKind = Kind::Record;
+  if (isStd(Class, {"reference_wrapper"})) {
+    Layout.Fields.push_back({.Type = &referenceTo(firstTemplateArgument(Class))});
+    return;
+  }
+  describeFields(Class, Layout);
+  Layout.IsPlain = llvm::all_of(Layout.Fields, [](const FieldLayout &Field) { return Field.Type->IsPlain; });
+  Layout.Fingerprint = Layout.Size;
+  for (const FieldLayout &Field : Layout.Fields)
+    Layout.Fingerprint = llvm::stable_hash_combine(Layout.Fingerprint, llvm::xxh3_64bits(Field.Name), Field.Offset,
+                                                   Field.Type->Fingerprint);
+
+  if (Class.isUnion() && !Layout.IsPlain) {
+    refuse(Layout, Refusal::HoldsAddresses); // Nothing says which member is alive.
+  } else if (Class.isUnion()) {
+    Layout.TheKind = Kind::Scalar;
+    Layout.Fields.clear();
+  } else if (!Layout.IsPlain && !Class.isLambda()) {
+    describeContainer(Class, Layout);
+  }
+}
+
+const TypeLayout &LayoutBuilder::bitField(const FieldDecl &Field, uint64_t BitOffset) {
+  TypeLayout &Bits = Store.emplace_back();
+  Bits.Name = Field.getType().getAsString(Context.getPrintingPolicy());
+  Bits.Size = llvm::divideCeil((BitOffset % 8) + Field.getBitWidthValue(), 8);
+  Bits.Fingerprint = llvm::stable_hash_combine(BitOffset % 8, Field.getBitWidthValue());
+  return Bits;
+}
+
+void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layout) {
+  const ASTRecordLayout &Record = Context.getASTRecordLayout(&Class);
+  if (Record.hasOwnVFPtr() || Record.isPrimaryBaseVirtual()) {
+    TypeLayout &Table = Store.emplace_back();
+    Table.Name = Layout.Name;
+    Table.Size = Context.getTypeSizeInChars(Context.VoidPtrTy).getQuantity();
+    refuse(Table, Refusal::Virtual);
+    Layout.Fields.push_back({.Type = &Table});
+  }
+  for (const CXXBaseSpecifier &Base : Class.bases())
+    if (const CXXRecordDecl *Parent = Base.getType()->getAsCXXRecordDecl(); !Base.isVirtual() && !Parent->isEmpty())
+      Layout.Fields.push_back({.Offset = static_cast<uint64_t>(Record.getBaseClassOffset(Parent).getQuantity()),
+                               .Type = &layoutOf(Base.getType())});
+  for (const CXXBaseSpecifier &Base : Class.vbases()) {
+    const CXXRecordDecl *Parent = Base.getType()->getAsCXXRecordDecl();
+    TypeLayout &Link = Store.emplace_back();
+    Link.TheKind = Kind::VirtualBase;
+    Link.Slot = cast<ItaniumVTableContext>(Context.getVTableContext())
+                    ->getVirtualBaseOffsetOffset(&Class, Parent)
+                    .getQuantity();
+    Link.Element = &layoutOf(Base.getType());
+    Layout.VirtualBases.push_back(&Link);
+    if (Class.hasAttr<FinalAttr>() && !Parent->isEmpty()) // Code then goes straight to it.
+      Layout.Fields.push_back(
+          {.Offset = static_cast<uint64_t>(Record.getVBaseClassOffset(Parent).getQuantity()), .Type = Link.Element});
+  }
+
+  const LambdaCapture *Capture = Class.isLambda() ? Class.captures_begin() : nullptr;
+  for (const FieldDecl *Field : Class.fields()) {
+    const uint64_t BitOffset = Record.getFieldOffset(Field->getFieldIndex());
+    FieldLayout Member{.Name = Field->getName().str(),
+                       .Offset = BitOffset / 8,
+                       .IsConst = Field->getType().isConstant(Context) && !Capture};
+    if (Capture && Capture->capturesVariable())
+      Member.Name = Capture->getCapturedVar()->getName();
+    else if (StringRef(Member.Name).starts_with("_") &&
+             Context.getSourceManager().isInSystemHeader(Field->getLocation()))
+      Member.Name.clear(); // The standard library's private names mean nothing to a user.
+
+    if (Capture && Capture->getCaptureKind() == LCK_This)
+      Member.Type = &referenceTo(Field->getType()->getPointeeType());
+    else
+      Member.Type = Field->isBitField() ? &bitField(*Field, BitOffset) : &layoutOf(Field->getType());
+    if (!Field->isZeroSize(Context) && !Field->isUnnamedBitField())
+      Layout.Fields.push_back(std::move(Member));
+    if (Capture)
+      ++Capture;
+  }
+}
+
+CXXRecordDecl *LayoutBuilder::traitsOf(const CXXRecordDecl &Class) {
+  auto *Template = lookUp<ClassTemplateDecl>(ferryNamespace(Context, {"detail"}), "Container");
+  const SourceLocation Where = Class.getLocation();
+  TemplateArgumentListInfo Arguments(Where, Where);
+  Arguments.addArgument(
+      Semantics.getTrivialTemplateArgumentLoc(QualType(Context.getCanonicalTagType(&Class)), {}, Where));
+  const QualType Traits =
+      Semantics.CheckTemplateIdType(ElaboratedTypeKeyword::None, TemplateName(Template), Where, Arguments,
+                                    /*Scope=*/nullptr, /*ForNestedNameSpecifier=*/false);
+  return !Traits.isNull() && Semantics.isCompleteType(Where, Traits) ? Traits->getAsCXXRecordDecl() : nullptr;
+}
+
+/// The roles that the members of a container's header have yet to be given, in the order of the members.
+struct LayoutBuilder::Header {
+  QualType Element;
+  SmallVector<Kind, 2> Pointers;
+  bool HasCount = false;
+  bool FoundData = false;
+};
+
+const TypeLayout &LayoutBuilder::asHeader(const TypeLayout &Member, Header &Roles) {
+  const QualType Type = Types.lookup(&Member);
+  const bool IsPointer = !Type.isNull() && Type->isPointerType() &&
+                         ASTContext::hasSameUnqualifiedType(Type->getPointeeType(), Roles.Element);
+  const bool IsCount = Roles.HasCount && !Type.isNull() && Type->isIntegerType();
+  if (!IsPointer && !IsCount && !Member.is(Kind::Record))
+    return Member; // NOLINT(bugprone-return-const-ref-from-parameter): every layout lives in the store.
+
+  TypeLayout &Copy = Store.emplace_back();
+  Copy.Name = Member.Name;
+  Copy.Size = Member.Size;
+  Copy.IsPlain = Member.IsPlain;
+  if (IsPointer) {
+    Copy.TheKind = Roles.Pointers.empty() ? Kind::ElementPointer : Roles.Pointers.pop_back_val();
+    Roles.FoundData = true;
+  } else if (IsCount) {
+    Copy.TheKind = Kind::ElementCount;
+  } else {
+    Copy.TheKind = Kind::Record;
+    Copy.Fields = Member.Fields;
+    for (FieldLayout &Field : Copy.Fields)
+      Field.Type = &asHeader(*Field.Type, Roles);
+  }
+  return Copy;
+}
+
+void LayoutBuilder::describeContainer(const CXXRecordDecl &Class, TypeLayout &Layout) {
+  const CXXRecordDecl *Traits = traitsOf(Class);
+  const auto *Element = lookUp<TypedefNameDecl>(Traits, "Element");
+  if (!Element)
+    return;
+  Header Roles{.Element = Element->getUnderlyingType(),
+               .Pointers = {},
+               .HasCount =
+                   isStd(Class, {"span", "basic_string_view"}) ||
+                   (Class.getName() == "Buffer" && Class.getDeclContext()->Equals(ferryNamespace(Context, {})))};
+  if (isStd(Class, {"vector"}))
+    Roles.Pointers.push_back(Kind::EndPointer);
+  Roles.Pointers.push_back(Kind::DataPointer);
+  const TypeLayout &Marked = asHeader(Layout, Roles);
+  if (!Roles.FoundData)
+    return; // A wrapper around another container, which speaks for itself.
+
+  Layout.Element = &layoutOf(Roles.Element);
+  if (!Layout.Element->IsPlain)
+    return refuse(Layout, Refusal::HoldsAddresses);
+  Layout.TheKind = Kind::Container;
+  Layout.Fields = Marked.Fields;
+  Layout.ElementIsConst = Roles.Element.isConstant(Context);
+  Layout.ConstReachesElements =
+      lookUp<TypedefNameDecl>(Traits, "ElementOfConst")->getUnderlyingType().isConstant(Context);
+}
+
+const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
+  TypeLayout &Root = Store.emplace_back();
+  Root.TheKind = Kind::Record;
+  Root.IsPlain = false;
+  const CXXRecordDecl *Callable = L.bodyType()->getAsCXXRecordDecl();
+  Root.Fields.push_back({.Type = &referenceTo(L.bodyType()), .ByValue = Callable && Callable->isLambda()});
+  Root.Size = Root.Alignment = Root.Fields.front().Type->Size;
+  for (const auto &[Position, Parameter] : llvm::enumerate(L.parameterTypes())) {
+    const bool ByValue = !Parameter->isReferenceType();
+    Root.Fields.push_back({.Offset = Root.Size,
+                           .Type = &referenceTo(ByValue ? Parameter.withConst() : Parameter->getPointeeType()),
+                           .Argument = Position,
+                           .ByValue = ByValue});
+    Root.Size += Root.Alignment;
+  }
+  return Root;
+}
+
+FunctionDecl *LayoutBuilder::extentFunction(const TypeLayout &Container) {
+  auto *Extent = lookUp<FunctionDecl>(traitsOf(*Types.lookup(&Container)->getAsCXXRecordDecl()), "extent");
+  Extent->addAttr(UsedAttr::CreateImplicit(Context));
+  Semantics.MarkFunctionReferenced(Extent->getLocation(), Extent);
+  return Extent;
+}
+
+} // namespace ferry

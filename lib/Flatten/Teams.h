@@ -1,0 +1,17 @@
+#pragma once
+
+#include "Kernel/ControlFlow.h"
+#include "Kernel/Kernel.h"
+
+namespace ferry {
+
+/// Of a block's shared memory, on both families of GPUs.
+inline constexpr unsigned SharedAddressSpace = 3;
+
+/// Gives each request for shared memory a variable of its own, and reports a kernel that asks for too much.
+void allocateSharedMemory(Kernel &K);
+
+/// Reports a barrier that some members of a team may reach and others not.
+void checkCollectives(Kernel &K, const ControlFlow &Flow);
+
+} // namespace ferry

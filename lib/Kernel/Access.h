@@ -1,0 +1,48 @@
+#pragma once
+
+#include "Kernel/Markers.h"
+
+#include "llvm/IR/IntrinsicInst.h"
+
+namespace ferry {
+
+/// One instruction's use of memory through one pointer.
+struct Access {
+  llvm::Use *Pointer;
+  llvm::WeakTrackingVH Size; ///< In bytes.
+  bool Reads;
+  bool Writes;
+
+  [[nodiscard]] llvm::Instruction &instruction() const { return *llvm::cast<llvm::Instruction>(Pointer->getUser()); }
+
+  [[nodiscard]] std::optional<uint64_t> constantSize() const {
+    const auto *Known = llvm::dyn_cast<llvm::ConstantInt>(&*Size);
+    return Known ? std::optional(Known->getZExtValue()) : std::nullopt;
+  }
+};
+
+inline llvm::SmallVector<Access, 2> accessesOf(llvm::Instruction &I) {
+  using namespace llvm;
+  const auto Of = [&](unsigned Operand, const Value *Moved, bool Reads, bool Writes) {
+    const uint64_t Size = I.getDataLayout().getTypeStoreSize(Moved->getType());
+    return Access{&I.getOperandUse(Operand), ConstantInt::get(Type::getInt64Ty(I.getContext()), Size), Reads, Writes};
+  };
+  if (isa<LoadInst>(I))
+    return {Of(0, &I, true, false)};
+  if (isa<StoreInst>(I))
+    return {Of(1, I.getOperand(0), false, true)};
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I))
+    return {Of(0, I.getOperand(1), true, true)};
+  if (isMarker(&I, Marker::Claim))
+    return {{&I.getOperandUse(0), I.getOperand(1), true, false}};
+  if (isMarker(&I, Marker::Part))
+    return {{&I.getOperandUse(0), I.getOperand(1), true, false}, {&I.getOperandUse(0), I.getOperand(1), false, true}};
+  SmallVector<Access, 2> All;
+  if (auto *Transfer = dyn_cast<MemTransferInst>(&I))
+    All.push_back({&Transfer->getRawSourceUse(), Transfer->getLength(), true, false});
+  if (auto *Write = dyn_cast<MemIntrinsic>(&I))
+    All.push_back({&Write->getRawDestUse(), Write->getLength(), false, true});
+  return All;
+}
+
+} // namespace ferry

@@ -1,0 +1,74 @@
+#include "Kernel/Divergence.h"
+
+#include "Kernel/Markers.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+/// Members that load from one address get one value, unless each has its own copy of the memory or they race for it.
+static bool isSource(const Instruction &I) {
+  if (const auto *Load = dyn_cast<LoadInst>(&I); Load && !Load->isAtomic()) {
+    SmallVector<const Value *> Origins;
+    getUnderlyingObjects(Load->getPointerOperand(), Origins, nullptr, /*MaxLookup=*/0);
+    return any_of(Origins, [](const Value *V) { return !isa<GlobalVariable>(V) && !markerOf(V); });
+  }
+  const auto *Call = dyn_cast<CallInst>(&I);
+  if (!Call)
+    return I.isAtomic();
+  if (markerOf(Call))
+    return isMarker(Call, Marker::Index);
+  const Function *Callee = Call->getCalledFunction();
+  return !Callee || !Callee->isDeclaration() || Callee->isTargetIntrinsic();
+}
+
+Divergence::Divergence(Function &Body, const ControlFlow &Flow, bool (*AlsoDiffers)(const Instruction &)) : Flow(Flow) {
+  for (const Instruction &I : instructions(Body))
+    if (isSource(I) || (AlsoDiffers && AlsoDiffers(I)))
+      Differing.insert(&I);
+  for (size_t Next = 0; Next < Differing.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
+    const Instruction *I = Differing[Next];
+    for (const User *U : I->users())
+      if (!isMarker(U, Marker::Uniform))
+        Differing.insert(cast<Instruction>(U));
+    if (I->isTerminator())
+      spread(*I);
+  }
+}
+
+/// Up to where the members meet again, they run different code and so come away with different values.
+void Divergence::spread(const Instruction &Branch) {
+  SmallSetVector<const BasicBlock *, 8> Region;
+  const auto AddSuccessors = [&](const BasicBlock *Block) {
+    Region.insert_range(
+        make_filter_range(successors(Block), [&](const BasicBlock *Next) { return !Flow.isDoomed(Next); }));
+  };
+  AddSuccessors(Branch.getParent());
+  if (Region.size() < 2)
+    return;
+  const BasicBlock *Meeting = Flow.PostDominators[Branch.getParent()]->getIDom()->getBlock();
+  for (size_t Next = 0; Next < Region.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
+    const BasicBlock *Block = Region[Next];
+    if (Block == Meeting)
+      continue;
+    if (Parted.try_emplace(Block, &Branch).second)
+      Differing.insert_range(make_pointer_range(make_range(Block->begin(), Block->getTerminator()->getIterator())));
+    AddSuccessors(Block);
+  }
+  if (!Region.contains(Meeting))
+    return;
+  // Paths that never parted may end there too.
+  for (const PHINode &Phi : Meeting->phis()) {
+    SmallPtrSet<const Value *, 2> Brought;
+    for (const auto &[From, Incoming] : zip(Phi.blocks(), Phi.incoming_values()))
+      if (From == Branch.getParent() || (From != Meeting && Region.contains(From)))
+        Brought.insert(Incoming);
+    if (Brought.size() > 1)
+      Differing.insert(&Phi);
+  }
+}
+
+} // namespace ferry

@@ -1,0 +1,55 @@
+// The reserved names in a device module. A marker is a call that stands for something that is lowered later.
+#pragma once
+
+#include "Kernel/Finding.h"
+
+#include "ferry/abi/manifest.hpp"
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace ferry {
+
+enum class Marker : uint8_t {
+#define FERRY_MARKER(Name, Symbol) Name,
+#include "Kernel/Markers.def"
+};
+
+/// The marker that `V` calls, if any.
+std::optional<Marker> markerOf(const llvm::Value *V);
+inline bool isMarker(const llvm::Value *V, Marker Wanted) { return markerOf(V) == Wanted; }
+
+llvm::CallInst *createMarker(llvm::IRBuilderBase &Builder, Marker Which, llvm::Type *Result,
+                             llvm::ArrayRef<llvm::Value *> Arguments);
+
+inline uint64_t constantArgument(const llvm::Value *Call, unsigned Position) {
+  return llvm::cast<llvm::ConstantInt>(llvm::cast<llvm::CallInst>(Call)->getArgOperand(Position))->getZExtValue();
+}
+
+/// A call of the `Fault` marker.
+struct Fault {
+  abi::FaultKind Kind;
+  llvm::Value *Text = nullptr;
+  llvm::Value *First = nullptr;
+  llvm::Value *Second = nullptr;
+  uint32_t Leaf = abi::none;
+
+  llvm::CallInst *create(llvm::IRBuilderBase &Builder) const;
+  /// Inserts `if (Condition) fault` before `At`.
+  void createIf(llvm::Value *Condition, llvm::Instruction *At) const;
+  static Fault of(const llvm::CallInst &Call);
+};
+
+/// The prefix that the device pass gives the functions of `ferry::device_library`.
+inline constexpr llvm::StringLiteral LibraryPrefix = "ferry.library.";
+/// Marks the functions of `ferry::device_library::trusted`, which the analysis does not look into.
+inline constexpr llvm::StringLiteral TrustedAttribute = "ferry-trusted";
+/// Marks a kernel's body, which stays a function until it is mapped onto a grid.
+inline constexpr llvm::StringLiteral BodyAttribute = "ferry-body";
+
+/// On the branch of a check that the tuned variant leaves out.
+inline constexpr llvm::StringLiteral HoistedMetadata = "ferry.hoisted";
+
+llvm::Function *libraryFunction(const llvm::Module &M, llvm::StringRef Name);
+inline bool isTrusted(const llvm::Function &F) { return F.hasFnAttribute(TrustedAttribute); }
+
+} // namespace ferry

@@ -1,0 +1,43 @@
+#include "Kernel/Snapshot.h"
+
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+void Snapshot::makeCopies() {
+  for (Function *F : Saved.functions()) {
+    ValueToValueMapTy Map;
+    Copies.push_back(CloneFunction(F, Map));
+  }
+  // The copies must not count among the callers of the originals.
+  for (const auto &[F, Copy] : zip(Saved.functions(), Copies))
+    F->replaceUsesWithIf(Copy, [&](const Use &U) {
+      const auto *Call = dyn_cast<CallInst>(U.getUser());
+      return Call && is_contained(Copies, Call->getFunction());
+    });
+}
+
+void Snapshot::discardCopies() {
+  for (Function *Copy : Copies)
+    Copy->dropAllReferences();
+  for (Function *Copy : std::exchange(Copies, {}))
+    Copy->eraseFromParent();
+}
+
+void Snapshot::restore(Kernel &K) {
+  K = Saved;
+  for (const auto &[F, Copy] : zip(K.functions(), Copies)) {
+    F->dropAllReferences();
+    F->splice(F->end(), Copy);
+    for (const auto &[Own, Copied] : zip(F->args(), Copy->args()))
+      Copied.replaceAllUsesWith(&Own);
+    F->copyMetadata(Copy, 0);
+    Copy->replaceAllUsesWith(F);
+  }
+  discardCopies();
+  makeCopies();
+}
+
+} // namespace ferry

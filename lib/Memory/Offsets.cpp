@@ -1,0 +1,92 @@
+#include "Memory/Offsets.h"
+
+#include "Kernel/Markers.h"
+
+#include "llvm/Analysis/Utils/Local.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+static bool isLaunchValue(const Value *V) { return isMarker(V, Marker::Value) || isMarker(V, Marker::InBlock); }
+
+BasicBlock::iterator afterPrologue(Function &F) {
+  return find_if_not(F.getEntryBlock(), [](const Instruction &I) { return isa<AllocaInst>(I) || isLaunchValue(&I); });
+}
+
+Value *liesWithin(Value *Start, Value *Size, Value *Limit, IRBuilderBase &Builder) {
+  return Builder.CreateAnd({Builder.CreateIsNotNeg(Size), Builder.CreateIsNotNeg(Start),
+                            Builder.CreateICmpSLE(Start, Builder.CreateSub(Limit, Size))});
+}
+
+Value *addressAsNumber(Value *Pointer, IRBuilderBase &Builder) {
+  return Builder.CreatePtrToInt(Builder.CreatePointerBitCastOrAddrSpaceCast(Pointer, Builder.getPtrTy()),
+                                Builder.getInt64Ty());
+}
+
+uint64_t bytesOf(const AllocaInst &Local) {
+  return Local.getAllocationSize(Local.getDataLayout()).value_or(TypeSize::getZero());
+}
+
+SmallVector<Instruction *> lifetimeMarkersOf(AllocaInst &Local) {
+  SmallVector<Instruction *> Markers;
+  for (User *U : Local.users())
+    if (auto *Marker = dyn_cast<LifetimeIntrinsic>(U))
+      Markers.push_back(Marker);
+  return Markers;
+}
+
+Value *Offsets::from(unsigned Object, Value *Pointer, Function &F) {
+  if (Value *Offset = Known.lookup({Object, Pointer, &F}))
+    return Offset;
+  Value *Offset = compute(Object, Pointer, F);
+  Known[{Object, Pointer, &F}] = Offset;
+  return Offset;
+}
+
+Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
+  IRBuilder<> Builder(F.getContext());
+  const auto MoveAfterPointer = [&] {
+    auto *I = dyn_cast<Instruction>(Pointer);
+    Builder.SetInsertPoint(I && !isa<AllocaInst>(I) && !isLaunchValue(I) ? *I->getInsertionPointAfterDef()
+                                                                         : afterPrologue(F));
+  };
+
+  Value *Start = StartOf(Object, F);
+  if (Pointer == Start)
+    return Builder.getInt64(0);
+  if (isa<AddrSpaceCastOperator>(Pointer) || isMarker(Pointer, Marker::Span) || isMarker(Pointer, Marker::Unchecked))
+    return from(Object, cast<User>(Pointer)->getOperand(0), F);
+
+  if (auto *GEP = dyn_cast<GEPOperator>(Pointer)) {
+    Value *Base = from(Object, GEP->getPointerOperand(), F);
+    MoveAfterPointer();
+    Value *Step = emitGEPOffset(&Builder, F.getDataLayout(), GEP, /*NoAssumptions=*/true);
+    return Builder.CreateAdd(Base, Builder.CreateSExt(Step, Builder.getInt64Ty()));
+  }
+  if (auto *Select = dyn_cast<SelectInst>(Pointer)) {
+    Value *IfTrue = from(Object, Select->getTrueValue(), F);
+    Value *IfFalse = from(Object, Select->getFalseValue(), F);
+    MoveAfterPointer();
+    return Builder.CreateSelect(Select->getCondition(), IfTrue, IfFalse);
+  }
+  if (auto *Phi = dyn_cast<PHINode>(Pointer)) {
+    PHINode *Twin = PHINode::Create(Builder.getInt64Ty(), Phi->getNumIncomingValues(), "", Phi->getIterator());
+    Known[{Object, Pointer, &F}] = Twin;
+    for (const auto &[From, Incoming] : zip(Phi->blocks(), Phi->incoming_values()))
+      Twin->addIncoming(from(Object, Incoming, F), From);
+    return Twin;
+  }
+
+  if (isa<AllocaInst, GlobalValue, ConstantData>(Pointer) || isLaunchValue(Pointer) ||
+      isMarker(Pointer, Marker::Member))
+    return Builder.getInt64(Elsewhere);
+
+  // It came through memory or a call.
+  MoveAfterPointer();
+  Value *Address = addressAsNumber(Pointer, Builder);
+  return Builder.CreateSub(Address, addressAsNumber(Start, Builder));
+}
+
+} // namespace ferry

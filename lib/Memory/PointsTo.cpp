@@ -1,0 +1,369 @@
+#include "Memory/PointsTo.h"
+
+#include "Kernel/Markers.h"
+#include "Memory/Extents.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+using ObjectKind = MemoryObject::Kind;
+using TypeKind = TypeLayout::Kind;
+
+/// A list that is linked by references has no end to its paths. Past this many objects, addresses lead nowhere.
+static constexpr size_t MaxHostObjects = 4096;
+
+PointsTo::PointsTo(const Kernel &K) : Layout(K.Body->getDataLayout()) {
+  MemoryObject &RootObject = Objects.emplace_back();
+  RootObject.TheKind = ObjectKind::Host;
+  RootObject.Type = K.DeviceRoot;
+  RootObject.IsConst = RootObject.ByValue = true;
+  // Simplification may have left the body as the only user of the root.
+  for (const Function *F : {K.Thread, K.Body})
+    flow(F->getArg(0), {{.Object = Root, .Offset = 0}});
+
+  std::vector<Instruction *> InOrder;
+  for (Function *F : K.functions())
+    for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(F))
+      append_range(InOrder, make_pointer_range(*Block));
+  while (std::exchange(Changed, false))
+    for (Instruction *I : InOrder)
+      visit(*I);
+}
+
+void PointsTo::add(Set &Into, const Pointee &New) {
+  const auto Key = [](const Pointee &P) {
+    return std::tie(P.Slot, P.Object, P.Anchor, P.PastEnd, P.IsUnchecked, P.IsDowncast);
+  };
+  auto *Known = find_if(Into, [&](const Pointee &P) { return Key(P) == Key(New); });
+  if (Known == Into.end()) {
+    Into.push_back(New);
+    Changed = true;
+  } else if (Known->Offset && Known->Offset != New.Offset) {
+    Known->Offset.reset();
+    Changed = true;
+  }
+}
+
+void PointsTo::flow(const Value *To, const Set &From) {
+  for (const Pointee &P : From)
+    add(Values[To], P);
+}
+
+unsigned PointsTo::objectFor(ObjectKind Kind, const Value *Base) {
+  const auto [Known, IsNew] = ObjectsByBase.try_emplace(Base, Objects.size());
+  const unsigned Number = Known->second;
+  if (!IsNew)
+    return Number;
+  MemoryObject &Object = Objects.emplace_back();
+  Object.TheKind = Kind;
+  Object.Base = const_cast<Value *>(Base);
+  if (const auto *Global = dyn_cast_or_null<GlobalVariable>(Base); Global && Global->hasInitializer())
+    Contents[Number] = constantTargets(*Global->getInitializer());
+  return Number;
+}
+
+unsigned PointsTo::child(unsigned Parent, const Atom &Member) {
+  const bool IsReference = Member.Type->is(TypeKind::Reference);
+  const bool IsBase = Member.Type->is(TypeKind::VirtualBase); // Its slot is negative.
+  const auto [Known, IsNew] =
+      Children.try_emplace({Parent, IsReference || IsBase ? Member.Offset : Member.ContainerOffset,
+                            IsBase ? Member.Type->Slot : IsReference},
+                           Objects.size());
+  if (!IsNew)
+    return Known->second;
+
+  const MemoryObject &Owner = Objects[Parent];
+  MemoryObject &Object = Objects.emplace_back();
+  Object.Parent = Parent;
+  Object.Via = &Member;
+  Object.Name = Owner.nameOf(Member);
+  if (IsBase) {
+    Object.TheKind = ObjectKind::Host;
+    Object.Type = Member.Type->Element;
+    Object.IsConst = Owner.IsConst || Member.IsConst;
+    Object.ByValue = Owner.ByValue;
+  } else if (IsReference) {
+    Object.TheKind = ObjectKind::Host;
+    Object.Type = Member.target().first;
+    Object.IsConst = Member.Type->ElementIsConst;
+    Object.ByValue = Member.Field && Member.Field->ByValue;
+    if (const std::optional<unsigned> Argument = Member.Field ? Member.Field->Argument : std::nullopt)
+      Object.Name = {.argument = *Argument, .path = {}};
+  } else {
+    Object.TheKind = ObjectKind::Elements;
+    Object.Type = Member.Container;
+    Object.IsConst =
+        Object.Type->ElementIsConst || (Object.Type->ConstReachesElements && (Owner.IsConst || Member.IsConst));
+  }
+  return Known->second;
+}
+
+std::optional<unsigned> PointsTo::virtualBase(const Pointee &Object, int64_t Slot) {
+  const MemoryObject &Owner = Objects[Object.Object];
+  const Atom *Base =
+      Owner.is(ObjectKind::Host) && Object.Offset ? Owner.Type->virtualBaseAt(*Object.Offset, Slot) : nullptr;
+  return Base ? std::optional(child(Object.Object, *Base)) : std::nullopt;
+}
+
+PointsTo::Set PointsTo::constantTargets(const Constant &C) {
+  if (isa<ConstantPointerNull>(C))
+    return {{.Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}};
+  if (isa<GlobalVariable>(C))
+    return {{.Object = objectFor(ObjectKind::Constant, &C), .Offset = 0}};
+  Set All;
+  if (!isa<ConstantExpr, ConstantAggregate>(C))
+    return All;
+  const bool WasChanged = Changed;
+  for (const Value *Operand : C.operand_values())
+    for (Pointee P : constantTargets(*cast<Constant>(Operand))) {
+      if (isa<ConstantAggregate>(C))
+        P.Slot = AnySlot;
+      else if (!cast<ConstantExpr>(C).isCast())
+        P.Offset.reset();
+      add(All, P);
+    }
+  Changed = WasChanged;
+  return All;
+}
+
+PointsTo::Set PointsTo::targets(const Value *Pointer) {
+  if (const auto *C = dyn_cast<Constant>(Pointer))
+    return constantTargets(*C);
+  return Values.lookup(Pointer);
+}
+
+/// Pointer arithmetic by `Index` elements, or by a varying number if that is null.
+void PointsTo::step(Pointee From, uint64_t Stride, const ConstantInt *Index, Set &Into) const {
+  const MemoryObject &Object = Objects[From.Object];
+  if (Index && Index->isZero()) {
+    Into.push_back(From);
+    return;
+  }
+  std::optional<int64_t> Moved;
+  if (int64_t Bytes = 0; From.Offset && Index &&
+                         !MulOverflow(Index->getSExtValue(), static_cast<int64_t>(Stride), Bytes) &&
+                         !AddOverflow(*From.Offset, Bytes, Bytes))
+    Moved = Bytes;
+
+  if (Object.is(ObjectKind::Host) && From.Offset) {
+    // The elements of an array of containers are told apart, since each leads to a different leaf.
+    const uint64_t Inside = *From.Offset - From.PastEnd;
+    for (const AtomRun &Run : Object.Type->runs()) {
+      if (Run.Stride != Stride || Inside < Run.Offset || Inside >= Run.Offset + (Run.Count * Stride))
+        continue;
+      for (uint64_t Element = 0; Element <= Run.Count; ++Element)
+        if (const uint64_t At = Run.Offset + (Element * Stride); !Index || Moved == static_cast<int64_t>(At))
+          Into.push_back({.Slot = From.Slot,
+                          .Object = From.Object,
+                          .Anchor = At,
+                          .PastEnd = Element == Run.Count,
+                          .IsUnchecked = From.IsUnchecked,
+                          .Offset = At});
+      return;
+    }
+    // Casts to a base class, and the pieces of a copy, reach other members by counting bytes.
+    const Atom *Member = Object.Type->atomAt(From.Anchor);
+    const uint64_t At = Moved.value_or(-1);
+    const bool IsInArray = Member && Member->Type->is(TypeKind::Array);
+    const bool CountsBytes = Stride == 1 && (!IsInArray || Member->Type->Element->Size > 1);
+    From.IsDowncast |= CountsBytes && Moved.value_or(0) < 0 && Object.Type->is(TypeKind::Record);
+    if (At > Object.Type->Size)
+      Moved.reset();
+    else if (Stride == 1 &&
+             (!IsInArray || At > Member->end() || (CountsBytes && (At == Member->end() || At < Member->Offset))))
+      From.Anchor = At;
+  }
+  From.Offset = Moved;
+  Into.push_back(From);
+}
+
+PointsTo::Set PointsTo::displace(const Pointee &Start, const GEPOperator &GEP) const {
+  const MemoryObject &Object = Objects[Start.Object];
+  Set Current = {Start};
+  for (auto Index = gep_type_begin(GEP); Index != gep_type_end(GEP); ++Index) {
+    const auto *Known = dyn_cast<ConstantInt>(Index.getOperand());
+    Set Next;
+    for (Pointee P : Current) {
+      StructType *Struct = Index.getStructTypeOrNull();
+      if (!Struct) {
+        step(P, Index.getSequentialElementStride(Layout), Known, Next);
+        continue;
+      }
+      if (P.PastEnd)
+        continue;
+      const uint64_t Field = Layout.getStructLayout(Struct)->getElementOffset(Known->getZExtValue());
+      if (const uint64_t From = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && From < Object.Type->Size)
+        P.IsDowncast |= From + Field >= Object.Type->Size;
+      if (P.Offset)
+        *P.Offset += static_cast<int64_t>(Field);
+      if (const uint64_t At = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && At <= Object.Type->Size)
+        P.Anchor = At;
+      else if (Object.is(ObjectKind::Host))
+        P.Offset.reset();
+      Next.push_back(P);
+    }
+    Current = std::move(Next);
+  }
+  return Current;
+}
+
+PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size) {
+  Set Found;
+  for (const Pointee &Target : targets(Pointer)) {
+    if (Objects[Target.Object].is(ObjectKind::Host)) {
+      if (!Target.Offset || !Size || Target.PastEnd || Objects.size() > MaxHostObjects + ObjectsByBase.size())
+        continue;
+      const auto Begin = static_cast<uint64_t>(*Target.Offset);
+      for (const Atom &Member : Objects[Target.Object].Type->atomsIn(Begin, Begin + *Size))
+        if (Member.Type->isAddress() && Member.Offset >= Begin)
+          Found.push_back({.Slot = Member.Offset - Begin,
+                           .Object = child(Target.Object, Member),
+                           .Anchor = Member.target().second,
+                           .IsUnchecked = Target.IsUnchecked,
+                           .Offset = Member.Type->is(TypeKind::Reference)
+                                         ? std::optional<int64_t>(Member.target().second)
+                                         : std::nullopt});
+      continue;
+    }
+    const auto Held = Contents.find(Target.Object);
+    if (Held == Contents.end())
+      continue;
+    for (Pointee P : Held->second) {
+      if (P.Slot == AnySlot || !Target.Offset)
+        P.Slot = Size && *Size <= sizeof(void *) ? 0 : AnySlot;
+      else if (P.Slot -= Target.Offset.value_or(0); P.Slot >= Size.value_or(INT64_MAX))
+        continue;
+      Found.push_back(P);
+    }
+  }
+  return Found;
+}
+
+void PointsTo::write(const Value *Pointer, const Set &Stored) {
+  if (Stored.empty())
+    return;
+  for (const Pointee &Target : targets(Pointer)) {
+    if (!Objects[Target.Object].is(ObjectKind::Local))
+      continue;
+    const uint64_t Size = bytesOf(*cast<AllocaInst>(Objects[Target.Object].Base));
+    for (Pointee P : Stored) {
+      const uint64_t At = P.Slot + Target.Offset.value_or(0);
+      P.Slot = P.Slot != AnySlot && Target.Offset && At < Size ? At : AnySlot;
+      add(Contents[Target.Object], P);
+    }
+  }
+}
+
+void PointsTo::visitCall(CallInst &Call) {
+  if (auto *Copy = dyn_cast<MemTransferInst>(&Call)) {
+    const auto *Length = dyn_cast<ConstantInt>(Copy->getLength());
+    write(Copy->getRawDest(),
+          read(Copy->getRawSource(), Length ? std::optional(Length->getZExtValue()) : std::nullopt));
+    return;
+  }
+  if (auto *Fill = dyn_cast<MemSetInst>(&Call)) {
+    write(Fill->getRawDest(), {{.Slot = AnySlot, .Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}});
+    return;
+  }
+  if (isExtentMarker(&Call))
+    flow(&Call, targets(Call.getArgOperand(0)));
+  if (isMarker(&Call, Marker::Unchecked))
+    for (Pointee P : targets(Call.getArgOperand(0))) {
+      P.IsUnchecked = true;
+      flow(&Call, {P});
+    }
+  if (isMarker(&Call, Marker::VirtualBase))
+    for (const Pointee &P : targets(Call.getArgOperand(0)))
+      if (const std::optional<unsigned> Base = virtualBase(P, static_cast<int64_t>(constantArgument(&Call, 1))))
+        flow(&Call, {{.Object = *Base, .IsUnchecked = P.IsUnchecked, .Offset = 0}});
+  const Function *Callee = Call.getCalledFunction();
+  if (!Callee || Callee->isDeclaration() || isTrusted(*Callee))
+    return;
+  for (const auto &[Parameter, Argument] : zip(Callee->args(), Call.args()))
+    flow(&Parameter, targets(Argument));
+  flow(&Call, Values.lookup(Callee));
+}
+
+static uint64_t offsetInAggregate(const DataLayout &Layout, Type *Aggregate, ArrayRef<unsigned> Path) {
+  IRBuilder<> Builder(Aggregate->getContext());
+  SmallVector<Value *> Indices = {Builder.getInt32(0)};
+  for (const unsigned Index : Path)
+    Indices.push_back(Builder.getInt32(Index));
+  return Layout.getIndexedOffsetInType(Aggregate, Indices);
+}
+
+void PointsTo::visit(Instruction &I) {
+  switch (I.getOpcode()) {
+  case Instruction::Alloca:
+    return flow(&I, {{.Object = objectFor(ObjectKind::Local, &I), .Offset = 0}});
+  case Instruction::GetElementPtr:
+    for (const Pointee &P : targets(I.getOperand(0)))
+      flow(&I, displace(P, cast<GEPOperator>(I)));
+    return;
+  case Instruction::Load:
+    return flow(&I, read(I.getOperand(0), Layout.getTypeStoreSize(I.getType())));
+  case Instruction::Store:
+    return write(I.getOperand(1), targets(I.getOperand(0)));
+  case Instruction::Call:
+    return visitCall(cast<CallInst>(I));
+  case Instruction::Ret:
+    if (I.getNumOperands() > 0)
+      flow(I.getFunction(), targets(I.getOperand(0)));
+    return;
+  case Instruction::InsertValue: {
+    Set Inserted = targets(I.getOperand(1));
+    for (Pointee &P : Inserted)
+      if (P.Slot != AnySlot)
+        P.Slot += offsetInAggregate(Layout, I.getType(), cast<InsertValueInst>(I).getIndices());
+    flow(&I, Inserted);
+    return flow(&I, targets(I.getOperand(0)));
+  }
+  case Instruction::ExtractValue: {
+    const uint64_t Begin =
+        offsetInAggregate(Layout, I.getOperand(0)->getType(), cast<ExtractValueInst>(I).getIndices());
+    for (Pointee P : targets(I.getOperand(0))) {
+      if (P.Slot != AnySlot)
+        P.Slot -= Begin;
+      else if (!I.getType()->isAggregateType())
+        P.Slot = 0;
+      if (P.Slot < Layout.getTypeStoreSize(I.getType()) || (P.Slot == AnySlot && I.getType()->isAggregateType()))
+        flow(&I, {P});
+    }
+    return;
+  }
+  case Instruction::Select:
+    flow(&I, targets(I.getOperand(1)));
+    return flow(&I, targets(I.getOperand(2)));
+  case Instruction::PHI:
+  case Instruction::Freeze:
+  case Instruction::BitCast:
+  case Instruction::AddrSpaceCast:
+  case Instruction::PtrToInt:
+  case Instruction::IntToPtr:
+    for (const Value *Operand : I.operand_values())
+      flow(&I, targets(Operand));
+    return;
+  case Instruction::Sub:
+    if (isa<PtrToIntOperator>(I.getOperand(0)) && isa<PtrToIntOperator>(I.getOperand(1)))
+      return; // A distance.
+    [[fallthrough]];
+  case Instruction::Add:
+  case Instruction::And:
+  case Instruction::Or:
+    for (const Value *Operand : I.operand_values())
+      for (Pointee P : targets(Operand)) {
+        P.Offset.reset();
+        flow(&I, {P});
+      }
+    return;
+  default:
+    return;
+  }
+}
+
+} // namespace ferry

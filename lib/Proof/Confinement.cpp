@@ -1,0 +1,218 @@
+#include "Proof/Confinement.h"
+
+#include "Kernel/Access.h"
+#include "Memory/Extents.h"
+#include "Memory/PointsTo.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+Value *sizeOfPart(Instruction &Origin) {
+  const auto *Element = dyn_cast<GetElementPtrInst>(&Origin);
+  return Element ? ConstantInt::get(Type::getInt64Ty(Origin.getContext()),
+                                    Origin.getDataLayout().getTypeAllocSize(Element->getSourceElementType()))
+                 : Origin.getOperand(1);
+}
+
+/// The span or the member array that a pointer comes from, or null.
+Instruction *markedAround(Value *Pointer) {
+  const Derivation From = derive(Pointer, isExtentMarker);
+  return From.Origins.size() == 1 ? From.Origins.front() : nullptr;
+}
+
+/// The subscript that chose the class or the array which a pointer moves within, or null.
+Instruction *elementAround(Value *Pointer) {
+  const Derivation From = derive(Pointer, [](const Value *V) {
+    const auto *GEP = dyn_cast<GetElementPtrInst>(V);
+    return GEP && GEP->getNumIndices() == 1 && !GEP->hasAllConstantIndices() &&
+           GEP->getSourceElementType()->isAggregateType();
+  });
+  if (From.Origins.size() != 1 ||
+      From.LongestStride >= cast<ConstantInt>(sizeOfPart(*From.Origins.front()))->getZExtValue())
+    return nullptr;
+  return From.Origins.front();
+}
+
+/// An iterator or a span may be passed as an aggregate, or in a local variable.
+void collectPointers(Value *Argument, SmallVectorImpl<Value *> &Found) {
+  for (; isa<InsertValueInst>(Argument); Argument = cast<User>(Argument)->getOperand(0))
+    collectPointers(cast<User>(Argument)->getOperand(1), Found);
+  auto *Local = dyn_cast<AllocaInst>(getUnderlyingObject(Argument));
+  if (!Local)
+    return Found.push_back(Argument);
+  for (Instruction &I : instructions(*Local->getFunction()))
+    if (auto *Store = dyn_cast<StoreInst>(&I); Store && getUnderlyingObject(Store->getPointerOperand()) == Local)
+      Found.push_back(Store->getValueOperand());
+}
+
+/// Makes a choice among spans, as libc++'s `subspan` has one, a span of its own.
+void markChoiceOfSpans(Instruction &Choice) {
+  const unsigned First = isa<SelectInst>(Choice) ? 1 : 0;
+  if (!isa<PHINode, SelectInst>(Choice) ||
+      !all_of(drop_begin(Choice.operand_values(), First), [](const Value *V) { return isMarker(V, Marker::Span); }))
+    return;
+  IRBuilder<> Builder(&Choice);
+  Value *Size = nullptr;
+  const auto SizeAt = [&](unsigned Position) { return cast<User>(Choice.getOperand(Position))->getOperand(1); };
+  if (const auto *Phi = dyn_cast<PHINode>(&Choice)) {
+    PHINode *Twin = Builder.CreatePHI(Builder.getInt64Ty(), Phi->getNumIncomingValues());
+    for (const auto &[Position, From] : enumerate(Phi->blocks()))
+      Twin->addIncoming(SizeAt(Position), From);
+    Size = Twin;
+  } else {
+    Size = Builder.CreateSelect(Choice.getOperand(0), SizeAt(1), SizeAt(2));
+  }
+  Builder.SetInsertPoint(isa<PHINode>(Choice) ? Choice.getParent()->getFirstInsertionPt()
+                                              : std::next(Choice.getIterator()));
+  CallInst *Marked = createMarker(Builder, Marker::Span, Choice.getType(), {&Choice, Size});
+  Choice.replaceUsesWithIf(Marked, [&](const Use &U) { return U.getUser() != Marked; });
+}
+
+class Confiner {
+public:
+  explicit Confiner(Kernel &K) : K(K), Pointers(K) {}
+
+  void run() {
+    std::vector<Access> Accesses;
+    for (Instruction *I : K.instructions())
+      if (!I->isAtomic() && !markerOf(I))
+        append_range(Accesses, accessesOf(*I));
+    SmallSetVector<unsigned, 4> Written;
+    for (const Access &Use : Accesses)
+      for (const Pointee &Target : Pointers.targets(*Use.Pointer))
+        if (Use.Writes && !Target.IsUnchecked && Pointers.object(Target.Object).is(MemoryObject::Kind::Elements))
+          Written.insert(Target.Object);
+    erase_if(Accesses, [&](const Access &Use) {
+      return none_of(Pointers.targets(*Use.Pointer),
+                     [&](const Pointee &Target) { return Written.contains(Target.Object) && !Target.IsUnchecked; });
+    });
+    for (const unsigned Object : Written)
+      confineHelpers(Object, Accesses);
+    for (const Access &Use : Accesses)
+      for (const auto Find : {elementAround, markedAround})
+        if (Instruction *Origin = Use.instruction().getFunction() == K.Body ? Find(*Use.Pointer) : nullptr)
+          confine(Use, *Origin, sizeOfPart(*Origin));
+  }
+
+private:
+  bool pointsInto(const Value *Pointer, unsigned Object) {
+    return is_contained(map_range(Pointers.targets(Pointer), [](const Pointee &P) { return P.Object; }), Object);
+  }
+
+  /// The one part of an array that a call's arguments point into, or null.
+  Instruction *partGivenTo(CallInst &Call, unsigned Object) {
+    SmallVector<Value *> Given;
+    for (Value *Argument : Call.args())
+      collectPointers(Argument, Given);
+    SmallSetVector<Instruction *, 2> Parts;
+    for (Value *Pointer : Given) {
+      if (!pointsInto(Pointer, Object))
+        continue;
+      // A pointer to any other element may as well start a row of them.
+      auto *Element = cast_or_null<GetElementPtrInst>(elementAround(Pointer));
+      Instruction *Marked = markedAround(Pointer);
+      Parts.insert(Marked || !Element || !isArray(Element->getSourceElementType()) ? Marked : Element);
+    }
+    return Parts.size() == 1 && Parts.front() && DominatorTree(*K.Body).dominates(Parts.front(), &Call) ? Parts.front()
+                                                                                                        : nullptr;
+  }
+
+  /// The summary does not follow recursion. It hears of the whole part at each call, and the callee is held to that.
+  void confineHelpers(unsigned Object, ArrayRef<Access> Accesses) {
+    SmallVector<Access> Inside;
+    for (const Access &Use : Accesses)
+      if (is_contained(K.Helpers, Use.instruction().getFunction()) && pointsInto(*Use.Pointer, Object))
+        Inside.push_back(Use);
+    const auto IsMixed = [&](const Access &Use) {
+      return any_of(Pointers.targets(*Use.Pointer), [&](const Pointee &P) { return P.Object != Object; });
+    };
+    if (Inside.empty() || any_of(Inside, IsMixed))
+      return;
+    SmallVector<std::pair<CallInst *, Instruction *>> Calls;
+    for (Instruction *I : K.instructions())
+      if (auto *Call = dyn_cast<CallInst>(I);
+          Call && is_contained(K.Helpers, Call->getCalledFunction()) && !is_contained(K.Helpers, I->getFunction()))
+        Calls.emplace_back(Call, I->getFunction() == K.Body ? partGivenTo(*Call, Object) : nullptr);
+    if (is_contained(make_second_range(Calls), nullptr))
+      return;
+
+    const unsigned Slot = std::exchange(K.KeptWords, K.KeptWords + 2);
+    for (const auto &[Call, Origin] : Calls) {
+      IRBuilder<> Builder(Call);
+      Value *Size = sizeOfPart(*Origin);
+      createMarker(Builder, Marker::Part, Builder.getVoidTy(), {Origin, Size});
+      createMarker(Builder, Marker::Keep, Builder.getVoidTy(),
+                   {Builder.getInt32(Slot), Builder.CreatePtrToInt(Origin, Builder.getInt64Ty())});
+      createMarker(Builder, Marker::Keep, Builder.getVoidTy(), {Builder.getInt32(Slot + 1), Size});
+    }
+    for (const Access &Use : Inside) {
+      IRBuilder<> Builder(&Use.instruction());
+      const auto Kept = [&](unsigned From) {
+        return createMarker(Builder, Marker::Kept, Builder.getInt64Ty(), Builder.getInt32(From));
+      };
+      Value *Pointer = *Use.Pointer;
+      Value *Start = Builder.CreateSub(Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()), Kept(Slot));
+      Value *Size = Builder.CreateZExt(Use.Size, Builder.getInt64Ty());
+      Use.Pointer->set(createMarker(Builder, Marker::Unchecked, Pointer->getType(), Pointer));
+      Value *Fits = Builder.CreateOr(liesWithin(Start, Size, Kept(Slot + 1), Builder), Builder.CreateIsNull(Size));
+      Fault{.Kind = abi::FaultKind::address}.createIf(Builder.CreateNot(Fits), &Use.instruction());
+    }
+  }
+
+  /// Whether more than indices and launch values go into a number.
+  bool isIrregular(Value *Number) {
+    SmallSetVector<Value *, 16> Seen;
+    Seen.insert(Number);
+    for (size_t Next = 0; Next < Seen.size(); ++Next) {
+      auto *I = dyn_cast<Instruction>(Seen[Next]);
+      if (isa_and_nonnull<LoadInst>(I) && all_of(Pointers.targets(I->getOperand(0)), [&](const Pointee &Target) {
+            return Pointers.object(Target.Object).is(MemoryObject::Kind::Host) && Target.Offset;
+          }))
+        continue;
+      if (I && (isa<PHINode>(I) || I->mayReadFromMemory()))
+        return true;
+      if (I)
+        Seen.insert_range(I->operand_values());
+    }
+    return false;
+  }
+
+  void confine(const Access &Use, Instruction &Origin, Value *Limit) {
+    Instruction &I = Use.instruction();
+    IRBuilder<> Builder(&I);
+    auto *Block = dyn_cast<MemIntrinsic>(&I);
+    Value *Size = Builder.CreateZExt(Block ? Block->getLength() : &*Use.Size, Builder.getInt64Ty());
+    Value *Start = Distance.between(&Origin, *Use.Pointer);
+    if (!isIrregular(Start) && !isIrregular(Size))
+      return;
+    // The prover ties a condition to an address only through a number that it does not look into.
+    if (!isa<Constant>(Size)) {
+      Size = isMarker(Size, Marker::Opaque) ? Size : createMarker(Builder, Marker::Opaque, Size->getType(), Size);
+      Start = Builder.CreateSelect(Builder.CreateIsNull(Size), Builder.getInt64(0), Start);
+      Block->setLength(Builder.CreateTrunc(Size, Block->getLength()->getType()));
+    }
+    Start = createMarker(Builder, Marker::Opaque, Start->getType(), Start);
+    Use.Pointer->set(Builder.CreatePtrAdd(&Origin, Start));
+    Fault{.Kind = abi::FaultKind::address}.createIf(Builder.CreateNot(liesWithin(Start, Size, Limit, Builder)), &I);
+  }
+
+  Kernel &K;
+  PointsTo Pointers;
+  Distances Distance;
+};
+
+} // namespace
+
+void confineToParts(Kernel &K) {
+  for (Instruction *I : K.instructions())
+    markChoiceOfSpans(*I);
+  Confiner(K).run();
+}
+
+} // namespace ferry

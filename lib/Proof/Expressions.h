@@ -1,0 +1,82 @@
+// Translates a kernel's integer values into the nodes of its summary.
+#pragma once
+
+#include "Kernel/ControlFlow.h"
+#include "Kernel/Kernel.h"
+
+#include <map>
+
+namespace ferry {
+
+using NodeId = uint32_t;
+
+class Expressions {
+public:
+  Expressions(Kernel &K, const ControlFlow &Flow) : K(K), Flow(Flow), Nodes(K.Plan.summary.nodes) {}
+
+  NodeId of(llvm::Value *V);
+  NodeId negation(NodeId Condition);
+  NodeId constant(int64_t Number, unsigned Bits) {
+    return add({.op = abi::Op::constant, .bits = static_cast<uint8_t>(Bits), .number = Number});
+  }
+  NodeId equality(NodeId Left, NodeId Right) { return add({.op = abi::Op::eq, .bits = 1, .a = Left, .b = Right}); }
+  NodeId both(NodeId Left, NodeId Right) { return binary(abi::Op::bit_and, Left, Right); }
+  NodeId either(NodeId Left, NodeId Right) { return binary(abi::Op::bit_or, Left, Right); }
+  NodeId counterOf(const llvm::Loop &L) { return unknown(abi::Op::counter, L.getHeader(), L.getHeader(), 64); }
+  /// A number of which nothing is known.
+  NodeId anything();
+  /// An offset as it is where its access happens: without the choices of a pointer that leads elsewhere, or is null.
+  NodeId whereInside(NodeId Offset, unsigned Depth = 0);
+  /// For `a < min(b, c)`, the two comparisons that it stands for.
+  std::optional<std::array<NodeId, 2>> splitMinimum(NodeId Comparison);
+
+  /// Whether the node may change from one iteration of the loop to the next, other than through the loop's counter.
+  [[nodiscard]] bool variesUnpredictably(NodeId Id, const llvm::Loop &L) const;
+  /// The first value that the node depends on and the summary cannot describe, if any.
+  [[nodiscard]] const llvm::Value *opaqueSource(NodeId Id) const;
+
+private:
+  struct Origin {
+    const llvm::Value *Source;
+    const llvm::BasicBlock *Block;
+  };
+
+  static bool isNumber(const llvm::Value *V) {
+    return V->getType()->isIntegerTy() && V->getType()->getIntegerBitWidth() <= 64;
+  }
+
+  NodeId add(abi::Node New);
+  NodeId unknown(abi::Op Kind, const llvm::Value *Source, const llvm::BasicBlock *Block, unsigned Bits);
+  std::optional<NodeId> translate(llvm::Instruction &I);
+  std::optional<NodeId> translateCall(llvm::CallInst &Call);
+  NodeId translateLoad(llvm::LoadInst &Load);
+  NodeId comparison(llvm::CmpInst::Predicate Predicate, NodeId Left, NodeId Right);
+  NodeId binary(abi::Op Kind, NodeId Left, NodeId Right) {
+    return add({.op = Kind, .bits = Nodes[Left].bits, .a = Left, .b = Right});
+  }
+  NodeId choice(NodeId Condition, NodeId IfTrue, NodeId IfFalse);
+  std::optional<NodeId> foldChoice(NodeId Id, llvm::Instruction &User, unsigned Depth);
+  NodeId narrowed(NodeId Id, unsigned Bits);
+  [[nodiscard]] bool variesIn(NodeId Id, const llvm::Loop &L) const;
+  std::optional<NodeId> join(llvm::PHINode &Phi, llvm::ArrayRef<llvm::BasicBlock *> From);
+  [[nodiscard]] const Origin *findOrigin(NodeId Id,
+                                         llvm::function_ref<bool(const abi::Node &, const Origin &)> Wanted) const;
+
+  // Recurrences.cpp
+  std::optional<NodeId> recurrence(llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> occasional(llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> stepOf(llvm::Value *Next, const llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> stepThrough(llvm::PHINode &Inner, const llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> roundsOf(const llvm::Loop &L);
+  NodeId replaced(NodeId Id, llvm::DenseMap<NodeId, NodeId> &Replacements);
+
+  Kernel &K;
+  const ControlFlow &Flow;
+  std::vector<abi::Node> &Nodes;
+  llvm::DenseMap<const llvm::Value *, NodeId> Translated;
+  std::map<std::tuple<abi::Op, uint8_t, NodeId, NodeId, NodeId, int64_t>, NodeId> Shared;
+  llvm::DenseMap<const llvm::Value *, NodeId> Unknowns;
+  llvm::DenseMap<NodeId, Origin> Origins;
+};
+
+} // namespace ferry

@@ -1,0 +1,51 @@
+#include "Proof/Samples.h"
+
+#include "llvm/ADT/Sequence.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+Sample Samples::draw(unsigned Round, int64_t FirstIndex) {
+  Sample Launch;
+  abi::Domain &Domain = Launch.Domain;
+  for (size_t Dimension = 0; Dimension < K.Plan.indices.size(); ++Dimension) {
+    const int64_t Members = K.Plan.team.empty() ? 1 : K.Plan.team[Dimension];
+    Domain.begin[Dimension] = FirstIndex * Members;
+    Domain.end[Dimension] = (FirstIndex + (K.Plan.team.empty() ? 2 : 1)) * Members;
+    if (KeepsToShapes && K.Plan.team.empty()) {
+      Domain.end[Dimension] = std::clamp<int64_t>(K.MostIndices[Dimension], 1, Domain.end[Dimension]);
+      Domain.begin[Dimension] = std::max<int64_t>(Domain.end[Dimension] - 2, 0);
+    }
+  }
+  for (const unsigned Number : K.SummaryInputs) {
+    const abi::Value &Record = K.Values[Number].Record;
+    Launch.Inputs.push_back(Record.kind == abi::ValueKind::end ? Domain.end[Record.source] : valueFor(Record, Round));
+  }
+  return Launch;
+}
+
+int64_t Samples::valueFor(const abi::Value &Record, unsigned Round) {
+  constexpr int64_t Small = 17; // Odd, so that it is also a `true`.
+  const bool IsSize = Record.kind == abi::ValueKind::count;
+  if (Record.size == 1)
+    return Small + static_cast<int64_t>(Round == 0 ? 0 : Random() % 64);
+  // First, every number alike and every array ample, which suits most kernels.
+  if (Round == 0 || (IsSize && Random() % 2 == 0))
+    return IsSize ? int64_t{1} << 30 : int64_t{4} * Small * (K.Plan.team.empty() ? 1 : 128);
+  const unsigned Widest = Record.size == 2 ? 10 : 24;
+  return Random() % 3 == 0 ? Small : (Small << (Random() % Widest)) + static_cast<int64_t>(Random() % 2);
+}
+
+prover::Answer ask(const Kernel &K, const abi::Summary &Summary, const Sample &Launch, size_t MaxCollisions,
+                   const std::vector<prover::Collision> *Only) {
+  const auto Arrays = to_vector(seq<uint32_t>(K.Plan.leaves.size()));
+  return prover::prove({.summary = Summary,
+                        .domain = Launch.Domain,
+                        .rank = K.Plan.indices.size(),
+                        .inputs = Launch.Inputs,
+                        .arrays = Arrays},
+                       MaxCollisions, Only);
+}
+
+} // namespace ferry

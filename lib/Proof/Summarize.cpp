@@ -1,0 +1,207 @@
+#include "Proof/Summarize.h"
+
+#include "Flatten/Faults.h"
+#include "Kernel/Markers.h"
+#include "Proof/Conditions.h"
+#include "Proof/Expressions.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+using StepKind = abi::Step::Kind;
+
+class Summarizer {
+public:
+  Summarizer(Kernel &K, const ControlFlow &Flow)
+      : K(K), Flow(Flow), Summary(K.Plan.summary), Nodes(K, Flow), When(*K.Body, Flow, Nodes) {}
+
+  SummarySources run() {
+    // Nothing is known of where a recursive function goes. What follows the body runs in one thread, after all indices.
+    for (Instruction *I : K.instructions())
+      if (I->getFunction() != K.Body && isMarker(I, Marker::Access))
+        addUndescribed(*cast<CallInst>(I));
+
+    // A long kernel's tree is deep, so the walk keeps its own stack.
+    SmallVector<std::pair<const DomTreeNode *, unsigned>> Pending = {{Flow.Dominators.getRootNode(), 0}};
+    while (!Pending.empty()) {
+      const auto [Node, ParentDepth] = Pending.pop_back_val();
+      if (Flow.isDoomed(Node->getBlock()) && Node->getIDom())
+        continue;
+      leaveTo(ParentDepth);
+      visit(*Node->getBlock());
+      for (const DomTreeNode *Child : Node->children())
+        Pending.emplace_back(Child, Depth);
+    }
+    Summary.has_other_faults = any_of(K.functions(), [&](Function *F) {
+      return any_of(*F, [&](BasicBlock &Block) { return faultsUnchecked(Block); });
+    });
+    return std::move(Sources);
+  }
+
+private:
+  /// The scopes that decide whether a block runs; nothing if more than they do.
+  using Path = std::optional<std::vector<uint32_t>>;
+
+  bool faultsUnchecked(BasicBlock &Block) const {
+    if (none_of(Block, isFaultReport))
+      return false;
+    return Block.isEntryBlock() ||
+           any_of(predecessors(&Block), [&](BasicBlock *From) { return !CheckedEdges.contains({From, &Block}); });
+  }
+
+  void enter(StepKind Kind, uint32_t Item, Path &Through) {
+    Summary.steps.push_back({.kind = Kind, .item = Item});
+    if (Through)
+      Through->push_back(Depth);
+    ++Depth;
+  }
+
+  void leaveTo(unsigned Outer) {
+    for (; Depth > Outer; --Depth)
+      Summary.steps.push_back({.kind = StepKind::leave});
+  }
+
+  void addTests(NodeId Condition, bool Truth, const Loop &L, abi::Loop &Record) {
+    const abi::Node Node = Summary.nodes[Condition];
+    if (Node.op == abi::Op::bit_xor && Summary.nodes[Node.b].op == abi::Op::constant) {
+      addTests(Node.a, Truth == (Summary.nodes[Node.b].number == 0), L, Record);
+    } else if (Node.op == (Truth ? abi::Op::bit_and : abi::Op::bit_or)) {
+      addTests(Node.a, Truth, L, Record);
+      addTests(Node.b, Truth, L, Record);
+    } else if (Nodes.variesUnpredictably(Condition, L)) {
+      Record.has_other_exits = true;
+      if (const auto Halves = Truth ? Nodes.splitMinimum(Condition) : std::nullopt)
+        for (const NodeId Half : *Halves)
+          addTests(Half, Truth, L, Record);
+    } else {
+      Record.tests.push_back(Truth ? Condition : Nodes.negation(Condition));
+    }
+  }
+
+  abi::Loop describe(const Loop &L) {
+    abi::Loop Record{.counter = Nodes.counterOf(L)};
+    for (const BasicBlock *Block : L.blocks()) {
+      if (!Flow.isExiting(Block, L))
+        continue;
+      const auto *Branch = dyn_cast<BranchInst>(Block->getTerminator());
+      if (Branch && L.getLoopLatch() && Flow.Loops.getLoopFor(Block) == &L &&
+          Flow.Dominators.dominates(Block, L.getLoopLatch()))
+        addTests(Nodes.of(Branch->getCondition()), L.contains(Branch->getSuccessor(0)), L, Record);
+      else
+        Record.has_other_exits = true;
+    }
+    return Record;
+  }
+
+  /// A block that always follows an earlier one of the same loop runs just when that does.
+  [[nodiscard]] const BasicBlock *twinOf(const BasicBlock &Block) const {
+    const Loop *L = Flow.Loops.getLoopFor(&Block);
+    for (const DomTreeNode *Above = Flow.Dominators[&Block]->getIDom(); Above; Above = Above->getIDom()) {
+      const BasicBlock *Earlier = Above->getBlock();
+      if (Flow.Loops.getLoopFor(Earlier) == L)
+        return Flow.PostDominators.dominates(&Block, Earlier) ? Earlier : nullptr;
+    }
+    return nullptr;
+  }
+
+  void visit(BasicBlock &Block) {
+    const Loop *L = Flow.Loops.isLoopHeader(&Block) ? Flow.Loops.getLoopFor(&Block) : nullptr;
+    const BasicBlock *From = L ? L->getLoopPredecessor() : Block.getSinglePredecessor();
+    Path Through = Block.isEntryBlock() ? Path(std::in_place) : Paths.lookup(From);
+    if (const std::optional<NodeId> Condition = From ? When.ofEdge(*From, Block) : When.ofJoin(Block))
+      enter(StepKind::guard, *Condition, Through);
+    else if (From && !From->getSingleSuccessor())
+      Through.reset();
+    if (L) {
+      Summary.loops.push_back(describe(*L));
+      enter(StepKind::loop, Summary.loops.size() - 1, Through);
+    } else if (const BasicBlock *Twin = twinOf(Block)) {
+      Through = Paths.lookup(Twin);
+    }
+    Paths[&Block] = Through;
+
+    for (Instruction &I : Block)
+      if (isMarker(&I, Marker::Access))
+        addAccess(cast<CallInst>(I), Through);
+    for (BasicBlock *Next : successors(&Block))
+      if (CallInst *Report = reportIn(*Next))
+        addCheck(Block, *Report, Through);
+  }
+
+  void addCheck(BasicBlock &Block, CallInst &Report, const Path &Through) {
+    const std::optional<NodeId> Fails = When.ofEdge(Block, *Report.getParent());
+    if (!Fails || !isa<BranchInst>(Block.getTerminator()))
+      return;
+    const auto Detail = [&](unsigned Position) {
+      Value *V = Report.getArgOperand(Position);
+      const auto *Phi = dyn_cast<PHINode>(V);
+      return Nodes.of(Phi && Phi->getParent() == Report.getParent() ? Phi->getIncomingValueForBlock(&Block) : V);
+    };
+    const auto Number = static_cast<uint32_t>(constantArgument(&Report, 0));
+    // What a kernel prints on its way to an assertion must not be lost.
+    const bool MayComeEarly = K.Plan.formats.empty() || isBoundsFault(K.Plan.faults[Number].kind);
+    Summary.checks.push_back({.fails = *Fails,
+                              .fault = Number,
+                              .first = Detail(1),
+                              .second = Detail(2),
+                              .is_certain = Through && MayComeEarly,
+                              .reached_through = Through.value_or(std::vector<uint32_t>())});
+    Summary.steps.push_back({.kind = StepKind::check, .item = static_cast<uint32_t>(Summary.checks.size() - 1)});
+    CheckedEdges.insert({&Block, Report.getParent()});
+    Sources.Checks.push_back({.I = Block.getTerminator(), .DependsOnData = Nodes.opaqueSource(*Fails) != nullptr});
+  }
+
+  void record(CallInst &Marker, abi::AccessKind Kind, NodeId Offset, NodeId Size, bool DependsOnData) {
+    const CallChain Chain = K.Files->chainOf(Marker);
+    const SourceFrame *Frame = userFrame(Chain);
+    Summary.accesses.push_back({.kind = Kind,
+                                .leaf = static_cast<uint32_t>(constantArgument(&Marker, 0)),
+                                .offset = Offset,
+                                .size = Size,
+                                .location = Frame ? Frame->File + ":" + std::to_string(Frame->Line) : ""});
+    Summary.steps.push_back({.kind = StepKind::access, .item = static_cast<uint32_t>(Summary.accesses.size() - 1)});
+    Sources.Accesses.push_back({.I = &Marker, .DependsOnData = DependsOnData});
+  }
+
+  static abi::AccessKind kindOf(const CallInst &Marker) {
+    return static_cast<abi::AccessKind>(constantArgument(&Marker, 1));
+  }
+
+  void addUndescribed(CallInst &Marker) {
+    const abi::AccessKind Kind = Marker.getFunction() == K.Thread ? abi::AccessKind::claim : kindOf(Marker);
+    if (Undescribed.insert({constantArgument(&Marker, 0), static_cast<unsigned>(Kind)}).second)
+      record(Marker, Kind, Nodes.anything(), Nodes.constant(1, 64), /*DependsOnData=*/true);
+  }
+
+  void addAccess(CallInst &Marker, Path Through) {
+    const unsigned Outer = Depth;
+    if (Value *Hit = Marker.getArgOperand(4); !isa<Constant>(Hit) || cast<Constant>(Hit)->isNullValue())
+      enter(StepKind::guard, Nodes.of(Hit), Through);
+    const NodeId Offset = Nodes.whereInside(Nodes.of(Marker.getArgOperand(2)));
+    record(Marker, kindOf(Marker), Offset, Nodes.of(Marker.getArgOperand(3)), Nodes.opaqueSource(Offset) != nullptr);
+    if (Through && writes(kindOf(Marker))) {
+      Summary.accesses.back().is_certain = true;
+      Summary.accesses.back().reached_through = std::move(*Through);
+    }
+    leaveTo(Outer);
+  }
+
+  Kernel &K;
+  const ControlFlow &Flow;
+  abi::Summary &Summary;
+  Expressions Nodes;
+  Conditions When;
+  SummarySources Sources;
+  unsigned Depth = 0;
+  DenseMap<const BasicBlock *, Path> Paths;
+  DenseSet<std::pair<const BasicBlock *, const BasicBlock *>> CheckedEdges;
+  DenseSet<std::pair<uint64_t, unsigned>> Undescribed;
+};
+
+} // namespace
+
+SummarySources summarize(Kernel &K, const ControlFlow &Flow) { return Summarizer(K, Flow).run(); }
+
+} // namespace ferry

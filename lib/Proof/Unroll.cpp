@@ -1,0 +1,61 @@
+#include "Proof/Unroll.h"
+
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/UnrollLoop.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+/// Takes the innermost first, and what it adds from `Room`.
+static bool unrollOnce(Function &F, size_t &Room) {
+  constexpr unsigned MaxRounds = 33; // The test that ends a loop counts as one.
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  AssumptionCache Assumptions(F);
+  const TargetLibraryInfoImpl Libraries(F.getParent()->getTargetTriple());
+  TargetLibraryInfo Library(Libraries);
+  ScalarEvolution Evolution(F, Library, Assumptions, Dominators, Loops);
+  const TargetTransformInfo Costs(F.getDataLayout());
+  OptimizationRemarkEmitter Remarks(&F);
+  for (Loop *Outermost : to_vector(Loops))
+    simplifyLoop(Outermost, &Dominators, &Loops, &Evolution, &Assumptions, nullptr, /*PreserveLCSSA=*/false);
+  for (Loop *Outermost : Loops)
+    formLCSSARecursively(*Outermost, Dominators, &Loops, &Evolution);
+
+  bool Changed = false;
+  const SmallVector<Loop *, 4> OutermostFirst = Loops.getLoopsInPreorder();
+  for (Loop *L : reverse(OutermostFirst)) {
+    const unsigned Rounds = Evolution.getSmallConstantMaxTripCount(L);
+    size_t Added = 0;
+    for (const BasicBlock *Block : L->blocks())
+      Added += Rounds * Block->size();
+    if (Rounds == 0 || Rounds > MaxRounds || Added > Room)
+      continue;
+    Room -= Added;
+    Changed |= UnrollLoop(L, {.Count = Rounds}, &Loops, &Evolution, &Dominators, &Assumptions, &Costs, &Remarks,
+                          /*PreserveLCSSA=*/true) != LoopUnrollResult::Unmodified;
+  }
+  return Changed;
+}
+
+bool unrollShortLoops(Kernel &K, Simplifier &Simplify) {
+  constexpr size_t MaxAdded = 20'000;
+  size_t Room = MaxAdded;
+  // Once an outer loop is written out, the counts of those inside may be constants.
+  while (unrollOnce(*K.Body, Room))
+    Simplify.thoroughly(*K.Body);
+  if (Room == MaxAdded)
+    return false;
+  Simplify.thoroughly(*K.Body); // The last try has left its phis at the loops' exits.
+  return true;
+}
+
+} // namespace ferry

@@ -1,0 +1,80 @@
+#include "Schedule/Barriers.h"
+
+#include "Kernel/Access.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/CFG.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+/// What a team may do to its shared memory between one barrier and the nearest others, on one side of it.
+class Phase {
+public:
+  Phase(Instruction &Barrier, bool IsAfter) {
+    const auto Beyond = [&](Instruction &I) -> SmallVector<Instruction *, 2> {
+      if (Instruction *Next = IsAfter ? I.getNextNode() : I.getPrevNode())
+        return {Next};
+      // The body may run again, and other code runs around it.
+      IsUnknown |= IsAfter ? isa<ReturnInst>(I) : I.getParent()->isEntryBlock();
+      if (IsAfter)
+        return to_vector<2>(map_range(successors(&I), [](BasicBlock *Block) { return &Block->front(); }));
+      return to_vector<2>(map_range(predecessors(I.getParent()), [](BasicBlock *Block) { return &Block->back(); }));
+    };
+    SmallPtrSet<Instruction *, 32> Seen;
+    for (SmallVector<Instruction *> Pending = Beyond(Barrier); !Pending.empty();)
+      if (Instruction *I = Pending.pop_back_val(); !isMarker(I, Marker::Barrier) && Seen.insert(I).second) {
+        note(*I);
+        append_range(Pending, Beyond(*I));
+      }
+  }
+
+  /// Whether this one may write what the other touches.
+  [[nodiscard]] bool disturbs(const Phase &Other) const {
+    if (IsUnknown)
+      return Other.IsUnknown || !Other.Touched.empty();
+    return any_of(Written, [&](const Value *Tile) { return Other.Touched.contains(Tile); });
+  }
+
+private:
+  void note(Instruction &I) {
+    if (const auto *Call = dyn_cast<CallInst>(&I))
+      IsUnknown |= !Call->getCalledFunction()->isDeclaration() && !isa<UnreachableInst>(I.getNextNode());
+    IsUnknown |= I.isAtomic();
+    for (const Access &Use : accessesOf(I)) {
+      SmallVector<const Value *> Origins;
+      getUnderlyingObjects(*Use.Pointer, Origins, nullptr, /*MaxLookup=*/0);
+      for (const Value *Origin : Origins) {
+        // The race proof has kept members apart in the launch's arrays, barriers or not.
+        if (isa<AllocaInst>(Origin) || isMarker(Origin, Marker::Value) || isMarker(Origin, Marker::InBlock))
+          continue;
+        IsUnknown |= !isa<GlobalVariable>(Origin);
+        Touched.insert(Origin);
+        if (Use.Writes)
+          Written.insert(Origin);
+      }
+    }
+  }
+
+  SmallPtrSet<const Value *, 4> Touched, Written;
+  bool IsUnknown = false;
+};
+
+} // namespace
+
+void thinBarriers(const Instance &In) {
+  if (In.K.HasUncheckedAccess) // The user may count on them for that.
+    return;
+  for (Instruction &I : make_early_inc_range(instructions(In.body()))) {
+    if (!isMarker(&I, Marker::Barrier))
+      continue;
+    const Phase Before(I, /*IsAfter=*/false);
+    const Phase After(I, /*IsAfter=*/true);
+    if (!Before.disturbs(After) && !After.disturbs(Before))
+      I.eraseFromParent();
+  }
+}
+
+} // namespace ferry

@@ -1,0 +1,174 @@
+#include "Schedule/Coarsen.h"
+
+#include "Kernel/ControlFlow.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+constexpr unsigned MostIndices = 4;
+
+/// A copy of the step with all calls inlined, and room for more indices. Null if it is too long to be worth a look.
+Function *flatCopy(Function &Step) {
+  SmallVector<Type *> Parameters(Step.getFunctionType()->params());
+  Parameters.append(MostIndices - 1, Parameters.back());
+  Function *Copy = Function::Create(FunctionType::get(Step.getReturnType(), Parameters, false),
+                                    GlobalValue::InternalLinkage, "ferry.lockstep", Step.getParent());
+  Copy->setAttributes(Step.getAttributes());
+  IRBuilder<> Builder(BasicBlock::Create(Step.getContext(), "", Copy));
+  SmallVector<CallBase *> Calls = {
+      Builder.CreateCall(&Step, to_vector_of<Value *>(make_pointer_range(drop_end(Copy->args(), MostIndices - 1))))};
+  Builder.CreateRetVoid();
+
+  constexpr unsigned Longest = 1500;
+  while (!Calls.empty()) {
+    CallBase *Call = Calls.pop_back_val();
+    const Function *Callee = Call->getCalledFunction();
+    if (!Callee || Callee->isDeclaration())
+      continue;
+    if (Copy->getInstructionCount() + Callee->getInstructionCount() > Longest) {
+      Copy->eraseFromParent();
+      return nullptr;
+    }
+    InlineFunctionInfo Info;
+    InlineFunction(*Call, Info);
+    append_range(Calls, Info.InlinedCallSites);
+  }
+  stripDebugInfo(*Copy); // Its locations come from several functions, and would name no one place in this.
+  return Copy;
+}
+
+class Jammer {
+public:
+  explicit Jammer(Function &F) : F(F), Flow(F) {
+    Varying.insert(F.getArg(FirstIndexParameter));
+    for (size_t Next = 0; Next < Varying.size(); ++Next) // NOLINT(modernize-loop-convert): the set grows.
+      Varying.insert_range(Varying[Next]->users());
+    for (BasicBlock &Block : F)
+      (Flow.isDoomed(&Block) ? Doomed : Living).push_back(&Block);
+  }
+
+  /// As many as registers allow, and one where the indices can take different paths.
+  [[nodiscard]] unsigned chooseIndices() const {
+    unsigned Work = 0;
+    unsigned Loads = 0;
+    bool Loops = false;
+    bool SharesInLoop = false;
+    for (const BasicBlock *Block : Living)
+      for (const Instruction &I : *Block) {
+        if (!canRepeat(I))
+          return 1;
+        const bool InLoop = Flow.Loops.getLoopFor(Block) != nullptr;
+        Loops |= InLoop;
+        SharesInLoop |= InLoop && isa<LoadInst>(I) && !varies(I);
+        Work += varies(I);
+        Loads += varies(I) && isa<LoadInst>(I);
+      }
+    // A loop has enough loads in flight once it is unrolled.
+    if (Living.empty() || (Loops && !SharesInLoop))
+      return 1;
+    if (Loops && Loads <= 4 && Work <= 50)
+      return MostIndices;
+    return Loads <= 8 && Work <= 100 ? MostIndices / 2 : 1;
+  }
+
+  void run(unsigned Indices) {
+    std::deque<ValueToValueMapTy> Maps(Indices - 1);
+    for (const auto &[Number, Map] : enumerate(Maps))
+      Map[F.getArg(FirstIndexParameter)] = F.getArg(StepParameters + Number);
+
+    SmallVector<std::pair<Instruction *, ValueToValueMapTy *>> Copies;
+    SmallVector<BranchInst *> Checks;
+    for (BasicBlock *Block : Living)
+      for (Instruction *I : to_vector(make_pointer_range(*Block))) {
+        if (varies(*I) && I->isTerminator())
+          Checks.push_back(cast<BranchInst>(I));
+        else if (varies(*I))
+          for (ValueToValueMapTy &Map : reverse(Maps)) {
+            Instruction *Copy = I->clone();
+            Copy->insertAfter(I->getIterator());
+            Map[I] = Copy;
+            Copies.emplace_back(Copy, &Map);
+          }
+      }
+    for (const auto &[Copy, Map] : Copies)
+      RemapInstruction(Copy, *Map, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+    if (!Checks.empty())
+      for (ValueToValueMapTy &Map : Maps)
+        repeatChecks(Checks, Map);
+    removeUnreachableBlocks(F);
+  }
+
+private:
+  [[nodiscard]] bool varies(const Instruction &I) const { return Varying.contains(&I); }
+
+  [[nodiscard]] bool canRepeat(const Instruction &I) const {
+    if (const auto *Branch = dyn_cast<BranchInst>(&I); Branch && varies(I))
+      return Flow.isDoomed(Branch->getSuccessor(0)) || Flow.isDoomed(Branch->getSuccessor(1));
+    if (I.isTerminator())
+      return !varies(I);
+    if (const auto *Call = dyn_cast<CallInst>(&I))
+      return isa<AssumeInst>(Call) ||
+             (isa<IntrinsicInst>(Call) && Call->doesNotAccessMemory() && !Call->isConvergent());
+    return !I.isAtomic() && !I.isVolatile() && !isa<AllocaInst>(I);
+  }
+
+  /// Follows each check with the same for one more index, which has its own copy of the code that reports a fault.
+  void repeatChecks(ArrayRef<BranchInst *> Checks, ValueToValueMapTy &Map) {
+    SmallVector<BasicBlock *> Added;
+    for (BasicBlock *Block : Doomed)
+      Map[Block] = Added.emplace_back(CloneBasicBlock(Block, Map, "", &F));
+    for (BranchInst *Check : Checks) {
+      const unsigned Onward = is_contained(Doomed, Check->getSuccessor(0));
+      BasicBlock *Again = Added.emplace_back(BasicBlock::Create(F.getContext(), "", &F));
+      Check->clone()->insertInto(Again, Again->end());
+      Check->getSuccessor(Onward)->replacePhiUsesWith(Check->getParent(), Again);
+      Map[Check->getParent()] = Again;
+    }
+    // A check's way onward may lead straight to another check, and must not be redirected with it.
+    for (BasicBlock *Block : Added)
+      for (Instruction &I : *Block) {
+        const SmallVector<Value *> Before(I.operands());
+        RemapInstruction(&I, Map, RF_NoModuleLevelChanges | RF_IgnoreMissingLocals);
+        for (const auto &[Position, Operand] : enumerate(Before))
+          if (auto *Target = dyn_cast<BasicBlock>(Operand); Target && !is_contained(Doomed, Target))
+            I.setOperand(Position, Target);
+      }
+    for (BranchInst *Check : Checks)
+      Check->setSuccessor(is_contained(Doomed, Check->getSuccessor(0)), cast<BasicBlock>(Map[Check->getParent()]));
+    for (BasicBlock *Block : Added)
+      for (PHINode &Phi : Block->phis())
+        Phi.removeIncomingValueIf([&](unsigned From) { return !is_contained(Added, Phi.getIncomingBlock(From)); },
+                                  /*DeletePHIIfEmpty=*/false);
+  }
+
+  Function &F;
+  ControlFlow Flow;
+  SetVector<const Value *> Varying;
+  SmallVector<BasicBlock *> Living, Doomed;
+};
+
+} // namespace
+
+Lockstep coarsen(Function &Step, Simplifier &Simplify) {
+  Function *Copy = flatCopy(Step);
+  if (!Copy)
+    return {};
+  // Sums must be in registers before the copies of their stores can alias.
+  Simplify.optimize(*Copy);
+  Jammer Jam(*Copy);
+  const unsigned Indices = Jam.chooseIndices();
+  if (Indices == 1)
+    return {}; // Nothing calls the copy.
+  Jam.run(Indices);
+  return {.Step = Copy, .Indices = Indices};
+}
+
+} // namespace ferry

@@ -1,0 +1,64 @@
+#include "Target/Effort.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PassInstrumentation.h"
+
+#include <array>
+
+using namespace llvm;
+
+namespace ferry {
+
+static bool isLong(const Function &F) {
+  constexpr unsigned MaxInstructions = 4000;
+  return F.getInstructionCount() > MaxInstructions;
+}
+
+static bool hasManyAccesses(const Function &F) {
+  constexpr long MaxAccesses = 400;
+  return count_if(instructions(F), [](const Instruction &I) { return I.mayReadOrWriteMemory(); }) > MaxAccesses;
+}
+
+/// Nearly always these are checks, in the variant that runs when they could not be proved.
+static bool hasManyBranches(const Function &F) {
+  constexpr size_t MaxBlocks = 400;
+  return F.size() > MaxBlocks;
+}
+
+static bool isWorthRunning(StringRef Pass, const Function &F) {
+  // Passes of the optimiser go by their classes' names, and those of the back end by their options.
+  static constexpr auto QuadraticInLength = std::to_array<StringRef>(
+      {"LoopVectorizePass", "SLPVectorizerPass", "twoaddressinstruction", "early-machinelicm", "codegenprepare"});
+  static constexpr auto QuadraticInAccesses =
+      std::to_array<StringRef>({"LoopVectorizePass", "LoopLoadEliminationPass", "slsr", "gvn"});
+  static constexpr auto QuadraticInBranches =
+      std::to_array<StringRef>({"InstCombinePass", "IndVarSimplifyPass", "CorrelatedValuePropagationPass",
+                                "codegenprepare", "load-store-vectorizer", "nary-reassociate"});
+  return !(is_contained(QuadraticInBranches, Pass) && hasManyBranches(F)) &&
+         !(is_contained(QuadraticInLength, Pass) && isLong(F)) &&
+         !(is_contained(QuadraticInAccesses, Pass) && hasManyAccesses(F));
+}
+
+void limitEffort(PassInstrumentationCallbacks &Callbacks) {
+  Callbacks.registerShouldRunOptionalPassCallback([](StringRef Pass, const Any &Unit) {
+    if (const auto *const *Inner = any_cast<const Loop *>(&Unit))
+      return isWorthRunning(Pass, *(*Inner)->getHeader()->getParent());
+    const auto *const *F = any_cast<const Function *>(&Unit);
+    return !F || isWorthRunning(Pass, **F);
+  });
+}
+
+EffortGate::EffortGate(const Module &M) : M(M), Previous(M.getContext().getOptPassGate()) {
+  M.getContext().setOptPassGate(*this);
+}
+
+EffortGate::~EffortGate() { M.getContext().setOptPassGate(Previous); }
+
+bool EffortGate::shouldRunPass(StringRef Pass, StringRef Unit) const {
+  const Function *F = Unit.consume_front("function (") ? M.getFunction(Unit.drop_back()) : nullptr;
+  return !F || isWorthRunning(Pass, *F);
+}
+
+} // namespace ferry

@@ -1,0 +1,209 @@
+#include "Target/MathLibrary.h"
+
+#include "Kernel/MathFunctions.h"
+#include "Target/Tools.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IRReader/IRReader.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/TargetParser/TargetParser.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+static std::string findLibrary(abi::Family Family) {
+  std::vector<std::string> Candidates;
+  if (Family == abi::Family::cuda) {
+    for (const std::string &Root : cudaRoots())
+      Candidates.push_back(Root + "/nvvm/libdevice/libdevice.10.bc");
+    // The "nvidiacl" build of libclc needs libdevice itself.
+    append_range(Candidates, std::array{"/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc",
+                                        FERRY_LIBCLC_DIR "/nvptx64--.bc"});
+  } else {
+    const char *Root = std::getenv("ROCM_PATH");
+    Candidates = {std::string(Root ? Root : "/opt/rocm") + "/amdgcn/bitcode/ocml.bc",
+                  "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode/ocml.bc", FERRY_LIBCLC_DIR "/amdgcn-amd-amdhsa.bc"};
+  }
+  const auto Found = find_if(Candidates, [](const std::string &Path) { return sys::fs::exists(Path); });
+  return Found == Candidates.end() ? Candidates.back() : *Found;
+}
+
+static Expected<std::unique_ptr<Module>> openLibrary(ArrayRef<std::string> Paths, const Module &For) {
+  for (const std::string &Path : Paths) {
+    SMDiagnostic Problem;
+    std::unique_ptr<Module> Library = getLazyIRFileModule(Path, Problem, For.getContext());
+    if (!Library)
+      return createStringError("cannot read the math library '" + Path +
+                               "' (Debian's libclc-22 has one): " + Problem.getMessage());
+    if (Library->getTargetTriple().getArch() == For.getTargetTriple().getArch())
+      return Library;
+  }
+  return createStringError("the math library '" + Paths.back() + "' is for another target");
+}
+
+/// The library's function, under whichever of the three naming schemes it follows.
+static const Function *lookUp(const Module &Library, MathFunction Wanted, ArrayRef<Value *> Arguments) {
+  const char Code = Wanted.IsFloat ? 'f' : 'd';
+  std::string OpenCL = ("_Z" + Twine(Wanted.Name.size()) + Wanted.Name).str();
+  for (const Value *Argument : Arguments) {
+    if (Argument->getType()->isPointerTy())
+      OpenCL += Wanted.Name == "modf" ? std::string{'P', Code} : "Pi";
+    else
+      OpenCL += Argument->getType()->isIntegerTy() ? 'i' : Code;
+  }
+  for (const std::string &Name : {("__nv_" + Wanted.Name + (Wanted.IsFloat ? "f" : "")).str(),
+                                  ("__ocml_" + Wanted.Name + (Wanted.IsFloat ? "_f32" : "_f64")).str(), OpenCL})
+    if (const Function *F = Library.getFunction(Name); F && !F->isDeclaration() && F->arg_size() == Arguments.size())
+      return F;
+  return nullptr;
+}
+
+/// The C name of the function that an instruction computes, if the back end cannot be left to it.
+static std::optional<StringRef> neededFunction(const Instruction &I) {
+  if (I.getOpcode() == Instruction::FRem)
+    return "fmod";
+  const auto *Call = dyn_cast<CallInst>(&I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  if (!Callee || !Callee->isDeclaration())
+    return std::nullopt;
+  if (Callee->getIntrinsicID() == Intrinsic::powi)
+    return "pow";
+  const auto Found =
+      mathFunction(Callee->isIntrinsic() ? Callee->getName().split('.').second.split('.').first : Callee->getName());
+  return Found ? std::optional(Found->Name) : std::nullopt;
+}
+
+namespace {
+
+class CallRewriter {
+public:
+  CallRewriter(Instruction &I, StringRef Name, const Module &Library)
+      : I(I), Name(Name), Library(Library), Builder(&I) {}
+
+  Expected<Value *> rewrite() {
+    SmallVector<Value *> Arguments(isa<CallInst>(I) ? cast<CallInst>(I).args() : I.operands());
+    Value *Result = nullptr;
+    if (auto *Lanes = dyn_cast<FixedVectorType>(I.getType())) {
+      Result = PoisonValue::get(Lanes);
+      for (unsigned Lane = 0; Lane < Lanes->getNumElements(); ++Lane) {
+        const auto Pick = [&](Value *V) {
+          return V->getType()->isVectorTy() ? Builder.CreateExtractElement(V, Lane) : V;
+        };
+        Result =
+            Builder.CreateInsertElement(Result, scalar(map_to_vector(Arguments, Pick), Lanes->getElementType()), Lane);
+      }
+    } else if (auto *Pair = dyn_cast<StructType>(I.getType())) {
+      // The intrinsics for frexp and modf return what the C functions store.
+      Value *Local = IRBuilder<>(&*I.getFunction()->getEntryBlock().begin()).CreateAlloca(Pair->getElementType(1));
+      Arguments.push_back(Local);
+      Result = Builder.CreateInsertValue(PoisonValue::get(Pair), scalar(Arguments, Pair->getElementType(0)), 0);
+      Result = Builder.CreateInsertValue(Result, Builder.CreateLoad(Pair->getElementType(1), Local), 1);
+    } else {
+      Result = scalar(Arguments, I.getType());
+    }
+    if (Missing)
+      return createStringError("'" + Library.getModuleIdentifier() + "' has no function for '" + Name + "'");
+    return Result;
+  }
+
+private:
+  Value *scalar(SmallVector<Value *> Arguments, Type *Result) {
+    const bool IsFloat = !Arguments.front()->getType()->isDoubleTy();
+    Type *Real = IsFloat ? Builder.getFloatTy() : Builder.getDoubleTy();
+    for (Value *&Argument : Arguments) {
+      if (Argument->getType()->isFloatingPointTy())
+        Argument = Builder.CreateFPExt(Argument, Real);
+      else if (Name == "pow")
+        Argument = Builder.CreateSIToFP(Argument, Real);
+    }
+    const Function *Found = lookUp(Library, {.Name = Name, .IsFloat = IsFloat}, Arguments);
+    if (!Found) {
+      Missing = true;
+      return PoisonValue::get(Result);
+    }
+    if (Arguments.back()->getType()->isPointerTy())
+      Arguments.back() =
+          Builder.CreatePointerBitCastOrAddrSpaceCast(Arguments.back(), Found->getArg(Arguments.size() - 1)->getType());
+    Value *Call =
+        Builder.CreateCall(I.getModule()->getOrInsertFunction(Found->getName(), Found->getFunctionType()), Arguments);
+    return Result->isFloatingPointTy() ? Builder.CreateFPTrunc(Call, Result) : Call;
+  }
+
+  Instruction &I;
+  StringRef Name;
+  const Module &Library;
+  IRBuilder<> Builder;
+  bool Missing = false;
+};
+
+} // namespace
+
+/// OCML asks how to behave through constants that its user defines. All of its switches stay off but one.
+static void defineControls(Module &M, const Architecture &Arch) {
+  for (GlobalVariable &Control : M.globals()) {
+    if (!Control.isDeclaration() || !Control.getName().starts_with("__oclc_"))
+      continue;
+    uint64_t Setting = Control.getName().contains("correctly_rounded_sqrt") ? 1 : 0;
+    if (Control.getName() == "__oclc_ISA_version") {
+      const AMDGPU::IsaVersion Version = AMDGPU::getIsaVersion(Arch.Name);
+      Setting = (Version.Major * 1000) + (Version.Minor * 100) + Version.Stepping;
+    }
+    Control.setInitializer(ConstantInt::get(Control.getValueType(), Setting));
+    Control.setConstant(true);
+    Control.setVisibility(GlobalValue::DefaultVisibility);
+    Control.setLinkage(GlobalValue::InternalLinkage);
+  }
+}
+
+Error linkMathLibrary(Module &M, const Architecture &Arch, ArrayRef<std::string> Chosen) {
+  SmallVector<std::pair<Instruction *, StringRef>> Uses;
+  for (Function &F : M)
+    for (Instruction &I : instructions(F))
+      if (const std::optional<StringRef> Name = neededFunction(I))
+        Uses.emplace_back(&I, *Name);
+  if (Uses.empty() || Arch.Family == abi::Family::cpu)
+    return Error::success();
+
+  std::vector<std::string> Paths = Chosen;
+  Paths.push_back(findLibrary(Arch.Family));
+  Expected<std::unique_ptr<Module>> Opened = openLibrary(Paths, M);
+  if (!Opened)
+    return Opened.takeError();
+  std::unique_ptr<Module> Library = std::move(*Opened);
+  const std::string Path = Library->getModuleIdentifier();
+
+  for (const auto &[I, Name] : Uses) {
+    Expected<Value *> Result = CallRewriter(*I, Name, *Library).rewrite();
+    if (!Result)
+      return Result.takeError();
+    I->replaceAllUsesWith(*Result);
+    I->eraseFromParent();
+  }
+
+  if (Error Failure = Library->materializeMetadata())
+    return Failure;
+  if (NamedMDNode *Flags = Library->getModuleFlagsMetadata())
+    Flags->eraseFromParent();
+  Library->setTargetTriple(M.getTargetTriple());
+  Library->setDataLayout(M.getDataLayout());
+  const auto MakePrivate = [](Module &Linked, const StringSet<> &Imported) {
+    for (const auto &Entry : Imported)
+      if (GlobalValue *Global = Linked.getNamedValue(Entry.first()); Global && !Global->isDeclaration()) {
+        Global->setVisibility(GlobalValue::DefaultVisibility);
+        Global->setLinkage(GlobalValue::InternalLinkage);
+      }
+  };
+  if (Linker::linkModules(M, std::move(Library), Linker::LinkOnlyNeeded, MakePrivate))
+    return createStringError("cannot link the math library '" + Path + "'");
+  defineControls(M, Arch);
+  return Error::success();
+}
+
+} // namespace ferry
