@@ -1,11 +1,14 @@
-// RUN: %verify -ferror-limit=0 %s
+// RUN: %verify -ferror-limit=0 -fplugin-arg-ferry-arch=cpu %s
 #include <ferry/ferry.hpp>
 
 #include <array>
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
+#include <ranges>
 #include <string>
+#include <tuple>
 
 using Vector = std::vector<int>;
 
@@ -34,6 +37,32 @@ void made_before_and_after(Vector& y) {
   data[0] = 1;
   for (const int* at = y.data(); at != y.data() + y.size(); ++at)
     copy[0] += *at; // expected-error {{reads 'y'}}
+}
+
+void made_afterwards(Vector& y) {
+  const auto staged = ferry::preload(y);
+  Vector& same = y;
+  const std::span<int> all = y;
+  const auto iterator = y.begin();
+  const auto rest = y | std::views::drop(1);
+  same[0] = 1;      // expected-error {{writes 'y'}}
+  all[0] = 1;       // expected-error {{writes 'y'}}
+  *iterator = 1;    // expected-error {{writes 'y'}}
+  rest.front() = 1; // expected-error {{writes 'y'}}
+}
+
+int* global_pointer;
+
+void stored_anywhere(Vector& y) {
+  global_pointer = y.data();
+  const std::optional<std::span<int>> maybe(y);
+  const auto boxed = std::make_unique<std::span<int>>(y);
+  const std::tuple<int, int*> tuple(0, y.data());
+  const auto staged = ferry::preload(y);
+  *global_pointer = 1;     // expected-error {{writes 'y'}}
+  (*maybe)[0] = 1;         // expected-error {{writes 'y'}}
+  boxed->front() = 1;      // expected-error {{writes 'y'}}
+  *std::get<1>(tuple) = 1; // expected-error {{writes 'y'}}
 }
 
 void staged_through_a_view(Vector& y, std::span<int> given, std::size_t i) {

@@ -104,6 +104,22 @@ void no_release_is_skipped(Vector& y, Vector& x) {
   SKIPS(staged.release(); stage_and_fail(x), (Late) { x[0] = 1; })
 }
 
+struct Idle {
+  ~Idle() { std::puts("gone"); }
+};
+
+void idle_and_fail() {
+  const Idle idle;
+  give_up();
+}
+
+void destructors_release_nothing(Vector& y, Vector& x, const std::string& text) {
+  auto other = ferry::preload_mut(x);
+  SKIPS(idle_and_fail(), (Late){})                     // expected-error {{writes 'y'}}
+  SKIPS(const Guard guard{other}; give_up(), (Late){}) // expected-error {{writes 'y'}}
+  SKIPS(const Idle idle; std::stod(text), (...){})     // expected-error {{writes 'y'}}
+}
+
 void staged_within(Vector& y, std::optional<Handle>& kept) {
   try {
     kept.emplace(ferry::preload_mut(y));

@@ -168,6 +168,25 @@ void classes(Vector& y, Base& unknown) {
   aggregate.cells[0] = 1; // expected-error {{writes 'cells'}}
 }
 
+struct Logger {
+  explicit Logger(const Vector& given) : values(given), first(given[0]) {} // expected-error {{reads 'x'}}
+  ~Logger() { first = values[0]; }                                         // expected-error {{reads 'y'}}
+  const Vector& values;
+  int first;
+};
+
+void constructors_and_destructors(Vector& x, Vector& y) {
+  auto staged = ferry::preload_mut(x);
+  const Logger of_x(x);
+  staged.release();
+  const Logger of_y(y);
+  {
+    const Logger inner(y);
+    staged = ferry::preload_mut(y);
+  }
+  staged.release();
+}
+
 Vector global;
 void write_global() { global[0] = 1; } // expected-error {{writes 'global'}}
 void globals() {

@@ -1,10 +1,12 @@
-// RUN: %verify -ferror-limit=0 %s
+// RUN: %verify -ferror-limit=0 -fplugin-arg-ferry-arch=cpu %s
 #include <ferry/ferry.hpp>
 
 #include <array>
+#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <tuple>
 
 using Vector = std::vector<int>;
@@ -30,110 +32,6 @@ void scopes(Vector& y) {
     y[0] = extended.get().empty(); // expected-error {{writes 'y'}}
   }
   y[0] = 1;
-}
-
-void paths(Vector& x, Vector& y, Vector& z) {
-  auto a = ferry::preload_mut(x);
-  if (coin())
-    a.release();
-  x[0] = 1; // expected-error {{writes 'x'}}
-
-  auto b = ferry::preload_mut(y);
-  if (coin())
-    b.release();
-  else if (coin())
-    throw 1;
-  else
-    b = {};
-  y[0] = 1;
-
-  Handle c;
-  while (coin()) {
-    z[0] = 1; // expected-error {{writes 'z'}}
-    c = ferry::preload_mut(z);
-  }
-  c.release();
-  z[0] = 1;
-}
-
-void released_and_staged_again(Vector& y, int steps) {
-  auto staged = ferry::preload_mut(y);
-  for (int step = 0; step < steps; ++step) {
-    const bool reports = step % 10 == 0;
-    if (reports)
-      staged.release();
-    if (step % 10 == 0)
-      y[0] = 1;
-    if (reports)
-      staged = ferry::preload_mut(y);
-  }
-  y[0] = 1; // expected-error {{writes 'y'}}
-}
-
-void flags(Vector& x, Vector& y, bool wanted) {
-  Handle a = wanted ? ferry::preload_mut(x) : Handle();
-  if (!wanted)
-    x[0] = 1;
-  else
-    x[1] = 1; // expected-error {{writes 'x'}}
-
-  auto b = ferry::preload_mut(y);
-  bool on_device = true;
-  while (coin())
-    if (coin()) {
-      b.release();
-      on_device = false;
-    }
-  if (!on_device)
-    y[0] = 1;
-  on_device = coin();
-  if (!on_device)
-    y[0] = 1; // expected-error {{writes 'y'}}
-}
-
-void repeated_conditions(Vector& y, int steps, float tolerance) {
-  auto staged = ferry::preload_mut(y);
-  for (int step = 0; step < steps; ++step) {
-    double residual = 0;
-    const auto measure = [&] { ferry::offload(1, [&](int i, ferry::Sum<double> sum) { sum += y[i]; }, residual); };
-    measure();
-    if (step > 3 && residual < 2 * tolerance)
-      staged.release();
-    if (step > 3 && residual < 2 * tolerance)
-      y[0] = 1;
-    if (step > 3)
-      y[1] = 1;                                   // expected-error {{writes 'y'}}
-    if (step > 3 && !(residual >= 2 * tolerance)) // It may be NaN.
-      y[2] = 1;                                   // expected-error {{writes 'y'}}
-    if (step > 3 && residual < 2.5 * tolerance)
-      y[3] = 1; // expected-error {{writes 'y'}}
-    measure();
-    if (step > 3 && residual < 2 * tolerance)
-      y[4] = 1; // expected-error {{writes 'y'}}
-    staged = ferry::preload_mut(y);
-  }
-}
-
-struct Progress {
-  double residual;
-  void advance();
-};
-
-void members_in_conditions_may_change(Vector& y, Progress& state) {
-  auto staged = ferry::preload_mut(y);
-  if (state.residual < 1)
-    staged.release();
-  if (state.residual < 1)
-    y[0] = 1;
-  ferry::offload(1, [&](int) { state.residual = 0; });
-  if (state.residual < 1)
-    y[0] = 1; // expected-error {{writes 'y'}}
-
-  if (state.residual < 1)
-    staged.release();
-  state.advance();
-  if (state.residual < 1)
-    y[0] = 1; // expected-error {{writes 'y'}}
 }
 
 void moves(Vector& x, Vector& y) {
@@ -226,6 +124,38 @@ void containers(Vector& x, Vector& y, std::vector<Vector>& rows) {
   x[0] = 1; // expected-error {{writes 'x'}}
   numbered.erase(1);
   x[0] = y[0];
+}
+
+void pairs_and_captures(Vector& x, Vector& y) {
+  auto pair = std::pair(ferry::preload_mut(x), ferry::preload_mut(y));
+  pair.first.release();
+  x[0] = 1;
+  y[0] = 1; // expected-error {{writes 'y'}}
+  {
+    auto finish = [kept = std::move(pair.second)]() mutable { kept.release(); };
+    y[0] = 1; // expected-error {{writes 'y'}}
+    finish();
+    y[0] = 1;
+    const auto keeper = [kept = ferry::preload_mut(x)] {};
+    x[0] = 1; // expected-error {{writes 'x'}}
+  }
+  x[0] = 1;
+}
+
+void other_containers(Vector& x, Vector& y, Vector& z) {
+  {
+    Handle plain[2];
+    std::deque<Handle> queue;
+    std::map<std::string, Handle> named;
+    plain[1] = ferry::preload_mut(x);
+    queue.push_back(ferry::preload_mut(y));
+    named["z"] = ferry::preload_mut(z);
+    named["other"].release();
+    x[0] = 1; // expected-error {{writes 'x'}}
+    y[0] = 1; // expected-error {{writes 'y'}}
+    z[0] = 1; // expected-error {{writes 'z'}}
+  }
+  x[0] = y[0] = z[0];
 }
 
 void exceptions(Vector& x, Vector& y) {

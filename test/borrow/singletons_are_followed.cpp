@@ -128,6 +128,18 @@ void handles_behind_statics(Vector& y, void (*callback)()) {
   y[0] = 4;
 }
 
+Handle& behind_a_pointer() {
+  static auto* staged = new Handle;
+  return *staged;
+}
+
+void a_handle_behind_a_static_pointer(Vector& y) {
+  behind_a_pointer() = ferry::preload_mut(y);
+  y[0] = 1; // expected-error {{writes 'y'}}
+  behind_a_pointer().release();
+  y[0] = 2;
+}
+
 int first_seen(const Vector& y) {
   static const Vector copy = y;
   return copy[0];
