@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Ferry VERSION 0.1.0 DESCRIPTION "Runs ordinary C++ on GPUs" LANGUAGES CXX)
 
-option(FERRY_BUILD_TESTS "Build the tests" OFF)
+option(FERRY_BUILD_TESTS "Build the tests, and turn on the assertions in Ferry's own code" OFF)
 option(FERRY_BUILD_BENCHMARKS "Build ferry-bench" OFF)
 option(FERRY_WERROR "Treat warnings in Ferry's own code as errors" OFF)
 
@@ -22,11 +22,7 @@ endif()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/FindToolchain.cmake)
-
-add_library(ferry-settings INTERFACE)
-target_include_directories(ferry-settings INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(ferry-settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
-                                                $<$<BOOL:${FERRY_WERROR}>:-Werror>)
+include(cmake/OwnCode.cmake)
 
 add_subdirectory(prover)
 add_subdirectory(lib)

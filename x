@@ -35,11 +35,13 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Builds Ferry, and installs it in build/stage. The arguments are CMake's.
+# Builds Ferry, and installs it in build/stage. The arguments are CMake's. Every option is given each time, so that
+# nothing is left over from another command, least of all the assertions of a build with tests.
 build() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime CCACHE_BASEDIR=$root
   cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
-    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" "$@" >&2
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" \
+    -DFERRY_BUILD_TESTS=OFF -DFERRY_BUILD_BENCHMARKS=OFF -DFERRY_BENCH_SWITCHES= -DFERRY_WERROR=OFF "$@" >&2
   cmake --build "$build" --parallel "$(nproc)" >&2
   cmake --install "$build" --prefix "$build/stage" >/dev/null
 }

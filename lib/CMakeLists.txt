@@ -7,6 +7,7 @@ target_compile_definitions(FerryCompiler PRIVATE FERRY_LIBCLC_DIR="${FERRY_LIBCL
 # The time goes into LLVM's own passes, so optimising this code further only slows the build.
 target_compile_options(FerryCompiler PUBLIC -fno-exceptions $<$<CONFIG:Release>:-O1>)
 target_link_libraries(FerryCompiler PUBLIC ferry-prover ${FERRY_LLVM_LIBRARY})
+ferry_compile_by_folder(FerryCompiler)
 target_precompile_headers(FerryCompiler PRIVATE
   <llvm/Analysis/ValueTracking.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h>
   <llvm/IR/PassManager.h> <llvm/Transforms/Utils/BasicBlockUtils.h> <deque> <map>)

@@ -4,10 +4,10 @@ find_program(FERRY_LIT lit HINTS ${FERRY_LLVM_BINARY_DIR} REQUIRED)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(ferry-unit-tests ${unit_tests})
 target_link_libraries(ferry-unit-tests PRIVATE ferry-objects GTest::gtest_main)
-target_precompile_headers(ferry-unit-tests PRIVATE <gtest/gtest.h> <random>)
+ferry_compile_as_one(ferry-unit-tests)
 add_test(NAME unit COMMAND ferry-unit-tests --gtest_brief=1)
 
-# The runtime and its unit tests again, under each sanitizer. As one file, they compile far sooner.
+# The runtime and its unit tests again, under each sanitizer.
 file(GLOB runtime_sources CONFIGURE_DEPENDS ../prover/*.cpp ../runtime/*.cpp ../runtime/*/*.cpp)
 foreach(sanitizer address thread)
   add_library(ferry-${sanitizer} STATIC ${runtime_sources})
@@ -15,11 +15,11 @@ foreach(sanitizer address thread)
   target_compile_definitions(ferry-${sanitizer} PRIVATE $<TARGET_PROPERTY:ferry-objects,COMPILE_DEFINITIONS>)
   target_compile_options(ferry-${sanitizer} PUBLIC -fsanitize=${sanitizer} -O0 -gline-tables-only)
   target_link_options(ferry-${sanitizer} PUBLIC -fsanitize=${sanitizer})
-  target_link_libraries(ferry-${sanitizer} PUBLIC ferry-settings)
+  target_link_libraries(ferry-${sanitizer} PUBLIC ferry-settings ferry-assertions)
   add_executable(ferry-unit-tests-${sanitizer} ${unit_tests})
   target_link_libraries(ferry-unit-tests-${sanitizer} PRIVATE ferry-${sanitizer} GTest::gtest_main)
-  set_target_properties(ferry-${sanitizer} ferry-unit-tests-${sanitizer} PROPERTIES
-                        UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+  ferry_compile_as_one(ferry-${sanitizer} ferry-unit-tests-${sanitizer})
+  set_target_properties(ferry-${sanitizer} ferry-unit-tests-${sanitizer} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_test(NAME unit-${sanitizer} COMMAND ferry-unit-tests-${sanitizer} --gtest_brief=1)
 endforeach()
 

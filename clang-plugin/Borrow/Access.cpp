@@ -102,7 +102,7 @@ Value Interpreter::loadOne(const Place *Where, QualType Type) {
     if (Variable && Variable->isUsableInConstantExpressions(Code.Context) && Type->isIntegralOrEnumerationType())
       if (const Expr *Initial = Variable->getAnyInitializer(); Initial && !Initial->isValueDependent())
         if (const std::optional<llvm::APSInt> Constant = Initial->getIntegerConstantExpr(Code.Context))
-          return Value::of(Numbers.constant(Constant->extOrTrunc(64).getExtValue()));
+          return Value::of(Numbers.constant(Constant->extOrTrunc(64).getSExtValue()));
     return Value::of(unstoredNumber(Where, Type));
   }
 

@@ -117,7 +117,7 @@ Value Interpreter::evaluate(const Expr &E) {
     return Value::of(Numbers.constant(0));
   if (isa<IntegerLiteral, CXXBoolLiteralExpr, CharacterLiteral, UnaryExprOrTypeTraitExpr>(E))
     if (const std::optional<llvm::APSInt> Literal = E.getIntegerConstantExpr(Code.Context))
-      return Value::of(Numbers.constant(Literal->extOrTrunc(64).getExtValue()));
+      return Value::of(Numbers.constant(Literal->extOrTrunc(64).getSExtValue()));
   if (const auto *Literal = dyn_cast<FloatingLiteral>(&E))
     return Value::of(Numbers.floating(identityOf(E.getType()),
                                       Numbers.constant(std::bit_cast<int64_t>(Literal->getValueAsApproximateDouble())),
@@ -142,7 +142,7 @@ Value Interpreter::evaluate(const DeclRefExpr &E) {
   if (const auto *Binding = dyn_cast<BindingDecl>(Named))
     return Binding->getBinding() ? valueOf(Binding->getBinding()) : Value();
   if (const auto *Enumerator = dyn_cast<EnumConstantDecl>(Named))
-    return Value::of(Numbers.constant(Enumerator->getInitVal().extOrTrunc(64).getExtValue()));
+    return Value::of(Numbers.constant(Enumerator->getInitVal().extOrTrunc(64).getSExtValue()));
   const auto *Variable = dyn_cast<VarDecl>(Named);
   return Variable ? objectOf(*Variable) : Value::at(variable(*Named));
 }

@@ -2,7 +2,6 @@
 
 #include "Borrow/Interpreter.h"
 #include "Launches/LayoutBuilder.h"
-#include "Memory/Footprint.h"
 
 using namespace clang;
 

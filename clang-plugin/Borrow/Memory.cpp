@@ -1,6 +1,6 @@
 #include "Borrow/Memory.h"
 
-using namespace llvm;
+using namespace clang;
 
 namespace ferry::borrow {
 
@@ -16,7 +16,7 @@ void Value::include(const Value &Other) {
   Owns |= Other.Owns;
 }
 
-Value Value::map(function_ref<const Place *(const Place *)> Step) const {
+Value Value::map(llvm::function_ref<const Place *(const Place *)> Step) const {
   Value Result{.Choice = Choice};
   for (const Place *Target : Targets)
     if (const Place *Next = Step(Target); Next->Depth <= MaxDepth && !is_contained(Result.Targets, Next))
@@ -34,7 +34,7 @@ static const Value *findIn(ArrayRef<Cell> Cells, const Place *Where) {
 Memory::Link Memory::makeNode(Cells Own, std::array<Link, 2> Children) {
   if (Own.empty() && !Children[0] && !Children[1])
     return nullptr;
-  auto Made = makeIntrusiveRefCnt<Node>();
+  auto Made = llvm::makeIntrusiveRefCnt<Node>();
   for (const Cell &C : Own)
     for (const Place *Target : C.Held.Targets)
       Made->PointsInto |= filterBit(Target);

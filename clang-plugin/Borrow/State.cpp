@@ -1,6 +1,6 @@
 #include "Borrow/State.h"
 
-using namespace llvm;
+using namespace clang;
 
 namespace ferry::borrow {
 
@@ -40,7 +40,7 @@ void Facts::intersect(const Facts &Other) {
   erase_if(Known, [&](const auto &Fact) { return !is_contained(Other.Known, Fact); });
 }
 
-void Facts::forget(function_ref<bool(const Term *)> Which) {
+void Facts::forget(llvm::function_ref<bool(const Term *)> Which) {
   erase_if(Known, [&](const auto &Fact) { return Which(Fact.first); });
 }
 
@@ -63,7 +63,7 @@ static void makeOne(SmallVectorImpl<Facts> &Ways) {
 
 static void addWay(SmallVectorImpl<Facts> &Ways, Facts New) {
   const auto Absorbed = [&](const Facts &Old) { return New.absorb(Old); };
-  for (auto *Old = find_if(Ways, Absorbed); Old != Ways.end(); Old = find_if(Ways, Absorbed))
+  for (auto *Old = llvm::find_if(Ways, Absorbed); Old != Ways.end(); Old = find_if(Ways, Absorbed))
     Ways.erase(Old);
   Ways.push_back(std::move(New));
   if (Ways.size() > MaxWays)
@@ -115,7 +115,8 @@ static void widen(Value &Result, const Value &Other, const Place *Where, const J
 /// the initial value.
 static bool isNeverNull(const Cell &Joined, std::initializer_list<std::pair<const State *, const Value *>> Sides,
                         const Junction &At) {
-  return At.TheKind != Junction::Kind::Loop && !Joined.Held.Targets.empty() && all_of(Sides, [&](const auto &Side) {
+  return At.TheKind != Junction::Kind::Loop && !Joined.Held.Targets.empty() &&
+         llvm::all_of(Sides, [&](const auto &Side) {
            const Term *Number = Side.second ? Side.second->Number : At.Numbers.initial(Joined.Where);
            return Number && Side.first->Given.truthOf(Number) == true;
          });
@@ -125,7 +126,7 @@ static void joinHoldings(std::vector<Holding> &Own, std::vector<Holding> Others,
   const bool NeedsBoth = At.TheKind == Junction::Kind::Guesses;
   std::vector<Holding> Joined;
   for (Holding &H : Own) {
-    const auto Twin = find_if(Others, [&](const Holding &Other) { return H.isSameAs(Other); });
+    const auto Twin = llvm::find_if(Others, [&](const Holding &Other) { return H.isSameAs(Other); });
     if (Twin == Others.end() && NeedsBoth)
       continue;
     if (Twin != Others.end()) {
@@ -138,7 +139,7 @@ static void joinHoldings(std::vector<Holding> &Own, std::vector<Holding> Others,
     Joined.push_back(std::move(H));
   }
   if (!NeedsBoth)
-    append_range(Joined, Others);
+    llvm::append_range(Joined, Others);
   Own = std::move(Joined);
 }
 

@@ -4,13 +4,11 @@ using namespace clang;
 
 namespace ferry::borrow {
 
-using Kind = Term::Kind;
-
 /// A base, which is null for a constant, and what is added to it.
 static std::pair<const Term *, int64_t> split(const Term *T) {
-  if (T->is(Kind::Constant))
+  if (T->is(Term::Kind::Constant))
     return {nullptr, T->Number};
-  return T->is(Kind::Sum) ? std::pair(T->Left, T->Number) : std::pair(T, int64_t{0});
+  return T->is(Term::Kind::Sum) ? std::pair(T->Left, T->Number) : std::pair(T, int64_t{0});
 }
 
 static int64_t wrappingSum(uint64_t A, uint64_t B) { return static_cast<int64_t>(A + B); }
@@ -26,33 +24,33 @@ const Term *Terms::intern(Term Shape, const void *Key) {
   const Term *&Found = Known[{static_cast<unsigned>(Shape.TheKind), Shape.Number, Shape.Left, Shape.Right, Key}];
   if (Found)
     return Found;
-  if (Shape.is(Kind::Unknown) || Shape.is(Kind::Every) || Shape.is(Kind::Merged))
+  if (Shape.is(Term::Kind::Unknown) || Shape.is(Term::Kind::Every) || Shape.is(Term::Kind::Merged))
     Shape.Birth = Store.size() + 1;
   else if (Shape.Left)
     Shape.Birth = std::max(Shape.Left->Birth, Shape.Right ? Shape.Right->Birth : 0);
   return Found = &Store.emplace_back(Shape);
 }
 
-const Term *Terms::constant(int64_t Number) { return intern({Kind::Constant, Number}); }
+const Term *Terms::constant(int64_t Number) { return intern({Term::Kind::Constant, Number}); }
 
-const Term *Terms::initial(const void *Key) { return intern({Kind::Initial}, Key); }
+const Term *Terms::initial(const void *Key) { return intern({Term::Kind::Initial}, Key); }
 
 const Term *Terms::unknown(const void *Key, const Term *Scope, int64_t Part) {
-  return intern({Kind::Unknown, Part, Scope}, Key);
+  return intern({Term::Kind::Unknown, Part, Scope}, Key);
 }
 
-const Term *Terms::every(const void *Key, const Term *Scope) { return intern({Kind::Every, 0, Scope}, Key); }
+const Term *Terms::every(const void *Key, const Term *Scope) { return intern({Term::Kind::Every, 0, Scope}, Key); }
 
 const Term *Terms::merged(const void *Key, const Term *Junction, int64_t Part) {
-  return intern({Kind::Merged, Part, Junction}, Key);
+  return intern({Term::Kind::Merged, Part, Junction}, Key);
 }
 
 const Term *Terms::operation(BinaryOperatorKind Opcode, const Term *A, const Term *B) {
-  return intern({Kind::Operation, Opcode, A, B});
+  return intern({Term::Kind::Operation, Opcode, A, B});
 }
 
 const Term *Terms::floating(const void *Type, const Term *Source, bool IsConverted) {
-  return intern({Kind::Floating, IsConverted, Source}, Type);
+  return intern({Term::Kind::Floating, IsConverted, Source}, Type);
 }
 
 const Term *Terms::add(const Term *A, int64_t Number) {
@@ -60,17 +58,17 @@ const Term *Terms::add(const Term *A, int64_t Number) {
   const int64_t Total = wrappingSum(Offset, Number);
   if (!Base)
     return constant(Total);
-  return Total == 0 ? Base : intern({Kind::Sum, Total, Base});
+  return Total == 0 ? Base : intern({Term::Kind::Sum, Total, Base});
 }
 
 const Term *Terms::add(const Term *A, const Term *B) {
-  if (B->is(Kind::Every))
+  if (B->is(Term::Kind::Every))
     return B;
   const auto [BaseA, OffsetA] = split(A);
   const auto [BaseB, OffsetB] = split(B);
   if (!BaseA || !BaseB)
     return BaseA ? add(A, OffsetB) : add(B, OffsetA);
-  const bool Cancels = BaseB->is(Kind::Operation) && BaseB->Number == BO_Sub && BaseB->Right == BaseA;
+  const bool Cancels = BaseB->is(Term::Kind::Operation) && BaseB->Number == BO_Sub && BaseB->Right == BaseA;
   return add(Cancels ? BaseB->Left : operation(BO_Add, BaseA, BaseB), wrappingSum(OffsetA, OffsetB));
 }
 
@@ -82,13 +80,13 @@ const Term *Terms::subtract(const Term *A, const Term *B) {
     return constant(Offset);
   if (!BaseB)
     return add(BaseA, Offset);
-  if (BaseA && BaseA->is(Kind::Operation) && BaseA->Number == BO_Add && BaseA->Left == BaseB)
+  if (BaseA && BaseA->is(Term::Kind::Operation) && BaseA->Number == BO_Add && BaseA->Left == BaseB)
     return add(BaseA->Right, Offset);
   return add(operation(BO_Sub, BaseA ? BaseA : constant(0), BaseB), Offset);
 }
 
 const Term *Terms::logicalNot(const Term *A) {
-  return A->is(Kind::Constant) ? constant(A->Number == 0) : intern({Kind::Not, 0, A});
+  return A->is(Term::Kind::Constant) ? constant(A->Number == 0) : intern({Term::Kind::Not, 0, A});
 }
 
 /// Only where the answer is the same in each type that holds both numbers.
@@ -132,7 +130,7 @@ const Term *Terms::apply(BinaryOperatorKind Opcode, const Term *A, const Term *B
     return logicalNot(constantOf(A) == 0 ? B : A);
   if (Opcode == BO_Mul && (constantOf(A) == 0 || constantOf(B) == 0))
     return constant(0);
-  if (A->is(Kind::Constant) && B->is(Kind::Constant))
+  if (A->is(Term::Kind::Constant) && B->is(Term::Kind::Constant))
     if (const std::optional<int64_t> Folded = fold(Opcode, A->Number, B->Number))
       return constant(*Folded);
   return operation(Opcode, A, B);

@@ -46,8 +46,7 @@ static void setLanguage(LangOptions &Language, FloatingPoint FP) {
   Language.NoBuiltin = Language.NoMathBuiltin = false;
   Language.NoBuiltinFuncs = {"printf"};
 
-  Language.Sanitize.clear();
-  Language.Sanitize.set(SanitizerKind::ArrayBounds | SanitizerKind::Unreachable | SanitizerKind::Return, true);
+  Language.Sanitize.set(SanitizerKind::ArrayBounds | SanitizerKind::Unreachable | SanitizerKind::Return);
   Language.NoSanitizeFiles.clear();
   Language.setStrictFlexArraysLevel(LangOptions::StrictFlexArraysLevelKind::IncompleteOnly);
 

@@ -14,6 +14,9 @@ namespace ferry {
 /// Why a member cannot go to a device.
 enum class Refusal : uint8_t { RawPointer, FunctionPointer, Virtual, NotContiguous, PackedBits, HoldsAddresses };
 
+/// A borrowed array up to this size travels with the launch if kernels only read it.
+inline constexpr uint64_t MaxInlineArray = 256;
+
 struct TypeLayout;
 
 struct FieldLayout {

@@ -9,14 +9,14 @@ using namespace llvm;
 namespace ferry {
 
 // Clang turns the rest (fabs, floor, fma, sqrt and so on) into intrinsics that every back end knows.
-static constexpr auto Names = std::to_array<StringLiteral>(
+static constexpr auto MathNames = std::to_array<StringLiteral>(
     {"acos",  "acosh",     "asin",   "asinh", "atan",  "atan2", "atanh", "cbrt",  "cos",   "cosh",
      "erf",   "erfc",      "exp",    "exp10", "exp2",  "expm1", "fdim",  "fmod",  "frexp", "hypot",
      "ilogb", "ldexp",     "lgamma", "log",   "log10", "log1p", "log2",  "logb",  "modf",  "nextafter",
      "pow",   "remainder", "remquo", "sin",   "sinh",  "tan",   "tanh",  "tgamma"});
 
 std::optional<MathFunction> mathFunction(StringRef Symbol) {
-  for (const StringRef Name : Names)
+  for (const StringRef Name : MathNames)
     if (Symbol == Name || (Symbol.ends_with('f') && Symbol.drop_back() == Name))
       return MathFunction{.Name = Name, .IsFloat = Symbol != Name};
   return std::nullopt;

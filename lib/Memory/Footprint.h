@@ -7,9 +7,6 @@
 
 namespace ferry {
 
-/// A borrowed array up to this size travels with the launch if kernels only read it.
-inline constexpr uint64_t MaxInlineArray = 256;
-
 /// Bytes of a host object that need an address on the device: a leaf, or else a copy in the argument block.
 struct Window {
   unsigned Object = 0;
