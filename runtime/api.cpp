@@ -98,8 +98,8 @@ Failure ferry_v1_edition(const void* data, std::size_t bytes, bool as_on_host, s
   return guarded([&] { *number = edition(HostRange::at(data, bytes), as_on_host); });
 }
 
-Failure ferry_v1_check_scatter(const Targets* targets, Place place) noexcept {
-  return guarded([&] { check_scatter(*targets, place); });
+Failure ferry_v1_check_scatter(const ScatterList* list, Place place) noexcept {
+  return guarded([&] { check_scatter(*list, place); });
 }
 
 Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept {

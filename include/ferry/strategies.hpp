@@ -179,7 +179,7 @@ public:
 private:
   /// All that a check depends on. Indices that stay on a device need only one.
   struct Checked {
-    abi::Targets targets;
+    abi::ScatterList targets;
     std::uint64_t edition = 0;
 
     bool operator==(const Checked&) const = default;

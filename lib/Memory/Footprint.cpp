@@ -228,7 +228,7 @@ uint32_t Footprint::planObject(unsigned Number) {
   const uint64_t Size = hostType(Number)->Size;
   uint32_t Last = Number == PointsTo::Root ? abi::none : planObject(Object.Parent);
   const auto Follow = [&](abi::Link How, uint64_t Distance, uint64_t Bytes) {
-    K.Plan.objects.push_back(abi::Object::linked(Last, How, Distance, Bytes));
+    K.Plan.objects.push_back({.parent = Last, .link = How, .distance = Distance, .size = Bytes});
     Last = K.Plan.objects.size() - 1;
   };
   if (Object.isVirtualBase()) {

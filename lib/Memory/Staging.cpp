@@ -32,7 +32,7 @@ private:
   }
 
   uint32_t addObject(uint32_t Parent, abi::Link How, uint64_t Distance, uint64_t Size) {
-    Result.Plan.objects.push_back(abi::Object::linked(Parent, How, Distance, Size));
+    Result.Plan.objects.push_back({.parent = Parent, .link = How, .distance = Distance, .size = Size});
     return Result.Plan.objects.size() - 1;
   }
 

@@ -54,7 +54,7 @@ struct Mapper {
     const auto Widen = [&](Value *V) { return Builder.CreateZExt(V, IsNarrow ? V->getType() : Wide); };
     Value *Position =
         Builder.CreateAdd(Builder.CreateMul(Widen(Place.Block), Widen(Place.BlockSize)), Widen(Place.Thread));
-    Value *Extent = Arguments.load(Builder, Block, {.kind = ValueKind::extent, .source = Dimension}, Wide);
+    Value *Extent = Arguments.load(Builder, Block, {.kind = ValueKind::index_count, .source = Dimension}, Wide);
     return {.Begin = Arguments.load(Builder, Block, {.kind = ValueKind::begin, .source = Dimension}, Wide),
             .Extent = Builder.CreateZExt(Builder.CreateTrunc(Extent, Position->getType()), Wide),
             .Position = Builder.CreateZExt(Position, Wide),

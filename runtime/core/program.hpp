@@ -1,30 +1,16 @@
 // The runtime's copy of what an object file embeds.
 #pragma once
 
+#include "core/images.hpp"
+
 #include <ferry/abi/manifest.hpp>
 
 #include <deque>
 #include <mutex>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace ferry::runtime {
-
-struct Image {
-  abi::Family family;
-  bool is_ptx;
-  std::string arch;
-  std::string bytes;
-  std::string source;
-
-  [[nodiscard]] const char* form() const { return is_ptx ? "PTX" : "machine code"; }
-};
-
-/// Reads LLVM offload binaries that lie end to end. Fails on any that is damaged.
-std::vector<Image> unpack_images(std::string_view packed);
-/// Those of Ferry's that lie anywhere in a file's bytes.
-std::vector<Image> find_images(std::string_view file);
 
 /// Lasts as long as the process, so that the library which held the module may be closed.
 struct Program {

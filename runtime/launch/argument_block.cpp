@@ -43,7 +43,7 @@ std::uint64_t ArgumentBlock::distance_of(const abi::Value& value) const {
     return distance_of(value);
   case abi::ValueKind::begin:
     return domain.begin[value.source];
-  case abi::ValueKind::extent:
+  case abi::ValueKind::index_count:
     return domain.end[value.source] - domain.begin[value.source];
   case abi::ValueKind::end:
     return domain.end[value.source];

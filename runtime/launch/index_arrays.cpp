@@ -46,21 +46,21 @@ template <class Unsigned> bool rise_strictly(const void* numbers, std::size_t co
   return !has_fallen;
 }
 
-template <class Unsigned> void check_each(const void* numbers, const abi::Targets& targets) {
-  const std::size_t count = targets.end - targets.begin;
+template <class Unsigned> void check_each(const void* numbers, const abi::ScatterList& list) {
+  const std::size_t count = list.end - list.begin;
   const std::uint64_t limit =
-      targets.is_signed ? std::min(targets.size, std::uint64_t{1} << ((8 * sizeof(Unsigned)) - 1)) : targets.size;
+      list.is_signed ? std::min(list.size, std::uint64_t{1} << ((8 * sizeof(Unsigned)) - 1)) : list.size;
   if (number_at<Unsigned>(numbers, count - 1) < limit && rise_strictly<Unsigned>(numbers, count))
     return; // As most lists do, which is much quicker to see.
 
-  std::vector<bool> is_taken(targets.size);
+  std::vector<bool> is_taken(list.size);
   for (std::size_t k = 0; k < count; ++k) {
-    const auto target = std::uint64_t{number_at<Unsigned>(numbers, k)};
-    if (target >= limit)
-      fail("Scatter sends index ", targets.begin + k, " outside its array of ", targets.size, " elements");
-    if (is_taken[target])
-      fail("Scatter sends index ", targets.begin + k, " to element ", target, ", which an earlier index has too");
-    is_taken[target] = true;
+    const auto element = std::uint64_t{number_at<Unsigned>(numbers, k)};
+    if (element >= limit)
+      fail("Scatter sends index ", list.begin + k, " outside its array of ", list.size, " elements");
+    if (is_taken[element])
+      fail("Scatter sends index ", list.begin + k, " to element ", element, ", which an earlier index has too");
+    is_taken[element] = true;
   }
 }
 
@@ -86,17 +86,17 @@ prover::Interval range_of_numbers(HostRange host, unsigned bits) {
   });
 }
 
-void check_scatter(const abi::Targets& targets, abi::Place place) {
-  if (targets.begin >= targets.end)
+void check_scatter(const abi::ScatterList& list, abi::Place place) {
+  if (list.begin >= list.end)
     return;
   const abi::CallSite site{.file = Profile::active() != nullptr ? place.file : "", .line = place.line};
   const Profile::Timer timer(Profile::Kind::proof, "Scatter", site);
   std::vector<std::byte> fetched;
   const void* numbers =
-      for_reading(HostRange::at(static_cast<const std::byte*>(targets.numbers) + (targets.begin * targets.width),
-                                (targets.end - targets.begin) * targets.width),
+      for_reading(HostRange::at(static_cast<const std::byte*>(list.numbers) + (list.begin * list.width),
+                                (list.end - list.begin) * list.width),
                   place, fetched);
-  with_unsigned(targets.width, [&]<class Unsigned>(Unsigned /*type*/) { check_each<Unsigned>(numbers, targets); });
+  with_unsigned(list.width, [&]<class Unsigned>(Unsigned /*type*/) { check_each<Unsigned>(numbers, list); });
 }
 
 } // namespace ferry::runtime

@@ -12,6 +12,6 @@ namespace ferry::runtime {
 prover::Interval range_of_numbers(HostRange host, unsigned bits);
 
 /// See `ferry_v1_check_scatter`.
-void check_scatter(const abi::Targets& targets, abi::Place place);
+void check_scatter(const abi::ScatterList& list, abi::Place place);
 
 } // namespace ferry::runtime

@@ -8,17 +8,17 @@ namespace ferry::runtime {
 namespace {
 
 std::uintptr_t follow_link(const abi::Object& object, std::uintptr_t parent) {
-  switch (object.link()) {
+  switch (object.link) {
   case abi::Link::part:
-    return parent + object.distance();
+    return parent + object.distance;
   case abi::Link::whole:
-    return parent - object.distance();
+    return parent - object.distance;
   case abi::Link::virtual_base:
-    return parent + pointer_at(pointer_at(parent) - object.distance());
+    return parent + pointer_at(pointer_at(parent) - object.distance);
   case abi::Link::reference:
     break;
   }
-  return pointer_at(parent + object.distance());
+  return pointer_at(parent + object.distance);
 }
 
 } // namespace

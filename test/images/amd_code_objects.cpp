@@ -41,7 +41,7 @@
 extern "C" ferry::abi::Failure ferry_v1_launch(const ferry::abi::Site* site, const ferry::abi::DeviceId* /*device*/,
                                                const ferry::abi::Domain* /*domain*/, const void* /*root*/) noexcept {
   if (const auto manifest =
-          ferry::abi::decode<ferry::abi::Manifest>({site->module->manifest, site->module->manifest_size}))
+          ferry::abi::decode<ferry::abi::Manifest>({site->module->manifest, site->module->manifest_size}).record)
     std::printf("block of %lu bytes\n", manifest->targets.front().kernels.front().block_size);
   return nullptr;
 }

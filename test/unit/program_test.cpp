@@ -71,6 +71,28 @@ TEST(Program, RefusesALaterFormat) {
   EXPECT_FAILURE("a.cpp has images of format 3", programs.of(module));
 }
 
+TEST(Program, RefusesAFeatureOfALaterCompiler) {
+  abi::Manifest manifest = sample();
+  manifest.targets.at(0).kernels.at(0).objects.push_back({.link = static_cast<abi::Link>(200)});
+  EXPECT_FAILURE("a.cpp uses a feature that this libferry does not have (value 200 of 'link'): use the libferry",
+                 const Program later(module_of(abi::encode(manifest))));
+}
+
+TEST(Program, ReadsFormat1ByPosition) {
+  // One site, "a.cpp" at line 7 with the argument "y" and plan 3; no plans of `preload`; no targets.
+  const std::string stored("\1\5a.cpp\7\1\1y\3\0\0", 14);
+  const auto read = [](const std::string& manifest) {
+    abi::Module module = module_of(manifest);
+    module.version = 1;
+    return Program(module).manifest;
+  };
+  const abi::Manifest expected{.sites = {{.file = "a.cpp", .line = 7, .arguments = {"y"}, .plan = 3}}};
+  EXPECT_EQ(abi::encode(read(stored)), abi::encode(expected));
+  for (std::size_t size = 0; size < stored.size(); ++size)
+    EXPECT_FAILURE("damaged", read(stored.substr(0, size)));
+  EXPECT_FAILURE("damaged", read(stored + '\0'));
+}
+
 TEST(Program, IsSharedByALibraryThatIsOpenedAgain) {
   const std::string encoded = abi::encode(sample());
   abi::Module first = module_of(encoded);

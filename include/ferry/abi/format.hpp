@@ -10,12 +10,12 @@
 
 namespace ferry::abi {
 
-/// Literal text, then at most one conversion.
+/// A part of a format: literal text, followed by at most one conversion.
 struct FormatPart {
   std::string text;
   std::string flags;
   std::string width;                    ///< Digits, "*" or nothing.
-  std::optional<std::string> precision; ///< Likewise.
+  std::optional<std::string> precision; ///< Digits or "*", if the conversion has a dot.
   std::string length;
   char conversion = 0;
 

@@ -1,4 +1,8 @@
 // The records that a running kernel shares with the runtime.
+//
+// Kernels have these offsets compiled into them, so members never move. The runtime allocates `Status`, `CpuTask` and
+// `CpuLaunch`, so those grow at their ends, which older kernels never read. A kernel that uses a new member must say so
+// in a new field of its `Plan`, so that an older runtime refuses it. `FaultRecord` and `OutputPiece` never grow.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -22,10 +26,10 @@ struct OutputPiece {
   std::uint64_t word;
 };
 
-/// A device's link to the runtime, in device memory.
+/// What a kernel needs in order to report a fault, to print, and to finish a reduction. It lies in device memory.
 struct Status {
-  std::uint32_t faulted;         ///< Whoever sets this first fills the record.
-  std::uint32_t finished_blocks; ///< Of a kernel with reductions. The last one resets it.
+  std::uint32_t faulted;         ///< The thread that sets this first fills the record.
+  std::uint32_t finished_blocks; ///< Counts the blocks of a kernel with reductions. The last block resets it.
   FaultRecord* record;
   std::uint64_t output_used; ///< Counts the pieces that found no room, too.
   std::uint64_t output_capacity;
@@ -38,15 +42,15 @@ inline constexpr std::uint64_t frame_alignment = 64;
 struct CpuTask {
   std::int64_t begin[max_rank];
   std::int64_t end[max_rank];
-  std::uint64_t number, count; ///< Among the launch's tasks.
+  std::uint64_t number, count; ///< Which of the launch's tasks this is, and how many there are.
   void (*abandon)();           ///< Leaves the kernel after a fault.
-  /// The thread's memory for the variables of a team's members. The size is a multiple of `frame_alignment`.
+  /// Returns the thread's memory for the variables of a team's members. `bytes` is a multiple of `frame_alignment`.
   void* (*frames)(std::uint64_t bytes);
 };
 
 using CpuKernel = void (*)(const void* block, const CpuTask* task);
 
-/// A CPU image's entry point gets one of these, and hands it the kernel to spread over the cores.
+/// A CPU image's entry point receives this record, and passes its kernel to `run`, which spreads it over the cores.
 struct CpuLaunch {
   void (*run)(const CpuLaunch* self, CpuKernel kernel);
 };

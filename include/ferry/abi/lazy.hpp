@@ -1,9 +1,12 @@
 // The calls that the plugin adds to host code, so that it never meets a stale copy of an array.
 //
-// After a lazy launch, a thread must tell the runtime before it touches any memory, until it calls `ferry_v1_sync`. It
-// must sync before it runs code that does not, and before another thread can learn what it has done. A file that stages
-// data tells of every touch, since that data stays through a sync. The functions in runtime.hpp take care of the arrays
-// that they are given. None of these reports a failure: one that persists ends the process.
+// A lazy launch leaves its arrays on the device. From then until it calls `ferry_v1_sync`, the thread must guard each
+// access to memory: compare the addresses with a window, and call `ferry_v1_touch` if they fall outside. It must sync
+// before it runs code that has no guards, and before another thread can learn what it has done. Staged data stays on
+// the device through a sync, so a file that stages data guards every access. Calls of the functions in runtime.hpp need
+// no guard for the arrays that they are given.
+//
+// But for the launch, these functions have no caller to report a failure to, so one that persists ends the process.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -12,10 +15,11 @@
 
 namespace ferry::abi {
 
+/// What the host is about to do with a range of memory.
 // NOLINTNEXTLINE(performance-enum-size): generated code passes it as a word.
 enum class Touch : std::uint32_t {
   read,
-  write,   ///< Perhaps only a part of the range, or none of it.
+  write,   ///< The host may write all of the range, a part of it, or none.
   discard, ///< All of the range is about to be overwritten.
   dispose, ///< All of the range is about to be freed, or to go out of scope.
 };
@@ -41,7 +45,7 @@ extern "C" {
 Failure ferry_v1_launch_lazily(const Site* site, const DeviceId* device, const Domain* domain,
                                const void* root) noexcept;
 
-/// The calling thread's. They never move.
+/// Returns the calling thread's windows, which never move.
 const Window* ferry_v1_windows() noexcept;
 /// Makes a range safe to touch, and opens a window around it.
 void ferry_v1_touch(std::int64_t begin, std::int64_t end, Touch how, std::uint32_t window) noexcept;
@@ -49,12 +53,12 @@ void ferry_v1_touch(std::int64_t begin, std::int64_t end, Touch how, std::uint32
 void ferry_v1_touch_text(const char* text) noexcept;
 /// Disposes of a block whose size only its allocator knows. `deallocator` is the function that is about to free it.
 void ferry_v1_discard_block(void* block, const void* deallocator) noexcept;
-/// After a load through which another thread or process may have handed memory over.
+/// Follows a load through which another thread or process may have handed memory over.
 void ferry_v1_observe(const void* address, std::uint64_t value) noexcept;
 
 /// Waits for the thread's lazy launches, and copies nothing.
 void ferry_v1_settle() noexcept;
-/// Brings everything back, and keeps nothing on any device.
+/// Brings back what the thread's lazy launches have written, and takes all their arrays off the devices.
 void ferry_v1_sync() noexcept;
 
 // Each of these precedes a library call that reaches no array unless the program has set it up to. If so, it syncs.
@@ -69,8 +73,9 @@ void ferry_v1_before_random() noexcept;
 int ferry_v1_sigaction(int signal, const struct sigaction* action, struct sigaction* previous) noexcept;
 SignalHandler ferry_v1_signal(int signal, SignalHandler handler) noexcept;
 SignalHandler ferry_v1_sysv_signal(int signal, SignalHandler handler) noexcept;
-/// The same at the start of a function that other code may have installed as a handler. `details` is null unless it
-/// takes a `siginfo_t`. If this returns true, the function must return at once, and will be called again later.
+/// Brings the arrays up to date at the start of a function that other code may have installed as a handler. `details`
+/// is null unless it takes a `siginfo_t`. If this returns true, the function must return at once, and will be called
+/// again later.
 bool ferry_v1_enter_handler(SignalHandler function, int signal, void* details, const void* return_address) noexcept;
 }
 #pragma GCC visibility pop

@@ -1,6 +1,6 @@
 // The tables that the compiler fills and the runtime interprets: what each launch moves and passes.
 //
-// Every record lists its members in `fields`, whose order is the stored format (see encoding.hpp).
+// Every record lists its members in `fields`. encoding.hpp says how they are stored, and how a record may change.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -13,6 +13,7 @@
 
 namespace ferry::abi {
 
+/// Stands in a field that picks from a list, when it picks nothing.
 inline constexpr std::uint32_t none = UINT32_MAX;
 
 /// How the user would spell some data: one of the call's arguments, if any, and then a path such as ".cells".
@@ -28,51 +29,64 @@ struct Name {
     return path.empty() ? "*this" : path.substr(path.front() == '.' ? 1 : 0);
   }
 
-  static void fields(auto& self, auto& visit) { visit(self.argument, self.path); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "argument", self.argument);
+    visit(2, "path", self.path);
+  }
 };
 
 /// How an object's address follows from its parent's and from a distance in bytes.
 enum class Link : std::uint8_t {
-  reference,    ///< It is stored that far into the parent.
-  part,         ///< It is that far into the parent.
-  whole,        ///< The parent is that far into it.
-  virtual_base, ///< Its offset from the parent is stored that far before where the parent's table pointer points.
+  reference,    ///< The parent holds a pointer to the object, at that distance from the parent's start.
+  part,         ///< The object lies inside the parent, at that distance from the parent's start.
+  whole,        ///< The parent lies inside the object, at that distance from the object's start.
+  virtual_base, ///< The parent's virtual table holds the object's offset, at that distance before its address point.
 };
+constexpr Link last_enumerator(Link) { return Link::virtual_base; }
 
-/// A host object that a launch reaches. The first is the root; each other is linked to an earlier one.
+/// A host object that a launch reaches. A plan's first object is the root, and each other hangs on an earlier one.
 struct Object {
-  std::uint32_t parent = none;
-  std::uint64_t offset = 0; ///< The distance, with the link in its highest byte.
+  std::uint32_t parent = none; ///< Into `Plan::objects`.
+  Link link = Link::reference;
+  std::uint64_t distance = 0;
   std::uint64_t size = 0;
 
-  static Object linked(std::uint32_t parent, Link link, std::uint64_t distance, std::uint64_t size) {
-    return {.parent = parent, .offset = (static_cast<std::uint64_t>(link) << 56) | distance, .size = size};
+  static void fields(auto& self, auto& visit) {
+    visit(1, "parent", self.parent);
+    visit(2, "link", self.link);
+    visit(3, "distance", self.distance);
+    visit(4, "size", self.size);
   }
-  [[nodiscard]] Link link() const { return static_cast<Link>(offset >> 56); }
-  [[nodiscard]] std::uint64_t distance() const { return offset << 8 >> 8; }
-
-  static void fields(auto& self, auto& visit) { visit(self.parent, self.offset, self.size); }
 };
 
 /// A contiguous array that moves: a container's elements, or a part of an object.
 struct Leaf {
   Name name;
-  std::uint32_t object = 0;
-  std::uint64_t offset = 0;    ///< Of the container or the part, in the object.
-  std::uint32_t extent = none; ///< Into `Module::extents`, for a container.
+  std::uint32_t object = 0;    ///< Into `Plan::objects`.
+  std::uint64_t offset = 0;    ///< Where the container or the part lies in that object.
+  std::uint32_t extent = none; ///< For a container, the function in `Module::extents` that finds its elements.
   std::uint64_t container_size = 0;
-  std::uint64_t element_size = 0; ///< A part of an object is one element.
+  std::uint64_t element_size = 0; ///< A part of an object counts as one element.
   std::uint64_t alignment = 1;
-  bool accessed = false; ///< Otherwise only its size or its address is used, and it stays on the host.
+  bool accessed = false; ///< If false, the kernel uses only its size or its address, so it stays on the host.
   bool written = false;
-  bool read = false; ///< By a kernel.
+  bool read = false; ///< Whether a kernel reads it. The plan of a `preload` leaves this false.
 
   static void fields(auto& self, auto& visit) {
-    visit(self.name, self.object, self.offset, self.extent, self.container_size, self.element_size, self.alignment,
-          self.accessed, self.written, self.read);
+    visit(1, "name", self.name);
+    visit(2, "object", self.object);
+    visit(3, "offset", self.offset);
+    visit(4, "extent", self.extent);
+    visit(5, "container_size", self.container_size);
+    visit(6, "element_size", self.element_size);
+    visit(7, "alignment", self.alignment);
+    visit(8, "accessed", self.accessed);
+    visit(9, "written", self.written);
+    visit(10, "read", self.read);
   }
 };
 
+/// Where the runtime gets a launch value from. The comments name the members of `Value`.
 enum class ValueKind : std::uint8_t {
   bytes,       ///< `size` bytes at `offset` in object `source`.
   identity,    ///< Stands for the address of object `source`: it compares as that would, but cannot be followed.
@@ -81,31 +95,38 @@ enum class ValueKind : std::uint8_t {
   pointer,     ///< The pointer at `offset` in the object of leaf `source`, moved along with that leaf.
   distance,    ///< The bytes from the start of leaf `source` to that pointer.
   begin,       ///< The first index of dimension `source`.
-  extent,      ///< How many indices dimension `source` has.
-  end,         ///< Past the last index of dimension `source`.
+  index_count, ///< How many indices dimension `source` has.
+  end,         ///< One past the last index of dimension `source`.
   partials,    ///< The address of the blocks' partial results.
   status,      ///< The address of the device's `Status`.
-  tag,         ///< What a fault reports as its kernel.
+  tag,         ///< The number by which a fault record names this launch's kernel.
   stack_limit, ///< The bytes of stack that recursion may use.
 };
+constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::stack_limit; }
 
-/// Something that travels with the launch, in the block of kernel arguments.
+/// A launch value: something that travels in the block of kernel arguments.
 struct Value {
   ValueKind kind = ValueKind::bytes;
   std::uint32_t source = 0;
   std::uint64_t offset = 0;
   std::uint64_t size = sizeof(std::uint64_t);
-  std::uint64_t position = 0; ///< In the block. Later values overwrite earlier ones.
-  bool borrowed = false;      ///< Read through a reference, so it may lie inside an array.
+  std::uint64_t position = 0; ///< Its offset in the block. Where values overlap, the later one wins.
+  bool borrowed = false;      ///< The kernel reads it through a reference, so it may lie inside an array.
   Name name;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.kind, self.source, self.offset, self.size, self.position, self.borrowed, self.name);
+    visit(1, "kind", self.kind);
+    visit(2, "source", self.source);
+    visit(3, "offset", self.offset);
+    visit(4, "size", self.size);
+    visit(5, "position", self.position);
+    visit(6, "borrowed", self.borrowed);
+    visit(7, "name", self.name);
   }
 };
 
 enum class FaultKind : std::uint8_t {
-  subscript, ///< The details are the subscript and the size.
+  subscript, ///< The fault's two details are the subscript and the array's size.
   address,   ///< An access through a pointer or an iterator left its array.
   assertion,
   exception,
@@ -114,6 +135,7 @@ enum class FaultKind : std::uint8_t {
   abort,
   stack,
 };
+constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::stack; }
 
 /// A place where a kernel can fault.
 struct FaultSite {
@@ -123,19 +145,29 @@ struct FaultSite {
   std::string text; ///< The assertion, or the exception's type and message.
   Name array;
 
-  static void fields(auto& self, auto& visit) { visit(self.kind, self.file, self.line, self.text, self.array); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "kind", self.kind);
+    visit(2, "file", self.file);
+    visit(3, "line", self.line);
+    visit(4, "text", self.text);
+    visit(5, "array", self.array);
+  }
 };
 
-/// The values that an index parameter's type holds.
+/// The type of one of a kernel's index parameters, and the range of values that it holds.
 struct IndexType {
   std::int64_t min = 0;
   std::int64_t max = 0;
   std::string spelling;
 
-  static void fields(auto& self, auto& visit) { visit(self.min, self.max, self.spelling); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "min", self.min);
+    visit(2, "max", self.max);
+    visit(3, "spelling", self.spelling);
+  }
 };
 
-/// A larger block goes through device memory, and the kernel gets its address.
+/// The most bytes that a GPU takes as kernel arguments. A larger block is put in device memory and passed by address.
 inline constexpr std::uint64_t max_direct_block = 4000;
 
 /// One kernel on one family of devices. A `preload` has a plan with objects and leaves only.
@@ -147,17 +179,28 @@ struct Plan {
   std::vector<Value> values;
   std::uint64_t block_size = 0;
   std::vector<FaultSite> faults;
-  std::vector<std::string> formats; ///< Of its `printf` calls.
+  std::vector<std::string> formats; ///< The format strings of its `printf` calls.
   bool recursive = false;
-  std::vector<std::uint32_t> team; ///< Its sizes, if the kernel takes one. The indices are then those of the members.
-  std::uint64_t partial_bytes = 0; ///< For each block, if the kernel has reductions.
+  std::vector<std::uint32_t> team; ///< The team's sizes, if the kernel takes one. Indices then count members.
+  std::uint64_t partial_bytes = 0; ///< The room that each block needs for the partial results of reductions.
   /// How many the tuned variant takes at once: along the slowest dimension, but in a reduction the fastest.
   std::uint32_t indices_per_thread = 1;
   Summary summary;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.name, self.indices, self.objects, self.leaves, self.values, self.block_size, self.faults, self.formats,
-          self.recursive, self.team, self.partial_bytes, self.indices_per_thread, self.summary);
+    visit(1, "name", self.name);
+    visit(2, "indices", self.indices);
+    visit(3, "objects", self.objects);
+    visit(4, "leaves", self.leaves);
+    visit(5, "values", self.values);
+    visit(6, "block_size", self.block_size);
+    visit(7, "faults", self.faults);
+    visit(8, "formats", self.formats);
+    visit(9, "recursive", self.recursive);
+    visit(10, "team", self.team);
+    visit(11, "partial_bytes", self.partial_bytes);
+    visit(12, "indices_per_thread", self.indices_per_thread);
+    visit(13, "summary", self.summary);
   }
 };
 
@@ -177,43 +220,65 @@ inline bool overlaps_launches(const std::string& architecture) {
   return architecture.starts_with("sm_") && std::strtol(&architecture[3], nullptr, 10) >= 90;
 }
 
+/// One call of `offload`, `offload_args` or `preload`, as the source spells it.
 struct CallSite {
   std::string file;
   std::uint32_t line = 0;
   std::vector<std::string> arguments;
   std::uint32_t plan = 0; ///< Into `Target::kernels` or `Manifest::stagings`.
 
-  static void fields(auto& self, auto& visit) { visit(self.file, self.line, self.arguments, self.plan); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "file", self.file);
+    visit(2, "line", self.line);
+    visit(3, "arguments", self.arguments);
+    visit(4, "plan", self.plan);
+  }
 };
 
 /// One kernel that does the work of calls that follow each other in the source. It assumes what their tuned variants
 /// do.
 struct Fusion {
-  std::vector<std::uint32_t> sites; ///< None if this family cannot fuse them.
-  /// For each leaf of each part, which of the plan's it is taken to be.
+  std::vector<std::uint32_t> sites; ///< The calls, as numbers into `Manifest::sites`. Empty if this family cannot fuse.
+  /// For each leaf of each call in turn, the leaf of `plan` that the compiler guessed it to be.
   std::vector<std::uint32_t> arrays;
-  /// Its block is those of the parts end to end, and its summary theirs in turn. Its leaves say only what is written.
+  /// The calls' argument blocks and summaries, joined end to end. Its leaves say only which arrays are written.
   Plan plan;
 
-  static void fields(auto& self, auto& visit) { visit(self.sites, self.arrays, self.plan); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "sites", self.sites);
+    visit(2, "arrays", self.arrays);
+    visit(3, "plan", self.plan);
+  }
 };
 
 inline std::string fusion_symbol(std::uint32_t fusion) { return "ferry_fusion_" + std::to_string(fusion); }
 
+constexpr Family last_enumerator(Family) { return Family::amd; }
+
+/// The plans of a file's kernels, as compiled for one family of devices.
 struct Target {
   Family family = Family::cpu;
   std::vector<Plan> kernels;
   std::vector<Fusion> fusions; ///< Every target has the same number.
 
-  static void fields(auto& self, auto& visit) { visit(self.family, self.kernels, self.fusions); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "family", self.family);
+    visit(2, "kernels", self.kernels);
+    visit(3, "fusions", self.fusions);
+  }
 };
 
+/// All the tables of one object file.
 struct Manifest {
   std::vector<CallSite> sites;
-  std::vector<Plan> stagings;
+  std::vector<Plan> stagings; ///< The plans of the `preload` calls, which are the same for every family.
   std::vector<Target> targets;
 
-  static void fields(auto& self, auto& visit) { visit(self.sites, self.stagings, self.targets); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "sites", self.sites);
+    visit(2, "stagings", self.stagings);
+    visit(3, "targets", self.targets);
+  }
 };
 
 } // namespace ferry::abi

@@ -1,7 +1,9 @@
 // The calls and records through which compiled programs reach libferry.
 //
 // Nothing here depends on a C++ standard library, so libstdc++ and libc++ programs share one runtime.
-// A released record or function never changes: a new shape gets a new version.
+//
+// A released function never changes, and nor does a record that programs pass to one. A new shape takes a new function,
+// which an older libferry lacks, so the loader refuses the program. `Module` and `Site` say how they grow.
 #pragma once
 
 #include <cstddef>
@@ -10,12 +12,12 @@
 // NOLINTBEGIN(modernize-avoid-c-arrays): these records have the layout that C would give them.
 namespace ferry::abi {
 
-/// The version of `Module`, and of the manifest and images that it points to.
+/// Says how a module's manifest is encoded. A record that only gains a field keeps the version (see encoding.hpp).
 inline constexpr std::uint32_t format_version = 2;
 
 inline constexpr unsigned max_rank = 3;
 
-/// The elements of a vector, a span or a type like them.
+/// Where the elements of a vector, a span or a type like them start, and how many there are.
 struct Extent {
   const void* data;
   std::uint64_t count;
@@ -23,7 +25,9 @@ struct Extent {
 
 using ExtentFunction = Extent (*)(const void* container);
 
-/// All that one object file holds for the runtime. The plugin emits it.
+/// All that one object file holds for the runtime. The plugin emits it. Its members never move. New data belongs in the
+/// manifest. What needs the linker, such as a table of addresses, goes at the end, and the runtime reads it only if a
+/// field of the manifest says that it is there.
 struct Module {
   std::uint32_t version;
   const char* source;
@@ -31,12 +35,12 @@ struct Module {
   std::uint64_t images_size;
   const char* manifest; ///< An encoded `Manifest`.
   std::uint64_t manifest_size;
-  std::uint64_t checksum; ///< Of the images, then the manifest.
-  const ExtentFunction* extents;
-  void* state; ///< The runtime's; null at first.
+  std::uint64_t checksum;        ///< `abi::checksum` of the images and the manifest.
+  const ExtentFunction* extents; ///< One for each type of container that the plans name.
+  void* state;                   ///< Null until the runtime has read the module, and then the runtime's own.
 };
 
-/// One call of `offload`, `offload_args` or `preload` in the source.
+/// One call of `offload`, `offload_args` or `preload` in the source. It never grows: `CallSite` does instead.
 struct Site {
   Module* module;
   std::uint64_t index; ///< Into `Manifest::sites`.
@@ -49,7 +53,7 @@ struct DeviceId {
   std::int32_t ordinal;
 };
 
-/// A bound that was too large for an index.
+/// Stands in a `Domain` for a bound that was too large for an index.
 inline constexpr std::int64_t unrepresentable = INT64_MAX;
 
 /// The indices of a launch, slowest dimension first. Zero in `block` or `grid` leaves the choice to Ferry.
@@ -74,6 +78,7 @@ struct Place {
   std::uint32_t line;
 };
 
+/// Memory that a program allocates, lends or passes to `offload_args`.
 struct Array {
   const void* data;
   std::uint64_t bytes;
@@ -81,17 +86,17 @@ struct Array {
   bool written;
 };
 
-/// The numbers from `begin` to `end` of an array of integers, each of which picks one of `size` elements.
-struct Targets {
+/// The entries from `begin` to `end` of a `Scatter`'s list of integers, each of which picks one of `size` elements.
+struct ScatterList {
   const void* numbers;
   std::uint32_t width; ///< In bytes.
   bool is_signed;
   std::uint64_t begin, end, size;
 
-  bool operator==(const Targets&) const = default;
+  bool operator==(const ScatterList&) const = default;
 };
 
-/// A handle's share of a device's memory.
+/// The runtime's record of the device memory that one `preload`, `Buffer` or `lend` holds.
 struct Staging;
 /// An `offload_args` that is under way.
 struct Call;
@@ -109,29 +114,30 @@ Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* 
 Failure ferry_v1_wait() noexcept;
 
 Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* root, Staging** staging) noexcept;
-/// Ends a staging, also on failure. If it `leaves_faults`, a kernel's is for a later call to report.
+/// Ends a staging, even if the call fails. With `leaves_faults`, a kernel's fault is left for a later call to report.
 Failure ferry_v1_release(Staging* staging, bool leaves_faults) noexcept;
 
 /// Allocates device memory, and sets `array->data` to its address. A launch finds it by that address.
 Failure ferry_v1_allocate(const DeviceId* device, Array* array, bool zeroed, Place place, Staging** staging) noexcept;
-/// The same for device memory that stays someone else's.
+/// Lets launches use device memory that the program itself owns.
 Failure ferry_v1_lend(const DeviceId* device, const Array* array, Place place, Staging** staging) noexcept;
 /// Copies memory as kernels would see it: either side may be staged, allocated or lent.
 Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place) noexcept;
-/// Gives the same number for a range only while what kernels would see in it stays the same; or 0, if it cannot tell.
-/// With `as_on_host`, that is also 0 unless a plain launch has left the range on a device without writing it.
+/// Gives the range's edition: a number that stays the same only while kernels would see the same contents there, or 0
+/// if the runtime cannot tell. With `as_on_host`, it is also 0 unless a plain launch has left the range on a device
+/// without writing it.
 Failure ferry_v1_edition(const void* data, std::size_t bytes, bool as_on_host, std::uint64_t* number) noexcept;
-/// Fails unless the targets, as kernels would see them, are distinct and in range.
-Failure ferry_v1_check_scatter(const Targets* targets, Place place) noexcept;
+/// Fails unless the list's entries, as kernels would see them, are distinct and in range.
+Failure ferry_v1_check_scatter(const ScatterList* list, Place place) noexcept;
 
-/// Host memory, aligned to a page, that the current device copies fastest.
+/// Allocates host memory, aligned to a page, that the current device copies fastest.
 Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept;
 void ferry_v1_free_pinned(void* memory, std::size_t bytes) noexcept;
 
-/// Replaces each array's address by the device's, and yields the device's native stream.
+/// Begins an `offload_args`: replaces each array's address by the device's, and yields the device's native stream.
 Failure ferry_v1_begin_call(const Site* site, const DeviceId* device, Array* arrays, std::size_t count, void** stream,
                             Call** call) noexcept;
-/// Ends it, also on failure. While `unwinding`, nothing comes back.
+/// Ends an `offload_args`, even if this fails. While an exception is `unwinding`, no array is copied back.
 Failure ferry_v1_end_call(Call* call, bool unwinding) noexcept;
 
 /// Writes at most `*count` devices, and sets `*count` to how many there are.

@@ -12,9 +12,9 @@ namespace ferry::abi {
 enum class Op : std::uint8_t {
   constant, ///< `number`.
   input,    ///< `Summary::inputs[number]`.
-  index,    ///< Of dimension `number`.
+  index,    ///< The launch's index in dimension `number`.
   counter,  ///< How often a loop has gone round.
-  opaque,   ///< Anything. Unless `number` is 0, an aligned integer from leaf `number - 1`, which the kernel only reads.
+  opaque,   ///< Any value. If `number` is not 0, it is an aligned integer loaded from the read-only leaf `number - 1`.
   trunc,
   zext,
   sext,
@@ -36,6 +36,7 @@ enum class Op : std::uint8_t {
   slt,
   select,
 };
+constexpr Op last_enumerator(Op) { return Op::select; }
 
 constexpr unsigned operand_count(Op op) {
   if (op <= Op::sext)
@@ -43,45 +44,67 @@ constexpr unsigned operand_count(Op op) {
   return op == Op::select ? 3 : 2;
 }
 
-/// Its operands are earlier nodes.
+/// One operation. Its operands `a`, `b` and `c` are the numbers of earlier nodes in `Summary::nodes`.
 struct Node {
   Op op = Op::opaque;
   std::uint8_t bits = 64;
   std::uint32_t a = 0, b = 0, c = 0;
   std::int64_t number = 0;
 
-  static void fields(auto& self, auto& visit) { visit(self.op, self.bits, self.a, self.b, self.c, self.number); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "op", self.op);
+    visit(2, "bits", self.bits);
+    visit(3, "a", self.a);
+    visit(4, "b", self.b);
+    visit(5, "c", self.c);
+    visit(6, "number", self.number);
+  }
 };
 
 /// A launch value that the summary depends on.
 struct Input {
-  std::uint64_t position = 0; ///< In the argument block.
+  std::uint64_t position = 0; ///< Its offset in the argument block.
   std::uint8_t bytes = 8;
 
-  static void fields(auto& self, auto& visit) { visit(self.position, self.bytes); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "position", self.position);
+    visit(2, "bytes", self.bytes);
+  }
 };
 
+/// A loop of the kernel.
 struct Loop {
-  std::uint32_t counter = 0;
+  std::uint32_t counter = 0; ///< The node that counts its rounds.
   /// Conditions that hold each time that the loop goes round, and in which nothing but the counter varies.
   std::vector<std::uint32_t> tests;
   bool has_other_exits = false;
 
-  static void fields(auto& self, auto& visit) { visit(self.counter, self.tests, self.has_other_exits); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "counter", self.counter);
+    visit(2, "tests", self.tests);
+    visit(3, "has_other_exits", self.has_other_exits);
+  }
 };
 
+/// A test in the kernel that leads to a fault.
 struct Check {
-  std::uint32_t fails = 0;             ///< The condition.
+  std::uint32_t fails = 0;             ///< The node of the condition under which it faults.
   std::uint32_t fault = 0;             ///< Into `Plan::faults`.
-  std::uint32_t first = 0, second = 0; ///< The fault's details.
-  /// The tuned variant leaves it out, and so runs only where it is proved to pass.
+  std::uint32_t first = 0, second = 0; ///< The nodes of the fault's two details.
+  /// The prover settles a hoisted check before the launch. A variant without it runs only if it is proved to pass.
   bool hoisted = false;
   /// If set, the check runs whenever the enclosing guards and loops at the depths in `reached_through` let it.
   bool is_certain = false;
   std::vector<std::uint32_t> reached_through;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.fails, self.fault, self.first, self.second, self.hoisted, self.is_certain, self.reached_through);
+    visit(1, "fails", self.fails);
+    visit(2, "fault", self.fault);
+    visit(3, "first", self.first);
+    visit(4, "second", self.second);
+    visit(5, "hoisted", self.hoisted);
+    visit(6, "is_certain", self.is_certain);
+    visit(7, "reached_through", self.reached_through);
   }
 };
 
@@ -90,37 +113,50 @@ enum class AccessKind : std::uint8_t {
   write,
   atomic_read,
   atomic_write,
-  claim, ///< A write that something else keeps from colliding with itself: a region's part, or a reduction's result.
-  exempt_write, ///< One within a claim, or marked `unchecked`. It only shows what is written.
+  claim,        ///< An index's exclusive part of an array, for a region or a reduction. Other code keeps claims apart.
+  exempt_write, ///< A write within a claim, or marked `unchecked`. It shows what is written, and is never a race.
 };
+constexpr AccessKind last_enumerator(AccessKind) { return AccessKind::exempt_write; }
 
 constexpr bool is_atomic(AccessKind kind) {
   return kind == AccessKind::atomic_read || kind == AccessKind::atomic_write;
 }
 constexpr bool writes(AccessKind kind) { return kind != AccessKind::read && kind != AccessKind::atomic_read; }
 
+/// A read or a write of a leaf.
 struct Access {
   AccessKind kind = AccessKind::read;
   std::uint32_t leaf = 0;
-  std::uint32_t offset = 0, size = 0; ///< Nodes, in bytes.
+  std::uint32_t offset = 0, size = 0; ///< The nodes that say which bytes of the leaf it covers.
   std::string location;               ///< "file:line".
 
   bool is_certain = false; ///< As for a `Check`.
   std::vector<std::uint32_t> reached_through;
 
   static void fields(auto& self, auto& visit) {
-    visit(self.kind, self.leaf, self.offset, self.size, self.location, self.is_certain, self.reached_through);
+    visit(1, "kind", self.kind);
+    visit(2, "leaf", self.leaf);
+    visit(3, "offset", self.offset);
+    visit(4, "size", self.size);
+    visit(5, "location", self.location);
+    visit(6, "is_certain", self.is_certain);
+    visit(7, "reached_through", self.reached_through);
   }
 };
 
-/// The steps walk the kernel's dominator tree. A `guard` or a `loop` holds until its `leave`.
+/// One entry of a walk over the kernel's dominator tree. A `guard` or a `loop` holds until its matching `leave`.
 struct Step {
   enum class Kind : std::uint8_t { guard, loop, leave, check, access };
   Kind kind = Kind::leave;
-  std::uint32_t item = 0; ///< A node for `guard`; otherwise into the list of that kind.
+  std::uint32_t item = 0; ///< For a `guard`, the node of its condition. Otherwise into the summary's list of that kind.
 
-  static void fields(auto& self, auto& visit) { visit(self.kind, self.item); }
+  static void fields(auto& self, auto& visit) {
+    visit(1, "kind", self.kind);
+    visit(2, "item", self.item);
+  }
 };
+
+constexpr Step::Kind last_enumerator(Step::Kind) { return Step::Kind::access; }
 
 struct Summary {
   std::vector<Input> inputs;
@@ -132,7 +168,13 @@ struct Summary {
   bool has_other_faults = false; ///< The kernel can fault where none of the checks fails.
 
   static void fields(auto& self, auto& visit) {
-    visit(self.inputs, self.nodes, self.loops, self.checks, self.accesses, self.steps, self.has_other_faults);
+    visit(1, "inputs", self.inputs);
+    visit(2, "nodes", self.nodes);
+    visit(3, "loops", self.loops);
+    visit(4, "checks", self.checks);
+    visit(5, "accesses", self.accesses);
+    visit(6, "steps", self.steps);
+    visit(7, "has_other_faults", self.has_other_faults);
   }
 };
 

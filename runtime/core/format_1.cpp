@@ -1,0 +1,102 @@
+#include "core/format_1.hpp"
+
+#include <ferry/abi/encoding.hpp>
+
+#include <algorithm>
+
+namespace ferry::runtime {
+namespace {
+
+/// Format 1 stores a number as LEB128, a string or a list behind its count, and a record as all its fields in a fixed
+/// order. The overloads of `read` for records spell out that order, which must never change. They do not use `fields`,
+/// so today's records are free to. A stored field that today's record lacks is read into a local variable.
+class Format1Reader {
+public:
+  explicit Format1Reader(std::string_view bytes) : from_(bytes) {}
+
+  [[nodiscard]] bool is_complete() const { return !from_.is_damaged() && from_.at_end(); }
+
+  void read(abi::Manifest& manifest) { read_all(manifest.sites, manifest.stagings, manifest.targets); }
+
+private:
+  void read(abi::CallSite& site) { read_all(site.file, site.line, site.arguments, site.plan); }
+  void read(abi::Target& target) { read_all(target.family, target.kernels, target.fusions); }
+  void read(abi::Fusion& fusion) { read_all(fusion.sites, fusion.arrays, fusion.plan); }
+  void read(abi::Plan& plan) {
+    read_all(plan.name, plan.indices, plan.objects, plan.leaves, plan.values, plan.block_size, plan.faults,
+             plan.formats, plan.recursive, plan.team, plan.partial_bytes, plan.indices_per_thread, plan.summary);
+  }
+  void read(abi::IndexType& type) { read_all(type.min, type.max, type.spelling); }
+  void read(abi::Object& object) { read_all(object.parent, object.distance, object.size); }
+  void read(abi::Name& name) { read_all(name.argument, name.path); }
+  void read(abi::Leaf& leaf) {
+    read_all(leaf.name, leaf.object, leaf.offset, leaf.extent, leaf.container_size, leaf.element_size, leaf.alignment,
+             leaf.accessed, leaf.written, leaf.read);
+  }
+  void read(abi::Value& value) {
+    read_all(value.kind, value.source, value.offset, value.size, value.position, value.borrowed, value.name);
+  }
+  void read(abi::FaultSite& fault) { read_all(fault.kind, fault.file, fault.line, fault.text, fault.array); }
+
+  void read(abi::Summary& summary) {
+    read_all(summary.inputs, summary.nodes, summary.loops, summary.checks, summary.accesses, summary.steps,
+             summary.has_other_faults);
+  }
+  void read(abi::Input& input) { read_all(input.position, input.bytes); }
+  void read(abi::Node& node) { read_all(node.op, node.bits, node.a, node.b, node.c, node.number); }
+  void read(abi::Loop& loop) { read_all(loop.counter, loop.tests, loop.has_other_exits); }
+  void read(abi::Check& check) {
+    read_all(check.fails, check.fault, check.first, check.second, check.hoisted, check.is_certain,
+             check.reached_through);
+  }
+  void read(abi::Access& access) {
+    read_all(access.kind, access.leaf, access.offset, access.size, access.location, access.is_certain,
+             access.reached_through);
+  }
+  void read(abi::Step& step) { read_all(step.kind, step.item); }
+
+  template <abi::Number T> void read(T& number) { number = static_cast<T>(from_.number()); }
+  void read(std::string& text) { text = from_.run(); }
+  template <class T> void read(std::vector<T>& list) {
+    list.resize(from_.length());
+    for (T& element : list)
+      read(element);
+  }
+  void read_all(auto&... items) { (read(items), ...); }
+
+  abi::ByteReader from_;
+};
+
+/// Format 1 left `unchecked` writes out of a summary if the array is also read, or if they are made in recursion. So
+/// any part of such an array may be written, unless a claim confines its writes.
+void add_unlisted_writes(abi::Plan& plan) {
+  abi::Summary& summary = plan.summary;
+  const auto first_node = static_cast<std::uint32_t>(summary.nodes.size());
+  summary.nodes.insert(summary.nodes.end(), {{.op = abi::Op::opaque}, {.op = abi::Op::constant, .number = 1}});
+  for (std::uint32_t leaf = 0; leaf < plan.leaves.size(); ++leaf) {
+    const bool is_claimed = std::ranges::any_of(summary.accesses, [&](const abi::Access& access) {
+      return access.leaf == leaf && access.kind == abi::AccessKind::claim;
+    });
+    if (!plan.leaves[leaf].written || is_claimed || !(plan.leaves[leaf].read || plan.recursive))
+      continue;
+    summary.steps.insert(summary.steps.begin(), {.kind = abi::Step::Kind::access,
+                                                 .item = static_cast<std::uint32_t>(summary.accesses.size())});
+    summary.accesses.push_back(
+        {.kind = abi::AccessKind::exempt_write, .leaf = leaf, .offset = first_node, .size = first_node + 1});
+  }
+}
+
+} // namespace
+
+std::optional<abi::Manifest> read_format_1(std::string_view bytes) {
+  abi::Manifest manifest;
+  Format1Reader reader(bytes);
+  reader.read(manifest);
+  if (!reader.is_complete())
+    return std::nullopt;
+  for (abi::Target& target : manifest.targets)
+    std::ranges::for_each(target.kernels, add_unlisted_writes);
+  return manifest;
+}
+
+} // namespace ferry::runtime
