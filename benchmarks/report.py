@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Puts the output of `ferry-bench --csv` into docs/performance.md, and draws its chart.
+"""Puts the output of `ferry-bench --csv` into docs/performance.md and README.md, and draws the chart.
 
 usage: report.py CARD GPU.csv [CPU.csv]
 A section whose rows are not in the files stays as it is.
@@ -80,6 +80,15 @@ def bandwidth_table(times: Times) -> str:
     return table(["kernel, large", "Ferry's share of a device-to-device copy's bandwidth"], rows)
 
 
+def headline_table(card: str, times: Times) -> str:
+    ratios = [Column(f"{size} sizes", size, "ferry", "cuda") for size in ("default", "large")]
+    rows = [[title] + [c.show(c.mean(times, kernels)) for c in ratios]
+            for title, kernels in ((f"all {len(SUITE)} kernels from the RAJAPerf suite", SUITE),
+                                   (f"the {len(PAPER)} of them that the Rust offload paper uses", PAPER))]
+    is_complete = all(all(row) for row in rows)
+    return table([f"geometric mean, on one {card}"] + [c.title for c in ratios], rows) if is_complete else ""
+
+
 def chart(ratios: dict[str, float]) -> str:
     left, unit, line = 160, 360, 22
     width, height = left + round(unit * max(1.1, *ratios.values())) + 50, line * (len(ratios) + 2)
@@ -106,6 +115,7 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
     others = [key for key in gpu if key[0] in ("TINY", "GATHER") or key[1] == "64M"]
     copies = [key for key in gpu if key[0] in ("COPY_IN", "COPY_OUT") and int(key[1]).bit_length() % 5 == 4]
     return {"card": f"The figures are from one {card}, and the CPU device's from a machine with such a card.\n",
+            "headline": headline_table(card, gpu),
             "default": suite_table(gpu, beside("default", "cuda", "CUDA") + [unfused, checks]),
             "large": suite_table(gpu, beside("large", "cuda", "CUDA")),
             "bandwidth": bandwidth_table(gpu),
@@ -115,15 +125,22 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
             "cpu": suite_table(cpu, beside("default", "openmp", "OpenMP"))}
 
 
+def fill(path: pathlib.Path, texts: dict[str, str]) -> None:
+    """Puts each text between the page's `<!-- name -->` and the next `<!-- end -->`."""
+    page = path.read_text(encoding="utf-8")
+    for name, text in texts.items():
+        if text:
+            page = re.sub(rf"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\1\n{text}\n\2", page, count=1, flags=re.DOTALL)
+    path.write_text(page, encoding="utf-8")
+
+
 def main() -> None:
     if len(sys.argv) not in (3, 4):
         sys.exit(__doc__)
     gpu = read(sys.argv[2])
-    page = (DOCS / "performance.md").read_text(encoding="utf-8")
-    for name, text in sections(sys.argv[1], gpu, read(sys.argv[3]) if len(sys.argv) == 4 else {}).items():
-        if text:
-            page = re.sub(rf"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\1\n{text}\n\2", page, count=1, flags=re.DOTALL)
-    (DOCS / "performance.md").write_text(page, encoding="utf-8")
+    texts = sections(sys.argv[1], gpu, read(sys.argv[3]) if len(sys.argv) == 4 else {})
+    for path in (DOCS / "performance.md", DOCS.parent / "README.md"):
+        fill(path, texts)
     ratio = Column("", "default", "ferry", "cuda")
     if ratios := {kernel: value for kernel in SUITE if (value := ratio.value(gpu, kernel)) is not None}:
         (DOCS / "performance.svg").write_text(chart(ratios), encoding="utf-8")
