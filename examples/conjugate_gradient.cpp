@@ -12,7 +12,7 @@ struct SparseMatrix {
   std::vector<int> columns;
   Vector values;
 
-  /// The subscripts here depend on data, so they are the ones that the kernel checks as it runs.
+  /// Returns one row of the matrix times `x`. These subscripts depend on data, so the kernel checks them as it runs.
   [[nodiscard]] double row_times(int row, const Vector& x) const {
     double sum = 0;
     for (int k = row_starts[row]; k < row_starts[row + 1]; ++k)
@@ -41,7 +41,7 @@ SparseMatrix five_point_stencil(int side) {
   return a;
 }
 
-/// Only the two sums of each iteration come back to the host.
+/// Solves a x = b. The vectors stay on the device, and only two sums come back to the host in each iteration.
 Vector solve(const SparseMatrix& a, const Vector& b, double tolerance) {
   const int n = static_cast<int>(b.size());
   ferry::Buffer<double> x(n);
@@ -88,7 +88,7 @@ int main() {
   const Vector x = solve(a, b, 1e-7);
 
   bool is_right = true;
-  for (int row = 0; row < side * side; ++row) // The same member function, now on the host.
+  for (int row = 0; row < side * side; ++row) // The host can call the function that the kernel used.
     is_right = is_right && std::abs(a.row_times(row, x) - b[row]) < 1e-6;
   std::printf("conjugate gradients on %s: %s\n", ferry::Device::current().name().c_str(),
               is_right ? "correct" : "WRONG");

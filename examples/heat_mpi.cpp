@@ -12,7 +12,7 @@ namespace {
 
 constexpr int rows = 200, cols = 300, steps = 400;
 
-/// The ranks of one machine take its devices in turn: its GPUs, if it has any.
+/// Deals a machine's devices out among the ranks that run on it. It uses only GPUs if the machine has any.
 ferry::Device device_for_this_rank() {
   MPI_Comm machine{};
   int local_rank = 0;
@@ -26,7 +26,8 @@ ferry::Device device_for_this_rank() {
   return devices[local_rank % devices.size()];
 }
 
-/// Some rows of the plate, between two halo rows that mirror its neighbours'. The plate's surroundings stay at zero.
+/// One rank's rows of the plate. Above and below them is a halo row, which holds a copy of the neighbouring rank's
+/// edge. The temperature around the plate stays at zero.
 class Strip {
 public:
   Strip(int rank, int ranks)
@@ -51,7 +52,7 @@ public:
     swap(now_, next_);
   }
 
-  /// The whole plate, at rank 0.
+  /// Collects the whole plate. Only rank 0 gets the result.
   [[nodiscard]] std::vector<double> gather() const {
     std::vector<double> plate(start_of(rows));
     std::vector<double> part(plate.size());
@@ -66,6 +67,7 @@ private:
   static std::size_t start_of(int row) { return static_cast<std::size_t>(row) * cols; }
   [[nodiscard]] ferry::Shape<2> interior() const { return {ferry::Range{1, height_ + 1}, ferry::Range{1, cols - 1}}; }
 
+  /// Sends `row` to the rank `to`, and receives the row `halo` from the rank `from`.
   void pass_row(int row, int to, int halo, int from) {
     if (to != MPI_PROC_NULL)
       now_.copy_to(edge_, start_of(row));

@@ -1,4 +1,5 @@
-// A histogram of bytes. Each team counts in shared memory, so that few updates reach the common result.
+// A histogram of bytes. Each team first counts in its own shared memory, so that only a few atomic updates go to the
+// array that all teams share.
 #include <ferry/ferry.hpp>
 
 #include <atomic>

@@ -18,7 +18,8 @@
 
 namespace {
 
-/// y = A x, where A is square and stored by columns. The spans hold the device's addresses.
+/// Computes y = A x, where A is square and stored by columns. This runs on the host, but the spans hold the device's
+/// addresses.
 void multiply(ferry::Stream stream, [[maybe_unused]] std::span<const double> a,
               [[maybe_unused]] std::span<const double> x, std::span<double> y) {
   [[maybe_unused]] const int n = static_cast<int>(y.size());

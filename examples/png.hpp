@@ -28,7 +28,7 @@ inline std::string chunk(const std::string& kind, const std::string& data) {
   return big_endian(data.size()) + kind + data + big_endian(~crc);
 }
 
-/// A zlib stream with one stored block for each row.
+/// Returns a zlib stream with one uncompressed block for each row.
 inline std::string stored_rows(std::span<const std::uint8_t> pixels, std::size_t width) {
   std::string stream = "\x78\x01";
   std::uint32_t sum = 1;
@@ -47,7 +47,7 @@ inline std::string stored_rows(std::span<const std::uint8_t> pixels, std::size_t
   return stream + big_endian((sum_of_sums << 16) | sum);
 }
 
-/// `pixels` holds whole rows, of fewer than 65,535 pixels.
+/// Writes the picture to `path`. `pixels` must hold whole rows, and `width` must be less than 65,535.
 inline void write(const std::string& path, std::span<const std::uint8_t> pixels, std::size_t width,
                   const Palette& palette) {
   std::string colours;

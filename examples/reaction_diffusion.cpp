@@ -29,7 +29,7 @@ public:
   }
 
   void run(int steps) {
-    // The arrays stay on the device until these handles go.
+    // The arrays stay on the device until these handles are destroyed.
     const auto staged = ferry::preload_mut(now_);
     const auto spare = ferry::preload_mut(next_);
     for (int step = 0; step < steps; ++step) {
@@ -50,7 +50,7 @@ private:
     float food = 1, catalyst = 0;
   };
 
-  /// Nothing crosses the rim: a cell there is its own neighbour.
+  /// Returns the nearest cell for a position outside the dish, so that no chemical flows across the rim.
   [[nodiscard]] const Cell& at(int row, int col) const {
     return now_[(std::clamp(row, 0, rows - 1) * cols) + std::clamp(col, 0, cols - 1)];
   }
@@ -72,7 +72,7 @@ private:
   std::vector<Cell> next_ = now_;
 };
 
-/// From deep blue through teal to sand.
+/// Returns colours that run from deep blue through teal to sand.
 png::Palette sea_colours() {
   png::Palette palette{};
   for (int shade = 0; shade < 256; ++shade) {

@@ -1,4 +1,4 @@
-// Arrays that live on a device alone.
+// `Buffer`, an array that exists only on a device.
 #pragma once
 
 #include <ferry/contiguous.hpp>
@@ -15,23 +15,26 @@
 namespace ferry {
 namespace detail {
 
-/// The bytes of that many elements, or more than any device has.
+/// Returns the size of `count` elements in bytes. On overflow it returns a size that no device can allocate.
 template <class T> std::uint64_t bytes_of(std::size_t count) {
   return count > UINT64_MAX / sizeof(T) ? UINT64_MAX : count * sizeof(T);
 }
 
+/// Throws if it is called on the host, which cannot use a device's addresses.
 inline void require_kernel() {
 #ifndef FERRY_DEVICE_PASS
   check("ferry: a Buffer's elements are on its device, so only kernels can index it: use to_vector() or copy_to()");
 #endif
 }
 
-/// Asks for a `Buffer` that is not zeroed, for whoever writes all that they read of it.
+/// Selects the constructor of `Buffer` that does not zero the memory. The caller must write each element before it
+/// reads it.
 struct Unset {};
 
 } // namespace detail
 
-/// Owns device memory. It converts to a span, which is for launches and copies: the host cannot follow it.
+/// An array that owns memory on a device. It converts to a span of the device's addresses, which the host may pass to
+/// launches and copies but must not read or write through.
 template <class T> class Buffer {
   static_assert(std::is_trivially_destructible_v<T> && !std::is_const_v<T>,
                 "ferry: a Buffer holds plain data, not const");
@@ -46,7 +49,7 @@ public:
 
   Buffer() = default;
 
-  /// All bytes are zero.
+  /// Allocates `size` elements, with all bytes zero.
   explicit Buffer(std::size_t size, abi::Place place = detail::here()) { allocate(nullptr, size, true, place); }
   Buffer(const Device& device, std::size_t size, abi::Place place = detail::here()) {
     allocate(&device.id(), size, true, place);
@@ -74,7 +77,7 @@ public:
     return *this;
   }
 
-  /// Nothing is handed back, so a kernel's fault is left for a later call to report.
+  /// Frees the memory. No data returns to the host, so a kernel's fault is left for a later call to report.
   ~Buffer() {
     if (staging_ != nullptr)
       abi::ferry_v1_release(staging_, true);
@@ -89,11 +92,11 @@ public:
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
-  /// The address on the device.
+  /// Returns the elements' address on the device.
   [[nodiscard]] T* data() { return data_; }
   [[nodiscard]] const T* data() const { return data_; }
 
-  // On the host, these throw.
+  // Only kernels can use the elements. These functions throw when the host calls them.
   T& operator[](std::size_t index) { return begin()[detail::checked_subscript(index, size_)]; }
   const T& operator[](std::size_t index) const { return begin()[detail::checked_subscript(index, size_)]; }
   [[nodiscard]] T* begin() { return detail::require_kernel(), data_; }
@@ -101,12 +104,13 @@ public:
   [[nodiscard]] T* end() { return begin() + size_; }
   [[nodiscard]] const T* end() const { return begin() + size_; }
 
-  /// Copies all of `source` to the elements from `offset` on. It may be on the host, staged, or (a part of) a Buffer.
+  /// Copies all of `source` to the elements that start at `offset`. The source may be host memory, staged data, or a
+  /// part of a `Buffer`.
   void copy_from(std::span<const T> source, std::size_t offset = 0, abi::Place place = detail::here()) {
     detail::check(abi::ferry_v1_copy(part(offset, source.size()), source.data(), source.size_bytes(), place));
   }
 
-  /// Fills `target` from the elements from `offset` on.
+  /// Fills all of `target` from the elements that start at `offset`.
   void copy_to(std::span<T> target, std::size_t offset = 0, abi::Place place = detail::here()) const {
     detail::check(abi::ferry_v1_copy(target.data(), part(offset, target.size()), target.size_bytes(), place));
   }
@@ -147,6 +151,7 @@ private:
     }
   }
 
+  /// Returns the device's address of element `offset`. Throws unless `count` elements fit from there on.
   [[nodiscard]] T* part(std::size_t offset, std::size_t count) const {
     if (offset > size_ || count > size_ - offset)
       detail::check(("ferry: a Buffer of " + std::to_string(size_) + " elements has no " + std::to_string(count) +

@@ -19,8 +19,8 @@ namespace ferry {
 
 /// Specialise this for a type that holds a pointer to contiguous elements, with two static functions:
 ///
-///     static auto* data(auto& container);            // its constness decides whether kernels may write
-///     static std::size_t size(const T& container);   // in elements
+///     static auto* data(auto& container);          // Kernels may write unless this points to const.
+///     static std::size_t size(const T& container); // This counts elements, not bytes.
 template <class T> struct Contiguous;
 
 /// A base for specialisations whose type has `data()` and `size()`.
@@ -46,7 +46,8 @@ template <class T, class Extents, class Layout> struct Contiguous<std::mdspan<T,
 
 namespace detail {
 
-/// What the plugin asks about each class that it meets. Empty unless `Contiguous` knows the class.
+/// The plugin instantiates this for each class that it meets, to learn whether the class is a container. It has members
+/// only if `Contiguous<T>` is specialised.
 template <class T> struct Container {};
 
 template <class T>
@@ -55,6 +56,7 @@ struct Container<T> {
   using Element = std::remove_pointer_t<decltype(Contiguous<T>::data(std::declval<T&>()))>;
   using ElementOfConst = std::remove_pointer_t<decltype(Contiguous<T>::data(std::declval<const T&>()))>;
 
+  /// The runtime calls this to find the elements of the container at `address`.
   static abi::Extent extent(const void* address) {
     const T& container = *static_cast<const T*>(address);
     return {Contiguous<T>::data(container), Contiguous<T>::size(container)};

@@ -1,3 +1,4 @@
+// Listing and choosing devices, and waiting for them.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -8,10 +9,10 @@
 
 namespace ferry {
 
-/// A GPU, or a CPU device, which has memory of its own and uses all cores.
+/// Names a GPU or a CPU device. A CPU device runs kernels on all of the host's cores, in memory of its own.
 class Device {
 public:
-  /// The GPUs that the program has code for, then the CPU devices.
+  /// Lists the devices that the program has code for, with the GPUs first.
   static std::vector<Device> all() {
     std::vector<abi::DeviceId> ids;
     std::size_t count = 0;
@@ -26,20 +27,22 @@ public:
     return devices;
   }
 
-  /// Where launches go unless they name a device: what `FERRY_DEVICE` says, else the first of `all()`.
+  /// Returns the device that launches use unless they name one. That is the one that `FERRY_DEVICE` chooses, or else
+  /// the first that can run all of the program's kernels.
   static Device current() {
     abi::DeviceId id{};
     detail::check(abi::ferry_v1_current_device(&id));
     return Device(id);
   }
 
+  /// Returns one of the CPU devices, which are numbered from 0 to 3.
   static Device cpu(int ordinal = 0) {
     const Device device({.family = abi::Family::cpu, .ordinal = ordinal});
     static_cast<void>(device.name()); // Throws if there is no such device.
     return device;
   }
 
-  /// Such as "cuda:0 (NVIDIA H100 80GB HBM3)" or "cpu:1".
+  /// Returns a name such as "cuda:0 (NVIDIA H100 80GB HBM3)" or "cpu:1".
   [[nodiscard]] std::string name() const {
     const char* text = nullptr;
     detail::check(abi::ferry_v1_device_name(&id_, &text));
@@ -59,7 +62,8 @@ private:
   abi::DeviceId id_;
 };
 
-/// Waits for every launch so far, on all devices, and throws a fault that is still unreported.
+/// Waits for every launch so far, on all devices. Throws if a kernel that this thread launched has a fault that is not
+/// yet reported.
 inline void wait() { detail::check(abi::ferry_v1_wait()); }
 
 } // namespace ferry

@@ -7,7 +7,7 @@
 
 namespace ferry {
 
-// A type with a bound on its size keeps its elements inside itself, as plain data.
+// A matrix with a maximum size is left out, because it stores its elements inside itself and so is plain data.
 template <class Dense>
   requires std::is_base_of_v<Eigen::PlainObjectBase<Dense>, Dense> && (Dense::MaxSizeAtCompileTime == Eigen::Dynamic)
 struct Contiguous<Dense> : DataAndSize {};
@@ -15,7 +15,7 @@ struct Contiguous<Dense> : DataAndSize {};
 template <class Plain, int Options, class Stride> struct Contiguous<Eigen::Map<Plain, Options, Stride>> {
   static auto* data(auto& map) { return map.data(); }
 
-  /// From the first element to the last, gaps included.
+  /// Counts from the map's first element to its last, including the gaps that its strides leave.
   static std::size_t size(const auto& map) {
     if (map.size() == 0)
       return 0;

@@ -1,3 +1,4 @@
+// The exception through which Ferry reports errors at run time.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -6,7 +7,7 @@
 
 namespace ferry {
 
-/// What Ferry throws. Without exceptions, the message is printed and the process ends.
+/// The only type that Ferry throws. Under `-fno-exceptions`, Ferry prints the message and ends the process instead.
 class __attribute__((visibility("default"))) Error : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
@@ -14,6 +15,8 @@ public:
 
 namespace detail {
 
+/// Throws `failure` as an `Error`, unless it is null. The runtime returns its errors as messages, because it may use
+/// another C++ library than the program does.
 inline void check(abi::Failure failure) {
   if (failure == nullptr) [[likely]]
     return;

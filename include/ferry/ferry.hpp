@@ -5,7 +5,7 @@
 #error "Ferry needs C++20: compile with -std=c++20 or later"
 #endif
 
-#if defined(__clang__) && __clang_major__ < 17 // Later ones can at least serve an editor.
+#if defined(__clang__) && __clang_major__ < 17 // Clang 17 to 21 can still parse this for an editor.
 #error "Ferry needs Clang 22: compile with clang++-22"
 #endif
 
@@ -14,18 +14,20 @@
 #pragma clang diagnostic ignored "-Wunknown-attributes"
 #endif
 
-// Lets the output of -E and -M account for what only the device passes read.
+// This pragma makes the output of -E and -M depend on the headers that only the device passes read, so that ccache and
+// build tools notice when those change.
 #if __has_cpp_attribute(ferry_kernel) && !defined(FERRY_DEVICE_PASS)
 #pragma ferry device_sources
 #endif
 
-// A program's warning flags are meant for its own code.
+// A program's warning flags are meant for its own code, so they are turned off for Ferry's headers.
 #if defined(__clang__) && !defined(FERRY_HEADER_WARNINGS)
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Weverything"
 #endif
 
-// Builds often choose a type or a size with a macro such as -DT=float. This is the one such name that the headers use.
+// Builds often choose a type or a size with a short macro such as -DT=float. `T` is the only such name that Ferry's
+// headers use, so it is hidden while they are read.
 #pragma push_macro("T")
 #undef T
 

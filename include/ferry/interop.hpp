@@ -11,14 +11,15 @@
 
 namespace ferry {
 
-/// Where a library must queue its work to keep it in order with Ferry's.
+/// Tells a library where to queue its work, so that the work stays in order with Ferry's kernels and copies.
 class Stream {
 public:
   Stream(Device device, void* native) : device_(device), native_(native) {}
 
   [[nodiscard]] Device device() const { return device_; }
-  /// On NVIDIA, `native<cudaStream_t>()`. It is null where Ferry has no stream, and then the work must be on the
-  /// default stream, or finished when the callable returns.
+  /// Returns the vendor's stream, as in `native<cudaStream_t>()`. It is null under `FERRY_LAUNCH=blocking`, where Ferry
+  /// waits for the whole GPU afterwards. It is also null on devices other than NVIDIA's, where the work must be
+  /// finished when the callable returns.
   template <class Handle = void*> [[nodiscard]] Handle native() const { return static_cast<Handle>(native_); }
 
 private:
@@ -26,8 +27,9 @@ private:
   void* native_;
 };
 
-/// Lets kernels use, in place, memory that a library has allocated on the device. It waits for the work that is queued
-/// there. A launch takes the handle, or `get()`, as a span. Releasing the handle waits for those kernels.
+/// Lets kernels use device memory that a library has allocated, without a copy. The call waits for the work that is
+/// queued on the device. A launch accepts the handle, or its `get()`, as a span. Releasing the handle waits for the
+/// kernels.
 template <class T>
 Preloaded<std::span<T>> lend(const Device& device, T* data, std::size_t size, abi::Place place = detail::here()) {
   const abi::Array array{
@@ -43,9 +45,11 @@ template <class T> Preloaded<std::span<T>> lend(T* data, std::size_t size, abi::
 
 namespace detail {
 
-/// The request of an `offload_args`.
+/// Tells the plugin that a `site` is a call of `offload_args` with this many arguments.
 template <std::size_t Arguments> struct LibraryCall {};
 
+/// Keeps the arrays of an `offload_args` on the device while it lives. The constructor replaces each address in
+/// `arrays` with the device's. The destructor brings the results back, unless the callable has thrown.
 class CallScope {
 public:
   CallScope(const abi::Site* site, const Device& device, std::span<abi::Array> arrays) {
@@ -71,7 +75,8 @@ private:
 template <class T> inline constexpr bool is_span = false;
 template <class T, std::size_t Size> inline constexpr bool is_span<std::span<T, Size>> = true;
 
-/// A span's elements go to the device. Any other parameter gets its argument as it is.
+/// Converts an argument for a span parameter to a span of the host's elements. The argument for any other parameter is
+/// passed on unchanged.
 template <class Parameter, class Argument> decltype(auto) on_host(Argument&& argument) {
   using Bare = std::remove_cvref_t<Parameter>;
   if constexpr (!is_span<Bare>) {
@@ -94,6 +99,7 @@ template <class Parameter, class Argument> decltype(auto) on_host(Argument&& arg
   }
 }
 
+/// Describes a span's elements to the runtime. Any other argument is described as an empty array.
 template <class T> abi::Array describe(const T& passed) {
   if constexpr (is_span<T>)
     return {passed.data(), passed.size_bytes(), alignof(typename T::element_type),
@@ -102,6 +108,7 @@ template <class T> abi::Array describe(const T& passed) {
     return {nullptr, 0, 1, false};
 }
 
+/// Turns a span of the host's elements into a span of the device's copy, whose address is in `array`.
 template <class T> decltype(auto) on_device(T&& passed, const abi::Array& array) {
   using Bare = std::remove_cvref_t<T>;
   if constexpr (is_span<Bare>)
@@ -127,7 +134,7 @@ auto call_library(List<First, Parameters...> /*parameters*/, const Device& devic
                         on_host<Parameters>(std::forward<Arguments>(arguments))...);
 }
 
-/// What an `auto` parameter gets: for an array, a span that is as const as it is.
+/// Its return type is the type that an `auto` parameter gets. For an array, that is a span with the array's constness.
 template <class Argument> auto generic_parameter(Argument& argument) {
   if constexpr (requires { std::span(argument); })
     return std::span<typename decltype(std::span(argument))::element_type>();
@@ -135,6 +142,7 @@ template <class Argument> auto generic_parameter(Argument& argument) {
     return argument;
 }
 
+/// Its return type is the `List` of the callable's parameter types.
 template <class Callable, class... Arguments> auto call_parameters() {
   if constexpr (requires { parameters_of(&Callable::operator()); })
     return decltype(parameters_of(&Callable::operator())){};
@@ -146,8 +154,9 @@ template <class Callable, class... Arguments> auto call_parameters() {
 
 } // namespace detail
 
-/// Calls `callable(stream, spans...)` on the host, with the arrays' addresses on the device, and returns its result.
-/// A span's constness gives the direction. Arrays that a handle holds do not move.
+/// Calls `callable(stream, arguments...)` on the host, and returns its result. Each span parameter gets the device's
+/// copy of its argument, which comes back afterwards unless the elements are const. Buffers and staged arrays are not
+/// copied.
 template <class Callable, class... Arguments, class Tag = detail::Unique<decltype([] {})>>
 auto offload_args(const Device& device, Callable&& callable, Arguments&&... arguments) {
   return detail::call_library<Tag>(detail::call_parameters<std::decay_t<Callable>, Arguments...>(), device, callable,

@@ -1,4 +1,7 @@
-// Launches. `Tag` is not for callers: it tells each call from every other.
+// `offload`, which launches a kernel on a device.
+//
+// Callers never name the template parameter `Tag`. Its default is a new type at each call, which lets the plugin tell
+// the calls apart.
 #pragma once
 
 #include <ferry/detail/launch.hpp>

@@ -1,3 +1,4 @@
+// An allocator of host memory that a GPU can copy directly.
 #pragma once
 
 #include <ferry/error.hpp>
@@ -6,8 +7,9 @@
 
 namespace ferry {
 
-/// Host memory that an NVIDIA GPU copies at the link's full rate, for `std::vector<T, ferry::PinnedAllocator<T>>`.
-/// Allocating it is slow, takes whole pages, and starts the current device.
+/// Allocates host memory that an NVIDIA GPU copies at the full speed of its bus. Use it as in
+/// `std::vector<T, ferry::PinnedAllocator<T>>`. Each allocation is slow, takes whole pages, and starts the current
+/// device.
 template <class T> struct PinnedAllocator {
   using value_type = T;
 

@@ -1,4 +1,4 @@
-// Keeping data on a device across launches.
+// `preload` and `preload_mut`, which stage data: they keep it on a device for as long as a handle lives.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -16,25 +16,28 @@
 namespace ferry {
 namespace detail {
 
-/// The root of a `preload`'s plan.
+/// The object that a `preload` passes to the runtime. The plugin works out which arrays can be found from it.
 template <class T, bool Mutable> struct Stage {
   T& object;
 };
 
-/// A type that only points to its elements, so that a copy serves as well as the original.
+/// A container that does not own its elements, such as a span. A handle keeps a copy of a view rather than its address,
+/// so a view may be a temporary.
 template <class T>
 concept View = requires { typename Container<std::remove_const_t<T>>::Element; } && std::is_trivially_destructible_v<T>;
 
 } // namespace detail
 
-/// Keeps an object's arrays on a device while it lives. `T` is const if the device may only read them.
-/// A launch takes the handle wherever it takes the object.
+/// A handle that keeps an object's arrays on a device while it lives. `T` is const if kernels may only read them. A
+/// launch accepts the handle wherever it accepts the object.
 ///
-/// Its destructor cannot throw, so that it can be a member of any class. A kernel's fault is left for a later call.
+/// The destructor does not throw, so that a handle can be a member of any class. It leaves a kernel's fault for a later
+/// call to report.
 template <class T> class [[nodiscard]] Staged {
 public:
   Staged() = default;
 
+  /// Stages `object`. Only `preload` and `preload_mut` call this.
   template <class Tag, bool Mutable>
   Staged(Tag* /*tag*/, std::bool_constant<Mutable> /*mutable*/, const abi::DeviceId* device, T& object) {
     if constexpr (detail::View<T>)
@@ -45,7 +48,7 @@ public:
     detail::check(abi::ferry_v1_stage(detail::site<detail::Stage<T, Mutable>, Tag>(), device, &root, &staging_));
   }
 
-  /// For `lend`.
+  /// Takes over memory that `lend` has already registered with the runtime.
   Staged(const T& view, abi::Staging* staging)
     requires detail::View<T>
       : object_(view), staging_(staging) {}
@@ -72,13 +75,14 @@ public:
       abi::ferry_v1_die(failure);
   }
 
-  /// Brings back what kernels wrote, and hands the object to the host again.
+  /// Brings back what kernels wrote, and lets the host use the object again. A second call does nothing.
   void release() {
     if (staging_ != nullptr)
       detail::check(abi::ferry_v1_release(std::exchange(staging_, nullptr), false));
   }
 
-  /// The object that was staged. Its size may be asked for; its elements are subject to the rules of `preload`.
+  /// Returns the object that was staged. The host may ask for its size, but must still keep the rules of `preload` or
+  /// `preload_mut` for its elements.
   [[nodiscard]] T& get() const {
     if (!object_)
       detail::check("ferry: this handle is empty: it does not come from preload or preload_mut");
@@ -90,7 +94,8 @@ private:
   abi::Staging* staging_ = nullptr;
 };
 
-/// What `preload`, `preload_mut` and `lend` return. The end of its scope reports a fault, as `release` does.
+/// The handle that `preload`, `preload_mut` and `lend` return. Unlike its base's, its destructor throws if a kernel has
+/// faulted, as `release` does.
 template <class T> class [[nodiscard]] Preloaded : public Staged<T> {
 public:
   using Staged<T>::Staged;
@@ -111,7 +116,7 @@ template <class T> inline constexpr bool is_staged = false;
 template <class T> inline constexpr bool is_staged<Staged<T>> = true;
 template <class T> inline constexpr bool is_staged<Preloaded<T>> = true;
 
-/// A handle stands for its object.
+/// Returns the staged object if the argument is a handle, and otherwise the argument itself.
 template <class T> decltype(auto) unwrap(T&& argument) {
   if constexpr (is_staged<std::remove_cvref_t<T>>)
     return argument.get();
@@ -139,7 +144,8 @@ template <class T, class Tag = detail::Unique<decltype([] {})>> auto preload(con
   return detail::stage<false, Tag>(&device.id(), std::forward<T>(object));
 }
 
-/// Moves an object's arrays to the device. While the handle lives, the host may not touch their elements.
+/// Copies an object's arrays to the device, where kernels may write them. While the handle lives, the host may not
+/// touch their elements.
 template <class T, class Tag = detail::Unique<decltype([] {})>> auto preload_mut(T&& object) {
   return detail::stage<true, Tag>(nullptr, std::forward<T>(object));
 }

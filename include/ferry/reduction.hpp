@@ -1,4 +1,8 @@
-// Reductions. A kernel takes one of these as a parameter; the argument is a `T&`, whose value is combined in.
+// Reductions, which combine a value from every index into one result.
+//
+// A kernel takes a reduction as a parameter, and the launch passes a variable. Each device thread updates a partial
+// result of its own. At the end of the kernel, the partial results are combined with each other and with the variable's
+// earlier value.
 #pragma once
 
 #include <ferry/detail/block_reduction.hpp>
@@ -12,10 +16,11 @@
 
 namespace ferry {
 
-/// `Operation` has `static T identity()` and `static T combine(T, T)`, which is associative and commutative.
+/// A reduction with an operation of the user's. `Operation` has `static T identity()` and `static T combine(T, T)`,
+/// which must be associative and commutative.
 template <class T, class Operation> class Reduction {
 public:
-  /// For calling a kernel on the host.
+  /// Lets the host call a kernel as a function, which then updates the variable directly.
   Reduction(T& accumulator) : accumulator_(&accumulator) {}
 
   void update(const T& value) const { *accumulator_ = Operation::combine(*accumulator_, value); }
@@ -24,12 +29,15 @@ private:
   T* accumulator_;
 };
 
-/// A value, and where it was found. A structured binding gets those two.
-/// The tag makes it a link error to exchange one with an object of format 1, in which it had no third member.
+/// The result of `ArgMin` or `ArgMax`: a value, and the index at which it was found. A structured binding gets those
+/// two.
+///
+/// This struct had no `is_found` in object files of format 1. The ABI tag changes its mangled name, so that passing it
+/// to or from such a file is a link error.
 template <class T> struct [[gnu::abi_tag("found")]] Indexed {
   T value;
   std::int64_t index = -1;
-  /// Set with the index by a reduction, which tells an index of -1 from none.
+  /// A reduction sets this when it sets `index`. It is needed because a kernel may give -1 as a real index.
   bool is_found = false;
 
   template <std::size_t Position, class Self>
@@ -46,7 +54,8 @@ namespace detail {
 
 template <class T> inline constexpr bool fits_registers = sizeof(T) <= 128;
 
-/// Where updates go: to a thread's partial result, or to a variable if the kernel is called as a function.
+/// Points to what a reduction updates: a thread's partial result in a launch, or the caller's variable if the host
+/// calls the kernel as a function.
 template <class Total, class Partial> class Destination {
 public:
   explicit Destination(Total& total) : place_(std::addressof(total)), is_partial_(false) {}
@@ -73,7 +82,8 @@ private:
   Total* place_;
 };
 
-/// The operators of a sum. `Self::change(work)` calls `work` with a `T&`, or with the `Terms<T>&` that stand for one.
+/// Gives `Self` the operators of a sum. `Self::change(work)` must call `work` with what is to be updated, which is
+/// either a `T&` or the `Terms<T>&` of a thread.
 template <class Self, class T> class SumOperators {
 public:
   void update(const T& value) const {
@@ -123,11 +133,12 @@ private:
 
 } // namespace detail
 
+/// A reduction that adds values up, with `+=`, `-=`, `++` and `--`.
 template <class T> class Sum : public detail::SumOperators<Sum<T>, T> {
   using Partial = detail::Add<T>::Partial;
 
 public:
-  /// For calling a kernel on the host.
+  /// Lets the host call a kernel as a function, which then updates the variable directly.
   Sum(T& total) : to_(total) {}
   explicit Sum(Partial& partial)
     requires(!detail::Number<T>)
@@ -140,7 +151,7 @@ private:
   detail::Destination<T, Partial> to_;
 };
 
-/// A sum into each cell of a small array: `s[k] += v`.
+/// A separate sum in each cell of a small array, used as `s[k] += v`.
 template <class T, std::size_t Size> class Sum<std::array<T, Size>> {
   using Partial = detail::AddEach<T, Size>::Partial;
   using Destination = detail::Destination<std::array<T, Size>, Partial>;
@@ -159,7 +170,8 @@ public:
 
     void change(const auto& work) const {
       all_.visit([&](auto& cells) {
-        // A GPU cannot index its registers, and adds to each in turn sooner than it reaches memory.
+        // A GPU cannot subscript its registers, so `cells[number_]` would move the array to memory. Visiting every cell
+        // and changing only the chosen one is faster than that.
         if constexpr (detail::Number<T> && detail::fits_registers<Partial>)
           if (detail::has_warps())
             return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
@@ -179,7 +191,7 @@ public:
     std::size_t number_;
   };
 
-  /// For calling a kernel on the host.
+  /// Lets the host call a kernel as a function, which then updates the variable directly.
   Sum(std::array<T, Size>& totals) : to_(totals) {}
   explicit Sum(Partial& partial)
     requires(!detail::Number<T>)
@@ -191,15 +203,17 @@ private:
   Destination to_;
 };
 
+/// Reductions that keep the least or the greatest value. They ignore NaN.
 template <class T> using Min = Reduction<T, detail::Best<T, detail::IsLess>>;
 template <class T> using Max = Reduction<T, detail::Best<T, detail::IsGreater>>;
 
+/// The common implementation of `ArgMin` and `ArgMax`.
 template <class T, class IsBetter> class ArgBest {
   using Reducer = detail::BestIndexed<T, IsBetter>;
   using Partial = Reducer::Partial;
 
 public:
-  /// For calling a kernel on the host.
+  /// Lets the host call a kernel as a function, which then updates the variable directly.
   ArgBest(Indexed<T>& best) : to_(best) {}
   explicit ArgBest(Partial& partial) : to_(partial) {}
 
@@ -217,12 +231,14 @@ private:
   detail::Destination<Indexed<T>, Partial> to_;
 };
 
-/// The argument is an `Indexed<T>`.
+/// Reductions that keep the least or the greatest value together with its index. The launch passes an `Indexed<T>`.
 template <class T> using ArgMin = ArgBest<T, detail::IsLess>;
 template <class T> using ArgMax = ArgBest<T, detail::IsGreater>;
 
 namespace detail {
 
+/// Passes a reduction to a kernel (see passing.hpp). The kernel's parameter is a `Handle`, and the launch's argument is
+/// a `Total&`.
 template <class Handle, class Total, class Reducer> struct ReductionPassing : PlainPassing<Total&> {
   using State = Reducer::Partial;
   static constexpr std::size_t partial_words = Words<State>::count;
@@ -233,7 +249,7 @@ template <class Handle, class Total, class Reducer> struct ReductionPassing : Pl
   static void conclude(Total& target, std::size_t first_word) { combine_block_results<Reducer>(target, first_word); }
 };
 
-/// An array that is too large for registers goes between threads cell by cell.
+/// Passes a sum of an array that is too large for registers. The threads combine their results one cell at a time.
 template <class T, std::size_t Size> struct CellPassing : PlainPassing<std::array<T, Size>&> {
   using Total = std::array<T, Size>;
   using State = AddEach<T, Size>::Partial;

@@ -1,4 +1,5 @@
-// A part of an array for each index, and the way out of the race proof.
+// Regions, which give each index its own part of an array, and `unchecked`. Both allow writes that the race proof would
+// refuse.
 #pragma once
 
 #include <ferry/detail/intrinsics.hpp>
@@ -16,7 +17,7 @@ namespace ferry {
 
 class Scatter;
 
-/// Takes every use of the reference out of the race proof. Its bounds are still checked.
+/// Returns the reference, and leaves every use of the result out of the race proof. Its bounds are still checked.
 template <class T> T& unchecked(T& reference) {
 #ifdef FERRY_DEVICE_PASS
   return *static_cast<T*>(detail::unchecked_address(std::addressof(reference)));
@@ -25,7 +26,7 @@ template <class T> T& unchecked(T& reference) {
 #endif
 }
 
-/// What `ferry::region` returns: an array, and how to divide it.
+/// An array, and the strategy that divides it. `ferry::region` returns this.
 template <class T, class Strategy> struct Divided {
   std::span<T> all;
   Strategy strategy;
@@ -37,7 +38,8 @@ template <class T, class Strategy> struct Divided {
   }
 };
 
-/// The argument for a `Region` parameter. `array` is anything that converts to a span, or its handle.
+/// Makes the launch's argument for a `Region` parameter. `array` is anything that converts to a span, or the handle of
+/// a staged array.
 template <class Array, class Strategy> auto region(Array&& array, Strategy strategy) {
   const std::span elements(detail::unwrap(array));
   return Divided<typename decltype(elements)::element_type, Strategy>{elements, strategy};
@@ -58,12 +60,13 @@ template <class T, class Strategy> decltype(auto) part_type(const Strategy& stra
 
 } // namespace detail
 
-/// A kernel's parameter. `*region` is the calling index's part, as the strategy gives it.
+/// A kernel's parameter that holds the current index's part of an array. `*region` is that part, of the type that the
+/// strategy's `part` returns.
 template <class T, class Strategy> class Region {
 public:
   using Part = decltype(detail::part_type(std::declval<Strategy>(), std::span<T>()));
 
-  /// For calling a kernel on the host: the part at an index, or at a row and a column.
+  /// Lets the host call a kernel as a function, with the part of one index, or of a row and a column.
   explicit Region(const Divided<T, Strategy>& divided, std::convertible_to<std::size_t> auto... index)
       : part_(divided.strategy.part(divided.all, static_cast<std::size_t>(index)...)) {}
 
@@ -76,6 +79,8 @@ private:
 
 namespace detail {
 
+/// Passes a region to a kernel (see passing.hpp). A strategy of one dimension gets each index's position in row-major
+/// order, whatever the launch's rank.
 template <class T, class Strategy> struct RegionPassing : PlainPassing<Divided<T, Strategy>> {
   template <std::size_t Rank>
   static void check(const Divided<T, Strategy>& divided, const abi::Domain& domain,
@@ -84,7 +89,7 @@ template <class T, class Strategy> struct RegionPassing : PlainPassing<Divided<T
     Range numbers{0, 1};
     for (std::size_t d = 0; d < Rank; ++d)
       if (domain.end[d] <= domain.begin[d])
-        return; // There is nothing to run, or the runtime has its own complaint.
+        return; // The shape is empty, or it is reversed and the runtime will refuse it.
     for (std::size_t d = 0; d < Rank; ++d) {
       if (domain.begin[d] < 0 || __builtin_mul_overflow(numbers.end, domain.end[d], &numbers.end))
         detail::check("ferry: a region has no part for a negative index, or for so large a one");
@@ -100,7 +105,7 @@ template <class T, class Strategy> struct RegionPassing : PlainPassing<Divided<T
   static void launched(const Divided<T, Strategy>& divided, const abi::Domain& domain, auto rank) {
     for (std::size_t d = 0; d < rank; ++d)
       if (domain.end[d] <= domain.begin[d])
-        return; // Nothing was checked.
+        return; // `check` skipped this empty shape.
     if constexpr (std::is_same_v<Strategy, Scatter>)
       divided.strategy.launched();
   }
@@ -119,7 +124,8 @@ template <class T, class Strategy> struct RegionPassing : PlainPassing<Divided<T
   }
 
 private:
-  /// A contiguous part is taken on the strategy's word. Any other kind goes through the race proof like plain code.
+  /// Tells the race proof to trust the strategy that a contiguous part belongs to this index alone. Accesses to any
+  /// other kind of part are proved like ordinary code.
   static Region<T, Strategy> claimed(Region<T, Strategy> region) {
     using Part = Region<T, Strategy>::Part;
     if constexpr (std::is_same_v<Part, T&>)

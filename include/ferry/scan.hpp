@@ -1,5 +1,7 @@
-// Prefix sums over whole arrays. `in` and `out` are arrays of one size, or their handles, and may be the same one.
-// The operation must be associative.
+// Scans, which write the running totals of a whole array.
+//
+// `in` and `out` are arrays of the same size, or the handles of staged ones, and they may be the same array. The
+// operation must be associative.
 #pragma once
 
 #include <ferry/buffer.hpp>
@@ -19,10 +21,11 @@
 namespace ferry {
 namespace detail {
 
-/// Whether an element is part of its own result.
+/// Says whether the total at each position includes the element at that position.
 enum class Form : bool { inclusive, exclusive };
 
-/// Joins what may be nothing, so that an operation needs no identity.
+/// Extends an operation to values that may be absent. An absent value acts as the identity, so the user's operation
+/// does not need one.
 template <class T, class Combine> struct Join {
   struct Maybe {
     T value = blank<T>();
@@ -37,7 +40,7 @@ template <class T, class Combine> struct Join {
     return {combined(combine, a.value, b.value), true};
   }
 
-  /// `before`, and then `at(first)` to `at(end - 1)`.
+  /// Combines `before` with `at(first)` to `at(end - 1)`, in that order.
   [[nodiscard]] Maybe fold(Maybe before, std::size_t first, std::size_t end, const auto& at) const {
     for (std::size_t k = first; k < end; ++k)
       before = (*this)(before, {static_cast<T>(at(k)), true});
@@ -47,14 +50,17 @@ template <class T, class Combine> struct Join {
   Combine combine;
 };
 
-/// The array is cut into shares. One launch sums each, and a second scans each from the sum of those before it.
-/// All sums are of type `T`.
+/// Scans an array with two launches. The array is cut into consecutive pieces, called shares. The first launch sums
+/// each share. The second scans each share, starting from the sum of the shares before it. All sums have type `T`.
+///
+/// On a GPU each share goes to a team. On the CPU device, or if `T` is large, it goes to one thread.
 template <class Input, class T, class Output, class Combine> struct Scan {
   using Maybe = Join<T, Combine>::Maybe;
-  /// A team's shared memory has room for a few values for each member.
+  /// Teams are smaller for a large `T`, so that a few values for each member still fit in shared memory.
   using Members = Team<sizeof(T) <= 24 ? 256 : 64>;
   static constexpr bool suits_teams = sizeof(T) <= 128;
-  /// A team works through its share a tile at a time, and each member takes this many neighbours in a tile.
+  /// A team works through its share one tile at a time. Each member scans a run of this many consecutive elements of
+  /// the tile.
   static constexpr std::size_t run = std::max<std::size_t>(64 / std::max<std::size_t>(sizeof(T), 8), 1);
   static constexpr std::size_t tile = run * Members::size;
 
@@ -72,7 +78,7 @@ template <class Input, class T, class Output, class Combine> struct Scan {
     return form == Form::exclusive ? before.value : sum.value;
   }
 
-  /// Whoever writes an element is the only one to read it, also if `in` is `out`.
+  /// The write needs no race proof: even if `in` is `out`, only the thread that writes an element reads it.
   void write(std::size_t at, const T& value) const { unchecked(out[at]) = static_cast<Output>(value); }
 
   void by_threads(const Device& device, std::span<T> totals) const {
@@ -87,9 +93,10 @@ template <class Input, class T, class Output, class Combine> struct Scan {
     });
   }
 
-  /// A tile passes through shared memory, so that neighbouring members touch neighbouring elements of the arrays.
+  /// Holds one tile in shared memory. Members load and store it by rows, so that neighbouring members touch
+  /// neighbouring elements of the arrays, and they scan it by runs.
   struct Staging {
-    /// A gap after each run keeps the members' runs in different banks.
+    /// The distance between runs. A gap of one cell after each run puts the members' runs in different memory banks.
     static constexpr std::size_t pitch = run == 1 ? 1 : run + 1;
 
     [[nodiscard]] T& in_run(const Members& team, std::size_t k) const { return cells[(team.rank() * pitch) + k]; }
@@ -101,14 +108,15 @@ template <class Input, class T, class Output, class Combine> struct Scan {
     T* cells = shared_array<T, pitch * Members::size>();
   };
 
-  /// Unrolled, so that all loads are under way before the first is needed.
+  /// Calls `work(0)` to `work(run - 1)` without a loop, so that all the loads start before the first result is needed.
   static void for_each_of_run(const auto& work) {
     [&]<std::size_t... Position>(std::index_sequence<Position...>) {
       (work(Position), ...);
     }(std::make_index_sequence<run>{});
   }
 
-  /// Returns the sum of the caller's run. Only the last tile can be short.
+  /// Loads the tile that starts at element `first`, and returns the sum of the calling member's run. `IsWhole` is false
+  /// only for the array's last tile, which may be short.
   template <bool IsWhole>
   [[nodiscard]] Maybe load_tile(const Members& team, const Staging& staged, std::size_t first) const {
     auto mine = blank<std::array<T, run>>();
@@ -139,7 +147,8 @@ template <class Input, class T, class Output, class Combine> struct Scan {
       totals[team.id()] = total.value;
   }
 
-  /// Returns the sum after the tile.
+  /// Scans the tile that starts at element `first`, given the sum `before` it. If the tile is whole, this returns the
+  /// sum up to its end.
   template <bool IsWhole>
   [[nodiscard]] Maybe scan_tile(const Members& team, const Staging& staged, std::size_t first, Maybe before) const {
     const Maybe mine = load_tile<IsWhole>(team, staged, first);
@@ -189,7 +198,7 @@ template <class Input, class T, class Output, class Combine> struct Scan {
   Maybe start;
   Form form;
   Join<T, Combine> join;
-  std::size_t tiles; ///< To a share.
+  std::size_t tiles; ///< The number of tiles in each share.
   std::size_t shares;
 };
 
@@ -229,7 +238,8 @@ void scan(const Device& device, const In& in, Out& out, const std::optional<Firs
 
 } // namespace detail
 
-// `Tag` is not for callers: it tells each call from every other.
+// Callers never name the template parameter `Tag`. Its default is a new type at each call, which lets the plugin tell
+// the calls apart.
 
 /// `out[i] = in[0] + ... + in[i]`
 template <detail::Array In, detail::Array Out, class Combine = detail::Plus,

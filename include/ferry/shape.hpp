@@ -1,4 +1,4 @@
-// The indices of a launch.
+// `Range` and `Shape`, which describe the indices of a launch.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -14,7 +14,8 @@ namespace detail {
 template <class T>
 concept Count = std::integral<T> || (std::is_enum_v<T> && std::is_convertible_v<T, int>);
 
-/// Keeps a bound that does not fit from wrapping into one that does.
+/// Converts a count or a bound to 64 bits. A value that does not fit becomes `abi::unrepresentable`, which the runtime
+/// refuses, rather than wrapping to a valid one.
 template <Count T> constexpr std::int64_t to_bound(T value) {
   if constexpr (sizeof(T) >= sizeof(std::int64_t)) {
     const auto bound = static_cast<std::int64_t>(value);
@@ -43,7 +44,8 @@ concept Dimension = Count<T> || std::same_as<T, Range>;
 
 } // namespace detail
 
-/// One to three dimensions, slowest first, each a count or a `Range`.
+/// The indices of a launch in one to three dimensions. Each dimension is a count or a `Range`, and the slowest comes
+/// first.
 template <std::size_t Rank> class Shape {
   static_assert(Rank >= 1 && Rank <= abi::max_rank, "a ferry::Shape has one, two or three dimensions");
 
@@ -57,7 +59,7 @@ public:
     (set(d++, dimensions), ...);
   }
 
-  /// The same indices, with this many threads to a GPU block in each dimension.
+  /// Returns the same indices, with this many threads in each dimension of a GPU block.
   template <detail::Count... Sizes>
     requires(sizeof...(Sizes) == Rank)
   [[nodiscard]] constexpr Shape block(Sizes... threads) const {
@@ -66,7 +68,8 @@ public:
     return copy;
   }
 
-  /// The same indices, on this many GPU blocks in each dimension. Threads loop if that is too few.
+  /// Returns the same indices, on this many GPU blocks in each dimension. If that gives too few threads, each thread
+  /// runs several indices.
   template <detail::Count... Sizes>
     requires(sizeof...(Sizes) == Rank)
   [[nodiscard]] constexpr Shape grid(Sizes... blocks) const {
@@ -88,7 +91,7 @@ private:
     domain_.end[d] = range.end;
   }
 
-  /// The runtime takes 0 as no choice, so a chosen 0 travels as another size that it refuses.
+  /// The runtime reads 0 as "let Ferry choose". So a 0 from the user is stored as -1, which the runtime refuses.
   static constexpr void choose(std::int64_t* chosen, auto... sizes) {
     ((*chosen++ = sizes == 0 ? -1 : detail::to_bound(sizes)), ...);
   }
@@ -100,7 +103,7 @@ template <class... Dimensions> Shape(Dimensions...) -> Shape<sizeof...(Dimension
 
 namespace detail {
 
-/// `rank`, and the `Index` type that an `auto` parameter gets.
+/// Gives a shape's `rank`, and the `Index` type of a kernel's index parameter that is declared `auto`.
 template <class T> struct ShapeTraits;
 
 template <Dimension T> struct ShapeTraits<T> {

@@ -1,5 +1,7 @@
-// The ways to divide an array among indices. Each has `part`, for the kernel, and `check`, which runs on the host
-// before the launch and throws unless every index has a part and no two parts overlap.
+// The strategies by which a region divides an array among indices.
+//
+// Each has two functions. `part` runs in the kernel, and returns an index's part. `check` runs on the host before the
+// launch, and throws unless every index has a part and no two parts overlap.
 #pragma once
 
 #include <ferry/detail/intrinsics.hpp>
@@ -26,7 +28,8 @@ inline void require_parts(const char* strategy, Range indices, std::size_t parts
                   " parts, but the launch goes up to index " + std::to_string(indices.end - 1));
 }
 
-/// A size of a strategy. One that is negative becomes 0, which leaves no parts.
+/// A length or a stride that the user gives to a strategy. A negative one becomes 0, so that the array has no parts and
+/// the strategy's `check` throws.
 struct Amount {
   Amount(std::integral auto given) : value(given > 0 ? static_cast<std::size_t>(given) : 0) {}
   [[nodiscard]] std::size_t pieces_of(std::size_t whole) const {
@@ -57,7 +60,7 @@ struct Chunks {
   }
 };
 
-/// Every `stride`-th element, with `size()`, `[]` and range-for.
+/// A view of every `stride`-th element of an array. It has `size()` and `[]`, and works in a range-based `for`.
 template <class T> class StridedSpan {
 public:
   StridedSpan(T* first, std::size_t size, std::size_t stride) : first_(first), size_(size), stride_(stride) {}
@@ -95,7 +98,7 @@ struct Strided {
   }
 };
 
-/// A rectangle within a row-major matrix.
+/// A view of a rectangle within a row-major matrix.
 template <class T> class Tile {
 public:
   Tile(T* first, std::size_t rows, std::size_t cols, std::size_t pitch)
@@ -112,8 +115,8 @@ private:
   std::size_t rows_, cols_, pitch_;
 };
 
-/// In a row-major matrix with `matrix_cols` columns, index (r, c) has the tile at that place. Those at the edges may be
-/// smaller.
+/// Divides a row-major matrix with `matrix_cols` columns into tiles of `rows` by `cols`. Index (r, c) has the tile in
+/// row r and column c. The tiles at the edges may be smaller.
 struct Tiles {
   detail::Amount rows, cols, matrix_cols;
 
@@ -153,6 +156,7 @@ public:
     return all[number_at(bytes_.data(), index)];
   }
 
+  /// Reading all the indices is slow, so this skips a check that it has already made on the same edition of them.
   void check(Range indices, std::size_t size) const {
     detail::require_parts("Scatter", indices, bytes_.size() / width_);
     Checked now{.targets = {.numbers = bytes_.data(),
@@ -170,14 +174,16 @@ public:
       std::swap(earlier, now);
   }
 
-  /// The launch may have left the indices that were just checked on its device, where they get an edition.
+  /// Runs after the launch, which may have left the indices on its device. They then have an edition, and recording it
+  /// lets the next `check` be skipped.
   void launched() const {
     if (Checked& latest = passed().front(); latest.targets.numbers == bytes_.data() && latest.edition == 0)
       detail::check(abi::ferry_v1_edition(bytes_.data(), bytes_.size(), true, &latest.edition));
   }
 
 private:
-  /// All that a check depends on. Indices that stay on a device need only one.
+  /// Everything that the result of a check depends on. The edition is a number from the runtime that stays the same
+  /// only while the indices are unchanged on a device. It is 0 if the runtime cannot tell.
   struct Checked {
     abi::ScatterList targets;
     std::uint64_t edition = 0;
@@ -185,7 +191,7 @@ private:
     bool operator==(const Checked&) const = default;
   };
 
-  /// The first is the one that the latest check made or used.
+  /// Returns the thread's recent successful checks. The first is the one that `check` last made or reused.
   static std::array<Checked, 8>& passed() {
     thread_local std::array<Checked, 8> latest{};
     return latest;

@@ -1,5 +1,7 @@
-// Teams: indices that run together and share memory. Each function here that stores is collective: all members must
-// reach it, which the plugin checks, and it places its own barriers.
+// Teams, which are groups of indices that run together and share memory.
+//
+// Each function of `Team` that uses shared memory is a collective: all members must call it together, which the plugin
+// checks. Each collective places the barriers that it needs.
 #pragma once
 
 #include <ferry/detail/addition.hpp>
@@ -19,7 +21,8 @@ template <std::size_t... Sizes> class Team;
 
 namespace detail {
 
-/// Makes a type that can only be held where it was made, so that it never outlives what it has stored.
+/// A base that forbids copying and moving. A tile then cannot leave the scope that made it, and so cannot be read after
+/// a later iteration of a loop has refilled its shared memory.
 struct Pinned {
   Pinned() = default;
   Pinned(const Pinned&) = delete;
@@ -28,12 +31,12 @@ struct Pinned {
 
 } // namespace detail
 
-/// Cells in a team's shared memory, which any member may read.
+/// A read-only array in a team's shared memory. Any member may read any cell.
 template <class T, std::size_t... Extents> class SharedTile : detail::Pinned {
 public:
   static constexpr std::size_t size = (Extents * ...);
 
-  /// One subscript for each dimension.
+  /// Reads a cell, given one subscript for each dimension.
   T operator()(std::integral auto... subscripts) const
     requires(sizeof...(subscripts) == sizeof...(Extents))
   {
@@ -42,13 +45,13 @@ public:
     return cells_[cell];
   }
 
-  /// The cells in row-major order.
+  /// Reads a cell, given its position in row-major order.
   T operator[](std::size_t cell) const { return cells_[detail::checked_subscript(cell, size)]; }
 
 private:
   template <std::size_t...> friend class Team;
 
-  /// The first barrier is for a loop, where members may still be reading the last iteration's cells.
+  /// The first barrier matters in a loop, where other members may still be reading the previous iteration's cells.
   explicit SharedTile(const auto& fill) {
     detail::barrier();
     fill(cells_);
@@ -58,10 +61,10 @@ private:
   T* cells_ = detail::shared_array<T, size>();
 };
 
-/// Numbers in a team's shared memory, which any member may add to.
+/// Counters in a team's shared memory. Any member may add to any of them.
 template <class T, std::size_t Size> class SharedCounters : detail::Pinned {
 public:
-  /// Atomic. Returns the counter's value before.
+  /// Adds to a counter atomically, and returns its previous value.
   T add(std::size_t counter, T amount = 1) const { // NOLINT(modernize-use-nodiscard)
     return __atomic_fetch_add(&cells_[detail::checked_subscript(counter, Size)], amount, __ATOMIC_RELAXED);
   }
@@ -78,7 +81,8 @@ private:
   T* cells_ = detail::shared_array<T, Size>();
 };
 
-/// A kernel's first parameter, in place of its indices. The launch's shape then counts teams.
+/// A kernel takes this as its first parameter, in place of its indices. The launch's shape then counts teams, each of
+/// which has `Sizes...` members in its dimensions.
 template <std::size_t... Sizes> class Team {
 public:
   static constexpr std::size_t dimensions = sizeof...(Sizes);
@@ -87,7 +91,7 @@ public:
   static_assert(dimensions <= 3 && size >= 1 && size <= 1024 && (dimensions < 3 || sizes[0] <= 64),
                 "a ferry::Team has up to three dimensions and 1 to 1024 members, at most 64 along the first of three");
 
-  /// The shape with enough teams for that many indices in each dimension.
+  /// Returns a shape with enough teams for that many members in each dimension.
   static constexpr Shape<dimensions> covering(std::integral auto... extents)
     requires(sizeof...(extents) == dimensions)
   {
@@ -97,15 +101,15 @@ public:
     return Shape<dimensions>(teams(detail::to_bound(extents), Sizes)...);
   }
 
-  /// Which team this is.
+  /// Returns the team's position in the launch's shape.
   [[nodiscard]] std::size_t id(std::size_t dimension = 0) const {
     return static_cast<std::size_t>(detail::uniform(static_cast<std::int64_t>(index(dimension) / sizes[dimension])));
   }
-  /// The caller's place within the team.
+  /// Returns the calling member's position within the team.
   [[nodiscard]] std::size_t member(std::size_t dimension = 0) const { return index(dimension) % sizes[dimension]; }
-  /// The caller's place among the members of all teams: `id * size + member`.
+  /// Returns the calling member's position among the members of all teams, which is `id(d) * sizes[d] + member(d)`.
   [[nodiscard]] std::size_t index(std::size_t dimension = 0) const { return indices_[dimension]; }
-  /// The caller's number within the team, in row-major order.
+  /// Returns the calling member's number within the team, in row-major order.
   [[nodiscard]] std::size_t rank() const {
     return [&]<std::size_t... Dimension>(std::index_sequence<Dimension...>) {
       std::size_t number = 0;
@@ -114,12 +118,13 @@ public:
     }(std::make_index_sequence<dimensions>{});
   }
 
-  /// A tile with a cell for each member, which holds that member's `value`.
+  /// Returns a tile with one cell for each member, which holds that member's `value`.
   template <class T> [[nodiscard]] SharedTile<T, Sizes...> share(const T& value) const {
     return SharedTile<T, Sizes...>([&](T* cells) { cells[rank()] = value; });
   }
 
-  /// A tile of other extents, as for a halo. Some one member computes each cell, as `value_at(subscripts...)`.
+  /// Returns a tile of the given extents, such as the team's own with a border. The members divide the cells among
+  /// themselves, and compute each once as `value_at(subscripts...)`.
   template <std::size_t... Extents>
     requires(sizeof...(Extents) > 0)
   [[nodiscard]] auto share(const auto& value_at) const {
@@ -133,7 +138,7 @@ public:
     });
   }
 
-  /// Counters that start at zero.
+  /// Returns `Size` counters that start at zero.
   template <class T, std::size_t Size> [[nodiscard]] SharedCounters<T, Size> counters() const {
     return SharedCounters<T, Size>([&](T* cells) {
       for (std::size_t cell = rank(); cell < Size; cell += size)
@@ -141,24 +146,24 @@ public:
     });
   }
 
-  /// A tile of the counters' values once every member has got here.
+  /// Waits for every member, and returns a tile of the counters' values.
   template <class T, std::size_t Size>
   [[nodiscard]] SharedTile<T, Size> totals(const SharedCounters<T, Size>& counted) const {
     return share<Size>([&](std::size_t cell) { return counted.cells_[cell]; });
   }
 
-  /// All members' values, combined in the order of their ranks. Every member gets the result.
+  /// Combines all members' values in the order of their ranks. Every member gets the result.
   template <class T, class Combine = detail::Plus> [[nodiscard]] T reduce(const T& value, Combine combine = {}) const {
     return prefixes(value, combine)[size - 1];
   }
 
-  /// For each member, its own value combined with those of all lower ranks.
+  /// Returns the values of all lower ranks combined with the calling member's own.
   template <class T, class Combine = detail::Plus>
   [[nodiscard]] T inclusive_scan(const T& value, Combine combine = {}) const {
     return prefixes(value, combine)[rank()];
   }
 
-  /// For each member, `first` combined with the values of all lower ranks.
+  /// Returns `first` combined with the values of all lower ranks.
   template <class T, class First = T, class Combine = detail::Plus>
   [[nodiscard]] auto exclusive_scan(const T& value, const First& first = detail::default_first<First>(),
                                     Combine combine = {}) const {
@@ -168,7 +173,7 @@ public:
     return rank() == 0 ? start : detail::combined(combine, start, tile[rank() - 1]);
   }
 
-  /// A tile of the results of `inclusive_scan`.
+  /// Returns a tile that holds every member's result of `inclusive_scan`.
   template <class T, class Combine = detail::Plus>
   [[nodiscard]] SharedTile<T, size> prefixes(const T& value, Combine combine = {}) const {
     return SharedTile<T, size>([&](T* cells) {
@@ -181,14 +186,14 @@ public:
     });
   }
 
-  /// Only a launch makes a team.
+  /// Marks the constructor as being for Ferry's launch code only.
   struct FromLaunch {};
   template <std::size_t... Dimension>
   Team(FromLaunch /*key*/, std::index_sequence<Dimension...> /*dimensions*/)
       : indices_{static_cast<std::size_t>(detail::current_index(Dimension))...} {}
 
 private:
-  /// Scans each 32 members through their lanes, and then adds the totals of those before.
+  /// Scans each group of 32 members with shuffles, and then combines each result with the totals of the earlier groups.
   template <class T> void scan_by_warps(T* cells, T value, auto& combine) const {
     constexpr std::uint32_t lanes = 32;
     const auto me = static_cast<std::uint32_t>(rank());

@@ -1,4 +1,4 @@
-// Adding values of any type, with no assumption about which of them is zero.
+// The arithmetic that sums and scans share. It works for any type, and never assumes that the type has a zero.
 #pragma once
 
 #include <ferry/detail/standard.hpp>
@@ -9,21 +9,21 @@
 
 namespace ferry::detail {
 
-/// The built-in arithmetic types, with the compiler's own such as `_Float16`.
+/// Matches the built-in arithmetic types, including the compiler's own such as `_Float16`.
 template <class T>
 concept Number = !std::is_class_v<T> && !std::is_union_v<T> && !std::is_enum_v<T> && std::is_convertible_v<T, double>;
 
 template <class T> inline constexpr bool has_fractions = false;
 template <Number T> inline constexpr bool has_fractions<T> = static_cast<double>(static_cast<T>(0.5)) == 0.5;
 
-/// Holds the place of a value that is not there yet, and never reaches an operation. A kernel's data is plain bytes, so
-/// `T` needs no default constructor.
+/// Returns a `T` made of zero bytes, as a placeholder that must never be passed to an operation. A kernel's data is
+/// plain bytes, so this works even if `T` has no default constructor.
 template <class T> T blank() {
   alignas(T) const std::array<unsigned char, sizeof(T)> bytes{};
   return *reinterpret_cast<const T*>(bytes.data());
 }
 
-/// Where an exclusive scan starts if the caller does not say.
+/// Returns the value that an exclusive scan starts from if the caller gives none.
 template <class T> T default_first() {
   if constexpr (requires { T::Zero(); })
     return T::Zero(); // Eigen's default constructor leaves its numbers unset.
@@ -49,7 +49,8 @@ template <Subtractable T> void subtract_from(T& sum, const T& term) {
     sum = static_cast<T>(sum - term);
 }
 
-/// The default operation. Unlike `std::plus`, it takes a type that has only `+=`.
+/// The default operation of scans and of a team's collectives. Unlike `std::plus`, it accepts a type that has only
+/// `+=`.
 struct Plus {
   template <class T>
     requires requires(T a, const T& b) { a += b; } || requires(T a, const T& b) { static_cast<T>(a + b); }
@@ -62,10 +63,10 @@ struct Plus {
 template <class T, class Combine>
 concept Combines = requires(Combine combine, const T& value) { static_cast<T>(combine(value, value)); };
 
-/// Takes a copy of the operation, whose `operator()` need not be const.
+/// Applies the operation to two values. It takes the operation by value, because its `operator()` need not be const.
 template <class T> T combined(auto combine, const T& a, const T& b) { return static_cast<T>(combine(a, b)); }
 
-/// Whether a `From` converts without the loss of its fraction or its upper bits.
+/// True if a `From` converts to `T` without losing its fraction or its upper bits.
 template <class T, class From>
 concept Holds = std::is_convertible_v<From, T> &&
                 (!Number<T> || !Number<From> ||
@@ -74,8 +75,9 @@ concept Holds = std::is_convertible_v<From, T> &&
 template <class Combine> inline constexpr bool is_plus = std::is_same_v<Combine, Plus>;
 template <> inline constexpr bool is_plus<std::plus<>> = true;
 
-/// The type in which a scan combines. As in the standard, it is that of the first value, which for an inclusive scan is
-/// an element. It is another only where the standard's would cut each element short, overflow, or not compile.
+/// Chooses the type of a scan's running total. As in the standard, that is the type of the first value, which is an
+/// input element if the caller gives none. Another type is chosen only where the standard's would truncate each
+/// element, overflow, or not compile.
 template <class First, class Input, class Output, class Combine> auto running_type() {
   if constexpr (!Holds<First, Input> && std::is_constructible_v<Input, First>)
     return running_type<Input, Input, Output, Combine>();

@@ -1,4 +1,5 @@
-// Combines the threads' accumulators. The order depends only on the grid, so one device and shape give the same bits.
+// Combines the partial results that a reduction's threads hold: first within each warp, then within each block, and
+// last across the blocks. The order depends only on the grid, so the same device and shape always give the same bits.
 #pragma once
 
 #include <ferry/detail/intrinsics.hpp>
@@ -8,7 +9,7 @@
 
 namespace ferry::detail {
 
-/// A value as 32-bit words, which is how it moves between threads.
+/// Splits a value into 32-bit words and joins them again, because threads can exchange only such words.
 template <class T> struct Words {
   static constexpr std::size_t count = (sizeof(T) + 3) / 4;
 
@@ -28,13 +29,13 @@ template <class T> struct Words {
   }
 };
 
-/// The value of another lane in the warp. `lane` counts modulo the warp's size.
+/// Returns the `value` of another lane in the warp. `lane` is taken modulo the warp's size.
 template <class T> T from_lane(const T& value, std::uint32_t lane) {
   const auto mine = Words<T>::of(value);
   return Words<T>::gather(value, [&](std::size_t k) { return shuffle(mine[k], lane); });
 }
 
-/// Lane 0 gets the result of the first `count` lanes.
+/// Combines the values of a warp's first `count` lanes. Only lane 0 gets the result.
 template <class Reducer, class T> T across_warp(T value, std::uint32_t lane, std::uint32_t count) {
   for (auto distance = static_cast<std::uint32_t>(grid_fact(GridFact::lanes) / 2); distance > 0; distance /= 2) {
     const bool has_partner = lane + distance < count;
@@ -45,7 +46,7 @@ template <class Reducer, class T> T across_warp(T value, std::uint32_t lane, std
   return value;
 }
 
-/// Thread 0 gets the result.
+/// Combines the values of all threads in the block. Only thread 0 gets the result.
 template <class Reducer, class T> T across_block(T value) {
   constexpr std::size_t max_warps = 32;
   const auto lanes = static_cast<std::uint32_t>(grid_fact(GridFact::lanes));
@@ -65,11 +66,13 @@ template <class Reducer, class T> T across_block(T value) {
   return thread < lanes ? across_warp<Reducer>(of_warps[std::min(lane, warps - 1)], lane, warps) : value;
 }
 
-/// The partial results lie word by word, each word once for every block.
+/// Returns where a word of a block's result is stored. Word 0 of every block comes first, then word 1 of every block,
+/// and so on.
 inline std::uint64_t partial_position(std::size_t word, std::uint64_t block) {
   return (word * grid_fact(GridFact::blocks)) + block;
 }
 
+/// Combines the block's values, and stores the result for the block that finishes last.
 template <class Reducer, class T> void store_block_result(const T& mine, std::size_t first_word) {
   const auto words = Words<T>::of(across_block<Reducer>(mine));
   if (grid_fact(GridFact::thread) == 0)
@@ -77,7 +80,8 @@ template <class Reducer, class T> void store_block_result(const T& mine, std::si
       store_partial(partial_position(first_word + k, grid_fact(GridFact::block)), words[k]);
 }
 
-/// True in every thread of the one block that gets here after all others have stored their results.
+/// Returns true in every thread of exactly one block: the one that gets here after all others have stored their
+/// results.
 inline bool finishes_last() {
   bool* const answer = shared_array<bool, 1>();
   if (grid_fact(GridFact::thread) == 0)
@@ -86,6 +90,7 @@ inline bool finishes_last() {
   return *answer;
 }
 
+/// Combines the stored results of all blocks into `target`. The block that finishes last calls this.
 template <class Reducer, class T> void combine_block_results(T& target, std::size_t first_word) {
   using Partial = Reducer::Partial;
   Partial total = Reducer::start(target);

@@ -1,4 +1,5 @@
-// Functions that exist only in kernels, where the plugin gives them their meaning (see lib/Kernel/Markers.h).
+// Functions that exist only in kernels. They have no definition, because the plugin replaces each call with code for
+// the device (see lib/Kernel/Markers.h).
 #pragma once
 
 #include <cstddef>
@@ -8,33 +9,41 @@
 namespace ferry::detail {
 
 [[gnu::const]] std::int64_t current_index(unsigned dimension) noexcept __asm__("ferry.index");
-/// Past the launch's last index in that dimension.
+/// Returns one more than the launch's last index in that dimension.
 [[gnu::const]] std::int64_t end_index(unsigned dimension) noexcept __asm__("ferry.end");
+/// Returns the `abi::Status` through which the kernel reports faults and output.
 [[gnu::const]] void* device_status() noexcept __asm__("ferry.status");
+/// Returns the tag that the runtime gave this launch, by which it recognises the launch in a fault record.
 [[gnu::const]] std::uint64_t kernel_tag() noexcept __asm__("ferry.tag");
-/// Ends the calling thread's part in the launch.
+/// Stops the calling thread after a fault.
 [[noreturn]] void abandon() noexcept __asm__("ferry.abandon");
 
+/// Returns the same address, and leaves the accesses through the result out of the race proof.
 [[gnu::const]] void* unchecked_address(const volatile void* address) noexcept __asm__("ferry.unchecked");
-/// These bytes are the calling index's alone, and it reaches no others of their array.
+/// Tells the race proof that these bytes belong to the calling index alone. The kernel then checks that the index
+/// touches no other bytes of that array.
 void claim_part(const void* first, std::size_t bytes) noexcept __asm__("ferry.claim");
 
-// A block is the threads that share memory: a GPU's block, or one task on the CPU device.
+// A block is a group of threads that share memory: a GPU's block, or one task on the CPU device. The facts are the
+// thread's number in its block, the threads in a block, the block's number, the number of blocks, and the lanes in a
+// warp.
 enum class GridFact : std::uint8_t { thread, threads, block, blocks, lanes };
 [[gnu::const]] std::uint64_t grid_fact(GridFact which) noexcept __asm__("ferry.grid");
 
 #ifdef FERRY_DEVICE_PASS
-/// Whether threads come in warps of 32 or 64 lanes, as on a GPU.
+/// Returns true on a GPU, where threads run in warps of 32 or 64 lanes.
 inline bool has_warps() noexcept { return grid_fact(GridFact::lanes) > 1; }
-/// The `word` of another lane in the warp.
+/// Returns the `word` that another lane of the warp passes.
 std::uint32_t shuffle(std::uint32_t word, std::uint32_t lane) noexcept __asm__("ferry.shuffle");
 void barrier() noexcept __asm__("ferry.barrier");
-/// Each call in the inlined kernel has memory of its own. Both arguments are constants.
+/// Returns memory that the block shares. After inlining, each call in the kernel gets separate memory. Both arguments
+/// must be constants.
 void* shared_memory(std::size_t bytes, std::size_t alignment) noexcept __asm__("ferry.shared");
-/// Says that the value is the same for all of a team.
+/// Returns the value, and tells the plugin that it is the same for all members of a team.
 [[gnu::const]] std::int64_t uniform(std::int64_t value) noexcept __asm__("ferry.uniform");
 #else
-// A team's kernel is compiled for the host too, where no team exists to call it with.
+// The host also compiles a team's kernel, so it needs these definitions. It never runs them, because only a launch
+// makes a team.
 inline bool has_warps() noexcept { return false; }
 inline std::uint32_t shuffle(std::uint32_t /*word*/, std::uint32_t /*lane*/) noexcept { std::abort(); }
 inline void barrier() noexcept { std::abort(); }
@@ -42,16 +51,18 @@ inline void* shared_memory(std::size_t /*bytes*/, std::size_t /*alignment*/) noe
 inline std::int64_t uniform(std::int64_t value) noexcept { return value; }
 #endif
 
-/// Memory for the blocks' partial results, with a constant number of bytes for each.
+/// Asks the runtime for this many bytes for each block's partial results. `bytes` must be a constant, and `partials`
+/// returns the memory.
 void reserve_partials(std::size_t bytes) noexcept __asm__("ferry.reserve_partials");
 [[gnu::const]] void* partials() noexcept __asm__("ferry.partials");
-// The device library defines these three.
+// device_library/services.hpp defines these three.
 void store_partial(std::uint64_t position, std::uint32_t word) noexcept __asm__("ferry_store_partial");
 std::uint32_t load_partial(std::uint64_t position) noexcept __asm__("ferry_load_partial");
 bool is_last_block() noexcept __asm__("ferry_is_last_block");
 
 [[noreturn]] void subscript_fault(std::size_t subscript, std::size_t size) noexcept __asm__("ferry_subscript_fault");
 
+/// Returns `subscript` if it is below `size`. Otherwise a kernel faults, and the host aborts.
 constexpr std::size_t checked_subscript(std::size_t subscript, std::size_t size) {
   if (subscript >= size) {
 #ifdef FERRY_DEVICE_PASS

@@ -1,4 +1,5 @@
-// Turns a call of `offload` into a root object for the runtime, and into the functions that a device runs.
+// Turns a call of `offload` into the functions that a device runs, and into a root object for the runtime. The root
+// refers to the callable and to each argument, so all of a kernel's data can be found from it.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -20,21 +21,22 @@ namespace ferry::detail {
 
 template <class Parameter> using Stored = Passing<Parameter>::Stored;
 
-/// The root refers to every argument, also to one that the kernel takes by value.
+/// The root's reference to one argument. It is a reference even if the kernel takes that argument by value.
 template <std::size_t Position, class Parameter> struct Slot {
   std::conditional_t<std::is_reference_v<Stored<Parameter>>, Stored<Parameter>, const Stored<Parameter>>& argument;
 };
 
+/// What a device thread keeps for one parameter from each index to the next, such as a reduction's partial result.
 template <std::size_t Position, class Parameter> struct StateOf {
   Passing<Parameter>::State state;
 };
 
-/// One `Element` for each parameter.
+/// A simple tuple, which derives from one `Element` for each parameter.
 template <template <std::size_t, class> class Element, class Positions, class... Parameters> struct Each;
 template <template <std::size_t, class> class Element, std::size_t... Position, class... Parameters>
 struct Each<Element, std::index_sequence<Position...>, Parameters...> : Element<Position, Parameters>... {};
 
-/// Lets a parameter that is a reference bind to a handle that was just made.
+/// Lets a kernel's reference parameter bind to a temporary, such as the `Sum` or `Region` that was made for this index.
 template <class T> T& as_lvalue(T&& value) { return *std::addressof(value); }
 
 template <class Index, std::size_t Rank> auto index_argument(unsigned dimension) {
@@ -45,7 +47,8 @@ template <class Index, std::size_t Rank> auto index_argument(unsigned dimension)
     return static_cast<Bare>(current_index(dimension));
 }
 
-/// The root of a launch's plan. The plugin reads the first three template arguments, and knows the functions by name.
+/// The root object of a launch. The plugin reads the first three template arguments, and finds the member functions by
+/// their names.
 template <class Body, class Indices, class Arguments, class Parameters, class Positions, std::size_t Rank>
 struct Launch;
 
@@ -57,10 +60,10 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
   using States = Each<StateOf, std::index_sequence<Position...>, Parameters...>;
   using RankTag = std::integral_constant<std::size_t, Rank>;
 
-  /// Runs one index.
+  /// Runs the kernel for one index.
   static void body(const Launch& root, States& states) { call(root, states, std::index_sequence_for<Indices...>{}); }
 
-  /// What each device thread runs. The plugin puts the call of `body` into a loop over the thread's indices.
+  /// Each device thread runs this function. The plugin wraps the call of `body` in a loop over the thread's indices.
   static void thread(const Launch& root) {
     States states{{Passing<Parameters>::start(root.slots.Slot<Position, Parameters>::argument)}...};
     body(root, states);
@@ -72,7 +75,8 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
     }
   }
 
-  /// Takes the arguments as the kernel would, so that they convert on the host.
+  /// Makes the launch, on the host. Its parameters have the kernel's types, so the arguments convert as in an ordinary
+  /// call.
   template <class Tag>
   static void run(const abi::DeviceId* device, const abi::Domain& domain, Body& callable,
                   Stored<Parameters>... arguments) {
@@ -85,6 +89,7 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
   }
 
 private:
+  /// Where the words of this parameter begin among a block's partial results.
   template <std::size_t Before>
   static constexpr std::size_t first_word = ((Position < Before ? Passing<Parameters>::partial_words : 0) + ... + 0);
 
@@ -104,7 +109,8 @@ private:
   }
 };
 
-/// A call that does not fit its kernel. `Fits` has a flag for each argument, if their number is right.
+/// Tells the plugin that a call does not match its kernel, so that the plugin can give a clear error. If the number of
+/// arguments is right, `Fits` says for each whether it converts to its parameter.
 template <class Body, std::size_t Indices, class Parameters, class Arguments, bool... Fits> struct Mismatch {};
 
 template <class T>
@@ -142,7 +148,7 @@ void launch_with(List<Indices...> /*indices*/, List<Parameters...> /*parameters*
                                                                             std::forward<Arguments>(arguments)...);
 }
 
-/// How many parameters receive the index: a team stands for all dimensions.
+/// Returns how many parameters receive the index: one for each dimension, or just one if the kernel takes a team.
 template <std::size_t Rank, class First = void, class... Others>
 consteval std::size_t index_count(List<First, Others...> /*parameters*/) {
   if constexpr (is_team<std::remove_cvref_t<First>>) {

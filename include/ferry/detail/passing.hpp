@@ -1,3 +1,5 @@
+// How each argument of a launch gets to its parameter. `Launch` calls the functions of `Passing<Parameter>` at fixed
+// points, on the host and on the device.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -7,25 +9,27 @@
 
 namespace ferry::detail {
 
-/// How an ordinary argument reaches its parameter. Regions and reductions replace some of these steps.
+/// Passes an ordinary argument, for which most of these functions do nothing. Regions and reductions replace some of
+/// them.
 template <class Parameter> struct PlainPassing {
-  /// What the host converts the argument to.
+  /// The type to which the host converts the argument.
   using Stored = Parameter;
   /// What a device thread keeps from one of its indices to the next.
   struct State {};
+  /// How many 32-bit words each block stores as its partial result.
   static constexpr std::size_t partial_words = 0;
 
-  /// On the host, before the launch.
+  /// Runs on the host before the launch, and may throw.
   static void check(const auto& /*stored*/, const abi::Domain& /*domain*/, auto /*rank*/) {}
-  /// On the host, after a launch that did not fail.
+  /// Runs on the host after a launch that did not throw.
   static void launched(const auto& /*stored*/, const abi::Domain& /*domain*/, auto /*rank*/) {}
-  /// In each thread before its indices.
+  /// Runs in each device thread before its first index.
   static State start(const auto& /*stored*/) { return {}; }
-  /// For each index.
+  /// Runs for each index, and returns what the kernel's parameter receives.
   static auto& hand_over(auto& stored, auto& /*state*/, auto /*rank*/) { return stored; }
-  /// In each thread after its indices, to fill the block's partial results from that word on.
+  /// Runs in each device thread after its last index, and stores the block's partial result from `first_word` on.
   static void contribute(const auto& /*state*/, std::size_t /*first_word*/) {}
-  /// In each thread of the block that finishes last.
+  /// Runs in each thread of the block that finishes last, and combines the blocks' results into the argument.
   static void conclude(auto& /*stored*/, std::size_t /*first_word*/) {}
 };
 

@@ -1,9 +1,10 @@
-// What each kind of reduction keeps in a thread, and how those partial results combine. A reducer has:
+// The reducers, which say what each kind of reduction keeps in a thread, and how those partial results combine. A
+// reducer has these members:
 //
-//   Partial                  what a thread keeps;
-//   start(target)            a partial result that would leave `target` as it is;
-//   combine(a, b)            of two partial results, associative and commutative;
-//   finish(target, partial)  which brings the last of them into the launch's argument.
+//   Partial                  is the type of a thread's partial result.
+//   start(target)            returns a partial result that would leave `target` unchanged.
+//   combine(a, b)            combines two partial results, and is associative and commutative.
+//   finish(target, partial)  combines the final partial result into `target`, the launch's argument.
 #pragma once
 
 #include <ferry/detail/addition.hpp>
@@ -17,7 +18,7 @@
 
 namespace ferry::detail {
 
-/// For an operation that names its identity.
+/// The reducer for a user's operation, which has an `identity()`.
 template <class T, class Operation> struct FromIdentity {
   using Partial = T;
   static T start(const T& /*target*/) { return Operation::identity(); }
@@ -38,11 +39,12 @@ struct IsGreater {
   }
 };
 
-/// Keeps the better of two values. A NaN is never the better one.
+/// The reducer for `Min` and `Max`, which keeps the better of two values. A NaN is never the better one.
 template <class T, class IsBetter> struct Best {
   using Partial = T;
 
-  /// Meeting a value twice changes nothing, so the argument serves for any type. A constant is quicker.
+  /// Any type can start from the target's own value, because counting a value twice does not change a minimum or a
+  /// maximum. Numbers start from a constant instead, which is faster.
   static T start(const T& target) {
     constexpr bool wants_least = std::is_same_v<IsBetter, IsLess>;
     if constexpr (has_fractions<T>) // Infinity, spelled so that a host with -ffast-math does not warn of it.
@@ -57,17 +59,19 @@ template <class T, class IsBetter> struct Best {
   static void finish(T& target, const T& partial) { target = combine(target, partial); }
 };
 
-/// Keeps the better of two values with its index, in an `Indexed<T>`. Among equal values the lowest index wins.
+/// The reducer for `ArgMin` and `ArgMax`, whose target is an `Indexed<T>`. Among equal values, the lowest index wins.
 template <class T, class IsBetter> struct BestIndexed {
   struct Partial {
     T value;
     std::int64_t index;
   };
 
-  /// A NaN is neither better nor worse than any value, and only `==` can tell that from a tie.
+  /// Says whether a NaN can be recognised. Under `<` a NaN seems to tie with every value, and only `==` shows that it
+  /// does not.
   static constexpr bool sees_nan = requires(const T& value) { value == value; };
 
-  /// A start that has no index loses its ties, unless a NaN could then take its place.
+  /// A target that has no index yet gets the highest one, so that any equal value replaces it. If NaN cannot be
+  /// recognised, it gets the lowest instead, or else a NaN would seem equal and replace it.
   static Partial start(const auto& target) {
     const bool has_index = target.is_found || target.index != -1;
     constexpr std::int64_t no_index = sees_nan ? INT64_MAX : INT64_MIN;
@@ -86,7 +90,7 @@ private:
     return IsBetter()(a.value, b.value) || (a.index < b.index && ties(a.value, b.value));
   }
 
-  /// Given that `a` is not the better one.
+  /// Returns whether the two values are equal. The caller has already found that `a` is not better than `b`.
   static bool ties(const T& a, const T& b) {
     if constexpr (Number<T>)
       return a == b;
@@ -97,7 +101,8 @@ private:
   }
 };
 
-/// A part of a sum of values whose zero is not known.
+/// A thread's partial sum for a class type. Ferry does not know such a type's zero, so this records whether it holds
+/// any term yet.
 template <class T> class Terms {
 public:
   void operator+=(const T& term) { include(term, 1); }
@@ -141,10 +146,11 @@ private:
   }
 
   T sum_ = blank<T>();
-  int sign_ = 0;           ///< Whether `sum_` is to be added or subtracted. Zero until there is a term.
-  std::int64_t steps_ = 0; ///< Only `T` knows what its `++` adds, so these are counted.
+  int sign_ = 0;           ///< 1 if `sum_` is to be added, -1 if subtracted, and 0 until there is a term.
+  std::int64_t steps_ = 0; ///< Calls of `++` minus calls of `--`. Only `T` knows what each of them adds.
 };
 
+/// The reducer for `Sum<T>`.
 template <class T> struct Add {
   using Partial = Terms<T>;
   static Partial start(const T& /*target*/) { return {}; }
@@ -154,12 +160,13 @@ template <class T> struct Add {
 
 template <Number T> struct Add<T> {
   using Partial = T;
-  /// Adding 0.0 would turn -0.0 into 0.0, while adding -0.0 changes no number.
+  /// A sum starts from -0.0, because adding that changes no number, while adding 0.0 would turn -0.0 into 0.0.
   static T start(const T& /*target*/) { return static_cast<T>(-T{}); }
   static T combine(const T& a, const T& b) { return Plus()(a, b); }
   static void finish(T& target, const T& partial) { target = combine(target, partial); }
 };
 
+/// The reducer for `Sum<std::array<T, Size>>`, which sums each cell separately.
 template <class T, std::size_t Size> struct AddEach {
   using Partial = std::array<typename Add<T>::Partial, Size>;
 
@@ -178,7 +185,7 @@ template <class T, std::size_t Size> struct AddEach {
   }
 
 private:
-  /// Unrolled, so that the cells can stay in registers.
+  /// Returns the array of `cell(0)` to `cell(Size - 1)`. It uses no loop, so that the cells can stay in registers.
   static auto each(const auto& cell) {
     return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
       return std::array<decltype(cell(0)), Size>{cell(Position)...};

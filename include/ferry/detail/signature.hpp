@@ -11,7 +11,7 @@ template <class... Types> struct List {
   static constexpr std::size_t size = sizeof...(Types);
 };
 
-/// The body of `offload<Kernel>`.
+/// Takes the place of the callable in `offload<Kernel>(...)`, where the kernel is a template argument.
 template <auto Kernel> struct Named {};
 
 template <class Result, class... Parameters> List<Parameters...> parameters_of(Result (*)(Parameters...));
@@ -25,13 +25,14 @@ template <class T, std::size_t> using Repeat = T;
 template <class T> inline constexpr bool is_named = false;
 template <auto Kernel> inline constexpr bool is_named<Named<Kernel>> = true;
 
-/// What an `auto` parameter gets for an argument.
+/// Gives the type that an `auto` parameter has for an argument. region.hpp specialises it.
 template <class Argument, class Bare = std::remove_cvref_t<Argument>> struct Reception {
   using Type = Argument;
 };
 template <class Argument> using Received = Reception<Argument>::Type;
 
-/// The parameters of `Body`. Where they are generic, indices have type `Index` and arguments keep their own.
+/// Its return type is the `List` of the parameter types of `Body`. An `auto` index gets the type `Index`, and any other
+/// `auto` parameter gets its argument's type.
 template <class Body, class Index, class... Arguments, std::size_t... Dimension>
 auto parameters(std::index_sequence<Dimension...> /*rank*/) {
   if constexpr (is_named<Body>) {
@@ -44,7 +45,8 @@ auto parameters(std::index_sequence<Dimension...> /*rank*/) {
   } else if constexpr (requires { parameters_of(&Body::operator()); }) {
     return decltype(parameters_of(&Body::operator())){};
   } else if constexpr (requires(Body& body) {
-                         // No `auto` parameter takes braces, so this holds only if the indices alone are generic.
+                         // `auto` cannot be deduced from braces, so this compiles only if no parameter but the indices
+                         // is `auto`.
                          body(std::declval<Repeat<Index, Dimension>>()..., {std::declval<Received<Arguments>>()}...);
                          parameters_of(&Body::template operator()<Repeat<Index, Dimension>...>);
                        }) {
@@ -54,7 +56,7 @@ auto parameters(std::index_sequence<Dimension...> /*rank*/) {
   }
 }
 
-/// `Indices` are the first `Rank` types of a list, and `Rest` the others.
+/// Splits a list of types. `Indices` has the first `Rank` of them, and `Rest` has the others.
 template <std::size_t Rank, class All, class First = List<>> struct Split {
   using Indices = First;
   using Rest = All;

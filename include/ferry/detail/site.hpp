@@ -1,4 +1,5 @@
-// How a call in the source finds the record that the plugin made for it.
+// Connects each call of `offload`, `offload_args` or `preload` in the source with the record that the plugin makes for
+// it, which is called its site.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -11,16 +12,18 @@ plugin_is_missing() noexcept;
 
 namespace { // NOLINT(google-build-namespaces, misc-anonymous-namespace-in-header)
 
-/// Clang gives the lambda in a default template argument a name that other files reuse. This keeps it to one file.
+/// Wraps the type of a lambda that is a default template argument. Clang reuses such a lambda's mangled name in other
+/// files, and this anonymous namespace keeps the linker from merging those instantiations.
 template <class Lambda> struct Unique;
 
 } // namespace
 
-/// The plugin finds each instantiation, and replaces its body. `Request` says what the call does.
-/// `Tag` is a type of the call's own, so that no two calls, and no two object files, share an instantiation.
+/// Returns the site of one call. The plugin finds each instantiation of this function, and replaces its body. `Request`
+/// says what the call does. `Tag` is a different type for each call, so that no two calls, and no two object files,
+/// share an instantiation.
 template <class Request, class Tag> const abi::Site* site() { return plugin_is_missing(); }
 
-/// As a default argument, the caller's line.
+/// Returns the caller's file and line, when it is used as a default argument.
 constexpr abi::Place here(const char* file = __builtin_FILE(), std::uint32_t line = __builtin_LINE()) {
   return {.file = file, .line = line};
 }

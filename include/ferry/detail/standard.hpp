@@ -1,7 +1,7 @@
-// std::addressof, construct_at, destroy_at, min, max, plus, less and greater, and the concepts of ranges.
+// Provides std::addressof, construct_at, destroy_at, min, max, plus, less and greater, and the concepts of ranges.
 //
-// Their own headers would double the time that each pass over a small file takes. With libstdc++, <span> and <vector>
-// have them.
+// Including their proper headers would double the time that each pass takes to parse a small file. With libstdc++,
+// <span> and <vector> already declare them.
 #pragma once
 
 #include <span>

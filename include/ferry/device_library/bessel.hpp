@@ -1,10 +1,10 @@
-// The Bessel functions of <math.h>, which only NVIDIA's math library has in full.
-// The formulas are from chapter 9 of Abramowitz and Stegun's "Handbook of Mathematical Functions".
+// The Bessel functions of <math.h> for kernels. Ferry has its own, because only NVIDIA's math library has all of them.
+// Numbers such as 9.1.46 refer to formulas in Abramowitz and Stegun's "Handbook of Mathematical Functions".
 #pragma once
 
 namespace ferry::device_library {
 
-/// Of both kinds, and of the orders 0 and 1.
+/// The values of J and Y, the functions of the first and second kind, for the orders 0 and 1.
 struct Bessel {
   double j0, j1, y0, y1;
 };
@@ -14,10 +14,10 @@ inline constexpr double two_over_pi = 0.63661977236758134308;
 inline constexpr double euler_gamma = 0.57721566490153286061;
 // NOLINTEND(modernize-use-std-numbers)
 
-/// From this order on, J is negligible at x.
+/// Returns an order from which on J is negligible at x.
 inline long negligible_order(double x) { return static_cast<long>(x + 14 + (7 * __builtin_sqrt(x))); }
 
-/// Miller's recurrence downwards, scaled by 9.1.46, with Neumann's series 9.1.88 for Y.
+/// Computes J by Miller's downward recurrence, scaled by 9.1.46, and Y by Neumann's series 9.1.88. This suits small x.
 inline Bessel bessel_by_recurrence(double x) {
   const double step = 2 / x;
   double even = 1;
@@ -41,7 +41,7 @@ inline Bessel bessel_by_recurrence(double x) {
           .y1 = two_over_pi * ((((logarithm - 1) * odd) - (even / x) - series1) / total)};
 }
 
-/// Hankel's expansions, 9.2.5 to 9.2.10.
+/// Computes J and Y by Hankel's expansions, 9.2.5 to 9.2.10. This suits large x.
 inline Bessel bessel_far_out(double x) {
   struct Series {
     double p = 0, q = 0, term = 1;
@@ -66,7 +66,7 @@ inline Bessel bessel_far_out(double x) {
           .y1 = (one.q * difference) - (one.p * sum)};
 }
 
-/// x is not negative.
+/// Chooses the method for x, which must not be negative.
 inline Bessel bessel(double x) {
   if (x < 1e-9)
     return {.j0 = 1,
@@ -78,7 +78,8 @@ inline Bessel bessel(double x) {
   return x < 25 ? bessel_by_recurrence(x) : bessel_far_out(x);
 }
 
-/// The recurrence upwards, 9.1.27. It is stable for Y, and for J while the order is below x.
+/// Computes a higher order from the orders 0 and 1, by the upward recurrence 9.1.27. That is stable for Y, and for J
+/// while the order is below x.
 inline double raise_order(double of_zero, double of_one, long order, double x) {
   for (long k = 1; k < order && !__builtin_isinf(of_one); ++k) {
     const double next = (static_cast<double>(2 * k) / x * of_one) - of_zero;
@@ -99,7 +100,7 @@ inline double jn(int n, double x) {
   const long stable = size < static_cast<double>(order) ? static_cast<long>(size) : order;
   const Bessel first = bessel(size);
   double result = raise_order(first.j0, first.j1, stable, size);
-  // Each further order is a ratio to the one before, from the continued fraction 9.1.73.
+  // Past the stable orders, each value is the previous one times a ratio, which the continued fraction 9.1.73 gives.
   double ratio = 0;
   for (long k = stable < order ? negligible_order(static_cast<double>(order)) : 0; k > stable; --k) {
     ratio = size / (static_cast<double>(2 * k) - (size * ratio));

@@ -1,5 +1,5 @@
-// x86 code generation calls these to round to __bf16, and libgcc has them only from version 13. The CPU device's images
-// have their own, and libferry has them for the host.
+// The functions that x86 code calls to round a number to __bf16. libgcc has them only from version 13, so the CPU
+// device's images get them from here. libferry provides them for host code.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,8 @@ inline __bf16 __truncsfbf2(float x) {
   return __builtin_bit_cast(__bf16, static_cast<std::uint16_t>(rounded >> 16));
 }
 
-/// Rounding to odd first keeps the second rounding from going the wrong way.
+/// Rounds to `float` and then to __bf16. The first rounding makes the last bit odd if it is inexact, which keeps the
+/// second from going the wrong way at a tie.
 template <class Wide> __bf16 round_to_bf16(Wide x) {
   const auto nearest = static_cast<float>(x);
   const auto back = static_cast<Wide>(nearest);

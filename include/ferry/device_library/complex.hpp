@@ -15,13 +15,15 @@ inline Complex make(double x, double y) { return __builtin_complex(x, y); }
 inline Complex times_i(Complex z) { return make(-__imag__ z, __real__ z); }
 inline Complex over_i(Complex z) { return make(__imag__ z, -__real__ z); }
 
-/// The direction of an infinity: 1 for it, and 0 for a finite part beside it.
+/// Returns 1 for an infinite part of a number and 0 for a finite part, with the part's sign. Together the two parts
+/// then give the direction of a complex infinity.
 inline double unit_if_infinite(double x) { return __builtin_copysign(__builtin_isinf(x) ? 1.0 : 0.0, x); }
 inline bool is_infinite(double x, double y) { return __builtin_isinf(x) || __builtin_isinf(y); }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the compiler calls these by name.
 
-/// Reached only when the plain product is NaN in both parts, to recover an infinity.
+/// Multiplies (a + bi)(c + di). The compiler calls this only if the simple formula gave NaN in both parts, in which
+/// case the true product may be infinite.
 inline Complex __muldc3(double a, double b, double c, double d) {
   const bool left = is_infinite(a, b);
   const bool right = is_infinite(c, d);
@@ -37,7 +39,7 @@ inline Complex __muldc3(double a, double b, double c, double d) {
   return make(__builtin_inf() * ((a * c) - (b * d)), __builtin_inf() * ((a * d) + (b * c)));
 }
 
-/// Smith's method, which does not overflow on the way.
+/// Divides (a + bi) by (c + di) with Smith's method, which avoids overflow in the intermediate results.
 inline Complex __divdc3(double a, double b, double c, double d) {
   if (c == 0 && d == 0)
     return make(a / c, b / c);

@@ -1,4 +1,5 @@
-// The parts of <cmath> and <cstdlib> that only restate other functions, and that device math libraries leave out.
+// The functions of <cmath> and <cstdlib> that the devices' math libraries leave out. Each is a thin layer over another
+// function.
 #pragma once
 
 #include <cstdlib>
@@ -15,7 +16,8 @@ inline long lroundf(float x) { return static_cast<long>(__builtin_roundf(x)); }
 inline long llround(double x) { return lround(x); }
 inline long llroundf(float x) { return lroundf(x); }
 
-/// Past this, every finite number overflows or underflows.
+/// Narrows an exponent to `int`. The limit is so large that, beyond it, every finite number overflows or underflows
+/// anyway.
 inline int clamp_exponent(long exponent) {
   constexpr long limit = 1 << 16;
   return static_cast<int>(__builtin_elementwise_max(-limit, __builtin_elementwise_min(exponent, limit)));
@@ -26,7 +28,8 @@ inline float scalbnf(float x, int exponent) { return __builtin_ldexpf(x, exponen
 inline double scalbln(double x, long exponent) { return scalbn(x, clamp_exponent(exponent)); }
 inline float scalblnf(float x, long exponent) { return scalbnf(x, clamp_exponent(exponent)); }
 
-/// Devices compare as `double`. What that loses of a constant is worked out at compile time, in `rest`.
+/// Implements `nexttoward` without `long double` arithmetic, which devices lack. `to` is split into the nearest
+/// `double` and a remainder, `rest`. If `to` is a constant, the compiler works that remainder out exactly.
 template <class Real> Real step_toward(Real x, long double to) {
   const auto near = static_cast<double>(to);
   const auto rest = static_cast<double>(to - near);

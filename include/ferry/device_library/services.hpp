@@ -1,4 +1,5 @@
-// How a kernel talks to the runtime. The plugin inserts calls of these functions, and trusts their accesses.
+// The functions through which a kernel reports faults, output and partial results to the runtime. The plugin inserts
+// calls of them. It does not check the memory accesses of those in the namespace `trusted`.
 #pragma once
 
 #include <ferry/abi/kernel.hpp>
@@ -17,6 +18,7 @@ inline void store_index(std::int64_t* index) {
   index[2] = detail::current_index(2);
 }
 
+/// Records a fault, unless another thread already has, and stops the calling thread.
 [[noreturn]] inline void report_fault(std::uint32_t site, std::int64_t first, std::int64_t second) {
   if (__atomic_exchange_n(&status().faulted, 1, __ATOMIC_RELAXED) == 0) {
     abi::FaultRecord& record = *status().record;
@@ -53,7 +55,9 @@ inline bool ferry_is_last_block() {
   return true;
 }
 
-/// Among the instances of a recursive function's variable, the one that an address is in or just past, or else 0.
+/// A local variable of a recursive function has one instance for each active call. The instances form a list that
+/// starts at `newest`, and each has the address of the previous one at offset `link`. This returns the instance that
+/// `address` points into or just past, or 0 if there is none.
 inline std::uint64_t instance_around(std::uint64_t address, std::uint64_t newest, std::uint64_t size,
                                      std::uint64_t link) {
   while (newest != 0 && address - newest > size)
@@ -68,7 +72,7 @@ inline void fence_for(int order) {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-/// Sends at most `limit` characters, eight to a word, and a zero after them.
+/// Sends the host at most `limit` characters of a string, packed eight to a word and followed by a zero.
 inline void print_text(const char* text, std::uint64_t limit) {
   std::uint64_t word = 0;
   for (std::uint64_t k = 0; k < limit && text[k] != 0; ++k) {

@@ -1,4 +1,5 @@
-// libc++ keeps `std::sort` for plain numbers in its shared library. These stand in for it, under its mangled names.
+// `std::sort` for kernels that use libc++. That library keeps its instantiations for plain numbers in its shared
+// object, which a device cannot call. These functions replace them, under the same mangled names.
 #pragma once
 
 #include <version>

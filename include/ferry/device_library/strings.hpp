@@ -1,5 +1,5 @@
-// <cstring> for kernels. A function of `device_library` stands in for the C function of the same name.
-// These are inlined and checked like the user's own code.
+// <cstring> for kernels. The plugin replaces a call of a C function with the function of the same name in
+// `device_library`, which is then inlined and checked like the user's own code.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +20,7 @@ inline const unsigned char* memchr(const unsigned char* bytes, int wanted, std::
   return nullptr;
 }
 
-/// libc++'s `std::find` calls this for any integer of that size.
+/// libc++'s `std::find` calls this for any integer type of the size of `wchar_t`, so the accesses may alias.
 inline const wchar_t* wmemchr(const wchar_t* first, wchar_t wanted, std::size_t size) {
   using AnyInteger [[gnu::may_alias]] = wchar_t;
   for (const AnyInteger* at = first; at != first + size; ++at)
