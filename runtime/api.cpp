@@ -25,7 +25,7 @@ namespace {
 /// Plain storage, which still works while a thread or the process is being torn down.
 thread_local std::array<char, 4096> last_failure;
 
-const char* guarded(const auto& work) noexcept {
+const char* catching(const auto& work) noexcept {
   const InsideRuntime inside;
   const std::optional<runtime::Failure> failure = try_to([&] {
     refuse_if_forked();
@@ -47,20 +47,20 @@ Device& device_for(const Site& site, const DeviceId* id) {
 extern "C" {
 
 void ferry_v1_add_module(Module* module) noexcept {
-  guarded([&] { immortal<Programs>().add(*module); });
+  catching([&] { immortal<Programs>().add(*module); });
 }
 
 void ferry_v1_remove_module(Module* module) noexcept {
-  guarded([&] { immortal<Programs>().remove(*module); });
+  catching([&] { immortal<Programs>().remove(*module); });
 }
 
 Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* domain, const void* root) noexcept {
-  return guarded([&] { launch(*site, device_for(*site, device), *domain, root, false); });
+  return catching([&] { launch(*site, device_for(*site, device), *domain, root, false); });
 }
 
 Failure ferry_v1_launch_lazily(const Site* site, const DeviceId* device, const Domain* domain,
                                const void* root) noexcept {
-  const Failure failure = guarded([&] {
+  const Failure failure = catching([&] {
     if (LazyTransfers* lazy = prepare_for_handlers() ? LazyTransfers::if_pending() : nullptr)
       lazy->sync();
     launch(*site, device_for(*site, device), *domain, root, true);
@@ -71,56 +71,56 @@ Failure ferry_v1_launch_lazily(const Site* site, const DeviceId* device, const D
 }
 
 Failure ferry_v1_wait() noexcept {
-  return guarded([] { immortal<Registry>().finish_all(); });
+  return catching([] { immortal<Registry>().finish_all(); });
 }
 
 Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* root, Staging** staging) noexcept {
-  return guarded([&] { *staging = stage(*site, device_for(*site, device), root); });
+  return catching([&] { *staging = stage(*site, device_for(*site, device), root); });
 }
 
 Failure ferry_v1_release(Staging* staging, bool leaves_faults) noexcept {
-  return guarded([&] { release(staging, leaves_faults); });
+  return catching([&] { release(staging, leaves_faults); });
 }
 
 Failure ferry_v1_allocate(const DeviceId* device, Array* array, bool zeroed, Place place, Staging** staging) noexcept {
-  return guarded([&] { *staging = allocate_buffer(immortal<Registry>().get(device), *array, zeroed, place); });
+  return catching([&] { *staging = allocate_buffer(immortal<Registry>().get(device), *array, zeroed, place); });
 }
 
 Failure ferry_v1_lend(const DeviceId* device, const Array* array, Place place, Staging** staging) noexcept {
-  return guarded([&] { *staging = lend(immortal<Registry>().get(device), *array, place); });
+  return catching([&] { *staging = lend(immortal<Registry>().get(device), *array, place); });
 }
 
 Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place) noexcept {
-  return guarded([&] { copy(HostRange::at(to, bytes), HostRange::at(from, bytes), place); });
+  return catching([&] { copy(HostRange::at(to, bytes), HostRange::at(from, bytes), place); });
 }
 
 Failure ferry_v1_edition(const void* data, std::size_t bytes, bool as_on_host, std::uint64_t* number) noexcept {
-  return guarded([&] { *number = edition(HostRange::at(data, bytes), as_on_host); });
+  return catching([&] { *number = edition(HostRange::at(data, bytes), as_on_host); });
 }
 
 Failure ferry_v1_check_scatter(const ScatterList* list, Place place) noexcept {
-  return guarded([&] { check_scatter(*list, place); });
+  return catching([&] { check_scatter(*list, place); });
 }
 
 Failure ferry_v1_allocate_pinned(std::size_t bytes, void** memory) noexcept {
-  return guarded([&] { *memory = allocate_pinned(immortal<Registry>().get(nullptr), bytes); });
+  return catching([&] { *memory = allocate_pinned(immortal<Registry>().get(nullptr), bytes); });
 }
 
 void ferry_v1_free_pinned(void* memory, std::size_t bytes) noexcept {
-  guarded([&] { free_pinned(immortal<Registry>().get(nullptr), memory, bytes); });
+  catching([&] { free_pinned(immortal<Registry>().get(nullptr), memory, bytes); });
 }
 
 Failure ferry_v1_begin_call(const Site* site, const DeviceId* device, Array* arrays, std::size_t count, void** stream,
                             Call** call) noexcept {
-  return guarded([&] { *call = begin_call(*site, device_for(*site, device), {arrays, count}, *stream); });
+  return catching([&] { *call = begin_call(*site, device_for(*site, device), {arrays, count}, *stream); });
 }
 
 Failure ferry_v1_end_call(Call* call, bool unwinding) noexcept {
-  return guarded([&] { end_call(call, unwinding); });
+  return catching([&] { end_call(call, unwinding); });
 }
 
 Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept {
-  return guarded([&] {
+  return catching([&] {
     const std::vector<DeviceId> usable = immortal<Registry>().usable();
     std::copy_n(usable.begin(), std::min(*count, usable.size()), devices);
     *count = usable.size();
@@ -128,11 +128,11 @@ Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept {
 }
 
 Failure ferry_v1_current_device(DeviceId* device) noexcept {
-  return guarded([&] { *device = immortal<Registry>().get(nullptr).id(); });
+  return catching([&] { *device = immortal<Registry>().get(nullptr).id(); });
 }
 
 Failure ferry_v1_device_name(const DeviceId* device, const char** name) noexcept {
-  return guarded([&] { *name = immortal<Registry>().get(device).name().c_str(); });
+  return catching([&] { *name = immortal<Registry>().get(device).name().c_str(); });
 }
 
 void ferry_v1_counters(Counters* counters) noexcept { *counters = runtime::counters(); }

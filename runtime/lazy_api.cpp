@@ -2,8 +2,8 @@
 
 #include "host/libraries.hpp"
 #include "host/signals.hpp"
+#include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
-#include "memory/residency.hpp"
 #include "memory/windows.hpp"
 
 #include <malloc.h>
@@ -39,7 +39,7 @@ HostRange clear_way(HostRange host, Touch how, std::uint32_t window) {
       Windows::of_this_thread().open(host, how, window, lazy != nullptr ? lazy->touch(host, how) : all_memory);
   if (opened.size() != 0)
     return opened;
-  immortal<Residency>().serve(host, how);
+  immortal<Holdings>().serve(host, how);
   return host;
 }
 

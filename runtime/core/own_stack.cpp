@@ -1,9 +1,9 @@
 #include "core/own_stack.hpp"
 
 #include "core/failure.hpp"
+#include "core/thread_key.hpp"
 
 #include <fpu_control.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <xmmintrin.h>
 
@@ -67,21 +67,16 @@ struct OwnStack {
 thread_local OwnStack own_stack;
 
 std::byte* map_own_stack() {
-  // A key's destructor runs after those of the thread's variables, which may launch.
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, [](void* mapping) {
-      own_stack = {};
-      munmap(mapping, own_guard_size + own_stack_size);
-    });
-    return made;
-  }();
+  static const ThreadKey key([](void* mapping) {
+    own_stack = {};
+    munmap(mapping, own_guard_size + own_stack_size);
+  });
   void* mapping = mmap(nullptr, own_guard_size + own_stack_size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
   if (mapping == MAP_FAILED)
     fail("the host has no room for a stack of ", own_stack_size, " bytes");
   mprotect(mapping, own_guard_size, PROT_NONE);
-  pthread_setspecific(key, mapping);
+  key.set(mapping);
   return static_cast<std::byte*>(mapping) + own_guard_size;
 }
 

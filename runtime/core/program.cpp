@@ -33,8 +33,8 @@ std::vector<std::string> Program::symbols() const {
 
 std::string Program::architectures() const {
   std::string list;
-  for (const Image& image : images)
-    if (image.is_ptx || image.family != abi::Family::cuda)
+  for (const Image& image : images) // An architecture may have both PTX and machine code.
+    if (&*std::ranges::find(images, image.arch, &Image::arch) == &image)
       list += (list.empty() ? "" : ", ") + image.arch;
   return list;
 }

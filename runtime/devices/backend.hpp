@@ -46,15 +46,30 @@ inline constexpr std::uint32_t max_block_threads = 1024;
 /// tasks.
 inline constexpr std::uint32_t ample_blocks = 1024;
 
-/// Its operations take effect in order. The caller serialises them, bar `allocate` and `load`, and calls `start` first.
+/// The ways in which backends differ that the rest of the runtime must know of. It asks these, and never the family.
+struct BackendTraits {
+  bool is_gpu = true;
+  /// Kernels run on the grid of a `Geometry`. Without one, the backend spreads the indices over threads by itself.
+  bool has_grid = true;
+  /// `launch` returns before the kernel has finished.
+  bool queues_launches = false;
+  /// The vendor's driver shuts down during `exit`, before the destructors of globals that are older than it.
+  bool shuts_down_early = false;
+  /// The largest argument block that `launch` takes. A larger one is put in device memory, and passed by address.
+  std::uint64_t max_block_bytes = abi::max_direct_block;
+};
+
+/// Drives one device through its vendor's interface. Operations take effect in the order of their calls. The caller
+/// calls `start` first, and makes one call at a time, but `allocate` and `load` may run beside another.
 class Backend {
 public:
-  Backend() = default;
+  explicit Backend(const BackendTraits& traits = {}) : traits_(traits) {}
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  // These three start nothing.
+  // These four work before `start`, and from any thread.
+  [[nodiscard]] const BackendTraits& traits() const { return traits_; }
   [[nodiscard]] virtual std::string model() const = 0;
   [[nodiscard]] virtual std::string architecture() const = 0;
   /// The best of a program's images for this device, or null.
@@ -84,7 +99,6 @@ public:
   }
 
   virtual LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) = 0;
-  /// Unless there is a stream, it returns when the kernel has finished.
   virtual void launch(const KernelLaunch& request) = 0;
   virtual void wait() = 0;
 
@@ -118,6 +132,7 @@ protected:
   void note_reset() { was_reset_ = true; }
 
 private:
+  BackendTraits traits_;
   std::atomic<bool> was_reset_ = false;
   std::vector<Clock::time_point> marks_;
 };

@@ -1,13 +1,13 @@
 // The CPU devices: libomptarget's host plugin, which calls a kernel's entry once and leaves the threads to Ferry.
 
 #include "core/process.hpp"
+#include "core/thread_key.hpp"
 #include "devices/omp_backend.hpp"
 #include "devices/thread_pool.hpp"
 
 #include <ferry/abi/kernel.hpp>
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <csetjmp>
@@ -25,15 +25,10 @@ void* team_frames(std::uint64_t bytes) {
   struct alignas(abi::frame_alignment) Line {
     std::array<std::byte, abi::frame_alignment> bytes;
   };
-  // It outlives its thread's other variables, whose destructors may launch, and is freed by the key's.
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, [](void* owned) { delete static_cast<std::vector<Line>*>(owned); });
-    return made;
-  }();
-  auto* lines = static_cast<std::vector<Line>*>(pthread_getspecific(key));
+  static const ThreadKey key([](void* owned) { delete static_cast<std::vector<Line>*>(owned); });
+  auto* lines = static_cast<std::vector<Line>*>(key.get());
   if (lines == nullptr)
-    pthread_setspecific(key, lines = new std::vector<Line>);
+    key.set(lines = new std::vector<Line>);
   lines->resize(std::max(lines->size(), bytes / sizeof(Line)));
   return lines->data();
 }
@@ -61,19 +56,19 @@ struct Spread : abi::CpuLaunch {
     const auto team_size = [&](std::size_t d) {
       return request->plan.team.empty() ? 1 : std::int64_t{request->plan.team[d]};
     };
-    const auto extent = [&](std::size_t d) { return (domain.end[d] - domain.begin[d]) / team_size(d); };
+    const auto teams_along = [&](std::size_t d) { return (domain.end[d] - domain.begin[d]) / team_size(d); };
     const std::int64_t wanted = std::min<std::int64_t>(tasks_per_thread * pool.size(), ample_blocks);
     std::array<std::int64_t, abi::max_rank> parts = {1, 1, 1};
     std::int64_t tasks = 1;
     for (std::size_t d = 0; d < rank; ++d) {
-      parts[d] = std::clamp(wanted / tasks, std::int64_t{1}, extent(d));
+      parts[d] = std::clamp(wanted / tasks, std::int64_t{1}, teams_along(d));
       tasks *= parts[d];
     }
     const auto run_part = [&](std::uint32_t number) {
       std::int64_t rest = number;
       abi::CpuTask task{.number = static_cast<std::uint64_t>(rest), .count = static_cast<std::uint64_t>(tasks)};
       for (std::size_t d = rank; d-- > 0; rest /= parts[d]) {
-        const auto [length, extra] = std::div(extent(d), parts[d]);
+        const auto [length, extra] = std::div(teams_along(d), parts[d]);
         const std::int64_t part = rest % parts[d];
         task.begin[d] = domain.begin[d] + (((part * length) + std::min(part, extra)) * team_size(d));
         task.end[d] = task.begin[d] + ((length + (part < extra ? 1 : 0)) * team_size(d));
@@ -100,7 +95,8 @@ struct HostDevices {
 
 class CpuBackend final : public OmpBackend {
 public:
-  explicit CpuBackend(int ordinal) : ordinal_(ordinal) {}
+  explicit CpuBackend(int ordinal)
+      : OmpBackend({.is_gpu = false, .has_grid = false, .max_block_bytes = UINT64_MAX}), ordinal_(ordinal) {}
 
   [[nodiscard]] std::string model() const override { return {}; }
   [[nodiscard]] std::string architecture() const override { return "cpu"; }

@@ -9,7 +9,7 @@ namespace {
 /// libomptarget makes the GPU's context current and leaves it so, which is why each call has a guard.
 class BlockingCudaGpu final : public CudaGpu {
 public:
-  using CudaGpu::CudaGpu;
+  BlockingCudaGpu(const CudaDriver& driver, int ordinal) : CudaGpu(driver, ordinal, /*queues_launches=*/false) {}
 
   void start() override {
     // Retained before libomptarget looks, the context keeps its spinning waits, which are three times as quick.

@@ -12,7 +12,7 @@ constexpr std::size_t least_piece = std::size_t{128} << 10, largest_piece = std:
 constexpr std::size_t least_spread_upload = std::size_t{6} << 20, least_spread_download = std::size_t{2} << 20;
 constexpr std::size_t least_upload_share = std::size_t{1} << 20, least_download_share = std::size_t{512} << 10;
 constexpr std::size_t least_uncached = std::size_t{6} << 20;
-constexpr std::size_t least_staged_download = std::size_t{16} << 10;
+constexpr std::size_t least_buffered_download = std::size_t{16} << 10;
 constexpr unsigned most_lanes = 12; // So at most 48 MiB are pinned for a GPU.
 
 /// An ordinary store would first read the line that it is about to replace.
@@ -159,7 +159,7 @@ void CudaCopier::download(std::byte* to, const std::byte* from, std::size_t byte
     }
   };
   const std::size_t shares = bytes < least_spread_download ? 1 : bytes / least_download_share;
-  if (bytes >= least_staged_download && spread(to, bytes, shares, std::cref(receive)))
+  if (bytes >= least_buffered_download && spread(to, bytes, shares, std::cref(receive)))
     return;
   driver_.check(driver_.download(to, from, bytes, stream_), attempt);
   driver_.check(driver_.synchronize(stream_), attempt);

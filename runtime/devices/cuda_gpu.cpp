@@ -8,7 +8,8 @@
 
 namespace ferry::runtime {
 
-CudaGpu::CudaGpu(const CudaDriver& driver, int ordinal) : driver_(driver), ordinal_(ordinal) {
+CudaGpu::CudaGpu(const CudaDriver& driver, int ordinal, bool queues_launches)
+    : Backend({.queues_launches = queues_launches, .shuts_down_early = true}), driver_(driver), ordinal_(ordinal) {
   driver_.check(driver_.device(&device_, ordinal), "find a device");
   capability_ = (10 * attribute(CudaDriver::major)) + attribute(CudaDriver::minor);
 }

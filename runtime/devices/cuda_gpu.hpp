@@ -12,7 +12,7 @@ namespace ferry::runtime {
 /// It uses the GPU's primary context, as the CUDA runtime does, and leaves the calling thread's current one as it was.
 class CudaGpu : public Backend {
 public:
-  CudaGpu(const CudaDriver& driver, int ordinal);
+  CudaGpu(const CudaDriver& driver, int ordinal, bool queues_launches);
 
   [[nodiscard]] std::string model() const override;
   [[nodiscard]] std::string architecture() const override { return text("sm_", capability_); }

@@ -9,7 +9,7 @@ namespace {
 
 class QueuedCudaGpu final : public CudaGpu {
 public:
-  using CudaGpu::CudaGpu;
+  QueuedCudaGpu(const CudaDriver& driver, int ordinal) : CudaGpu(driver, ordinal, /*queues_launches=*/true) {}
 
   void start() override {
     CudaGpu::start();

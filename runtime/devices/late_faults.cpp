@@ -6,7 +6,7 @@
 namespace ferry::runtime {
 namespace {
 
-/// Unlike a `std::thread::id`, it never passes to a later thread.
+/// Unlike a `std::thread::id`, this number never passes to a later thread.
 std::uint64_t this_thread_number() {
   static constinit std::atomic<std::uint64_t> latest = 0;
   thread_local std::uint64_t number = 0;
@@ -18,7 +18,7 @@ std::uint64_t this_thread_number() {
 void LateFaults::attach(Records& records) {
   for (std::size_t number = 0; number < channel_count; ++number)
     channels_[number] = {.number = number, .record = &records[number]};
-  claimed_ = channels_.data();
+  selected_ = channels_.data();
 }
 
 LateFaults::Channel* LateFaults::own_channel() const {
@@ -28,9 +28,10 @@ LateFaults::Channel* LateFaults::own_channel() const {
   return nullptr;
 }
 
-LateFaults::Channel* LateFaults::claim() {
-  if (claimed_->thread == this_thread_number() && (claimed_->is_taken || taken_.empty())) [[likely]]
-    return claimed_;
+LateFaults::Channel* LateFaults::begin_launch() {
+  launch_writes_.clear();
+  if (selected_->thread == this_thread_number() && (selected_->is_taken || taken_.empty())) [[likely]]
+    return selected_;
   Channel* channel = own_channel();
   if (channel == nullptr) {
     channel = std::ranges::find(channels_, false, &Channel::is_taken);
@@ -38,14 +39,12 @@ LateFaults::Channel* LateFaults::claim() {
       return nullptr;
     channel->thread = this_thread_number();
   }
-  return claimed_ = channel;
+  return selected_ = channel;
 }
 
-void LateFaults::take_claimed() {
-  if (claimed_->is_taken)
-    return;
-  taken_.push_back(claimed_);
-  claimed_->is_taken = true;
+void LateFaults::take_selected() {
+  taken_.push_back(selected_);
+  selected_->is_taken = true;
 }
 
 void LateFaults::reset_all_channels() {

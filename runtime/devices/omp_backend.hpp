@@ -10,6 +10,8 @@ namespace ferry::runtime {
 /// The base of the CPU's and AMD's devices: memory, copies and launches through libomptarget, all of them blocking.
 class OmpBackend : public Backend {
 public:
+  using Backend::Backend;
+
   void* allocate(std::size_t bytes) override { return omp().allocate(number_, bytes); }
   void free(void* memory) override { omp().free(number_, memory); }
   void* allocate_shared(std::size_t bytes) override { return omp().allocate_pinned(number_, bytes); }

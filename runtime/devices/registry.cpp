@@ -12,28 +12,38 @@
 namespace ferry::runtime {
 namespace {
 
-constexpr std::array by_preference = {abi::Family::cuda, abi::Family::amd, abi::Family::cpu};
-
 std::vector<const Program*> programs() { return immortal<Programs>().with_code(); }
+
+struct Search {
+  abi::Family family;
+  Discovery (*discover)();
+};
+
+/// How to find each family's devices, in the order in which the default device is chosen.
+constexpr std::array by_preference = {Search{abi::Family::cuda, discover_cuda},
+                                      Search{abi::Family::amd, [] { return discover_amd(programs()); }},
+                                      Search{abi::Family::cpu, discover_cpu}};
+static_assert(by_preference.size() == family_count);
 
 /// Why the device cannot run every file's kernels; empty if it can.
 std::string first_obstacle(const Device& device) {
   for (const Program* program : programs())
-    if (std::string obstacle = device.obstacle_for(*program); !obstacle.empty())
+    if (std::string obstacle = device.kernels().obstacle_for(*program); !obstacle.empty())
       return obstacle;
   return {};
 }
 
 bool runs_some(const Device& device) {
   const std::vector<const Program*> all = programs();
-  return all.empty() ||
-         std::ranges::any_of(all, [&](const Program* program) { return device.obstacle_for(*program).empty(); });
+  return all.empty() || std::ranges::any_of(all, [&](const Program* program) {
+           return device.kernels().obstacle_for(*program).empty();
+         });
 }
 
 /// Why a GPU does not start, or refuses code that suits it; empty if it works. A driver takes long over PTX, so of the
 /// files that have the same kinds of image only one is tried.
 std::string obstacle_in_practice(Device& device) {
-  if (device.id().family == abi::Family::cpu)
+  if (!device.backend().traits().is_gpu)
     return {};
   std::set<std::string> kinds;
   std::vector<const Program*> samples;
@@ -41,17 +51,15 @@ std::string obstacle_in_practice(Device& device) {
     std::string kind;
     for (const Image& image : program->images)
       kind += image.arch + image.form();
-    if (device.obstacle_for(*program).empty() && kinds.insert(kind).second)
+    if (device.kernels().obstacle_for(*program).empty() && kinds.insert(kind).second)
       samples.push_back(program);
   }
-  return device.obstacle_on_trial(samples);
+  return device.try_to_start(samples);
 }
 
 Discovery discover(abi::Family which) {
   const BlockedSignals blocked;
-  if (which == abi::Family::cuda)
-    return discover_cuda();
-  return which == abi::Family::amd ? discover_amd(programs()) : discover_cpu();
+  return std::ranges::find(by_preference, which, &Search::family)->discover();
 }
 
 std::string joined(const std::vector<std::string>& obstacles) {
@@ -63,15 +71,15 @@ std::string joined(const std::vector<std::string>& obstacles) {
 
 } // namespace
 
-Registry::Family& Registry::family(abi::Family which) {
-  std::optional<Family>& known = families_.at(static_cast<std::size_t>(which));
+Registry::FamilyDevices& Registry::family(abi::Family which) {
+  std::optional<FamilyDevices>& known = families_.at(static_cast<std::size_t>(which));
   if (known)
     return *known;
   Discovery found = discover(which);
   if (!found.backends.empty())
     run_before_exit([this, which] { wind_down(which); });
 
-  Family& added = known.emplace();
+  FamilyDevices& added = known.emplace();
   added.obstacles = std::move(found.obstacles);
   for (std::unique_ptr<Backend>& backend : found.backends)
     added.devices.emplace_back(
@@ -80,7 +88,7 @@ Registry::Family& Registry::family(abi::Family which) {
 }
 
 Device& Registry::find(abi::DeviceId id, const std::string& asker) {
-  Family& candidates = family(id.family);
+  FamilyDevices& candidates = family(id.family);
   if (static_cast<std::size_t>(id.ordinal) >= candidates.devices.size())
     fail(asker, "there is no device ", spell(id), ": this machine has ", candidates.devices.size(), " of that kind",
          joined(candidates.obstacles));
@@ -105,12 +113,13 @@ Device& Registry::choose() {
 
   // The first device that runs every file's kernels; failing that, the first that runs some.
   std::vector<Device*> fallbacks;
-  for (const abi::Family which : by_preference) {
-    if (which == abi::Family::cpu && choice.kind == DeviceChoice::Kind::any_gpu)
-      break;
-    Family& candidates = family(which);
+  for (const Search& search : by_preference) {
+    FamilyDevices& candidates = family(search.family);
     passed_over.insert(passed_over.end(), candidates.obstacles.begin(), candidates.obstacles.end());
     for (Device& device : candidates.devices) {
+      const bool is_gpu = device.backend().traits().is_gpu;
+      if (!is_gpu && choice.kind == DeviceChoice::Kind::any_gpu)
+        break;
       if (const std::string obstacle = first_obstacle(device); !obstacle.empty()) {
         passed_over.push_back(obstacle);
         if (runs_some(device))
@@ -118,8 +127,8 @@ Device& Registry::choose() {
       } else if (works(device)) {
         return device;
       }
-      if (which == abi::Family::cpu)
-        break; // They are all alike.
+      if (!is_gpu)
+        break; // The CPU devices are all alike.
     }
   }
   for (Device* device : fallbacks)
@@ -145,8 +154,8 @@ Device& Registry::get(const abi::DeviceId* id) {
 std::vector<abi::DeviceId> Registry::usable() {
   const std::scoped_lock lock(mutex_);
   std::vector<abi::DeviceId> ids;
-  for (const abi::Family which : by_preference)
-    for (const Device& device : family(which).devices)
+  for (const Search& search : by_preference)
+    for (const Device& device : family(search.family).devices)
       if (runs_some(device))
         ids.push_back(device.id());
   return ids;
@@ -154,16 +163,16 @@ std::vector<abi::DeviceId> Registry::usable() {
 
 void Registry::wind_down(abi::Family which) {
   finish_all(); // For a fault that nobody has collected.
-  // NVIDIA's driver shuts down next, before the destructors of older globals. Their launches go to the CPU device.
+  // If the family's driver shuts down next, launches from the destructors of older globals must go to the CPU device.
   if (const Device* current = current_;
-      which == abi::Family::cuda && current != nullptr && current->id().family == which) {
+      current != nullptr && current->id().family == which && current->backend().traits().shuts_down_early) {
     const abi::DeviceId cpu{.family = abi::Family::cpu, .ordinal = 0};
     current_ = &get(&cpu);
   }
 }
 
 void Registry::finish_all() {
-  for (std::optional<Family>& known : families_) {
+  for (std::optional<FamilyDevices>& known : families_) {
     std::unique_lock lock(mutex_);
     if (!known)
       continue;

@@ -9,6 +9,8 @@
 
 namespace ferry::runtime {
 
+inline constexpr std::size_t family_count = static_cast<std::size_t>(last_enumerator(abi::Family{})) + 1;
+
 class Registry {
 public:
   /// The current device if `id` is null.
@@ -19,18 +21,18 @@ public:
   void finish_all();
 
 private:
-  struct Family {
+  struct FamilyDevices {
     std::deque<Device> devices;
     std::vector<std::string> obstacles;
   };
 
-  Family& family(abi::Family which);
+  FamilyDevices& family(abi::Family which);
   Device& find(abi::DeviceId id, const std::string& asker);
   Device& choose();
   void wind_down(abi::Family which);
 
   std::mutex mutex_;
-  std::array<std::optional<Family>, 3> families_;
+  std::array<std::optional<FamilyDevices>, family_count> families_;
   std::atomic<Device*> current_ = nullptr;
 };
 

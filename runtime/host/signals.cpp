@@ -1,6 +1,7 @@
 #include "host/signals.hpp"
 
 #include "core/process.hpp"
+#include "core/thread_key.hpp"
 #include "host/threads.hpp"
 #include "memory/lazy_transfers.hpp"
 
@@ -75,12 +76,8 @@ constinit std::atomic<std::uint64_t> handlers_run = 0;
 constinit thread_local ThreadSignals own_signals{};
 
 /// How a handler finds `own_signals`, if its thread has used them. Their first use may make the loader allocate.
-pthread_key_t signals_key() {
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, nullptr);
-    return made;
-  }();
+const ThreadKey& signals_key() {
+  static const ThreadKey key;
   return key;
 }
 
@@ -106,7 +103,7 @@ bool postpone(ThreadSignals& thread, Handler handler, int signal, const siginfo_
 }
 
 ThreadSignals* signals_if_inside() {
-  auto* thread = static_cast<ThreadSignals*>(pthread_getspecific(signals_key()));
+  auto* thread = static_cast<ThreadSignals*>(signals_key().get());
   return thread != nullptr && thread->is_inside != 0 ? thread : nullptr;
 }
 
@@ -158,7 +155,7 @@ using ProgramsHandlers = HandlerSlots<handle>;
 
 InsideRuntime::InsideRuntime() : thread_(own_signals), is_nested_(thread_.is_inside != 0) {
   if (!std::exchange(thread_.has_key, true)) [[unlikely]]
-    pthread_setspecific(signals_key(), &thread_);
+    signals_key().set(&thread_);
   thread_.is_inside = 1;
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }

@@ -6,30 +6,16 @@
 
 namespace ferry::runtime {
 
-/// Where a value of the kind `bytes` lies.
+/// Returns where in the host's memory a launch value of the kind `bytes` lies.
 inline HostRange range_of(const abi::Value& value, const Reach& reach) {
   const std::uintptr_t begin = reach.objects[value.source] + value.offset;
   return {.begin = begin, .end = begin + value.size};
 }
 
-/// The leaves have their places. It needs the device's lock.
-struct ArgumentBlock {
-  Device& device;
-  const BoundKernel& kernel;
-  const abi::Domain& domain;
-  const Reach& reach;
-  const std::byte* partials;
-  std::uint64_t stack_limit;
-
-  /// It begins the launch, and fails if a fault has spoiled what that uses.
-  void fill(std::span<std::uint64_t> block) const;
-
-private:
-  [[nodiscard]] std::uintptr_t device_address(HostRange host) const;
-  [[nodiscard]] std::uintptr_t address_of(const ReachedLeaf& reached) const;
-  [[nodiscard]] std::uint64_t distance_of(const abi::Value& value) const;
-  [[nodiscard]] std::uint64_t word_for(const abi::Value& value, const void* status) const;
-  void store_bytes(const abi::Value& value, std::byte* to) const;
-};
+/// Returns the launch's argument block, in the memory that `reach` uses. The leaves must have been placed, and the
+/// caller holds the device's lock. The block names the launch's status, so this also begins the launch for the device's
+/// `FaultWatch`, and fails if an earlier fault has spoiled memory that the launch uses.
+std::pmr::vector<std::uint64_t> fill_argument_block(Device& device, BoundKernel& kernel, const abi::Domain& domain,
+                                                    const Reach& reach, const std::byte* partials);
 
 } // namespace ferry::runtime

@@ -4,26 +4,28 @@
 #include "launch/shape.hpp"
 #include "prover/quick.hpp"
 
+#include <cassert>
 #include <numeric>
 
 namespace ferry::runtime {
 namespace {
 
-/// Returns false if the part's arrays are not those that the compiler took them for.
+/// Notes where a part's arrays are on the device. Returns false if two that the compiler took for one array differ.
 bool note_arrays(BoundFusion& fusion, const BoundKernel& part, const Reach& reach) {
   for (std::size_t k = 0; k < reach.leaves.size(); ++k) {
     const ReachedLeaf& reached = reach.leaves[k];
     if (!reached.leaf->accessed)
       continue;
     std::optional<HostRange>& known = fusion.arrays[fusion.record->arrays[part.first_fused_leaf + k]];
-    const HostRange place = HostRange::at(reached.device, reached.host.size());
-    if (known.value_or(place) != place)
+    const HostRange range = HostRange::at(reached.device, reached.host.size());
+    if (known.value_or(range) != range)
       return false;
-    known = place;
+    known = range;
   }
   return true;
 }
 
+/// The fused kernel assumes that no written array overlaps another.
 bool written_arrays_stand_apart(const BoundFusion& fusion) {
   for (std::size_t k = 0; k < fusion.arrays.size(); ++k)
     if (fusion.record->plan.leaves[k].written)
@@ -57,43 +59,45 @@ bool indices_are_independent(BoundFusion& fusion, const abi::Domain& domain, std
   return fusion.is_legal;
 }
 
-/// The device holds all of its parts.
-void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last, Device::Outlook outlook) {
+/// Replaces the deferred launches, which must be all the parts of the fusion, if the fused kernel may do their work.
+void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last, Outlook outlook) {
   const abi::Plan& plan = fusion.record->plan;
-  if (!written_arrays_stand_apart(fusion) || !indices_are_independent(fusion, last.domain, device.held_blocks()))
+  if (!written_arrays_stand_apart(fusion) ||
+      !indices_are_independent(fusion, last.domain, device.queue().deferred_blocks()))
     return;
   const Geometry geometry = choose_geometry(last.domain, plan);
-  const LoadedKernel& code = device.load(*last.kernel.program, fusion);
-  if ((geometry.covers || device.id().family == abi::Family::cpu) && geometry.threads() <= code.max_threads)
-    device.replace_held(
-        {.kernel = code, .domain = last.domain, .plan = plan, .geometry = geometry, .block = device.held_blocks()},
-        fusion.whole, outlook.is_awaited);
+  const LoadedKernel& code = device.kernels().load(fusion);
+  if ((geometry.covers || !device.backend().traits().has_grid) && geometry.threads() <= code.max_threads)
+    device.queue().replace_deferred({.kernel = code,
+                                     .domain = last.domain,
+                                     .plan = plan,
+                                     .geometry = geometry,
+                                     .block = device.queue().deferred_blocks()},
+                                    fusion.whole, outlook.is_awaited);
 }
 
 } // namespace
 
-void launch_or_hold(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
-                    Device::Outlook outlook) {
+void launch_as_part(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
+                    Outlook outlook) {
   BoundFusion* fusion = kernel.fusion;
-  if (fusion == nullptr)
-    return device.launch(request, kernel, outlook);
-
+  assert(fusion != nullptr && "the kernel is a part of a fusion");
   if (kernel.part == 0) {
-    device.release_held();
+    device.queue().flush_deferred();
     fusion->arrays.assign(fusion->record->plan.leaves.size(), std::nullopt);
   }
-  const std::span<const Device::HeldLaunch> held = device.held();
+  const std::span<const Queue::DeferredLaunch> earlier = device.queue().deferred();
   const bool follows =
-      held.size() == kernel.part &&
-      (held.empty() || (held.front().kernel->fusion == fusion &&
-                        std::memcmp(&held.front().domain, &request.domain, sizeof request.domain) == 0));
+      earlier.size() == kernel.part &&
+      (earlier.empty() || (earlier.front().kernel->fusion == fusion &&
+                           std::memcmp(&earlier.front().domain, &request.domain, sizeof request.domain) == 0));
   if (!follows || !note_arrays(*fusion, kernel, reach))
-    return device.launch(request, kernel, outlook);
+    return device.queue().launch(request, kernel, outlook);
 
-  device.hold(request, kernel, outlook);
+  device.queue().defer(request, kernel, outlook);
   if (kernel.part + 1 == fusion->record->sites.size()) {
     fuse_if_legal(device, *fusion, request, outlook);
-    device.release_held();
+    device.queue().flush_deferred();
   }
 }
 

@@ -1,7 +1,8 @@
 // Runs launches that follow each other in the source as one kernel (see lib/Schedule/Fusion.h).
 //
-// Each part is checked and proved as if it ran alone, and is then held back by its device. Any other use of the device
-// sends the held launches off one by one. If the last part comes first, and all fit together, the fused kernel runs.
+// Each part is checked and proved as if it ran alone, and is then deferred by its device's queue. Any other use of the
+// device sends the deferred launches off one by one. If the last part arrives before that, and all the parts fit
+// together, the fused kernel runs in their place.
 #pragma once
 
 #include "devices/device.hpp"
@@ -9,8 +10,8 @@
 
 namespace ferry::runtime {
 
-/// Takes the place of `Device::launch` for the tuned variant of a kernel. It needs the device's lock.
-void launch_or_hold(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
-                    Device::Outlook outlook);
+/// Takes the place of `Queue::launch` for a kernel that is a part of a fusion. It needs the device's lock.
+void launch_as_part(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
+                    Outlook outlook);
 
 } // namespace ferry::runtime

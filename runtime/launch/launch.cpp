@@ -10,140 +10,170 @@
 namespace ferry::runtime {
 namespace {
 
-class Launch {
-public:
-  /// Reads the host's side of the arguments. The caller holds no lock.
-  Launch(Device& device, BoundKernel& kernel, const abi::Domain& domain, const abi::Module& module, const void* root)
-      : device_(device), kernel_(kernel), plan_(*kernel.plan), site_(*kernel.site),
-        domain_(with_members(domain, plan_, site_)), reach_(plan_, site_, module, root, lazy_, &memory_),
-        has_aliases_(has_written_aliases(reach_.leaves, site_, plan_.name)) {
-    for (const abi::Value& value : plan_.values)
-      if (value.kind == abi::ValueKind::bytes) {
-        check_unwritten(value);
-        lazy_.read(range_of(value, reach_));
-      }
-    for (const ReachedLeaf& reached : reach_.leaves)
-      if (reached.leaf->accessed && reached.host.size() != 0)
-        lazy_.release_elsewhere(device, reached.host, reached.leaf->written);
-  }
-
-  void run(const Program& program, bool is_lazy) {
-    const auto thread_lock = lazy_.acquire();
-    const auto device_lock = device_.acquire();
-    device_.collect_fault();
-    try {
-      run_locked(program, is_lazy);
-    } catch (const Failure&) {
-      lazy_.shelf_for(device_).drop_unfilled();
-      throw;
-    }
-  }
-
-private:
-  void run_locked(const Program& program, bool is_lazy) {
-    Placement placement(device_, lazy_, kernel_, reach_);
-    const bool reduces = plan_.partial_bytes != 0;
-    const Geometry geometry = choose_geometry(domain_, plan_);
-    const std::uint64_t blocks = std::uint64_t{geometry.grid[0]} * geometry.grid[1] * geometry.grid[2];
-    const Allocation partials =
-        reduces ? allocate(plan_.partial_bytes * std::max<std::uint64_t>(ample_blocks, blocks), "partial results")
-                : Allocation();
-
-    std::pmr::vector<std::uint64_t> block(plan_.block_size / sizeof(std::uint64_t), &memory_);
-    const std::uint64_t stack_limit =
-        plan_.recursive ? device_.load(program, kernel_, abi::Variant::general).stack_limit : 0;
-    ArgumentBlock{.device = device_,
-                  .kernel = kernel_,
-                  .domain = domain_,
-                  .reach = reach_,
-                  .partials = partials.data(),
-                  .stack_limit = stack_limit}
-        .fill(block);
-
-    BoundKernel::Proof& proof = prove_launch(kernel_, domain_, reach_, block);
-    const bool is_cpu = device_.id().family == abi::Family::cpu;
-    // Only a block that the launch has chosen can be too large for the tuned variant's registers.
-    const bool is_tuned = proof.hoisted_checks_pass && !has_aliases_ && (geometry.covers || reduces || is_cpu) &&
-                          geometry.threads() <= device_.load(program, kernel_, abi::Variant::tuned).max_threads;
-    const LoadedKernel& code = device_.load(program, kernel_, is_tuned ? abi::Variant::tuned : abi::Variant::general);
-    if (geometry.threads() > code.max_threads)
-      fail(location(site_), ": kernel '", plan_.name, "' needs so many registers that a block takes at most ",
-           code.max_threads, " threads, not ", geometry.threads());
-
-    const Allocation spilled = plan_.block_size > abi::max_direct_block && !is_cpu ? spill(block) : Allocation();
-    const bool prints = !plan_.formats.empty();
-    if (prints)
-      device_.reserve_output();
-    placement.send(proof);
-
-    // A fault may come late only if handles hold all that the kernel writes.
-    const bool must_not_fault = !placement.writes_only_held();
-    const bool waits_anyway =
-        prints || placement.has_results() || is_exiting() || (must_not_fault && (!is_lazy || device_.may_fault()));
-    const bool may_fault = proof.may_fault && (waits_anyway || !must_not_fault || has_aliases_ ||
-                                               !passes_with_its_indices(kernel_, proof, domain_, reach_, placement));
-    const bool waits = waits_anyway || (must_not_fault && may_fault);
-    const KernelLaunch request{.kernel = code, .domain = domain_, .plan = plan_, .geometry = geometry, .block = block};
-    const Device::Outlook outlook{.may_fault = may_fault, .is_awaited = waits};
-    if (is_tuned)
-      launch_or_hold(device_, request, kernel_, reach_, outlook);
-    else
-      device_.launch(request, kernel_, outlook);
-    if (waits)
-      device_.wait();
-    if (prints)
-      device_.print_output(plan_);
-    device_.collect_fault();
-    placement.conclude(proof, waits);
-  }
-
-  void check_unwritten(const abi::Value& value) const {
-    if (!value.borrowed)
-      return;
-    for (const ReachedLeaf& reached : reach_.leaves)
-      if (reached.leaf->written && range_of(value, reach_).overlaps(reached.host))
-        fail(location(site_), ": '", value.name.spell(site_.arguments), "' overlaps '",
-             reached.leaf->name.spell(site_.arguments), "', which kernel '", plan_.name, "' writes: pass a copy of it");
-  }
-
-  Allocation allocate(std::size_t bytes, const char* purpose) {
-    Allocation memory = device_.allocator().allocate(bytes);
-    if (memory.data() == nullptr)
-      fail_for_memory(location(site_), ": ", device_.name(), " has no memory left for the ", purpose, " of kernel '",
-                      plan_.name, "'");
-    return memory;
-  }
-
-  /// Moves the block to device memory, and leaves its address in its place.
-  Allocation spill(std::pmr::vector<std::uint64_t>& block) {
-    Allocation memory = allocate(plan_.block_size, "arguments");
-    device_.backend().upload(memory.data(), block.data(), plan_.block_size);
-    block.assign(1, reinterpret_cast<std::uintptr_t>(memory.data()));
-    return memory;
-  }
-
-  Device& device_;
-  BoundKernel& kernel_;
-  const abi::Plan& plan_;
-  const abi::CallSite& site_;
-  abi::Domain domain_;
-  LazyTransfers& lazy_ = LazyTransfers::of_this_thread();
-
-  // The usual launch makes no call to the heap.
-  std::array<std::byte, 4096> scratch_; // NOLINT(cppcoreguidelines-pro-type-member-init)
-  std::pmr::monotonic_buffer_resource memory_{scratch_.data(), scratch_.size(), std::pmr::new_delete_resource()};
-  Reach reach_;
-  bool has_aliases_;
+/// The memory for one launch's lists, so that the usual launch makes no call to the heap.
+struct Scratch {
+  std::array<std::byte, 4096> bytes;
+  std::pmr::monotonic_buffer_resource memory{bytes.data(), bytes.size(), std::pmr::new_delete_resource()};
 };
+
+/// A launch value is read once, before the launch, so it would miss what the kernel writes to it.
+void check_unwritten(const abi::Value& value, const BoundKernel& kernel, const Reach& reach) {
+  const abi::CallSite& site = *kernel.site;
+  for (const ReachedLeaf& reached : reach.leaves)
+    if (reached.leaf->written && range_of(value, reach).overlaps(reached.host))
+      fail(location(site), ": '", value.name.spell(site.arguments), "' overlaps '",
+           reached.leaf->name.spell(site.arguments), "', which kernel '", kernel.plan->name,
+           "' writes: pass a copy of it");
+}
+
+/// Brings back what earlier launches wrote to this launch's values, and to its arrays on other devices.
+void recall_arguments(const Device& device, const BoundKernel& kernel, const Reach& reach, LazyTransfers& lazy) {
+  for (const abi::Value& value : kernel.plan->values)
+    if (value.kind == abi::ValueKind::bytes) {
+      if (value.borrowed)
+        check_unwritten(value, kernel, reach);
+      lazy.read(range_of(value, reach));
+    }
+  for (const ReachedLeaf& reached : reach.leaves)
+    if (reached.leaf->accessed && reached.host.size() != 0)
+      lazy.vacate_other_devices(device, reached.host, reached.leaf->written);
+}
+
+Allocation allocate_or_fail(Device& device, const BoundKernel& kernel, std::size_t bytes, const char* purpose) {
+  Allocation memory = device.allocator().allocate(bytes);
+  if (memory.data() == nullptr)
+    fail_for_memory(location(*kernel.site), ": ", device.name(), " has no memory left for the ", purpose,
+                    " of kernel '", kernel.plan->name, "'");
+  return memory;
+}
+
+/// Returns the memory in which the blocks of a kernel with reductions leave their partial results.
+Allocation allocate_partials(Device& device, const BoundKernel& kernel, const Geometry& geometry) {
+  if (kernel.plan->partial_bytes == 0)
+    return {};
+  const std::uint64_t blocks = std::uint64_t{geometry.grid[0]} * geometry.grid[1] * geometry.grid[2];
+  return allocate_or_fail(device, kernel, kernel.plan->partial_bytes * std::max<std::uint64_t>(ample_blocks, blocks),
+                          "partial results");
+}
+
+struct ChosenVariant {
+  const LoadedKernel& code;
+  bool may_fuse;
+};
+
+ChosenVariant choose_variant(Device& device, BoundKernel& kernel, const BoundKernel::Proof& proof,
+                             const Geometry& geometry, bool has_aliases) {
+  const bool reduces = kernel.plan->partial_bytes != 0;
+  // Only a block that the launch has chosen can be too large for the tuned variant's registers.
+  const bool is_tuned = proof.hoisted_checks_pass && !has_aliases &&
+                        (geometry.covers || reduces || !device.backend().traits().has_grid) &&
+                        geometry.threads() <= device.kernels().load(kernel, abi::Variant::tuned).max_threads;
+  const LoadedKernel& code = device.kernels().load(kernel, is_tuned ? abi::Variant::tuned : abi::Variant::general);
+  if (geometry.threads() > code.max_threads)
+    fail(location(*kernel.site), ": kernel '", kernel.plan->name,
+         "' needs so many registers that a block takes at most ", code.max_threads, " threads, not ",
+         geometry.threads());
+  return {.code = code, .may_fuse = is_tuned};
+}
+
+/// If the block is too large to pass, this moves it to device memory, and leaves its address in its place.
+Allocation spill_if_large(Device& device, const BoundKernel& kernel, std::pmr::vector<std::uint64_t>& block) {
+  if (kernel.plan->block_size <= device.backend().traits().max_block_bytes)
+    return {};
+  Allocation memory = allocate_or_fail(device, kernel, kernel.plan->block_size, "arguments");
+  device.queue().drain().upload(memory.data(), block.data(), kernel.plan->block_size);
+  block.assign(1, reinterpret_cast<std::uintptr_t>(memory.data()));
+  return memory;
+}
+
+bool prints(const BoundKernel& kernel) { return !kernel.plan->formats.empty(); }
+
+/// Sends the device all that the kernel needs besides its argument block.
+void send_data(Device& device, const BoundKernel& kernel, Placement& placement, const BoundKernel::Proof& proof) {
+  if (prints(kernel))
+    device.output().reserve();
+  placement.send(proof);
+}
+
+/// A launch is waited for if the host needs something from it at once, or if a fault must not come late. A later call
+/// may report the fault only if handles hold all that the kernel writes.
+Outlook decide_whether_to_wait(Device& device, const BoundKernel& kernel, BoundKernel::Proof& proof,
+                               const abi::Domain& domain, const Reach& reach, const Placement& placement,
+                               bool has_aliases, bool is_lazy) {
+  const bool must_not_fault_late = !placement.writes_only_held();
+  const bool waits_anyway = prints(kernel) || placement.has_results() || is_exiting() ||
+                            (must_not_fault_late && (!is_lazy || device.faults().may_fault()));
+  // The second proof costs time, so it is tried only where it could save the wait.
+  const bool may_fault = proof.may_fault && (waits_anyway || !must_not_fault_late || has_aliases ||
+                                             !passes_with_its_indices(kernel, proof, domain, reach, placement));
+  return {.may_fault = may_fault, .is_awaited = waits_anyway || (must_not_fault_late && may_fault)};
+}
+
+void start_kernel(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
+                  Outlook outlook, bool may_fuse) {
+  if (may_fuse && kernel.fusion != nullptr)
+    launch_as_part(device, request, kernel, reach, outlook);
+  else
+    device.queue().launch(request, kernel, outlook);
+}
+
+/// Waits if the outlook says so, prints the kernel's output, and fails if it is known to have faulted.
+void hear_from_kernel(Device& device, const BoundKernel& kernel, Outlook outlook) {
+  if (outlook.is_awaited)
+    device.queue().wait();
+  if (prints(kernel))
+    device.output().print(*kernel.plan);
+  device.faults().collect();
+}
+
+/// One attempt at a launch, whose shape has passed `check_shape`.
+void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, const abi::Module& module,
+                const void* root, bool is_lazy) {
+  const abi::Plan& plan = *kernel.plan;
+  const abi::CallSite& site = *kernel.site;
+  LazyTransfers& lazy = LazyTransfers::of_this_thread();
+  Scratch scratch; // NOLINT(cppcoreguidelines-pro-type-member-init): clearing it would slow every launch.
+
+  // Read the host's side. That may bring data back from any device, so no lock is held yet.
+  const abi::Domain domain = with_members(shape, plan, site);
+  Reach reach(plan, site, module, root, lazy, &scratch.memory);
+  const bool has_aliases = has_written_aliases(reach.leaves, site, plan.name);
+  recall_arguments(device, kernel, reach, lazy);
+
+  const auto thread_lock = lazy.acquire();
+  const auto device_lock = device.acquire();
+  device.faults().collect();
+  try {
+    // Prepare and prove. None of the launch's arrays is sent yet, so a refusal costs no copy.
+    Placement placement(device, lazy, kernel, reach);
+    const Geometry geometry = choose_geometry(domain, plan);
+    const Allocation partials = allocate_partials(device, kernel, geometry);
+    std::pmr::vector<std::uint64_t> block = fill_argument_block(device, kernel, domain, reach, partials.data());
+    BoundKernel::Proof& proof = prove_launch(kernel, domain, reach, block);
+    const ChosenVariant variant = choose_variant(device, kernel, proof, geometry, has_aliases);
+
+    // Run.
+    const Allocation spilled = spill_if_large(device, kernel, block);
+    send_data(device, kernel, placement, proof);
+    const Outlook outlook =
+        decide_whether_to_wait(device, kernel, proof, domain, reach, placement, has_aliases, is_lazy);
+    start_kernel(device, {.kernel = variant.code, .domain = domain, .plan = plan, .geometry = geometry, .block = block},
+                 kernel, reach, outlook, variant.may_fuse);
+    hear_from_kernel(device, kernel, outlook);
+    placement.conclude(proof, outlook.is_awaited);
+  } catch (const Failure&) {
+    lazy.shelf_for(device).drop_unfilled();
+    throw;
+  }
+}
 
 } // namespace
 
 void launch(const abi::Site& site, Device& device, const abi::Domain& domain, const void* root, bool is_lazy) {
-  const Program& program = immortal<Programs>().of(*site.module);
-  BoundKernel& kernel = device.bind(program, site.index);
+  BoundKernel& kernel = device.kernels().bind(immortal<Programs>().of(*site.module), site.index);
   if (!check_shape(domain, *kernel.plan, *kernel.site))
     return;
-  const auto attempt = [&] { Launch(device, kernel, domain, *site.module, root).run(program, is_lazy); };
+  const auto attempt = [&] { run_phases(device, kernel, domain, *site.module, root, is_lazy); };
   if (is_lazy) {
     with_room(attempt);
     return LazyTransfers::of_this_thread().sync_if_aliased();

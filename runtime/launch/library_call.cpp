@@ -18,7 +18,7 @@ namespace {
 
 abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Array> arrays, void*& stream) {
   const auto lock = device.acquire();
-  device.collect_fault();
+  device.faults().collect();
   auto call = std::make_unique<abi::Call>(device);
   call->leaves.reserve(arrays.size());
   std::pmr::vector<ReachedLeaf> leaves(std::pmr::new_delete_resource());
@@ -31,7 +31,7 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
   }
   has_written_aliases(leaves, site, {});
 
-  const std::pmr::vector<Resident*> written = place_at_residents(device, leaves, site);
+  const std::pmr::vector<HeldArray*> written = place_held_leaves(device, leaves, site);
   for (const LeafGroup& group : group_leaves(leaves)) {
     const Mirror& mirror =
         (group.written ? call->outputs : call->inputs)
@@ -47,13 +47,13 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
   }
 
   for (const ReachedLeaf& reached : leaves)
-    device.depend_on(HostRange::at(reached.device, reached.host.size()));
-  device.collect_fault();
+    device.faults().depend_on(HostRange::at(reached.device, reached.host.size()));
+  device.faults().collect();
 
-  stream = device.backend().stream();
-  call->entered = device.backend().enter();
-  for (Resident* resident : written)
-    immortal<Residency>().mark_written(*resident);
+  stream = device.queue().drain().stream();
+  call->entered = device.queue().drain().enter();
+  for (HeldArray* held : written)
+    immortal<Holdings>().mark_written(*held);
   for (std::size_t k = 0; k < arrays.size(); ++k)
     arrays[k].data = leaves[k].device;
   return call.release();
@@ -70,11 +70,11 @@ void end_call(abi::Call* call, bool unwinding) {
   Device& device = call->device;
   const auto lock = device.acquire();
   const std::unique_ptr<abi::Call> owner(call);
-  device.backend().leave(call->entered);
+  device.queue().drain().leave(call->entered);
   if (unwinding || call->outputs.empty())
     return;
-  device.wait();
-  device.collect_fault();
+  device.queue().wait();
+  device.faults().collect();
   for (std::size_t k = 0; k < call->outputs.size(); ++k) {
     const Mirror& mirror = call->outputs[k];
     if (std::optional<Twin>& twin = call->twins[k])

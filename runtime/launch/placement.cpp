@@ -19,19 +19,19 @@ struct WrittenPart {
 
 } // namespace
 
-std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
+std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site, std::uint64_t stretch) {
-  std::pmr::vector<Resident*> written(leaves.get_allocator());
+  std::pmr::vector<HeldArray*> written(leaves.get_allocator());
   for (ReachedLeaf& reached : leaves) {
     const abi::Leaf& leaf = *reached.leaf;
-    const Claim claim{.host = reached.host, .writes = leaf.written, .label = {.name = &leaf.name, .site = &site}};
-    Resident* resident = leaf.accessed ? immortal<Residency>().find(device, claim) : nullptr;
-    if (resident == nullptr)
+    const Demand demand{.host = reached.host, .writes = leaf.written, .label = {.name = &leaf.name, .site = &site}};
+    HeldArray* held = leaf.accessed ? immortal<Holdings>().find(device, demand) : nullptr;
+    if (held == nullptr)
       continue;
-    immortal<Residency>().prepare(*resident, stretch);
-    reached.device = resident->mirror.translate(reached.host.begin);
+    immortal<Holdings>().prepare(*held, stretch);
+    reached.device = held->mirror.translate(reached.host.begin);
     if (leaf.written)
-      written.push_back(resident);
+      written.push_back(held);
   }
   return written;
 }
@@ -44,11 +44,11 @@ void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* addr
 
 Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach)
     : device_(device), lazy_(lazy), kernel_(kernel),
-      written_residents_(place_at_residents(device, reach.leaves, *kernel.site, lazy.guarded_stretch())),
+      written_held_(place_held_leaves(device, reach.leaves, *kernel.site, lazy.guarded_stretch())),
       shelved_(reach.leaves.get_allocator()), results_(reach.leaves.get_allocator()) {
   for (const LeafGroup& group : group_leaves(reach.leaves)) {
     writes_plain_ |= group.written;
-    if (std::byte* slot = post(group)) {
+    if (std::byte* slot = find_mailbox_slot(group)) {
       results_.emplace_back(group, slot);
       place_within(reach.leaves, group.host, slot);
     } else {
@@ -62,24 +62,15 @@ Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& ker
 }
 
 /// A reduction's value is read and written once, so the kernel may as well do that in the host's memory.
-std::byte* Placement::post(const LeafGroup& group) {
+std::byte* Placement::find_mailbox_slot(const LeafGroup& group) {
   const std::size_t offset = (mailbox_used_ + group.alignment - 1) / group.alignment * group.alignment;
   if (!kernel_.is_result[number_of(group)] || group.alignment > alignof(std::max_align_t) ||
       offset + group.alignment + group.host.size() > Device::mailbox_size)
     return nullptr;
-  lazy_.shelf_for(device_).release(group.host, abi::Touch::write, true);
+  lazy_.shelf_for(device_).vacate(group.host, abi::Touch::write, true);
   const std::size_t skewed = offset + (group.host.begin % group.alignment);
   mailbox_used_ = skewed + group.host.size();
   return device_.mailbox() + skewed;
-}
-
-void Placement::copy_result(Direction direction, const LeafGroup& group, std::byte* slot) const {
-  const bool goes_in = direction == Direction::to_device;
-  const Clock::time_point start = Profile::active() != nullptr ? Clock::now() : Clock::time_point();
-  std::memcpy(goes_in ? slot : group.host.data(), goes_in ? group.host.data() : slot, group.host.size());
-  count_copy(device_.id(), direction, group.host.size(), label_of(*group.first));
-  device_.record_copy(goes_in ? Profile::Kind::to_device : Profile::Kind::to_host, group.host.size(),
-                      label_of(*group.first), start);
 }
 
 void Placement::send(const BoundKernel::Proof& proof) {
@@ -95,15 +86,15 @@ void Placement::send(const BoundKernel::Proof& proof) {
     shelf.send(group.host);
   }
   for (const auto& [group, slot] : results_)
-    copy_result(Direction::to_device, group, slot);
-  for (Resident* resident : written_residents_)
-    immortal<Residency>().mark_written(*resident);
+    device_.copies().exchange(Direction::to_device, group.host, slot, label_of(*group.first));
+  for (HeldArray* held : written_held_)
+    immortal<Holdings>().mark_written(*held);
 }
 
 std::uint64_t Placement::edition_on_both(const ReachedLeaf& reached) const {
-  const Claim claim{.host = reached.host, .writes = false, .label = label_of(*reached.leaf)};
-  if (Resident* resident = immortal<Residency>().find(device_, claim))
-    return resident->kind == Resident::Kind::read_only ? resident->mirror.edition() : 0;
+  const Demand demand{.host = reached.host, .writes = false, .label = label_of(*reached.leaf)};
+  if (HeldArray* held = immortal<Holdings>().find(device_, demand))
+    return held->kind == HeldArray::Kind::read_only ? held->mirror.edition() : 0;
   Shelf& shelf = lazy_.shelf_for(device_);
   return shelf.obstacles(abi::Touch::read).overlaps(reached.host) ? 0 : shelf.edition(reached.host);
 }
@@ -114,7 +105,7 @@ void Placement::conclude(const BoundKernel::Proof& proof, bool has_finished) {
         part.host.size() != 0 && lazy_.shelf_for(device_).mark_written(part.host, part.is_dense))
       lazy_.close_windows();
   for (const auto& [group, slot] : results_)
-    copy_result(Direction::to_host, group, slot);
+    device_.copies().exchange(Direction::to_host, group.host, slot, label_of(*group.first));
   if (!has_finished && !writes_only_held())
     lazy_.shelf_for(device_).owes_wait = true;
 }

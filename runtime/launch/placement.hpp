@@ -1,14 +1,14 @@
 #pragma once
 
 #include "launch/reach.hpp"
+#include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
-#include "memory/residency.hpp"
 
 namespace ferry::runtime {
 
 /// Gives the leaves that handles hold their addresses on the device, whose lock it needs. Returns the residents that
-/// are to be written. See `Residency::prepare` for `stretch`.
-std::pmr::vector<Resident*> place_at_residents(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
+/// are to be written. See `Holdings::prepare` for `stretch`.
+std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site, std::uint64_t stretch = 0);
 /// `address` is the device's for `host`. Gives the leaves within it theirs, unless they have one.
 void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* address);
@@ -30,22 +30,21 @@ public:
 
   [[nodiscard]] bool has_results() const { return !results_.empty(); }
   /// Whether the kernel writes something, and handles hold all of that.
-  [[nodiscard]] bool writes_only_held() const { return !written_residents_.empty() && !writes_plain_; }
+  [[nodiscard]] bool writes_only_held() const { return !written_held_.empty() && !writes_plain_; }
 
 private:
   [[nodiscard]] Label label_of(const abi::Leaf& leaf) const { return {.name = &leaf.name, .site = kernel_.site}; }
   [[nodiscard]] std::size_t number_of(const LeafGroup& group) const {
     return group.first - kernel_.plan->leaves.data();
   }
-  std::byte* post(const LeafGroup& group);
-  /// Between the host and the mailbox.
-  void copy_result(Direction direction, const LeafGroup& group, std::byte* slot) const;
+  /// Returns null unless the group is a reduction's value, and the mailbox has room for it.
+  std::byte* find_mailbox_slot(const LeafGroup& group);
 
   Device& device_;
   LazyTransfers& lazy_;
   const BoundKernel& kernel_;
   bool writes_plain_ = false;
-  std::pmr::vector<Resident*> written_residents_;
+  std::pmr::vector<HeldArray*> written_held_;
   std::pmr::vector<LeafGroup> shelved_;
   std::pmr::vector<std::pair<LeafGroup, std::byte*>> results_;
   std::size_t mailbox_used_ = 0;

@@ -15,7 +15,7 @@ constexpr std::int64_t max_blocks_across = 65'535;
 /// Keeps a thread's position along x within 32 bits.
 constexpr std::int64_t max_threads_along = std::int64_t{1} << 31;
 /// Leaves room for a thread to step past the end without overflow.
-constexpr std::int64_t max_extent = std::int64_t{1} << 62;
+constexpr std::int64_t max_indices_along = std::int64_t{1} << 62;
 
 void check_choices(const abi::Domain& domain, std::size_t rank, const abi::CallSite& site) {
   std::uint64_t threads = 1;
@@ -41,7 +41,7 @@ bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::Ca
     const std::int64_t begin = domain.begin[d];
     const std::int64_t end = domain.end[d];
     if (begin == abi::unrepresentable || end == abi::unrepresentable ||
-        (end > begin && static_cast<std::uint64_t>(end) - begin > max_extent))
+        (end > begin && static_cast<std::uint64_t>(end) - begin > max_indices_along))
       fail(location(site),
            ": the shape has too many indices; an unsigned number such as 'size() - 1' may have wrapped");
     if (end < begin && begin == 0)
@@ -75,11 +75,11 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
   const std::size_t rank = plan.indices.size();
   constexpr std::uint64_t usual_threads = 256;
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
-  std::array<std::uint64_t, abi::max_rank> extent = {1, 1, 1};
+  std::array<std::uint64_t, abi::max_rank> length = {1, 1, 1};
   double indices = 1;
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    extent[axis] = domain.end[rank - 1 - axis] - domain.begin[rank - 1 - axis];
-    indices *= static_cast<double>(extent[axis]);
+    length[axis] = domain.end[rank - 1 - axis] - domain.begin[rank - 1 - axis];
+    indices *= static_cast<double>(length[axis]);
   }
 
   // A thread takes several indices only if that leaves enough threads to keep a large GPU busy.
@@ -88,12 +88,12 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
   std::uint64_t max_blocks = UINT64_MAX;
   if (plan.partial_bytes != 0) // All of a reduction's blocks should run at once, and batches take more registers.
     max_blocks = several > 1 ? ample_blocks / 2 : ample_blocks;
-  else if (std::uint64_t& slowest = extent[rank - 1]; indices >= enough_threads * static_cast<double>(several) &&
+  else if (std::uint64_t& slowest = length[rank - 1]; indices >= enough_threads * static_cast<double>(several) &&
                                                       slowest >= 4 * several && slowest < max_threads_along)
     slowest = (slowest + several - 1) / several;
 
   const auto fit = [&](std::size_t axis, std::uint64_t most) {
-    return static_cast<std::uint32_t>(std::min(std::bit_ceil(extent[axis]), most));
+    return static_cast<std::uint32_t>(std::min(std::bit_ceil(length[axis]), most));
   };
   Geometry geometry;
   auto& block = geometry.block;
@@ -108,7 +108,7 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
     const std::size_t d = rank - 1 - axis;
     if (domain.block[d] != 0)
       block[axis] = static_cast<std::uint32_t>(domain.block[d]);
-    const std::uint64_t needed = (extent[axis] + block[axis] - 1) / block[axis];
+    const std::uint64_t needed = (length[axis] + block[axis] - 1) / block[axis];
     const std::uint64_t most = axis == 0 ? (max_threads_along - 1) / block[0] : max_blocks_across;
     geometry.grid[axis] =
         static_cast<std::uint32_t>(domain.grid[d] != 0 ? domain.grid[d] : std::min({needed, most, max_blocks}));

@@ -3,8 +3,8 @@
 #include "core/failure.hpp"
 #include "core/process.hpp"
 #include "launch/reach.hpp"
+#include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
-#include "memory/residency.hpp"
 
 struct ferry::abi::Staging {
   Staging(const Staging&) = delete;
@@ -13,15 +13,15 @@ struct ferry::abi::Staging {
 
   /// Needs the device's lock.
   ~Staging() {
-    for (runtime::Resident* resident : residents) {
-      if (!resident->is_filled)
-        device.await_uploads();
-      runtime::immortal<runtime::Residency>().drop(*resident);
+    for (runtime::HeldArray* held : arrays) {
+      if (!held->is_filled)
+        device.copies().await_uploads();
+      runtime::immortal<runtime::Holdings>().drop(*held);
     }
   }
 
   runtime::Device& device;
-  std::vector<runtime::Resident*> residents;
+  std::vector<runtime::HeldArray*> arrays;
 };
 
 namespace ferry::runtime {
@@ -47,29 +47,29 @@ private:
   std::map<std::tuple<std::uint32_t, std::string, const char*>, abi::CallSite, std::less<>> sites_;
 };
 
-abi::Staging* hold_alone(Device& device, Mirror place, Resident::Kind kind) {
+abi::Staging* hold_alone(Device& device, Mirror memory, HeldArray::Kind kind) {
   auto staging = std::make_unique<abi::Staging>(device);
-  staging->residents.push_back(&immortal<Residency>().hold(std::move(place), kind));
+  staging->arrays.push_back(&immortal<Holdings>().hold(std::move(memory), kind));
   return staging.release();
 }
 
-void copy_in(Resident& target, HostRange to, HostRange from, Label label) {
-  Device& device = target.mirror.device();
+void copy_in(HeldArray& destination, HostRange to, HostRange from, Label label) {
+  Device& device = destination.mirror.device();
   const auto lock = device.acquire();
-  immortal<Residency>().prepare(target);
-  immortal<Residency>().mark_written(target);
-  device.upload(target.mirror.translate(to.begin), from, label);
+  immortal<Holdings>().prepare(destination);
+  immortal<Holdings>().mark_written(destination);
+  device.copies().upload(destination.mirror.translate(to.begin), from, label);
 }
 
-void copy_out(Resident& source, HostRange to, HostRange from, Label label) {
+void copy_out(HeldArray& source, HostRange to, HostRange from, Label label) {
   Device& device = source.mirror.device();
   const auto lock = device.acquire();
-  immortal<Residency>().prepare(source);
-  device.depend_on(HostRange::at(source.mirror.translate(from.begin), to.size()));
-  if (device.may_fault())
-    device.wait();
-  device.collect_fault();
-  device.download(to, source.mirror.translate(from.begin), label);
+  immortal<Holdings>().prepare(source);
+  device.faults().depend_on(HostRange::at(source.mirror.translate(from.begin), to.size()));
+  if (device.faults().may_fault())
+    device.queue().wait();
+  device.faults().collect();
+  device.copies().download(to, source.mirror.translate(from.begin), label);
 }
 
 } // namespace
@@ -87,13 +87,13 @@ abi::Staging* stage(const abi::Site& site, Device& device, const void* root) {
     const auto lock = device.acquire();
     auto staging = std::make_unique<abi::Staging>(device);
     for (const LeafGroup& group : groups)
-      staging->residents.push_back(&immortal<Residency>().hold(
+      staging->arrays.push_back(&immortal<Holdings>().hold(
           device, {.host = group.host, .writes = group.written, .label = {.name = &group.first->name, .site = &call}},
           group.alignment));
-    for (Resident* resident : staging->residents)
-      if (resident->holders == 1) {
-        resident->start_filling();
-        immortal<Residency>().take_from_host(*resident); // The copy is under way meanwhile.
+    for (HeldArray* held : staging->arrays)
+      if (held->holders == 1) {
+        held->start_filling();
+        immortal<Holdings>().take_from_host(*held); // The copy is under way meanwhile.
       }
     return staging.release();
   });
@@ -107,10 +107,10 @@ abi::Staging* allocate_buffer(Device& device, abi::Array& array, bool zeroed, ab
     const auto lock = device.acquire();
     Allocation memory = allocate_for(device, label, array.bytes, array.alignment);
     if (zeroed)
-      device.backend().zero(memory.data(), array.bytes);
+      device.queue().drain().zero(memory.data(), array.bytes);
     array.data = memory.data();
     return hold_alone(device, Mirror(device, HostRange::at(array.data, array.bytes), std::move(memory), label),
-                      Resident::Kind::buffer);
+                      HeldArray::Kind::buffer);
   });
 }
 
@@ -123,9 +123,9 @@ abi::Staging* lend(Device& device, const abi::Array& array, abi::Place place) {
   const HostRange range = HostRange::at(array.data, array.bytes);
   LazyTransfers::of_this_thread().give_up(range); // On a CPU device it is the host's memory.
   const auto lock = device.acquire();
-  device.backend().adopt(array.data, array.bytes);
+  device.queue().drain().adopt(array.data, array.bytes);
   return hold_alone(device, Mirror(device, range, Allocation(), label),
-                    array.written ? Resident::Kind::lent : Resident::Kind::lent_read_only);
+                    array.written ? HeldArray::Kind::lent : HeldArray::Kind::lent_read_only);
 }
 
 void release(abi::Staging* staging, bool leaves_faults) {
@@ -133,26 +133,26 @@ void release(abi::Staging* staging, bool leaves_faults) {
   const auto lock = device.acquire();
   const std::unique_ptr<abi::Staging> owner(staging);
   bool hands_back = false;
-  for (Resident* resident : staging->residents) {
-    if (resident->holders > 1)
+  for (HeldArray* held : staging->arrays) {
+    if (held->holders > 1)
       continue;
-    if (resident->has_host_copy() && !resident->has_ended)
-      immortal<Residency>().end(*resident, false);
-    else if ((resident->kind >= Resident::Kind::lent_read_only || device.may_fault()) &&
-             resident->kind != Resident::Kind::buffer && !is_exiting())
-      device.wait(); // The owner of lent memory may free it next.
-    if (resident->kind == Resident::Kind::lent && resident->was_written)
-      device.depend_on(resident->mirror.host());
-    hands_back |= resident->was_written && resident->kind != Resident::Kind::buffer;
+    if (held->has_host_copy() && !held->has_ended)
+      immortal<Holdings>().end(*held, false);
+    else if ((held->kind >= HeldArray::Kind::lent_read_only || device.faults().may_fault()) &&
+             held->kind != HeldArray::Kind::buffer && !is_exiting())
+      device.queue().wait(); // The owner of lent memory may free it next.
+    if (held->kind == HeldArray::Kind::lent && held->was_written)
+      device.faults().depend_on(held->mirror.host());
+    hands_back |= held->was_written && held->kind != HeldArray::Kind::buffer;
   }
   if (hands_back && !leaves_faults)
-    device.collect_fault();
-  for (Resident* resident : staging->residents)
-    resident->report_stray_write();
+    device.faults().collect();
+  for (HeldArray* held : staging->arrays)
+    held->report_stray_write();
 }
 
 std::uint64_t edition(HostRange range, bool as_on_host) {
-  const std::optional<std::uint64_t> held = immortal<Residency>().edition(range);
+  const std::optional<std::uint64_t> held = immortal<Holdings>().edition(range);
   if (held)
     return as_on_host ? 0 : *held;
   return LazyTransfers::of_this_thread().edition(range, as_on_host);
@@ -164,45 +164,45 @@ void copy(HostRange to, HostRange from, abi::Place place) {
   const Label label = immortal<Labels>().at(place, "copy");
   if (to.overlaps(from))
     fail(location(*label.site), ": the two sides of a copy overlap");
-  Resident* target = immortal<Residency>().find_anywhere({.host = to, .writes = true, .label = label});
-  Resident* source = immortal<Residency>().find_anywhere({.host = from, .writes = false, .label = label});
-  const auto named_after = [&](const Resident& held) {
+  HeldArray* destination = immortal<Holdings>().find_anywhere({.host = to, .writes = true, .label = label});
+  HeldArray* source = immortal<Holdings>().find_anywhere({.host = from, .writes = false, .label = label});
+  const auto named_after = [&](const HeldArray& held) {
     return held.has_host_copy()
                ? label
-               : immortal<Labels>().at(place, held.kind == Resident::Kind::buffer ? "Buffer" : "lent memory");
+               : immortal<Labels>().at(place, held.kind == HeldArray::Kind::buffer ? "Buffer" : "lent memory");
   };
   if (source == nullptr)
     LazyTransfers::of_this_thread().touch(from, abi::Touch::read);
-  if (target == nullptr) {
+  if (destination == nullptr) {
     LazyTransfers::of_this_thread().give_up(to); // Not a discard: a copy that fails leaves it as it was.
-    immortal<Residency>().serve(to, abi::Touch::write);
+    immortal<Holdings>().serve(to, abi::Touch::write);
   }
 
-  if (source == nullptr && target == nullptr) {
+  if (source == nullptr && destination == nullptr) {
     std::memcpy(to.data(), from.data(), to.size());
   } else if (source == nullptr) {
-    copy_in(*target, to, from, named_after(*target));
-  } else if (target == nullptr) {
+    copy_in(*destination, to, from, named_after(*destination));
+  } else if (destination == nullptr) {
     copy_out(*source, to, from, named_after(*source));
-  } else if (Device& device = source->mirror.device(); &device == &target->mirror.device()) {
+  } else if (Device& device = source->mirror.device(); &device == &destination->mirror.device()) {
     const auto lock = device.acquire();
-    immortal<Residency>().prepare(*source);
-    immortal<Residency>().prepare(*target);
-    immortal<Residency>().mark_written(*target);
-    device.copy(target->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
+    immortal<Holdings>().prepare(*source);
+    immortal<Holdings>().prepare(*destination);
+    immortal<Holdings>().mark_written(*destination);
+    device.copies().copy(destination->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
   } else {
     std::vector<std::byte> between(std::min<std::size_t>(to.size(), 32 << 20));
     for (std::size_t done = 0; done < to.size(); done += between.size()) {
       const HostRange piece = HostRange::at(between.data(), std::min(between.size(), to.size() - done));
       copy_out(*source, piece, {.begin = from.begin + done, .end = from.end}, named_after(*source));
-      copy_in(*target, {.begin = to.begin + done, .end = to.end}, piece, named_after(*target));
+      copy_in(*destination, {.begin = to.begin + done, .end = to.end}, piece, named_after(*destination));
     }
   }
 }
 
 const void* for_reading(HostRange range, abi::Place place, std::vector<std::byte>& fetched) {
-  const Claim claim{.host = range, .writes = false, .label = immortal<Labels>().at(place, "copy")};
-  if (immortal<Residency>().find_anywhere(claim) == nullptr) {
+  const Demand demand{.host = range, .writes = false, .label = immortal<Labels>().at(place, "copy")};
+  if (immortal<Holdings>().find_anywhere(demand) == nullptr) {
     LazyTransfers::of_this_thread().touch(range, abi::Touch::read);
     return range.data();
   }

@@ -1,10 +1,9 @@
 #include "memory/lazy_transfers.hpp"
 
+#include "core/thread_key.hpp"
 #include "host/pages.hpp"
 #include "host/threads.hpp"
 #include "memory/windows.hpp"
-
-#include <pthread.h>
 
 namespace ferry::runtime {
 namespace {
@@ -13,18 +12,10 @@ thread_local LazyTransfers* own = nullptr;
 
 class Threads {
 public:
-  // A key's destructor runs after those of the thread's variables, which may launch.
-  Threads() {
-    pthread_key_create(&key_, [](void* ended) {
-      own = nullptr;
-      immortal<Threads>().remove(ended);
-    });
-  }
-
   LazyTransfers* add() {
     const std::scoped_lock lock(mutex_);
     LazyTransfers* added = all_.emplace_back(std::make_shared<LazyTransfers>()).get();
-    pthread_setspecific(key_, added);
+    key_.set(added);
     return added;
   }
 
@@ -39,7 +30,10 @@ private:
     std::erase_if(all_, [&](const auto& thread) { return thread.get() == ended; });
   }
 
-  pthread_key_t key_{};
+  ThreadKey key_{[](void* ended) {
+    own = nullptr;
+    immortal<Threads>().remove(ended);
+  }};
   std::mutex mutex_;
   std::vector<std::shared_ptr<LazyTransfers>> all_;
 };
@@ -65,7 +59,7 @@ void LazyTransfers::fetch_for_all_threads() {
   for (const std::shared_ptr<LazyTransfers>& thread : immortal<Threads>().all()) {
     const std::scoped_lock lock(thread->mutex_);
     for (Shelf& shelf : thread->shelves_)
-      release(shelf, all_memory, abi::Touch::read, true);
+      vacate(shelf, all_memory, abi::Touch::read, true);
   }
 }
 
@@ -77,11 +71,11 @@ Shelf& LazyTransfers::shelf_for(Device& device) {
   return shelves_.emplace_back(device);
 }
 
-void LazyTransfers::release(Shelf& shelf, HostRange host, abi::Touch how, bool exactly) {
+void LazyTransfers::vacate(Shelf& shelf, HostRange host, abi::Touch how, bool exactly) {
   if (!shelf.obstacles(how).overlaps(host))
     return;
   const auto device_lock = shelf.device().acquire();
-  shelf.release(host, how, exactly);
+  shelf.vacate(host, how, exactly);
 }
 
 HostRange LazyTransfers::touch(HostRange host, abi::Touch how) {
@@ -90,7 +84,7 @@ HostRange LazyTransfers::touch(HostRange host, abi::Touch how) {
     return window;
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_) {
-    release(shelf, host, how, false);
+    vacate(shelf, host, how, false);
     window = window.within(shelf.obstacles(how).gap_around(host));
   }
   return window;
@@ -101,16 +95,16 @@ void LazyTransfers::give_up(HostRange host) {
     return;
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_)
-    release(shelf, host, abi::Touch::write, true);
+    vacate(shelf, host, abi::Touch::write, true);
 }
 
-void LazyTransfers::release_elsewhere(const Device& device, HostRange host, bool writes) {
+void LazyTransfers::vacate_other_devices(const Device& device, HostRange host, bool writes) {
   if (shelves_.empty() || (shelves_.size() == 1 && &shelves_.front().device() == &device))
     return;
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_)
     if (&shelf.device() != &device)
-      release(shelf, host, writes ? abi::Touch::write : abi::Touch::read, true);
+      vacate(shelf, host, writes ? abi::Touch::write : abi::Touch::read, true);
 }
 
 std::uint64_t LazyTransfers::edition(HostRange host, bool as_on_host) {
@@ -127,7 +121,7 @@ void LazyTransfers::settle() {
   for (Shelf& shelf : shelves_)
     if (shelf.owes_wait) {
       const auto device_lock = shelf.device().acquire();
-      shelf.device().wait();
+      shelf.device().queue().wait();
       shelf.owes_wait = false;
     }
 }
@@ -178,8 +172,8 @@ bool LazyTransfers::empty_shelves() {
     has_freed |= !shelf.is_empty();
     const auto device_lock = shelf.device().acquire();
     if (shelf.owes_wait)
-      shelf.device().wait();
-    shelf.release(all_memory, abi::Touch::read, true);
+      shelf.device().queue().wait();
+    shelf.vacate(all_memory, abi::Touch::read, true);
     shelf.clear();
     shelf.device().allocator().trim();
   }

@@ -47,7 +47,7 @@ public:
       last_read_ = touch(host, abi::Touch::read);
   }
   /// Before a launch on `device` uses the range.
-  void release_elsewhere(const Device& device, HostRange host, bool writes);
+  void vacate_other_devices(const Device& device, HostRange host, bool writes);
 
   // For a launch, which holds this lock and its device's.
   [[nodiscard]] std::unique_lock<std::mutex> acquire() { return std::unique_lock(mutex_); }
@@ -68,7 +68,7 @@ public:
   std::uint64_t guarded_stretch();
 
 private:
-  static void release(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);
+  static void vacate(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);
   bool empty_shelves();
 
   std::mutex mutex_;

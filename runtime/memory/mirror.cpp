@@ -14,7 +14,7 @@ Allocation allocate_for(Device& device, Label label, std::size_t bytes, std::siz
 
 Mirror::Mirror(Device& device, HostRange host, std::uint64_t alignment, Label label)
     : label(label), device_(&device), host_(host) {
-  if (device.is_beyond_host(host.data()))
+  if (device.backend().is_beyond_host(host.data()))
     fail(location(*label.site), ": '", label.spell(), "' lies in a GPU's memory: pass it through ferry::lend");
   // Keeping the host's offset within the alignment keeps every member aligned, whatever type a later launch sees.
   alignment_ = std::max<std::uint64_t>(alignment, alignof(std::max_align_t));
@@ -22,9 +22,9 @@ Mirror::Mirror(Device& device, HostRange host, std::uint64_t alignment, Label la
   data_ = memory_.data();
 }
 
-Mirror::Mirror(Device& device, HostRange place, Allocation memory, Label label)
-    : label(label), device_(&device), host_(place), memory_(std::move(memory)),
-      data_(static_cast<std::byte*>(place.data())) {}
+Mirror::Mirror(Device& device, HostRange range, Allocation memory, Label label)
+    : label(label), device_(&device), host_(range), memory_(std::move(memory)),
+      data_(static_cast<std::byte*>(range.data())) {}
 
 std::uint64_t Mirror::edition() {
   static constinit std::atomic<std::uint64_t> latest = 0;

@@ -10,12 +10,14 @@ public:
   /// Allocates, and fails if memory is short. It copies nothing.
   Mirror(Device& device, HostRange host, std::uint64_t alignment, Label label);
   /// For memory that is on the device alone, and so stands for itself. `memory` is empty if someone else owns it.
-  Mirror(Device& device, HostRange place, Allocation memory, Label label);
+  Mirror(Device& device, HostRange range, Allocation memory, Label label);
 
-  void upload(HostRange part) const { device_->upload(translate(part.begin), part, label); }
+  void upload(HostRange part) const { device_->copies().upload(translate(part.begin), part, label); }
   /// The same, if nothing has used this mirror yet. The copy may then overtake the kernels in the queue.
-  void upload_first(HostRange part) const { device_->upload(translate(part.begin), part, label, memory_.was_idle()); }
-  void download(HostRange part) const { device_->download(part, translate(part.begin), label); }
+  void upload_first(HostRange part) const {
+    device_->copies().upload(translate(part.begin), part, label, memory_.was_idle());
+  }
+  void download(HostRange part) const { device_->copies().download(part, translate(part.begin), label); }
 
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] HostRange host() const { return host_; }

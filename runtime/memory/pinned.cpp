@@ -13,7 +13,7 @@ void* allocate_pinned(Device& device, std::size_t bytes) {
   if (memory == MAP_FAILED)
     fail("the host has no room for ", bytes, " bytes of pinned memory");
   try {
-    device.backend().pin(memory, bytes);
+    device.queue().drain().pin(memory, bytes);
   } catch (const Failure&) {
     munmap(memory, bytes);
     throw;
@@ -25,7 +25,7 @@ void free_pinned(Device& device, void* memory, std::size_t bytes) {
   if (is_exiting())
     return; // The driver may have gone, and the process is about to.
   const auto lock = device.acquire();
-  device.backend().unpin(memory);
+  device.queue().drain().unpin(memory);
   munmap(memory, bytes);
 }
 

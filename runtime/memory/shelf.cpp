@@ -112,7 +112,7 @@ void Shelf::outdate(HostRange part) {
   twinned_.remove(part);
 }
 
-void Shelf::release(HostRange host, abi::Touch how, bool exactly) {
+void Shelf::vacate(HostRange host, abi::Touch how, bool exactly) {
   const bool is_dead = how == abi::Touch::discard || how == abi::Touch::dispose;
   for (auto at = first_overlapping(host); at != arrays_.end() && at->second.mirror.host().overlaps(host);) {
     Array& array = at->second;

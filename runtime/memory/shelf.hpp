@@ -34,7 +34,7 @@ public:
   bool mark_written(HostRange placed, bool is_dense);
 
   /// Clears the way for the host: exactly, or with a margin for the touches that tend to follow.
-  void release(HostRange host, abi::Touch how, bool exactly);
+  void vacate(HostRange host, abi::Touch how, bool exactly);
   /// Whether another process may have any of the arrays.
   [[nodiscard]] bool holds_shared_mapping() const { return holds_shared_; }
   /// Brings back what has been written to those.

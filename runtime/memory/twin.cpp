@@ -7,7 +7,8 @@ namespace ferry::runtime {
 void Twin::upload(const Mirror& mirror, HostRange part) {
   // The host's bytes may change at any time, so the device gets the record's.
   std::memcpy(record_of(part.begin), part.data(), part.size());
-  mirror.device().upload(mirror.translate(part.begin), HostRange::at(record_of(part.begin), part.size()), mirror.label);
+  mirror.device().copies().upload(mirror.translate(part.begin), HostRange::at(record_of(part.begin), part.size()),
+                                  mirror.label);
 }
 
 template <class Unit> void Twin::merge(HostRange part, const std::byte* fresh) {
@@ -24,7 +25,8 @@ void Twin::download(const Mirror& mirror, HostRange part) {
   const std::unique_ptr<std::byte[]> fresh(new std::byte[std::min(part.size(), longest_piece)]); // NOLINT(*-c-arrays)
   for (; part.size() != 0; part.begin += std::min(part.size(), longest_piece)) {
     const HostRange piece{.begin = part.begin, .end = part.begin + std::min(part.size(), longest_piece)};
-    mirror.device().download(HostRange::at(fresh.get(), piece.size()), mirror.translate(piece.begin), mirror.label);
+    mirror.device().copies().download(HostRange::at(fresh.get(), piece.size()), mirror.translate(piece.begin),
+                                      mirror.label);
     const std::uintptr_t alignments = piece.begin | piece.end | unit_;
     if (alignments % 8 == 0)
       merge<std::uint64_t>(piece, fresh.get());

@@ -2,8 +2,8 @@
 
 #include "core/failure.hpp"
 #include "core/process.hpp"
+#include "core/thread_key.hpp"
 
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include <memory>
@@ -24,16 +24,12 @@ constinit std::atomic<bool> has_staged_data = false;
 Windows& Windows::of_this_thread() {
   if (own_windows != nullptr) [[likely]]
     return *own_windows;
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, end);
-    return made;
-  }();
+  static const ThreadKey key(end);
   void* memory = mmap(nullptr, sizeof(Windows), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED)
     die("ferry: the host is out of memory");
   own_windows = new (memory) Windows;
-  pthread_setspecific(key, own_windows);
+  key.set(own_windows);
   const std::scoped_lock lock(window_list_mutex);
   own_windows->next_ = std::exchange(window_list, own_windows);
   return *own_windows;

@@ -33,30 +33,34 @@ bool has_card_from(std::string_view vendor) {
   return false;
 }
 
-void report_device(abi::DeviceId id, std::unique_ptr<Backend> backend, std::span<const Program> programs) {
+/// Prints the device's name. The device lasts as long as the process, as the runtime expects.
+Device& introduce(abi::DeviceId id, std::unique_ptr<Backend> backend) {
   Device& device = immortal<std::deque<Device>>().emplace_back(id, std::move(backend));
-  const std::string architecture = device.backend().architecture();
-  std::cout << "  " << device.name() << (id.family == abi::Family::cpu ? "" : ", " + architecture) << '\n';
-  if (constexpr int oldest = 70; id.family == abi::Family::cuda && std::stoi(architecture.substr(3)) < oldest)
-    return unusable("Ferry needs sm_70 or later");
+  std::cout << "  " << device.name() << (device.backend().traits().is_gpu ? ", " + device.backend().architecture() : "")
+            << '\n';
+  return device;
+}
+
+/// Starts the device, and says which image of each program it would run.
+void try_out(Device& device, std::span<const Program> programs) {
   try {
     static_cast<void>(device.acquire());
   } catch (const Failure& failure) {
     return unusable(failure.message +
-                    (id.family == abi::Family::cpu ? "" : "; nvidia-smi shows what else is using it"));
+                    (device.backend().traits().is_gpu ? "; nvidia-smi shows what else is using it" : ""));
   }
   if (programs.empty())
     std::cout << "    ready\n";
   for (const Program& program : programs) {
     const Program* const alone = &program;
-    std::string obstacle = device.obstacle_for(program);
+    std::string obstacle = device.kernels().obstacle_for(program);
     if (obstacle.empty())
-      obstacle = device.obstacle_on_trial({&alone, 1});
+      obstacle = device.try_to_start({&alone, 1});
     if (!obstacle.empty()) {
       unusable(obstacle);
       continue;
     }
-    const Image& image = *device.backend().load_image(program);
+    const Image& image = *device.queue().drain().load_image(program);
     std::cout << "    runs " << program.source << " from its " << image.arch << ' ' << image.form() << '\n';
   }
 }
@@ -76,8 +80,13 @@ void report_nvidia(std::span<const Program> programs) {
     unusable(obstacle);
   if (found.backends.empty() && found.obstacles.empty())
     unusable(text("it shows no GPU; ", advice_for_cuda_error(CudaDriver::no_device)));
-  for (std::int32_t ordinal = 0; std::unique_ptr<Backend>& backend : found.backends)
-    report_device({.family = abi::Family::cuda, .ordinal = ordinal++}, std::move(backend), programs);
+  for (std::int32_t ordinal = 0; std::unique_ptr<Backend>& backend : found.backends) {
+    Device& gpu = introduce({.family = abi::Family::cuda, .ordinal = ordinal++}, std::move(backend));
+    if (constexpr int oldest = 70; std::stoi(gpu.backend().architecture().substr(3)) < oldest)
+      unusable("Ferry needs sm_70 or later");
+    else
+      try_out(gpu, programs);
+  }
 }
 
 /// libomptarget starts an AMD GPU only for a program's image, so this checks what it would need.
@@ -112,7 +121,7 @@ void report_devices(std::span<const Program> programs) {
   }
   report_amd(programs);
   Discovery cpus = discover_cpu();
-  report_device({.family = abi::Family::cpu, .ordinal = 0}, std::move(cpus.backends.front()), programs);
+  try_out(introduce({.family = abi::Family::cpu, .ordinal = 0}, std::move(cpus.backends.front())), programs);
   std::cout << "    cpu:1 to cpu:" << cpus.backends.size() - 1 << " are the same\n";
 }
 

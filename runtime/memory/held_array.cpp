@@ -1,4 +1,4 @@
-#include "memory/resident.hpp"
+#include "memory/held_array.hpp"
 
 #include "core/failure.hpp"
 #include "core/process.hpp"
@@ -7,11 +7,11 @@
 
 namespace ferry::runtime {
 
-Resident::Resident(Mirror place, Kind held_as, std::size_t alignment)
-    : mirror(std::move(place)), kind(held_as), is_filled(!has_host_copy()), access(usual_access()),
+HeldArray::HeldArray(Mirror memory, Kind held_as, std::size_t alignment)
+    : mirror(std::move(memory)), kind(held_as), is_filled(!has_host_copy()), access(usual_access()),
       fence(mirror.host(), alignment, [this] { return complaint(); }) {}
 
-std::string Resident::complaint() const {
+std::string HeldArray::complaint() const {
   // Each `preload` makes one, and `text` would take longer than all the rest.
   const abi::CallSite& site = *mirror.label.site;
   return "ferry: " + site.file + ":" + std::to_string(site.line) + ": the host " +
@@ -19,29 +19,29 @@ std::string Resident::complaint() const {
          holder_name() + " held it on " + mirror.device().name() + ": release the handle first";
 }
 
-const char* Resident::holder_name() const {
+const char* HeldArray::holder_name() const {
   // In the order of `Kind`.
   constexpr std::array names = {"'preload'", "'preload_mut'", "a Buffer", "'lend'", "'lend'"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
-void Resident::start_filling() {
+void HeldArray::start_filling() {
   constexpr std::size_t worth_a_thread = std::size_t{16} << 20;
   const HostRange host = mirror.host();
   if (host.size() >= worth_a_thread && !is_exiting())
-    return mirror.device().start_upload(mirror.translate(host.begin), host, mirror.label, is_filled);
+    return mirror.device().copies().start_upload(mirror.translate(host.begin), host, mirror.label, is_filled);
   mirror.upload(host);
   is_filled = true;
 }
 
-void Resident::fill() {
-  mirror.device().await_uploads();
+void HeldArray::fill() {
+  mirror.device().copies().await_uploads();
   if (!is_filled)
     mirror.upload(mirror.host());
   is_filled = true;
 }
 
-void Resident::report_stray_write() {
+void HeldArray::report_stray_write() {
   if (std::exchange(has_stray_write, false))
     throw Failure{complaint()};
 }

@@ -6,10 +6,10 @@
 namespace ferry::runtime {
 
 /// An array that a handle keeps on a device. Its methods need that device's lock.
-struct Resident {
+struct HeldArray {
   enum class Kind : std::uint8_t { read_only, writable, buffer, lent_read_only, lent };
 
-  Resident(Mirror place, Kind held_as, std::size_t alignment);
+  HeldArray(Mirror memory, Kind held_as, std::size_t alignment);
 
   [[nodiscard]] bool has_host_copy() const { return kind <= Kind::writable; }
   /// Whether the device's copy is the only one to use.

@@ -1,0 +1,101 @@
+#include "devices/bound_kernels.hpp"
+
+#include "core/blocked_signals.hpp"
+#include "core/traffic.hpp"
+
+#include <cassert>
+#include <set>
+
+namespace ferry::runtime {
+namespace {
+
+/// A reduction's argument is a leaf whose only accesses are claims. A region's array has claims too, but it is a
+/// container.
+std::vector<bool> find_results(const abi::Plan& plan) {
+  std::vector<bool> is_result(plan.leaves.size());
+  for (const abi::Access& access : plan.summary.accesses)
+    if (access.kind == abi::AccessKind::claim && plan.partial_bytes != 0)
+      is_result[access.leaf] = plan.leaves[access.leaf].extent == abi::none && plan.leaves[access.leaf].written;
+  for (const abi::Access& access : plan.summary.accesses)
+    if (access.kind != abi::AccessKind::claim)
+      is_result[access.leaf] = false;
+  return is_result;
+}
+
+std::vector<std::uint32_t> find_index_leaves(const abi::Plan& plan) {
+  std::set<std::uint32_t> leaves;
+  for (const abi::Node& node : plan.summary.nodes)
+    if (node.op == abi::Op::opaque && node.number != 0)
+      leaves.insert(static_cast<std::uint32_t>(node.number - 1));
+  return {leaves.begin(), leaves.end()};
+}
+
+} // namespace
+
+std::string BoundKernels::obstacle_for(const Program& program) const {
+  if (backend_.image_for(program) != nullptr)
+    return {};
+  return text(device_name_, " needs code for ", backend_.architecture(), ", but ", program.source, " was compiled for ",
+              program.architectures(), ": add ", backend_.architecture(), " to -fplugin-arg-ferry-arch");
+}
+
+BoundKernel& BoundKernels::bind(const Program& program, std::size_t site) {
+  const abi::CallSite& call = program.manifest.sites[site];
+  std::atomic<BoundKernel*>& recent = recent_[reinterpret_cast<std::uintptr_t>(&call) / sizeof call % recent_.size()];
+  if (BoundKernel* kernel = recent.load(std::memory_order_acquire); kernel != nullptr && kernel->site == &call)
+    return *kernel;
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = kernels_.find(&call); known != kernels_.end()) {
+    recent.store(&known->second, std::memory_order_release);
+    return known->second;
+  }
+  if (const std::string obstacle = obstacle_for(program); !obstacle.empty())
+    fail(location(call), ": ", obstacle);
+  const std::vector<abi::Plan>& plans = program.target(family_).kernels;
+  assert(call.plan < plans.size() && "the site is that of a launch");
+  const abi::Plan& plan = plans[call.plan];
+  BoundKernel& kernel = kernels_[&call] = {.program = &program,
+                                           .site = &call,
+                                           .plan = &plan,
+                                           .is_result = find_results(plan),
+                                           .index_leaves = find_index_leaves(plan)};
+  find_fusion(site, kernel);
+  return kernel;
+}
+
+void BoundKernels::find_fusion(std::size_t site, BoundKernel& kernel) {
+  const std::vector<abi::CallSite>& sites = kernel.program->manifest.sites;
+  const abi::Target& target = kernel.program->target(family_);
+  for (const abi::Fusion& record : target.fusions) {
+    const auto mine = std::ranges::find(record.sites, site);
+    if (mine == record.sites.end())
+      continue;
+    const BoundFusion fresh{
+        .record = &record,
+        .symbol = (kernel.variants.size() * target.kernels.size()) + (&record - target.fusions.data()),
+        .whole = {.program = kernel.program, .site = &sites[record.sites.front()], .plan = &record.plan}};
+    kernel.fusion = &fusions_.try_emplace(&record, fresh).first->second;
+    kernel.part = mine - record.sites.begin();
+    for (const std::uint32_t earlier : std::span(record.sites).first(kernel.part))
+      kernel.first_fused_leaf += target.kernels[sites[earlier].plan].leaves.size();
+  }
+}
+
+const LoadedKernel& BoundKernels::load(LoadedKernel& loaded, const BoundKernel& kernel, std::size_t symbol) {
+  if (loaded.program == nullptr) [[unlikely]] {
+    const BlockedSignals blocked;
+    loaded = backend_.load(*kernel.program, symbol, *kernel.plan);
+  }
+  return loaded;
+}
+
+const LoadedKernel& BoundKernels::load(BoundFusion& fusion) {
+  return load(fusion.whole.variants.front(), fusion.whole, fusion.symbol);
+}
+
+const LoadedKernel& BoundKernels::load(BoundKernel& kernel, abi::Variant variant) {
+  const auto position = static_cast<std::size_t>(variant);
+  return load(kernel.variants.at(position), kernel, (kernel.variants.size() * kernel.site->plan) + position);
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,91 @@
+// Binds each call site to its kernel on one device, and loads that kernel's code.
+#pragma once
+
+#include "core/range_set.hpp"
+#include "devices/backend.hpp"
+#include "prover/writes.hpp"
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+namespace ferry::runtime {
+
+struct BoundFusion;
+
+/// All that the runtime remembers of one call site's kernel on one device. A fault names its kernel by the address of
+/// this record. What changes in it needs the device's lock.
+struct BoundKernel {
+  const Program* program = nullptr;
+  const abi::CallSite* site = nullptr;
+  const abi::Plan* plan = nullptr;
+  std::array<LoadedKernel, 2> variants; ///< By `abi::Variant`; each is loaded at its first use.
+
+  std::vector<bool> is_result;             ///< For each leaf, whether it only receives a reduction's value.
+  std::vector<std::uint32_t> index_leaves; ///< The read-only leaves whose integers the summary depends on.
+
+  /// What the prover said of one launch. It holds for every launch with the same facts.
+  struct Proof {
+    std::vector<std::int64_t> facts; ///< All that the answer depends on.
+    std::uint64_t sum_of_facts = 0;  ///< A hash, which tells most launches apart at once.
+    bool hoisted_checks_pass = false;
+    bool may_fault = true;
+    std::vector<prover::Writes> writes;       ///< For each leaf, where the launch writes its array.
+    std::vector<std::uint8_t> is_overwritten; ///< For each leaf, whether all of it is written and none of it read.
+
+    // The rest is for `passes_with_its_indices`.
+    /// The range and the edition of each of the `index_leaves` in the latest launch, by leaf.
+    std::vector<std::pair<HostRange, std::uint64_t>> index_editions;
+    std::uint64_t launches_with_those = 0; ///< How many launches in a row have had those editions.
+    bool passes_with_those = false;        ///< No check can fail with those editions.
+    bool earlier_ones_lasted = false;      ///< The editions before them lasted long enough to be worth measuring.
+  };
+  std::array<Proof, 8> proofs; ///< The proofs of the latest launches that differ.
+  std::size_t oldest_proof = 0;
+
+  BoundFusion* fusion = nullptr;    ///< The fused kernel that this one is a part of, if any.
+  std::size_t part = 0;             ///< Which part of it this one is.
+  std::size_t first_fused_leaf = 0; ///< Where this part's leaves begin in `abi::Fusion::arrays`.
+};
+
+/// One fused kernel on one device.
+struct BoundFusion {
+  const abi::Fusion* record = nullptr;
+  std::size_t symbol = 0;
+  BoundKernel whole; ///< The fused kernel itself. Messages give it the call site of its first part.
+  /// Where on the device each of the plan's leaves is, as far as the parts so far have shown.
+  std::vector<std::optional<HostRange>> arrays;
+  std::vector<std::int64_t> facts, proved_facts;
+  bool is_legal = false; ///< Whether fusing is free of races under `proved_facts`.
+};
+
+class BoundKernels {
+public:
+  BoundKernels(Backend& backend, abi::Family family, const std::string& device_name)
+      : backend_(backend), family_(family), device_name_(device_name) {}
+
+  /// Returns why the device cannot run a program's kernels, or an empty string if it can.
+  [[nodiscard]] std::string obstacle_for(const Program& program) const;
+
+  /// Returns the kernel of one of a program's call sites. Fails if the program has no code for this device.
+  BoundKernel& bind(const Program& program, std::size_t site);
+
+  /// These two return code that is ready to launch. Unlike the others, they need the device's lock.
+  const LoadedKernel& load(BoundKernel& kernel, abi::Variant variant);
+  const LoadedKernel& load(BoundFusion& fusion);
+
+private:
+  void find_fusion(std::size_t site, BoundKernel& kernel);
+  const LoadedKernel& load(LoadedKernel& loaded, const BoundKernel& kernel, std::size_t symbol);
+
+  Backend& backend_;
+  abi::Family family_;
+  const std::string& device_name_;
+  std::mutex mutex_; ///< It protects the two maps, and not what they hold.
+  std::unordered_map<const abi::CallSite*, BoundKernel> kernels_;
+  std::unordered_map<const abi::Fusion*, BoundFusion> fusions_;
+  std::array<std::atomic<BoundKernel*>, 64> recent_{}; ///< A cache of `kernels_` that needs no lock.
+};
+
+} // namespace ferry::runtime

@@ -1,0 +1,65 @@
+#include "devices/copies.hpp"
+
+#include "core/own_stack.hpp"
+
+#include <cassert>
+#include <cstring>
+
+namespace ferry::runtime {
+
+void Copies::upload(std::byte* to, HostRange from, Label label, bool is_idle) {
+  Backend& backend = queue_.drain();
+  const Clock::time_point start = timeline_.now();
+  if (is_idle)
+    backend.upload_ahead(to, from.data(), from.size());
+  else
+    backend.upload(to, from.data(), from.size());
+  record(Direction::to_device, from.size(), label, start);
+}
+
+void Copies::download(HostRange to, const std::byte* from, Label label) {
+  faults_.depend_on(HostRange::at(from, to.size()));
+  if (timeline_.unrecorded() != 0)
+    queue_.wait(); // Otherwise the timeline would count the wait for those kernels as a part of the copy.
+  const Clock::time_point start = timeline_.now();
+  on_own_stack([&] { queue_.drain().download(to.data(), from, to.size()); });
+  allocator_.note_finish();
+  record(Direction::to_host, to.size(), label, start);
+}
+
+void Copies::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  assert(!HostRange::at(to, bytes).overlaps(HostRange::at(from, bytes)) && "backends copy only disjoint ranges");
+  faults_.depend_on(HostRange::at(from, bytes));
+  queue_.drain().copy(to, from, bytes);
+  faults_.note_copy_to(HostRange::at(to, bytes));
+}
+
+void Copies::exchange(Direction direction, HostRange host, std::byte* slot, Label label) const {
+  const Clock::time_point start = timeline_.now();
+  if (direction == Direction::to_device)
+    std::memcpy(slot, host.data(), host.size());
+  else
+    std::memcpy(host.data(), slot, host.size());
+  record(direction, host.size(), label, start);
+}
+
+void Copies::start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done) {
+  queue_.post([this, to, from, label, &done](Backend& backend) {
+    const Clock::time_point start = timeline_.now();
+    try {
+      backend.upload(to, from.data(), from.size());
+    } catch (const Failure&) {
+      return; // Whoever needs the data tries again, and has a caller to tell.
+    }
+    timeline_.record_copy(Direction::to_device, from.size(), label, start);
+    done = true;
+  });
+  count_copy(device_, Direction::to_device, from.size(), label);
+}
+
+void Copies::record(Direction direction, std::size_t bytes, Label label, Clock::time_point start) const {
+  count_copy(device_, direction, bytes, label);
+  timeline_.record_copy(direction, bytes, label, start);
+}
+
+} // namespace ferry::runtime

@@ -1,0 +1,268 @@
+#include "memory/holdings.hpp"
+
+#include "core/failure.hpp"
+#include "core/process.hpp"
+#include "host/threads.hpp"
+#include "memory/windows.hpp"
+
+#include <pthread.h>
+
+#include <utility>
+
+namespace ferry::runtime {
+namespace {
+
+bool obstructs(const HeldArray& held, abi::Touch how) {
+  const HostAccess needed = how == abi::Touch::read ? HostAccess::read : HostAccess::write;
+  return held.has_host_copy() && (how == abi::Touch::dispose || held.access < needed);
+}
+
+[[noreturn]] void refuse(const Demand& demand, const HeldArray& holder, const auto&... reason) {
+  const Mirror& mirror = holder.mirror;
+  fail(location(*demand.label.site), ": '", demand.label.spell(), "' ", reason..., " ('", mirror.label.spell(),
+       "' was ", holder.has_host_copy() ? "staged" : "put", " on ", mirror.device().name(), " at ",
+       location(*mirror.label.site), ")");
+}
+
+void check_demand(const Demand& demand, const HeldArray& holder) {
+  if (demand.writes && holder.kind == HeldArray::Kind::read_only)
+    refuse(demand, holder, "is written by the kernel, but 'preload' holds it read-only: use 'preload_mut'");
+  if (demand.writes && holder.kind == HeldArray::Kind::lent_read_only)
+    refuse(demand, holder, "is written by the kernel, but was lent as const");
+  if (holder.is_exclusive() && !holder.mirror.host().contains(demand.host))
+    refuse(demand, holder, "is only partly within what ", holder.holder_name(), " holds",
+           holder.has_host_copy() ? ": stage all of it" : "");
+}
+
+} // namespace
+
+Holdings::Holdings() {
+  // A forked child's guarded code may still write to or free what is staged.
+  pthread_atfork([] { immortal<Holdings>().mutex_.lock(); }, [] { immortal<Holdings>().mutex_.unlock(); },
+                 [] {
+                   immortal<Holdings>().mutex_.unlock();
+                   Windows::forget_other_threads();
+                 });
+}
+
+template <class Visit> void Holdings::for_each_overlapping(HostRange host, Visit visit) {
+  for (auto at = arrays_.lower_bound(host.begin - std::min(host.begin, longest_));
+       at != arrays_.end() && at->first < host.end; ++at)
+    if (!at->second.has_ended && at->second.mirror.host().overlaps(host))
+      visit(at->second);
+}
+
+HeldArray* Holdings::find(const Device& device, const Demand& demand) {
+  std::unique_lock lock(mutex_);
+  HeldArray* found = nullptr;
+  for_each_overlapping(demand.host, [&](HeldArray& held) {
+    const bool is_here = &held.mirror.device() == &device;
+    if (held.is_exclusive() && !is_here)
+      refuse(demand, held, "is needed on ", device.name(), ", but ", held.holder_name(), " holds it on another device");
+    check_demand(demand, held);
+    if (is_here && held.mirror.host().contains(demand.host))
+      found = &held;
+  });
+  lock.unlock();
+  // Another thread may be in the middle of the very access that it was let through for.
+  if (found == nullptr || !found->is_with_host() || !has_other_threads())
+    return found;
+  end(*found, false);
+  return nullptr;
+}
+
+HeldArray* Holdings::find_anywhere(const Demand& demand) {
+  const std::scoped_lock lock(mutex_);
+  HeldArray* found = nullptr;
+  for_each_overlapping(demand.host, [&](HeldArray& held) {
+    if (demand.writes && (held.kind == HeldArray::Kind::read_only || held.kind == HeldArray::Kind::lent_read_only))
+      refuse(demand, held, "cannot be copied into, since ", held.holder_name(), " holds it read-only");
+    check_demand(demand, held);
+    if (held.is_exclusive() && !held.is_with_host())
+      found = &held;
+  });
+  return found;
+}
+
+std::optional<std::uint64_t> Holdings::edition(HostRange host) {
+  const std::scoped_lock lock(mutex_);
+  std::optional<std::uint64_t> found;
+  for_each_overlapping(host, [&](HeldArray& held) {
+    const bool is_lent = held.kind >= HeldArray::Kind::lent_read_only; // Its owner may change it at any time.
+    found = !is_lent && !held.is_with_host() && held.mirror.host().contains(host) ? held.mirror.edition() : 0;
+  });
+  return found;
+}
+
+HeldArray& Holdings::add(Mirror memory, HeldArray::Kind kind, std::size_t alignment) {
+  const HostRange host = memory.host();
+  longest_ = std::max(longest_, host.size());
+  return arrays_
+      .emplace(std::piecewise_construct, std::tuple(host.begin),
+               std::forward_as_tuple(std::move(memory), kind, alignment))
+      ->second;
+}
+
+HeldArray& Holdings::hold(Device& device, const Demand& demand, std::uint64_t alignment) {
+  const std::scoped_lock lock(mutex_);
+  HeldArray* shared = nullptr;
+  for_each_overlapping(demand.host, [&](HeldArray& held) {
+    const bool serves = &held.mirror.device() == &device && held.mirror.host().contains(demand.host);
+    if (!held.has_host_copy() && !serves) // An object may well have a Buffer among its members.
+      refuse(demand, held, "cannot be staged on ", device.name(), ", since ", held.holder_name(), " holds it");
+    // In `h = preload_mut(u)`, the new handle is made while the old one lives.
+    const bool is_same = serves && demand.writes && held.is_exclusive() && held.mirror.host() == demand.host;
+    if (held.has_host_copy() && (demand.writes || held.is_exclusive()) && !is_same)
+      refuse(demand, held, "is staged already in another way, and 'preload_mut' shares with no such handle");
+    if (serves)
+      shared = &held;
+  });
+  if (shared != nullptr) {
+    ++shared->holders;
+    return *shared;
+  }
+  // NVIDIA's driver shuts down before the destructors of older globals, which may hold handles or launch. And a leak
+  // checker reads all memory.
+  if (watched_.insert(&device).second)
+    run_before_exit([this, &device] { evacuate(device); });
+  return add(Mirror(device, demand.host, alignment, demand.label),
+             demand.writes ? HeldArray::Kind::writable : HeldArray::Kind::read_only, alignment);
+}
+
+HeldArray& Holdings::hold(Mirror memory, HeldArray::Kind kind) {
+  const std::scoped_lock lock(mutex_);
+  const Demand demand{.host = memory.host(), .writes = false, .label = memory.label};
+  for_each_overlapping(demand.host, [&](const HeldArray& held) {
+    refuse(demand, held, "overlaps what ", held.holder_name(), " holds already");
+  });
+  return add(std::move(memory), kind);
+}
+
+void Holdings::announce(HostRange host) {
+  Windows::change_staged([&](Windows::Staged& sets) {
+    bool is_held = false;
+    for (RangeSet& obstacles : sets)
+      obstacles.remove(host);
+    for_each_overlapping(host, [&](const HeldArray& held) {
+      for (const abi::Touch how : {abi::Touch::read, abi::Touch::write, abi::Touch::dispose})
+        if (obstructs(held, how))
+          is_held |= sets.at(abi::window_kind(how)).add(held.mirror.host());
+    });
+    return is_held;
+  });
+  for_each_overlapping(host, [](HeldArray& held) {
+    if (held.has_host_copy())
+      held.fence.allow(held.dirty ? HostAccess::none : std::max(held.access, HostAccess::read));
+  });
+}
+
+void Holdings::take_from_host(HeldArray& held) {
+  const std::scoped_lock lock(mutex_);
+  held.access = held.usual_access();
+  announce(held.mirror.host());
+}
+
+void Holdings::prepare(HeldArray& held, std::uint64_t stretch) {
+  if (!held.has_host_copy())
+    return;
+  const bool is_due = std::exchange(held.compared_in, stretch) != stretch || stretch == 0;
+  if (is_due && held.fence.is_breached(false)) [[unlikely]]
+    hand_to_host(held, HostAccess::write); // A program that catches the error goes on with what the host wrote.
+  held.report_stray_write();
+  if (held.is_with_host()) [[unlikely]]
+    take_from_host(held);
+  if (!held.is_filled.load(std::memory_order_acquire)) [[unlikely]]
+    held.fill();
+}
+
+void Holdings::mark_written(HeldArray& held) {
+  held.mirror.end_edition();
+  held.was_written = true;
+  if (!std::exchange(held.dirty, true) && held.has_host_copy()) {
+    const std::scoped_lock lock(mutex_);
+    held.fence.allow(HostAccess::none);
+  }
+}
+
+void Holdings::hand_to_host(HeldArray& held, HostAccess access, bool for_good) {
+  held.has_stray_write |= held.fence.is_breached(true);
+  if (held.has_stray_write)
+    access = HostAccess::write;
+  if (held.dirty && is_forked())
+    die((held.complaint() + ", or before the fork").c_str());
+  if (held.dirty) {
+    // Other threads' guards wait for the device's lock meanwhile. No other held array overlaps one that is dirty.
+    held.fence.refill([&] { held.mirror.download(held.mirror.host()); });
+    held.dirty = false;
+  }
+  if (access == HostAccess::write) {
+    if (!held.is_filled && !is_forked())
+      held.mirror.device().copies().await_uploads();
+    held.is_filled = false;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (access == HostAccess::write)
+    held.mirror.end_edition();
+  held.access = std::max(held.access, access);
+  held.has_ended = for_good;
+  if (for_good)
+    held.fence.allow(HostAccess::write);
+  announce(held.mirror.host());
+}
+
+void Holdings::end(HeldArray& held, bool is_dead) {
+  held.dirty &= !is_dead;
+  hand_to_host(held, HostAccess::write, true);
+}
+
+void Holdings::serve(HostRange host, abi::Touch how) {
+  const auto first_in_the_way = [&]() -> std::pair<HeldArray*, Device*> {
+    const std::scoped_lock lock(mutex_);
+    HeldArray* found = nullptr;
+    for_each_overlapping(host, [&](HeldArray& held) { found = obstructs(held, how) ? &held : found; });
+    return {found, found != nullptr ? &found->mirror.device() : nullptr};
+  };
+  while (Device* device = first_in_the_way().second) {
+    const auto device_lock = is_forked() ? std::unique_lock<std::mutex>() : device->acquire();
+    const auto [held, owner] = first_in_the_way(); // Only its device's lock keeps a held array alive.
+    if (owner == device && how == abi::Touch::dispose)
+      end(*held, host.contains(held->mirror.host()));
+    else if (owner == device)
+      hand_to_host(*held, how == abi::Touch::read ? HostAccess::read : HostAccess::write);
+  }
+}
+
+void Holdings::evacuate(Device& device) {
+  const auto device_lock = device.acquire();
+  device.queue().wait();
+  std::vector<HeldArray*> staged;
+  {
+    const std::scoped_lock lock(mutex_);
+    for_each_overlapping(all_memory, [&](HeldArray& held) {
+      if (&held.mirror.device() == &device && held.has_host_copy())
+        staged.push_back(&held);
+    });
+  }
+  for (HeldArray* held : staged) {
+    end(*held, false);
+    held->report_stray_write();
+  }
+}
+
+void Holdings::drop(HeldArray& held) {
+  const std::scoped_lock lock(mutex_);
+  if (--held.holders > 0)
+    return;
+  const HostRange host = held.mirror.host();
+  const bool was_staged = held.has_host_copy() && !held.has_ended;
+  auto at = arrays_.lower_bound(host.begin);
+  while (&at->second != &held)
+    ++at;
+  arrays_.erase(at);
+  if (was_staged)
+    announce(host);
+  if (arrays_.empty())
+    longest_ = 0;
+}
+
+} // namespace ferry::runtime
