@@ -1,7 +1,6 @@
-// What the analysis finds, as plain data.
+// What the borrow checker finds, as plain data, and the reporter through which it leaves. The analysis holds no
+// wording.
 #pragma once
-
-#include "Borrow/Places.h"
 
 #include "clang/AST/Expr.h"
 
@@ -12,40 +11,54 @@ struct CallSite {
   const clang::FunctionDecl *Callee;
 };
 
-/// One call of `preload` or `preload_mut`.
+/// The calls that lead from the function being checked to some point, innermost first.
+using CallTrail = llvm::SmallVector<CallSite, 2>;
+
+/// One call of `preload` or `preload_mut`, which lends data to a device.
 struct Loan {
   const clang::CallExpr *Call;
+  /// Whether kernels may write the data, so that the host may not even read it.
   bool Mutable;
-  /// The calls that lead there, innermost first.
-  llvm::SmallVector<CallSite, 2> Trail;
+  CallTrail Trail;
 };
 
+/// What the host does with some memory. `Pass` and `Launch` break no rule, and matter only to the advice on placement.
 enum class Use : uint8_t {
   Read,
   Write,
   Reallocate,
   Destroy,
-  // These break no rule.
-  Pass,   ///< To `preload`, to another owner, or to a call that is not followed.
-  Launch, ///< To a kernel, while no read-only handle holds it.
+  Pass,   ///< It hands the memory to `preload`, to another owner, or to a call that is not followed.
+  Launch, ///< It hands the memory to a kernel.
 };
 
+/// A use of data that a loan forbids.
 struct Breach {
   Use How;
   clang::SourceLocation Where;
-  llvm::SmallVector<CallSite, 2> Trail;
-  Loan Broken;
-  /// The variable that owns the data, if one does.
+  CallTrail Trail;
+  const Loan &Broken;
+  /// The variable that owns the data, or null if none does.
   const clang::VarDecl *Owner;
 };
 
-/// A use of memory by a statement of the function under analysis, or by what that statement calls.
-struct Event {
-  const clang::Stmt *During;
-  const Place *Used;
-  Use How;
-  /// Set if this is the staging itself.
-  const Loan *Staging;
+/// A better place for a `preload`.
+struct Advice {
+  enum class Kind : uint8_t { LeaveLoop, ComeEarlier };
+
+  Kind TheKind;
+  const clang::CallExpr *Preload;
+  /// The loop, or the first statement, that the `preload` could stand before.
+  const clang::Stmt *Before;
+};
+
+/// Receives the findings. The same one may come many times, from each iteration, caller and instance of a template.
+class FindingReporter {
+public:
+  virtual ~FindingReporter() = default;
+
+  virtual void report(const Breach &Found) = 0;
+  virtual void report(const Advice &Given) = 0;
 };
 
 } // namespace ferry::borrow

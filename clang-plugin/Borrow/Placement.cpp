@@ -1,5 +1,7 @@
 #include "Borrow/Placement.h"
 
+#include "Borrow/Source/Roles.h"
+
 #include "clang/AST/ExprCXX.h"
 #include "clang/AST/StmtCXX.h"
 
@@ -9,7 +11,8 @@ namespace ferry::borrow {
 
 static bool isLoop(const Stmt *S) { return isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(S); }
 
-/// Enough for a copy to hide behind: a loop, or a call of the user's own function.
+/// Whether a statement may take long enough for a copy to overlap it: a loop, or a call of a function of the user's
+/// that may hold one.
 static bool isWork(const Stmt *S) {
   const auto *Call = dyn_cast<CallExpr>(S);
   const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
@@ -21,6 +24,7 @@ static bool isWork(const Stmt *S) {
 
 namespace {
 
+/// Finds the best place for one `preload`. It can move up past each statement that leaves its data alone.
 class Adviser {
 public:
   Adviser(const Loan &Subject, ArrayRef<Event> Events, const ParentMap &Parents) : Subject(Subject), Parents(Parents) {
@@ -36,8 +40,7 @@ public:
     for (const Event &E : Events)
       if (E.Staging != &Subject && hinders(E, Staged))
         Hindrances.insert(E.During);
-    // Another function can name a global without being given it.
-    IsShared = llvm::any_of(Staged, [](const Place *P) { return P->variable() && !P->variable()->hasLocalStorage(); });
+    IsGlobal = llvm::any_of(Staged, [](const Place *P) { return P->variable() && !P->variable()->hasLocalStorage(); });
   }
 
   [[nodiscard]] std::optional<Advice> advise() const {
@@ -69,13 +72,14 @@ public:
   }
 
 private:
+  /// Whether the event would break the loan, or change what is staged, if the `preload` came before it.
   [[nodiscard]] bool hinders(const Event &E, const llvm::SmallPtrSetImpl<const Place *> &Staged) const {
-    const auto Meets = [&](const Place *Target) {
-      return Target->startsWith(E.Used) || overlap(E.Used, Target, Reach::Deep) != Overlap::None;
+    const auto Meets = [&](const Place *Data) {
+      return Data->startsWith(E.Used) || overlap(E.Used, Data, Coverage::Deep) != Overlap::None;
     };
     if (E.How == Use::Read)
-      return Subject.Mutable && llvm::any_of(Staged, [&](const Place *Target) {
-               return overlap(E.Used, Target, Reach::Deep) != Overlap::None;
+      return Subject.Mutable && llvm::any_of(Staged, [&](const Place *Data) {
+               return overlap(E.Used, Data, Coverage::Deep) != Overlap::None;
              });
     if (E.How == Use::Launch && Subject.Mutable)
       return false;
@@ -83,35 +87,36 @@ private:
     return ChangesName || llvm::any_of(Staged, Meets);
   }
 
-  /// Whether the `preload` in `Own` must stay after, or inside, `Other`.
+  /// Whether `Own`, the statement that declares the handle, must stay after `Other` or inside it.
   [[nodiscard]] bool stops(const Stmt *Other, const Stmt *Own) const {
     return contains(Other, [&](const Stmt *S) {
       if (const auto *Declarations = dyn_cast<DeclStmt>(S); Declarations && S != Own)
         if (llvm::any_of(Declarations->decls(), [&](const Decl *D) { return Named.contains(D); }))
           return true;
-      return Hindrances.contains(S) || (IsShared && isa<CallExpr>(S) && isWork(S));
+      return Hindrances.contains(S) || (IsGlobal && isa<CallExpr>(S) && isWork(S));
     });
   }
 
   const Loan &Subject;
   const ParentMap &Parents;
+  /// The variables that the arguments of the `preload` name.
   llvm::SmallPtrSet<const Decl *, 4> Named;
+  /// The statements and expressions during which a hindering event happens.
   llvm::SmallPtrSet<const Stmt *, 16> Hindrances;
-  bool IsShared = false;
+  /// Whether the data is a global's, which any function may use without being given it.
+  bool IsGlobal = false;
 };
 
 } // namespace
 
-std::vector<Advice> advisePlacement(const FunctionDecl &Function, ArrayRef<Event> Events, Program &Code) {
+void advisePlacement(ArrayRef<Event> Events, const ParentMap &Parents, FindingReporter &Report) {
   llvm::SmallSetVector<const Loan *, 8> Own;
   for (const Event &E : Events)
     if (E.Staging && E.Staging->Trail.empty())
       Own.insert(E.Staging);
-  std::vector<Advice> Found;
   for (const Loan *Subject : Own)
-    if (const std::optional<Advice> Given = Adviser(*Subject, Events, Code.graphOf(Function).Parents).advise())
-      Found.push_back(*Given);
-  return Found;
+    if (const std::optional<Advice> Given = Adviser(*Subject, Events, Parents).advise())
+      Report.report(*Given);
 }
 
 } // namespace ferry::borrow

@@ -1,21 +1,14 @@
-// Finds each `preload` that would do more good somewhere else.
+// Finds each `preload` that would do more good somewhere else: before a loop that stages the same data in every
+// iteration, or before host work that its copy could overlap.
 #pragma once
 
-#include "Borrow/Findings.h"
-#include "Borrow/Program.h"
+#include "Borrow/State/Ledger.h"
+
+#include "clang/AST/ParentMap.h"
 
 namespace ferry::borrow {
 
-struct Advice {
-  enum class Kind : uint8_t { LeaveLoop, ComeEarlier };
-
-  Kind TheKind;
-  const clang::CallExpr *Preload;
-  /// The loop, or the first statement, that it could stand before.
-  const clang::Stmt *Before;
-};
-
-/// For the handles that `Function` declares, from the events of its analysis.
-std::vector<Advice> advisePlacement(const clang::FunctionDecl &Function, llvm::ArrayRef<Event> Events, Program &Code);
+/// Advises on the handles that one function declares. `Events` and `Parents` are both that function's.
+void advisePlacement(llvm::ArrayRef<Event> Events, const clang::ParentMap &Parents, FindingReporter &Report);
 
 } // namespace ferry::borrow

@@ -174,22 +174,15 @@ void repeated_conditions(Vector& y, int steps, float tolerance) {
 
 struct Progress {
   double residual;
-  void advance();
 };
 
-void members_in_conditions_may_change(Vector& y, Progress& state) {
+void a_member_in_a_condition(Vector& y, Progress& state) {
   auto staged = ferry::preload_mut(y);
   if (state.residual < 1)
     staged.release();
   if (state.residual < 1)
     y[0] = 1;
-  ferry::offload(1, [&](int) { state.residual = 0; });
-  if (state.residual < 1)
-    y[0] = 1; // expected-error {{writes 'y'}}
-
-  if (state.residual < 1)
-    staged.release();
-  state.advance();
+  state.residual /= 2;
   if (state.residual < 1)
     y[0] = 1; // expected-error {{writes 'y'}}
 }

@@ -128,6 +128,15 @@ void handles_behind_statics(Vector& y, void (*callback)()) {
   y[0] = 4;
 }
 
+Handle global;
+
+void a_callback_may_release_a_global_handle(Vector& y, void (*callback)()) {
+  global = ferry::preload_mut(y);
+  y[0] = 1; // expected-error {{writes 'y'}}
+  callback();
+  y[0] = 2;
+}
+
 Handle& behind_a_pointer() {
   static auto* staged = new Handle;
   return *staged;
