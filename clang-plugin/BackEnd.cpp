@@ -12,8 +12,9 @@ using namespace llvm;
 
 namespace ferry {
 
-Expected<CompiledImages> BackEnd::compile(const Module &Lowered) {
-  // Clang's handler of fatal errors reports one and exits, which within a recovery context only leaves that.
+Expected<std::vector<Image>> BackEnd::compile(const Module &Scheduled) {
+  // On a fatal error in LLVM, Clang's handler reports a diagnostic and exits. This catches the diagnostic, and within a
+  // recovery context the exit only leaves that context.
   clang::TextDiagnosticBuffer Fatal;
   clang::DiagnosticConsumer *Printer = Engine.getClient();
   const bool OwnsPrinter = Engine.takeClient().release() != nullptr;
@@ -22,8 +23,8 @@ Expected<CompiledImages> BackEnd::compile(const Module &Lowered) {
   const void *Trace = SavePrettyStackState();
   CrashRecoveryContext::Enable();
 
-  std::optional<Expected<CompiledImages>> Result;
-  CrashRecoveryContext().RunSafely([&] { Result.emplace(compileImages(Lowered, Arch, Settings)); });
+  std::optional<Expected<std::vector<Image>>> Result;
+  CrashRecoveryContext().RunSafely([&] { Result.emplace(BuildImages(*CloneModule(Scheduled))); });
 
   if (!WasRecovering)
     CrashRecoveryContext::Disable();
@@ -31,16 +32,18 @@ Expected<CompiledImages> BackEnd::compile(const Module &Lowered) {
   Engine.setClient(Printer, OwnsPrinter);
   if (Result)
     return std::move(*Result);
-  Engine.Reset(/*soft=*/true); // After a fatal error it would say nothing more.
+  Engine.Reset(/*soft=*/true); // After a fatal error, the engine would report nothing more.
   return createStringError(Fatal.err_begin() == Fatal.err_end() ? "the back end crashed" : Fatal.err_begin()->second);
 }
 
-std::optional<size_t> BackEnd::blame(const Module &Lowered, ArrayRef<std::vector<std::string>> Entries) {
+std::optional<size_t> BackEnd::blame(const Module &Scheduled, ArrayRef<std::vector<std::string>> Entries) {
   const auto CompilesWithFirst = [&](size_t Count) {
-    std::unique_ptr<Module> Part = CloneModule(Lowered);
+    std::unique_ptr<Module> Part = CloneModule(Scheduled);
     for (const std::vector<std::string> &OfKernel : Entries.drop_front(Count))
-      for (const std::string &Entry : OfKernel)
+      for (const std::string &Entry : OfKernel) {
+        assert(Part->getFunction(Entry) && "the module lacks an entry of the kernel's plan");
         Part->getFunction(Entry)->eraseFromParent();
+      }
     return !errorToBool(compile(*Part).takeError());
   };
   const auto Counts = to_vector(seq(Entries.size()));

@@ -1,7 +1,7 @@
 // Runs a device's back end so that the compiler survives its failures, and finds the kernel that causes one.
 #pragma once
 
-#include "Target/Image.h"
+#include "Target/Target.h"
 
 #include "clang/Basic/Diagnostic.h"
 
@@ -9,20 +9,22 @@ namespace ferry {
 
 class BackEnd {
 public:
-  BackEnd(clang::DiagnosticsEngine &Engine, const Architecture &Arch, ImageOptions Settings)
-      : Engine(Engine), Arch(Arch), Settings(std::move(Settings)) {}
+  /// Takes a scheduled module through all the remaining stages for one architecture, and may change the module.
+  using Stages = llvm::function_ref<llvm::Expected<std::vector<Image>>(llvm::Module &)>;
 
-  /// A fatal error or a crash also comes back as an error. The module's context must then never be destroyed.
-  llvm::Expected<CompiledImages> compile(const llvm::Module &Lowered);
+  BackEnd(clang::DiagnosticsEngine &Engine, Stages BuildImages) : Engine(Engine), BuildImages(BuildImages) {}
 
-  /// After a failure: the first kernel that the module cannot be compiled with, given each kernel's entry points.
-  /// Nothing if it fails without any.
-  std::optional<size_t> blame(const llvm::Module &Lowered, llvm::ArrayRef<std::vector<std::string>> Entries);
+  /// Runs the stages on a copy of the module. A fatal error or a crash also comes back as an error. The module's
+  /// context may then be in any state, so the caller must never destroy it.
+  llvm::Expected<std::vector<Image>> compile(const llvm::Module &Scheduled);
+
+  /// After a failure, finds by bisection the first kernel that the module cannot be compiled with. `Entries` has the
+  /// symbols of each kernel's entries. Returns nothing if the module fails even without any kernel.
+  std::optional<size_t> blame(const llvm::Module &Scheduled, llvm::ArrayRef<std::vector<std::string>> Entries);
 
 private:
   clang::DiagnosticsEngine &Engine;
-  const Architecture &Arch;
-  ImageOptions Settings;
+  Stages BuildImages;
 };
 
 } // namespace ferry

@@ -57,8 +57,8 @@ public:
 
   void addText(StringRef Text) { Hash = llvm::stable_hash_combine(Hash, llvm::xxh3_64bits(Text)); }
 
-  void preprocess(const CompilerInvocation &Host, Preprocessor &HostMacros, abi::Family Family) {
-    CompilerInstance Device(deviceInvocation(Host, HostMacros, Family, Options()));
+  void preprocess(const CompilerInvocation &Host, Preprocessor &HostMacros, const Target &For) {
+    CompilerInstance Device(deviceInvocation(Host, HostMacros, For, Options()));
     Device.setVirtualFileSystem(HostMacros.getFileManager().getVirtualFileSystemPtr());
     Device.createDiagnostics(new IgnoringDiagConsumer);
     Device.ExecuteAction(*this);
@@ -105,8 +105,8 @@ struct DeviceSourcesPragma : PragmaHandler {
     DeviceSources Found;
     for (const auto &[Macro, IsUndefined] : Host.getPreprocessorOpts().Macros)
       Found.addText((IsUndefined ? "-U" : "-D") + Macro);
-    for (const abi::Family Family : {abi::Family::cuda, abi::Family::amd, abi::Family::cpu})
-      Found.preprocess(Invocation, Host, Family);
+    for (const Target *For : allTargets())
+      Found.preprocess(Invocation, Host, *For);
     addDependencies(Host, Found.Files);
 
     std::string Text;

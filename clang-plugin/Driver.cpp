@@ -9,7 +9,10 @@
 #include "Launches/Sequences.h"
 #include "Launches/Signature.h"
 #include "Pipeline.h"
-#include "Schedule/Lower.h"
+#include "Schedule/BatchChecks.h"
+#include "Schedule/Fusion.h"
+#include "Target/Emit.h"
+#include "Target/Optimize.h"
 #include "Target/SourceLines.h"
 
 #include "ferry/abi/encoding.hpp"
@@ -50,14 +53,14 @@ public:
       checkInput(Manifest.kernels().front().FirstLaunch);
       HostConstants Constants(Sites, Host.getASTContext());
       if (Chosen.Fuses && !OnlyChecking)
-        ToFuse = {.Sites = Manifest.sites(), .Runs = findSequences(Sites)};
-      llvm::SmallSetVector<abi::Family, 4> Families;
+        Sequences = findSequences(Sites);
+      llvm::SmallSetVector<const Target *, 4> Targets;
       for (const Architecture &Arch : Chosen.Architectures)
-        Families.insert(Arch.Family);
+        Targets.insert(Arch.TheTarget);
       // Stopping at the first family with errors keeps them from being told once for each.
-      for (const abi::Family Family : Families)
+      for (const Target *For : Targets)
         if (!Report.failed())
-          compileFor(Family, Manifest, Constants);
+          compileFor(*For, Manifest, Constants);
       if (Report.failed() && Host.getPreprocessor().isMacroDefined("_GLIBCXX_DEBUG"))
         Report.error(Message::DebugContainers, Manifest.kernels().front().FirstLaunch, {});
     }
@@ -129,7 +132,7 @@ private:
       Report.error(Message::UnsupportedInput, Launch, {}, Unsupported);
   }
 
-  std::vector<Kernel> pairKernels(ArrayRef<HostKernel> Wanted, DeviceUnit &Unit, llvm::Module &M, abi::Family Family) {
+  std::vector<Kernel> pairKernels(ArrayRef<HostKernel> Wanted, DeviceUnit &Unit, llvm::Module &M, const Target &For) {
     std::vector<Kernel> Kernels;
     for (const HostKernel &OnHost : Wanted) {
       const DeviceEntry &Partner = Unit.Entries[OnHost.Key][OnHost.Twin];
@@ -139,29 +142,27 @@ private:
       K.DeviceRoot = Partner.Root;
       K.Files = &Unit.Files;
       K.ChecksBounds = Chosen.ChecksBounds;
-      K.Coarsens = Chosen.Coarsens;
-      K.ThinsBarriers = Chosen.ThinsBarriers;
-      K.WantsRemarks = Chosen.Remarks && Family == Chosen.Architectures.front().Family;
+      K.WantsRemarks = Chosen.Remarks && &For == Chosen.Architectures.front().TheTarget;
     }
     return Kernels;
   }
 
-  void compileFor(abi::Family Family, HostManifest &Manifest, HostConstants &Constants) {
-    const bool IsShared = Family == abi::Family::cpu && Shared;
+  void compileFor(const Target &For, HostManifest &Manifest, HostConstants &Constants) {
+    const bool IsShared = For.traits().isHost() && Shared;
     std::unique_ptr<DeviceUnit> Unit =
-        IsShared ? std::move(Shared) : runDevicePass(Host, Family, Chosen, Manifest.kernels(), Constants, Report);
+        IsShared ? std::move(Shared) : runDevicePass(Host, For, Chosen, Manifest.kernels(), Constants, Report);
     if (!Unit)
       return;
-    compileModule(*Unit, IsShared ? *Unit->ForCpu : *Unit->Module, Family, Manifest);
+    compileModule(*Unit, IsShared ? *Unit->ForCpu : *Unit->Module, For, Manifest);
     if (Report.failed())
       llvm::BuryPointer(std::move(Unit)); // A back end may have left it in any state.
     else if (Unit->ForCpu)
       Shared = std::move(Unit);
   }
 
-  void compileModule(DeviceUnit &Unit, llvm::Module &M, abi::Family Family, HostManifest &Manifest) {
-    const llvm::TimeTraceScope Timer("Ferry: kernels", familyName(Family));
-    std::vector<Kernel> Kernels = pairKernels(Manifest.kernels(), Unit, M, Family);
+  void compileModule(DeviceUnit &Unit, llvm::Module &M, const Target &For, HostManifest &Manifest) {
+    const llvm::TimeTraceScope Timer("Ferry: kernels", For.traits().Description);
+    std::vector<Kernel> Kernels = pairKernels(Manifest.kernels(), Unit, M, For);
     analyzeKernels(Kernels);
     for (const auto &[K, OnHost] : llvm::zip(Kernels, Manifest.kernels())) {
       if (!K.Findings.empty())
@@ -177,38 +178,56 @@ private:
       llvm::StripDebugInfo(M);
     else
       placeSourceFiles(M, Host.getCodeGenOpts().DebugCompilationDir, [&](StringRef Path) { return debugPath(Path); });
-    Manifest.addTarget(Family, Kernels, lowerKernels(M, Kernels, Family, ToFuse));
+    const std::vector<ScheduledKernel> Scheduled = scheduleKernels(M, Kernels, Chosen.Schedule);
+    if (!ToFuse)
+      ToFuse = chooseFusions(Scheduled, Manifest.sites(), Sequences);
+    std::vector<abi::Fusion> Fusions = fuseKernels(M, Scheduled, Manifest.sites(), *ToFuse, Chosen.Schedule);
+    const auto Entries = entriesOfEachKernel(Scheduled, Fusions, Manifest.sites());
+    for (const auto &[K, Done] : llvm::zip(Kernels, Scheduled))
+      K.Plan = Done.Plan;
+    Manifest.addTarget(For.traits().Family, Kernels, std::move(Fusions));
     for (const Architecture &Arch : Chosen.Architectures)
-      if (llvm::Error Failure =
-              Arch.Family == Family && !Report.failed() ? addImages(M, Arch, Manifest) : llvm::Error::success())
+      if (llvm::Error Failure = Arch.TheTarget == &For && !Report.failed() ? addImages(M, Arch, Manifest, Entries)
+                                                                           : llvm::Error::success())
         Report.error(Message::Toolchain, {}, {}, Arch.Name, llvm::toString(std::move(Failure)));
   }
 
   /// A fused entry counts among those of its last kernel.
-  [[nodiscard]] std::vector<std::vector<std::string>> entriesOfEachKernel(const HostManifest &Manifest) const {
-    std::vector<std::vector<std::string>> Entries;
-    for (uint32_t Number = 0; Number < Manifest.kernels().size(); ++Number)
-      Entries.push_back(
-          {abi::kernel_symbol(Number, abi::Variant::general), abi::kernel_symbol(Number, abi::Variant::tuned)});
-    for (const auto &[Number, Run] : llvm::enumerate(ToFuse.Runs)) {
-      const auto Parts = llvm::map_range(Run, [&](uint32_t Call) { return Manifest.sites()[Call].plan; });
-      Entries[*llvm::max_element(Parts)].push_back(abi::fusion_symbol(Number));
+  static std::vector<std::vector<std::string>>
+  entriesOfEachKernel(ArrayRef<ScheduledKernel> Kernels, ArrayRef<abi::Fusion> Fusions, ArrayRef<abi::CallSite> Sites) {
+    std::vector<std::vector<std::string>> Entries(Kernels.size());
+    for (const auto &[Number, K] : llvm::enumerate(Kernels))
+      for (const abi::Variant &Variant : K.Plan.variants)
+        Entries[Number].push_back(Variant.symbol);
+    for (const abi::Fusion &Fused : Fusions) {
+      const auto Parts = llvm::map_range(Fused.sites, [&](uint32_t Call) { return Sites[Call].plan; });
+      for (const abi::Variant &Variant : Fused.plan.variants)
+        Entries[*llvm::max_element(Parts)].push_back(Variant.symbol);
     }
     return Entries;
   }
 
   /// Reports a failure that a kernel causes, and returns any other.
-  llvm::Error addImages(const llvm::Module &Lowered, const Architecture &Arch, const HostManifest &Manifest) {
+  llvm::Error addImages(const llvm::Module &Lowered, const Architecture &Arch, const HostManifest &Manifest,
+                        ArrayRef<std::vector<std::string>> Entries) {
     const llvm::TimeTraceScope Timer("Ferry: image", Arch.Name);
     const ImageOptions Settings{.Host = hostMachineOf(Host.getTarget()),
                                 .MathLibraries = Chosen.MathLibraries,
-                                .RunPtxas = Chosen.RunsPtxas,
-                                .BatchChecks = Chosen.BatchesChecks,
-                                .KeepIR = !Chosen.KeepDirectory.empty()};
-    BackEnd Compiler(Host.getDiagnostics(), Arch, Settings);
-    Expected<CompiledImages> Compiled = Compiler.compile(Lowered);
+                                .RunsAssembler = Chosen.RunsPtxas};
+    std::string KeptIR;
+    const auto BuildImages = [&](llvm::Module &M) -> Expected<std::vector<Image>> {
+      if (llvm::Error Failure = optimizeModule(M, Arch, Settings))
+        return Failure;
+      batchChecks(M, Chosen.Schedule);
+      Arch.TheTarget->finish(M, Arch.Name);
+      if (!Chosen.KeepDirectory.empty())
+        llvm::raw_string_ostream(KeptIR) << M;
+      return emitImages(M, Arch, Settings);
+    };
+    BackEnd Compiler(Host.getDiagnostics(), BuildImages);
+    Expected<std::vector<Image>> Compiled = Compiler.compile(Lowered);
     if (!Compiled) {
-      const std::optional<size_t> Culprit = Compiler.blame(Lowered, entriesOfEachKernel(Manifest));
+      const std::optional<size_t> Culprit = Compiler.blame(Lowered, Entries);
       if (!Culprit)
         return Compiled.takeError();
       const HostKernel &K = Manifest.kernels()[*Culprit];
@@ -216,12 +235,12 @@ private:
                    llvm::toString(Compiled.takeError()));
       return llvm::Error::success();
     }
-    for (const Image &Built : Compiled->Images) {
+    for (const Image &Built : *Compiled) {
       Images += packImage(Built, Arch, Settings.Host, remapped(Input.getFile()));
       if (llvm::Error Failure = keep(Arch, Built.Extension, Built.Bytes))
         return Failure;
     }
-    return keep(Arch, "ll", Compiled->IR);
+    return keep(Arch, "ll", KeptIR);
   }
 
   llvm::Error keep(const Architecture &Arch, StringRef Extension, StringRef Bytes) {
@@ -241,7 +260,8 @@ private:
   LayoutBuilder Layouts;
   const FrontendInputFile &Input;
   bool OnlyChecking;
-  FusionChoice ToFuse;
+  std::vector<SiteRun> Sequences;
+  std::optional<std::vector<SiteRun>> ToFuse; ///< The first target chooses these for all.
   std::string Images;
   std::unique_ptr<DeviceUnit> Shared; ///< NVIDIA's pass, if it also serves the CPU device.
 };

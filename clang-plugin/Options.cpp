@@ -8,19 +8,26 @@ using namespace llvm;
 
 namespace ferry {
 
+static std::string allowedArchitectures() {
+  std::string Text = "a list such as 'sm_90,gfx90a,cpu': ";
+  for (const Target *Known : allTargets().drop_back())
+    Text += Known->traits().Architectures.str() + ", ";
+  return Text + "and " + allTargets().back()->traits().Architectures.str();
+}
+
 static std::vector<Architecture> parseArchitectures(StringRef List, function_ref<void(StringRef, StringRef)> Refuse) {
   std::vector<Architecture> Found;
   for (const StringRef Entry : split(List, ',')) {
     const std::optional<Architecture> Arch = Architecture::parse(Entry);
     if (!Arch)
-      Refuse(Entry, "a list such as 'sm_90,gfx90a,cpu': NVIDIA from sm_70, AMD from gfx900, and 'cpu'");
+      Refuse(Entry, allowedArchitectures());
     else if (!is_contained(Found, *Arch))
       Found.push_back(*Arch);
   }
   if (List.empty())
     Refuse(List, "at least one architecture");
   // The CPU device comes last, since it can often take its code from NVIDIA's pass.
-  if (const Architecture Cpu{abi::Family::cpu, "cpu"}; std::erase(Found, Cpu) != 0)
+  if (const Architecture Cpu{&cpuTarget(), "cpu"}; std::erase(Found, Cpu) != 0)
     Found.push_back(Cpu);
   return Found;
 }
@@ -47,16 +54,20 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       else
         Refuse(Setting, "'strict', 'contract' or 'algebraic'");
     } else if (bool *Switch = StringSwitch<bool *>(Name)
-                                  .Case("batch-checks", &Result.BatchesChecks)
+                                  .Case("batch-checks", &Result.Schedule.BatchesChecks)
                                   .Case("bounds", &Result.ChecksBounds)
-                                  .Case("coarsen", &Result.Coarsens)
+                                  .Case("coarsen", &Result.Schedule.Coarsens)
                                   .Case("fuse", &Result.Fuses)
                                   .Case("lazy", &Result.IsLazy)
-                                  .Case("thin-barriers", &Result.ThinsBarriers)
+                                  .Case("thin-barriers", &Result.Schedule.ThinsBarriers)
                                   .Default(nullptr)) {
       *Switch = Setting != "off";
       if (Setting != "on" && Setting != "off")
         Refuse(Setting, "'on' or 'off'");
+    } else if (Name == "cpu-schedule") {
+      Result.Schedule.UsesGridOnCpu = Setting == "gpu";
+      if (Setting != "cpu" && Setting != "gpu")
+        Refuse(Setting, "'cpu' or 'gpu'");
     } else if (Argument == "remarks") {
       Result.Remarks = true;
     } else if (Name == "keep") {
@@ -68,10 +79,9 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       if (!sys::fs::is_regular_file(Setting))
         Refuse(Setting, "the path of a bitcode file: libdevice, OCML or libclc");
     } else {
-      Report.error(
-          Message::UnknownOption, {}, {}, Argument,
-          StringRef(
-              "arch=, batch-checks=, bounds=, coarsen=, fp=, fuse=, keep=, lazy=, math=, thin-barriers= and remarks"));
+      Report.error(Message::UnknownOption, {}, {}, Argument,
+                   StringRef("arch=, batch-checks=, bounds=, coarsen=, cpu-schedule=, fp=, fuse=, keep=, lazy=, math=, "
+                             "thin-barriers= and remarks"));
     }
   }
   return Result;

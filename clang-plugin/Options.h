@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Reporter.h"
-#include "Target/Target.h"
+#include "Schedule/Options.h"
 
 #include <vector>
 
@@ -11,14 +11,12 @@ namespace ferry {
 enum class FloatingPoint : uint8_t { Strict, Contract, Algebraic };
 
 struct Options {
-  std::vector<Architecture> Architectures = {{abi::Family::cuda, "sm_75"}, {abi::Family::cpu, "cpu"}};
+  std::vector<Architecture> Architectures = Architecture::defaults();
   bool RunsPtxas = false; ///< Not for the default, which stands for every NVIDIA GPU and fits few.
   FloatingPoint FP = FloatingPoint::Contract;
   bool ChecksBounds = true;
-  bool BatchesChecks = true;
-  bool Coarsens = true;
+  ScheduleOptions Schedule;
   bool Fuses = true;
-  bool ThinsBarriers = true;
   bool IsLazy = true;
   bool Remarks = false;
   std::string KeepDirectory;

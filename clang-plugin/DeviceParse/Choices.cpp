@@ -1,5 +1,7 @@
 #include "DeviceParse/Choices.h"
 
+#include "Target/Target.h"
+
 #include "clang/Lex/Preprocessor.h"
 
 using namespace clang;
@@ -31,7 +33,9 @@ bool Choices::isChosen(StringRef Macro) const {
     return Known == Macros.getIdentifierTable().end() ? nullptr : Macros.getLocalMacroDirectiveHistory(Known->second);
   };
   // A GPU's macro chooses nothing in the pass of another device.
-  if (llvm::is_contained({"FERRY_DEVICE_PASS", "__NVPTX__", "__PTX__", "__AMDGCN__", "__AMDGPU__", "__AMD__"}, Macro))
+  if (Macro == "FERRY_DEVICE_PASS" || llvm::any_of(allTargets(), [&](const Target *Known) {
+        return llvm::is_contained(Known->traits().Macros, Macro);
+      }))
     return LastDirective(Device) != nullptr;
   if (Chosen.empty())
     return false;

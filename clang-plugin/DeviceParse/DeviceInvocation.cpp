@@ -18,19 +18,19 @@ HostMachine hostMachineOf(const TargetInfo &Host) {
   return {.Triple = Host.getTriple(), .CPU = Target.CPU, .Features = llvm::join(Target.FeaturesAsWritten, ",")};
 }
 
-static void retarget(CompilerInvocation &Device, const HostMachine &Machine, abi::Family Family) {
-  TargetOptions &Target = Device.getTargetOpts();
+static void retarget(CompilerInvocation &Device, const HostMachine &Machine, const Target &For) {
+  TargetOptions &Settings = Device.getTargetOpts();
   FrontendOptions &Frontend = Device.getFrontendOpts();
   Frontend.AuxTriple = Machine.Triple.str();
   Frontend.AuxTargetCPU = Machine.CPU;
-  Frontend.AuxTargetFeatures = Target.FeaturesAsWritten;
-  if (Family != abi::Family::cpu) {
-    // No particular architecture: one pass serves them all.
-    Target = TargetOptions();
-    Target.Triple = tripleOf(Family, Machine).str();
-    Target.CodeObjectVersion = llvm::CodeObjectVersionKind::COV_5;
+  Frontend.AuxTargetFeatures = Settings.FeaturesAsWritten;
+  if (!For.traits().isHost()) {
+    // The settings name no architecture, since one pass serves all of the target's.
+    Settings = TargetOptions();
+    Settings.Triple = For.triple(Machine).str();
+    Settings.CodeObjectVersion = llvm::CodeObjectVersionKind::COV_5;
   }
-  Target.HostTriple = Machine.Triple.str();
+  Settings.HostTriple = Machine.Triple.str();
 }
 
 static void setLanguage(LangOptions &Language, FloatingPoint FP) {
@@ -124,9 +124,9 @@ static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros) {
 }
 
 std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &Host, const Preprocessor &HostMacros,
-                                                     abi::Family Family, const Options &Chosen) {
+                                                     const Target &For, const Options &Chosen) {
   auto Device = std::make_shared<CompilerInvocation>(Host);
-  retarget(*Device, hostMachineOf(HostMacros.getTargetInfo()), Family);
+  retarget(*Device, hostMachineOf(HostMacros.getTargetInfo()), For);
   setLanguage(Device->getLangOpts(), Chosen.FP);
   Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth(); // A GPU's is less.
   Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());

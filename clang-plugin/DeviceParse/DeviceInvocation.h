@@ -17,7 +17,7 @@ HostMachine hostMachineOf(const clang::TargetInfo &Host);
 /// The host's compilation, turned to a family of devices. It keeps what gives the source its meaning (language, macros,
 /// search paths), and drops what shapes the host's code (optimisation, sanitizers, hardening, OpenMP).
 std::shared_ptr<clang::CompilerInvocation> deviceInvocation(const clang::CompilerInvocation &Host,
-                                                            const clang::Preprocessor &HostMacros, abi::Family Family,
+                                                            const clang::Preprocessor &HostMacros, const Target &For,
                                                             const Options &Chosen);
 
 /// The device pass sees the host's `_OPENMP` but ignores OpenMP's pragmas, without which <omp.h> would declare one

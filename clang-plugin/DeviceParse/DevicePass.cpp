@@ -4,7 +4,7 @@
 #include "DeviceParse/DeviceInvocation.h"
 #include "DeviceParse/NeededFunctions.h"
 #include "DeviceParse/RefusedSyntax.h"
-#include "DeviceParse/SpanExtents.h"
+#include "DeviceParse/SpanBounds.h"
 #include "Kernel/Markers.h"
 #include "Launches/HostManifest.h"
 #include "Launches/Identity.h"
@@ -28,12 +28,6 @@ using namespace clang;
 
 namespace ferry {
 
-StringRef familyName(abi::Family Family) {
-  if (Family == abi::Family::cpu)
-    return "the CPU device";
-  return Family == abi::Family::cuda ? "NVIDIA GPUs" : "AMD GPUs";
-}
-
 bool DeviceUnit::hasPartnerFor(const HostKernel &K) const {
   const auto Found = Entries.find(K.Key);
   return Found != Entries.end() && Found->second.size() == K.Twins;
@@ -43,7 +37,7 @@ namespace {
 
 struct PassRequest {
   CompilerInstance &Host;
-  abi::Family Family;
+  const Target &For;
   const Options &Chosen;
   ArrayRef<HostKernel> Wanted;
   HostConstants &Constants;
@@ -51,16 +45,17 @@ struct PassRequest {
   const NeededFunctions *Needed; ///< Null to parse every body.
 };
 
-/// Null if the source asked for its target, or the code depends on NVIDIA's. Otherwise the CPU device needs no pass.
-std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &Nvidia, const Preprocessor &Macros,
+/// Copies a GPU's module for the CPU device, which then needs no pass of its own. Returns null if the source has tested
+/// a macro of the GPU's, or if the code has the GPU's intrinsics or its way of passing variable arguments.
+std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &OnGpu, const Preprocessor &Macros,
                                          const llvm::Triple &Cpu) {
-  for (const StringRef Name : {"__NVPTX__", "__PTX__"})
+  for (const StringRef Name : targetOf(OnGpu).traits().Macros)
     if (const MacroInfo *Macro = Macros.getMacroInfo(Macros.getIdentifierInfo(Name)); !Macro || Macro->isUsed())
       return nullptr;
-  if (llvm::any_of(Nvidia,
+  if (llvm::any_of(OnGpu,
                    [](const llvm::Function &F) { return F.isTargetIntrinsic() || (F.isVarArg() && !F.empty()); }))
     return nullptr;
-  std::unique_ptr<llvm::Module> Copy = llvm::CloneModule(Nvidia);
+  std::unique_ptr<llvm::Module> Copy = llvm::CloneModule(OnGpu);
   Copy->setTargetTriple(Cpu);
   Copy->setDataLayout(Cpu.computeDataLayout());
   return Copy;
@@ -108,9 +103,9 @@ public:
       return;
 
     if (llvm::all_of(Request.Wanted, [&](const HostKernel &K) { return Unit.hasPartnerFor(K); }))
-      Request.Constants.compare(Sites, User, *Chosen, familyName(Request.Family), Request.Report);
+      Request.Constants.compare(Sites, User, *Chosen, Request.For.traits().Description, Request.Report);
     markRefusedSyntax(Generator, User);
-    markSpanExtents(Generator, Context);
+    markSpanBounds(Generator, Context);
     for (const auto &[Key, Group] : Launches)
       for (const auto &[L, Entry] : llvm::zip(Group, Unit.Entries[Key])) {
         Entry.Thread = emitted(L.method("thread"))->getName();
@@ -125,7 +120,7 @@ public:
     }
     classifyFiles(Context);
     Unit.Module = Generator.ReleaseModule();
-    if (Request.Family == abi::Family::cuda && Request.Chosen.Architectures.back().Family == abi::Family::cpu)
+    if (Request.For.traits().ParseServesCpu && Request.Chosen.Architectures.back().TheTarget->traits().isHost())
       Unit.ForCpu = copyForCpu(*Unit.Module, Device.getPreprocessor(), Request.Host.getTarget().getTriple());
   }
 
@@ -234,12 +229,11 @@ public:
 };
 
 std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Keeper) {
-  const llvm::TimeTraceScope Timer("Ferry: parse", familyName(Request.Family));
+  const llvm::TimeTraceScope Timer("Ferry: parse", Request.For.traits().Description);
   auto Unit = std::make_unique<DeviceUnit>();
   Unit->Context.setDiscardValueNames(true);
   CompilerInstance &Host = Request.Host;
-  CompilerInstance Device(
-      deviceInvocation(Host.getInvocation(), Host.getPreprocessor(), Request.Family, Request.Chosen));
+  CompilerInstance Device(deviceInvocation(Host.getInvocation(), Host.getPreprocessor(), Request.For, Request.Chosen));
   Device.getFrontendOpts().SkipFunctionBodies = Request.Needed != nullptr;
   Device.setVirtualFileSystem(Host.getVirtualFileSystemPtr());
   Device.createDiagnostics(&Keeper, /*ShouldOwnClient=*/false);
@@ -250,10 +244,10 @@ std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Kee
 
 } // namespace
 
-std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, abi::Family Family, const Options &Chosen,
+std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &For, const Options &Chosen,
                                           ArrayRef<HostKernel> Wanted, HostConstants &Constants, Reporter &Report) {
   const NeededFunctions Needed(Constants.ofKernels());
-  PassRequest Request{Host, Family, Chosen, Wanted, Constants, Report, &Needed};
+  PassRequest Request{Host, For, Chosen, Wanted, Constants, Report, &Needed};
   ErrorKeeper Keeper;
   std::unique_ptr<DeviceUnit> Unit = runOnce(Request, Keeper);
   const auto LacksPartner = [&](const HostKernel &K) { return !Unit->hasPartnerFor(K); };
@@ -264,7 +258,7 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, abi::Family Fa
   }
   if (Keeper.Errors.empty()) {
     for (const HostKernel &K : llvm::make_filter_range(Wanted, LacksPartner))
-      Report.error(Message::NoPartner, K.FirstLaunch, {}, familyName(Family));
+      Report.error(Message::NoPartner, K.FirstLaunch, {}, For.traits().Description);
     return Report.failed() ? nullptr : std::move(Unit);
   }
 
@@ -273,7 +267,8 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, abi::Family Fa
   std::vector<Note> Notes;
   for (const ErrorKeeper::Entry &Entry : llvm::drop_begin(First))
     Notes.push_back({Report.locate(Entry.Where), Entry.Text});
-  Report.error(Message::DeviceError, Report.locate(First.front().Where), Notes, familyName(Family), First.front().Text);
+  Report.error(Message::DeviceError, Report.locate(First.front().Where), Notes, For.traits().Description,
+               First.front().Text);
   return nullptr;
 }
 

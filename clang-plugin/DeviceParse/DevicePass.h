@@ -37,10 +37,8 @@ struct DeviceUnit {
 };
 
 /// Null after errors, which it reports. Otherwise each of `Wanted` has its entry, and the constants agree.
-std::unique_ptr<DeviceUnit> runDevicePass(clang::CompilerInstance &Host, abi::Family Family, const Options &Chosen,
+std::unique_ptr<DeviceUnit> runDevicePass(clang::CompilerInstance &Host, const Target &For, const Options &Chosen,
                                           llvm::ArrayRef<HostKernel> Wanted, HostConstants &Constants,
                                           Reporter &Report);
-
-llvm::StringRef familyName(abi::Family Family);
 
 } // namespace ferry

@@ -2,6 +2,7 @@
 
 #include "Kernel/Divergence.h"
 #include "Kernel/Markers.h"
+#include "Target/Target.h"
 
 #include "llvm/IR/Module.h"
 
@@ -12,7 +13,7 @@ namespace ferry {
 void allocateSharedMemory(Kernel &K) {
   constexpr uint64_t MaxBytes = 48 << 10; // What every GPU gives a block.
   Module &M = *K.Body->getParent();
-  const bool OnGPU = M.getTargetTriple().isGPU();
+  const TargetTraits &Traits = targetOf(M).traits();
   uint64_t Total = 0;
   for (Instruction *I : K.instructions()) {
     if (!isMarker(I, Marker::Shared))
@@ -24,12 +25,10 @@ void allocateSharedMemory(Kernel &K) {
       K.report(Problem::Limit, *I,
                {"its team needs more than " + std::to_string(MaxBytes >> 10) + " KiB of shared memory"});
 
-    // A CPU thread runs one team at a time.
     Type *Storage = ArrayType::get(Type::getInt8Ty(M.getContext()), Bytes);
-    auto *Shared = new GlobalVariable(M, Storage, /*isConstant=*/false, GlobalValue::InternalLinkage,
-                                      UndefValue::get(Storage), "ferry_shared", nullptr,
-                                      OnGPU ? GlobalValue::NotThreadLocal : GlobalValue::LocalDynamicTLSModel,
-                                      OnGPU ? SharedAddressSpace : 0);
+    auto *Shared =
+        new GlobalVariable(M, Storage, /*isConstant=*/false, GlobalValue::InternalLinkage, UndefValue::get(Storage),
+                           "ferry_shared", nullptr, Traits.SharedMemoryMode, Traits.SharedAddressSpace);
     Shared->setAlignment(std::max(Alignment, Align(16))); // So that neighbours can be loaded together.
     I->replaceAllUsesWith(ConstantExpr::getPointerBitCastOrAddrSpaceCast(Shared, I->getType()));
     I->eraseFromParent();

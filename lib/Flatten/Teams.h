@@ -5,9 +5,6 @@
 
 namespace ferry {
 
-/// Of a block's shared memory, on both families of GPUs.
-inline constexpr unsigned SharedAddressSpace = 3;
-
 /// Gives each request for shared memory a variable of its own, and reports a kernel that asks for too much.
 void allocateSharedMemory(Kernel &K);
 

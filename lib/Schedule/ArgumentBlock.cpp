@@ -16,17 +16,18 @@ uint64_t ArgumentBlock::positionOf(unsigned Number) {
   if (!IsNew)
     return Known->second;
 
-  // Bytes keep the alignment that they have in their object.
-  const auto &[Record, Patches] = K.Values[Number];
+  assert(!IsSealed && "the block's size is final, so it has no room for another value");
+  // A copy of an object's bytes keeps the alignment that they have in the object.
+  const auto &[Record, Patches] = Values[Number];
   const uint64_t Alignment = std::min(SlotSize, bit_ceil(Record.size));
   const uint64_t Skew = Record.kind == abi::ValueKind::bytes ? Record.offset % Alignment : 0;
-  const uint64_t Position = alignTo(K.Plan.block_size, Alignment, Skew);
-  K.Plan.block_size = Position + Record.size;
-  K.Plan.values.push_back(Record);
-  K.Plan.values.back().position = Position;
+  const uint64_t Position = alignTo(Size, Alignment, Skew);
+  Size = Position + Record.size;
+  Placed.push_back(Record);
+  Placed.back().position = Position;
   for (const abi::Value &Patch : Patches) {
-    K.Plan.values.push_back(Patch);
-    K.Plan.values.back().position += Position;
+    Placed.push_back(Patch);
+    Placed.back().position += Position;
   }
   return Known->second = Position;
 }
@@ -36,23 +37,37 @@ Value *ArgumentBlock::addressOf(IRBuilderBase &Builder, Value *Block, unsigned N
 }
 
 Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, unsigned Number, Type *Result) {
-  const abi::ValueKind Kind = K.Values[Number].Record.kind;
-  const bool InDeviceMemory =
-      (Kind == abi::ValueKind::address || Kind == abi::ValueKind::status || Kind == abi::ValueKind::partials) &&
-      K.Body->getParent()->getTargetTriple().isGPU();
-  LoadInst *Load = Builder.CreateAlignedLoad(InDeviceMemory ? Builder.getPtrTy(GlobalAddressSpace) : Result,
-                                             addressOf(Builder, Block, Number),
-                                             commonAlignment(Align(SlotSize), positionOf(Number)));
+  const abi::ValueKind Kind = Values[Number].Record.kind;
+  // An address is loaded as one in the device's memory, so that the back end need not test which memory it is in.
+  const bool IsAddress =
+      Kind == abi::ValueKind::address || Kind == abi::ValueKind::status || Kind == abi::ValueKind::partials;
+  const unsigned Space = IsAddress ? targetOf(*Builder.GetInsertBlock()->getModule()).traits().GlobalAddressSpace : 0;
+  LoadInst *Load =
+      Builder.CreateAlignedLoad(Space != 0 ? Builder.getPtrTy(Space) : Result, addressOf(Builder, Block, Number),
+                                commonAlignment(Align(SlotSize), positionOf(Number)));
   MDNode *Empty = MDNode::get(Builder.getContext(), {});
   Load->setMetadata(LLVMContext::MD_invariant_load, Empty);
   if (Kind == abi::ValueKind::count && Result->isIntegerTy(64)) {
-    constexpr unsigned AddressBits = 56;
+    constexpr unsigned AddressBits = 56; // No array has more elements than the host has addresses.
     Load->setMetadata(LLVMContext::MD_range,
                       MDBuilder(Builder.getContext()).createRange(APInt(64, 0), APInt::getOneBitSet(64, AddressBits)));
   }
-  return InDeviceMemory ? Builder.CreateAddrSpaceCast(Load, Result) : Load;
+  return Space != 0 ? Builder.CreateAddrSpaceCast(Load, Result) : Load;
 }
 
-void ArgumentBlock::seal() { K.Plan.block_size = std::max(SlotSize, alignTo(K.Plan.block_size, SlotSize)); }
+Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, const abi::Value &Record, Type *Result) {
+  assert(Record.offset == 0 && Record.size == SlotSize && "its kind and its source must identify the value");
+  const auto Known = find_if(
+      Values, [&](const LaunchValue &V) { return V.Record.kind == Record.kind && V.Record.source == Record.source; });
+  const unsigned Number = Known - Values.begin();
+  if (Known == Values.end())
+    Values.push_back({.Record = Record, .Patches = {}});
+  return load(Builder, Block, Number, Result);
+}
+
+void ArgumentBlock::seal() {
+  Size = std::max(SlotSize, alignTo(Size, SlotSize));
+  IsSealed = true;
+}
 
 } // namespace ferry

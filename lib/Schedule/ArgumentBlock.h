@@ -1,3 +1,4 @@
+// Lays out a kernel's argument block: the launch values that the runtime passes to every thread.
 #pragma once
 
 #include "Kernel/Kernel.h"
@@ -6,26 +7,33 @@
 
 namespace ferry {
 
-/// Gives a launch value its place in a kernel's block of arguments, and in its plan, when code first asks for it.
+/// A launch value gets its place in the block when code first asks for it, so values that no variant uses take no room.
+/// Values go by the numbers that they have in the proved kernel.
 class ArgumentBlock {
 public:
-  explicit ArgumentBlock(Kernel &K) : K(K) {}
+  explicit ArgumentBlock(std::vector<LaunchValue> Values) : Values(std::move(Values)) {}
 
-  [[nodiscard]] Kernel &kernel() const { return K; }
-
+  /// The value's offset in the block, in bytes.
   uint64_t positionOf(unsigned Number);
   llvm::Value *addressOf(llvm::IRBuilderBase &Builder, llvm::Value *Block, unsigned Number);
   llvm::Value *load(llvm::IRBuilderBase &Builder, llvm::Value *Block, unsigned Number, llvm::Type *Result);
-  llvm::Value *load(llvm::IRBuilderBase &Builder, llvm::Value *Block, const abi::Value &Record, llvm::Type *Result) {
-    return load(Builder, Block, K.addValue(Record), Result);
-  }
+  /// Loads a value that only the schedule may need, such as the first index of a dimension.
+  llvm::Value *load(llvm::IRBuilderBase &Builder, llvm::Value *Block, const abi::Value &Record, llvm::Type *Result);
 
-  /// Rounds the block up to whole slots. No value may be added afterwards.
+  /// Rounds the block up to whole slots. Afterwards code may ask only for values that have a place.
   void seal();
 
+  [[nodiscard]] const abi::Value &record(unsigned Number) const { return Values[Number].Record; }
+  /// The values that have a place, with their positions.
+  [[nodiscard]] const std::vector<abi::Value> &placed() const { return Placed; }
+  [[nodiscard]] uint64_t size() const { return Size; }
+
 private:
-  Kernel &K;
+  std::vector<LaunchValue> Values;
   llvm::DenseMap<unsigned, uint64_t> Positions;
+  std::vector<abi::Value> Placed;
+  uint64_t Size = 0;
+  bool IsSealed = false;
 };
 
 } // namespace ferry

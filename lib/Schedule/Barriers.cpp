@@ -1,6 +1,7 @@
 #include "Schedule/Barriers.h"
 
 #include "Kernel/Access.h"
+#include "Kernel/Markers.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/CFG.h"
@@ -10,14 +11,14 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
-/// What a team may do to its shared memory between one barrier and the nearest others, on one side of it.
-class Phase {
+/// What a team may do to its shared memory on one side of a barrier, as far as the nearest other barriers.
+class SharedAccesses {
 public:
-  Phase(Instruction &Barrier, bool IsAfter) {
+  SharedAccesses(Instruction &Barrier, bool IsAfter) {
     const auto Beyond = [&](Instruction &I) -> SmallVector<Instruction *, 2> {
       if (Instruction *Next = IsAfter ? I.getNextNode() : I.getPrevNode())
         return {Next};
-      // The body may run again, and other code runs around it.
+      // Beyond the body's ends anything may happen: the body may run again, and other code runs around it.
       IsUnknown |= IsAfter ? isa<ReturnInst>(I) : I.getParent()->isEntryBlock();
       if (IsAfter)
         return to_vector<2>(map_range(successors(&I), [](BasicBlock *Block) { return &Block->front(); }));
@@ -31,8 +32,8 @@ public:
       }
   }
 
-  /// Whether this one may write what the other touches.
-  [[nodiscard]] bool disturbs(const Phase &Other) const {
+  /// Whether this side may write what the other side touches.
+  [[nodiscard]] bool disturbs(const SharedAccesses &Other) const {
     if (IsUnknown)
       return Other.IsUnknown || !Other.Touched.empty();
     return any_of(Written, [&](const Value *Tile) { return Other.Touched.contains(Tile); });
@@ -47,7 +48,7 @@ private:
       SmallVector<const Value *> Origins;
       getUnderlyingObjects(*Use.Pointer, Origins, nullptr, /*MaxLookup=*/0);
       for (const Value *Origin : Origins) {
-        // The race proof has kept members apart in the launch's arrays, barriers or not.
+        // Locals are private, and the race proof keeps members apart in the launch's arrays even without barriers.
         if (isa<AllocaInst>(Origin) || isMarker(Origin, Marker::Value) || isMarker(Origin, Marker::InBlock))
           continue;
         IsUnknown |= !isa<GlobalVariable>(Origin);
@@ -65,13 +66,14 @@ private:
 } // namespace
 
 void thinBarriers(const Instance &In) {
-  if (In.K.HasUncheckedAccess) // The user may count on them for that.
+  // The race proof does not cover an unchecked access, so the user may rely on a barrier to order it.
+  if (In.K.HasUncheckedAccess)
     return;
   for (Instruction &I : make_early_inc_range(instructions(In.body()))) {
     if (!isMarker(&I, Marker::Barrier))
       continue;
-    const Phase Before(I, /*IsAfter=*/false);
-    const Phase After(I, /*IsAfter=*/true);
+    const SharedAccesses Before(I, /*IsAfter=*/false);
+    const SharedAccesses After(I, /*IsAfter=*/true);
     if (!Before.disturbs(After) && !After.disturbs(Before))
       I.eraseFromParent();
   }

@@ -1,11 +1,16 @@
+// Removes the barriers that a team does not need. Each collective places the barriers that it could need anywhere, so
+// neighbouring collectives often have more than enough between them:
+//
+//     barrier;  a[rank] = x;  barrier;             barrier;  a[rank] = x;
+//     barrier;  b[rank] = y;  barrier;      =>               b[rank] = y;  barrier;
 #pragma once
 
 #include "Schedule/Instance.h"
 
 namespace ferry {
 
-/// Each collective places the barriers that it would need anywhere. This removes those of the body that part no store
-/// to a tile from another access to that tile, as between two tiles that are filled one after the other.
+/// Removes each barrier of the body that does not separate a store to some shared memory from another access to that
+/// memory. The body's markers must not be lowered yet.
 void thinBarriers(const Instance &In);
 
 } // namespace ferry

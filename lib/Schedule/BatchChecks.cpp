@@ -5,6 +5,7 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
@@ -12,6 +13,7 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
+/// A *chain* is a series of basic blocks, each of which ends in a check and leads only to the next or to a fault.
 class Batcher {
 public:
   explicit Batcher(Function &F) : F(F) {
@@ -28,19 +30,19 @@ public:
     for (BasicBlock *First : Living) {
       if (!onwardSide(*First) || Done.contains(First))
         continue;
-      SmallVector<BasicBlock *> Run = {First};
+      SmallVector<BasicBlock *> Chain = {First};
       Early.clear();
       Late.clear();
-      while (absorb(*onward(*Run.back())))
-        Run.push_back(onward(*Run.back()));
-      Done.insert_range(Run);
-      if (Run.size() > 1)
-        merge(Run);
+      while (absorb(*onward(*Chain.back())))
+        Chain.push_back(onward(*Chain.back()));
+      Done.insert_range(Chain);
+      if (Chain.size() > 1)
+        merge(Chain);
     }
   }
 
 private:
-  /// For a block that ends in a check.
+  /// If the block ends in a check, returns which of its successors is taken when the check passes.
   [[nodiscard]] std::optional<unsigned> onwardSide(const BasicBlock &Block) const {
     const auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
     if (!Branch || !Branch->isConditional())
@@ -54,7 +56,8 @@ private:
     return Block.getTerminator()->getSuccessor(onwardSide(Block).value_or(0));
   }
 
-  /// Sorts the block's instructions into those that its check needs and the others, if the check can join the run.
+  /// Returns whether the block's check can join the current chain. It can if all that the check and its fault need can
+  /// be computed before the chain's first check. Those instructions then go into `Early`, and the others into `Late`.
   bool absorb(BasicBlock &Block) {
     if (!onwardSide(Block) || !Block.getSinglePredecessor() || !Block.phis().empty())
       return false;
@@ -90,43 +93,45 @@ private:
     return true;
   }
 
-  /// The blocks stay as the slow path, which finds out which check has failed.
-  void merge(ArrayRef<BasicBlock *> Run) {
-    BasicBlock *Next = onward(*Run.back());
+  /// Tests all of the chain's checks at once. The old blocks stay as the slow path, which finds the check that has
+  /// failed.
+  void merge(ArrayRef<BasicBlock *> Chain) {
+    BasicBlock *Next = onward(*Chain.back());
     BasicBlock *Fast = BasicBlock::Create(F.getContext(), "", &F, Next);
     IRBuilder<> Builder(Fast);
     Instruction *End = Builder.CreateBr(Next);
-    Next->replacePhiUsesWith(Run.back(), Fast);
+    Next->replacePhiUsesWith(Chain.back(), Fast);
     for (Instruction *I : Late)
       I->moveBefore(End->getIterator());
 
-    Builder.SetInsertPoint(Run.front()->getTerminator());
+    Builder.SetInsertPoint(Chain.front()->getTerminator());
     for (Instruction *I : Early) {
       I->moveBefore(Builder.GetInsertPoint());
       I->dropUBImplyingAttrsAndMetadata({LLVMContext::MD_invariant_load});
     }
     Value *Passes = nullptr;
-    for (const BasicBlock *Block : Run) {
+    for (const BasicBlock *Block : Chain) {
       Value *Condition = cast<BranchInst>(Block->getTerminator())->getCondition();
       if (onwardSide(*Block) == 1)
         Condition = Builder.CreateNot(Condition);
       Passes = Passes ? Builder.CreateLogicalAnd(Passes, Condition) : Condition;
     }
 
-    // If all but the last pass, the last fails.
-    auto *Last = cast<BranchInst>(Run.back()->getTerminator());
+    // The slow path runs only if some check fails, so its last check need not be tested.
+    auto *Last = cast<BranchInst>(Chain.back()->getTerminator());
     ReplaceInstWithInst(Last, BranchInst::Create(Last->getSuccessor(Last->getSuccessor(0) == Next)));
-    BasicBlock *Slow = SplitBlock(Run.front(), Run.front()->getTerminator());
-    ReplaceInstWithInst(Run.front()->getTerminator(), BranchInst::Create(Fast, Slow, Passes));
-    if (constexpr size_t MostToKeep = 16; Run.size() > MostToKeep) {
+    BasicBlock *Slow = SplitBlock(Chain.front(), Chain.front()->getTerminator());
+    ReplaceInstWithInst(Chain.front()->getTerminator(), BranchInst::Create(Fast, Slow, Passes));
+    if (constexpr size_t MostToKeep = 16; Chain.size() > MostToKeep) {
       const DominatorTree Dominators(F);
       recompute(*Fast, Dominators);
       recompute(*Slow, Dominators);
     }
   }
 
-  /// Keeping all subscripts of a long run would take too many registers, so each path works them out again. It starts
-  /// from values that seem to depend on the branch, or the back end would see that they are the same.
+  /// Keeping all subscripts of a long chain would take too many registers, so each path computes them again. Its
+  /// operands pass through a `select` on the branch's condition, since the back end would otherwise merge the two
+  /// computations.
   void recompute(BasicBlock &Path, const DominatorTree &Dominators) {
     auto *Branch = cast<BranchInst>(Path.getSinglePredecessor()->getTerminator());
     IRBuilder<> Builder(Branch);
@@ -152,12 +157,18 @@ private:
   Function &F;
   SmallVector<BasicBlock *> Living;
   SmallPtrSet<const BasicBlock *, 16> Doomed;
-  SmallVector<Instruction *> Early; ///< Of the current run: what moves above its first check.
-  SetVector<Instruction *> Late;    ///< What moves below its last.
+  SmallVector<Instruction *> Early; ///< What moves above the current chain's first check.
+  SetVector<Instruction *> Late;    ///< What moves below the current chain's last check.
 };
 
 } // namespace
 
-void batchChecks(Function &Optimized) { Batcher(Optimized).run(); }
+void batchChecks(Module &Optimized, const ScheduleOptions &Options) {
+  if (!Options.BatchesChecks || !Options.usesGrid(targetOf(Optimized)))
+    return;
+  for (Function &F : Optimized)
+    if (!F.isDeclaration())
+      Batcher(F).run();
+}
 
 } // namespace ferry

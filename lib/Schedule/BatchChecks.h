@@ -1,14 +1,20 @@
+// The stage that merges a chain of checks into one branch, ahead of the loads between them.
+//
+//     if (i >= n) fault(1);                if (i >= n || j >= n) {
+//     a = x[i];                              if (i >= n) fault(1); else fault(2);
+//     if (j >= n) fault(2);        =>      }
+//     b = x[j];                            a = x[i];  b = x[j];
+//
+// A GPU does not start a load before the check above it, so a gather would otherwise wait for one load at a time. The
+// fault that is reported stays the same. Stores before it may be left out, but a faulty launch's results are
+// unspecified.
 #pragma once
 
-namespace llvm {
-class Function;
-}
+#include "Schedule/Options.h"
 
 namespace ferry {
 
-/// A load cannot start before the check above it, so a gather with a check on each subscript waits for one load at a
-/// time. This makes each run of checks that do not depend on the loads between them into one branch ahead of those
-/// loads. The fault that is reported stays the same; only stores before it may be left out, which are unspecified.
-void batchChecks(llvm::Function &Optimized);
+/// This follows the optimiser, which would otherwise separate the checks again. It applies only to schedules on a grid.
+void batchChecks(llvm::Module &Optimized, const ScheduleOptions &Options);
 
 } // namespace ferry

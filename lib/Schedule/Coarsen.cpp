@@ -1,6 +1,7 @@
 #include "Schedule/Coarsen.h"
 
 #include "Kernel/ControlFlow.h"
+#include "Schedule/Instance.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/DebugInfo.h"
@@ -15,16 +16,16 @@ namespace {
 
 constexpr unsigned MostIndices = 4;
 
-/// A copy of the step with all calls inlined, and room for more indices. Null if it is too long to be worth a look.
-Function *flatCopy(Function &Step) {
-  SmallVector<Type *> Parameters(Step.getFunctionType()->params());
+/// Returns a copy with all calls inlined, and with parameters for more indices; or null if it is too long to coarsen.
+Function *flatCopy(Function &PerIndex) {
+  SmallVector<Type *> Parameters(PerIndex.getFunctionType()->params());
   Parameters.append(MostIndices - 1, Parameters.back());
-  Function *Copy = Function::Create(FunctionType::get(Step.getReturnType(), Parameters, false),
-                                    GlobalValue::InternalLinkage, "ferry.lockstep", Step.getParent());
-  Copy->setAttributes(Step.getAttributes());
-  IRBuilder<> Builder(BasicBlock::Create(Step.getContext(), "", Copy));
-  SmallVector<CallBase *> Calls = {
-      Builder.CreateCall(&Step, to_vector_of<Value *>(make_pointer_range(drop_end(Copy->args(), MostIndices - 1))))};
+  Function *Copy = Function::Create(FunctionType::get(PerIndex.getReturnType(), Parameters, false),
+                                    GlobalValue::InternalLinkage, "ferry.lockstep", PerIndex.getParent());
+  Copy->setAttributes(PerIndex.getAttributes());
+  IRBuilder<> Builder(BasicBlock::Create(PerIndex.getContext(), "", Copy));
+  SmallVector<CallBase *> Calls = {Builder.CreateCall(
+      &PerIndex, to_vector_of<Value *>(make_pointer_range(drop_end(Copy->args(), MostIndices - 1))))};
   Builder.CreateRetVoid();
 
   constexpr unsigned Longest = 1500;
@@ -41,13 +42,14 @@ Function *flatCopy(Function &Step) {
     InlineFunction(*Call, Info);
     append_range(Calls, Info.InlinedCallSites);
   }
-  stripDebugInfo(*Copy); // Its locations come from several functions, and would name no one place in this.
+  stripDebugInfo(*Copy); // The inlined locations belong to other functions' scopes.
   return Copy;
 }
 
-class Jammer {
+/// Repeats, for each further index, the instructions that *vary*: those that depend on the slowest index.
+class Interleaver {
 public:
-  explicit Jammer(Function &F) : F(F), Flow(F) {
+  explicit Interleaver(Function &F) : F(F), Flow(F) {
     Varying.insert(F.getArg(FirstIndexParameter));
     for (size_t Next = 0; Next < Varying.size(); ++Next) // NOLINT(modernize-loop-convert): the set grows.
       Varying.insert_range(Varying[Next]->users());
@@ -55,7 +57,7 @@ public:
       (Flow.isDoomed(&Block) ? Doomed : Living).push_back(&Block);
   }
 
-  /// As many as registers allow, and one where the indices can take different paths.
+  /// Returns as many indices as a thread's registers are likely to hold, or 1 if indices can take different paths.
   [[nodiscard]] unsigned chooseIndices() const {
     unsigned Work = 0;
     unsigned Loads = 0;
@@ -71,7 +73,7 @@ public:
         Work += varies(I);
         Loads += varies(I) && isa<LoadInst>(I);
       }
-    // A loop has enough loads in flight once it is unrolled.
+    // Unrolling already puts a loop's loads in flight together, so a loop gains only if the indices share a load.
     if (Living.empty() || (Loops && !SharesInLoop))
       return 1;
     if (Loops && Loads <= 4 && Work <= 50)
@@ -82,7 +84,7 @@ public:
   void run(unsigned Indices) {
     std::deque<ValueToValueMapTy> Maps(Indices - 1);
     for (const auto &[Number, Map] : enumerate(Maps))
-      Map[F.getArg(FirstIndexParameter)] = F.getArg(StepParameters + Number);
+      Map[F.getArg(FirstIndexParameter)] = F.getArg(PerIndexParameters + Number);
 
     SmallVector<std::pair<Instruction *, ValueToValueMapTy *>> Copies;
     SmallVector<BranchInst *> Checks;
@@ -109,6 +111,7 @@ public:
 private:
   [[nodiscard]] bool varies(const Instruction &I) const { return Varying.contains(&I); }
 
+  /// A branch that varies must be a check. An instruction whose effect would count twice rules coarsening out.
   [[nodiscard]] bool canRepeat(const Instruction &I) const {
     if (const auto *Branch = dyn_cast<BranchInst>(&I); Branch && varies(I))
       return Flow.isDoomed(Branch->getSuccessor(0)) || Flow.isDoomed(Branch->getSuccessor(1));
@@ -132,7 +135,8 @@ private:
       Check->getSuccessor(Onward)->replacePhiUsesWith(Check->getParent(), Again);
       Map[Check->getParent()] = Again;
     }
-    // A check's way onward may lead straight to another check, and must not be redirected with it.
+    // Only the branches to faults go to the copies. A passing check may lead straight to another check's block, which
+    // `Map` would otherwise redirect too.
     for (BasicBlock *Block : Added)
       for (Instruction &I : *Block) {
         const SmallVector<Value *> Before(I.operands());
@@ -152,23 +156,25 @@ private:
   Function &F;
   ControlFlow Flow;
   SetVector<const Value *> Varying;
-  SmallVector<BasicBlock *> Living, Doomed;
+  SmallVector<BasicBlock *> Living, Doomed; ///< Every path from a doomed block ends in a fault.
 };
 
 } // namespace
 
-Lockstep coarsen(Function &Step, Simplifier &Simplify) {
-  Function *Copy = flatCopy(Step);
+Lockstep coarsen(Function &PerIndex, Simplifier &Simplify) {
+  assert(PerIndex.arg_size() == PerIndexParameters && "this is not a per-index function");
+  Function *Copy = flatCopy(PerIndex);
   if (!Copy)
     return {};
-  // Sums must be in registers before the copies of their stores can alias.
+  // Optimising first moves a running sum from memory into a register. Afterwards it could not, since the stores of
+  // different indices would seem to alias.
   Simplify.optimize(*Copy);
-  Jammer Jam(*Copy);
-  const unsigned Indices = Jam.chooseIndices();
+  Interleaver Weave(*Copy);
+  const unsigned Indices = Weave.chooseIndices();
   if (Indices == 1)
-    return {}; // Nothing calls the copy.
-  Jam.run(Indices);
-  return {.Step = Copy, .Indices = Indices};
+    return {}; // Nothing calls the copy, so the optimiser deletes it.
+  Weave.run(Indices);
+  return {.Code = Copy, .Indices = Indices};
 }
 
 } // namespace ferry

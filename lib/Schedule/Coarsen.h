@@ -1,4 +1,10 @@
-// Gives a GPU thread several indices, and runs them in lockstep: each instruction for all of them before the next.
+// Gives a thread of a grid several indices, and runs them in lockstep: each instruction for all of them before the
+// next.
+//
+//     a = x[i];                  a0 = x[i0];         a1 = x[i1];
+//     b = w[0];          =>      b = w[0];
+//     y[i] = a * b;              y[i0] = a0 * b;     y[i1] = a1 * b;
+//
 // Their loads are then in flight together, and what does not depend on the slowest index is loaded only once.
 //
 // The race proof has shown that indices do not touch each other's memory, so any interleaving is legal. An index that
@@ -6,17 +12,17 @@
 #pragma once
 
 #include "Kernel/Simplify.h"
-#include "Schedule/Instance.h"
 
 namespace ferry {
 
 struct Lockstep {
-  /// A step with more parameters, the first `Indices - 1` of which are further values for the slowest index.
-  /// Null if that would not pay.
-  llvm::Function *Step = nullptr;
+  /// Takes a per-index function's parameters and then more, of which the first `Indices - 1` are further values for the
+  /// slowest index. It is null if coarsening would not pay.
+  llvm::Function *Code = nullptr;
   unsigned Indices = 1;
 };
 
-Lockstep coarsen(llvm::Function &Step, Simplifier &Simplify);
+/// Makes a coarsened copy of a per-index function (see Instance.h), which stays as it is.
+Lockstep coarsen(llvm::Function &PerIndex, Simplifier &Simplify);
 
 } // namespace ferry

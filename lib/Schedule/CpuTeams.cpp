@@ -1,7 +1,7 @@
 #include "Schedule/CpuTeams.h"
 
-#include "Schedule/Grid.h"
-#include "Schedule/Phases.h"
+#include "Schedule/Mapping.h"
+#include "Schedule/Segments.h"
 
 #include "ferry/abi/kernel.hpp"
 
@@ -16,8 +16,8 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
-/// The count is a constant, so the optimiser would make a copy for each member. That saves a third of a tiled product's
-/// time, but adds half to the compilation of a file of team kernels, which most programs run on a GPU.
+/// A team's size is a constant, so the optimiser would unroll a loop over its members completely. That would save a
+/// third of a tiled product's time on the CPU, but add half to the time that it takes to compile.
 void forbidUnrolling(Instruction &Latch) {
   LLVMContext &Context = Latch.getContext();
   MDNode *Disable = MDNode::get(Context, MDString::get(Context, "llvm.loop.unroll.disable"));
@@ -27,23 +27,24 @@ void forbidUnrolling(Instruction &Latch) {
 class TeamLoops {
 public:
   explicit TeamLoops(const Instance &In)
-      : Body(In.body()), Sizes(In.K.Plan.team), Cut(cutIntoPhases(In)), Builder(Body.getEntryBlock().getTerminator()) {}
+      : Body(In.body()), Sizes(In.Plan.team), Cut(cutIntoSegments(In)), Builder(Body.getEntryBlock().getTerminator()) {}
 
   void build() {
     const auto Originals = to_vector(make_pointer_range(drop_begin(Body)));
     placeVariables();
-    NextPhase = Builder.CreateAlloca(Builder.getInt32Ty());
+    NextSegment = Builder.CreateAlloca(Builder.getInt32Ty());
     for (const auto &[Dimension, Size] : enumerate(Sizes)) {
       Value *Index = Instance::read(Builder, ContextField::FirstIndex, Dimension);
-      // The mask changes nothing, but lets the optimiser find the member in its index.
+      // The first member's index is a multiple of the size. The mask says so, and lets the optimiser fold
+      // `index % size` to the member's rank.
       First.push_back(isPowerOf2_32(Size) ? Builder.CreateAnd(Index, -uint64_t{Size}) : Index);
     }
 
-    for (size_t Phase = 0; Phase <= Cut.Starts.size(); ++Phase)
+    for (size_t Segment = 0; Segment <= Cut.Starts.size(); ++Segment)
       Heads.push_back(newBlock());
     Body.getEntryBlock().getTerminator()->setSuccessor(0, Heads.front());
-    for (size_t Phase = 0; Phase < Cut.Starts.size(); ++Phase)
-      buildPhase(Phase);
+    for (size_t Segment = 0; Segment < Cut.Starts.size(); ++Segment)
+      buildSegment(Segment);
     Builder.SetInsertPoint(Heads.back());
     for (const auto &[Dimension, Index] : enumerate(First))
       setIndex(Dimension, Index);
@@ -52,7 +53,7 @@ public:
   }
 
 private:
-  /// A variable becomes an array in the thread's frames, with an element for each member.
+  /// A variable becomes an array with an element for each member, in memory that `abi::CpuTask::frames` provides.
   struct Array {
     uint64_t Offset, Stride;
   };
@@ -92,7 +93,7 @@ private:
   Value *loopAround(Instruction &Work) {
     Value *Rank = Builder.getInt64(0);
     for (const auto &[Dimension, Size] : enumerate(Sizes)) {
-      Value *Member = repeat(Work, Builder.getInt64(0), Builder.getInt64(Size), Builder.getInt64(1));
+      Value *Member = wrapInLoop(Work, Builder.getInt64(0), Builder.getInt64(Size), Builder.getInt64(1));
       forbidUnrolling(*cast<PHINode>(Member)->getIncomingBlock(1)->getTerminator());
       Builder.SetInsertPoint(&Work);
       if (isPowerOf2_32(Size))
@@ -103,7 +104,7 @@ private:
     return Rank;
   }
 
-  /// Gives the current member its variables. Each member starts from what the uniform ones held before the phase.
+  /// Gives the current member its variables. Each member starts from what the uniform ones held before the segment.
   void bindVariables(ArrayRef<BasicBlock *> Blocks, BasicBlock &Head, Value *Rank, ValueToValueMapTy &Map) {
     for (BasicBlock *Block : Blocks)
       for (Instruction &I : *Block)
@@ -121,27 +122,27 @@ private:
         }
   }
 
-  void buildPhase(size_t Phase) {
-    const SmallVector<BasicBlock *> Blocks = Cut.blocksFrom(Cut.Starts[Phase]);
+  void buildSegment(size_t Segment) {
+    const SmallVector<BasicBlock *> Blocks = Cut.blocksFrom(Cut.Starts[Segment]);
     BasicBlock *Impossible = newBlock();
     new UnreachableInst(Body.getContext(), Impossible);
-    Builder.SetInsertPoint(Heads[Phase]);
+    Builder.SetInsertPoint(Heads[Segment]);
     Instruction *Work = Builder.CreateIntrinsic(Intrinsic::donothing, {});
-    SwitchInst *Onward = Builder.CreateSwitch(Builder.CreateLoad(Builder.getInt32Ty(), NextPhase), Impossible);
+    SwitchInst *Onward = Builder.CreateSwitch(Builder.CreateLoad(Builder.getInt32Ty(), NextSegment), Impossible);
 
     ValueToValueMapTy Map;
-    bindVariables(Blocks, *Heads[Phase], loopAround(*Work), Map);
+    bindVariables(Blocks, *Heads[Segment], loopAround(*Work), Map);
     BasicBlock *Before = Work->getParent();
     BasicBlock *NextMember = SplitBlock(Before, Work->getIterator());
     Work->eraseFromParent();
 
-    // All members come to the same barrier, so the last one's will do.
+    // All members come to the same barrier, so the one that the last member came to says which segment is next.
     DenseMap<size_t, BasicBlock *> Exits;
     const auto ExitTo = [&](size_t Target) {
       BasicBlock *&Exit = Exits[Target];
       if (!Exit) {
         Builder.SetInsertPoint(Exit = newBlock());
-        Builder.CreateStore(Builder.getInt32(Target), NextPhase);
+        Builder.CreateStore(Builder.getInt32(Target), NextSegment);
         Builder.CreateBr(NextMember);
         Onward->addCase(Builder.getInt32(Target), Heads[Target]);
       }
@@ -166,17 +167,20 @@ private:
 
   Function &Body;
   ArrayRef<uint32_t> Sizes;
-  Phases Cut;
+  Segments Cut;
   IRBuilder<> Builder;
   DenseMap<const AllocaInst *, Array> Arrays;
   Value *Frames = nullptr;
-  Value *NextPhase = nullptr;
+  Value *NextSegment = nullptr;
   SmallVector<Value *> First;      ///< The first member's indices.
-  SmallVector<BasicBlock *> Heads; ///< Of each phase's loops, and then the block that returns.
+  SmallVector<BasicBlock *> Heads; ///< The start of each segment's loops, and then the block that returns.
 };
 
 } // namespace
 
-void loopOverMembers(const Instance &In) { TeamLoops(In).build(); }
+void loopOverMembers(const Instance &In) {
+  assert(!In.Plan.team.empty() && !In.usesGrid() && "only a task runs a whole team");
+  TeamLoops(In).build();
+}
 
 } // namespace ferry

@@ -2,6 +2,7 @@
 
 #include "Flatten/Faults.h"
 #include "Kernel/Markers.h"
+#include "Schedule/Variants.h"
 
 #include "prover/prover.hpp"
 
@@ -14,13 +15,14 @@ using namespace llvm;
 
 namespace ferry {
 
-/// The summary must hold every access, and atomics of different launches must stay in order.
-static bool isFusible(const Kernel &K) {
-  return hasStep(K) && !K.HasUncheckedAccess && K.Plan.formats.empty() &&
-         none_of(K.Plan.summary.accesses, [](const abi::Access &A) { return abi::is_atomic(A.kind); });
+/// The joint summary must list every access. Atomic updates and output of different launches must stay in order.
+static bool isFusible(const ScheduledKernel &Part) {
+  return hasIndependentIndices(Part.Plan) && !Part.Proved->HasUncheckedAccess && Part.Plan.formats.empty() &&
+         none_of(Part.Plan.summary.accesses, [](const abi::Access &A) { return abi::is_atomic(A.kind); });
 }
 
-/// A fault ends a thread's work, which would leave the parts before it unfinished.
+/// Only the first part may fault. A fault ends a thread's work, so one in a later part would leave earlier launches
+/// unfinished, although they are correct.
 static bool tunedVariantCanFault(const Kernel &K) {
   return any_of(instructions(*K.Body), [](Instruction &I) {
     if (!isFaultReport(I))
@@ -34,9 +36,9 @@ static bool tunedVariantCanFault(const Kernel &K) {
   });
 }
 
-/// Has `Whole` go on with `Part`, whose leaves are `Arrays` and whose block starts at `Offset`. Its checks are left
-/// out, since the part has been proved on its own.
-static void append(abi::Summary &Whole, const abi::Summary &Part, ArrayRef<uint32_t> Arrays, uint64_t Offset) {
+/// Appends a part's summary to the joint one. `Arrays` gives the joint leaf for each of the part's, and the part's
+/// argument block starts at `Offset`. Its checks are left out, since the runtime proves each part on its own as well.
+static void appendSummary(abi::Summary &Whole, const abi::Summary &Part, ArrayRef<uint32_t> Arrays, uint64_t Offset) {
   const auto Nodes = static_cast<uint32_t>(Whole.nodes.size());
   for (abi::Node Node : Part.nodes) {
     const std::array Operands = {&Node.a, &Node.b, &Node.c};
@@ -74,7 +76,7 @@ static void append(abi::Summary &Whole, const abi::Summary &Part, ArrayRef<uint3
   Whole.steps.insert(Whole.steps.end(), Depth, {.kind = leave});
 }
 
-/// Tries a made-up launch with every number alike and every array ample, which spares code for what never fuses.
+/// Whether the parts race in a made-up launch, in which every array is large and every other input is `Number`.
 static bool collidesInSample(const abi::Plan &Whole, ArrayRef<abi::ValueKind> Kinds, int64_t Number) {
   const auto Inputs = map_to_vector(
       Kinds, [&](abi::ValueKind Kind) { return Kind == abi::ValueKind::count ? int64_t{1} << 30 : Number; });
@@ -88,78 +90,129 @@ static bool collidesInSample(const abi::Plan &Whole, ArrayRef<abi::ValueKind> Ki
               .collisions.empty();
 }
 
-std::optional<abi::Fusion> Fuser::plan(const SiteRun &Run) const {
-  abi::Fusion Planned{.sites = Run};
-  abi::Plan &Whole = Planned.plan;
-  Whole.indices = blockOf(Run.front()).kernel().Plan.indices;
-  StringMap<uint32_t> ArrayNamed;
-  std::vector<abi::ValueKind> Inputs;
-  for (const uint32_t Site : Run) {
-    const Kernel &K = blockOf(Site).kernel();
-    if (!isFusible(K) || K.Plan.indices.size() != Whole.indices.size() ||
-        (Site != Run.front() && tunedVariantCanFault(K)))
-      return std::nullopt;
-    for (const abi::Leaf &Leaf : K.Plan.leaves) {
-      const uint32_t Array =
-          ArrayNamed.try_emplace(Leaf.name.spell(Sites[Site].arguments), ArrayNamed.size()).first->second;
-      Whole.leaves.resize(ArrayNamed.size());
-      Whole.leaves[Array].written |= Leaf.written;
-      Planned.arrays.push_back(Array);
-    }
-    append(Whole.summary, K.Plan.summary, ArrayRef(Planned.arrays).take_back(K.Plan.leaves.size()), Whole.block_size);
-    for (const unsigned Input : K.SummaryInputs)
-      Inputs.push_back(K.Values[Input].Record.kind);
-    Whole.block_size += K.Plan.block_size;
-    Whole.name += (Whole.name.empty() ? "" : " + ") + K.Plan.name;
-  }
-  // One number suits pitches, and the other offsets.
-  if (Whole.block_size > abi::max_direct_block ||
-      (collidesInSample(Whole, Inputs, 67) && collidesInSample(Whole, Inputs, 0)))
-    return std::nullopt;
-  return Planned;
-}
+namespace {
 
-std::vector<SiteRun> Fuser::split(const SiteRun &Run) const {
+class Fuser {
+public:
+  Fuser(ArrayRef<ScheduledKernel> Kernels, ArrayRef<abi::CallSite> Sites) : Kernels(Kernels), Sites(Sites) {}
+
+  /// Returns nothing if the launches cannot be fused.
+  [[nodiscard]] std::optional<abi::Fusion> plan(const SiteRun &Run) const {
+    abi::Fusion Planned{.sites = Run};
+    abi::Plan &Whole = Planned.plan;
+    Whole.indices = kernelAt(Run.front()).Plan.indices;
+    StringMap<uint32_t> ArrayNamed;
+    std::vector<abi::ValueKind> Inputs;
+    for (const uint32_t Site : Run) {
+      const ScheduledKernel &Part = kernelAt(Site);
+      if (!isFusible(Part) || Part.Plan.indices.size() != Whole.indices.size() ||
+          (Site != Run.front() && tunedVariantCanFault(*Part.Proved)))
+        return std::nullopt;
+      for (const abi::Leaf &Leaf : Part.Plan.leaves) {
+        const uint32_t Array =
+            ArrayNamed.try_emplace(Leaf.name.spell(Sites[Site].arguments), ArrayNamed.size()).first->second;
+        Whole.leaves.resize(ArrayNamed.size());
+        Whole.leaves[Array].written |= Leaf.written;
+        Planned.arrays.push_back(Array);
+      }
+      appendSummary(Whole.summary, Part.Plan.summary, ArrayRef(Planned.arrays).take_back(Part.Plan.leaves.size()),
+                    Whole.block_size);
+      for (const unsigned Input : Part.Proved->SummaryInputs)
+        Inputs.push_back(Part.Arguments.record(Input).kind);
+      Whole.block_size += Part.Plan.block_size;
+      Whole.name += (Whole.name.empty() ? "" : " + ") + Part.Plan.name;
+    }
+    // Parts that race both with inputs that look like pitches and with inputs that look like offsets are unlikely ever
+    // to fuse, so their entry would only take time to compile.
+    if (Whole.block_size > abi::max_direct_block ||
+        (collidesInSample(Whole, Inputs, 67) && collidesInSample(Whole, Inputs, 0)))
+      return std::nullopt;
+    return Planned;
+  }
+
+  /// The fused entry's argument block is those of the parts, end to end. It takes its shape from the first part's.
+  [[nodiscard]] MappedRun build(const abi::Fusion &Planned, const ScheduleOptions &Options,
+                                Simplifier &Simplify) const {
+    const ScheduledKernel &First = kernelAt(Planned.sites.front());
+    ArgumentBlock Arguments = First.Arguments;
+    const Scheduling S{*First.Proved, First.Plan, Arguments, Options};
+    Function &PerIndex = declarePerIndex(S.module());
+    callParts(PerIndex, Planned, Options);
+    return coarsenAndMap(PerIndex, S, Simplify);
+  }
+
+private:
+  [[nodiscard]] const ScheduledKernel &kernelAt(uint32_t Site) const { return Kernels[Sites[Site].plan]; }
+
+  void callParts(Function &PerIndex, const abi::Fusion &Planned, const ScheduleOptions &Options) const {
+    IRBuilder<> Builder(BasicBlock::Create(PerIndex.getContext(), "", &PerIndex));
+    DenseMap<uint32_t, int64_t> FirstAddress; // For each array, where the whole block first has its address.
+    ArrayRef<uint32_t> Numbers = Planned.arrays;
+    int64_t Offset = 0;
+    for (const uint32_t Site : Planned.sites) {
+      const ScheduledKernel &Part = kernelAt(Site);
+      std::vector<ArrayFacts> Arrays;
+      for (const uint32_t Number : Numbers.take_front(Part.Plan.leaves.size()))
+        Arrays.push_back({.Number = Number, .IsWritten = Planned.plan.leaves[Number].written});
+      Numbers = Numbers.drop_front(Part.Plan.leaves.size());
+      // All parts read an array's address from the same place. The optimiser then sees that it is the same array, and
+      // keeps in registers what an earlier part has loaded or stored.
+      for (const abi::Value &Record : Part.Plan.values)
+        if (Record.kind == abi::ValueKind::address && Part.Plan.leaves[Record.source].accessed) {
+          ArrayFacts &Facts = Arrays[Record.source];
+          Facts.AddressAt = FirstAddress.try_emplace(Facts.Number, Offset + Record.position).first->second - Offset;
+        }
+
+      auto Passed = to_vector_of<Value *>(make_pointer_range(PerIndex.args()));
+      Passed.front() = Builder.CreateInBoundsPtrAdd(Passed.front(), Builder.getInt64(Offset));
+      ArgumentBlock Arguments = Part.Arguments;
+      const Scheduling S{*Part.Proved, Part.Plan, Arguments, Options};
+      Builder.CreateCall(&definePerIndex(instantiate(S, TunedAssumptions, std::move(Arrays))), Passed);
+      Offset += Part.Plan.block_size;
+    }
+    Builder.CreateRetVoid();
+  }
+
+  ArrayRef<ScheduledKernel> Kernels;
+  ArrayRef<abi::CallSite> Sites;
+};
+
+} // namespace
+
+std::vector<SiteRun> chooseFusions(ArrayRef<ScheduledKernel> Kernels, ArrayRef<abi::CallSite> Sites,
+                                   ArrayRef<SiteRun> Sequences) {
   constexpr size_t MostParts = 12;
-  std::vector<SiteRun> Pieces(1);
-  for (const uint32_t Site : Run) {
-    Pieces.back().push_back(Site);
-    if (Pieces.back().size() > 1 && (Pieces.back().size() > MostParts || !plan(Pieces.back()))) {
-      Pieces.back().pop_back();
-      Pieces.push_back({Site});
+  const Fuser Fuse(Kernels, Sites);
+  std::vector<SiteRun> Pieces;
+  for (const SiteRun &Sequence : Sequences) {
+    Pieces.emplace_back();
+    for (const uint32_t Site : Sequence) {
+      Pieces.back().push_back(Site);
+      if (Pieces.back().size() > 1 && (Pieces.back().size() > MostParts || !Fuse.plan(Pieces.back()))) {
+        Pieces.back().pop_back();
+        Pieces.push_back({Site});
+      }
     }
   }
   erase_if(Pieces, [](const SiteRun &Piece) { return Piece.size() < 2; });
   return Pieces;
 }
 
-Function *Fuser::createStep(const abi::Fusion &Planned, abi::Family Family) const {
-  Function *Step = declareStep(*blockOf(Planned.sites.front()).kernel().Body->getParent());
-  IRBuilder<> Builder(BasicBlock::Create(Step->getContext(), "", Step));
-  DenseMap<uint32_t, int64_t> FirstAddress; // Of each array, in the whole block.
-  ArrayRef<uint32_t> Numbers = Planned.arrays;
-  int64_t Offset = 0;
-  for (const uint32_t Site : Planned.sites) {
-    ArgumentBlock &Block = blockOf(Site);
-    const abi::Plan &Part = Block.kernel().Plan;
-    std::vector<ArrayFacts> Arrays;
-    for (const uint32_t Number : Numbers.take_front(Part.leaves.size()))
-      Arrays.push_back({.Number = Number, .IsWritten = Planned.plan.leaves[Number].written});
-    Numbers = Numbers.drop_front(Part.leaves.size());
-    // With one address for each array, a part gets from registers what an earlier one has loaded or stored.
-    for (const abi::Value &Record : Part.values)
-      if (Record.kind == abi::ValueKind::address && Part.leaves[Record.source].accessed) {
-        ArrayFacts &Facts = Arrays[Record.source];
-        Facts.AddressAt = FirstAddress.try_emplace(Facts.Number, Offset + Record.position).first->second - Offset;
-      }
-
-    auto Arguments = to_vector_of<Value *>(make_pointer_range(Step->args()));
-    Arguments.front() = Builder.CreateInBoundsPtrAdd(Arguments.front(), Builder.getInt64(Offset));
-    Builder.CreateCall(instantiateStep(Block, Family, std::move(Arrays)), Arguments);
-    Offset += Part.block_size;
+std::vector<abi::Fusion> fuseKernels(Module &M, ArrayRef<ScheduledKernel> Kernels, ArrayRef<abi::CallSite> Sites,
+                                     ArrayRef<SiteRun> Chosen, const ScheduleOptions &Options) {
+  const Fuser Fuse(Kernels, Sites);
+  Simplifier Simplify;
+  std::vector<abi::Fusion> Fusions;
+  for (const auto &[Number, Run] : enumerate(Chosen)) {
+    assert(Run.size() > 1 && "a fusion has several parts");
+    abi::Fusion &Planned =
+        Fusions.emplace_back(Fuse.plan(Run).value_or(abi::Fusion{.plan = {.block_size = sizeof(uint64_t)}}));
+    const CompiledVariant Only("ferry_fusion_" + std::to_string(Number), TunedAssumptions, TunedCost,
+                               Planned.sites.empty() ? std::nullopt
+                                                     : std::optional(Fuse.build(Planned, Options, Simplify)));
+    addEntries(M, Only, Planned.plan);
   }
-  Builder.CreateRetVoid();
-  return Step;
+  return Fusions;
 }
 
 } // namespace ferry

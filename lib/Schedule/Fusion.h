@@ -1,35 +1,30 @@
-// Runs launches that follow each other as one kernel, in which each index does its work in all of them.
+// The stage that gives launches that follow each other one more entry, in which each index does its work in all of
+// them.
 //
-// What is decided here is only a guess at which arrays are the same, from their spelling. The runtime checks that, and
-// proves with each launch's values that no index needs what another does in an earlier part.
+//     offload(n, [&](int i) { y[i] = x[i] + 1; });           for each i:  t = x[i] + 1;
+//     offload(n, [&](int i) { z[i] = y[i] * 2; });     =>                 y[i] = t;  z[i] = t * 2;
+//
+// The launches are the fused entry's *parts*. The compiler only guesses, from their spelling, which of their arrays are
+// the same. The runtime checks the guess, and proves with each launch's values that no index needs what another does in
+// an earlier part. Otherwise it launches the parts one by one.
 #pragma once
 
-#include "Schedule/Instance.h"
-
-#include <deque>
+#include "Schedule/Schedule.h"
 
 namespace ferry {
 
-/// Calls that follow each other in the source, as numbers of `Sites`.
+/// Launches that follow each other in the source, as positions in the list of call sites.
 using SiteRun = std::vector<uint32_t>;
 
-class Fuser {
-public:
-  /// The kernels have been lowered, so that their plans are complete.
-  Fuser(llvm::ArrayRef<abi::CallSite> Sites, std::deque<ArgumentBlock> &Blocks) : Sites(Sites), Blocks(Blocks) {}
+/// Cuts each sequence into the pieces that some launch could run as one. All targets must have the same fused entries,
+/// so call this for the first target only.
+std::vector<SiteRun> chooseFusions(llvm::ArrayRef<ScheduledKernel> Kernels, llvm::ArrayRef<abi::CallSite> Sites,
+                                   llvm::ArrayRef<SiteRun> Sequences);
 
-  /// Cuts a run into the pieces that some launch could run as one.
-  [[nodiscard]] std::vector<SiteRun> split(const SiteRun &Run) const;
-  /// Nothing if the run cannot be fused.
-  [[nodiscard]] std::optional<abi::Fusion> plan(const SiteRun &Run) const;
-  /// A step whose block is those of the parts, end to end.
-  [[nodiscard]] llvm::Function *createStep(const abi::Fusion &Planned, abi::Family Family) const;
-
-  [[nodiscard]] ArgumentBlock &blockOf(uint32_t Site) const { return Blocks[Sites[Site].plan]; }
-
-private:
-  llvm::ArrayRef<abi::CallSite> Sites;
-  std::deque<ArgumentBlock> &Blocks;
-};
+/// Adds an entry to the module for each of `Chosen`, and returns their plans. If this target's kernels cannot be fused
+/// after all, the entry is empty and its plan lists no sites, so the runtime never launches it.
+std::vector<abi::Fusion> fuseKernels(llvm::Module &M, llvm::ArrayRef<ScheduledKernel> Kernels,
+                                     llvm::ArrayRef<abi::CallSite> Sites, llvm::ArrayRef<SiteRun> Chosen,
+                                     const ScheduleOptions &Options);
 
 } // namespace ferry

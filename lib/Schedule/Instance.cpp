@@ -4,9 +4,9 @@
 #include "Kernel/Markers.h"
 #include "Schedule/Barriers.h"
 #include "Schedule/CpuTeams.h"
-#include "Schedule/Grid.h"
-#include "Schedule/Tuning.h"
-#include "Target/Machine.h"
+#include "Schedule/SeparateArrays.h"
+
+#include "ferry/abi/kernel.hpp"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -17,17 +17,23 @@ namespace ferry {
 
 using abi::ValueKind;
 
-Value *Instance::fieldAddress(IRBuilderBase &Builder, Value *Context, ContextField Field, unsigned Dimension) {
-  return Builder.CreateConstInBoundsGEP1_32(Builder.getInt64Ty(), Context, static_cast<unsigned>(Field) + Dimension);
+Value *Instance::fieldAddress(IRBuilderBase &Builder, Value *Context, ContextField Field, unsigned Offset) {
+  return Builder.CreateConstInBoundsGEP1_32(Builder.getInt64Ty(), Context, static_cast<unsigned>(Field) + Offset);
 }
 
-Value *Instance::read(IRBuilderBase &Builder, ContextField Field, unsigned Dimension) {
+Value *Instance::read(IRBuilderBase &Builder, ContextField Field, unsigned Offset) {
   Type *Held = Field <= ContextField::Task ? static_cast<Type *>(Builder.getPtrTy()) : Builder.getInt64Ty();
   return Builder.CreateLoad(Held,
-                            fieldAddress(Builder, Builder.GetInsertBlock()->getParent()->getArg(0), Field, Dimension));
+                            fieldAddress(Builder, Builder.GetInsertBlock()->getParent()->getArg(0), Field, Offset));
 }
 
-static Function *copyWithContext(Instance &In, Function &Original) {
+Value *Instance::readTask(IRBuilderBase &Builder, size_t Offset, Type *Held) {
+  return Builder.CreateLoad(Held,
+                            Builder.CreateInBoundsPtrAdd(read(Builder, ContextField::Task), Builder.getInt64(Offset)));
+}
+
+/// Copies a function and all that it calls, and gives each copy the context as a first parameter.
+static Function *copyWithContext(Instance &In, Function &Original, abi::Assumptions Assumes) {
   if (Function *Known = In.Copies.lookup(&Original))
     return Known;
   SmallVector<Type *> Parameters = {PointerType::getUnqual(Original.getContext())};
@@ -47,7 +53,7 @@ static Function *copyWithContext(Instance &In, Function &Original) {
   Copy->setDoesNotThrow();
   if (!is_contained(In.K.Helpers, &Original))
     Copy->addFnAttr(Attribute::AlwaysInline);
-  if (In.Variant == abi::Variant::tuned)
+  if (Assumes & abi::hoisted_checks_pass)
     removeChecks(*Copy, [](const BranchInst &Check, uint64_t) { return Check.hasMetadata(HoistedMetadata); });
 
   for (Instruction &I : make_early_inc_range(instructions(*Copy))) {
@@ -57,7 +63,7 @@ static Function *copyWithContext(Instance &In, Function &Original) {
       continue;
     SmallVector<Value *> Arguments = {Copy->getArg(0)};
     append_range(Arguments, Call->args());
-    Value *WithContext = IRBuilder<>(Call).CreateCall(copyWithContext(In, *Callee), Arguments);
+    Value *WithContext = IRBuilder<>(Call).CreateCall(copyWithContext(In, *Callee, Assumes), Arguments);
     if (!Call->use_empty())
       Call->replaceAllUsesWith(WithContext);
     Call->eraseFromParent();
@@ -65,7 +71,7 @@ static Function *copyWithContext(Instance &In, Function &Original) {
   return Copy;
 }
 
-/// Has all of a function's faults share one report, which would otherwise be inlined at each.
+/// Has all of a function's faults share one call of `Report`, which would otherwise be inlined once for each.
 static void mergeReports(Function &F, Function *Report) {
   SmallVector<CallInst *> Calls;
   for (Instruction &I : instructions(F))
@@ -91,10 +97,10 @@ static void mergeReports(Function &F, Function *Report) {
 
 static Value *lowerIndex(const Instance &In, IRBuilderBase &Builder, Instruction &Call) {
   const unsigned Dimension = constantArgument(&Call, 0);
-  if (Dimension >= In.K.Plan.indices.size())
+  if (Dimension >= In.Plan.indices.size())
     return Builder.getInt64(0);
-  // The runtime has checked that the index fits its parameter, so widening it again is free.
-  const abi::IndexType &Held = In.K.Plan.indices[Dimension];
+  // The runtime has checked that the index fits its parameter. Told so, the optimiser widens it again at no cost.
+  const abi::IndexType &Held = In.Plan.indices[Dimension];
   for (User *U : Call.users())
     if (auto *Narrowed = dyn_cast<TruncInst>(U)) {
       const unsigned Bits = Narrowed->getType()->getIntegerBitWidth();
@@ -107,21 +113,35 @@ static Value *lowerIndex(const Instance &In, IRBuilderBase &Builder, Instruction
 static Value *lowerValue(const Instance &In, IRBuilderBase &Builder, Instruction &Call) {
   const unsigned Number = constantArgument(&Call, 0);
   Value *Block = Instance::read(Builder, ContextField::Block);
-  if (const abi::Value &Record = In.K.Values[Number].Record; Record.kind == ValueKind::address)
+  if (const abi::Value &Record = In.Arguments.record(Number); Record.kind == ValueKind::address)
     if (const std::optional<int64_t> Elsewhere = In.Arrays[Record.source].AddressAt)
       Block = Builder.CreatePtrAdd(Block, Builder.getInt64(*Elsewhere - In.Arguments.positionOf(Number)));
   return In.Arguments.load(Builder, Block, Number, Call.getType());
 }
 
+/// To the code in Ferry's headers, a task looks like a block of one thread.
+static Value *taskFact(IRBuilderBase &Builder, detail::GridFact Which) {
+  using enum detail::GridFact;
+  if (Which == block || Which == blocks)
+    return Instance::readTask(Builder, Which == block ? offsetof(abi::CpuTask, number) : offsetof(abi::CpuTask, count),
+                              Builder.getInt64Ty());
+  return Builder.getInt64(Which == thread ? 0 : 1);
+}
+
+/// Inserts the code that a marker stands for, and returns its result if it has one.
 static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   IRBuilder<> Builder(&Call);
+  const auto Task = [&] { return Instance::read(Builder, ContextField::Task); };
+  const auto LoadValue = [&](ValueKind Kind) {
+    return In.Arguments.load(Builder, Instance::read(Builder, ContextField::Block), {.kind = Kind}, Call.getType());
+  };
   switch (Which) {
   case Marker::Index:
     return lowerIndex(In, Builder, Call);
   case Marker::Status:
-    return In.launchValue(Builder, {.kind = ValueKind::status}, Call.getType());
+    return LoadValue(ValueKind::status);
   case Marker::Tag:
-    return In.launchValue(Builder, {.kind = ValueKind::tag}, Call.getType());
+    return LoadValue(ValueKind::tag);
   case Marker::Value:
     return lowerValue(In, Builder, Call);
   case Marker::InBlock:
@@ -132,18 +152,21 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
     return Builder.CreateBinaryIntrinsic(Intrinsic::abs, Distance, Builder.getFalse());
   }
   case Marker::Abandon:
-    abandonThread(Builder, In.Family, Instance::read(Builder, ContextField::Task));
+    In.target().abandonThread(Builder, Task());
     return nullptr;
   case Marker::Partials:
-    return In.launchValue(Builder, {.kind = ValueKind::partials}, Call.getType());
-  case Marker::Grid:
-    return gridFact(Builder, In.Family, static_cast<detail::GridFact>(constantArgument(&Call, 0)),
-                    Instance::read(Builder, ContextField::Task));
+    return LoadValue(ValueKind::partials);
+  case Marker::Grid: {
+    const auto Fact = static_cast<detail::GridFact>(constantArgument(&Call, 0));
+    return In.usesGrid() ? In.target().gridFact(Builder, Task(), Fact) : taskFact(Builder, Fact);
+  }
   case Marker::Barrier:
-    blockBarrier(Builder, In.Family);
+    if (In.usesGrid())
+      In.target().barrier(Builder, Task());
     return nullptr;
   case Marker::Shuffle:
-    return warpShuffle(Builder, In.Family, Call.getOperand(0), Call.getOperand(1));
+    return In.usesGrid() ? In.target().shuffle(Builder, Task(), Call.getOperand(0), Call.getOperand(1))
+                         : Call.getOperand(0);
   case Marker::Uniform:
     return Call.getOperand(0);
   case Marker::Keep:
@@ -154,69 +177,31 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   case Marker::Kept:
     return Instance::read(Builder, ContextField::FirstKept, constantArgument(&Call, 0));
   default:
-    reportFatalInternalError("Ferry's analysis has left a marker that it should have removed");
+    reportFatalInternalError("a proved kernel has a marker that an earlier stage should have removed");
   }
 }
 
-static Function *declare(Module &M, StringRef Name, unsigned Indices) {
-  IRBuilder<> Builder(M.getContext());
-  SmallVector<Type *> Parameters(FirstIndexParameter, Builder.getPtrTy());
-  Parameters.append(Indices, Builder.getInt64Ty());
-  Function *F = Function::Create(FunctionType::get(Builder.getVoidTy(), Parameters, false),
-                                 GlobalValue::InternalLinkage, Name, M);
-  F->setDoesNotThrow();
-  return F;
-}
+Instance instantiate(const Scheduling &S, abi::Assumptions Assumes, std::vector<ArrayFacts> Arrays) {
+  assert((Arrays.empty() || Arrays.size() == S.Plan.leaves.size()) && "give the facts of all leaves or of none");
+  for (uint32_t Leaf = Arrays.size(); Leaf < S.Plan.leaves.size(); ++Leaf)
+    Arrays.push_back({.Number = Leaf, .IsWritten = S.Plan.leaves[Leaf].written});
+  Instance In{S, std::move(Arrays), {}};
+  copyWithContext(In, *S.K.Thread, Assumes);
+  copyWithContext(In, *S.K.Body, Assumes);
+  Function *Report = In.Copies.lookup(libraryFunction(S.module(), "report_fault"));
 
-Function *declareRun(Module &M) { return declare(M, "ferry.run", 0); }
-
-Function *declareStep(Module &M) {
-  Function *Step = declare(M, "ferry.step", abi::max_rank);
-  Step->addFnAttr(Attribute::AlwaysInline);
-  return Step;
-}
-
-/// Has a run or a step put its parameters into a context, and call the thread.
-static Function *define(Function *Run, const Instance &In) {
-  IRBuilder<> Builder(BasicBlock::Create(Run->getContext(), "", Run));
-  Type *Words = ArrayType::get(Builder.getInt64Ty(), static_cast<unsigned>(ContextField::FirstKept) + In.K.KeptWords);
-  Value *Context = Builder.CreatePointerBitCastOrAddrSpaceCast(Builder.CreateAlloca(Words), Builder.getPtrTy());
-  Builder.CreateStore(Constant::getNullValue(Words), Context);
-  Builder.CreateStore(Run->getArg(0), Instance::fieldAddress(Builder, Context, ContextField::Block));
-  Builder.CreateStore(Run->getArg(1), Instance::fieldAddress(Builder, Context, ContextField::Task));
-  for (Argument &Index : drop_begin(Run->args(), FirstIndexParameter))
-    Builder.CreateStore(&Index, Instance::fieldAddress(Builder, Context, ContextField::FirstIndex,
-                                                       Index.getArgNo() - FirstIndexParameter));
-  if (In.K.Plan.recursive)
-    Builder.CreateStore(Builder.CreatePtrToInt(Builder.CreateStackSave(), Builder.getInt64Ty()),
-                        Instance::fieldAddress(Builder, Context, ContextField::StackStart));
-  Builder.CreateCall(&In.thread(), {Context, PoisonValue::get(Builder.getPtrTy())});
-  Builder.CreateRetVoid();
-  return Run;
-}
-
-static Instance instantiate(ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant,
-                            std::vector<ArrayFacts> Arrays) {
-  Kernel &K = Arguments.kernel();
-  for (uint32_t Leaf = Arrays.size(); Leaf < K.Plan.leaves.size(); ++Leaf)
-    Arrays.push_back({.Number = Leaf, .IsWritten = K.Plan.leaves[Leaf].written});
-  Instance In{.K = K, .Arguments = Arguments, .Family = Family, .Variant = Variant, .Arrays = std::move(Arrays)};
-  copyWithContext(In, *K.Thread);
-  copyWithContext(In, *K.Body);
-  Function *Report = In.Copies.lookup(libraryFunction(*K.Body->getParent(), "report_fault"));
-
-  if (Variant == abi::Variant::tuned)
+  if (Assumes & abi::no_written_aliases)
     separateArrays(In);
-  if (K.ThinsBarriers)
+  if (S.Options.ThinsBarriers)
     thinBarriers(In);
-  if (Family == abi::Family::cpu && !K.Plan.team.empty())
+  if (!S.usesGrid() && !S.Plan.team.empty())
     loopOverMembers(In);
   for (Function *F : make_second_range(In.Copies)) {
     if (Report)
       mergeReports(*F, Report);
     for (Instruction *I : to_vector(make_pointer_range(instructions(*F)))) {
       if (I->isAtomic())
-        lowerAtomic(*I, Family);
+        S.target().lowerAtomic(*I);
       if (const std::optional<Marker> Which = markerOf(I)) {
         if (Value *Lowered = lowerMarker(In, *Which, *I))
           I->replaceAllUsesWith(Lowered);
@@ -227,15 +212,49 @@ static Instance instantiate(ArgumentBlock &Arguments, abi::Family Family, abi::V
   return In;
 }
 
-Function *instantiateRun(ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant) {
-  const Instance In = instantiate(Arguments, Family, Variant, {});
-  mapOntoGrid(In);
-  return define(declareRun(*In.K.Body->getParent()), In);
+static Function &declareWithIndices(Module &M, StringRef Name, unsigned Indices) {
+  IRBuilder<> Builder(M.getContext());
+  SmallVector<Type *> Parameters(FirstIndexParameter, Builder.getPtrTy());
+  Parameters.append(Indices, Builder.getInt64Ty());
+  Function *F = Function::Create(FunctionType::get(Builder.getVoidTy(), Parameters, false),
+                                 GlobalValue::InternalLinkage, Name, M);
+  F->setDoesNotThrow();
+  return *F;
 }
 
-Function *instantiateStep(ArgumentBlock &Arguments, abi::Family Family, std::vector<ArrayFacts> Arrays) {
-  const Instance In = instantiate(Arguments, Family, abi::Variant::tuned, std::move(Arrays));
-  return define(declareStep(*In.K.Body->getParent()), In);
+Function &declareRun(Module &M) { return declareWithIndices(M, "ferry.run", 0); }
+
+Function &declarePerIndex(Module &M) {
+  Function &PerIndex = declareWithIndices(M, "ferry.per_index", abi::max_rank);
+  PerIndex.addFnAttr(Attribute::AlwaysInline);
+  return PerIndex;
+}
+
+/// Has a run or a per-index function put its parameters into a context, and call the instance's thread function.
+static Function &callThreadFrom(Function &F, const Instance &In) {
+  IRBuilder<> Builder(BasicBlock::Create(F.getContext(), "", &F));
+  Type *Words = ArrayType::get(Builder.getInt64Ty(), static_cast<unsigned>(ContextField::FirstKept) + In.K.KeptWords);
+  Value *Context = Builder.CreatePointerBitCastOrAddrSpaceCast(Builder.CreateAlloca(Words), Builder.getPtrTy());
+  Builder.CreateStore(Constant::getNullValue(Words), Context);
+  Builder.CreateStore(F.getArg(0), Instance::fieldAddress(Builder, Context, ContextField::Block));
+  Builder.CreateStore(F.getArg(1), Instance::fieldAddress(Builder, Context, ContextField::Task));
+  for (Argument &Index : drop_begin(F.args(), FirstIndexParameter))
+    Builder.CreateStore(&Index, Instance::fieldAddress(Builder, Context, ContextField::FirstIndex,
+                                                       Index.getArgNo() - FirstIndexParameter));
+  if (In.Plan.recursive)
+    Builder.CreateStore(Builder.CreatePtrToInt(Builder.CreateStackSave(), Builder.getInt64Ty()),
+                        Instance::fieldAddress(Builder, Context, ContextField::StackStart));
+  // The second argument was the address of the root, which a proved kernel no longer follows.
+  Builder.CreateCall(&In.thread(), {Context, PoisonValue::get(Builder.getPtrTy())});
+  Builder.CreateRetVoid();
+  return F;
+}
+
+Function &defineRun(const Instance &In) { return callThreadFrom(declareRun(In.module()), In); }
+
+Function &definePerIndex(const Instance &In) {
+  assert(hasIndependentIndices(In.Plan) && "the thread function does more than the work of one index");
+  return callThreadFrom(declarePerIndex(In.module()), In);
 }
 
 } // namespace ferry

@@ -1,70 +1,85 @@
-// One variant of one kernel: its own copy of every function, with the markers lowered.
+// An instance is one variant's own copy of a kernel's functions, with the markers replaced by the target's code.
+//
+// It does not yet say which thread runs which index: it reads the current indices from a context, and Mapping.h adds
+// the code that fills them in. The result is a *run*, `void run(ptr block, ptr task)`, which does one thread's share of
+// a launch. `block` is the argument block, and `task` is for the target's use.
 #pragma once
 
 #include "Schedule/ArgumentBlock.h"
-#include "Target/Target.h"
+#include "Schedule/Options.h"
 
 #include "llvm/ADT/MapVector.h"
 
 namespace ferry {
 
-/// Each function of an instance takes, as its first parameter, a pointer to the thread's context, which has these
-/// fields. Inlining dissolves the context unless the kernel is recursive.
-enum class ContextField : uint8_t {
-  Block = 0,
-  Task = 1,
-  StackStart = 2,
-  FirstIndex = 3,
-  FirstKept = FirstIndex + abi::max_rank
+/// A kernel that is being scheduled: what all of its variants are made from.
+struct Scheduling {
+  const Kernel &K;
+  const abi::Plan &Plan; ///< The proved kernel's.
+  ArgumentBlock &Arguments;
+  const ScheduleOptions &Options;
+
+  [[nodiscard]] llvm::Module &module() const { return *K.Body->getParent(); }
+  [[nodiscard]] const Target &target() const { return targetOf(module()); }
+  [[nodiscard]] bool usesGrid() const { return Options.usesGrid(target()); }
 };
 
-/// What the tuned variant knows of the array that a leaf is.
+/// Each function of an instance takes, as its first parameter, a pointer to the thread's context. That is an array of
+/// words with these positions. Inlining dissolves it, unless the kernel is recursive.
+enum class ContextField : uint8_t {
+  Block = 0,                             ///< The address of the argument block.
+  Task = 1,                              ///< The run's second parameter.
+  StackStart = 2,                        ///< The stack pointer when the thread began, in a recursive kernel.
+  FirstIndex = 3,                        ///< The current index, in one word for each dimension.
+  FirstKept = FirstIndex + abi::max_rank ///< The slots of the `Keep` and `Kept` markers.
+};
+
+/// What an instance knows of the array behind a leaf, if it assumes that no written array has a second name.
 struct ArrayFacts {
   uint32_t Number; ///< Arrays with different numbers do not overlap, unless neither is written.
   bool IsWritten;
-  /// Where its address is, from the start of the block, if not where the plan has it.
+  /// Where to read the array's address, in bytes from the start of the argument block, if not at its usual place.
   std::optional<int64_t> AddressAt;
 };
 
-struct Instance {
-  Kernel &K;
-  ArgumentBlock &Arguments;
-  abi::Family Family;
-  abi::Variant Variant;
-  std::vector<ArrayFacts> Arrays; ///< For each leaf.
-  llvm::MapVector<llvm::Function *, llvm::Function *> Copies;
+struct Instance : Scheduling {
+  std::vector<ArrayFacts> Arrays;                             ///< For each leaf.
+  llvm::MapVector<llvm::Function *, llvm::Function *> Copies; ///< By the kernel's own function.
 
   [[nodiscard]] llvm::Function &thread() const { return *Copies.lookup(K.Thread); }
   [[nodiscard]] llvm::Function &body() const { return *Copies.lookup(K.Body); }
 
-  /// `Dimension` counts on from `FirstIndex` or `FirstKept`.
+  /// `Offset` counts on from `FirstIndex` or `FirstKept`.
   static llvm::Value *fieldAddress(llvm::IRBuilderBase &Builder, llvm::Value *Context, ContextField Field,
-                                   unsigned Dimension = 0);
+                                   unsigned Offset = 0);
   /// Reads the context of the function that `Builder` is in.
-  static llvm::Value *read(llvm::IRBuilderBase &Builder, ContextField Field, unsigned Dimension = 0);
-
-  /// Reads a member of the CPU's `abi::CpuTask`.
-  static llvm::Value *readTask(llvm::IRBuilderBase &Builder, size_t Offset, llvm::Type *Held) {
-    return Builder.CreateLoad(
-        Held, Builder.CreateInBoundsPtrAdd(read(Builder, ContextField::Task), Builder.getInt64(Offset)));
-  }
-
-  llvm::Value *launchValue(llvm::IRBuilderBase &Builder, const abi::Value &Record, llvm::Type *Result) const {
-    return Arguments.load(Builder, read(Builder, ContextField::Block), Record, Result);
-  }
+  static llvm::Value *read(llvm::IRBuilderBase &Builder, ContextField Field, unsigned Offset = 0);
+  /// Reads a member of the `abi::CpuTask`, in a schedule that has tasks.
+  static llvm::Value *readTask(llvm::IRBuilderBase &Builder, size_t Offset, llvm::Type *Held);
 };
 
-/// `void run(ptr block, ptr task)` runs a thread's share of the launch.
-llvm::Function *declareRun(llvm::Module &M);
-llvm::Function *instantiateRun(ArgumentBlock &Arguments, abi::Family Family, abi::Variant Variant);
+/// Copies the kernel's functions, and simplifies them by what the variant assumes. Without `Arrays`, each leaf counts
+/// as an array of its own.
+Instance instantiate(const Scheduling &S, abi::Assumptions Assumes, std::vector<ArrayFacts> Arrays = {});
 
-/// `void step(ptr block, ptr task, i64 index...)` runs one index of the tuned variant. Only a kernel whose threads
-/// have nothing to do with each other has one.
+/// Creates a run that has no code yet.
+llvm::Function &declareRun(llvm::Module &M);
+/// Creates a run that sets up a context and calls the instance's thread function.
+llvm::Function &defineRun(const Instance &In);
+
+// A *per-index function*, `void per_index(ptr block, ptr task, i64 index...)`, does all the work of one index. It has
+// `abi::max_rank` indices, whatever the kernel's rank. Coarsening and fusion work on this form.
+
 inline constexpr unsigned FirstIndexParameter = 2;
-inline constexpr unsigned StepParameters = FirstIndexParameter + abi::max_rank;
-inline bool hasStep(const Kernel &K) { return K.Plan.team.empty() && K.Plan.partial_bytes == 0 && !K.Plan.recursive; }
-llvm::Function *declareStep(llvm::Module &M);
-/// Without `Arrays`, each leaf is an array of its own.
-llvm::Function *instantiateStep(ArgumentBlock &Arguments, abi::Family Family, std::vector<ArrayFacts> Arrays = {});
+inline constexpr unsigned PerIndexParameters = FirstIndexParameter + abi::max_rank;
+
+/// Whether a thread keeps nothing from one index to the next, and shares nothing with other threads. Only such a kernel
+/// has a per-index function.
+inline bool hasIndependentIndices(const abi::Plan &Plan) {
+  return Plan.team.empty() && Plan.partial_bytes == 0 && !Plan.recursive;
+}
+
+llvm::Function &declarePerIndex(llvm::Module &M);
+llvm::Function &definePerIndex(const Instance &In);
 
 } // namespace ferry

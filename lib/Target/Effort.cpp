@@ -21,14 +21,14 @@ static bool hasManyAccesses(const Function &F) {
   return count_if(instructions(F), [](const Instruction &I) { return I.mayReadOrWriteMemory(); }) > MaxAccesses;
 }
 
-/// Nearly always these are checks, in the variant that runs when they could not be proved.
+/// So many branches are nearly always the checks of a general variant, which seldom runs, so little speed is lost.
 static bool hasManyBranches(const Function &F) {
   constexpr size_t MaxBlocks = 400;
   return F.size() > MaxBlocks;
 }
 
 static bool isWorthRunning(StringRef Pass, const Function &F) {
-  // Passes of the optimiser go by their classes' names, and those of the back end by their options.
+  // The optimiser identifies a pass by the name of its class, and the back end by its command-line name.
   static constexpr auto QuadraticInLength = std::to_array<StringRef>(
       {"LoopVectorizePass", "SLPVectorizerPass", "twoaddressinstruction", "early-machinelicm", "codegenprepare"});
   static constexpr auto QuadraticInAccesses =

@@ -1,4 +1,4 @@
-// Keeps the time for a very large kernel linear in its size, by sparing it the few passes of LLVM's that are quadratic.
+// Keeps the time to compile a very large kernel linear in its size, by skipping the few LLVM passes that are quadratic.
 #pragma once
 
 #include "llvm/IR/OptBisect.h"
@@ -12,10 +12,10 @@ class PassInstrumentationCallbacks;
 
 namespace ferry {
 
-/// For the optimiser.
+/// Has the optimiser skip those passes on functions that are too large for them.
 void limitEffort(llvm::PassInstrumentationCallbacks &Callbacks);
 
-/// For the back end, while it lives.
+/// Has the back end skip those passes on the large functions of a module, for as long as this object lives.
 class EffortGate : public llvm::OptPassGate {
 public:
   explicit EffortGate(const llvm::Module &M);

@@ -1,7 +1,6 @@
 #include "Target/MathLibrary.h"
 
 #include "Kernel/MathFunctions.h"
-#include "Target/Tools.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
@@ -12,29 +11,12 @@
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SourceMgr.h"
-#include "llvm/TargetParser/TargetParser.h"
 
 using namespace llvm;
 
 namespace ferry {
 
-static std::string findLibrary(abi::Family Family) {
-  std::vector<std::string> Candidates;
-  if (Family == abi::Family::cuda) {
-    for (const std::string &Root : cudaRoots())
-      Candidates.push_back(Root + "/nvvm/libdevice/libdevice.10.bc");
-    // The "nvidiacl" build of libclc needs libdevice itself.
-    append_range(Candidates, std::array{"/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc",
-                                        FERRY_LIBCLC_DIR "/nvptx64--.bc"});
-  } else {
-    const char *Root = std::getenv("ROCM_PATH");
-    Candidates = {std::string(Root ? Root : "/opt/rocm") + "/amdgcn/bitcode/ocml.bc",
-                  "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode/ocml.bc", FERRY_LIBCLC_DIR "/amdgcn-amd-amdhsa.bc"};
-  }
-  const auto Found = find_if(Candidates, [](const std::string &Path) { return sys::fs::exists(Path); });
-  return Found == Candidates.end() ? Candidates.back() : *Found;
-}
-
+/// Opens the first of the libraries that was built for the module's target.
 static Expected<std::unique_ptr<Module>> openLibrary(ArrayRef<std::string> Paths, const Module &For) {
   for (const std::string &Path : Paths) {
     SMDiagnostic Problem;
@@ -48,7 +30,7 @@ static Expected<std::unique_ptr<Module>> openLibrary(ArrayRef<std::string> Paths
   return createStringError("the math library '" + Paths.back() + "' is for another target");
 }
 
-/// The library's function, under whichever of the three naming schemes it follows.
+/// Finds a function under the name that libdevice, OCML or libclc gives it. Returns null if the library lacks it.
 static const Function *lookUp(const Module &Library, MathFunction Wanted, ArrayRef<Value *> Arguments) {
   const char Code = Wanted.IsFloat ? 'f' : 'd';
   std::string OpenCL = ("_Z" + Twine(Wanted.Name.size()) + Wanted.Name).str();
@@ -65,7 +47,7 @@ static const Function *lookUp(const Module &Library, MathFunction Wanted, ArrayR
   return nullptr;
 }
 
-/// The C name of the function that an instruction computes, if the back end cannot be left to it.
+/// If a GPU's back end cannot compute the instruction by itself, returns the C name of the function that does.
 static std::optional<StringRef> neededFunction(const Instruction &I) {
   if (I.getOpcode() == Instruction::FRem)
     return "fmod";
@@ -82,6 +64,7 @@ static std::optional<StringRef> neededFunction(const Instruction &I) {
 
 namespace {
 
+/// Builds the calls of the library that compute what one instruction does.
 class CallRewriter {
 public:
   CallRewriter(Instruction &I, StringRef Name, const Module &Library)
@@ -100,7 +83,7 @@ public:
             Builder.CreateInsertElement(Result, scalar(map_to_vector(Arguments, Pick), Lanes->getElementType()), Lane);
       }
     } else if (auto *Pair = dyn_cast<StructType>(I.getType())) {
-      // The intrinsics for frexp and modf return what the C functions store.
+      // The intrinsics for frexp and modf return a pair, whose second part the C functions store through a pointer.
       Value *Local = IRBuilder<>(&*I.getFunction()->getEntryBlock().begin()).CreateAlloca(Pair->getElementType(1));
       Arguments.push_back(Local);
       Result = Builder.CreateInsertValue(PoisonValue::get(Pair), scalar(Arguments, Pair->getElementType(0)), 0);
@@ -145,34 +128,22 @@ private:
 
 } // namespace
 
-/// OCML asks how to behave through constants that its user defines. All of its switches stay off but one.
-static void defineControls(Module &M, const Architecture &Arch) {
-  for (GlobalVariable &Control : M.globals()) {
-    if (!Control.isDeclaration() || !Control.getName().starts_with("__oclc_"))
-      continue;
-    uint64_t Setting = Control.getName().contains("correctly_rounded_sqrt") ? 1 : 0;
-    if (Control.getName() == "__oclc_ISA_version") {
-      const AMDGPU::IsaVersion Version = AMDGPU::getIsaVersion(Arch.Name);
-      Setting = (Version.Major * 1000) + (Version.Minor * 100) + Version.Stepping;
-    }
-    Control.setInitializer(ConstantInt::get(Control.getValueType(), Setting));
-    Control.setConstant(true);
-    Control.setVisibility(GlobalValue::DefaultVisibility);
-    Control.setLinkage(GlobalValue::InternalLinkage);
-  }
-}
-
 Error linkMathLibrary(Module &M, const Architecture &Arch, ArrayRef<std::string> Chosen) {
   SmallVector<std::pair<Instruction *, StringRef>> Uses;
   for (Function &F : M)
     for (Instruction &I : instructions(F))
       if (const std::optional<StringRef> Name = neededFunction(I))
         Uses.emplace_back(&I, *Name);
-  if (Uses.empty() || Arch.Family == abi::Family::cpu)
+  if (Uses.empty())
+    return Error::success();
+  const std::vector<std::string> Usual = Arch.TheTarget->mathLibraryPaths();
+  if (Usual.empty())
     return Error::success();
 
+  // If none of the usual libraries is installed, the error names the last, which is the easiest to get.
+  const auto Installed = find_if(Usual, [](const std::string &Path) { return sys::fs::exists(Path); });
   std::vector<std::string> Paths = Chosen;
-  Paths.push_back(findLibrary(Arch.Family));
+  Paths.push_back(Installed == Usual.end() ? Usual.back() : *Installed);
   Expected<std::unique_ptr<Module>> Opened = openLibrary(Paths, M);
   if (!Opened)
     return Opened.takeError();
@@ -202,7 +173,7 @@ Error linkMathLibrary(Module &M, const Architecture &Arch, ArrayRef<std::string>
   };
   if (Linker::linkModules(M, std::move(Library), Linker::LinkOnlyNeeded, MakePrivate))
     return createStringError("cannot link the math library '" + Path + "'");
-  defineControls(M, Arch);
+  Arch.TheTarget->configureMathLibrary(M, Arch.Name);
   return Error::success();
 }
 

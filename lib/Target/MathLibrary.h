@@ -11,8 +11,9 @@ class Module;
 
 namespace ferry {
 
-/// Takes the first of `Chosen` (paths to libdevice, OCML or libclc) that is for this vendor's GPUs.
-/// Failing that, it takes the vendor's library where that is installed, and else libclc.
+/// Replaces the module's uses of <cmath> by calls of a library, and links in the functions that they need. The library
+/// is the first of `Chosen` (paths to libdevice, OCML or libclc) that was built for the target. Failing that, it is the
+/// first of the target's usual ones that is installed.
 llvm::Error linkMathLibrary(llvm::Module &M, const Architecture &Arch, llvm::ArrayRef<std::string> Chosen);
 
 } // namespace ferry

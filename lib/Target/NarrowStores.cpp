@@ -7,7 +7,7 @@ using namespace llvm;
 
 namespace ferry {
 
-/// Zero for a constant.
+/// The bits in the register that an operand names, or zero if the operand is a constant.
 static unsigned widthOf(StringRef Operand) {
   if (Operand.starts_with("%rd") || Operand.starts_with("%rs"))
     return Operand[2] == 'd' ? 64 : 16;

@@ -1,5 +1,7 @@
 #include "Target/SourceLines.h"
 
+#include "Target/Target.h"
+
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
@@ -26,8 +28,9 @@ void placeSourceFiles(Module &M, StringRef Folder, function_ref<std::string(Stri
       Place(Scope, 0);
 }
 
-/// The lowering makes functions, and moves code among them, without a thought for scopes. This gives a function a scope
-/// of its own where it has none, and presents all code from elsewhere as inlined into it.
+/// The scheduler creates functions and copies code into them without updating debug scopes, which LLVM's verifier would
+/// refuse. This gives a function a scope of its own if it has none, and presents code from elsewhere as inlined into
+/// it.
 static void adoptLocations(Function &F, DIBuilder &Builder, DIFile *File, SmallPtrSetImpl<DISubprogram *> &Taken) {
   LLVMContext &Context = F.getContext();
   if (!F.getSubprogram() || !Taken.insert(F.getSubprogram()).second)
@@ -61,11 +64,10 @@ void completeSourceLines(Module &M) {
   DIFile *File = cast<DICompileUnit>(Units->getOperand(0))->getFile();
   Units->clearOperands();
 
-  // Anything more than `.loc` directives would have NVIDIA's assembler stop optimising.
   DIBuilder Builder(M);
   DICompileUnit *Unit = Builder.createCompileUnit(
       DISourceLanguageName(dwarf::DW_LANG_C_plus_plus_14), File, "Ferry", /*isOptimized=*/true, "", 0, "",
-      M.getTargetTriple().isNVPTX() ? DICompileUnit::DebugDirectivesOnly : DICompileUnit::LineTablesOnly);
+      targetOf(M).traits().HasOnlyLineDirectives ? DICompileUnit::DebugDirectivesOnly : DICompileUnit::LineTablesOnly);
   for (DISubprogram *Subprogram : Found.subprograms())
     if (Subprogram->isDefinition())
       Subprogram->replaceUnit(Unit);

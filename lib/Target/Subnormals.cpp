@@ -9,11 +9,12 @@ using namespace llvm;
 
 namespace ferry {
 
-/// A subnormal is less than a quarter of the last place of such an amount, so their sum rounds to the amount. And any
-/// number that nearly cancels it is a multiple of 2^-124, so no sum is subnormal.
+/// Flushing cannot change a sum with an amount of at least this size. A subnormal operand is less than a quarter of the
+/// amount's last place, so the sum rounds to the amount anyway. And any operand that nearly cancels the amount is a
+/// multiple of 2^-124, so the sum is never subnormal.
 static constexpr double LeastSafeAmount = 0x1p-100;
 
-static void guard(AtomicRMWInst &Add) {
+static void bypassForTinyAmounts(AtomicRMWInst &Add) {
   IRBuilder<> Builder(&Add);
   Value *Amount = Add.getValOperand();
   if (const auto *Known = dyn_cast<ConstantFP>(Amount);
@@ -41,7 +42,7 @@ static void guard(AtomicRMWInst &Add) {
   LoadInst *First = Builder.CreateAlignedLoad(Builder.getInt32Ty(), Add.getPointerOperand(), Add.getAlign());
   First->setAtomic(AtomicOrdering::Monotonic, Add.getSyncScopeID());
 
-  // Adding zero, or to a number of ordinary size, changes nothing, and so does not contend.
+  // Most tiny amounts leave the number as it is. Those skip the compare-and-swap, and so cause no contention.
   Builder.SetInsertPoint(Try);
   PHINode *Seen = Builder.CreatePHI(Builder.getInt32Ty(), 2);
   Value *Old = Builder.CreateBitCast(Seen, Add.getType());
@@ -62,7 +63,7 @@ void keepSubnormalsInAtomics(Function &F) {
   for (Instruction *I : to_vector(make_pointer_range(instructions(F))))
     if (auto *Add = dyn_cast<AtomicRMWInst>(I);
         Add && Add->getOperation() == AtomicRMWInst::FAdd && Add->getType()->isFloatTy())
-      guard(*Add);
+      bypassForTinyAmounts(*Add);
 }
 
 } // namespace ferry

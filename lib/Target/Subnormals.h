@@ -1,3 +1,4 @@
+// Makes atomic additions of floats on NVIDIA's GPUs as exact as plain ones.
 #pragma once
 
 namespace llvm {

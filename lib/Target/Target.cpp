@@ -1,47 +1,51 @@
 #include "Target/Target.h"
 
-#include "llvm/MC/MCSubtargetInfo.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/TargetParser/TargetParser.h"
+#include "llvm/IR/Module.h"
+
+#include <array>
 
 using namespace llvm;
 
 namespace ferry {
 
-Triple tripleOf(abi::Family Family, const HostMachine &Host) {
-  if (Family == abi::Family::cpu)
-    return Host.Triple;
-  return Triple(Family == abi::Family::cuda ? "nvptx64-nvidia-cuda" : "amdgcn-amd-amdhsa");
+ArrayRef<const Target *> allTargets() {
+  static const std::array All = {&nvptxTarget(), &amdgcnTarget(), &cpuTarget()};
+  return All;
 }
 
-static bool isNvidiaArchitecture(StringRef Name) {
-  // Volta brought the independent threads and the memory model that Ferry's kernels rely on.
-  constexpr unsigned Oldest = 70;
-  StringRef Digits = Name;
-  unsigned Number = 0;
-  if (!Digits.consume_front("sm_") || Digits.consumeInteger(10, Number) || Number < Oldest)
-    return false;
-  const Triple Nvidia = tripleOf(abi::Family::cuda, {});
-  std::string Error;
-  const Target *Backend = TargetRegistry::lookupTarget(Nvidia, Error);
-  return Backend &&
-         std::unique_ptr<MCSubtargetInfo>(Backend->createMCSubtargetInfo(Nvidia, "", ""))->isCPUStringValid(Name);
-}
-
-static bool isAmdArchitecture(StringRef Name) {
-  constexpr unsigned Oldest = 9;
-  return Name.starts_with("gfx") && !Name.contains('-') && AMDGPU::parseArchAMDGCN(Name) != AMDGPU::GK_NONE &&
-         AMDGPU::getIsaVersion(Name).Major >= Oldest;
+const Target &targetOf(const Module &M) {
+  for (const Target *Candidate : allTargets())
+    if (Triple(Candidate->traits().Triple).getArch() == M.getTargetTriple().getArch() && !Candidate->traits().isHost())
+      return *Candidate;
+  assert(!M.getTargetTriple().isGPU() && "the module is for a GPU that has no target");
+  return cpuTarget();
 }
 
 std::optional<Architecture> Architecture::parse(StringRef Name) {
-  if (Name == "cpu")
-    return Architecture{.Family = abi::Family::cpu, .Name = Name.str()};
-  if (isNvidiaArchitecture(Name))
-    return Architecture{.Family = abi::Family::cuda, .Name = Name.str()};
-  if (isAmdArchitecture(Name))
-    return Architecture{.Family = abi::Family::amd, .Name = Name.str()};
+  for (const Target *Candidate : allTargets())
+    if (Candidate->hasArchitecture(Name))
+      return Architecture{.TheTarget = Candidate, .Name = Name.str()};
   return std::nullopt;
+}
+
+std::vector<Architecture> Architecture::defaults() { return {{&nvptxTarget(), "sm_75"}, {&cpuTarget(), "cpu"}}; }
+
+Triple Target::triple(const HostMachine &Host) const { return Traits.isHost() ? Host.Triple : Triple(Traits.Triple); }
+
+Value *Target::gridFact(IRBuilderBase &Builder, Value *Task, detail::GridFact Which) const {
+  using enum detail::GridFact;
+  if (Which == lanes)
+    return Builder.CreateZExt(warpSize(Builder), Builder.getInt64Ty());
+
+  const bool OfBlocks = Which == block || Which == blocks;
+  Value *Number = Builder.getInt32(0);
+  Value *Count = Builder.getInt32(1);
+  for (unsigned Axis = 0; Axis < abi::max_rank; ++Axis) {
+    const GridPosition Place = gridPosition(Builder, Task, Axis);
+    Number = Builder.CreateAdd(Number, Builder.CreateMul(Count, OfBlocks ? Place.Block : Place.Thread));
+    Count = Builder.CreateMul(Count, OfBlocks ? Place.GridSize : Place.BlockSize);
+  }
+  return Builder.CreateZExt(Which == thread || Which == block ? Number : Count, Builder.getInt64Ty());
 }
 
 } // namespace ferry

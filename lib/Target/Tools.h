@@ -1,21 +1,17 @@
-// The programs that finish an image: lld, and NVIDIA's ptxas where it is installed.
+// Runs the external programs that finish an image: lld, and a vendor's assembler.
 #pragma once
 
 #include "Target/Target.h"
 
-#include "llvm/Support/Error.h"
-
-#include <vector>
-
 namespace ferry {
 
-/// Where a CUDA toolkit may be: `CUDA_HOME` or `CUDA_PATH` if set, and otherwise beside `ptxas` or in the usual place.
-std::vector<std::string> cudaRoots();
+/// Runs `Program INPUT -o OUTPUT Options...` in a temporary folder, and returns the contents of OUTPUT. INPUT is a file
+/// called `InputName` that holds `Input`. If the program fails, the error has what it printed.
+llvm::Expected<std::string> runTool(llvm::StringRef Program, llvm::ArrayRef<std::string> Options, llvm::StringRef Input,
+                                    llvm::StringRef InputName);
 
-/// A cubin; or nothing, if there is no ptxas or it does not know the architecture.
-llvm::Expected<std::optional<std::string>> assemblePtx(llvm::StringRef Ptx, const Architecture &Arch, bool HasLines);
-
-/// A shared object with no undefined symbol.
-llvm::Expected<std::string> linkSharedObject(llvm::StringRef Object, abi::Family Family);
+/// Links an object file into a shared object that has no undefined symbol, and returns that as the only image.
+llvm::Expected<std::vector<Image>> linkSharedObject(llvm::StringRef Object, llvm::StringRef Extension,
+                                                    llvm::ArrayRef<std::string> LinkerOptions);
 
 } // namespace ferry

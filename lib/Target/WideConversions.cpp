@@ -7,7 +7,8 @@ using namespace llvm;
 
 namespace ferry {
 
-/// Converts the leading bits, the last of which also stands for all that follow, so that there is one rounding.
+/// Converts the number's leading bits, and scales the result. The last of those bits is set if any later one is, so
+/// that the one rounding comes out as it would for the whole number.
 static Value *toFloatingPoint(Value *Number, bool IsSigned, Type *Result, IRBuilderBase &Builder) {
   Type *Wide = Number->getType();
   const auto Of = [&](uint64_t Known) { return ConstantInt::get(Wide, Known); };
@@ -26,7 +27,7 @@ static Value *toFloatingPoint(Value *Number, bool IsSigned, Type *Result, IRBuil
   Leading = Builder.CreateOr(Leading,
                              Builder.CreateZExt(Builder.CreateICmpNE(Builder.CreateShl(Leading, Shift), Size), Wide));
 
-  // Two to the power of the shift, or infinity.
+  // The scale is two to the power of the shift, or infinity if that is too large.
   Value *Exponent =
       Builder.CreateBinaryIntrinsic(Intrinsic::umin, Builder.CreateAdd(Shift, Of(Bias)), Of((2 * Bias) + 1));
   Exponent = Builder.CreateTrunc(Exponent, Wide->getWithNewBitWidth(Real->getScalarSizeInBits()));
@@ -38,7 +39,7 @@ static Value *toFloatingPoint(Value *Number, bool IsSigned, Type *Result, IRBuil
   return Builder.CreateFPTrunc(Scaled, Result);
 }
 
-/// A `double` of 2^53 or more is its digits, shifted left.
+/// A `double` of 2^52 or more equals its significand shifted left. Any smaller one fits a 64-bit conversion.
 static Value *toInteger(Value *Number, Type *Wide, IRBuilderBase &Builder) {
   constexpr unsigned FractionBits = 52;
   constexpr uint64_t Bias = 1023;

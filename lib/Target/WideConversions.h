@@ -1,3 +1,4 @@
+// Lets kernels convert between floating point and `__int128` or a wide `_BitInt`.
 #pragma once
 
 namespace llvm {
@@ -6,8 +7,8 @@ class Function;
 
 namespace ferry {
 
-/// Spells out conversions between floating point and integers of more than 64 bits, for which a back end would call a
-/// library that GPUs lack.
+/// Replaces conversions between floating point and integers of more than 64 bits by plain arithmetic. For those a back
+/// end would call a library that GPUs lack.
 void expandWideConversions(llvm::Function &F);
 
 } // namespace ferry

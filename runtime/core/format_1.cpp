@@ -23,8 +23,9 @@ private:
   void read(abi::Target& target) { read_all(target.family, target.kernels, target.fusions); }
   void read(abi::Fusion& fusion) { read_all(fusion.sites, fusion.arrays, fusion.plan); }
   void read(abi::Plan& plan) {
+    abi::Variant& tuned = plan.variants.emplace_back(); // `list_variants` completes it.
     read_all(plan.name, plan.indices, plan.objects, plan.leaves, plan.values, plan.block_size, plan.faults,
-             plan.formats, plan.recursive, plan.team, plan.partial_bytes, plan.indices_per_thread, plan.summary);
+             plan.formats, plan.recursive, plan.team, plan.partial_bytes, tuned.indices_per_thread, plan.summary);
   }
   void read(abi::IndexType& type) { read_all(type.min, type.max, type.spelling); }
   void read(abi::Object& object) { read_all(object.parent, object.distance, object.size); }
@@ -86,6 +87,31 @@ void add_unlisted_writes(abi::Plan& plan) {
   }
 }
 
+/// Format 1 lists no variants. Each kernel has a tuned and a general one, and each fusion a tuned one, under fixed
+/// names.
+void list_variants(abi::Target& target) {
+  using enum abi::Mapping;
+  const bool is_cpu = target.family == abi::Family::cpu;
+  const auto complete_tuned = [&](abi::Plan& plan, std::string symbol) {
+    const abi::Mapping on_gpu = plan.partial_bytes != 0 ? grid_loop : grid_cover;
+    return plan.variants.front() = {.symbol = std::move(symbol),
+                                    .assumes = abi::hoisted_checks_pass | abi::no_written_aliases,
+                                    .mapping = is_cpu ? task_loop : on_gpu,
+                                    .indices_per_thread = plan.variants.front().indices_per_thread,
+                                    .cost = 1};
+  };
+  for (std::size_t number = 0; number < target.kernels.size(); ++number) {
+    const std::string stem = "ferry_kernel_" + std::to_string(number);
+    const abi::Variant tuned = complete_tuned(target.kernels[number], stem + "_tuned");
+    target.kernels[number].variants.push_back({.symbol = stem + "_general",
+                                               .mapping = is_cpu ? task_loop : grid_loop,
+                                               .indices_per_thread = tuned.indices_per_thread,
+                                               .cost = 2});
+  }
+  for (std::size_t number = 0; number < target.fusions.size(); ++number)
+    complete_tuned(target.fusions[number].plan, "ferry_fusion_" + std::to_string(number));
+}
+
 } // namespace
 
 std::optional<abi::Manifest> read_format_1(std::string_view bytes) {
@@ -94,8 +120,12 @@ std::optional<abi::Manifest> read_format_1(std::string_view bytes) {
   reader.read(manifest);
   if (!reader.is_complete())
     return std::nullopt;
-  for (abi::Target& target : manifest.targets)
+  for (abi::Plan& staging : manifest.stagings)
+    staging.variants.clear();
+  for (abi::Target& target : manifest.targets) {
     std::ranges::for_each(target.kernels, add_unlisted_writes);
+    list_variants(target);
+  }
   return manifest;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
 
 namespace ferry::runtime {
 
@@ -11,24 +12,25 @@ Program::Program(const abi::Module& module) : source(module.source), checksum(mo
   ModuleContents contents = read_module(module);
   manifest = std::move(contents.manifest);
   images = std::move(contents.images);
+
+  std::set<std::string_view> names;
+  const auto add_names = [&](const abi::Plan& plan) {
+    for (const abi::Variant& variant : plan.variants)
+      names.insert(variant.symbol);
+  };
+  for (const abi::Target& target : manifest.targets) {
+    std::ranges::for_each(target.kernels, add_names);
+    std::ranges::for_each(target.fusions, add_names, &abi::Fusion::plan);
+  }
+  symbols = {names.begin(), names.end()};
 }
 
 const abi::Target& Program::target(abi::Family family) const {
   return *std::ranges::find(manifest.targets, family, &abi::Target::family);
 }
 
-std::string Program::symbol(std::size_t number) const {
-  const std::size_t variants = 2 * manifest.targets.front().kernels.size();
-  return number < variants ? abi::kernel_symbol(number / 2, static_cast<abi::Variant>(number % 2))
-                           : abi::fusion_symbol(number - variants);
-}
-
-std::vector<std::string> Program::symbols() const {
-  const abi::Target& any = manifest.targets.front();
-  std::vector<std::string> all((2 * any.kernels.size()) + any.fusions.size());
-  for (std::size_t number = 0; number < all.size(); ++number)
-    all[number] = symbol(number);
-  return all;
+std::size_t Program::symbol_of(const abi::Variant& variant) const {
+  return std::ranges::lower_bound(symbols, variant.symbol) - symbols.begin();
 }
 
 std::string Program::architectures() const {

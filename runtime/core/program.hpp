@@ -23,11 +23,12 @@ struct Program {
   std::uint64_t checksum = 0;
   abi::Manifest manifest;
   std::vector<Image> images;
+  /// The entries of all variants and targets, sorted. Every image defines them all, as libomptarget requires.
+  std::vector<std::string> symbols;
 
   [[nodiscard]] const abi::Target& target(abi::Family family) const;
-  /// Two symbols to a kernel, in the order of `abi::Variant`, and then one to a fusion.
-  [[nodiscard]] std::string symbol(std::size_t number) const;
-  [[nodiscard]] std::vector<std::string> symbols() const;
+  /// The position in `symbols` of a variant's entry.
+  [[nodiscard]] std::size_t symbol_of(const abi::Variant& variant) const;
   /// Such as "sm_90, cpu".
   [[nodiscard]] std::string architectures() const;
 };

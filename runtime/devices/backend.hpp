@@ -18,9 +18,10 @@ namespace ferry::runtime {
 struct Geometry {
   std::array<std::uint32_t, abi::max_rank> grid = {1, 1, 1};
   std::array<std::uint32_t, abi::max_rank> block = {1, 1, 1};
-  bool covers = true; ///< No thread has more indices than the tuned variant takes.
+  bool covers = true; ///< No thread has more indices than the variant's `indices_per_thread`.
 
   [[nodiscard]] std::uint32_t threads() const { return block[0] * block[1] * block[2]; }
+  [[nodiscard]] std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
 };
 
 /// One variant of a kernel, ready to launch.
@@ -49,8 +50,6 @@ inline constexpr std::uint32_t ample_blocks = 1024;
 /// The ways in which backends differ that the rest of the runtime must know of. It asks these, and never the family.
 struct BackendTraits {
   bool is_gpu = true;
-  /// Kernels run on the grid of a `Geometry`. Without one, the backend spreads the indices over threads by itself.
-  bool has_grid = true;
   /// `launch` returns before the kernel has finished.
   bool queues_launches = false;
   /// The vendor's driver shuts down during `exit`, before the destructors of globals that are older than it.

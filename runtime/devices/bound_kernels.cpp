@@ -57,6 +57,7 @@ BoundKernel& BoundKernels::bind(const Program& program, std::size_t site) {
   BoundKernel& kernel = kernels_[&call] = {.program = &program,
                                            .site = &call,
                                            .plan = &plan,
+                                           .variants = std::vector<LoadedKernel>(plan.variants.size()),
                                            .is_result = find_results(plan),
                                            .index_leaves = find_index_leaves(plan)};
   find_fusion(site, kernel);
@@ -70,10 +71,11 @@ void BoundKernels::find_fusion(std::size_t site, BoundKernel& kernel) {
     const auto mine = std::ranges::find(record.sites, site);
     if (mine == record.sites.end())
       continue;
-    const BoundFusion fresh{
-        .record = &record,
-        .symbol = (kernel.variants.size() * target.kernels.size()) + (&record - target.fusions.data()),
-        .whole = {.program = kernel.program, .site = &sites[record.sites.front()], .plan = &record.plan}};
+    const BoundFusion fresh{.record = &record,
+                            .whole = {.program = kernel.program,
+                                      .site = &sites[record.sites.front()],
+                                      .plan = &record.plan,
+                                      .variants = std::vector<LoadedKernel>(record.plan.variants.size())}};
     kernel.fusion = &fusions_.try_emplace(&record, fresh).first->second;
     kernel.part = mine - record.sites.begin();
     for (const std::uint32_t earlier : std::span(record.sites).first(kernel.part))
@@ -81,21 +83,15 @@ void BoundKernels::find_fusion(std::size_t site, BoundKernel& kernel) {
   }
 }
 
-const LoadedKernel& BoundKernels::load(LoadedKernel& loaded, const BoundKernel& kernel, std::size_t symbol) {
+const LoadedKernel& BoundKernels::load(BoundKernel& kernel, const abi::Variant& variant) {
+  const auto position = static_cast<std::size_t>(&variant - kernel.plan->variants.data());
+  assert(position < kernel.variants.size() && "the variant is one of the kernel's");
+  LoadedKernel& loaded = kernel.variants[position];
   if (loaded.program == nullptr) [[unlikely]] {
     const BlockedSignals blocked;
-    loaded = backend_.load(*kernel.program, symbol, *kernel.plan);
+    loaded = backend_.load(*kernel.program, kernel.program->symbol_of(variant), *kernel.plan);
   }
   return loaded;
-}
-
-const LoadedKernel& BoundKernels::load(BoundFusion& fusion) {
-  return load(fusion.whole.variants.front(), fusion.whole, fusion.symbol);
-}
-
-const LoadedKernel& BoundKernels::load(BoundKernel& kernel, abi::Variant variant) {
-  const auto position = static_cast<std::size_t>(variant);
-  return load(kernel.variants.at(position), kernel, (kernel.variants.size() * kernel.site->plan) + position);
 }
 
 } // namespace ferry::runtime

@@ -20,7 +20,7 @@ struct BoundKernel {
   const Program* program = nullptr;
   const abi::CallSite* site = nullptr;
   const abi::Plan* plan = nullptr;
-  std::array<LoadedKernel, 2> variants; ///< By `abi::Variant`; each is loaded at its first use.
+  std::vector<LoadedKernel> variants; ///< One for each of the plan's. Each is loaded at its first use.
 
   std::vector<bool> is_result;             ///< For each leaf, whether it only receives a reduction's value.
   std::vector<std::uint32_t> index_leaves; ///< The read-only leaves whose integers the summary depends on.
@@ -52,10 +52,10 @@ struct BoundKernel {
 /// One fused kernel on one device.
 struct BoundFusion {
   const abi::Fusion* record = nullptr;
-  std::size_t symbol = 0;
   BoundKernel whole; ///< The fused kernel itself. Messages give it the call site of its first part.
   /// Where on the device each of the plan's leaves is, as far as the parts so far have shown.
   std::vector<std::optional<HostRange>> arrays;
+  abi::Assumptions known = 0; ///< The assumptions that are true of all the parts so far.
   std::vector<std::int64_t> facts, proved_facts;
   bool is_legal = false; ///< Whether fusing is free of races under `proved_facts`.
 };
@@ -71,13 +71,11 @@ public:
   /// Returns the kernel of one of a program's call sites. Fails if the program has no code for this device.
   BoundKernel& bind(const Program& program, std::size_t site);
 
-  /// These two return code that is ready to launch. Unlike the others, they need the device's lock.
-  const LoadedKernel& load(BoundKernel& kernel, abi::Variant variant);
-  const LoadedKernel& load(BoundFusion& fusion);
+  /// Returns the code of one of the plan's variants, ready to launch. Unlike the others, this needs the device's lock.
+  const LoadedKernel& load(BoundKernel& kernel, const abi::Variant& variant);
 
 private:
   void find_fusion(std::size_t site, BoundKernel& kernel);
-  const LoadedKernel& load(LoadedKernel& loaded, const BoundKernel& kernel, std::size_t symbol);
 
   Backend& backend_;
   abi::Family family_;

@@ -2,6 +2,7 @@
 
 #include "core/process.hpp"
 #include "core/thread_key.hpp"
+#include "devices/cpu_grid.hpp"
 #include "devices/omp_backend.hpp"
 #include "devices/thread_pool.hpp"
 
@@ -46,6 +47,9 @@ void run_task(abi::CpuKernel kernel, const void* block, abi::CpuTask task) {
 struct Spread : abi::CpuLaunch {
   const KernelLaunch* request;
   const void* block;
+  mutable bool lacks_room = false;
+
+  void over_grid(abi::CpuKernel kernel) const { lacks_room = !simulate_grid(kernel, block, request->geometry); }
 
   /// Cuts the slowest dimensions first, so that inner loops stay long.
   void over_cores(abi::CpuKernel kernel) const {
@@ -95,8 +99,7 @@ struct HostDevices {
 
 class CpuBackend final : public OmpBackend {
 public:
-  explicit CpuBackend(int ordinal)
-      : OmpBackend({.is_gpu = false, .has_grid = false, .max_block_bytes = UINT64_MAX}), ordinal_(ordinal) {}
+  explicit CpuBackend(int ordinal) : OmpBackend({.is_gpu = false, .max_block_bytes = UINT64_MAX}), ordinal_(ordinal) {}
 
   [[nodiscard]] std::string model() const override { return {}; }
   [[nodiscard]] std::string architecture() const override { return "cpu"; }
@@ -127,12 +130,17 @@ public:
 
   void launch(const KernelLaunch& request) override {
     Spread spread{{[](const abi::CpuLaunch* self, abi::CpuKernel kernel) {
-                    static_cast<const Spread*>(self)->over_cores(kernel);
-                  }},
+                     static_cast<const Spread*>(self)->over_cores(kernel);
+                   },
+                   [](const abi::CpuLaunch* self, abi::CpuKernel kernel) {
+                     static_cast<const Spread*>(self)->over_grid(kernel);
+                   }},
                   &request,
                   request.block.data()};
     auto slot = reinterpret_cast<std::uint64_t>(&spread);
     omp().launch(number(), request.kernel, {}, {&slot, 1});
+    if (spread.lacks_room)
+      fail("the host has no room for the stacks of the threads that cpu-schedule=gpu simulates");
   }
 
 private:

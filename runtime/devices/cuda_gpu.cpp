@@ -119,7 +119,7 @@ LoadedKernel CudaGpu::load(const Program& program, std::size_t symbol, const abi
   const ContextGuard guard = inside();
   const Module& module = module_for(program);
   LoadedKernel kernel{.program = &program, .symbol = symbol};
-  const std::string name = program.symbol(symbol);
+  const std::string& name = program.symbols[symbol];
   driver_.check(driver_.function(&kernel.function, module.handle, name.c_str()), "find a kernel");
   int threads = 0;
   driver_.check(driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function), "inspect a kernel");

@@ -206,7 +206,7 @@ void OmpTarget::register_program(const Program& program) {
   unregister_if(
       [stale = old != registered_.end() ? old->second : nullptr](const Descriptor& d) { return &d == stale; });
 
-  Descriptor& descriptor = *ever_registered_.emplace_back(std::make_shared<Descriptor>(program.symbols(), elves));
+  Descriptor& descriptor = *ever_registered_.emplace_back(std::make_shared<Descriptor>(program.symbols, elves));
   descriptor.devices = devices;
   register_descriptor(descriptor);
   registered_[&program] = &descriptor;

@@ -100,7 +100,7 @@ std::pmr::vector<std::uint64_t> fill_argument_block(Device& device, BoundKernel&
                                                     const Reach& reach, const std::byte* partials) {
   const abi::Plan& plan = *kernel.plan;
   const std::uint64_t stack_limit =
-      plan.recursive ? device.kernels().load(kernel, abi::Variant::general).stack_limit : 0;
+      plan.recursive ? device.kernels().load(kernel, plan.variants.back()).stack_limit : 0;
   const LaunchValues values{.device = device,
                             .kernel = kernel,
                             .domain = domain,

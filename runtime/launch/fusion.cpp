@@ -1,7 +1,7 @@
 #include "launch/fusion.hpp"
 
 #include "launch/proof.hpp"
-#include "launch/shape.hpp"
+#include "launch/variant.hpp"
 #include "prover/quick.hpp"
 
 #include <cassert>
@@ -65,13 +65,11 @@ void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last
   if (!written_arrays_stand_apart(fusion) ||
       !indices_are_independent(fusion, last.domain, device.queue().deferred_blocks()))
     return;
-  const Geometry geometry = choose_geometry(last.domain, plan);
-  const LoadedKernel& code = device.kernels().load(fusion);
-  if ((geometry.covers || !device.backend().traits().has_grid) && geometry.threads() <= code.max_threads)
-    device.queue().replace_deferred({.kernel = code,
+  if (const std::optional<VariantChoice> choice = find_variant(device, fusion.whole, last.domain, fusion.known))
+    device.queue().replace_deferred({.kernel = device.kernels().load(fusion.whole, choice->variant),
                                      .domain = last.domain,
                                      .plan = plan,
-                                     .geometry = geometry,
+                                     .geometry = choice->geometry,
                                      .block = device.queue().deferred_blocks()},
                                     fusion.whole, outlook.is_awaited);
 }
@@ -79,11 +77,12 @@ void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last
 } // namespace
 
 void launch_as_part(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
-                    Outlook outlook) {
+                    Outlook outlook, abi::Assumptions known) {
   BoundFusion* fusion = kernel.fusion;
   assert(fusion != nullptr && "the kernel is a part of a fusion");
   if (kernel.part == 0) {
     device.queue().flush_deferred();
+    fusion->known = known;
     fusion->arrays.assign(fusion->record->plan.leaves.size(), std::nullopt);
   }
   const std::span<const Queue::DeferredLaunch> earlier = device.queue().deferred();
@@ -94,6 +93,7 @@ void launch_as_part(Device& device, const KernelLaunch& request, const BoundKern
   if (!follows || !note_arrays(*fusion, kernel, reach))
     return device.queue().launch(request, kernel, outlook);
 
+  fusion->known &= known;
   device.queue().defer(request, kernel, outlook);
   if (kernel.part + 1 == fusion->record->sites.size()) {
     fuse_if_legal(device, *fusion, request, outlook);

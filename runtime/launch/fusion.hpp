@@ -10,8 +10,9 @@
 
 namespace ferry::runtime {
 
-/// Takes the place of `Queue::launch` for a kernel that is a part of a fusion. It needs the device's lock.
+/// Takes the place of `Queue::launch` for a kernel that is a part of a fusion. `known` has assumptions that are true of
+/// the launch. It needs the device's lock.
 void launch_as_part(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
-                    Outlook outlook);
+                    Outlook outlook, abi::Assumptions known);
 
 } // namespace ferry::runtime

@@ -6,6 +6,7 @@
 #include "launch/placement.hpp"
 #include "launch/proof.hpp"
 #include "launch/shape.hpp"
+#include "launch/variant.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -48,32 +49,15 @@ Allocation allocate_or_fail(Device& device, const BoundKernel& kernel, std::size
 }
 
 /// Returns the memory in which the blocks of a kernel with reductions leave their partial results.
-Allocation allocate_partials(Device& device, const BoundKernel& kernel, const Geometry& geometry) {
+Allocation allocate_partials(Device& device, const BoundKernel& kernel, const abi::Domain& domain) {
   if (kernel.plan->partial_bytes == 0)
     return {};
-  const std::uint64_t blocks = std::uint64_t{geometry.grid[0]} * geometry.grid[1] * geometry.grid[2];
-  return allocate_or_fail(device, kernel, kernel.plan->partial_bytes * std::max<std::uint64_t>(ample_blocks, blocks),
+  return allocate_or_fail(device, kernel, kernel.plan->partial_bytes * most_reduction_blocks(*kernel.plan, domain),
                           "partial results");
 }
 
-struct ChosenVariant {
-  const LoadedKernel& code;
-  bool may_fuse;
-};
-
-ChosenVariant choose_variant(Device& device, BoundKernel& kernel, const BoundKernel::Proof& proof,
-                             const Geometry& geometry, bool has_aliases) {
-  const bool reduces = kernel.plan->partial_bytes != 0;
-  // Only a block that the launch has chosen can be too large for the tuned variant's registers.
-  const bool is_tuned = proof.hoisted_checks_pass && !has_aliases &&
-                        (geometry.covers || reduces || !device.backend().traits().has_grid) &&
-                        geometry.threads() <= device.kernels().load(kernel, abi::Variant::tuned).max_threads;
-  const LoadedKernel& code = device.kernels().load(kernel, is_tuned ? abi::Variant::tuned : abi::Variant::general);
-  if (geometry.threads() > code.max_threads)
-    fail(location(*kernel.site), ": kernel '", kernel.plan->name,
-         "' needs so many registers that a block takes at most ", code.max_threads, " threads, not ",
-         geometry.threads());
-  return {.code = code, .may_fuse = is_tuned};
+abi::Assumptions true_assumptions(const BoundKernel::Proof& proof, bool has_aliases) {
+  return (proof.hoisted_checks_pass ? abi::hoisted_checks_pass : 0) | (has_aliases ? 0 : abi::no_written_aliases);
 }
 
 /// If the block is too large to pass, this moves it to device memory, and leaves its address in its place.
@@ -110,9 +94,9 @@ Outlook decide_whether_to_wait(Device& device, const BoundKernel& kernel, BoundK
 }
 
 void start_kernel(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
-                  Outlook outlook, bool may_fuse) {
-  if (may_fuse && kernel.fusion != nullptr)
-    launch_as_part(device, request, kernel, reach, outlook);
+                  Outlook outlook, abi::Assumptions known) {
+  if (kernel.fusion != nullptr && kernel.fusion->record->plan.variants.back().is_allowed_by(known))
+    launch_as_part(device, request, kernel, reach, outlook, known);
   else
     device.queue().launch(request, kernel, outlook);
 }
@@ -146,19 +130,19 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   try {
     // Prepare and prove. None of the launch's arrays is sent yet, so a refusal costs no copy.
     Placement placement(device, lazy, kernel, reach);
-    const Geometry geometry = choose_geometry(domain, plan);
-    const Allocation partials = allocate_partials(device, kernel, geometry);
+    const Allocation partials = allocate_partials(device, kernel, domain);
     std::pmr::vector<std::uint64_t> block = fill_argument_block(device, kernel, domain, reach, partials.data());
     BoundKernel::Proof& proof = prove_launch(kernel, domain, reach, block);
-    const ChosenVariant variant = choose_variant(device, kernel, proof, geometry, has_aliases);
+    const auto [variant, geometry] = choose_variant(device, kernel, domain, true_assumptions(proof, has_aliases));
+    const LoadedKernel& code = device.kernels().load(kernel, variant);
 
     // Run.
     const Allocation spilled = spill_if_large(device, kernel, block);
     send_data(device, kernel, placement, proof);
     const Outlook outlook =
         decide_whether_to_wait(device, kernel, proof, domain, reach, placement, has_aliases, is_lazy);
-    start_kernel(device, {.kernel = variant.code, .domain = domain, .plan = plan, .geometry = geometry, .block = block},
-                 kernel, reach, outlook, variant.may_fuse);
+    start_kernel(device, {.kernel = code, .domain = domain, .plan = plan, .geometry = geometry, .block = block}, kernel,
+                 reach, outlook, variant.assumes);
     hear_from_kernel(device, kernel, outlook);
     placement.conclude(proof, outlook.is_awaited);
   } catch (const Failure&) {

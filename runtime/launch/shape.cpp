@@ -71,7 +71,7 @@ abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::C
   return domain;
 }
 
-Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
+Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::uint32_t indices_per_thread) {
   const std::size_t rank = plan.indices.size();
   constexpr std::uint64_t usual_threads = 256;
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
@@ -84,7 +84,7 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan) {
 
   // A thread takes several indices only if that leaves enough threads to keep a large GPU busy.
   constexpr double enough_threads = 65'536;
-  const std::uint64_t several = plan.indices_per_thread;
+  const std::uint64_t several = indices_per_thread;
   std::uint64_t max_blocks = UINT64_MAX;
   if (plan.partial_bytes != 0) // All of a reduction's blocks should run at once, and batches take more registers.
     max_blocks = several > 1 ? ample_blocks / 2 : ample_blocks;

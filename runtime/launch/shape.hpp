@@ -14,6 +14,6 @@ abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::C
 
 /// The shape has passed `check_shape`, and is not empty. A reduction's grid has at most `ample_blocks` unless the
 /// shape asks for more.
-Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan);
+Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::uint32_t indices_per_thread);
 
 } // namespace ferry::runtime

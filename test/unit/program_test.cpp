@@ -57,8 +57,8 @@ TEST(Program, RefusesTablesThatDoNotFitTheImages) {
   EXPECT_FAILURE("damaged", const Program no_target(module_of(abi::encode(manifest), image)));
   manifest.targets.push_back({.family = abi::Family::cpu});
   EXPECT_FAILURE("damaged", const Program too_few_kernels(module_of(abi::encode(manifest), image)));
-  manifest.targets.back().kernels.emplace_back();
-  EXPECT_EQ(Program(module_of(abi::encode(manifest), image)).symbols().size(), 2U);
+  manifest.targets.back().kernels.push_back({.variants = {{.symbol = "tuned"}, {.symbol = "general"}}});
+  EXPECT_EQ(Program(module_of(abi::encode(manifest), image)).symbols, (std::vector<std::string>{"general", "tuned"}));
   manifest.targets.back().fusions.emplace_back();
   EXPECT_FAILURE("damaged", const Program too_many_fusions(module_of(abi::encode(manifest), image)));
 }
@@ -76,6 +76,30 @@ TEST(Program, RefusesAFeatureOfALaterCompiler) {
   manifest.targets.at(0).kernels.at(0).objects.push_back({.link = static_cast<abi::Link>(200)});
   EXPECT_FAILURE("a.cpp uses a feature that this libferry does not have (value 200 of 'link'): use the libferry",
                  const Program later(module_of(abi::encode(manifest))));
+}
+
+TEST(Program, GivesAKernelOfFormat1ItsTwoVariants) {
+  // No sites, no plans of `preload`, and one target with one kernel and no fusions. The kernel's fields are all zero or
+  // empty, but for its bytes of partial results and its 4 indices per thread.
+  const auto variants_of = [](abi::Family family, char partial_bytes) {
+    const std::string stored = std::string{0, 0, 1, static_cast<char>(family), 1} + std::string(10, 0) +
+                               std::string{partial_bytes, 4} + std::string(8, 0);
+    abi::Module module = module_of(stored);
+    module.version = 1;
+    return Program(module).target(family).kernels.at(0).variants;
+  };
+  const std::vector<abi::Variant> plain = variants_of(abi::Family::cuda, 0);
+  ASSERT_EQ(plain.size(), 2U);
+  EXPECT_EQ(plain[0].symbol, "ferry_kernel_0_tuned");
+  EXPECT_EQ(plain[0].assumes, abi::hoisted_checks_pass | abi::no_written_aliases);
+  EXPECT_EQ(plain[0].mapping, abi::Mapping::grid_cover);
+  EXPECT_EQ(plain[0].indices_per_thread, 4U);
+  EXPECT_LT(plain[0].cost, plain[1].cost);
+  EXPECT_EQ(plain[1].symbol, "ferry_kernel_0_general");
+  EXPECT_EQ(plain[1].assumes, 0U);
+  EXPECT_EQ(plain[1].mapping, abi::Mapping::grid_loop);
+  EXPECT_EQ(variants_of(abi::Family::cuda, 8).at(0).mapping, abi::Mapping::grid_loop);
+  EXPECT_EQ(variants_of(abi::Family::cpu, 0).at(0).mapping, abi::Mapping::task_loop);
 }
 
 TEST(Program, ReadsFormat1ByPosition) {

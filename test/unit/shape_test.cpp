@@ -17,7 +17,7 @@ TEST(Geometry, StaysWithinEveryGpusLimitsAndKnowsWhetherItCovers) {
     for (std::size_t d = 0; d < rank; ++d)
       domain.end[d] = static_cast<std::int64_t>(1 + (random() >> (24 + (random() % 40))));
 
-    const auto [grid, block, covers] = choose_geometry(domain, plan_of(rank));
+    const auto [grid, block, covers] = choose_geometry(domain, plan_of(rank), 1);
     ASSERT_LE(block[0] * block[1] * block[2], 256U);
     ASSERT_LE(block[2], 64U);
     ASSERT_LT(std::uint64_t{grid[0]} * block[0], std::uint64_t{1} << 31);
@@ -35,16 +35,14 @@ TEST(Geometry, StaysWithinEveryGpusLimitsAndKnowsWhetherItCovers) {
 TEST(Geometry, FillsABlockWhateverTheShape) {
   for (const abi::Domain& domain :
        {abi::Domain{.end = {1000, 1000}}, abi::Domain{.end = {100'000, 2}}, abi::Domain{.end = {1, 100'000}}}) {
-    const Geometry geometry = choose_geometry(domain, plan_of(2));
+    const Geometry geometry = choose_geometry(domain, plan_of(2), 1);
     EXPECT_EQ(geometry.block[0] * geometry.block[1], 256U);
   }
 }
 
 TEST(Geometry, GivesAThreadSeveralIndicesOnlyInLargeLaunches) {
-  abi::Plan plan = plan_of(1);
-  plan.indices_per_thread = 4;
   const auto threads_for = [&](std::int64_t count) {
-    const Geometry geometry = choose_geometry({.end = {count}}, plan);
+    const Geometry geometry = choose_geometry({.end = {count}}, plan_of(1), 4);
     EXPECT_TRUE(geometry.covers);
     return std::int64_t{geometry.grid[0]} * geometry.block[0];
   };

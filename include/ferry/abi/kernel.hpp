@@ -48,11 +48,23 @@ struct CpuTask {
   void* (*frames)(std::uint64_t bytes);
 };
 
+inline constexpr std::uint32_t cpu_warp_size = 32;
+
+/// One thread of a grid that the CPU device simulates. Each array has the x axis first.
+struct CpuGridThread {
+  CpuTask task; ///< Only its `abandon` is set.
+  std::uint32_t thread[max_rank], block_size[max_rank], block[max_rank], grid_size[max_rank];
+  void (*barrier)();
+  std::uint32_t (*shuffle)(std::uint32_t word, std::uint32_t lane);
+};
+
 using CpuKernel = void (*)(const void* block, const CpuTask* task);
 
 /// A CPU image's entry point receives this record, and passes its kernel to `run`, which spreads it over the cores.
 struct CpuLaunch {
   void (*run)(const CpuLaunch* self, CpuKernel kernel);
+  /// A kernel with a GPU's schedule goes here instead. It is called with the `task` of each `CpuGridThread`.
+  void (*run_on_grid)(const CpuLaunch* self, CpuKernel kernel);
 };
 
 } // namespace ferry::abi

@@ -170,6 +170,43 @@ struct IndexType {
 /// The most bytes that a GPU takes as kernel arguments. A larger block is put in device memory and passed by address.
 inline constexpr std::uint64_t max_direct_block = 4000;
 
+/// A set of statements about a launch, one to a bit. A runtime never finds a bit true that it does not know, so it
+/// passes over a variant that assumes one.
+using Assumptions = std::uint32_t;
+inline constexpr Assumptions hoisted_checks_pass = 1U << 0; ///< The prover has shown that no hoisted check fails.
+inline constexpr Assumptions no_written_aliases = 1U << 1;  ///< No leaf overlaps another that the kernel writes.
+
+/// How a variant maps a launch's indices to threads.
+enum class Mapping : std::uint8_t {
+  task_loop,  ///< Each of the CPU's tasks loops over a box of indices.
+  grid_loop,  ///< Each thread loops over the indices in strides of the whole grid, so any grid will do.
+  grid_cover, ///< No thread takes more than `indices_per_thread`, so the grid must be large enough to cover the
+              ///< indices.
+};
+constexpr Mapping last_enumerator(Mapping) { return Mapping::grid_cover; }
+
+/// One compiled form of a kernel. Its condition on a launch is that its assumptions are true, that the grid suits its
+/// mapping, and that the device can run it with blocks of that size. The cheapest variant whose condition holds runs.
+struct Variant {
+  std::string symbol; ///< Of its entry in the images.
+  Assumptions assumes = 0;
+  Mapping mapping = Mapping::task_loop;
+  /// How many indices the grid of a large launch should leave to each thread. They lie along the slowest dimension, or
+  /// in a reduction along the fastest.
+  std::uint32_t indices_per_thread = 1;
+  std::uint32_t cost = 0; ///< It has no unit, and only ranks the variants of one kernel.
+
+  [[nodiscard]] bool is_allowed_by(Assumptions known) const { return (assumes & ~known) == 0; }
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "symbol", self.symbol);
+    visit(2, "assumes", self.assumes);
+    visit(3, "mapping", self.mapping);
+    visit(4, "indices_per_thread", self.indices_per_thread);
+    visit(100, "cost", self.cost);
+  }
+};
+
 /// One kernel on one family of devices. A `preload` has a plan with objects and leaves only.
 struct Plan {
   std::string name;
@@ -183,8 +220,7 @@ struct Plan {
   bool recursive = false;
   std::vector<std::uint32_t> team; ///< The team's sizes, if the kernel takes one. Indices then count members.
   std::uint64_t partial_bytes = 0; ///< The room that each block needs for the partial results of reductions.
-  /// How many the tuned variant takes at once: along the slowest dimension, but in a reduction the fastest.
-  std::uint32_t indices_per_thread = 1;
+  std::vector<Variant> variants;   ///< Cheapest first. A kernel's last variant runs any launch; a fusion's need not.
   Summary summary;
 
   static void fields(auto& self, auto& visit) {
@@ -199,21 +235,10 @@ struct Plan {
     visit(9, "recursive", self.recursive);
     visit(10, "team", self.team);
     visit(11, "partial_bytes", self.partial_bytes);
-    visit(12, "indices_per_thread", self.indices_per_thread);
+    visit(12, "variants", self.variants);
     visit(13, "summary", self.summary);
   }
 };
-
-/// Each kernel is compiled twice.
-enum class Variant : std::uint8_t {
-  general, ///< Runs any launch.
-  tuned,   ///< Assumes that the hoisted checks pass, that no written array has a second name, and (but in a reduction)
-           ///< that no GPU thread has more than `Plan::indices_per_thread`.
-};
-
-inline std::string kernel_symbol(std::uint32_t kernel, Variant variant) {
-  return "ferry_kernel_" + std::to_string(kernel) + (variant == Variant::tuned ? "_tuned" : "_general");
-}
 
 /// From NVIDIA's sm_90 on, each kernel of an image begins by waiting for the one before it, and so may start early.
 inline bool overlaps_launches(const std::string& architecture) {
@@ -235,8 +260,8 @@ struct CallSite {
   }
 };
 
-/// One kernel that does the work of calls that follow each other in the source. It assumes what their tuned variants
-/// do.
+/// One kernel that does the work of calls that follow each other in the source. What its variants assume must be true
+/// of each of those calls.
 struct Fusion {
   std::vector<std::uint32_t> sites; ///< The calls, as numbers into `Manifest::sites`. Empty if this family cannot fuse.
   /// For each leaf of each call in turn, the leaf of `plan` that the compiler guessed it to be.
@@ -250,8 +275,6 @@ struct Fusion {
     visit(3, "plan", self.plan);
   }
 };
-
-inline std::string fusion_symbol(std::uint32_t fusion) { return "ferry_fusion_" + std::to_string(fusion); }
 
 constexpr Family last_enumerator(Family) { return Family::amd; }
 

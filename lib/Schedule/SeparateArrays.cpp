@@ -1,4 +1,4 @@
-#include "Schedule/Tuning.h"
+#include "Schedule/SeparateArrays.h"
 
 #include "llvm/IR/MDBuilder.h"
 
@@ -7,7 +7,8 @@ using namespace llvm;
 namespace ferry {
 
 void separateArrays(const Instance &In) {
-  // Each array is a type of its own. Unlike scopes, types keep their meaning among functions that are inlined together.
+  // Each array gets a type of its own in LLVM's type-based alias analysis. Alias scopes would not do: the inliner
+  // renames them, and the parts of a fused entry must agree.
   LLVMContext &Context = In.body().getContext();
   MDBuilder Builder(Context);
   MDNode *Root = Builder.createTBAARoot("ferry arrays");

@@ -1,4 +1,4 @@
-#include "DeviceParse/SpanExtents.h"
+#include "DeviceParse/SpanBounds.h"
 
 #include "Kernel/Markers.h"
 
@@ -26,7 +26,7 @@ static void mark(llvm::ReturnInst &End, uint64_t ElementSize, const llvm::APSInt
   Builder.CreateStore(createMarker(Builder, Marker::Span, Builder.getPtrTy(), {Data, Bytes}), Word(!DataIsFirst));
 }
 
-void markSpanExtents(CodeGenerator &Generator, const ASTContext &Context) {
+void markSpanBounds(CodeGenerator &Generator, const ASTContext &Context) {
   for (llvm::Function &F : *Generator.GetModule()) {
     const auto *Constructor = F.isDeclaration() || !F.getName().contains("4span")
                                   ? nullptr

@@ -8,6 +8,6 @@ class CodeGenerator;
 namespace ferry {
 
 /// Has each `std::span` that is made from two arguments, as a subspan is, mark its pointer with its size in bytes.
-void markSpanExtents(clang::CodeGenerator &Generator, const clang::ASTContext &Context);
+void markSpanBounds(clang::CodeGenerator &Generator, const clang::ASTContext &Context);
 
 } // namespace ferry

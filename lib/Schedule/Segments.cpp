@@ -1,4 +1,4 @@
-#include "Schedule/Phases.h"
+#include "Schedule/Segments.h"
 
 #include "Kernel/Divergence.h"
 #include "Kernel/Markers.h"
@@ -17,7 +17,8 @@ static SmallVector<Instruction *> instructionsWhere(Function &F, function_ref<bo
   return to_vector(make_pointer_range(make_filter_range(instructions(F), Wanted)));
 }
 
-/// The context is the thread's, so what a member has left there for recursive functions is put back after each barrier.
+/// All members share one context, so they overwrite the words that `Keep` leaves there for recursive functions. This
+/// gives each member its own copy of them, and stores that again after each barrier.
 static void keepAgainAfterBarriers(const Instance &In) {
   Function &Body = In.body();
   const auto Keeps = instructionsWhere(Body, [](Instruction &I) { return isMarker(&I, Marker::Keep); });
@@ -42,8 +43,9 @@ static bool hasBarrier(const BasicBlock *Block) {
   return any_of(*Block, [](const Instruction &I) { return isMarker(&I, Marker::Barrier); });
 }
 
-/// Each phase gets its own copy of the blocks that it reaches, and more barriers keep those copies few. One at the head
-/// of a loop also parts the work on a tile from the loads of the next, which seldom vectorise.
+/// Adds barriers where all members pass anyway. Each segment gets its own copy of the blocks that it reaches, and a
+/// barrier where many segments meet keeps those copies few. One at the head of a loop also separates the work on a
+/// tile, which vectorises, from the loads of the next tile, which seldom do.
 static void addBarriers(Function &Body, const ControlFlow &Flow, const Divergence &Members) {
   constexpr size_t MaxCopies = 4;
   DenseMap<const BasicBlock *, SmallPtrSet<const BasicBlock *, MaxCopies>> Leaving;
@@ -51,8 +53,8 @@ static void addBarriers(Function &Body, const ControlFlow &Flow, const Divergenc
     SmallPtrSet<const BasicBlock *, MaxCopies> Starts;
     for (const BasicBlock *From : predecessors(Block))
       Starts.insert_range(Leaving[From]);
-    const bool HeadsPhases = Flow.Loops.isLoopHeader(Block) && any_of(Flow.Loops[Block]->blocks(), hasBarrier);
-    if ((HeadsPhases || Starts.size() > MaxCopies) && !Members.branchBefore(Block) && !Flow.isDoomed(Block)) {
+    const bool HeadsSegments = Flow.Loops.isLoopHeader(Block) && any_of(Flow.Loops[Block]->blocks(), hasBarrier);
+    if ((HeadsSegments || Starts.size() > MaxCopies) && !Members.branchBefore(Block) && !Flow.isDoomed(Block)) {
       IRBuilder<> Builder(Block, Block->getFirstInsertionPt());
       createMarker(Builder, Marker::Barrier, Builder.getVoidTy(), {});
     }
@@ -62,7 +64,7 @@ static void addBarriers(Function &Body, const ControlFlow &Flow, const Divergenc
   }
 }
 
-static bool outlivesItsPhase(const Instruction &I, const Phases &Cut) {
+static bool outlivesItsSegment(const Instruction &I, const Segments &Cut) {
   SmallSetVector<BasicBlock *, 16> LiveInto;
   const auto Add = [&](BasicBlock *Block) { return Block != I.getParent() && LiveInto.insert(Block); };
   for (const Use &U : I.uses()) {
@@ -77,7 +79,8 @@ static bool outlivesItsPhase(const Instruction &I, const Phases &Cut) {
   return false;
 }
 
-/// The instructions that compute `V` from indices and launch values, operands first, if those are few.
+/// Collects the instructions that compute `V` from indices and launch values, operands first. Returns false if `V`
+/// depends on anything else, or if they are too many.
 static bool findRecipe(Value *V, SmallSetVector<Instruction *, 8> &Recipe, unsigned Depth = 0) {
   constexpr size_t MaxLength = 16;
   auto *I = dyn_cast<Instruction>(V);
@@ -92,7 +95,8 @@ static bool findRecipe(Value *V, SmallSetVector<Instruction *, 8> &Recipe, unsig
          Recipe.insert(I) && Recipe.size() <= MaxLength;
 }
 
-/// Loaded from a variable, an index would no longer be seen to step through the members.
+/// Recomputes a cheap value wherever it is used. If an index were loaded from a variable instead, the vectoriser would
+/// not see that it rises by one from member to member.
 static void recomputeAtEachUse(Instruction &I) {
   SmallSetVector<Instruction *, 8> Recipe;
   if (!findRecipe(&I, Recipe))
@@ -103,12 +107,12 @@ static void recomputeAtEachUse(Instruction &I) {
     Instruction *At = Phi ? Phi->getIncomingBlock(U)->getTerminator() : cast<Instruction>(U.getUser());
     if (!Before.contains(At)) {
       DenseMap<Value *, Value *> Again;
-      for (Instruction *Step : Recipe) {
-        Instruction *Copy = Step->clone();
+      for (Instruction *Original : Recipe) {
+        Instruction *Copy = Original->clone();
         Copy->insertBefore(At->getIterator());
         for (Use &Operand : Copy->operands())
           Operand = Again.lookup_or(Operand, Operand.get());
-        Again[Step] = Copy;
+        Again[Original] = Copy;
       }
       Before[At] = Again[&I];
     }
@@ -116,7 +120,7 @@ static void recomputeAtEachUse(Instruction &I) {
   }
 }
 
-SmallVector<BasicBlock *> Phases::blocksFrom(BasicBlock *Start) const {
+SmallVector<BasicBlock *> Segments::blocksFrom(BasicBlock *Start) const {
   SmallSetVector<BasicBlock *, 16> Blocks;
   Blocks.insert(Start);
   for (size_t Next = 0; Next < Blocks.size(); ++Next) // NOLINT(modernize-loop-convert): the set grows.
@@ -125,20 +129,21 @@ SmallVector<BasicBlock *> Phases::blocksFrom(BasicBlock *Start) const {
   return to_vector(Blocks);
 }
 
-Phases cutIntoPhases(const Instance &In) {
+Segments cutIntoSegments(const Instance &In) {
   Function &Body = In.body();
   removeUnreachableBlocks(Body);
   for (Instruction *Lifetime : instructionsWhere(Body, IsaPred<LifetimeIntrinsic>))
     Lifetime->eraseFromParent();
 
   const ControlFlow Flow(Body);
-  // Each member's variables will have addresses of their own, and one member may store before another loads.
+  // Addresses of variables differ among members, since each has its own. So do loads, since one member may store
+  // before the next loads.
   const Divergence Members(Body, Flow, [](const Instruction &I) { return isa<AllocaInst, LoadInst>(I); });
   addBarriers(Body, Flow, Members);
-  if (In.K.Plan.recursive)
+  if (In.Plan.recursive)
     keepAgainAfterBarriers(In);
 
-  Phases Cut;
+  Segments Cut;
   BasicBlock *Entry = &Body.getEntryBlock();
   Cut.Starts.insert(SplitBlock(Entry, Entry->begin()));
   for (Instruction *Variable : instructionsWhere(Body, IsaPred<AllocaInst>))
@@ -148,7 +153,7 @@ Phases cutIntoPhases(const Instance &In) {
     Barrier->eraseFromParent();
   }
 
-  const auto Outlives = [&](Instruction &I) { return !isa<AllocaInst>(I) && outlivesItsPhase(I, Cut); };
+  const auto Outlives = [&](Instruction &I) { return !isa<AllocaInst>(I) && outlivesItsSegment(I, Cut); };
   for (Instruction *I : instructionsWhere(Body, Outlives))
     recomputeAtEachUse(*I);
   for (Instruction *I : instructionsWhere(Body, Outlives))

@@ -1,0 +1,188 @@
+#include "Schedule/Mapping.h"
+
+#include "ferry/abi/kernel.hpp"
+
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+using abi::ValueKind;
+
+Value *wrapInLoop(Instruction &Work, Value *First, Value *Limit, Value *Stride) {
+  BasicBlock *Before = Work.getParent();
+  BasicBlock *Header = SplitBlock(Before, Work.getIterator());
+  BasicBlock *Body = SplitBlock(Header, Work.getIterator());
+  BasicBlock *Latch = SplitBlock(Body, std::next(Work.getIterator()));
+  BasicBlock *After = SplitBlock(Latch, Latch->begin());
+  Header->getTerminator()->eraseFromParent();
+
+  IRBuilder<> Builder(Header);
+  PHINode *Counter = Builder.CreatePHI(First->getType(), 2);
+  Builder.CreateCondBr(Builder.CreateICmpSLT(Counter, Limit), Body, After);
+  Builder.SetInsertPoint(Latch->getTerminator());
+  Counter->addIncoming(First, Before);
+  Counter->addIncoming(Builder.CreateNSWAdd(Counter, Stride), Latch);
+  Latch->getTerminator()->setSuccessor(0, Header);
+  return Counter;
+}
+
+namespace {
+
+/// Builds the loops and tests around the call that does one index's work. Each method wraps the call once more, and
+/// most return the index that the call is then to have in that dimension.
+struct Mapper {
+  const Scheduling &S;
+  Value *Block, *Task;
+  CallInst &Call;
+
+  /// One dimension of a launch, as a thread of the grid sees it.
+  struct Axis {
+    Value *Begin, *Count;      ///< The first index, and how many there are.
+    Value *Position, *Threads; ///< The thread's place in the grid, and how many threads there are that way.
+  };
+
+  /// `IsNarrow` has the position computed in 32 bits. That is enough if the grid covers the indices, since the runtime
+  /// makes no grid that is wider.
+  [[nodiscard]] Axis axis(unsigned Dimension, bool IsNarrow) const {
+    IRBuilder<> Builder(&Call);
+    Type *Wide = Builder.getInt64Ty();
+    const GridPosition Place = S.target().gridPosition(Builder, Task, S.Plan.indices.size() - 1 - Dimension);
+    const auto Widen = [&](Value *V) { return Builder.CreateZExt(V, IsNarrow ? V->getType() : Wide); };
+    Value *Position =
+        Builder.CreateAdd(Builder.CreateMul(Widen(Place.Block), Widen(Place.BlockSize)), Widen(Place.Thread));
+    Value *Count = S.Arguments.load(Builder, Block, {.kind = ValueKind::index_count, .source = Dimension}, Wide);
+    return {.Begin = S.Arguments.load(Builder, Block, {.kind = ValueKind::begin, .source = Dimension}, Wide),
+            .Count = Builder.CreateZExt(Builder.CreateTrunc(Count, Position->getType()), Wide),
+            .Position = Builder.CreateZExt(Position, Wide),
+            .Threads = Builder.CreateZExt(Builder.CreateMul(Widen(Place.GridSize), Widen(Place.BlockSize)), Wide)};
+  }
+
+  /// A kernel with a team is called once for each team, with the index of its first member.
+  [[nodiscard]] Value *loopOverTask(unsigned Dimension) const {
+    IRBuilder<> Builder(&Call);
+    const auto Bound = [&](size_t Array) {
+      return Builder.CreateLoad(
+          Builder.getInt64Ty(),
+          Builder.CreateInBoundsPtrAdd(Task, Builder.getInt64(Array + (Dimension * sizeof(int64_t)))));
+    };
+    Value *First = Bound(offsetof(abi::CpuTask, begin));
+    return wrapInLoop(Call, First, Bound(offsetof(abi::CpuTask, end)),
+                      Builder.getInt64(S.Plan.team.empty() ? 1 : S.Plan.team[Dimension]));
+  }
+
+  [[nodiscard]] Value *loopOverGrid(unsigned Dimension) const {
+    const Axis Along = axis(Dimension, /*IsNarrow=*/false);
+    Value *Position = wrapInLoop(Call, Along.Position, Along.Count, Along.Threads);
+    return IRBuilder<>(&Call).CreateNSWAdd(Along.Begin, Position);
+  }
+
+  [[nodiscard]] Value *takeOne(const Axis &Along) const {
+    Value *InRange = IRBuilder<>(&Call).CreateICmpULT(Along.Position, Along.Count);
+    Call.moveBefore(SplitBlockAndInsertIfThen(InRange, Call.getIterator(), /*Unreachable=*/false)->getIterator());
+    return IRBuilder<>(&Call).CreateNSWAdd(Along.Begin, Along.Position);
+  }
+
+  /// Has a thread that has a second index call the lockstep function instead. Its indices lie a whole grid apart, so
+  /// that neighbouring threads keep neighbouring indices. It repeats its first index in place of any that it lacks.
+  void takeSeveral(const Axis &Along, Lockstep Several) const {
+    IRBuilder<> Builder(&Call);
+    const auto Place = [&](unsigned Number) {
+      return Builder.CreateAdd(Along.Position, Builder.CreateMul(Along.Threads, Builder.getInt64(Number)));
+    };
+    Instruction *Then = nullptr;
+    Instruction *Else = nullptr;
+    SplitBlockAndInsertIfThenElse(Builder.CreateICmpULT(Place(1), Along.Count), Call.getIterator(), &Then, &Else);
+    Call.moveBefore(Else->getIterator());
+    Builder.SetInsertPoint(Then);
+    SmallVector<Value *> All(Call.args());
+    for (unsigned Number = 1; Number < Several.Indices; ++Number)
+      All.push_back(
+          Builder.CreateNSWAdd(Along.Begin, Builder.CreateSelect(Builder.CreateICmpULT(Place(Number), Along.Count),
+                                                                 Place(Number), Along.Position)));
+    All.resize(Several.Code->arg_size(), Builder.getInt64(0));
+    Builder.CreateCall(Several.Code, All);
+  }
+
+  /// Like `loopOverGrid`, but takes `Batch` indices in each round for as long as that many are left, so that their
+  /// loads can be in flight together. The order of the indices stays the same.
+  [[nodiscard]] Value *loopInBatches(unsigned Dimension, Value *IndexSlot, unsigned Batch) const {
+    const Axis Along = axis(Dimension, /*IsNarrow=*/false);
+    IRBuilder<> Builder(&Call);
+    Value *Spread = Builder.CreateMul(Along.Threads, Builder.getInt64(Batch - 1));
+    Value *Limit = Builder.CreateSub(Along.Count, Spread);
+    Value *Stride = Builder.CreateAdd(Spread, Along.Threads);
+    Instruction *Copy = Builder.Insert(Call.clone());
+    Value *First = wrapInLoop(*Copy, Along.Position, Limit, Stride);
+    Value *Number = wrapInLoop(*Copy, Builder.getInt64(0), Builder.getInt64(Batch), Builder.getInt64(1));
+    Builder.SetInsertPoint(Copy);
+    Builder.CreateStore(
+        Builder.CreateNSWAdd(Along.Begin, Builder.CreateNSWAdd(First, Builder.CreateNSWMul(Number, Along.Threads))),
+        IndexSlot);
+    Value *Position = wrapInLoop(Call, First, Along.Count, Along.Threads);
+    return IRBuilder<>(&Call).CreateNSWAdd(Along.Begin, Position);
+  }
+};
+
+} // namespace
+
+MappedRun mapThread(const Instance &In, abi::Mapping How, unsigned Batch) {
+  assert((How != abi::Mapping::task_loop) == In.usesGrid() && "the markers were lowered for the other schedule");
+  assert((Batch == 1 || How == abi::Mapping::grid_loop) && "only a loop over the grid has batches");
+  // A body that does nothing may no longer be called.
+  if (In.body().use_empty())
+    return {.Run = &defineRun(In), .Mapping = How};
+
+  assert(In.body().hasOneUse() && "the thread function calls the body once");
+  auto &Call = *cast<CallInst>(In.body().user_back());
+  IRBuilder<> Builder(&Call);
+  const Mapper Map{.S = In,
+                   .Block = Instance::read(Builder, ContextField::Block),
+                   .Task = Instance::read(Builder, ContextField::Task),
+                   .Call = Call};
+  for (unsigned Dimension = 0; Dimension < In.Plan.indices.size(); ++Dimension) {
+    Builder.SetInsertPoint(&Call);
+    Value *Slot = Instance::fieldAddress(Builder, In.thread().getArg(0), ContextField::FirstIndex, Dimension);
+    Value *Index = nullptr;
+    if (How == abi::Mapping::task_loop)
+      Index = Map.loopOverTask(Dimension);
+    else if (How == abi::Mapping::grid_cover)
+      Index = Map.takeOne(Map.axis(Dimension, /*IsNarrow=*/true));
+    else if (Batch > 1 && Dimension + 1 == In.Plan.indices.size())
+      Index = Map.loopInBatches(Dimension, Slot, Batch);
+    else
+      Index = Map.loopOverGrid(Dimension);
+    IRBuilder<>(&Call).CreateStore(Index, Slot);
+  }
+  return {.Run = &defineRun(In), .Mapping = How, .IndicesPerThread = Batch};
+}
+
+MappedRun mapPerIndex(Function &PerIndex, Lockstep Several, const Scheduling &S) {
+  assert(PerIndex.arg_size() == PerIndexParameters && "this is not a per-index function");
+  Function &Run = declareRun(S.module());
+  IRBuilder<> Builder(BasicBlock::Create(Run.getContext(), "", &Run));
+  auto All = to_vector_of<Value *>(make_pointer_range(Run.args()));
+  All.resize(PerIndexParameters, Builder.getInt64(0));
+  CallInst *Call = Builder.CreateCall(&PerIndex, All);
+  Builder.CreateRetVoid();
+
+  const Mapper Map{.S = S, .Block = All[0], .Task = All[1], .Call = *Call};
+  const size_t Rank = S.Plan.indices.size();
+  if (!S.usesGrid()) {
+    assert(!Several.Code && "only the threads of a grid take several indices in lockstep");
+    for (unsigned Dimension = 0; Dimension < Rank; ++Dimension)
+      Call->setArgOperand(FirstIndexParameter + Dimension, Map.loopOverTask(Dimension));
+    return {.Run = &Run, .Mapping = abi::Mapping::task_loop};
+  }
+
+  const Mapper::Axis Slowest = Map.axis(0, /*IsNarrow=*/true);
+  for (unsigned Dimension = 0; Dimension < Rank; ++Dimension)
+    Call->setArgOperand(FirstIndexParameter + Dimension,
+                        Map.takeOne(Dimension == 0 ? Slowest : Map.axis(Dimension, /*IsNarrow=*/true)));
+  if (Several.Code)
+    Map.takeSeveral(Slowest, Several);
+  return {.Run = &Run, .Mapping = abi::Mapping::grid_cover, .IndicesPerThread = Several.Indices};
+}
+
+} // namespace ferry

@@ -1,0 +1,163 @@
+// AMD's GPUs. An image is a code object: a shared ELF file for one architecture.
+
+#include "Target/BlockFaults.h"
+#include "Target/Building.h"
+#include "Target/Tools.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/TargetParser/TargetParser.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+class AMDGCNTarget final : public Target {
+public:
+  AMDGCNTarget()
+      : Target({.Family = abi::Family::amd,
+                .Description = "AMD GPUs",
+                .Architectures = "AMD from gfx900",
+                .Triple = "amdgcn-amd-amdhsa",
+                .Macros = {"__AMDGCN__", "__AMDGPU__", "__AMD__"},
+                .GlobalAddressSpace = 1,
+                .SharedAddressSpace = 3}) {}
+
+  [[nodiscard]] bool hasArchitecture(StringRef Name) const override {
+    constexpr unsigned Oldest = 9;
+    return Name.starts_with("gfx") && !Name.contains('-') && AMDGPU::parseArchAMDGCN(Name) != AMDGPU::GK_NONE &&
+           AMDGPU::getIsaVersion(Name).Major >= Oldest;
+  }
+
+  GridPosition gridPosition(IRBuilderBase &Builder, Value * /*Task*/, unsigned Axis) const override {
+    const auto Read = [&](StringRef Register) {
+      return callIntrinsic(Builder, "amdgcn." + Register + ".id." + Twine("xyz"[Axis]));
+    };
+    // HSA's dispatch packet has three 16-bit block sizes at byte 4, and three 32-bit counts of threads at byte 12.
+    Value *Packet = callIntrinsic(Builder, "amdgcn.dispatch.ptr");
+    const auto Field = [&](unsigned Offset, unsigned Bytes) {
+      Value *Address = Builder.CreateInBoundsPtrAdd(Packet, Builder.getInt64(Offset + (Axis * Bytes)));
+      return Builder.CreateZExt(Builder.CreateLoad(Builder.getIntNTy(8 * Bytes), Address), Builder.getInt32Ty());
+    };
+    Value *BlockSize = Field(4, 2);
+    return {.Thread = Read("workitem"),
+            .BlockSize = BlockSize,
+            .Block = Read("workgroup"),
+            .GridSize = Builder.CreateUDiv(Field(12, 4), BlockSize)};
+  }
+
+  Value *warpSize(IRBuilderBase &Builder) const override { return callIntrinsic(Builder, "amdgcn.wavefrontsize"); }
+
+  void barrier(IRBuilderBase &Builder, Value * /*Task*/) const override {
+    Builder.CreateFence(AtomicOrdering::Release, blockScope(Builder));
+    callIntrinsic(Builder, BarrierIntrinsic);
+    Builder.CreateFence(AtomicOrdering::Acquire, blockScope(Builder));
+  }
+
+  Value *shuffle(IRBuilderBase &Builder, Value * /*Task*/, Value *Word, Value *Lane) const override {
+    return callIntrinsic(Builder, "amdgcn.ds.bpermute", {Builder.CreateShl(Lane, 2), Word});
+  }
+
+  /// The instruction ends the thread's whole warp.
+  void abandonThread(IRBuilderBase &Builder, Value * /*Task*/) const override { callIntrinsic(Builder, ExitIntrinsic); }
+
+  void lowerAtomic(Instruction &I) const override {
+    // Leaves lie in the device's own memory. Told that, the back end uses the hardware's instruction for an update.
+    if (narrowScope(I, "agent") && isa<AtomicRMWInst>(I))
+      I.setMetadata("amdgpu.no.fine.grained.memory", MDNode::get(I.getContext(), {}));
+  }
+
+  void defineEntry(Function &Run, const abi::Plan &Plan, const abi::Variant &Variant) const override {
+    constexpr unsigned ConstantAddressSpace = 4;
+    Function *Entry = createEntry(*Run.getParent(), Variant.symbol, ConstantAddressSpace);
+    Entry->setCallingConv(CallingConv::AMDGPU_KERNEL);
+    Entry->addFnAttr("uniform-work-group-size", "true");
+    Entry->getArg(1)->addAttr(Attribute::getWithByRefType(Run.getContext(), callRunFromGpuEntry(*Entry, Run, Plan)));
+  }
+
+  [[nodiscard]] BackEndSettings backEndSettings(StringRef Arch, const HostMachine & /*Host*/) const override {
+    return {.CPU = Arch.str()};
+  }
+
+  [[nodiscard]] std::vector<std::string> mathLibraryPaths() const override {
+    const char *Root = std::getenv("ROCM_PATH");
+    return {std::string(Root ? Root : "/opt/rocm") + "/amdgcn/bitcode/ocml.bc",
+            "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode/ocml.bc", FERRY_LIBCLC_DIR "/amdgcn-amd-amdhsa.bc"};
+  }
+
+  /// OCML reads its settings from constants that its user defines. Ferry gives it the architecture, asks for correctly
+  /// rounded square roots, and leaves every other switch off.
+  void configureMathLibrary(Module &M, StringRef Arch) const override {
+    for (GlobalVariable &Control : M.globals()) {
+      if (!Control.isDeclaration() || !Control.getName().starts_with("__oclc_"))
+        continue;
+      uint64_t Setting = Control.getName().contains("correctly_rounded_sqrt") ? 1 : 0;
+      if (Control.getName() == "__oclc_ISA_version") {
+        const AMDGPU::IsaVersion Version = AMDGPU::getIsaVersion(Arch);
+        Setting = (Version.Major * 1000) + (Version.Minor * 100) + Version.Stepping;
+      }
+      Control.setInitializer(ConstantInt::get(Control.getValueType(), Setting));
+      Control.setConstant(true);
+      Control.setVisibility(GlobalValue::DefaultVisibility);
+      Control.setLinkage(GlobalValue::InternalLinkage);
+    }
+  }
+
+  void finish(Module &M, StringRef /*Arch*/) const override {
+    for (Function &F : M)
+      if (F.hasKernelCallingConv())
+        stopBlocksAfterFaults(F);
+  }
+
+  Expected<std::vector<Image>> makeImages(StringRef Output, const Module & /*M*/, StringRef /*Arch*/,
+                                          const ImageOptions & /*Options*/) const override {
+    return linkSharedObject(Output, "hsaco", {});
+  }
+
+private:
+  static constexpr StringLiteral BarrierIntrinsic = "amdgcn.s.barrier";
+  static constexpr StringLiteral ExitIntrinsic = "amdgcn.endpgm";
+
+  static SyncScope::ID blockScope(IRBuilderBase &Builder) {
+    return Builder.getContext().getOrInsertSyncScopeID("workgroup");
+  }
+
+  /// A thread sets a flag in shared memory as it exits, and the others read it after each barrier. See BlockFaults.h.
+  void stopBlocksAfterFaults(Function &Entry) const {
+    const std::optional<BarriersAndExits> Found = findBarriersAndExits(Entry, BarrierIntrinsic, ExitIntrinsic);
+    if (!Found)
+      return;
+    IRBuilder<> Builder(&Entry.getEntryBlock(), Entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    Type *Word = Builder.getInt32Ty();
+    auto *Flag = new GlobalVariable(*Entry.getParent(), Word, /*isConstant=*/false, GlobalValue::InternalLinkage,
+                                    PoisonValue::get(Word), "ferry.has_exited", nullptr, GlobalValue::NotThreadLocal,
+                                    traits().SharedAddressSpace);
+    const SyncScope::ID Block = blockScope(Builder);
+    Builder.CreateStore(Builder.getInt32(0), Flag)->setAtomic(AtomicOrdering::Monotonic, Block);
+    barrier(Builder, /*Task=*/nullptr);
+
+    for (Instruction *Exit : Found->Exits) {
+      Builder.SetInsertPoint(Exit);
+      Builder.CreateStore(Builder.getInt32(1), Flag)->setAtomic(AtomicOrdering::Monotonic, Block);
+      Builder.CreateFence(AtomicOrdering::Release, Block);
+    }
+    for (Instruction *Barrier : Found->Barriers) {
+      Instruction *After = Barrier->getNextNode();
+      while (isa<FenceInst>(After))
+        After = After->getNextNode();
+      Builder.SetInsertPoint(After);
+      LoadInst *HasExited = Builder.CreateLoad(Word, Flag);
+      HasExited->setAtomic(AtomicOrdering::Monotonic, Block);
+      exitIf(Builder.CreateIsNotNull(HasExited), *After);
+    }
+  }
+};
+
+} // namespace
+
+const Target &amdgcnTarget() {
+  static const AMDGCNTarget Only;
+  return Only;
+}
+
+} // namespace ferry

@@ -1,0 +1,51 @@
+#include "Target/Building.h"
+
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+Value *callIntrinsic(IRBuilderBase &Builder, const Twine &Name, ArrayRef<Value *> Arguments) {
+  const Intrinsic::ID Found = Intrinsic::lookupIntrinsicID(("llvm." + Name).str());
+  assert(Found != Intrinsic::not_intrinsic && "LLVM has no intrinsic of that name");
+  return Builder.CreateIntrinsic(Found, {}, Arguments);
+}
+
+Function *createEntry(Module &M, StringRef Symbol, unsigned SlotsAddressSpace) {
+  assert(!M.getNamedValue(Symbol) && "LLVM would rename the entry, and the runtime would not find it");
+  IRBuilder<> Builder(M.getContext());
+  Function *Entry = Function::Create(
+      FunctionType::get(Builder.getVoidTy(), {Builder.getPtrTy(), Builder.getPtrTy(SlotsAddressSpace)}, false),
+      GlobalValue::ExternalLinkage, Symbol, M);
+  Entry->setVisibility(GlobalValue::ProtectedVisibility);
+  Entry->setDoesNotThrow();
+  BasicBlock::Create(M.getContext(), "", Entry);
+  return Entry;
+}
+
+Type *callRunFromGpuEntry(Function &Entry, Function &Run, const abi::Plan &Plan) {
+  assert(Plan.block_size != 0 && Plan.block_size % sizeof(uint64_t) == 0 && "the argument block must be sealed");
+  IRBuilder<> Builder(&Entry.getEntryBlock());
+  Argument *Slots = Entry.getArg(1);
+  Slots->addAttr(Attribute::getWithAlignment(Entry.getContext(), Align(sizeof(uint64_t))));
+  const bool IsDirect = Plan.block_size <= abi::max_direct_block;
+  Value *Block = Slots;
+  if (!IsDirect)
+    Block = Builder.CreateLoad(Builder.getPtrTy(targetOf(*Entry.getParent()).traits().GlobalAddressSpace), Slots);
+  Builder.CreateCall(&Run, {Builder.CreatePointerBitCastOrAddrSpaceCast(Block, Builder.getPtrTy()),
+                            ConstantPointerNull::get(Builder.getPtrTy())});
+  Builder.CreateRetVoid();
+  Run.addFnAttr(Attribute::AlwaysInline);
+  return ArrayType::get(Builder.getInt64Ty(), IsDirect ? Plan.block_size / sizeof(uint64_t) : 1);
+}
+
+bool narrowScope(Instruction &I, StringRef Scope) {
+  assert(I.isAtomic() && "only atomic operations and fences have a scope");
+  if (getAtomicSyncScopeID(&I) != SyncScope::System)
+    return false;
+  setAtomicSyncScopeID(&I, I.getContext().getOrInsertSyncScopeID(Scope));
+  return true;
+}
+
+} // namespace ferry

@@ -1,0 +1,23 @@
+// The pieces of IR that more than one target builds.
+#pragma once
+
+#include "Target/Target.h"
+
+namespace ferry {
+
+/// Calls the intrinsic "llvm.NAME". Naming intrinsics spares the targets' files LLVM's very large lists of them.
+llvm::Value *callIntrinsic(llvm::IRBuilderBase &Builder, const llvm::Twine &Name,
+                           llvm::ArrayRef<llvm::Value *> Arguments = {});
+
+/// Creates `void Symbol(ptr, ptr slots)` with an empty basic block. That is the form that libomptarget launches: it
+/// passes a pointer of its own, and then the launch's 8-byte slots.
+llvm::Function *createEntry(llvm::Module &M, llvm::StringRef Symbol, unsigned SlotsAddressSpace = 0);
+
+/// Completes a GPU's entry with the call of `Run`, and returns the type of its slots. They hold the argument block
+/// itself, or its address in the device's memory if it is too large to be passed.
+llvm::Type *callRunFromGpuEntry(llvm::Function &Entry, llvm::Function &Run, const abi::Plan &Plan);
+
+/// Gives an atomic operation or a fence the named scope, if it has that of the whole system. Returns whether it had.
+bool narrowScope(llvm::Instruction &I, llvm::StringRef Scope);
+
+} // namespace ferry

@@ -1,0 +1,210 @@
+// NVIDIA's GPUs. An image is PTX, and also a cubin where NVIDIA's assembler is installed.
+
+#include "Flatten/LongDouble.h"
+#include "Target/BlockFaults.h"
+#include "Target/Building.h"
+#include "Target/NarrowStores.h"
+#include "Target/Subnormals.h"
+#include "Target/Tools.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+/// The folders where a CUDA toolkit may be.
+static std::vector<std::string> cudaRoots() {
+  for (const char *Variable : {"CUDA_HOME", "CUDA_PATH"})
+    if (const char *Root = std::getenv(Variable))
+      return {Root};
+  std::vector<std::string> Roots;
+  SmallString<128> Real;
+  if (const ErrorOr<std::string> OnPath = sys::findProgramByName("ptxas"); OnPath && !sys::fs::real_path(*OnPath, Real))
+    Roots.emplace_back(sys::path::parent_path(sys::path::parent_path(Real)));
+  Roots.emplace_back("/usr/local/cuda");
+  return Roots;
+}
+
+/// Returns a cubin, or nothing if no ptxas is installed that knows the architecture.
+static Expected<std::optional<std::string>> assemblePtx(StringRef Ptx, StringRef Arch, bool HasLines) {
+  std::vector<std::string> Options = {"-O3", "--gpu-name", Arch.str()};
+  if (HasLines)
+    Options.emplace_back("--generate-line-info");
+  for (const std::string &Root : cudaRoots()) {
+    const std::string Program = Root + "/bin/ptxas";
+    if (!sys::fs::can_execute(Program))
+      continue;
+    Expected<std::string> Cubin = runTool(Program, Options, Ptx, "kernels.ptx");
+    if (Cubin)
+      return std::move(*Cubin);
+    // A toolkit that is too old or too new for the architecture is no error, since the driver can compile the PTX.
+    const std::string Message = toString(Cubin.takeError());
+    if (!StringRef(Message).contains("gpu-name") && !StringRef(Message).contains("Unsupported .version"))
+      return createStringError(Message);
+  }
+  return std::nullopt;
+}
+
+namespace {
+
+class NVPTXTarget final : public Target {
+public:
+  NVPTXTarget()
+      : Target({.Family = abi::Family::cuda,
+                .Description = "NVIDIA GPUs",
+                .Architectures = "NVIDIA from sm_70",
+                .Triple = "nvptx64-nvidia-cuda",
+                .Macros = {"__NVPTX__", "__PTX__"},
+                .ParseServesCpu = true,
+                .GlobalAddressSpace = 1,
+                .SharedAddressSpace = 3,
+                .HasOnlyLineDirectives = true}) {} // With anything more, ptxas would stop optimising.
+
+  [[nodiscard]] bool hasArchitecture(StringRef Name) const override {
+    // Volta brought the independent threads and the memory model that Ferry's kernels rely on.
+    constexpr unsigned Oldest = 70;
+    StringRef Digits = Name;
+    unsigned Number = 0;
+    if (!Digits.consume_front("sm_") || Digits.consumeInteger(10, Number) || Number < Oldest)
+      return false;
+    const Triple Own(traits().Triple);
+    std::string Unused;
+    const llvm::Target *BackEnd = TargetRegistry::lookupTarget(Own, Unused);
+    return BackEnd &&
+           std::unique_ptr<MCSubtargetInfo>(BackEnd->createMCSubtargetInfo(Own, "", ""))->isCPUStringValid(Name);
+  }
+
+  GridPosition gridPosition(IRBuilderBase &Builder, Value * /*Task*/, unsigned Axis) const override {
+    const auto Read = [&](StringRef Register) {
+      return callIntrinsic(Builder, "nvvm.read.ptx.sreg." + Register + "." + Twine("xyz"[Axis]));
+    };
+    return {.Thread = Read("tid"), .BlockSize = Read("ntid"), .Block = Read("ctaid"), .GridSize = Read("nctaid")};
+  }
+
+  Value *warpSize(IRBuilderBase &Builder) const override { return Builder.getInt32(Lanes); }
+
+  void barrier(IRBuilderBase &Builder, Value * /*Task*/) const override {
+    callIntrinsic(Builder, BarrierIntrinsic, Builder.getInt32(0));
+  }
+
+  Value *shuffle(IRBuilderBase &Builder, Value * /*Task*/, Value *Word, Value *Lane) const override {
+    return callIntrinsic(Builder, "nvvm.shfl.sync.idx.i32",
+                         {Builder.getInt32(UINT32_MAX), Word, Lane, Builder.getInt32(Lanes - 1)});
+  }
+
+  void abandonThread(IRBuilderBase &Builder, Value * /*Task*/) const override { callIntrinsic(Builder, ExitIntrinsic); }
+
+  void lowerAtomic(Instruction &I) const override {
+    auto *Update = dyn_cast<AtomicRMWInst>(&I);
+    if (!narrowScope(I, "device") || !Update || Update->getOrdering() == AtomicOrdering::Monotonic)
+      return;
+    // The back end ignores the ordering of an atomic update, so fences must provide it.
+    if (isReleaseOrStronger(Update->getOrdering()))
+      IRBuilder<>(Update).CreateFence(Update->getOrdering(), Update->getSyncScopeID());
+    if (isAcquireOrStronger(Update->getOrdering()))
+      IRBuilder<>(Update->getNextNode()).CreateFence(AtomicOrdering::Acquire, Update->getSyncScopeID());
+    Update->setOrdering(AtomicOrdering::Monotonic);
+  }
+
+  void defineEntry(Function &Run, const abi::Plan &Plan, const abi::Variant &Variant) const override {
+    Function *Entry = createEntry(*Run.getParent(), Variant.symbol);
+    Entry->setCallingConv(CallingConv::PTX_Kernel);
+    Argument *Slots = Entry->getArg(1);
+    Slots->addAttr(Attribute::getWithByValType(Run.getContext(), callRunFromGpuEntry(*Entry, Run, Plan)));
+    Slots->addAttr(Attribute::get(Run.getContext(), "nvvm.grid_constant"));
+    Slots->addAttr(Attribute::ReadOnly);
+    // Told the block's size, ptxas gives a thread few enough registers for a whole team to fit.
+    if (!Plan.team.empty())
+      Entry->addFnAttr("nvvm.maxntid",
+                       join(map_range(reverse(Plan.team), [](uint32_t Size) { return utostr(Size); }), ","));
+  }
+
+  [[nodiscard]] BackEndSettings backEndSettings(StringRef Arch, const HostMachine & /*Host*/) const override {
+    // PTX 7.8 has all that kernels use, and runs on drivers from 520. Later architectures bring their own minimum.
+    const bool FitsPtx78 = is_contained({"sm_70", "sm_72", "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90"}, Arch);
+    return {.CPU = Arch.str(),
+            .Features = FitsPtx78 ? "+ptx78" : "",
+            .RunsSLPVectorizer = false,
+            .Output = CodeGenFileType::AssemblyFile};
+  }
+
+  [[nodiscard]] std::vector<std::string> mathLibraryPaths() const override {
+    std::vector<std::string> Paths;
+    for (const std::string &Root : cudaRoots())
+      Paths.push_back(Root + "/nvvm/libdevice/libdevice.10.bc");
+    Paths.emplace_back("/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc");
+    // libclc's other build for NVIDIA, "nvidiacl", is of no use here: it needs libdevice itself.
+    Paths.emplace_back(FERRY_LIBCLC_DIR "/nvptx64--.bc");
+    return Paths;
+  }
+
+  void finish(Module &M, StringRef Arch) const override {
+    storeLongDoublesAsIntegers(M);
+    for (Function &F : M) {
+      keepSubnormalsInAtomics(F);
+      if (!F.hasKernelCallingConv())
+        continue;
+      if (abi::overlaps_launches(Arch.str()))
+        awaitPreviousKernel(F);
+      stopBlocksAfterFaults(F);
+    }
+  }
+
+  Expected<std::vector<Image>> makeImages(StringRef Output, const Module &M, StringRef Arch,
+                                          const ImageOptions &Options) const override {
+    std::string Ptx = withoutNarrowStores(Output);
+    Expected<std::optional<std::string>> Assembled =
+        Options.RunsAssembler ? assemblePtx(Ptx, Arch, !M.debug_compile_units().empty()) : std::optional<std::string>();
+    if (!Assembled)
+      return Assembled.takeError();
+    std::vector<Image> Images;
+    if (std::optional<std::string> &Cubin = *Assembled)
+      Images.push_back({object::IMG_Cubin, "cubin", std::move(*Cubin)});
+    Images.push_back({object::IMG_PTX, "ptx", std::move(Ptx)});
+    return Images;
+  }
+
+private:
+  static constexpr unsigned Lanes = 32;
+  static constexpr StringLiteral BarrierIntrinsic = "nvvm.barrier.cta.sync.aligned.all";
+  static constexpr StringLiteral ExitIntrinsic = "nvvm.exit";
+
+  /// The runtime may launch the entry while the kernel before it still runs, so the entry waits for that kernel before
+  /// it touches memory. The optimiser would move loads of read-only arrays above the wait, so this must follow it.
+  static void awaitPreviousKernel(Function &Entry) {
+    // The first basic block loads from no array, since each such load follows the test that the thread has an index.
+    IRBuilder<> Builder(&Entry.getEntryBlock(), Entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    callIntrinsic(Builder, "nvvm.griddepcontrol.wait");
+  }
+
+  /// Each barrier counts the threads that arrive, and they all exit if one is missing. See BlockFaults.h.
+  void stopBlocksAfterFaults(Function &Entry) const {
+    const std::optional<BarriersAndExits> Found = findBarriersAndExits(Entry, BarrierIntrinsic, ExitIntrinsic);
+    if (!Found)
+      return;
+    for (Instruction *Barrier : Found->Barriers) {
+      IRBuilder<> Builder(Barrier);
+      Value *Threads = gridFact(Builder, /*Task=*/nullptr, detail::GridFact::threads);
+      Value *Arrived =
+          callIntrinsic(Builder, "nvvm.barrier.cta.red.popc.aligned.all", {Builder.getInt32(0), Builder.getTrue()});
+      exitIf(Builder.CreateICmpNE(Builder.CreateZExt(Arrived, Threads->getType()), Threads), *Barrier);
+      Barrier->eraseFromParent();
+    }
+  }
+};
+
+} // namespace
+
+const Target &nvptxTarget() {
+  static const NVPTXTarget Only;
+  return Only;
+}
+
+} // namespace ferry

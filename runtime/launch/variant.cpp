@@ -1,0 +1,50 @@
+#include "launch/variant.hpp"
+
+#include "core/traffic.hpp"
+#include "launch/shape.hpp"
+
+#include <cassert>
+
+namespace ferry::runtime {
+
+std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::Domain& domain, abi::Assumptions known,
+                                              const std::function<std::uint32_t(const abi::Variant&)>& max_threads) {
+  std::optional<VariantChoice> best;
+  for (const abi::Variant& variant : plan.variants) {
+    if ((best && best->variant.cost <= variant.cost) || !variant.is_allowed_by(known))
+      continue;
+    const Geometry geometry = choose_geometry(domain, plan, variant.indices_per_thread);
+    if ((geometry.covers || variant.mapping != abi::Mapping::grid_cover) && geometry.threads() <= max_threads(variant))
+      best.emplace(variant, geometry);
+  }
+  return best;
+}
+
+std::optional<VariantChoice> find_variant(Device& device, BoundKernel& kernel, const abi::Domain& domain,
+                                          abi::Assumptions known) {
+  const auto max_threads = [&](const abi::Variant& variant) {
+    return device.kernels().load(kernel, variant).max_threads;
+  };
+  return cheapest_variant(*kernel.plan, domain, known, std::cref(max_threads));
+}
+
+VariantChoice choose_variant(Device& device, BoundKernel& kernel, const abi::Domain& domain, abi::Assumptions known) {
+  if (const std::optional<VariantChoice> choice = find_variant(device, kernel, domain, known))
+    return *choice;
+  const abi::Variant& general = kernel.plan->variants.back();
+  fail(location(*kernel.site), ": kernel '", kernel.plan->name, "' needs so many registers that a block takes at most ",
+       device.kernels().load(kernel, general).max_threads, " threads, not ",
+       choose_geometry(domain, *kernel.plan, general.indices_per_thread).threads());
+}
+
+std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& domain) {
+  assert(plan.partial_bytes != 0 && "the kernel has no reduction");
+  std::uint64_t most = ample_blocks;
+  if (std::ranges::all_of(domain.grid, std::logical_not())) // Only a grid that the program asks for can have more.
+    return most;
+  for (const abi::Variant& variant : plan.variants)
+    most = std::max(most, choose_geometry(domain, plan, variant.indices_per_thread).blocks());
+  return most;
+}
+
+} // namespace ferry::runtime
