@@ -22,9 +22,10 @@ using namespace ferry::runtime;
 namespace ferry::abi {
 namespace {
 
-/// Plain storage, which still works while a thread or the process is being torn down.
+/// The message is in a plain array, so that it still works while a thread or the process is being torn down.
 thread_local std::array<char, 4096> last_failure;
 
+/// Runs `work` on Ferry's own stack. Returns null, or the message with which it failed.
 const char* catching(const auto& work) noexcept {
   const InsideRuntime inside;
   const std::optional<runtime::Failure> failure = try_to([&] {
@@ -38,7 +39,7 @@ const char* catching(const auto& work) noexcept {
 }
 
 Device& device_for(const Site& site, const DeviceId* id) {
-  immortal<Programs>().of(*site.module); // So that the choice of a device knows this file's images.
+  immortal<Programs>().of(*site.module); // The choice of a default device must know this file's images.
   return immortal<Registry>().get(id);
 }
 
@@ -61,12 +62,13 @@ Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* 
 Failure ferry_v1_launch_lazily(const Site* site, const DeviceId* device, const Domain* domain,
                                const void* root) noexcept {
   const Failure failure = catching([&] {
+    // A signal handler may have written to the host's copies, so the devices' copies cannot be trusted after one.
     if (LazyTransfers* lazy = prepare_for_handlers() ? LazyTransfers::if_pending() : nullptr)
       lazy->sync();
     launch(*site, device_for(*site, device), *domain, root, true);
   });
   if (failure != nullptr)
-    ferry_v1_sync(); // A kernel that faulted has left its arrays on the device in any state.
+    ferry_v1_sync(); // A kernel that faulted may have left anything in its arrays, so none stays on the device.
   return failure;
 }
 

@@ -1,4 +1,4 @@
-// The exported functions of ferry/abi/lazy.hpp, bar the launch.
+// The exported functions of ferry/abi/lazy.hpp, except the launch, which is in api.cpp.
 
 #include "host/libraries.hpp"
 #include "host/signals.hpp"
@@ -17,10 +17,11 @@ using namespace ferry::runtime;
 namespace ferry::abi {
 namespace {
 
-/// The runtime's own checks share a window with some of the program's.
+/// The window that the runtime opens for touches that come with none. Some guards of the program's share it.
 constexpr std::uint32_t spare_window = window_count - 1;
 
-/// The program's code that the runtime itself has called, such as an `operator new`, gets no help.
+/// Runs `work`, and ends the process if it keeps failing. It does nothing for code of the program's that the runtime
+/// itself has called, such as an `operator new`, since the runtime may hold locks then.
 void assist(const auto& work) noexcept {
   const InsideRuntime inside;
   if (!inside.is_nested())
@@ -32,7 +33,7 @@ void if_pending(const auto& work) noexcept {
     assist([&] { work(*lazy); });
 }
 
-/// Returns what may be touched in that way around the range.
+/// Makes the range safe to touch. Returns a range around it that may be touched in the same way.
 HostRange clear_way(HostRange host, Touch how, std::uint32_t window) {
   LazyTransfers* lazy = LazyTransfers::if_pending();
   const HostRange opened =
@@ -50,6 +51,7 @@ void touch(HostRange host, Touch how, std::uint32_t window) {
 
 bool has_obstacles() { return LazyTransfers::if_pending() != nullptr || Windows::is_anything_staged(); }
 
+/// Installs a handler as `signal` does, and returns the one that was there.
 SignalHandler install_simply(int signal, SignalHandler handler, int flags) {
   struct sigaction action{};
   struct sigaction previous{};

@@ -1,4 +1,4 @@
-// What host code that converts to __bf16 needs, and an older libgcc lacks.
+// The functions that host code calls to convert to __bf16, which an older libgcc lacks.
 #include <ferry/device_library/bfloat.hpp>
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the compiler calls these by name.

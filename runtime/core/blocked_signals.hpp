@@ -1,3 +1,4 @@
+// Keeps the program's signal handlers off the threads that Ferry and its libraries start.
 #pragma once
 
 #include <csignal>
@@ -5,8 +6,8 @@
 
 namespace ferry::runtime {
 
-/// Blocks the calling thread's asynchronous signals for a scope. Threads that start in it inherit that, so it goes
-/// around all that may start one, in a library too: the program's handlers must run on the program's own threads.
+/// Blocks the calling thread's asynchronous signals for a scope. A new thread inherits its creator's mask, so put one
+/// of these around anything that may start a thread, in a library too.
 class BlockedSignals {
 public:
   BlockedSignals() {

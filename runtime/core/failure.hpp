@@ -1,3 +1,4 @@
+// How the runtime fails: it throws a `Failure`, which api.cpp turns into a message for the program.
 #pragma once
 
 #include <optional>
@@ -11,10 +12,11 @@ struct Failure {
   std::string message;
   bool lacks_memory = false; ///< A device was full, and nothing has changed, so the call may be tried again.
 
-  /// The message without its prefix, to go inside another.
+  /// Returns the message without "ferry: ", for use inside another message.
   [[nodiscard]] std::string reason() const { return message.substr(message.find(' ') + 1); }
 };
 
+/// Joins the parts as a stream would print them, whatever the program's locale.
 std::string text(const auto&... parts) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
@@ -28,8 +30,9 @@ std::string text(const auto&... parts) {
   throw Failure{.message = text("ferry: ", parts...), .lacks_memory = true};
 }
 
-/// How `work` failed, to be thrown again on another stack or thread. A `std::exception_ptr` would not do: in a program
-/// that uses libc++, it would be one library's, and the exception the other's.
+/// Runs `work`, and returns its failure, if any, so that it can be thrown again on another stack or thread. A
+/// `std::exception_ptr` would not do: in a program that uses libc++, the pointer would be libc++'s while the exception
+/// is libstdc++'s.
 std::optional<Failure> try_to(const auto& work) {
   try {
     work();
@@ -41,7 +44,7 @@ std::optional<Failure> try_to(const auto& work) {
   }
 }
 
-/// The one instance of a part of the runtime. It is never destroyed, so that globals' destructors can launch.
+/// Returns the one instance of a part of the runtime. It is never destroyed, so that globals' destructors can launch.
 template <class T> T& immortal() {
   static T& instance = *new T;
   return instance;

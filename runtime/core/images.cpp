@@ -76,7 +76,7 @@ std::vector<Image> unpack_images(std::string_view packed) {
 }
 
 std::vector<Image> find_images(std::string_view file) {
-  // A header's magic number and version, then after its size the place of the entry, which always follows it.
+  // A header starts with the magic number and the version. Its entry always follows it, which rules out chance matches.
   constexpr std::string_view start("\x10\xFF\x10\xAD\1\0\0\0", 8);
   std::vector<Image> images;
   for (std::size_t at = file.find(start); at != std::string_view::npos; at = file.find(start, at + 1)) {

@@ -21,7 +21,8 @@ namespace {
 
 constexpr std::size_t own_stack_size = std::size_t{8} << 20, own_guard_size = std::size_t{1} << 20;
 
-/// `fegetenv` and `fesetenv` would add a tenth to a launch, so the usual case only reads the registers.
+/// Gives a scope the default floating-point environment. `fegetenv` and `fesetenv` would add a tenth to a launch, so
+/// the usual case only reads the registers.
 class DefaultFloatingPoint {
 public:
   DefaultFloatingPoint() {
@@ -97,7 +98,8 @@ struct StackCall {
   }
 };
 
-/// `swapcontext` would make two system calls. The frame pointer lets a debugger walk back to the caller's stack.
+/// Calls `run(call)` on the stack that ends at `top`. `swapcontext` would make two system calls to do that. The frame
+/// pointer lets a debugger walk back to the caller's stack.
 [[gnu::naked]] void call_at(StackCall* /*call*/, void (* /*run*/)(StackCall*), std::byte* /*top*/) {
   __asm__(R"(
     push %rbp

@@ -7,8 +7,9 @@
 
 namespace ferry::runtime {
 
-/// Calls `function(argument)` on this thread, with a stack of 8 MiB and the default floating-point environment. It puts
-/// the caller's environment back, flags too. Calls may nest, and failures pass through.
+/// Calls `function(argument)` on this thread, with a stack of 8 MiB and the default floating-point environment.
+/// Afterwards it restores the caller's environment, exception flags included. Calls may nest, and failures pass
+/// through.
 void on_own_stack(void (*function)(const void*), const void* argument);
 
 template <class Work> void on_own_stack(const Work& work) {

@@ -32,8 +32,8 @@ void run_exit_work(void* owned) {
 
 void run_before_exit(std::function<void()> work) {
   [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  // The last argument names no library, so only `exit` runs the work. Were it null, ThreadSanitizer would drop the
-  // second.
+  // The last argument is no library's handle, so only `exit` runs the work, and `dlclose` does not. It must not be
+  // null, or ThreadSanitizer would drop the work's argument.
   __cxxabiv1::__cxa_atexit(run_exit_work, new std::function(std::move(work)), &exiting);
 }
 

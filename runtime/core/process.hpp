@@ -1,4 +1,4 @@
-// The two events in a process's life that devices do not survive as usual: `fork` and `exit`.
+// What the runtime does about `fork` and `exit`. Devices do not survive a fork, and shut down during an exit.
 #pragma once
 
 #include <functional>
@@ -6,7 +6,7 @@
 namespace ferry::runtime {
 
 /// Runs `work` in `exit`, before the handlers of every library that has started so far. If it fails, so does the
-/// process. From the first call on, a forked child is refused.
+/// process. The first call also starts watching for `fork`.
 void run_before_exit(std::function<void()> work);
 
 /// Prints the message, and ends the process without running more of it.
@@ -14,7 +14,7 @@ void run_before_exit(std::function<void()> work);
 
 /// Whether this is the child of a `fork` that came after a device started.
 bool is_forked();
-/// Fails if so. Call it before taking any lock.
+/// Fails in such a child. Call it before taking any lock, since a thread that the child lacks may have held that lock.
 void refuse_if_forked();
 
 /// Whether `exit` has begun, after which nothing would collect a late fault.

@@ -39,10 +39,10 @@ public:
     std::optional<Event> event_;
   };
 
-  /// Null unless FERRY_PROFILE is set. Fails if its file cannot be written.
+  /// Returns null unless FERRY_PROFILE is set. Fails if its file cannot be written.
   static Profile* active();
 
-  /// Goes straight to the file, so a long run takes no memory.
+  /// Events are written to the file in batches, so the memory in use does not grow with the length of a run.
   void record(const Event& event);
 
 private:
@@ -54,7 +54,7 @@ private:
   explicit Profile(const std::string& path);
   void flush();
   void print_summary() const;
-  /// Runs after the destructors of all that depends on this library.
+  /// Ends the file and prints the summary. It runs after the destructors of all that depends on this library.
   [[gnu::destructor]] static void conclude();
 
   std::mutex mutex_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cassert>
 #include <set>
 
 namespace ferry::runtime {
@@ -26,7 +27,9 @@ Program::Program(const abi::Module& module) : source(module.source), checksum(mo
 }
 
 const abi::Target& Program::target(abi::Family family) const {
-  return *std::ranges::find(manifest.targets, family, &abi::Target::family);
+  const auto found = std::ranges::find(manifest.targets, family, &abi::Target::family);
+  assert(found != manifest.targets.end() && "`read_module` has checked that each image has its tables");
+  return *found;
 }
 
 std::size_t Program::symbol_of(const abi::Variant& variant) const {
@@ -55,7 +58,7 @@ void Programs::remove(abi::Module& module) {
 const Program& Programs::read(abi::Module& module) {
   if (module.state != nullptr)
     return *static_cast<const Program*>(module.state);
-  // A library that is opened again finds its devices' code still loaded.
+  // A library that is opened again gets its earlier program, whose code the devices still have loaded.
   auto known = std::ranges::find(programs_, module.checksum, &Program::checksum);
   Program& program = known != programs_.end() ? *known : programs_.emplace_back(module);
   std::atomic_ref(module.state).store(&program, std::memory_order_release);

@@ -12,11 +12,12 @@
 
 namespace ferry::runtime {
 
-/// Lasts as long as the process, so that the library which held the module may be closed.
+/// The manifest and images of one source file. It lasts as long as the process, so that the library which held the
+/// module may be closed.
 struct Program {
   /// Fails on a module that is damaged, or from a later Ferry.
   explicit Program(const abi::Module& module);
-  /// With nothing in it yet, for a tool that has a file's images but no module.
+  /// Makes an empty program, for a tool that has a file's images but no module.
   explicit Program(std::string source) : source(std::move(source)) {}
 
   std::string source;
@@ -26,10 +27,11 @@ struct Program {
   /// The entries of all variants and targets, sorted. Every image defines them all, as libomptarget requires.
   std::vector<std::string> symbols;
 
+  /// The program must have an image for the family.
   [[nodiscard]] const abi::Target& target(abi::Family family) const;
-  /// The position in `symbols` of a variant's entry.
+  /// Returns the position in `symbols` of a variant's entry.
   [[nodiscard]] std::size_t symbol_of(const abi::Variant& variant) const;
-  /// Such as "sm_90, cpu".
+  /// Lists the architectures that it has images for, such as "sm_90, cpu".
   [[nodiscard]] std::string architectures() const;
 };
 
@@ -39,8 +41,9 @@ public:
   void add(abi::Module& module);
   void remove(abi::Module& module);
 
+  /// Reads the module at its first use, and fails if it cannot.
   const Program& of(abi::Module& module);
-  /// Those that have kernels.
+  /// Reads every module, and returns the programs that have kernels.
   std::vector<const Program*> with_code();
 
 private:

@@ -1,5 +1,7 @@
 #include "core/range_set.hpp"
 
+#include <cassert>
+
 namespace ferry::runtime {
 
 bool RangeSet::add(HostRange range) {
@@ -39,6 +41,7 @@ HostRange RangeSet::first_absent(HostRange range) const {
 }
 
 HostRange RangeSet::gap_around(HostRange range) const {
+  assert(!overlaps(range) && "only a range outside the set lies in a gap");
   const auto above = begins_.upper_bound(range.begin);
   return {.begin = above != begins_.begin() ? std::prev(above)->first : all_memory.begin,
           .end = above != begins_.end() ? above->second : all_memory.end};

@@ -1,3 +1,4 @@
+// Ranges of addresses, and sets of them.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 
 namespace ferry::runtime {
 
+/// The addresses from `begin` up to `end`. They are the host's, except where a class says that they are a device's.
 struct HostRange {
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;
@@ -20,10 +22,11 @@ struct HostRange {
   [[nodiscard]] void* data() const { return reinterpret_cast<void*>(begin); }
   [[nodiscard]] bool overlaps(HostRange other) const { return std::max(begin, other.begin) < std::min(end, other.end); }
   [[nodiscard]] bool contains(HostRange other) const { return begin <= other.begin && other.end <= end; }
-  /// For ranges that overlap.
+  /// Returns the common part of two ranges, which must overlap.
   [[nodiscard]] HostRange within(HostRange other) const {
     return {.begin = std::max(begin, other.begin), .end = std::min(end, other.end)};
   }
+  /// Returns the smallest range that contains both.
   [[nodiscard]] HostRange hull(HostRange other) const {
     return {.begin = std::min(begin, other.begin), .end = std::max(end, other.end)};
   }
@@ -32,23 +35,23 @@ struct HostRange {
 
 inline constexpr HostRange all_memory = {.begin = 0, .end = INT64_MAX};
 
-/// A set of addresses, as the fewest ranges. No argument is an empty range.
+/// A set of addresses, stored as the fewest possible ranges. No argument may be an empty range.
 class RangeSet {
 public:
   /// Returns whether the set grew.
   bool add(HostRange range);
   void remove(HostRange range);
 
-  /// The lowest run of `range` that is in the set, or that is not; empty if there is none.
+  /// These return the lowest part of `range` that is in the set, or that is not. It is empty if there is none.
   [[nodiscard]] HostRange first_present(HostRange range) const;
   [[nodiscard]] HostRange first_absent(HostRange range) const;
   [[nodiscard]] bool overlaps(HostRange range) const { return first_present(range).size() != 0; }
 
-  /// The widest range outside the set around one that is.
+  /// Returns the widest range around `range` that is outside the set. `range` itself must be outside it.
   [[nodiscard]] HostRange gap_around(HostRange range) const;
 
 private:
-  std::map<std::uintptr_t, std::uintptr_t> begins_; ///< By their ends.
+  std::map<std::uintptr_t, std::uintptr_t> begins_; ///< Maps each range's end to its beginning.
 };
 
 } // namespace ferry::runtime

@@ -29,7 +29,7 @@ abi::Manifest read_manifest(const abi::Module& module, std::string_view stored) 
   return std::move(*decoded.record);
 }
 
-/// Whether each image has its tables, and those agree on the symbols.
+/// Whether each image has tables for its family, and all families have the same kernels.
 bool fit_together(const std::vector<abi::Target>& targets, const std::vector<Image>& images) {
   const auto has_target = [&](const Image& image) {
     return std::ranges::find(targets, image.family, &abi::Target::family) != targets.end();

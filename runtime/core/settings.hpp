@@ -1,4 +1,4 @@
-// The environment variables.
+// The settings that the runtime reads from environment variables.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
@@ -24,13 +24,13 @@ struct Settings {
   Settings();
 
   DeviceChoice device;
-  bool trace = false;
-  bool blocking = false;
-  bool overlaps = true;
-  std::string profile; ///< The file for the timeline, if any.
+  bool trace = false;    ///< FERRY_TRACE=1
+  bool blocking = false; ///< FERRY_LAUNCH=blocking
+  bool overlaps = true;  ///< FERRY_OVERLAP=on
+  std::string profile;   ///< The file for the timeline, if any.
 };
 
-/// Such as "cuda:1".
+/// Returns a device's short name, such as "cuda:1".
 std::string spell(abi::DeviceId id);
 
 } // namespace ferry::runtime

@@ -1,3 +1,4 @@
+// Looks up the functions of libraries that the runtime opens by itself.
 #pragma once
 
 #include "core/failure.hpp"

@@ -19,7 +19,7 @@ struct Totals {
 constinit Totals totals{};
 
 void trace(const abi::CallSite& site, const auto&... parts) {
-  // A thread that a signal has stopped may hold the lock of `stderr`, and wait for this copy.
+  // This avoids stdio: a thread that a signal has stopped may hold the lock of `stderr` while it waits for this copy.
   const std::string line = text("ferry: ", location(site), ": ", parts..., "\n");
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }

@@ -7,7 +7,7 @@ namespace ferry::runtime {
 
 enum class Direction : std::uint8_t { to_device, to_host };
 
-/// What traces and errors call some data, and where it was asked for.
+/// Names some data in traces and errors, along with the call that asked for it.
 struct Label {
   const abi::Name* name;
   const abi::CallSite* site;
@@ -20,7 +20,7 @@ void trace_fusion(const abi::Plan& plan, const abi::CallSite& site);
 void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, Label label);
 abi::Counters counters();
 
-/// "file:line".
+/// Returns the site as "file:line".
 std::string location(const abi::CallSite& site);
 
 } // namespace ferry::runtime

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <utility>
 
 namespace ferry::runtime {
@@ -13,7 +14,7 @@ constexpr std::size_t line_size = 256;
 
 std::size_t round_up(std::size_t value, std::size_t multiple) { return (value + multiple - 1) / multiple * multiple; }
 
-/// Sizes that are close share a class, which wastes at most an eighth, or 2 MiB.
+/// Rounds a size up so that close sizes can reuse each other's blocks. That wastes at most an eighth, or 2 MiB.
 std::size_t size_class(std::size_t bytes) {
   return round_up(bytes, std::clamp(std::bit_floor(bytes) / 8, line_size, std::size_t{2} << 20));
 }
@@ -38,6 +39,7 @@ Allocation Allocator::allocate(std::size_t bytes, std::size_t alignment, std::si
   Allocation result;
   if (bytes > SIZE_MAX / 2)
     return result;
+  assert(std::has_single_bit(alignment) && "the larger of two alignments must be a multiple of the other");
   alignment = std::max(alignment, line_size);
   result.size_ = size_class(bytes + alignment + skew);
   find_block(result);
@@ -61,7 +63,7 @@ void Allocator::find_block(Allocation& result) {
     cache_.erase(fit);
     return;
   }
-  // Sizes that never come again must not pile up.
+  // Blocks of sizes that never come again must not pile up in the cache.
   constexpr std::size_t negligible = std::size_t{16} << 20;
   if (cached_ > std::max(peak_, negligible))
     empty_cache();

@@ -1,3 +1,4 @@
+// Allocates one device's memory, and caches what is freed.
 #pragma once
 
 #include "core/range_set.hpp"
@@ -18,9 +19,9 @@ public:
   Allocation& operator=(Allocation&& other) noexcept;
   ~Allocation();
 
-  /// Null if the allocation failed.
+  /// Returns null if the allocation failed.
   [[nodiscard]] std::byte* data() const { return data_; }
-  /// Whether the device had finished with all that the memory held before, when it was handed out.
+  /// Whether the device had finished all earlier work on this memory at the time that it was allocated.
   [[nodiscard]] bool was_idle() const { return was_idle_; }
 
 private:
@@ -37,18 +38,19 @@ private:
 /// Reuse needs no wait, since a device's operations take effect in order. The caller serialises its use.
 class Allocator {
 public:
-  /// `wait` returns once the device has finished with every block. `on_free` hears of each that is handed back.
+  /// `wait` returns once the device has finished with every block. `on_free` is called for each block that is handed
+  /// back.
   Allocator(
       Backend& backend, std::function<void()> wait, std::function<void(HostRange)> on_free = [](HostRange) {})
       : backend_(backend), wait_(std::move(wait)), on_free_(std::move(on_free)) {}
 
-  /// The result is `skew` bytes past a multiple of `alignment`, and of a GPU's cache line.
+  /// The result starts `skew` bytes past a multiple of both `alignment` and a GPU's cache line.
   Allocation allocate(std::size_t bytes, std::size_t alignment = 1, std::size_t skew = 0);
 
   /// Gives up the cache if it is so large that other users of the device would miss it.
   void trim();
 
-  /// The device has been given work, or has finished all that it had.
+  /// Call these when the device is given work, and when it has finished all that it had.
   void note_work() { latest_batch_ = finished_batch_ + 1; }
   void note_finish() { finished_batch_ = latest_batch_; }
 
@@ -59,7 +61,7 @@ private:
 
   struct Freed {
     void* block;
-    std::uint64_t last_batch; ///< That may use it.
+    std::uint64_t last_batch; ///< The last batch of work that may use the block.
   };
 
   void find_block(Allocation& result);

@@ -21,7 +21,7 @@ public:
   void start() override {}
 
   LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& /*plan*/) override {
-    constexpr std::uint64_t stack_limit = 12 << 10; // Of the 16 KiB that libomptarget gives a recursive kernel.
+    constexpr std::uint64_t stack_limit = 12 << 10; // libomptarget gives a recursive kernel 16 KiB.
     return {.program = &program, .symbol = symbol, .max_threads = max_block_threads, .stack_limit = stack_limit};
   }
 

@@ -29,22 +29,23 @@ struct LoadedKernel {
   const Program* program = nullptr;
   std::size_t symbol = 0; ///< Into `Program::symbols`.
   void* function = nullptr;
-  std::uint32_t max_threads = 0; ///< To a block.
-  std::uint64_t stack_limit = 0; ///< For recursion.
+  std::uint32_t max_threads = 0; ///< The most threads that a block of it can have.
+  std::uint64_t stack_limit = 0; ///< The bytes of stack that recursion may use.
   bool overlaps = false;         ///< It may start before the kernel before it ends.
 };
 
+/// All that a backend needs to run a kernel once.
 struct KernelLaunch {
   const LoadedKernel& kernel;
   const abi::Domain& domain;
   const abi::Plan& plan;
   const Geometry& geometry;
-  std::span<std::uint64_t> block;
+  std::span<std::uint64_t> block; ///< The argument block.
 };
 
 inline constexpr std::uint32_t max_block_threads = 1024;
-/// Enough to fill a GPU. A reduction has no more blocks unless its launch asks for them, and a CPU device no more
-/// tasks.
+/// This many blocks fill a GPU. A reduction has no more blocks unless its launch asks for them, and a CPU device no
+/// more tasks.
 inline constexpr std::uint32_t ample_blocks = 1024;
 
 /// The ways in which backends differ that the rest of the runtime must know of. It asks these, and never the family.
@@ -71,25 +72,25 @@ public:
   [[nodiscard]] const BackendTraits& traits() const { return traits_; }
   [[nodiscard]] virtual std::string model() const = 0;
   [[nodiscard]] virtual std::string architecture() const = 0;
-  /// The best of a program's images for this device, or null.
+  /// Returns the best of a program's images for this device, or null.
   [[nodiscard]] virtual const Image* image_for(const Program& program) const = 0;
 
-  /// Has the device take the best of a program's images that it will, and fails if it refuses all. It may come first.
+  /// Loads the best image that the device accepts, and fails if it refuses them all. This may come before `start`.
   virtual const Image* load_image(const Program& program) { return image_for(program); }
 
   virtual void start() = 0;
-  /// Null if memory is short.
+  /// Returns null if memory is short.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void free(void* memory) = 0;
-  /// Memory that both the host and kernels address. It is never freed.
+  /// Allocates memory that both the host and kernels address. It is never freed.
   virtual void* allocate_shared(std::size_t bytes) = 0;
 
   /// Both return when the host's memory is free to use.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
-  /// For memory that no earlier operation uses: this upload need not wait for those.
+  /// Uploads to memory that no earlier operation uses, and so need not wait for those operations.
   virtual void upload_ahead(void* to, const void* from, std::size_t bytes) { upload(to, from, bytes); }
-  /// Within the device's memory. The ranges do not overlap.
+  /// Copies within the device's memory. The ranges must not overlap.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void zero(void* memory, std::size_t bytes) {
     const std::vector<std::byte> zeros(std::min<std::size_t>(bytes, 1 << 20));
@@ -101,20 +102,23 @@ public:
   virtual void launch(const KernelLaunch& request) = 0;
   virtual void wait() = 0;
 
-  // The rest matters only where the vendor's own interface is open, which a stream shows.
+  // The next group lets the program's own calls to the vendor's libraries work beside Ferry.
+  /// Returns the native stream on which the work is queued, if there is one.
   [[nodiscard]] virtual void* stream() const { return nullptr; }
-  /// Lets the calling thread use the device through a library. `leave` takes the result.
+  /// Makes the device current for a library that the calling thread is about to use. Pass the result to `leave`.
   virtual void* enter() { return nullptr; }
   virtual void leave(void* /*entered*/) {}
-  /// Waits for what libraries have queued, and fails unless kernels can address the memory.
+  /// Accepts lent memory: waits for what libraries have queued, and fails unless kernels can address the memory.
   virtual void adopt(const void* /*memory*/, std::size_t /*bytes*/) {}
+  /// Whether the address is in a GPU's own memory, which the host cannot read.
   [[nodiscard]] virtual bool is_beyond_host(const void* /*memory*/) const { return false; }
   virtual void pin(void* /*memory*/, std::size_t /*bytes*/) {}
   virtual void unpin(void* /*memory*/) {}
-  /// During `exit`, while the libraries that `start` opened still work.
+  /// Is called during `exit`, while the libraries that `start` opened still work.
   virtual void retire() {}
 
-  /// The program may reset a device, which takes all its memory, the shared kind too. Only a look finds that out.
+  /// The program may reset a device, which frees all its memory, the shared kind too. `was_reset` knows of that only
+  /// after this has been called.
   virtual void look_for_reset() {}
   [[nodiscard]] bool was_reset() const { return was_reset_.load(std::memory_order_relaxed); }
   void refuse_if_reset() const {
@@ -123,7 +127,7 @@ public:
            ", and all that Ferry had there is gone: ", "call cudaDeviceReset only after Ferry's last use of it");
   }
 
-  /// Notes when the device reaches this point of its work. `take_marks` follows a wait.
+  /// Notes the time at which the device reaches this point of its work. After a wait, `take_marks` returns those times.
   virtual void mark() { marks_.push_back(Clock::now()); }
   virtual std::vector<Clock::time_point> take_marks() { return std::exchange(marks_, {}); }
 
@@ -139,7 +143,7 @@ private:
 /// What a search for one family's devices found.
 struct Discovery {
   std::vector<std::unique_ptr<Backend>> backends;
-  /// Why GPUs that are there are not among them.
+  /// The reasons why GPUs that the machine has are not among the backends.
   std::vector<std::string> obstacles;
 };
 

@@ -18,10 +18,11 @@
 namespace ferry::runtime {
 namespace {
 
-constexpr int cpu_devices = 4; // As the host plugin has.
+constexpr int cpu_devices = 4; // libomptarget's host plugin offers this many.
 
 thread_local std::jmp_buf* fault_exit = nullptr;
 
+/// Implements `abi::CpuTask::frames`.
 void* team_frames(std::uint64_t bytes) {
   struct alignas(abi::frame_alignment) Line {
     std::array<std::byte, abi::frame_alignment> bytes;
@@ -44,6 +45,7 @@ void run_task(abi::CpuKernel kernel, const void* block, abi::CpuTask task) {
     kernel(block, &task);
 }
 
+/// One launch, as the image's entry point gets it.
 struct Spread : abi::CpuLaunch {
   const KernelLaunch* request;
   const void* block;
@@ -51,7 +53,8 @@ struct Spread : abi::CpuLaunch {
 
   void over_grid(abi::CpuKernel kernel) const { lacks_room = !simulate_grid(kernel, block, request->geometry); }
 
-  /// Cuts the slowest dimensions first, so that inner loops stay long.
+  /// Cuts the indices into tasks for the thread pool. It cuts the slowest dimensions first, so that inner loops stay
+  /// long.
   void over_cores(abi::CpuKernel kernel) const {
     constexpr std::int64_t tasks_per_thread = 4;
     auto& pool = immortal<ThreadPool>();
@@ -107,7 +110,7 @@ public:
   void start() override {
     const std::vector<int>& numbers = immortal<HostDevices>().numbers;
     set_number(numbers[ordinal_]);
-    // An image for one is an image for all four, whether or not they have started.
+    // libomptarget offers a CPU image to all four devices, so each needs a source, even if it has not started.
     for (const int sibling : numbers)
       load_embedded_images(sibling);
   }
@@ -155,7 +158,8 @@ private:
            " cannot be written to /tmp, from where the CPU device loads them: ", std::strerror(error));
   }
 
-  /// LLVM's loader is destroyed before the program's globals, whose destructors may yet launch from any file.
+  /// Loads all files' kernels as the process exits. The destructors of globals may still launch any of them, and by
+  /// then LLVM's loader is gone.
   void load_everything() const {
     for (const Program* program : immortal<Programs>().with_code())
       if (image_for(*program) != nullptr)

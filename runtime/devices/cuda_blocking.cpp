@@ -12,13 +12,13 @@ public:
   BlockingCudaGpu(const CudaDriver& driver, int ordinal) : CudaGpu(driver, ordinal, /*queues_launches=*/false) {}
 
   void start() override {
-    // Retained before libomptarget looks, the context keeps its spinning waits, which are three times as quick.
+    // Open the context before libomptarget does. It then keeps its spinning waits, which are three times as quick.
     CudaGpu::start();
     const ContextGuard guard = inside();
     Elf64_Ehdr cubin = bare_elf_header(ET_EXEC, EM_CUDA);
-    cubin.e_ident[EI_OSABI] = 0x33; // CUDA's.
+    cubin.e_ident[EI_OSABI] = 0x33; // CUDA's ABI.
     cubin.e_ident[EI_ABIVERSION] = 7;
-    cubin.e_flags = capability_ | 0x400; // With addresses of 64 bits.
+    cubin.e_flags = capability_ | 0x400; // The flag asks for addresses of 64 bits.
     omp().admit_cuda_device(device_);
     number_ = find_number(omp().bring_up(cubin));
     omp().set_image_source(number_, [this](const Program& program) { return cubin_for(program); });
@@ -69,7 +69,8 @@ public:
 private:
   static OmpTarget& omp() { return immortal<OmpTarget>(); }
 
-  /// The names hold UUIDs, which the slices of one GPU share. So this asks the driver where each one's memory is.
+  /// Returns libomptarget's number for this GPU. Its names hold UUIDs, which the MIG slices of one GPU share, so this
+  /// allocates a byte on each device and asks the driver where that is.
   [[nodiscard]] int find_number(const std::vector<std::string>& names) const {
     for (int number = static_cast<int>(names.size()); number-- > 0;) {
       void* memory = names[number].starts_with("CUDA") ? omp().allocate(number, 1) : nullptr;
@@ -101,7 +102,8 @@ private:
     return {cubin, size};
   }
 
-  /// Empty if this GPU cannot run the program, which must not keep another device from it.
+  /// Returns nothing if this GPU cannot run the program. It must not fail, since another device may be the one that is
+  /// loading the program.
   std::string_view cubin_for(const Program& program) try {
     look_for_reset();
     refuse_if_reset();
@@ -110,7 +112,7 @@ private:
     return {};
   }
 
-  int number_ = -1; ///< libomptarget's.
+  int number_ = -1; ///< libomptarget's number for this GPU.
 };
 
 } // namespace

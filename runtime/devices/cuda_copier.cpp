@@ -15,7 +15,7 @@ constexpr std::size_t least_uncached = std::size_t{6} << 20;
 constexpr std::size_t least_buffered_download = std::size_t{16} << 10;
 constexpr unsigned most_lanes = 12; // So at most 48 MiB are pinned for a GPU.
 
-/// An ordinary store would first read the line that it is about to replace.
+/// Copies with non-temporal stores. An ordinary store would first read the cache line that it is about to replace.
 void copy_past_caches(std::byte* to, const std::byte* from, std::size_t bytes) {
 #if __has_builtin(__builtin_nontemporal_store)
   using Chunk [[gnu::vector_size(16)]] = std::uint64_t;
@@ -43,12 +43,13 @@ public:
     std::size_t offset, bytes;
   };
 
-  /// One lane needs several pieces to overlap its work with the device's. Several would only queue for the driver.
+  /// A single lane needs several pieces, to overlap its work with the device's. Several lanes overlap already, and more
+  /// pieces would only make them queue for the driver.
   Pieces(std::size_t total, std::size_t lanes)
       : total_(total), length_(std::clamp((((total - 1) / (lanes == 1 ? 4 : lanes) / least_piece) + 1) * least_piece,
                                           least_piece, largest_piece)) {}
 
-  /// Empty once all are taken.
+  /// Returns an empty piece once all are taken.
   Piece take() {
     const std::size_t offset = std::min(next_.fetch_add(length_), total_);
     return {.offset = offset, .bytes = std::min(length_, total_ - offset)};

@@ -9,7 +9,7 @@
 
 namespace ferry::runtime {
 
-/// The context is current for its caller. Copies take effect in the stream's order.
+/// The caller must have made the context current. Copies take effect in the stream's order.
 class CudaCopier {
 public:
   CudaCopier(const CudaDriver& driver, CudaDriver::Handle context, CudaDriver::Handle stream)
@@ -18,7 +18,7 @@ public:
   /// These return when the host's memory is free to use.
   void upload(std::byte* to, const std::byte* from, std::size_t bytes) { upload_on(stream_, to, from, bytes); }
   void download(std::byte* to, const std::byte* from, std::size_t bytes);
-  /// Runs beside what the stream holds so far, which must not use the memory. The stream's later work comes after it.
+  /// Uploads beside the work that is in the stream so far, which must not use the memory. Later work waits for it.
   void upload_ahead(std::byte* to, const std::byte* from, std::size_t bytes);
 
 private:
@@ -26,11 +26,11 @@ private:
     std::byte* memory = nullptr;
     CudaDriver::Handle idle = nullptr; ///< An event, recorded after the device's last use of it.
   };
-  /// A thread fills or empties one while the device works on the other.
+  /// One thread's two buffers. The thread fills or empties one while the device works on the other.
   using Lane = std::array<Buffer, 2>;
   class Pieces;
 
-  /// Uses at most `shares` threads.
+  /// Runs `work` on at most `shares` threads, each with a lane.
   /// Returns false, having done nothing, if the host's memory is pinned already, or no buffer can be had.
   bool spread(const void* host, std::size_t bytes, std::size_t shares, const std::function<void(Lane&, Pieces&)>& work);
   bool add_lane();

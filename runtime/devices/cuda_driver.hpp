@@ -8,6 +8,7 @@
 
 namespace ferry::runtime {
 
+/// The driver's functions, and the values of those constants in cuda.h that Ferry needs.
 struct CudaDriver {
   using Result = int;
   using Handle = void*;
@@ -96,7 +97,7 @@ struct CudaDriver {
     return type == device_type && managed == 0 ? Memory::device : Memory::shared;
   }
 
-  /// Of the GPU that has the memory; negative if none has.
+  /// Returns the ordinal of the GPU that has the memory, or a negative number if none has.
   [[nodiscard]] int ordinal_of(const void* address) const {
     int ordinal = -1;
     void* answer = &ordinal;
@@ -104,14 +105,14 @@ struct CudaDriver {
     return ordinal;
   }
 
-  /// `attempt` completes "could not ...".
+  /// Fails unless the result is a success. `attempt` completes the sentence "NVIDIA's driver could not ...".
   void check(Result result, const char* attempt) const {
     if (result != 0) [[unlikely]]
       fail("NVIDIA's driver could not ", attempt, ": ", describe(result));
   }
 };
 
-/// Makes a context current, and puts back the one that the program's own CUDA code had, or that it had none.
+/// Makes a context current for a scope. Afterwards the program's own CUDA code has the context that it had, or none.
 class ContextGuard {
 public:
   /// Once the driver has shut down, it does nothing.

@@ -40,7 +40,7 @@ void CudaGpu::start() {
   has_started_ = true;
 }
 
-/// A primary context keeps its handle when it is made anew, but not its id.
+/// A reset shows in the context's id. The handle of a primary context stays the same.
 void CudaGpu::look_for_reset() {
   unsigned long long id = 0;
   const CudaDriver::Result result = driver_.context_id(context_, &id);
@@ -49,7 +49,8 @@ void CudaGpu::look_for_reset() {
     note_reset();
 }
 
-/// Zero if the image cannot run here. Machine code beats PTX, and a later architecture beats an earlier one.
+/// Ranks an image, with zero if it cannot run here. Machine code beats PTX, and a later architecture beats an earlier
+/// one.
 int CudaGpu::suitability(const Image& image) const {
   if (image.family != abi::Family::cuda)
     return 0;
@@ -105,7 +106,7 @@ const Image* CudaGpu::load_image(const Program& program) {
   try {
     return module_for(program).image;
   } catch (const Failure&) {
-    if (!has_started_) { // A GPU that is passed over gets its memory back.
+    if (!has_started_) { // Ferry will pass this GPU over, so give back the context's memory.
       modules_.clear();
       context_ = nullptr;
       driver_.release_context(device_);
@@ -114,7 +115,8 @@ const Image* CudaGpu::load_image(const Program& program) {
   }
 }
 
-/// The driver loads the code even for libomptarget's launches: it reports what libomptarget would abort on.
+/// The code is loaded through the driver even if libomptarget will launch it, since the driver reports the errors on
+/// which libomptarget would abort.
 LoadedKernel CudaGpu::load(const Program& program, std::size_t symbol, const abi::Plan& plan) {
   const ContextGuard guard = inside();
   const Module& module = module_for(program);
@@ -126,7 +128,8 @@ LoadedKernel CudaGpu::load(const Program& program, std::size_t symbol, const abi
   kernel.max_threads = threads;
   kernel.overlaps = immortal<Settings>().overlaps && abi::overlaps_launches(module.image->arch);
   kernel.stack_limit = plan.recursive ? recursion_budget() : 0;
-  // The driver's linker cannot size the stack of a recursive kernel, and then reports none, not even for its locals.
+  // The driver's linker cannot size the stack of a recursive kernel, and then reports no stack at all. So the size of
+  // such a kernel's locals comes from the unlinked module.
   int locals = 0;
   CudaDriver::Handle measured = kernel.function;
   if (plan.recursive && !module.compiled.empty())
@@ -145,7 +148,8 @@ CudaDriver::Handle CudaGpu::unlinked_module(const Image& image) {
   return handle;
 }
 
-/// Every resident thread gets a stack, so together they may take a sixteenth of the memory.
+/// Returns the bytes of stack that recursion may use. Every thread that the GPU can run at once gets such a stack, and
+/// together they may take a sixteenth of its memory.
 std::size_t CudaGpu::recursion_budget() const {
   constexpr std::size_t share = 16;
   constexpr std::size_t ample = std::size_t{64} << 10;
@@ -169,7 +173,7 @@ void CudaGpu::finish_all_streams() const {
 
 void CudaGpu::leave(void* entered) {
   const std::unique_ptr<ContextGuard> guard(static_cast<ContextGuard*>(entered));
-  if (stream() == nullptr) // The library had the default stream, which libomptarget's do not wait for.
+  if (stream() == nullptr) // The library used the default stream, which libomptarget does not wait for.
     finish_all_streams();
 }
 

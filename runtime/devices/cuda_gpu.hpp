@@ -9,7 +9,8 @@
 
 namespace ferry::runtime {
 
-/// It uses the GPU's primary context, as the CUDA runtime does, and leaves the calling thread's current one as it was.
+/// The backend uses the GPU's primary context, as the CUDA runtime does, and leaves the calling thread's current one as
+/// it was.
 class CudaGpu : public Backend {
 public:
   CudaGpu(const CudaDriver& driver, int ordinal, bool queues_launches);
@@ -34,7 +35,7 @@ protected:
   struct Module {
     const Image* image = nullptr;
     CudaDriver::Handle handle = nullptr;
-    std::string compiled; ///< From `compile`.
+    std::string compiled; ///< What `compile` made of the image, if anything.
 
     [[nodiscard]] const std::string& code() const { return compiled.empty() ? image->bytes : compiled; }
   };
@@ -55,14 +56,14 @@ protected:
   CudaDriver::Handle context_ = nullptr;
 
 private:
-  /// What to load in place of an image; empty for the image itself. The context is current.
+  /// Returns what to load in place of an image, or nothing to load the image itself. The context must be current.
   [[nodiscard]] virtual std::string compile(const Image& /*image*/) const { return {}; }
   void open_context();
   void finish_all_streams() const;
   [[nodiscard]] int attribute(int which) const;
   [[nodiscard]] int suitability(const Image& image) const;
   [[nodiscard]] std::vector<const Image*> images_by_preference(const Program& program) const;
-  /// The image as it is, without `compile`. The context is current.
+  /// Loads the image as it is, without `compile`. The context must be current.
   CudaDriver::Handle unlinked_module(const Image& image);
   [[nodiscard]] std::size_t recursion_budget() const;
   void reserve_stack(std::size_t bytes) const;
@@ -75,9 +76,9 @@ private:
   std::map<const Image*, CudaDriver::Handle> unlinked_modules_;
 };
 
-/// Work goes on a stream, through the driver alone.
+/// Makes a backend whose work goes on a stream, through the driver alone.
 std::unique_ptr<Backend> make_queued_cuda_gpu(const CudaDriver& driver, int ordinal);
-/// Work goes through libomptarget, for `FERRY_LAUNCH=blocking`.
+/// Makes a backend whose work goes through libomptarget, for `FERRY_LAUNCH=blocking`.
 std::unique_ptr<Backend> make_blocking_cuda_gpu(const CudaDriver& driver, int ordinal);
 
 } // namespace ferry::runtime

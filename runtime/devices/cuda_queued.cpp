@@ -72,7 +72,7 @@ public:
 
   void launch(const KernelLaunch& request) override {
     const ContextGuard guard = inside();
-    void* unused = nullptr; // Where libomptarget passes a pointer of its own.
+    void* unused = nullptr; // Every kernel has a first parameter for libomptarget's own use.
     std::array<void*, 2> parameters = {static_cast<void*>(&unused), request.block.data()};
     const CudaDriver::LaunchAttribute overlap{.id = CudaDriver::programmatic_serialization, .value = {1}};
     const CudaDriver::LaunchConfiguration configuration{.grid = request.geometry.grid,
@@ -102,7 +102,7 @@ public:
     driver_.check(driver_.record_event(events_[events_used_++], stream_), "time a kernel");
   }
 
-  /// The device's clock is set against the host's by one more mark, on the idle stream.
+  /// One more mark, on the idle stream, relates the device's clock to the host's.
   std::vector<Clock::time_point> take_marks() override {
     mark();
     wait();
@@ -118,7 +118,7 @@ public:
 
 private:
   [[nodiscard]] bool has_room(CudaDriver::Result result) const {
-    if (result == CudaDriver::out_of_memory || result == CudaDriver::invalid_value) // The latter for absurd sizes.
+    if (result == CudaDriver::out_of_memory || result == CudaDriver::invalid_value) // An absurd size is invalid.
       return false;
     driver_.check(result, "allocate memory");
     return true;

@@ -6,13 +6,13 @@
 namespace ferry::runtime {
 namespace {
 
-/// Empty if the driver is recent enough, or does not say.
+/// Says why the driver is too old. Returns nothing if it is recent enough, or does not give its version.
 std::string obstacle_of_age(void* library) {
   struct Release {
     int cuda, driver;
     const char* user;
   };
-  // The functions that set these are `cuFuncGetParamInfo` and `cuCtxGetId`.
+  // libomptarget needs `cuFuncGetParamInfo`, from CUDA 12.4. Ferry needs `cuCtxGetId`, from 12.0.
   const Release oldest =
       immortal<Settings>().blocking ? Release{12040, 550, "FERRY_LAUNCH=blocking"} : Release{12000, 525, "Ferry"};
   const int version = cuda_version(library);
@@ -70,7 +70,7 @@ std::string_view advice_for_cuda_error(int result) {
 }
 
 Discovery discover_cuda() {
-  immortal<Settings>(); // Its failure is not the driver's.
+  immortal<Settings>(); // A mistyped setting must fail here, and not be blamed on the driver below.
   try {
     void* library = open_cuda_driver();
     return library != nullptr ? discover_with(library) : Discovery();

@@ -6,14 +6,14 @@
 
 namespace ferry::runtime {
 
-/// Null if there is no driver.
+/// Returns null if there is no driver.
 void* open_cuda_driver();
 
-/// Such as 12040, which is spelt "12.4". Zero if the driver does not say.
+/// Returns a number such as 12040, which is spelt "12.4", or zero if the driver does not say.
 int cuda_version(void* driver);
 std::string spell_cuda_version(int version);
 
-/// The way out of a failure of `cuInit`.
+/// Returns what the user can do about a failure of `cuInit`.
 std::string_view advice_for_cuda_error(int result);
 
 } // namespace ferry::runtime

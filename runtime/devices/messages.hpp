@@ -8,12 +8,12 @@
 
 namespace ferry::runtime {
 
-/// `when` stands between the kernel's name and the index, as in "failed".
+/// Returns the message for a fault. `when` stands between the kernel's name and the index, as in "failed".
 std::string describe_fault(const abi::FaultRecord& record, const abi::Plan& plan, const abi::CallSite& site,
                            const char* when);
 
-/// The text of a kernel's `printf` calls, in the order of the serial loop. A call whose pieces are not all there is
-/// left out.
+/// Returns the text of a kernel's `printf` calls, in the order of the serial loop. A call whose pieces are not all
+/// there is left out.
 std::string format_output(std::span<const abi::OutputPiece> pieces, const std::vector<std::string>& formats);
 
 } // namespace ferry::runtime

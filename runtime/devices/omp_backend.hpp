@@ -1,3 +1,4 @@
+// What the backends that work through libomptarget alone have in common.
 #pragma once
 
 #include "core/failure.hpp"
@@ -24,7 +25,7 @@ public:
     omp().launch(number_, request.kernel, request.geometry, request.block);
   }
 
-  /// For the families whose images must match the architecture exactly.
+  /// An image must match the architecture exactly.
   [[nodiscard]] const Image* image_for(const Program& program) const override {
     const auto found = std::ranges::find(program.images, architecture(), &Image::arch);
     return found != program.images.end() ? &*found : nullptr;

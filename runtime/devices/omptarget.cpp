@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cassert>
 #include <mutex>
 
 namespace ferry::runtime {
@@ -36,7 +37,7 @@ struct BinaryDescriptor {
   OffloadEntry *entries_begin, *entries_end;
 };
 
-/// libomptarget parses it at each launch. With none it parses a longer one, on the heap.
+/// libomptarget parses a location at each launch. Given none, it would parse a longer one, on the heap.
 struct SourceLocation {
   std::array<std::int32_t, 4> reserved{};
   const char* text = ";;;0;0;;";
@@ -72,6 +73,7 @@ constexpr SlotTable slot_sizes = filled(sizeof(std::uint64_t));
 constexpr SlotTable slot_types = filled(0x120); // A kernel parameter, passed by value.
 
 /// The host plugin loads each image from a file that it never deletes, and LLVM unloads the images early in `exit`.
+/// This deletes the files, and keeps the images loaded for good.
 void adopt_host_images() {
   std::vector<std::string> files;
   dl_iterate_phdr(
@@ -132,11 +134,11 @@ struct OmpTarget::Descriptor {
   std::vector<OffloadEntry> entries;
   std::vector<DeviceImage> images;
   BinaryDescriptor binary{};
-  std::set<int> devices; ///< Those that it has an image for.
+  std::set<int> devices; ///< The devices that it has an image for.
 };
 
 OmpTarget::OmpTarget() : api_(&immortal<Api>()) {
-  api_->initialize(); // A reference that is never dropped: without one, the last unregistration ends the library.
+  api_->initialize(); // This reference is never dropped, or the last unregistration would shut the library down.
 }
 
 void OmpTarget::unregister_if(const std::function<bool(const Descriptor&)>& unwanted) {
@@ -158,13 +160,13 @@ void OmpTarget::admit_cuda_device(int device) {
 }
 
 std::vector<std::string> OmpTarget::bring_up(const Elf64_Ehdr& header) {
-  // It is never freed, as no part of a descriptor is.
+  // The copy becomes a part of a descriptor, and so is never freed.
   return bring_up({reinterpret_cast<const char*>(new Elf64_Ehdr(header)), sizeof header});
 }
 
 std::vector<std::string> OmpTarget::bring_up(std::string_view elf) {
   const std::scoped_lock lock(mutex_);
-  unregister_if([](const Descriptor&) { return true; }); // None has an image for the new devices.
+  unregister_if([](const Descriptor&) { return true; }); // No descriptor has an image for the new devices.
   // With no entries, a descriptor is never loaded, and so stands in no device's way.
   auto& opener = ever_registered_.emplace_back(std::make_shared<Descriptor>(std::vector<std::string>(), std::set{elf}));
   register_descriptor(*opener);
@@ -188,7 +190,8 @@ void OmpTarget::forget_images(int device) {
   unregister_if([&](const Descriptor& descriptor) { return descriptor.devices.contains(device); });
   const std::vector<std::string> names = names_;
   lock.unlock();
-  for (const auto& [program, descriptor] : before) // The CPU may not be able to load them later.
+  // Load those programs on the CPU devices again now, since later in `exit` LLVM's loader is gone.
+  for (const auto& [program, descriptor] : before)
     for (const int other : descriptor->devices)
       if (other != device && descriptor->devices.contains(device) && is_host(names[other]))
         load(other, *program);
@@ -231,7 +234,7 @@ std::shared_lock<std::shared_mutex> OmpTarget::ready(int device, const Program* 
       if (!has_image(device, *program))
         fail("the device can no longer load the kernels of ", program->source);
     }
-    // A device aborts on a descriptor that has no image for it. Those go, and return at their next launch.
+    // A device aborts on a descriptor that has no image for it. Unregister those until their next launch.
     unregister_if([&](const Descriptor& descriptor) { return !descriptor.devices.contains(device); });
     api_->unique_name(device); // Any use of a device loads its images.
     adopt_host_images();
@@ -274,6 +277,7 @@ void OmpTarget::copy(int device, void* to, const void* from, std::size_t bytes) 
 
 void OmpTarget::launch(int device, const LoadedKernel& kernel, const Geometry& geometry,
                        std::span<std::uint64_t> slots) {
+  assert(slots.size() <= slot_sizes.size() && "a larger argument block is passed by address");
   const auto lock = ready(device, kernel.program);
   KernelArguments arguments{.count = static_cast<std::uint32_t>(slots.size()),
                             .bases = slots.data(),

@@ -12,8 +12,10 @@
 
 namespace ferry::runtime {
 
+/// Returns the header of an ELF file that has nothing in it, for `OmpTarget::bring_up`.
 Elf64_Ehdr bare_elf_header(Elf64_Half type, Elf64_Half machine);
 
+/// Devices go by libomptarget's numbers. Any thread may call any method.
 class OmpTarget {
 public:
   OmpTarget();
@@ -26,7 +28,7 @@ public:
   /// A header is enough for the CPU and for NVIDIA's GPUs.
   std::vector<std::string> bring_up(const Elf64_Ehdr& header);
   static bool is_host(std::string_view name) { return !name.starts_with("CUDA") && !name.starts_with("AMDGPU"); }
-  /// Takes the driver's number for a GPU. libomptarget starts none of NVIDIA's before this.
+  /// Allows libomptarget to start an NVIDIA GPU, which `device` names by the driver's number. It starts no other.
   void admit_cuda_device(int device);
   /// Says how a device gets its images. One that never launches through libomptarget needs none.
   void set_image_source(int device, ImageSource source);
@@ -49,7 +51,7 @@ private:
   struct Api;
   struct Descriptor;
 
-  /// A lock under which `device` has nothing left to load, and has `program` if that is given.
+  /// Returns a lock under which `device` has nothing left to load, and has loaded `program` if that is given.
   std::shared_lock<std::shared_mutex> ready(int device, const Program* program = nullptr);
   [[nodiscard]] bool has_image(int device, const Program& program) const;
   void register_descriptor(Descriptor& descriptor);

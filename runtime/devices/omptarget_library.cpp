@@ -51,6 +51,7 @@ LlvmLoader llvm_loader;
 thread_local const std::set<int>* only_cuda_devices = nullptr;
 decltype(CudaDriver::device_attribute) real_cuda_attribute = nullptr;
 
+/// Gives the GPUs that Ferry does not use a compute capability that no image suits.
 CudaDriver::Result filtered_cuda_attribute(int* value, int which, int device) {
   const CudaDriver::Result result = real_cuda_attribute(value, which, device);
   if (which == CudaDriver::major && only_cuda_devices != nullptr && !only_cuda_devices->contains(device))
@@ -60,9 +61,9 @@ CudaDriver::Result filtered_cuda_attribute(int* value, int which, int device) {
 
 void* open_for_libomptarget(const char* file, void* message) {
   const std::string_view name = file != nullptr ? file : "";
-  if (name == "libomp.so") // It only wants to offer itself to OpenMP's profiling tools.
+  if (name == "libomp.so") // libomptarget opens it only for the sake of OpenMP's profiling tools.
     return llvm_loader.invalid;
-  // Containers often lack the link, or have the toolkit's stub under its name.
+  // Containers often lack libcuda.so, or have the toolkit's stub under that name.
   return llvm_loader.open(name == "libcuda.so" ? CudaDriver::soname : file, message);
 }
 
@@ -74,10 +75,10 @@ void* find_for_libomptarget(void* self, const char* symbol) {
   return reinterpret_cast<void*>(filtered_cuda_attribute);
 }
 
-/// OpenMP's value for `OMP_TARGET_OFFLOAD=default`. `Settings` has dealt with the others.
+/// Returns OpenMP's value for `OMP_TARGET_OFFLOAD=default`. `Settings` deals with the variable's other values.
 int default_offload_policy() { return 1; }
 
-/// libomptarget throws on a level that is not a number, as a job script's empty one is.
+/// Hides empty variables, and a LIBOMPTARGET_INFO that is not a number, since libomptarget would throw on it.
 char* getenv_for_libomptarget(const char* name) {
   char* value = std::getenv(name);
   const bool is_level = std::string_view(name) == "LIBOMPTARGET_INFO";
@@ -88,7 +89,7 @@ char* getenv_for_libomptarget(const char* name) {
 
 void* load_libomptarget() {
   constexpr const char* soname = "libomptarget.so.22.1";
-  // Lazily, since the process may have an older OpenMP runtime of the same name, of which nothing is called.
+  // Bind lazily: the process may have an older OpenMP runtime, which lacks functions that are imported but not called.
   for (const std::string& path : {std::string(soname), text(FERRY_LLVM_LIBRARY_DIR "/", soname)})
     if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL))
       return library;

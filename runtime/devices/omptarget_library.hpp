@@ -1,6 +1,6 @@
 // Opens libomptarget so that it leaves the rest of the process alone.
 //
-// As it comes, it starts the OpenMP runtime, which aborts on settings that it dislikes or beside another copy of
+// Left to itself, it starts the OpenMP runtime, which aborts on settings that it dislikes or beside another copy of
 // itself, and may bind the thread to a core. It also makes a context on every GPU that an image suits, and opens
 // NVIDIA's driver by a name that containers lack. It has no setting for any of that, so a few of its imports are
 // redirected.
@@ -14,7 +14,7 @@ namespace ferry::runtime {
 /// Call it once. Fails if the library is not installed.
 void* open_libomptarget();
 
-/// Calls `work`, in which libomptarget takes no image to suit an NVIDIA GPU other than those of `devices`.
+/// Calls `work`. Meanwhile libomptarget believes that no image suits any NVIDIA GPU but those in `devices`.
 void with_only_cuda_devices(const std::set<int>& devices, const std::function<void()>& work);
 
 } // namespace ferry::runtime

@@ -25,7 +25,7 @@ constexpr std::array by_preference = {Search{abi::Family::cuda, discover_cuda},
                                       Search{abi::Family::cpu, discover_cpu}};
 static_assert(by_preference.size() == family_count);
 
-/// Why the device cannot run every file's kernels; empty if it can.
+/// Returns why the device cannot run every file's kernels, or an empty string if it can.
 std::string first_obstacle(const Device& device) {
   for (const Program* program : programs())
     if (std::string obstacle = device.kernels().obstacle_for(*program); !obstacle.empty())
@@ -40,8 +40,8 @@ bool runs_some(const Device& device) {
          });
 }
 
-/// Why a GPU does not start, or refuses code that suits it; empty if it works. A driver takes long over PTX, so of the
-/// files that have the same kinds of image only one is tried.
+/// Returns why a GPU does not start or refuses code that suits it, or an empty string if it works. A driver takes long
+/// over PTX, so of the files that have the same kinds of image only one is tried.
 std::string obstacle_in_practice(Device& device) {
   if (!device.backend().traits().is_gpu)
     return {};
@@ -111,7 +111,7 @@ Device& Registry::choose() {
     return true;
   };
 
-  // The first device that runs every file's kernels; failing that, the first that runs some.
+  // Choose the first device that runs every file's kernels; failing that, the first that runs some.
   std::vector<Device*> fallbacks;
   for (const Search& search : by_preference) {
     FamilyDevices& candidates = family(search.family);
@@ -162,7 +162,7 @@ std::vector<abi::DeviceId> Registry::usable() {
 }
 
 void Registry::wind_down(abi::Family which) {
-  finish_all(); // For a fault that nobody has collected.
+  finish_all(); // This reports a fault that nobody has collected.
   // If the family's driver shuts down next, launches from the destructors of older globals must go to the CPU device.
   if (const Device* current = current_;
       current != nullptr && current->id().family == which && current->backend().traits().shuts_down_early) {

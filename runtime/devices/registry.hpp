@@ -13,9 +13,9 @@ inline constexpr std::size_t family_count = static_cast<std::size_t>(last_enumer
 
 class Registry {
 public:
-  /// The current device if `id` is null.
+  /// Returns the device, or the current one if `id` is null. Fails if there is no such device.
   Device& get(const abi::DeviceId* id);
-  /// The devices that the program has code for, GPUs first.
+  /// Returns the devices that the program has code for, GPUs first.
   std::vector<abi::DeviceId> usable();
   /// Waits for every device, and fails with the first fault.
   void finish_all();

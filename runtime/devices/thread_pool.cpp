@@ -12,7 +12,7 @@
 namespace ferry::runtime {
 namespace {
 
-/// Launches tend to come in runs, and waking a sleeping thread costs more than most of them.
+/// Spins briefly before it sleeps. Launches tend to follow each other, and waking a thread costs more than most take.
 void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
   while (word.load() == old && std::chrono::steady_clock::now() < deadline)

@@ -1,3 +1,4 @@
+// Spreads tasks over the cores.
 #pragma once
 
 #include <atomic>
@@ -10,13 +11,13 @@
 
 namespace ferry::runtime {
 
-/// Those that the process may run on.
+/// Returns how many cores the process may run on.
 unsigned usable_cores();
 
 /// The threads behind the CPU devices, and behind large copies.
 class ThreadPool {
 public:
-  /// One thread for each core that the process may use, counting the caller's.
+  /// Makes a pool with one thread for each core that the process may use, counting the caller's.
   ThreadPool();
   explicit ThreadPool(unsigned threads);
   ThreadPool(const ThreadPool&) = delete;
@@ -30,8 +31,8 @@ public:
   void run(std::uint32_t count, const std::function<void(std::uint32_t)>& task);
 
 private:
-  /// The tasks of one thread's share that nobody has taken. A late thread that takes one of the next run is as good as
-  /// any other.
+  /// The tasks of one thread's share that nobody has taken. A slow thread may take a task of the next run, which is
+  /// harmless.
   struct alignas(64) Share {
     struct Tasks {
       std::uint32_t first, end;

@@ -1,3 +1,4 @@
+// The thread on which a device's blocking work runs while the program goes on.
 #pragma once
 
 #include "core/failure.hpp"
@@ -10,7 +11,7 @@
 
 namespace ferry::runtime {
 
-/// Runs tasks in order, on a thread that starts with the first. The caller serialises its use.
+/// Runs tasks in order, on a thread that starts with the first task. The caller serialises its use.
 class Worker {
 public:
   Worker() = default;
@@ -21,7 +22,7 @@ public:
   /// Blocks while the queue is full.
   void post(std::function<void()> task);
 
-  /// Waits for every task, and fails as the first that failed did.
+  /// Waits for every task, and throws the first failure among them.
   void drain() {
     if (has_posted_)
       await_tasks();
@@ -37,7 +38,7 @@ private:
   bool has_posted_ = false;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::function<void()>> tasks_; ///< The first may be running.
+  std::deque<std::function<void()>> tasks_; ///< A task stays at the front until it has finished.
   std::optional<Failure> failure_;
   bool stopping_ = false;
   std::thread thread_;

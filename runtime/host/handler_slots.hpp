@@ -1,4 +1,4 @@
-// Signal handlers that each know of another. The system passes a handler no data, so each needs an address of its own.
+// Wraps signal handlers. The system passes a handler no data, so each wrapper needs an address of its own.
 #pragma once
 
 #include <array>
@@ -32,7 +32,7 @@ struct Handler {
 /// code may save it, chain to it or install it again. Handlers may use this class.
 template <void (*Run)(Handler, int, siginfo_t*, void*)> class HandlerSlots {
 public:
-  /// Null once there have been too many.
+  /// Returns the wrapper for `inner`, or null if all the slots are in use.
   static auto around(Handler inner) -> void (*)(int) {
     std::size_t slot = 0;
     while (slot < std::min<std::size_t>(used, count) &&
@@ -46,7 +46,7 @@ public:
     return slot < count ? entry(slot) : nullptr;
   }
 
-  /// Null unless `around` gave out the function.
+  /// Returns the handler that a function wraps, or null unless `around` gave the function out.
   static const Handler* inner_of(void (*function)(int)) {
     for (std::size_t slot = 0; slot < count; ++slot)
       if (entry(slot) == function)

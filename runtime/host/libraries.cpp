@@ -14,6 +14,7 @@
 namespace ferry::runtime {
 namespace {
 
+/// What the loader knows of the symbol at an address.
 struct Definition {
   explicit Definition(const void* address) { dladdr1(address, &object, &symbol, RTLD_DL_SYMENT); }
 
@@ -33,11 +34,12 @@ bool is_standard_definition(const void* function) {
     return false;
   if (found.object.dli_fbase != allocator)
     return found.is_in("/libstdc++.so") || found.is_in("/libc++abi.so");
-  // A sanitizer's allocator lies in the program, beside any replacement of the program's own, to which it yields.
+  // A sanitizer's allocator is linked into the program, as a replacement of the program's own would be. Only the
+  // sanitizer's is weak.
   return found.is_in(".so") || found.is_weak() || function == reinterpret_cast<const void*>(&free);
 }
 
-/// The standard's other forms call these.
+/// Checks the basic forms of `operator new` and `operator delete`, which the standard's other forms call.
 bool are_basic_forms_standard() {
   return std::ranges::all_of(std::array{"_Znwm", "_Znam", "_ZnwmSt11align_val_t", "_ZnamSt11align_val_t", "_ZdlPv",
                                         "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdaPvSt11align_val_t"},
@@ -50,13 +52,13 @@ template <class Member> Member member_at(const void* object, std::ptrdiff_t offs
   return member;
 }
 
-/// Empty for a class that was compiled without type information.
+/// Returns the mangled name of an object's class, or nothing for a class that was compiled without type information.
 std::string_view dynamic_type_of(const void* object) {
   const auto* type = member_at<const void*>(member_at<const void*>(object, 0), -8);
   return type != nullptr ? member_at<const char*>(type, 8) : "";
 }
 
-/// Any other may have facets of the program's. The classic one alone lies in a library, and not on the heap.
+/// Any other locale may have facets of the program's. The classic one is the only one that is not on the heap.
 bool is_classic_locale(const void* locale) {
   static constinit std::atomic<const void*> classic = nullptr;
   if (locale != classic && Definition(locale).object.dli_fbase != nullptr)
@@ -67,7 +69,7 @@ bool is_classic_locale(const void* locale) {
 } // namespace
 
 bool is_standard_allocation(const void* function) {
-  // The loader searches a whole symbol table for each answer.
+  // Answers are cached, since the loader searches a whole symbol table for each.
   struct Answer {
     const void* function;
     bool is_standard;
@@ -99,7 +101,7 @@ bool is_plain_stream(const void* stream, abi::StandardLibrary library) {
 }
 
 bool has_own_random_state(const std::function<void()>& bring_back) {
-  // Only a change of state tells where the present one is.
+  // Only `setstate` tells where the present state is, so switch to a spare one and back.
   static constinit std::array<std::int32_t, 2> spare{}; // The simplest kind of generator.
   static constinit std::atomic<const char*> of_library = nullptr;
   char* const state = setstate(reinterpret_cast<char*>(spare.data()));

@@ -1,4 +1,5 @@
-// Whether a call of the C or C++ library may reach the program's code or arrays, as the program has set it up.
+// Some calls of the C and C++ libraries touch the program's code or arrays only if the program has set them up to, for
+// example by replacing `operator new`. These functions find out whether it has.
 #pragma once
 
 #include <ferry/abi/lazy.hpp>
@@ -7,8 +8,8 @@
 
 namespace ferry::runtime {
 
-/// Whether `free`, an `operator new` or an `operator delete` is the C++ library's or the allocator's, and so is all
-/// that it calls. `malloc_usable_size` then measures its blocks.
+/// Whether `free`, an `operator new` or an `operator delete` belongs to the C++ library or the allocator, along with
+/// all that it calls. If so, `malloc_usable_size` can measure its blocks.
 bool is_standard_allocation(const void* function);
 
 /// Whether a `std::ostream` does no more than write to a file descriptor.

@@ -19,7 +19,7 @@ namespace {
 
 struct Mapping {
   HostRange memory;
-  HostRange offsets; ///< In its file.
+  HostRange offsets; ///< The part of its file that is mapped.
   std::pair<dev_t, ino_t> file;
 };
 
@@ -51,7 +51,8 @@ bool is_shared_mapping(std::uintptr_t address) {
     return syscall(SYS_munmap, second, page_size), true;
   if (errno != EINVAL)
     return true;
-  // Huge pages refuse that even if they are shared. They alone also refuse to stay as they are from an odd page on.
+  // Huge pages refuse that even if they are shared, so they count as shared. To tell them: only they refuse a remap
+  // that changes nothing if it starts at an odd page.
   return syscall(SYS_mremap, page | page_size, page_size, page_size, 0) == -1 && errno == EINVAL;
 }
 

@@ -7,7 +7,7 @@ namespace ferry::runtime {
 
 inline constexpr std::uintptr_t page_size = 4096;
 
-/// The pages that lie wholly within the range. If there are none, an empty range at its end.
+/// Returns the pages that lie wholly within the range. If there are none, it returns an empty range at the range's end.
 inline HostRange whole_pages(HostRange host) {
   const HostRange pages{.begin = (host.begin + page_size - 1) & -page_size, .end = host.end & -page_size};
   return pages.begin < pages.end ? pages : HostRange{.begin = host.end, .end = host.end};
@@ -16,7 +16,7 @@ inline HostRange whole_pages(HostRange host) {
 /// Whether another process may have the same memory, as it may any that was mapped with `MAP_SHARED`.
 bool is_shared_mapping(std::uintptr_t address);
 
-/// Whether this process reaches the same shared memory in another way: by a second mapping, or as the file behind
+/// Whether this process can get at the same shared memory in another way: by a second mapping, or as the file behind
 /// `stdout` or `stderr`. It is slow.
 bool has_second_name(std::uintptr_t shared_address);
 

@@ -15,9 +15,10 @@
 
 namespace ferry::runtime {
 
+/// One thread's state, which its signal handlers share with it.
 struct ThreadSignals {
   struct Postponed {
-    int signal; ///< Zero in a free place.
+    int signal; ///< Zero if the entry is free.
     Handler handler;
     siginfo_t details;
   };
@@ -42,7 +43,8 @@ public:
     });
   }
 
-  /// A handler may call this. After a crash, the courier may need a lock that is never released.
+  /// Waits until the courier has brought everything back. A handler may call this. After a crash it gives up in the
+  /// end, since the courier may need a lock that is never released.
   void fetch(bool has_crashed) {
     if (process_ != getpid())
       return;
@@ -75,25 +77,25 @@ constinit std::atomic<std::uint64_t> handlers_run = 0;
 
 constinit thread_local ThreadSignals own_signals{};
 
-/// How a handler finds `own_signals`, if its thread has used them. Their first use may make the loader allocate.
+/// A handler finds `own_signals` through this key, since a thread's first use of the variable may call `malloc`.
 const ThreadKey& signals_key() {
   static const ThreadKey key;
   return key;
 }
 
-/// Returning from its handler would repeat the fault, or end the process.
+/// A crash cannot be postponed: returning from its handler would repeat the fault, or end the process.
 bool is_crash(int signal) {
   return std::ranges::count(std::array{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT}, signal) != 0;
 }
 
 /// Returns false if there is no room. As in the system, a standard signal that is pending absorbs another.
 bool postpone(ThreadSignals& thread, Handler handler, int signal, const siginfo_t* details) {
-  for (ThreadSignals::Postponed& place : thread.postponed) {
+  for (ThreadSignals::Postponed& entry : thread.postponed) {
     int found = 0;
-    if (std::atomic_ref(place.signal).compare_exchange_strong(found, signal)) {
-      place.handler = handler;
+    if (std::atomic_ref(entry.signal).compare_exchange_strong(found, signal)) {
+      entry.handler = handler;
       if (handler.takes_details)
-        place.details = *details;
+        entry.details = *details;
       return thread.has_postponed = 1, true;
     }
     if (found == signal && signal < SIGRTMIN)
@@ -107,7 +109,7 @@ ThreadSignals* signals_if_inside() {
   return thread != nullptr && thread->is_inside != 0 ? thread : nullptr;
 }
 
-/// Returns false if the handler has to wait.
+/// Brings results back for a handler. Returns false if it has postponed the handler instead.
 bool make_way_for(Handler handler, int signal, const siginfo_t* details) {
   if (ThreadSignals* thread = signals_if_inside(); thread == nullptr) {
     const int error = errno;
@@ -135,17 +137,17 @@ using ProgramsHandlers = HandlerSlots<handle>;
 
 [[gnu::cold, gnu::noinline]] void run_postponed(ThreadSignals& thread) {
   thread.has_postponed = 0;
-  for (ThreadSignals::Postponed& place : thread.postponed) {
-    if (place.signal == 0)
+  for (ThreadSignals::Postponed& entry : thread.postponed) {
+    if (entry.signal == 0)
       continue;
     struct sigaction action{};
-    sigaction(place.signal, nullptr, &action);
-    sigaddset(&action.sa_mask, place.signal);
+    sigaction(entry.signal, nullptr, &action);
+    sigaddset(&action.sa_mask, entry.signal);
     ucontext_t context;
     getcontext(&context);
     pthread_sigmask(SIG_BLOCK, &action.sa_mask, nullptr);
-    ThreadSignals::Postponed taken = place;
-    place.signal = 0;
+    ThreadSignals::Postponed taken = entry;
+    entry.signal = 0;
     handle(taken.handler, taken.signal, &taken.details, &context);
     pthread_sigmask(SIG_SETMASK, &context.uc_sigmask, nullptr);
   }
@@ -173,7 +175,7 @@ InsideRuntime::~InsideRuntime() {
 int install_handler(int signal, const struct sigaction* action, struct sigaction* previous) {
   std::optional<struct sigaction> wrapped;
   if (action != nullptr && Handler::of(*action).is_function()) {
-    signals_key(); // So that no handler is the first to ask.
+    signals_key(); // Make the key now, since a handler could not do that safely.
     wrapped = *action;
     wrapped->sa_handler = ProgramsHandlers::around(Handler::of(*action));
     if (wrapped->sa_handler == nullptr)
@@ -189,7 +191,7 @@ int install_handler(int signal, const struct sigaction* action, struct sigaction
 bool enter_possible_handler(Handler function, int signal, siginfo_t* details, const void* return_address) {
   if (signal <= 0 || signal >= NSIG)
     return false;
-  // Every ordinary call of such a function comes from outside the runtime, and after a sync.
+  // The function may also be called in the ordinary way. Such a call comes from outside the runtime, and after a sync.
   const bool is_handler =
       ends_a_handler(return_address) || signals_if_inside() != nullptr || LazyTransfers::if_pending() != nullptr;
   return is_handler && !make_way_for(function, signal, details);

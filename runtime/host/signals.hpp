@@ -1,7 +1,8 @@
 // Brings back what lazy launches have written before one of the program's signal handlers runs.
 //
 // That takes locks and memory, so it cannot be done in the handler's own thread, which may have been stopped anywhere.
-// A thread of Ferry's does it. If the signal stopped a thread inside the runtime, the handler waits until that leaves.
+// A thread of Ferry's does it. If the signal stopped a thread inside the runtime, the handler is postponed until the
+// thread leaves it.
 #pragma once
 
 #include "host/handler_slots.hpp"
@@ -12,8 +13,8 @@ namespace ferry::runtime {
 
 struct ThreadSignals;
 
-/// Marks the calling thread as inside the runtime, and keeps its `errno`. The outermost one runs the handlers that had
-/// to wait.
+/// Marks the calling thread as inside the runtime, and keeps its `errno`. At its end, the outermost of these scopes
+/// runs the postponed handlers.
 class InsideRuntime {
 public:
   InsideRuntime();
@@ -21,7 +22,7 @@ public:
   InsideRuntime& operator=(const InsideRuntime&) = delete;
   ~InsideRuntime();
 
-  /// The runtime has called the program's code, such as its `operator new`, and that has called the runtime.
+  /// Whether the runtime has called the program's code, such as its `operator new`, and that has called the runtime.
   [[nodiscard]] bool is_nested() const { return is_nested_; }
 
 private:
@@ -31,13 +32,13 @@ private:
   int error_ = errno_;
 };
 
-/// As `sigaction`.
+/// Does what `sigaction` does, but wraps the handler so that results come back before it runs.
 int install_handler(int signal, const struct sigaction* action, struct sigaction* previous);
 
 /// See `ferry_v1_enter_handler`.
 bool enter_possible_handler(Handler function, int signal, siginfo_t* details, const void* return_address);
 
-/// Before each lazy launch. Returns whether a handler may have written to arrays since the thread last asked.
+/// Call this before each lazy launch. Returns whether a handler may have written to arrays since the thread last asked.
 bool prepare_for_handlers();
 
 } // namespace ferry::runtime

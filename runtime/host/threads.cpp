@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#include <cassert>
 #include <filesystem>
 #include <fstream>
 #include <mutex>
@@ -15,7 +16,8 @@ namespace {
 
 constexpr const char* thread_folders = "/proc/self/task";
 
-/// A thread inherits its name, and no program's can hold a slash. The driver's are such as "cuda0000140000b".
+/// A program's threads inherit its file name, which cannot hold a slash. The driver's threads have names such as
+/// "cuda0000140000b".
 bool is_service_thread(const std::string& name) {
   constexpr std::string_view driver = "cuda";
   return name.starts_with("ferry/") || name == "cuda-EvtHandlr" ||
@@ -42,6 +44,7 @@ struct Census {
 } // namespace
 
 std::thread start_service_thread(const char* name, std::function<void()> work) {
+  assert(is_service_thread(name) && "`has_other_threads` tells Ferry's threads by their names");
   const BlockedSignals blocked;
   std::thread thread(std::move(work));
   pthread_setname_np(thread.native_handle(), name);

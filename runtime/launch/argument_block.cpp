@@ -6,7 +6,7 @@
 namespace ferry::runtime {
 namespace {
 
-/// Stands for host memory that has no place on the device: it compares as the address would, and traps if followed.
+/// Returns a stand-in for a host address that is not on the device. It compares as the address would, but is not valid.
 std::uintptr_t token_for(std::uintptr_t host) { return host == 0 ? 0 : host ^ (std::uintptr_t{1} << 62); }
 
 /// Works out the launch values of one launch.

@@ -10,13 +10,14 @@
 namespace ferry::runtime {
 namespace {
 
-/// The memory may hold any type.
+/// Reads through `memcpy`, since the memory may hold any type.
 template <class Integer> Integer number_at(const void* numbers, std::size_t position) {
   Integer number = 0;
   std::memcpy(&number, static_cast<const std::byte*>(numbers) + (position * sizeof number), sizeof number);
   return number;
 }
 
+/// Calls `work` with a value of the unsigned type that has that many bytes.
 auto with_unsigned(std::size_t bytes, const auto& work) {
   if (bytes >= 4)
     return bytes == 4 ? work(std::uint32_t{}) : work(std::uint64_t{});
@@ -51,7 +52,7 @@ template <class Unsigned> void check_each(const void* numbers, const abi::Scatte
   const std::uint64_t limit =
       list.is_signed ? std::min(list.size, std::uint64_t{1} << ((8 * sizeof(Unsigned)) - 1)) : list.size;
   if (number_at<Unsigned>(numbers, count - 1) < limit && rise_strictly<Unsigned>(numbers, count))
-    return; // As most lists do, which is much quicker to see.
+    return; // Most lists are sorted, which is much quicker to check.
 
   std::vector<bool> is_taken(list.size);
   for (std::size_t k = 0; k < count; ++k) {

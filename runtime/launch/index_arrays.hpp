@@ -8,7 +8,7 @@
 
 namespace ferry::runtime {
 
-/// Of all the aligned integers of that width in the range, read as signed.
+/// Returns the least and the greatest of the aligned integers of that width in the range, read as signed.
 prover::Interval range_of_numbers(HostRange host, unsigned bits);
 
 /// See `ferry_v1_check_scatter`.

@@ -1,5 +1,7 @@
 #include "launch/placement.hpp"
 
+#include <cassert>
+
 namespace ferry::runtime {
 namespace {
 
@@ -57,7 +59,8 @@ Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& ker
       shelved_.push_back(group);
     }
   }
-  for (const LeafGroup& group : shelved_) // Only now, since placing one may move another.
+  // Addresses are taken only now, since placing one array may move another.
+  for (const LeafGroup& group : shelved_)
     place_within(reach.leaves, group.host, lazy.shelf_for(device).translate(group.host));
 }
 
@@ -100,6 +103,7 @@ std::uint64_t Placement::edition_on_both(const ReachedLeaf& reached) const {
 }
 
 void Placement::conclude(const BoundKernel::Proof& proof, bool has_finished) {
+  assert((has_finished || !has_results()) && "results can be read only after a wait");
   for (const LeafGroup& group : shelved_)
     if (const WrittenPart part(group, proof.writes[number_of(group)]);
         part.host.size() != 0 && lazy_.shelf_for(device_).mark_written(part.host, part.is_dense))

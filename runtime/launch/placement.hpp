@@ -1,3 +1,4 @@
+// Decides where on the device each of a launch's leaves lies, and moves the data around the launch.
 #pragma once
 
 #include "launch/reach.hpp"
@@ -6,28 +7,30 @@
 
 namespace ferry::runtime {
 
-/// Gives the leaves that handles hold their addresses on the device, whose lock it needs. Returns the residents that
-/// are to be written. See `Holdings::prepare` for `stretch`.
+/// Sets the device address of each leaf that a handle holds, and returns the held arrays that will be written. It needs
+/// the device's lock. See `Holdings::prepare` for `stretch`.
 std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site, std::uint64_t stretch = 0);
-/// `address` is the device's for `host`. Gives the leaves within it theirs, unless they have one.
+/// Given that `host` lies at `address` on the device, sets the device address of each leaf in it that has none yet.
 void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* address);
 
-/// Where a launch's leaves lie on the device: with a handle, on the thread's shelf, or in the mailbox.
-/// It needs the thread's lock and the device's.
+/// A leaf lies in an array that a handle holds, on the thread's shelf, or in the device's mailbox. This class needs the
+/// thread's lock and the device's.
 class Placement {
 public:
   /// Sets each leaf's address on the device. It copies nothing in.
   Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach);
 
-  /// Just before the launch.
+  /// Copies in what the device lacks, except for arrays that the launch overwrites.
   void send(const BoundKernel::Proof& proof);
-  /// Once the launch has succeeded, as far as is known. If `has_results`, it must have finished.
+  /// Records what the launch has written, and copies reductions' results out. Call it unless the launch is known to
+  /// have failed.
   void conclude(const BoundKernel::Proof& proof, bool has_finished);
 
-  /// After `send`: the edition of what the device has of a leaf, if the host has the same. Otherwise 0.
+  /// Returns the edition of a leaf if the host and the device have the same contents, or else 0. Call it after `send`.
   [[nodiscard]] std::uint64_t edition_on_both(const ReachedLeaf& reached) const;
 
+  /// Whether the mailbox holds a reduction's value. The launch must then be waited for.
   [[nodiscard]] bool has_results() const { return !results_.empty(); }
   /// Whether the kernel writes something, and handles hold all of that.
   [[nodiscard]] bool writes_only_held() const { return !written_held_.empty() && !writes_plain_; }

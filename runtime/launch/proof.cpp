@@ -6,6 +6,8 @@
 #include "launch/index_arrays.hpp"
 #include "prover/quick.hpp"
 
+#include <cassert>
+
 namespace ferry::runtime {
 namespace {
 
@@ -23,8 +25,9 @@ namespace {
        location(*kernel.site), ")");
 }
 
-/// Overwrites `proof`, bar its facts. The question's `writes` are the proof's.
+/// Puts the question to the prover, and stores the answer in `proof`. Fails on a race or a certain fault.
 void ask(const BoundKernel& kernel, const prover::Question& question, BoundKernel::Proof& proof) {
+  assert(question.writes.data() == proof.writes.data() && "the prover fills in the proof's writes");
   const auto note_writes = [&] {
     proof.is_overwritten.resize(question.arrays.size());
     for (std::size_t leaf = 0; leaf < question.arrays.size(); ++leaf) {
@@ -67,8 +70,8 @@ BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain,
                                  std::span<const std::uint64_t> block) {
   const abi::Summary& summary = kernel.plan->summary;
   const std::size_t rank = kernel.plan->indices.size();
-  // All that the proof depends on: the inputs, which leaves are one array, the shape, and the sizes of those
-  // that may be overwritten.
+  // The facts are all that the proof depends on: the inputs, which leaves are the same array, the shape, and the sizes
+  // of the leaves that may be overwritten.
   std::pmr::vector<std::int64_t> facts(summary.inputs.size() + (2 * (reach.leaves.size() + rank)),
                                        reach.leaves.get_allocator());
   auto next = facts.begin();
@@ -91,7 +94,7 @@ BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain,
 
   const std::span<const std::int64_t> inputs = std::span(facts).first(summary.inputs.size());
   const std::pmr::vector<std::uint32_t> arrays(facts.begin() + std::ssize(inputs), arrays_end, facts.get_allocator());
-  // Nothing that an array held is of use if no leaf reads it, and the kernel is sure to write all of it.
+  // An array need not be sent if no leaf reads it and the kernel is sure to write all of it. Ask about those arrays.
   std::pmr::vector<std::int64_t> unread_bytes(arrays.size(), facts.get_allocator());
   for (std::size_t k = 0; k < arrays.size(); ++k)
     if (reach.leaves[k].leaf->written)
@@ -144,7 +147,7 @@ bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proo
     return proof.passes_with_those;
 
   const Profile::Timer timer(Profile::Kind::proof, kernel.plan->name, *kernel.site);
-  // By place, since an array that a Scatter holds is often a second leaf as well.
+  // Remember measurements by address, since the list of a Scatter is often a second leaf as well.
   std::map<std::tuple<std::uintptr_t, std::uintptr_t, unsigned>, prover::Interval> measured;
   const prover::Measure measure = [&](std::uint32_t leaf, unsigned bits) {
     const auto& [host, edition] = proof.index_editions[leaf];

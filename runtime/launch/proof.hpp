@@ -6,7 +6,7 @@
 
 namespace ferry::runtime {
 
-/// An input of a summary, from the argument block.
+/// Reads an input of a summary from the argument block.
 inline std::int64_t value_of(const abi::Input& input, std::span<const std::uint64_t> block) {
   std::int64_t value = 0;
   std::memcpy(&value, std::as_bytes(block).data() + input.position, input.bytes);
@@ -18,9 +18,10 @@ inline std::int64_t value_of(const abi::Input& input, std::span<const std::uint6
 BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
                                  std::span<const std::uint64_t> block);
 
-/// Whether a launch that may fault as far as its proof shows cannot, given the range of each array of indices. Those
-/// are measured once they have stayed the same for so many launches that it costs less than waiting for each. The
-/// checks stay in the kernel either way.
+/// A gather such as `x[list[i]]` may fault as far as `prove_launch` can tell, so each such launch must be waited for.
+/// This proves it again with the least and the greatest number in `list`, and returns whether every check then passes.
+/// It measures a list only once that has stayed the same for enough launches to repay the cost. The checks stay in the
+/// kernel either way.
 bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proof, const abi::Domain& domain,
                              const Reach& reach, const Placement& placement);
 

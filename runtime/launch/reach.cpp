@@ -4,6 +4,8 @@
 #include "core/traffic.hpp"
 #include "memory/lazy_transfers.hpp"
 
+#include <cassert>
+
 namespace ferry::runtime {
 namespace {
 
@@ -27,9 +29,11 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
              LazyTransfers& lazy, std::pmr::memory_resource* memory)
     : objects(memory), leaves(memory) {
   objects.reserve(plan.objects.size());
-  for (const abi::Object& object : plan.objects)
+  for (const abi::Object& object : plan.objects) {
+    assert((object.parent == abi::none || object.parent < objects.size()) && "a parent comes before its objects");
     objects.push_back(object.parent == abi::none ? reinterpret_cast<std::uintptr_t>(root)
                                                  : follow_link(object, objects[object.parent]));
+  }
 
   leaves.reserve(plan.leaves.size());
   for (const abi::Leaf& leaf : plan.leaves) {
@@ -38,7 +42,7 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
       lazy.read(HostRange::at(extent.data, leaf.container_size));
       extent = module.extents[leaf.extent](extent.data);
     }
-    // No machine has this much, and kernels count on sizes that stay clear of overflow.
+    // No machine has this much memory, and kernels count on sizes that stay clear of overflow.
     constexpr std::uint64_t max_bytes = std::uint64_t{1} << 55;
     std::uint64_t bytes = 0;
     if (__builtin_mul_overflow(extent.count, leaf.element_size, &bytes) || bytes > max_bytes ||

@@ -9,7 +9,8 @@
 namespace ferry::runtime {
 namespace {
 
-// By axis, x first. These hold on every GPU, and are asked of the CPU devices too so that programs stay portable.
+// These limits are by axis, x first. They hold on every GPU, and are asked of the CPU devices too so that programs stay
+// portable.
 constexpr std::array<std::int64_t, abi::max_rank> max_block = {1024, 1024, 64};
 constexpr std::int64_t max_blocks_across = 65'535;
 /// Keeps a thread's position along x within 32 bits.

@@ -9,11 +9,12 @@ namespace ferry::runtime {
 /// index.
 bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::CallSite& site);
 
-/// The indices of the members, for a shape that counts teams. Any other stays as it is.
+/// The shape of a kernel that takes a team counts teams. This returns the shape that counts their members instead, and
+/// leaves the shape of any other kernel as it is.
 abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::CallSite& site);
 
-/// The shape has passed `check_shape`, and is not empty. A reduction's grid has at most `ample_blocks` unless the
-/// shape asks for more.
+/// Chooses the blocks and the grid for a shape that has passed `check_shape` and is not empty. A reduction's grid has
+/// at most `ample_blocks` unless the shape asks for more.
 Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::uint32_t indices_per_thread);
 
 } // namespace ferry::runtime

@@ -10,11 +10,12 @@
 namespace ferry::runtime {
 namespace {
 
-/// No edge of an array with protected pages is longer, nor any array that has no whole page.
+/// An edge is longer than this only if the system has refused to protect the array's pages.
 constexpr std::size_t longest_edge = 2 * page_size;
 
-/// Eight bytes of numbers of that size. Each is a signalling NaN, which arithmetic changes, and has a payload of its
-/// own, which a copy of another changes. As integers they are far beyond any array's size.
+/// Returns eight bytes of poison, as numbers of that size. Each is a signalling NaN, so that arithmetic on it changes
+/// it. Each has a payload of its own, so that copying one over another shows too. Read as integers, they are far beyond
+/// any array's size.
 std::uint64_t poison_at(std::uintptr_t address, std::size_t number_size) {
   std::uint64_t noise = (address / 8) * 0x9e37'79b9'7f4a'7c15;
   noise ^= noise >> 29;

@@ -1,7 +1,8 @@
 // The backstop for staged data, against code that the plugin has not guarded.
 //
-// An array's whole pages are protected, so a forbidden access there ends the program with a message. Its edges share
-// pages with other data. They are compared with what they should hold, and poisoned while they are stale.
+// An array's whole pages are protected, so a forbidden access there ends the program with a message. Its two ends, the
+// *edges*, share pages with other data, and cannot be protected. Instead they are compared with what they should hold,
+// which shows a write, and filled with poison while they are stale, which spoils a read.
 #pragma once
 
 #include "core/range_set.hpp"
@@ -16,10 +17,10 @@ namespace ferry::runtime {
 /// What the host may do with staged data.
 enum class HostAccess : std::uint8_t { none, read, write };
 
-/// Fences that overlap must allow reads.
+/// Protects one staged array. Fences may overlap only while they all allow reads.
 class Fence {
 public:
-  /// It allows everything at first. `complain` gives the last line of a program that runs into it.
+  /// A fence allows everything at first. `complain` gives the message that ends a program which runs into it.
   /// The elements' `alignment` is taken for the size of the numbers in them.
   Fence(HostRange host, std::size_t alignment, std::function<std::string()> complain)
       : host_(host), number_size_(std::min<std::size_t>(alignment, 8)), complain_(std::move(complain)) {}
@@ -27,7 +28,7 @@ public:
   Fence& operator=(const Fence&) = delete;
   ~Fence() { allow(HostAccess::write); }
 
-  /// On the way up from `none`, the edges get back what they held before.
+  /// Going to `none` poisons the edges, and leaving it gives them back what they held before.
   void allow(HostAccess access);
   /// Allows everything, and has `fill` replace the array's contents. A stray write to the edges survives that.
   /// If `fill` fails, the fence is as it was.
@@ -40,7 +41,7 @@ private:
   [[nodiscard]] std::array<HostRange, 2> edges() const {
     return {{{.begin = host_.begin, .end = pages_.begin}, {.begin = pages_.end, .end = host_.end}}};
   }
-  /// From `write` to `read`, unless nothing could write the array anyway.
+  /// Goes from `write` to `read`, unless nothing could write the array anyway.
   void raise();
   [[nodiscard]] std::vector<std::byte> read_edges() const;
 
@@ -48,7 +49,7 @@ private:
   std::size_t number_size_;
   std::function<std::string()> complain_;
   HostAccess access_ = HostAccess::write;
-  HostRange pages_;                   ///< Those that are protected. If the system refuses, all of the array is an edge.
+  HostRange pages_;                   ///< The protected pages. If the system refuses, the whole array is an edge.
   std::vector<std::byte> expected_;   ///< What the edges should hold, end to end.
   std::vector<std::byte> unpoisoned_; ///< What they held before they were poisoned.
 };

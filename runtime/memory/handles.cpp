@@ -47,6 +47,7 @@ private:
   std::map<std::tuple<std::uint32_t, std::string, const char*>, abi::CallSite, std::less<>> sites_;
 };
 
+/// Makes the handle for memory that has no host copy.
 abi::Staging* hold_alone(Device& device, Mirror memory, HeldArray::Kind kind) {
   auto staging = std::make_unique<abi::Staging>(device);
   staging->arrays.push_back(&immortal<Holdings>().hold(std::move(memory), kind));
@@ -174,7 +175,7 @@ void copy(HostRange to, HostRange from, abi::Place place) {
   if (source == nullptr)
     LazyTransfers::of_this_thread().touch(from, abi::Touch::read);
   if (destination == nullptr) {
-    LazyTransfers::of_this_thread().give_up(to); // Not a discard: a copy that fails leaves it as it was.
+    LazyTransfers::of_this_thread().give_up(to); // This is no discard, since the copy may fail.
     immortal<Holdings>().serve(to, abi::Touch::write);
   }
 

@@ -3,6 +3,7 @@
 #include "core/failure.hpp"
 #include "core/process.hpp"
 
+#include <cassert>
 #include <utility>
 
 namespace ferry::runtime {
@@ -12,7 +13,7 @@ HeldArray::HeldArray(Mirror memory, Kind held_as, std::size_t alignment)
       fence(mirror.host(), alignment, [this] { return complaint(); }) {}
 
 std::string HeldArray::complaint() const {
-  // Each `preload` makes one, and `text` would take longer than all the rest.
+  // Every `preload` builds this message in advance, and `text` would take longer than the rest of its work.
   const abi::CallSite& site = *mirror.label.site;
   return "ferry: " + site.file + ":" + std::to_string(site.line) + ": the host " +
          (is_exclusive() ? "read, wrote" : "wrote") + " or freed '" + mirror.label.spell() + "' while " +
@@ -26,6 +27,7 @@ const char* HeldArray::holder_name() const {
 }
 
 void HeldArray::start_filling() {
+  assert(has_host_copy() && "only a staged array is filled from the host");
   constexpr std::size_t worth_a_thread = std::size_t{16} << 20;
   const HostRange host = mirror.host();
   if (host.size() >= worth_a_thread && !is_exiting())

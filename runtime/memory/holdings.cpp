@@ -7,11 +7,13 @@
 
 #include <pthread.h>
 
+#include <cassert>
 #include <utility>
 
 namespace ferry::runtime {
 namespace {
 
+/// Whether guarded code must call the runtime before it touches the array in that way.
 bool obstructs(const HeldArray& held, abi::Touch how) {
   const HostAccess needed = how == abi::Touch::read ? HostAccess::read : HostAccess::write;
   return held.has_host_copy() && (how == abi::Touch::dispose || held.access < needed);
@@ -64,7 +66,8 @@ HeldArray* Holdings::find(const Device& device, const Demand& demand) {
       found = &held;
   });
   lock.unlock();
-  // Another thread may be in the middle of the very access that it was let through for.
+  // An array that guarded code has touched cannot be taken back from the host if there are other threads, since one may
+  // be in the middle of that very access. Its staging ends instead.
   if (found == nullptr || !found->is_with_host() || !has_other_threads())
     return found;
   end(*found, false);
@@ -121,8 +124,8 @@ HeldArray& Holdings::hold(Device& device, const Demand& demand, std::uint64_t al
     ++shared->holders;
     return *shared;
   }
-  // NVIDIA's driver shuts down before the destructors of older globals, which may hold handles or launch. And a leak
-  // checker reads all memory.
+  // Staging must end at exit. NVIDIA's driver shuts down before the destructors of older globals, which may hold
+  // handles or launch. And a leak checker reads all memory, protected pages too.
   if (watched_.insert(&device).second)
     run_before_exit([this, &device] { evacuate(device); });
   return add(Mirror(device, demand.host, alignment, demand.label),
@@ -185,6 +188,7 @@ void Holdings::mark_written(HeldArray& held) {
 }
 
 void Holdings::hand_to_host(HeldArray& held, HostAccess access, bool for_good) {
+  assert(held.has_host_copy() && "only a staged array can go back to the host");
   held.has_stray_write |= held.fence.is_breached(true);
   if (held.has_stray_write)
     access = HostAccess::write;
@@ -251,6 +255,7 @@ void Holdings::evacuate(Device& device) {
 
 void Holdings::drop(HeldArray& held) {
   const std::scoped_lock lock(mutex_);
+  assert(held.holders > 0 && "each handle drops an array once");
   if (--held.holders > 0)
     return;
   const HostRange host = held.mirror.host();

@@ -1,4 +1,5 @@
-// What handles keep on devices. It follows the storage, not the object that owns the storage.
+// All the arrays that handles keep on devices, for all threads. They are found by the address of their elements, so it
+// does not matter which object owns those.
 #pragma once
 
 #include "memory/held_array.hpp"
@@ -12,48 +13,49 @@
 
 namespace ferry::runtime {
 
-/// Who wants some host memory, and how.
+/// A call's wish to read or write some host memory.
 struct Demand {
   HostRange host;
   bool writes;
   Label label;
 };
 
-/// The caller holds the lock of the device that it names, which keeps that device's residents alive.
+/// Unless a method says otherwise, its caller holds the lock of the device in question, which keeps that device's held
+/// arrays alive.
 class Holdings {
 public:
   Holdings();
 
-  /// The resident of `device` that holds all of the demand; null if the host's copy is the one to use.
+  /// Returns the array on `device` that contains the whole range, or null if the host's copy is the one to use.
   /// Fails if the demand conflicts with what is staged.
   HeldArray* find(const Device& device, const Demand& demand);
-  /// The same for a copy, which takes the data wherever it is. It needs no lock, but a handle that lives.
+  /// Does the same for a copy, which takes the data from any device. It needs no lock, but the handle must stay alive.
   HeldArray* find_anywhere(const Demand& demand);
-  /// See `ferry_v1_edition`. Nothing if no handle holds the range. It needs no lock.
+  /// See `ferry_v1_edition`. Returns nothing if no handle holds the range. It needs no lock.
   std::optional<std::uint64_t> edition(HostRange host);
 
-  /// Stages a range, or shares the resident that holds it. Fails if that conflicts with what is staged.
+  /// Stages a range, or shares the array that already contains it. Fails if that conflicts with what is staged.
   HeldArray& hold(Device& device, const Demand& demand, std::uint64_t alignment);
   /// Registers memory that is on a device alone.
   HeldArray& hold(Mirror memory, HeldArray::Kind kind);
-  /// Copies nothing.
+  /// Ends one handle's share of the array, and frees the array with the last. It copies nothing.
   void drop(HeldArray& held);
 
-  /// Holds the host to the rules of a staged resident's handle.
+  /// From now on, the host may do only what the staged array's handle allows.
   void take_from_host(HeldArray& held);
-  /// Before the device uses a resident. Fails if the host has written it past its guards. It looks once in
-  /// each `LazyTransfers::guarded_stretch`, if it is given one.
+  /// Brings the device's copy up to date before the device uses it. Fails if unguarded code has written the host's
+  /// copy. Given a `LazyTransfers::guarded_stretch`, it looks for such writes only once in that stretch.
   void prepare(HeldArray& held, std::uint64_t stretch = 0);
-  /// Before the device writes it.
+  /// Call this before the device writes the array.
   void mark_written(HeldArray& held);
-  /// From now on the host has a staged one as plain data. Unless it `is_dead`, it comes back first.
+  /// Ends an array's staging, so that it is plain data again. Its contents come back first, unless it `is_dead`.
   void end(HeldArray& held, bool is_dead);
 
   /// Lets guarded code touch staged data in a way that its handles forbid. It takes the devices' locks itself.
   void serve(HostRange host, abi::Touch how);
 
 private:
-  /// Brings it up to date on the host, and allows `access` there until the next `prepare`, or for good.
+  /// Brings the array up to date on the host, and allows `access` there until the next `prepare`, or for good.
   void hand_to_host(HeldArray& held, HostAccess access, bool for_good = false);
   /// Ends all that is staged on a device. It takes the device's lock itself.
   void evacuate(Device& device);
@@ -63,9 +65,9 @@ private:
   HeldArray& add(Mirror memory, HeldArray::Kind kind, std::size_t alignment = 1);
 
   std::mutex mutex_;
-  std::multimap<std::uintptr_t, HeldArray> arrays_; ///< By their first byte.
-  std::size_t longest_ = 0;
-  std::set<const Device*> watched_;
+  std::multimap<std::uintptr_t, HeldArray> arrays_; ///< By the address of their first byte.
+  std::size_t longest_ = 0;         ///< No array is longer, which bounds the search for those that overlap a range.
+  std::set<const Device*> watched_; ///< The devices that will be evacuated at exit.
 };
 
 } // namespace ferry::runtime

@@ -5,11 +5,14 @@
 #include "host/threads.hpp"
 #include "memory/windows.hpp"
 
+#include <cassert>
+
 namespace ferry::runtime {
 namespace {
 
 thread_local LazyTransfers* own = nullptr;
 
+/// Owns each thread's `LazyTransfers`, until the thread ends.
 class Threads {
 public:
   LazyTransfers* add() {
@@ -64,6 +67,7 @@ void LazyTransfers::fetch_for_all_threads() {
 }
 
 Shelf& LazyTransfers::shelf_for(Device& device) {
+  assert(this == own && "only a thread itself puts arrays on its shelves");
   is_pending_ = true;
   for (Shelf& shelf : shelves_)
     if (&shelf.device() == &device)
@@ -137,7 +141,7 @@ void LazyTransfers::publish() {
 
 std::uint64_t LazyTransfers::guarded_stretch() {
   static constinit std::atomic<std::uint64_t> latest = 0;
-  is_pending_ = true; // So that the next sync ends it.
+  is_pending_ = true; // This makes the next sync end the stretch.
   return findings.stretch != 0 ? findings.stretch : findings.stretch = ++latest;
 }
 
@@ -148,7 +152,8 @@ bool LazyTransfers::has_other_threads() {
 }
 
 /// A device gets whole arrays, so it may hold elements that no launch has used, and that someone else has written
-/// since. A load that gives the same value as last time tells the thread nothing new of those.
+/// since. The load may be how the thread learns of that, so the shelves are emptied, unless it gave the same value as
+/// last time.
 void LazyTransfers::observe(const void* address, std::uint64_t value) {
   if (constexpr std::size_t most = 256; findings.observed.size() > most)
     findings.observed.clear();

@@ -10,61 +10,63 @@
 
 namespace ferry::runtime {
 
-/// One thread's shelves. Other threads only ever bring arrays back from them: when a device is full, and for a signal
-/// handler.
-/// Its lock comes before any device's, and its methods take both unless they say otherwise.
+/// One thread's shelves, one for each device. Other threads use them only to bring arrays back, when a device is full
+/// or a signal handler is about to run. This object's lock is taken before any device's. Its methods take both
+/// themselves, unless they say otherwise.
 class LazyTransfers {
 public:
   static LazyTransfers& of_this_thread();
-  /// Null unless this thread has made a lazy launch since it last synced. It is quick.
+  /// Returns null unless this thread has made a lazy launch since it last synced. It is quick.
   static LazyTransfers* if_pending();
   /// Empties every thread's shelves. Returns whether that freed anything.
   static bool make_room();
   /// Brings back what every thread's launches have written, and leaves it on the devices too.
   static void fetch_for_all_threads();
 
-  /// Returns the window around the range, which is not empty.
+  /// Makes a range, which must not be empty, safe to touch. Returns the widest range around it that is just as safe.
   HostRange touch(HostRange host, abi::Touch how);
-  /// The host gets the range back, and no device keeps it.
+  /// Brings the range back to the host, and takes it off every device.
   void give_up(HostRange host);
   /// See `ferry_v1_edition`.
   std::uint64_t edition(HostRange host, bool as_on_host);
+  /// See `ferry_v1_settle`.
   void settle();
-  /// Before output, from which another process may learn that shared memory is ready.
+  /// Brings back what lies in shared mappings. Call it before output, which may tell another process to read them.
   void publish();
   /// See `ferry_v1_observe`.
   void observe(const void* address, std::uint64_t value);
-  /// On failure, what has not come back is still on the shelves.
+  /// See `ferry_v1_sync`. After a failure, what has not come back is still on the shelves.
   void sync();
-  /// After a lazy launch. Guards go by address, so an array that has another one cannot stay on a device.
+  /// Call this after a lazy launch. Guards go by address, so an array that is mapped twice cannot stay on a device.
   void sync_if_aliased();
-  /// Copies nothing.
+  /// Empties the shelves without bringing anything back.
   void abandon();
 
-  /// Before the runtime reads the host's memory on a launch's behalf.
+  /// Call this before the runtime reads the host's memory on a launch's behalf.
   void read(HostRange host) {
     if (is_pending_ && !last_read_.contains(host) && host.size() != 0)
       last_read_ = touch(host, abi::Touch::read);
   }
-  /// Before a launch on `device` uses the range.
+  /// Call this before a launch on `device` uses the range, since another device may have its latest value.
   void vacate_other_devices(const Device& device, HostRange host, bool writes);
 
-  // For a launch, which holds this lock and its device's.
+  // The next three are for a launch, which holds this lock and its device's.
   [[nodiscard]] std::unique_lock<std::mutex> acquire() { return std::unique_lock(mutex_); }
   Shelf& shelf_for(Device& device);
-  /// When obstacles have grown.
+  /// Call this when a shelf's obstacles have grown, since an open window may now cover them.
   void close_windows();
 
-  /// What the thread has found out since it last synced. It takes a call that syncs to change any of it.
+  /// What the thread has found out since it last synced. Only a call that syncs could change any of it.
   struct Findings {
-    std::uint64_t stretch = 0;
+    std::uint64_t stretch = 0; ///< See `guarded_stretch`.
     std::optional<bool> has_other_threads;
     bool has_librarys_random_state = false;
-    std::map<const void*, std::uint64_t> observed;
-    std::vector<std::uintptr_t> new_shared_arrays; ///< Of the latest launch.
+    std::map<const void*, std::uint64_t> observed; ///< The latest value that `observe` got for each address.
+    std::vector<std::uintptr_t> new_shared_arrays; ///< Those in shared mappings that the latest launch placed.
   } findings;
   bool has_other_threads();
-  /// A number that no other thread has, and that changes whenever this one may have run or heard from unguarded code.
+  /// Numbers the stretch of time in which this thread has run only guarded code, and heard from no other thread. No two
+  /// stretches have the same number, even in different threads.
   std::uint64_t guarded_stretch();
 
 private:
@@ -79,7 +81,8 @@ private:
   HostRange last_read_;
 };
 
-/// For where the program cannot be told of a failure, and must not go on with old data.
+/// Tries `work` a few times, and then ends the process. This is for places where the program cannot be told of a
+/// failure, and must not go on with stale data.
 void insist(const auto& work) noexcept {
   constexpr int attempts = 3;
   for (int attempt = 1; const std::optional<Failure> failure = try_to([&] { on_own_stack(work); }); ++attempt)
@@ -93,7 +96,7 @@ struct Shortage {
   std::atomic<bool> is_acute = false;
 };
 
-/// Calls `work`, which takes its own locks. If a device is full, it tries again without what is only kept for speed.
+/// Calls `work`, which takes its own locks. If a device is full, it empties all threads' shelves and tries again.
 auto with_room(const auto& work) {
   auto& shortage = immortal<Shortage>();
   if (!shortage.is_acute.load(std::memory_order_relaxed)) [[likely]]
@@ -108,7 +111,7 @@ auto with_room(const auto& work) {
   shortage.is_acute = true;
   const std::unique_ptr<Shortage, void (*)(Shortage*)> ending(&shortage,
                                                               [](Shortage* over) { over->is_acute = false; });
-  // Finding nothing to free once proves little: its owner may just have done so.
+  // Give up only after finding nothing to free twice, since another thread may just have emptied its own shelves.
   for (int fruitless = 0;;)
     try {
       return work();

@@ -1,4 +1,4 @@
-// Host memory that a GPU reads and writes directly. It is the system's, pinned in place, so it outlives the driver.
+// Host memory that a GPU reads and writes directly. It comes from `mmap` and is then pinned, so it outlives the driver.
 #pragma once
 
 #include "devices/device.hpp"

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cassert>
 #include <cstdlib>
 #include <mutex>
 
@@ -17,16 +18,17 @@ namespace {
 struct Watched {
   struct Entry {
     HostRange pages;
-    HostRange array; ///< Its edges fault too, once something has unmapped it.
+    HostRange array; ///< The whole array, since its edges fault too once something has unmapped it.
     std::string complaint;
   };
 
   std::mutex mutex;
   std::map<const void*, Entry> entries; ///< By their owners.
-  RangeSet pages;                       ///< Of them all.
+  RangeSet pages;                       ///< The pages of all the entries.
   bool do_overlap = false;
 };
 
+/// Ends the program if the address is in a protected array. It runs in a signal handler.
 void complain_if_watched(std::uintptr_t address) {
   auto& watched = immortal<Watched>();
   std::unique_lock lock(watched.mutex, std::defer_lock);
@@ -54,7 +56,7 @@ void on_fault(Handler earlier, int signal, siginfo_t* details, void* context) {
     raise(signal);
 }
 
-/// The program may have installed a handler of its own since the last time.
+/// Puts `on_fault` in front of the present handler of SIGSEGV, which the program may have changed since the last call.
 void come_first() {
   using FaultHandlers = HandlerSlots<on_fault>;
   struct sigaction action{};
@@ -97,6 +99,7 @@ void let_pages_be_read(HostRange pages, bool may_be_read) {
 void release_pages(const void* owner) {
   auto& watched = immortal<Watched>();
   const std::scoped_lock lock(watched.mutex);
+  assert(watched.entries.contains(owner) && "only pages that were granted are released");
   HostRange pages = watched.entries.extract(owner).mapped().pages;
   watched.pages.remove(pages);
   for (auto other = watched.entries.begin(); watched.do_overlap && other != watched.entries.end(); ++other)

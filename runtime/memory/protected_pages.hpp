@@ -11,14 +11,14 @@ namespace ferry::runtime {
 enum class Protection : std::uint8_t {
   granted,
   needless, ///< The memory is read-only as it is.
-  refused,  ///< By the system, or since the process would run out of mappings.
+  refused,  ///< The system refused, or the process would run out of mappings.
 };
 
 /// Makes `pages`, which lie in `array`, read-only. Several owners may have the same ones.
 Protection protect_pages(const void* owner, HostRange pages, HostRange array, std::string complaint);
-/// For pages with one owner.
+/// Switches between read-only and no access. The pages must have only one owner.
 void let_pages_be_read(HostRange pages, bool may_be_read);
-/// Makes them writable again, but for those of other owners.
+/// Makes the owner's pages writable again, except those that other owners have too.
 void release_pages(const void* owner);
 
 } // namespace ferry::runtime

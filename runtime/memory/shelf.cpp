@@ -2,10 +2,13 @@
 
 #include "host/pages.hpp"
 
+#include <cassert>
+
 namespace ferry::runtime {
 namespace {
 
-/// A few touches move a page each. More of them suggest a sweep, for which each copy's latency would add up.
+/// Widens a touch. The first few move a page each. More suggest a sweep, in which the latency of small copies would add
+/// up, so the margin then doubles each time.
 HostRange with_margin(HostRange host, unsigned touches) {
   constexpr unsigned few = 16;
   constexpr unsigned page_bits = 12;
@@ -23,7 +26,7 @@ bool Shelf::place(HostRange host, std::uint64_t alignment, Label label) {
     at->second.touches = 0;
     return false;
   }
-  // Windows that overlap share one place for all of them, so that a loop over them soon stops moving anything.
+  // Ranges that overlap are joined into one array, so that a loop over them soon stops moving anything.
   HostRange joined = host;
   for (; at != arrays_.end() && at->second.mirror.host().overlaps(host); at = arrays_.erase(at)) {
     const Mirror& old = at->second.mirror;
@@ -39,6 +42,7 @@ bool Shelf::place(HostRange host, std::uint64_t alignment, Label label) {
 }
 
 std::byte* Shelf::translate(HostRange placed) {
+  assert(first_overlapping(placed) != arrays_.end() && "the range has been placed");
   return first_overlapping(placed)->second.mirror.translate(placed.begin);
 }
 
@@ -74,7 +78,7 @@ void Shelf::expect_sparse_writes(HostRange placed, std::size_t unit, bool has_ot
   if (!array.twin)
     array.twin.emplace(array.mirror.host());
   array.twin->expect_unit(placed.begin % unit == 0 ? unit : 1);
-  // What is newer and has no twin was written whole, and so is this thread's until it comes back.
+  // Skip what is newer on the device. If that has no twin, a launch wrote all of it, so nobody else may write it.
   for (HostRange old = newer_.first_absent(placed); old.size() != 0;
        old = newer_.first_absent({.begin = old.end, .end = placed.end}))
     for (HostRange part = twinned_.first_absent(old); part.size() != 0; part = twinned_.first_absent(old)) {

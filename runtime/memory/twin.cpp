@@ -5,7 +5,7 @@
 namespace ferry::runtime {
 
 void Twin::upload(const Mirror& mirror, HostRange part) {
-  // The host's bytes may change at any time, so the device gets the record's.
+  // Upload from the record, since the host's bytes may change at any time, and the two must be the same.
   std::memcpy(record_of(part.begin), part.data(), part.size());
   mirror.device().copies().upload(mirror.translate(part.begin), HostRange::at(record_of(part.begin), part.size()),
                                   mirror.label);

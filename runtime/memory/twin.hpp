@@ -1,16 +1,17 @@
+// Merges a kernel's writes into an array that another thread or process may be writing too.
 #pragma once
 
 #include "memory/mirror.hpp"
 
 namespace ferry::runtime {
 
-/// A record of what a mirror was given, for when the host cannot tell which bytes the device will write. Only those
-/// that have changed come back, so the others keep what another thread or process has put there meanwhile.
+/// A record of what a mirror was given, for when the host cannot tell which bytes the device will write. Only the bytes
+/// that differ from the record come back, so the others keep what another thread or process has put there meanwhile.
 class Twin {
 public:
   explicit Twin(HostRange host) : host_(host), bytes_(new std::byte[host.size()]) {}
 
-  /// The device changes nothing but whole, aligned units of that many bytes. Larger ones are quicker to compare.
+  /// Promises that the device writes only whole, aligned units of that many bytes. Larger units are quicker to compare.
   void expect_unit(std::size_t bytes) { unit_ = std::min(unit_, bytes); }
 
   void upload(const Mirror& mirror, HostRange part);

@@ -6,6 +6,7 @@
 
 #include <sys/mman.h>
 
+#include <cassert>
 #include <memory>
 #include <utility>
 
@@ -72,6 +73,7 @@ void Windows::forget_other_threads() {
 }
 
 HostRange Windows::open(HostRange host, abi::Touch how, std::uint32_t number, HostRange limit) {
+  assert(number < abi::window_count && "the plugin numbers windows within each kind");
   const std::scoped_lock lock(mutex_);
   if (staged_sets != nullptr) {
     const RangeSet& obstacles = staged_sets->at(abi::window_kind(how));

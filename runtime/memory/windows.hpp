@@ -12,41 +12,42 @@
 
 namespace ferry::runtime {
 
-/// One thread's. They keep clear of its shelves, and of the staged data of all threads.
+/// One thread's windows. They keep clear of that thread's shelves, and of the staged data of all threads.
 class Windows {
 public:
   /// For each `abi::window_kind`, the staged data that such a touch must not meet.
   using Staged = std::array<RangeSet, abi::window_kinds>;
 
-  /// Makes them if need be, without `malloc`: the caller may be a signal handler.
+  /// Makes the windows if need be, without `malloc`, since the caller may be a signal handler.
   static Windows& of_this_thread();
   static Windows* if_made();
-  /// It is quick. A thread that has learnt of a staging gets true.
+  /// This takes no lock. It returns true in any thread that could know of some staged data.
   static bool is_anything_staged();
-  /// `change` returns whether the sets have grown. The callers take turns.
+  /// Lets `change` edit the staged sets. If it returns that they have grown, every thread's windows are closed.
   static void change_staged(const std::function<bool(Staged&)>& change) noexcept;
-  /// In the child of a `fork`.
+  /// Call this in the child of a `fork`.
   static void forget_other_threads();
 
   [[nodiscard]] const abi::Window* data() const { return windows_.data(); }
-  /// Whether a window that was opened near the range, for any check, still allows the touch. It is quick, for checks
-  /// that go to and fro among staged arrays. It says no if this check's own window is closed, and now and then so that
-  /// a check which has moved on gets a new one.
+  /// Whether a window that any guard opened near the range still allows the touch. This is a fast path for a guard that
+  /// goes to and fro between the two sides of a staged array. It says no if the guard's own window is closed. It also
+  /// says no now and then, so that a guard which has moved on for good gets a new window.
   bool has_allowed(HostRange host, abi::Touch how, std::uint32_t number) {
-    constexpr unsigned renewal = 61; // Prime, so that the turn comes to each check of a loop.
+    constexpr unsigned renewal = 61; // A prime, so that each guard of a loop gets its turn.
     const Opened& known = opened_near(host, how);
     return known.closings == closings_.load(std::memory_order_relaxed) && known.range.contains(host) &&
            std::atomic_ref(window(how, number).end).load(std::memory_order_relaxed) != 0 && ++hits_ % renewal != 0;
   }
-  /// Opens the widest window around `host` within `limit`, and returns it. Empty if staged data is in the way.
+  /// Opens the widest window around `host` within `limit`, and returns it. Returns an empty range if staged data is in
+  /// the way.
   HostRange open(HostRange host, abi::Touch how, std::uint32_t number, HostRange limit);
-  /// When the thread's shelves have grown.
+  /// Closes all the windows. Call it when the thread's shelves have grown.
   void close();
 
 private:
   struct Opened {
     HostRange range;
-    std::uint64_t closings = 0; ///< As many as there had been.
+    std::uint64_t closings = 0; ///< The value of `closings_` when the window was opened.
   };
 
   abi::Window& window(abi::Touch how, std::uint32_t number) {
@@ -66,7 +67,7 @@ private:
   std::atomic<std::uint64_t> closings_ = 1;
   unsigned hits_ = 0;
   std::array<std::array<Opened, 512>, abi::window_kinds> opened_;
-  Windows* next_ = nullptr; ///< Another thread's.
+  Windows* next_ = nullptr; ///< The next thread's windows, in the list of all.
 };
 
 } // namespace ferry::runtime

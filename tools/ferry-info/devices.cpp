@@ -19,7 +19,7 @@ using namespace runtime;
 
 void unusable(std::string_view why) { std::cout << "    cannot be used: " << why << '\n'; }
 
-/// The kernel lists the machine's cards whether or not they have a driver, also inside a container.
+/// Linux lists the machine's cards whether or not they have a driver, also inside a container.
 bool has_card_from(std::string_view vendor) {
   std::error_code no_bus;
   for (const auto& card : std::filesystem::directory_iterator("/sys/bus/pci/devices", no_bus)) {
