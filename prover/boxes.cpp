@@ -1,6 +1,7 @@
 #include "prover/boxes.hpp"
 
 #include <bit>
+#include <cassert>
 
 namespace ferry::prover {
 namespace {
@@ -12,7 +13,7 @@ std::uint64_t as_unsigned(std::int64_t number, unsigned bits) {
   return static_cast<std::uint64_t>(number) & (UINT64_MAX >> (64 - bits));
 }
 
-/// For operands of that width. Nothing where the result is undefined.
+/// Applies an operation to two constants of that width. Returns nothing where the result is undefined.
 std::optional<Wide> fold(Op op, std::int64_t a, std::int64_t b, unsigned bits) {
   const std::uint64_t left = as_unsigned(a, bits);
   const std::uint64_t right = as_unsigned(b, bits);
@@ -53,6 +54,7 @@ std::optional<Wide> fold(Op op, std::int64_t a, std::int64_t b, unsigned bits) {
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the arrays would take longer than the proof.
 BoxValues::BoxValues(const Question& question)
     : question_(question), variables_(question.rank + question.summary.loops.size()) {
+  assert(suits(question) && "the arrays have room for the nodes and the variables");
   Affine* value = values_.data();
   for (const abi::Node& node : question.summary.nodes)
     compute(node, *value++);
@@ -107,7 +109,8 @@ void BoxValues::compute_operation(const abi::Node& node, Affine& value) {
     if (a.is_constant)
       value = a.constant != 0 ? b : values_[node.c];
   } else if (a.kind != Kind::known || b.kind != Kind::known) {
-    // A mask or a remainder bounds even what comes from data, which the evaluator would see.
+    // Other operations stay `too_hard`: a mask or a remainder bounds even a value from memory, as the evaluator can
+    // see.
     if (node.op <= Op::mul || node.op == Op::shl)
       value.kind = std::max(a.kind, b.kind);
   } else if (node.op == Op::trunc) {

@@ -1,18 +1,19 @@
-// A summary's values where each is affine in the indices and loop counters, and each of those has a range of its own.
-// It is what the evaluator does, in 64 bits, in one pass, and with no relations among the variables.
+// Evaluates a summary's nodes for the quick proof. It handles values that are affine in the indices and loop counters,
+// over a *box*: a range for each of those variables, with no relations among them. That much of the evaluator's work
+// takes one pass of 64-bit arithmetic.
 #pragma once
 
 #include "prover/prover.hpp"
 
 namespace ferry::prover {
 
-/// The indices, and then a counter for each loop.
+/// A box's variables are the indices, and then a counter for each loop.
 inline constexpr std::size_t max_box_variables = 8;
 
 struct Bounds {
   std::int64_t low, high;
 
-  /// A signed integer of that width.
+  /// Whether both bounds fit a signed integer of that width.
   [[nodiscard]] bool fit(unsigned bits) const {
     return bits == 64 || (wrap(low, bits) == low && wrap(high, bits) == high);
   }
@@ -22,11 +23,12 @@ using Box = std::array<Bounds, max_box_variables>;
 
 /// `constant + Σ coefficient · variable`, modulo its node's width.
 struct Affine {
+  /// Only a `known` value has a form. One that is `on_data` comes from memory, so the full prover knows no more of it.
   enum class Kind : std::uint8_t { known, on_data, too_hard };
 
   std::int64_t constant;
   std::array<std::int64_t, max_box_variables> coefficients;
-  /// A bit for each of the widenings within it, which hold only while what they widen has not wrapped.
+  /// One bit for each `zext` or `sext` in the value. The form is right only where their operands have not wrapped.
   std::uint64_t provisos;
   Kind kind;
   bool is_constant;
@@ -44,7 +46,8 @@ public:
   [[nodiscard]] std::size_t variables() const { return variables_; }
   const Affine& operator[](std::uint32_t node) const { return values_[node]; }
 
-  /// Of the node's value, read as signed. Nothing unless its form equals that throughout the box.
+  /// Returns the bounds of the node's value, read as signed. Returns nothing unless its form equals that value
+  /// throughout the box.
   [[nodiscard]] std::optional<Bounds> exactly(std::uint32_t node, const Box& box) const {
     const Affine& form = values_[node];
     if (form.is_constant)
@@ -55,7 +58,7 @@ public:
     return range && range->fit(question_.summary.nodes[node].bits) ? range : std::nullopt;
   }
 
-  /// Nothing if the sum overflows.
+  /// Returns the bounds of the form over the box, or nothing if the sum overflows.
   [[nodiscard]] std::optional<Bounds> bounds(const Affine& form, const Box& box) const {
     Bounds sum{form.constant, form.constant};
     for (std::size_t k = 0; k < variables_; ++k) {
@@ -70,7 +73,7 @@ public:
     return sum;
   }
 
-  /// `a - b`, of which only the constant and the coefficients are set. Nothing if one of them overflows.
+  /// Returns `a - b`, of which only the constant and the coefficients are set, or nothing if one of them overflows.
   [[nodiscard]] std::optional<Affine> difference(const Affine& a, const Affine& b) const;
 
 private:
@@ -78,7 +81,7 @@ private:
 
   [[nodiscard]] bool hold(std::uint64_t provisos, const Box& box) const;
   void compute(const abi::Node& node, Affine& value);
-  /// Both leave `value` as it is where it has no affine form.
+  /// These two leave `value` as it is if it has no affine form.
   void compute_operation(const abi::Node& node, Affine& value);
   void widen(const abi::Node& node, Affine& value);
   static void set_constant(Affine& value, std::int64_t number);

@@ -23,7 +23,7 @@ Cases::Cases(const abi::Summary& summary, Evaluator& evaluator) : summary_(summa
                       std::ranges::any_of(Operands(node), [&](NodeId operand) { return bool{varies_[operand]}; }));
 }
 
-/// The last turn comes first.
+/// Returns the guards and loops around an access, and the access, as a stack with the outermost on top.
 std::vector<Cases::Turn> Cases::way_to(std::uint32_t access) const {
   std::vector<Turn> turns;
   for (const auto& [kind, item] : summary_.steps) {
@@ -39,8 +39,8 @@ std::vector<Cases::Turn> Cases::way_to(std::uint32_t access) const {
   return turns;
 }
 
-/// They must come first, since the evaluator keeps what it has once computed. Nothing may be computed from a loop's
-/// counter before the loop.
+/// Pushes the choices within a turn. They must be decided before it, since the evaluator keeps what it has once
+/// computed. Choices that depend on a loop's counter are left out, since the counter has no value before the loop.
 void Cases::add_choices(Turn turn, std::vector<Turn>& ahead) const {
   std::vector<NodeId> roots = {turn.item};
   if (turn.kind == Turn::Kind::loop)
@@ -77,7 +77,7 @@ bool Cases::for_each_case(Turn turn, const std::function<bool(bool)>& use) {
          (turn.kind == Turn::Kind::choice && evaluator_.for_each_way({turn.item, false}, use));
 }
 
-/// Stops past `most`. What depends on no index or counter is not worth splitting, and is one case.
+/// Stops counting once it is past `most`. What depends on no index or counter is not worth splitting, and is one case.
 std::size_t Cases::count_cases(Turn turn, std::size_t most) {
   if (!varies_[turn.item])
     return 1;

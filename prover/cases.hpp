@@ -1,6 +1,6 @@
-// What is known at one point is convex, so it loses guards such as `i != k` and `x == 0 || x == last`, and blurs an
-// address that is a choice. Taken one case at a time, those are exact. That costs more, so it is kept for the accesses
-// that seem to collide.
+// Splits an access into cases. What the prover knows at one point is convex, so it loses guards such as `i != k` and `x
+// == 0 || x == last`, and blurs an address that is a choice. Taken one case at a time, those are exact. That costs
+// more, so it is kept for the accesses that seem to collide.
 #pragma once
 
 #include "prover/races.hpp"
@@ -11,18 +11,18 @@ namespace ferry::prover {
 
 class Cases {
 public:
-  /// The evaluator is to have assumed nothing.
+  /// The evaluator must have assumed nothing.
   Cases(const abi::Summary& summary, Evaluator& evaluator);
 
-  /// Footprints that together cover one of `Summary::accesses`. Nothing once that has taken too long.
+  /// Returns footprints that together cover one of `Summary::accesses`, or nothing once the search has taken too long.
   const std::optional<std::vector<Footprint>>& of(std::uint32_t access);
 
 private:
-  /// A step on the way to an access. A guard, a loop and the access itself each come after the choices in them.
+  /// Something on the way to an access. Expanding a guard, a loop or the access puts the choices in it before it.
   struct Turn {
     enum class Kind : std::uint8_t { guard, loop, access, choice };
     Kind kind;
-    std::uint32_t item; ///< For a choice, its condition.
+    std::uint32_t item; ///< As in `abi::Step`. For a choice, the node of its condition.
     bool is_expanded = false;
   };
 

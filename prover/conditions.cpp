@@ -22,7 +22,8 @@ std::vector<Evaluator::Way> Evaluator::comparison_ways(const abi::Node& comparis
     return {{.forms = {gap->shifted(-1)}}, {.forms = {opposite->shifted(-1)}}};
   }
 
-  // As in a subscript's check: below a size that is not huge means not negative either.
+  // Read an operand as signed where that is exact. In a subscript's check, `i <u n` then means `0 <= i && i < n`, as
+  // long as `n` is not huge.
   const bool is_signed = comparison.op == Op::slt;
   const auto signed_beside = [&](NodeId id, NodeId size) -> std::optional<Form> {
     if (is_signed || recall(id, Reading::as_unsigned) || within(congruent(id), bits, false) ||

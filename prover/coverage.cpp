@@ -17,7 +17,7 @@ void join_neighbours(std::vector<Pattern>& patterns) {
   patterns = std::move(joined);
 }
 
-/// An axis whose steps leave no gap just makes the run longer.
+/// An axis whose stride leaves no gap just makes the run longer.
 bool absorb_axis(Pattern& pattern) {
   if (pattern.axes.empty() || pattern.axes.front().stride > pattern.size)
     return false;

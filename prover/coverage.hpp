@@ -7,7 +7,7 @@
 
 namespace ferry::prover {
 
-/// `size` bytes at `start`, repeated along each of some axes.
+/// The bytes that one write covers over the whole launch: `size` bytes at `start`, repeated along each axis.
 struct Pattern {
   struct Axis {
     Wide stride, count;

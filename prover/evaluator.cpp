@@ -12,7 +12,7 @@ constexpr std::size_t readings = 3;
 
 std::int64_t low_word(Wide x) { return wrap(x, 64); }
 
-/// The least power of two above a number that is not negative and fits 64 bits.
+/// Returns the least power of two above a number that is not negative and fits 64 bits.
 Wide power_above(Wide x) { return power_of_two(std::bit_width(static_cast<std::uint64_t>(x))); }
 
 } // namespace
@@ -62,16 +62,17 @@ Form Evaluator::congruent(NodeId id) {
   return remember(id, Reading::congruent, form ? *form : unknown(Interval::of_width(bits, bits > 1)));
 }
 
+/// Shifts a form by a multiple of 2^bits into the range of that integer type. Returns nothing if no one shift does so.
 std::optional<Form> Evaluator::within(const Form& form, unsigned bits, bool is_signed) const {
-  const Interval window = Interval::of_width(bits, is_signed);
-  const auto shifted_into_window = [&](Interval range) -> std::optional<Form> {
-    const Wide periods = (range.low - window.low) >> bits;
-    if (!range.is_bounded() || (range.high - window.low) >> bits != periods)
+  const Interval of_type = Interval::of_width(bits, is_signed);
+  const auto shifted_into_type = [&](Interval range) -> std::optional<Form> {
+    const Wide periods = (range.low - of_type.low) >> bits;
+    if (!range.is_bounded() || (range.high - of_type.low) >> bits != periods)
       return std::nullopt;
     return form.shifted(-periods * power_of_two(bits));
   };
-  const std::optional<Form> quick = shifted_into_window(known_.estimate(form));
-  return quick ? quick : shifted_into_window(known_.bounds(form));
+  const std::optional<Form> quick = shifted_into_type(known_.estimate(form));
+  return quick ? quick : shifted_into_type(known_.bounds(form));
 }
 
 Form Evaluator::value(NodeId id, bool is_signed) {
@@ -211,9 +212,9 @@ std::optional<Form> Evaluator::divide(const abi::Node& division) {
   return unknown(result);
 }
 
-/// `number & mask`, if the mask's ones, or else its zeros, lie in one run.
+/// Returns `number & mask`, if the mask's ones, or else its zeros, lie in one run.
 std::optional<Form> Evaluator::masked(const Form& number, Wide mask, unsigned bits) {
-  if (mask < -1 && (-mask & (-mask - 1)) == 0) { // Rounded down, it shows what it is a multiple of.
+  if (mask < -1 && (-mask & (-mask - 1)) == 0) { // The mask rounds down to a multiple of `-mask`.
     const std::optional<Division> parts = floor_divide(number, -mask);
     return parts ? Form().plus(parts->quotient, low_word(-mask), bits) : std::nullopt;
   }
@@ -269,7 +270,7 @@ std::optional<Form> Evaluator::bitwise(const abi::Node& operation) {
           is_regular && right.is_constant() ? masked(left, mask, operation.bits) : std::nullopt)
     return left.shifted(mask).plus(*both, overlaps, operation.bits);
   const Form result = unknown({0, larger | (power_above(smaller) - 1)});
-  if (is_regular && operation.op == Op::bit_xor) { // For its parity.
+  if (is_regular && operation.op == Op::bit_xor) { // Keep `result = a + b - 2k`, which shows its parity.
     std::optional<Form> gap = result.plus(unknown({0, smaller}), -overlaps);
     for (const NodeId operand : {operation.a, operation.b})
       gap = gap ? gap->plus(value(operand, false), -1) : std::nullopt;
@@ -287,7 +288,7 @@ Form Evaluator::choose(const abi::Node& select) {
 
   const std::array<Form, 2> arms = {congruent(select.c), congruent(select.b)};
   Interval range{infinite, -infinite};
-  std::array<Interval, 2> distances; // From each arm.
+  std::array<Interval, 2> distances; // How far the result can be from each arm.
   for (const bool truth : {false, true}) {
     const std::optional<Form> gap = arms[truth].plus(arms[!truth], -1);
     const Mark before = mark();

@@ -27,20 +27,20 @@ private:
 
 class Evaluator {
 public:
-  /// The first variables are the indices.
+  /// The indices become the first variables.
   Evaluator(const abi::Summary& summary, std::span<const Interval> indices, std::span<const std::int64_t> inputs,
             const Measure* measure);
 
   Knowledge& knowledge() { return known_; }
-  /// The forms, and then one for each index.
+  /// Returns the forms, followed by a form for each index.
   [[nodiscard]] std::vector<Form> with_indices(std::initializer_list<Form> forms) const;
 
-  /// Equal to the node's value, read as signed or as unsigned.
+  /// Returns a form that equals the node's value, read as signed or as unsigned.
   Form value(NodeId id, bool is_signed);
 
   enum class Assumed : std::uint8_t {
     impossible,
-    roughly,
+    roughly,    ///< What is known now also allows executions in which the condition does not hold.
     faithfully, ///< What is known now allows just the executions in which the condition holds.
   };
   Assumed assume(Literal condition);
@@ -48,7 +48,7 @@ public:
   /// Calls `use` while all of the condition is assumed, for each way in which it may hold, until `use` returns true.
   bool for_each_way(Literal condition, const std::function<bool(bool is_faithful)>& use);
 
-  /// Gives the loop's counter the values that its tests allow. Returns whether it reaches each of them.
+  /// Gives the loop's counter the values that its tests allow. Returns whether the counter really takes each of them.
   bool enter_loop(const abi::Loop& loop);
 
   struct Mark {
@@ -70,7 +70,7 @@ private:
     Form quotient, remainder;
   };
 
-  /// One way for a condition to hold: all of the literals, and all of the forms at least zero.
+  /// One way for a condition to hold: all the literals are true, and all the forms are at least zero.
   struct Way {
     std::vector<Literal> literals;
     std::vector<Form> forms;
@@ -102,7 +102,7 @@ private:
   void evaluate_invariants(NodeId id, NodeId counter, std::vector<std::optional<bool>>& varies);
   std::optional<Form> final_count(NodeId counter);
   std::optional<Form> margin(Literal test);
-  /// A form that is at least zero in each iteration that is reached, and whether it is so in no other.
+  /// Returns a form that is at least zero in each iteration that runs, and whether it is negative in all others.
   std::optional<std::pair<Form, bool>> limit(Literal test, Variable counter);
 
   const abi::Summary& summary_;
@@ -111,7 +111,7 @@ private:
   const Measure* measure_;
   Knowledge known_;
   std::vector<std::pair<std::size_t, Form>> cached_;
-  std::vector<std::uint32_t> cache_positions_; ///< For each node and reading; 0 if there is none.
+  std::vector<std::uint32_t> cache_positions_; ///< For each node and reading: 1 + its place in `cached_`, or 0.
   std::vector<Division> divisions_;
   /// Nested choices can take exponential time. Once this is spent, every condition counts as possible.
   int effort_left_ = 200'000;

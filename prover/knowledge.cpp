@@ -1,5 +1,7 @@
 #include "prover/knowledge.hpp"
 
+#include <cassert>
+
 namespace ferry::prover {
 
 void Excerpt::add_to(System& system, Variable renamed) const {
@@ -137,6 +139,7 @@ bool Knowledge::only_narrowed(std::span<const Form> variables, Mark from, Mark t
 }
 
 void Knowledge::rewind(Mark to) {
+  assert(to.relations <= relations_.size() && to.narrowings <= narrowings_.size() && "marks are rewound in order");
   relations_.resize(to.relations);
   for (; narrowings_.size() > to.narrowings; narrowings_.pop_back())
     variables_[narrowings_.back().first].range = narrowings_.back().second;

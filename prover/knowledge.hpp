@@ -5,11 +5,11 @@
 
 namespace ferry::prover {
 
-/// The part of what is known that bears on some expressions.
+/// The part of what is known that concerns some expressions.
 struct Excerpt {
   std::vector<std::pair<Variable, Interval>> ranges;
   std::vector<Form> relations; ///< Each is at least zero.
-  bool is_complete = true;
+  bool is_complete = true;     ///< No relation was left out for the sake of speed.
 
   void add_to(System& system, Variable renamed = 0) const;
   [[nodiscard]] Interval range_of(Variable variable) const;
@@ -17,7 +17,8 @@ struct Excerpt {
 
 class Knowledge {
 public:
-  /// A variable is *faithful* if the kernel reaches each value that its range and relations allow.
+  /// A variable is *faithful* if it really takes each value that its range and relations allow. Only such variables can
+  /// show that something is sure to happen.
   Variable add_variable(Interval range, bool is_faithful = false);
   [[nodiscard]] Variable variable_count() const { return static_cast<Variable>(variables_.size()); }
   [[nodiscard]] bool is_faithful(const Form& form) const;
@@ -27,14 +28,14 @@ public:
   bool require(const Form& form);
   void require(const Form& form, Interval range);
 
-  /// From the ranges alone, which is quick.
+  /// Both return bounds on a form. `estimate` uses the ranges alone, which is quick, and `bounds` the relations too.
   [[nodiscard]] Interval estimate(const Form& form) const;
   [[nodiscard]] Interval bounds(const Form& form) const;
-  /// Whether what bears on `form` may hold together.
+  /// Whether the ranges and relations that concern `form` may have a solution.
   [[nodiscard]] bool is_consistent(const Form& form) const;
   [[nodiscard]] Excerpt excerpt(std::span<const Form> forms) const;
 
-  /// Narrows every variable that bears on `forms` to one value, lowest first, such that all relations hold.
+  /// Narrows every variable that concerns `forms` to its lowest value in turn. Returns whether all relations then hold.
   bool pick_solution(std::span<const Form> forms);
 
   struct Mark {
@@ -54,7 +55,7 @@ private:
 
   std::vector<Entry> variables_;
   std::vector<Form> relations_;
-  std::vector<std::pair<Variable, Interval>> narrowings_; ///< With the range before.
+  std::vector<std::pair<Variable, Interval>> narrowings_; ///< The ranges as they were, for `rewind`.
 };
 
 } // namespace ferry::prover

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -19,10 +20,10 @@ constexpr bool is_finite(Wide x) { return x < infinite && x > -infinite; }
 constexpr Wide power_of_two(unsigned exponent) { return Wide{1} << exponent; }
 constexpr Wide magnitude(Wide x) { return x < 0 ? -x : x; }
 
-/// For a positive divisor.
+/// Divides, rounding down. The divisor must be positive.
 constexpr Wide floor_div(Wide x, Wide divisor) { return (x / divisor) - (x % divisor < 0 ? 1 : 0); }
 
-/// The number that is congruent to `x` and fits a signed integer of that width.
+/// Returns the number that is congruent to `x` and fits a signed integer of that width.
 constexpr std::int64_t wrap(Wide x, unsigned bits) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(x) << (64 - bits)) >> (64 - bits);
 }
@@ -85,8 +86,9 @@ public:
     return std::ranges::all_of(terms(), [&](const Term& term) { return term.coefficient % divisor == 0; });
   }
 
-  /// Rounds the constant down. The terms must divide.
+  /// The divisor must divide every coefficient. The constant is rounded down.
   [[nodiscard]] Form divided_by(Wide divisor) const {
+    assert(terms_divide_by(divisor) && "only the constant may be rounded");
     Form quotient = *this;
     for (Term& term : std::span(quotient.terms_).first(size_))
       term.coefficient = static_cast<std::int64_t>(term.coefficient / divisor);
@@ -94,7 +96,7 @@ public:
     return quotient;
   }
 
-  /// `*this + factor · other`, modulo 2^bits if `bits` is given. Nothing if the result cannot be held.
+  /// Returns `*this + factor · other`, modulo 2^bits if `bits` is given, or nothing if a `Form` cannot hold that.
   [[nodiscard]] std::optional<Form> plus(const Form& other, std::int64_t factor = 1, unsigned bits = 0) const {
     Form sum;
     if (bits != 0)

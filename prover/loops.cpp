@@ -6,7 +6,8 @@ namespace ferry::prover {
 
 using abi::Op;
 
-/// So that what does not depend on the counter has the same variables in the guess, in the proof and in the loop.
+/// Evaluates in advance what does not depend on the counter, so that it has the same variables in the guess, in the
+/// proof and in the loop.
 void Evaluator::evaluate_invariants(NodeId id, NodeId counter, std::vector<std::optional<bool>>& varies) {
   if (varies[id])
     return;
@@ -27,7 +28,8 @@ void Evaluator::evaluate_invariants(NodeId id, NodeId counter, std::vector<std::
   }
 }
 
-/// For an order, a form that is at least zero just if the test holds. For `!=`, one that is zero just if it fails.
+/// For `<`, returns a form that is at least zero exactly when the test holds. For `!=`, it is zero exactly when the
+/// test fails.
 std::optional<Form> Evaluator::margin(Literal test) {
   const abi::Node& n = node(test.node);
   if (n.op == Op::eq && !test.truth) {
@@ -54,14 +56,15 @@ std::optional<std::pair<Form, bool>> Evaluator::limit(Literal test, Variable cou
       falling->terms().back().variable >= first_new)
     return std::nullopt;
 
-  // An iteration is reached if it is the first, or if the test held one step earlier. `!=` must not step over its end.
-  const Wide step = -Wide{falling->coefficient(counter)};
-  if (!is_order && (at_first.low < 0 || !falling->terms_divide_by(step) || falling->constant % step != 0))
+  // An iteration runs if it is the first, or if the test held in the one before. A `!=` loop must not jump over its
+  // end.
+  const Wide stride = -Wide{falling->coefficient(counter)};
+  if (!is_order && (at_first.low < 0 || !falling->terms_divide_by(stride) || falling->constant % stride != 0))
     return std::nullopt;
-  const Wide slack = is_order ? std::max(step, -at_first.low) : 0;
+  const Wide slack = is_order ? std::max(stride, -at_first.low) : 0;
   const Form reached = falling->shifted(slack);
 
-  known_.require(Form::of(counter), {0, (at_first.high + slack) / step});
+  known_.require(Form::of(counter), {0, (at_first.high + slack) / stride});
   known_.require(reached);
   const bool holds_throughout = margin(test) == guess;
   rewind(before);
@@ -69,7 +72,7 @@ std::optional<std::pair<Form, bool>> Evaluator::limit(Literal test, Variable cou
     return std::nullopt;
   return std::pair(reached,
                    known_.is_faithful(reached) &&
-                       (is_order ? slack == step : at_first.high < power_of_two(node(node(test.node).a).bits)));
+                       (is_order ? slack == stride : at_first.high < power_of_two(node(node(test.node).a).bits)));
 }
 
 bool Evaluator::enter_loop(const abi::Loop& loop) {

@@ -5,6 +5,8 @@
 #include "prover/evaluator.hpp"
 #include "prover/races.hpp"
 
+#include <cassert>
+
 namespace ferry::prover {
 namespace {
 
@@ -18,6 +20,7 @@ std::array<Interval, abi::max_rank> index_ranges(const abi::Domain& domain) {
   return ranges;
 }
 
+/// Takes the summary's steps in order, judging each check and noting each access. It then compares the accesses.
 class Walk {
 public:
   explicit Walk(const Question& question)
@@ -104,6 +107,7 @@ private:
   }
 
   void leave() {
+    assert(!scopes_.empty() && "each `leave` closes a guard or a loop");
     evaluator_.rewind(scopes_.back().mark);
     scopes_.pop_back();
   }
@@ -149,7 +153,8 @@ private:
     }
   }
 
-  /// A write is a pattern if it runs for every combination of some indices and counters, and depends on nothing else.
+  /// Notes a write as a pattern if it runs for every combination of some indices and counters, and depends on nothing
+  /// else.
   void record_pattern(const abi::Access& access) {
     const std::uint32_t array = question_.arrays[access.leaf];
     if (!access.is_certain || (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
@@ -189,7 +194,7 @@ private:
     Cases& cases = cases_ ? *cases_ : cases_.emplace(summary_, evaluator_);
     const auto& ones = cases.of(first);
     const auto& others = cases.of(second);
-    return !ones || !others || may_collide(*ones, *others, question_.rank, steps_left_);
+    return !ones || !others || may_collide(*ones, *others, question_.rank, effort_left_);
   }
 
   const Question& question_;
@@ -200,13 +205,15 @@ private:
   std::vector<std::optional<Footprint>> footprints_;
   std::vector<std::vector<Pattern>> patterns_; ///< For each leaf that is the first of an array.
   std::optional<Cases> cases_;
-  std::int64_t steps_left_ = 10'000'000; ///< For the cases, of which there can be thousands of pairs.
+  std::int64_t effort_left_ = 10'000'000; ///< Bounds the work on cases, of which there can be thousands of pairs.
   Answer answer_;
 };
 
 } // namespace
 
 Answer prove(const Question& question, std::size_t max_collisions, const std::vector<Collision>* only) {
+  assert(question.rank <= abi::max_rank && "the domain has a range for each index");
+  assert((question.writes.empty() || question.writes.size() == question.arrays.size()) && "each leaf has its writes");
   return Walk(question).run(max_collisions, only);
 }
 

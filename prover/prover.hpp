@@ -15,18 +15,19 @@
 
 namespace ferry::prover {
 
-/// The range of the signed integers of that width in a leaf.
+/// Returns the range of the signed integers of that width in a leaf.
 using Measure = std::function<Interval(std::uint32_t leaf, unsigned bits)>;
 
+/// A kernel's summary, and the values of one launch.
 struct Question {
   const abi::Summary& summary;
-  const abi::Domain& domain; ///< Not empty.
+  const abi::Domain& domain; ///< It must not be empty.
   std::size_t rank;
-  std::span<const std::int64_t> inputs;
-  /// For each leaf, the first that is the same array.
+  std::span<const std::int64_t> inputs; ///< The value of each of `Summary::inputs`.
+  /// For each leaf, the number of the first leaf that is the same array.
   std::span<const std::uint32_t> arrays;
-  /// For each leaf, its size if nothing reads its array, and otherwise 0. Or empty. Such an array stays on the host if
-  /// all of it is certain to be written, which is worth the longer proof.
+  /// For each leaf, its size if nothing reads its array, and otherwise 0. The list may be empty. Such an array need not
+  /// be sent if all of it is certain to be written, so the quick proof gives way to the full one where that may be so.
   std::span<const std::int64_t> unread_bytes;
   /// Unless it is empty, the proof fills this in for the first leaf of each array.
   std::span<Writes> writes;
@@ -35,6 +36,7 @@ struct Question {
 
 using NodeId = std::uint32_t;
 
+/// A condition, or its negation.
 struct Literal {
   NodeId node;
   bool truth = true;
@@ -66,11 +68,11 @@ using Collision = std::pair<std::uint32_t, std::uint32_t>;
 struct Answer {
   std::vector<Outcome> checks;
   std::optional<Witness> fault;
-  /// The pairs that could not be shown to stay apart.
+  /// The pairs of accesses that could not be shown to stay apart.
   std::vector<Collision> collisions;
 };
 
-/// Looks at the pairs in `only` if that is given, and stops after `max_collisions`.
+/// Runs the full proof. It stops after `max_collisions`, and looks only at the pairs in `only` if that is given.
 Answer prove(const Question& question, std::size_t max_collisions = 1, const std::vector<Collision>* only = nullptr);
 
 } // namespace ferry::prover

@@ -10,16 +10,16 @@ namespace {
 using abi::AccessKind;
 using abi::Op;
 
-/// What became of a condition, from the best to the worst.
+/// How well a box could be narrowed to a condition, from the best to the worst.
 enum class Narrowed : std::uint8_t {
   impossible,
   faithfully, ///< The box now has just the points at which it holds.
-  on_data,
+  on_data,    ///< The condition depends on memory, so the full prover would do no better.
   roughly,
 };
 
-/// The bytes that one access touches.
-struct Extent {
+/// The footprint of one access, over a box.
+struct BoxFootprint {
   std::uint32_t access;
   bool is_known;
   Bounds starts;
@@ -78,7 +78,7 @@ private:
     return {.node = node.a, .truth = condition.truth == (values_[node.b].constant == 0)};
   }
 
-  /// Narrows the box to where `larger - smaller` is at least `margin`. Their values are exact.
+  /// Narrows the box to where `larger - smaller` is at least `margin`. Neither form may wrap in the box.
   Narrowed require(const Affine& larger, const Affine& smaller, std::int64_t margin, Box& box) const {
     const std::optional<Affine> gap = values_.difference(larger, smaller);
     const std::optional<Bounds> range = gap ? values_.bounds(*gap, box) : std::nullopt;
@@ -152,7 +152,8 @@ private:
     return std::max(first, second);
   }
 
-  /// Guesses the iteration in which the test fails. If it is sure to, no later one is reached.
+  /// Bounds a loop's counter. It guesses the iteration in which the test fails, and accepts the guess if that is
+  /// certain.
   void limit(std::size_t counter, std::uint32_t test, Box& box) {
     const abi::Node& node = summary_.nodes[without_negation({test}).node];
     if (abi::operand_count(node.op) != 2 || values_[node.a].kind != Affine::Kind::known ||
@@ -164,8 +165,8 @@ private:
     const std::optional<Bounds> first = gap ? values_.bounds(*gap, trial) : std::nullopt;
     if (!gap || !first || gap->coefficients[counter] == 0)
       return;
-    const std::int64_t step = gap->coefficients[counter];
-    const Wide rounds = std::max<Wide>((step < 0 ? first->high : -Wide{first->low}) / magnitude(step), 0);
+    const std::int64_t slope = gap->coefficients[counter];
+    const Wide rounds = std::max<Wide>((slope < 0 ? first->high : -Wide{first->low}) / magnitude(slope), 0);
     for (Wide last = rounds; last <= rounds + 1 && last < box[counter].high; ++last) {
       trial = box;
       trial[counter].low = trial[counter].high = static_cast<std::int64_t>(last);
@@ -203,32 +204,32 @@ private:
     const abi::Access& access = summary_.accesses[number];
     if ((written_ & bit_of(access)) == 0)
       return true;
-    if (extent_count_ == extents_.size())
+    if (footprint_count_ == footprints_.size())
       return false;
-    Extent& extent = extents_[extent_count_++];
+    BoxFootprint& footprint = footprints_[footprint_count_++];
     const Affine& size = values_[access.size];
-    extent.access = number;
-    extent.box = scopes_[depth_].box;
-    extent.size = size.is_constant && size.constant <= INT32_MAX ? size.constant : 0;
-    const std::optional<Bounds> starts = values_.exactly(access.offset, extent.box);
-    extent.is_known = starts && extent.size > 0;
-    extent.starts = starts.value_or(Bounds{});
+    footprint.access = number;
+    footprint.box = scopes_[depth_].box;
+    footprint.size = size.is_constant && size.constant <= INT32_MAX ? size.constant : 0;
+    const std::optional<Bounds> starts = values_.exactly(access.offset, footprint.box);
+    footprint.is_known = starts && footprint.size > 0;
+    footprint.starts = starts.value_or(Bounds{});
     if (writes(access.kind) && !question_.writes.empty()) {
-      note_possible(access, extent);
+      note_possible(access, footprint);
       if (access.is_certain && (access.kind == AccessKind::write || access.kind == AccessKind::exempt_write))
-        note_certain(access, extent);
+        note_certain(access, footprint);
     }
 
-    return std::ranges::all_of(std::span(extents_).first(extent_count_), [&](const Extent& other) {
-      return !can_race(question_, other.access, number) || stay_apart(other, extent);
+    return std::ranges::all_of(std::span(footprints_).first(footprint_count_), [&](const BoxFootprint& other) {
+      return !can_race(question_, other.access, number) || stay_apart(other, footprint);
     });
   }
 
-  [[nodiscard]] const Affine& offset_of(const Extent& extent) const {
-    return values_[summary_.accesses[extent.access].offset];
+  [[nodiscard]] const Affine& offset_of(const BoxFootprint& footprint) const {
+    return values_[summary_.accesses[footprint.access].offset];
   }
 
-  [[nodiscard]] bool stay_apart(const Extent& a, const Extent& b) const {
+  [[nodiscard]] bool stay_apart(const BoxFootprint& a, const BoxFootprint& b) const {
     if (!a.is_known || !b.is_known)
       return false;
     if (Wide{a.starts.high} + a.size <= b.starts.low || Wide{b.starts.high} + b.size <= a.starts.low)
@@ -244,8 +245,8 @@ private:
     bool is_dense = true; ///< No stride leaves a gap.
   };
 
-  /// Of two extents with the same strides, taken together.
-  [[nodiscard]] Layout layout(const Extent& a, const Extent& b) const {
+  /// Describes two footprints with the same strides, taken together.
+  [[nodiscard]] Layout layout(const BoxFootprint& a, const BoxFootprint& b) const {
     const Affine& form = offset_of(a);
     const std::int64_t other = offset_of(b).constant;
     Layout found;
@@ -268,13 +269,13 @@ private:
     return found;
   }
 
-  /// As for two fields of an element, or two sets of a matrix's columns.
-  [[nodiscard]] bool differ_modulo(std::int64_t period, const Extent& a, const Extent& b) const {
-    const auto residues = [&](const Extent& extent) {
-      Affine rest = offset_of(extent);
+  /// Whether the two never meet modulo a period, as with two fields of an element, or two sets of a matrix's columns.
+  [[nodiscard]] bool differ_modulo(std::int64_t period, const BoxFootprint& a, const BoxFootprint& b) const {
+    const auto residues = [&](const BoxFootprint& footprint) {
+      Affine rest = offset_of(footprint);
       for (std::int64_t& coefficient : std::span(rest.coefficients).first(values_.variables()))
         coefficient = coefficient % period == 0 ? 0 : coefficient;
-      return values_.bounds(rest, extent.box);
+      return values_.bounds(rest, footprint.box);
     };
     const std::optional<Bounds> first = residues(a);
     const std::optional<Bounds> second = residues(b);
@@ -286,33 +287,33 @@ private:
     return floor_div(most, period) * period < least;
   }
 
-  static Writes::Run run_of(const Extent& extent) {
-    return extent.is_known ? Writes::Run::of(extent.starts.low, Wide{extent.starts.high} + extent.size)
-                           : Writes::Run::of(0, infinite);
+  static Writes::Run run_of(const BoxFootprint& footprint) {
+    return footprint.is_known ? Writes::Run::of(footprint.starts.low, Wide{footprint.starts.high} + footprint.size)
+                              : Writes::Run::of(0, infinite);
   }
 
-  void note_possible(const abi::Access& access, const Extent& extent) {
+  void note_possible(const abi::Access& access, const BoxFootprint& footprint) {
     Writes& all = question_.writes[question_.arrays[access.leaf]];
-    all.add_possible(run_of(extent));
-    if (!extent.is_known)
+    all.add_possible(run_of(footprint));
+    if (!footprint.is_known)
       return all.add_term(1);
-    all.add_term(offset_of(extent).constant | extent.size);
-    for (const std::int64_t stride : std::span(offset_of(extent).coefficients).first(values_.variables()))
+    all.add_term(offset_of(footprint).constant | footprint.size);
+    for (const std::int64_t stride : std::span(offset_of(footprint).coefficients).first(values_.variables()))
       all.add_term(stride);
   }
 
-  void note_certain(const abi::Access& access, const Extent& extent) {
+  void note_certain(const abi::Access& access, const BoxFootprint& footprint) {
     if (values_[access.offset].kind == Affine::Kind::on_data)
       return;
-    bool is_sure = extent.is_known;
+    bool is_sure = footprint.is_known;
     for (const std::uint32_t depth : access.reached_through) {
       if (scopes_[depth + 1].entered == Narrowed::on_data)
         return;
       is_sure &= scopes_[depth + 1].entered == Narrowed::faithfully;
     }
-    is_sure = is_sure && layout(extent, extent).is_dense;
+    is_sure = is_sure && layout(footprint, footprint).is_dense;
     const std::uint32_t array = question_.arrays[access.leaf];
-    const Writes::Run run = run_of(extent);
+    const Writes::Run run = run_of(footprint);
     if (is_sure)
       question_.writes[array].add_certain(run);
 
@@ -324,7 +325,7 @@ private:
     overwritten_ |= is_sure && run.contains({.end = bytes}) ? bit_of(access) : 0;
   }
 
-  /// Several writes may cover an array between them.
+  /// Returns false if several writes might cover an unread array between them, which only the full prover can show.
   [[nodiscard]] bool is_overwriting_settled() const {
     return (may_write_first_ & may_write_last_ & ~overwritten_) == 0;
   }
@@ -334,10 +335,10 @@ private:
   BoxValues values_;
   std::array<Scope, 64> scopes_;
   std::size_t depth_ = 0;
-  std::optional<Literal> proved_; ///< By the latest check. The next guard tends to repeat it.
-  int effort_left_ = 200;         ///< Conditions share their parts, which could take exponential time.
-  std::array<Extent, 32> extents_;
-  std::size_t extent_count_ = 0;
+  std::optional<Literal> proved_; ///< What the latest check proved. The next guard tends to repeat it.
+  int effort_left_ = 200;         ///< Conditions share their parts, so the work could grow exponentially.
+  std::array<BoxFootprint, 32> footprints_;
+  std::size_t footprint_count_ = 0;
   std::uint64_t written_ = 0, may_write_first_ = 0, may_write_last_ = 0, overwritten_ = 0; ///< A bit for each array.
   Clearance result_;
 };

@@ -1,4 +1,5 @@
-// The usual launch, proved in a tenth of the time that `prove` takes, and with no call to the heap.
+// The quick proof, which clears the usual launch in a tenth of the time that `prove` takes, and with no call to the
+// heap.
 #pragma once
 
 #include "prover/prover.hpp"
@@ -7,10 +8,10 @@ namespace ferry::prover {
 
 /// No two indices collide, and every hoisted check passes.
 struct Clearance {
-  bool may_fail = false; ///< Another check, which depends on data.
+  bool may_fail = false; ///< A check that is not hoisted may fail, depending on data.
 };
 
-/// Nothing if in any doubt, which only `prove` can settle.
+/// Returns nothing if there is any doubt, which only `prove` can settle. It never refuses a launch itself.
 std::optional<Clearance> clear_quickly(const Question& question);
 
 } // namespace ferry::prover

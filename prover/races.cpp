@@ -18,7 +18,8 @@ bool is_implied(Variable index, const Footprint& a, const Footprint& b) {
   });
 }
 
-/// The usual case, decided quickly: every index is in the address, and each stride covers all that lies below it.
+/// Decides the usual case quickly. There is no collision if every index is in the address, and each stride covers all
+/// that lies below it.
 bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
   if (!a.offset.has_terms_of(b.offset) || !a.size.is_constant() || !b.size.is_constant())
     return false;
@@ -96,12 +97,12 @@ bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank) {
 }
 
 bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank,
-                 std::int64_t& steps_left) {
+                 std::int64_t& effort_left) {
   const bool is_symmetric = ones.data() == others.data();
   for (std::size_t k = 0; k < ones.size(); ++k)
     for (const Footprint& other : others.subspan(is_symmetric ? k : 0))
       if (may_meet(ones[k], other, rank,
-                   [&](const System& system) { return system.is_solvable_thoroughly(steps_left); }))
+                   [&](const System& system) { return system.is_solvable_thoroughly(effort_left); }))
         return true;
   return false;
 }

@@ -1,3 +1,4 @@
+// Decides whether two accesses of a kernel can touch the same byte from different indices.
 #pragma once
 
 #include "prover/evaluator.hpp"
@@ -7,17 +8,18 @@ namespace ferry::prover {
 /// The bytes that one access of the summary touches, for every index.
 struct Footprint {
   Form offset, size;
-  Interval span; ///< Of all its bytes.
-  Excerpt known; ///< It covers the indices too.
+  Interval span; ///< The least and the greatest byte that it may touch.
+  Excerpt known; ///< What is known of the variables in it, and of the indices.
 };
 
-/// Under what the evaluator has assumed.
+/// Returns the access's footprint under what the evaluator has assumed so far.
 Footprint footprint_of(const abi::Access& access, Evaluator& evaluator);
 
-/// Whether two different indices may touch a common byte, one through each footprint. They may be the same one.
+/// Whether two different indices may touch a common byte, one through each footprint. The two footprints may be the
+/// same one.
 bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank);
-/// The same, thoroughly, for the cases of two accesses, or of one twice.
+/// Asks the same of each pair of cases of two accesses, with a search that is slower and sees more.
 bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank,
-                 std::int64_t& steps_left);
+                 std::int64_t& effort_left);
 
 } // namespace ferry::prover

@@ -8,18 +8,18 @@
 namespace ferry::prover {
 namespace {
 
-/// Leaves out the least number, which has no negative.
+/// The least 64-bit number does not count as fitting, since it cannot be negated.
 bool fits_coefficient(Wide x) { return magnitude(x) <= INT64_MAX; }
 
 using Cost = std::tuple<std::int64_t, std::int64_t, std::size_t>;
 
 } // namespace
 
-// A row that cannot be held is dropped, which only adds solutions.
+// A row that would overflow is dropped. That is safe, since it only adds solutions.
 class System::Eliminator {
 public:
-  explicit Eliminator(const System& system, std::int64_t* steps_left = nullptr)
-      : columns_(system.variables_.size()), steps_left_(steps_left) {
+  explicit Eliminator(const System& system, std::int64_t* effort_left = nullptr)
+      : columns_(system.variables_.size()), effort_left_(effort_left) {
     rows_.reserve(2 * system.rows_.size());
     for (const Row& row : system.rows_)
       add(row);
@@ -32,8 +32,8 @@ public:
     return !contradiction_;
   }
 
-  /// Like `run`, but puts off each elimination that would lose something: it solves the equations first, then tries
-  /// each value of a row that has few, and then makes the coefficients small.
+  /// Does what `run` does, but puts off each elimination that could add integer solutions. It first solves the
+  /// equations, then tries each value of a row that has few, and then makes the coefficients small.
   bool search() {
     while (!contradiction_) {
       const std::optional<Slab> slab = thinnest_slab(rows_);
@@ -67,7 +67,7 @@ private:
   static constexpr std::size_t max_rows = 300;
   static constexpr int max_width = 12;
 
-  /// `0 ≤ row ≤ width`
+  /// Two opposite rows, which together say `0 ≤ row ≤ width`.
   struct Slab {
     Row row;
     Wide width;
@@ -124,14 +124,14 @@ private:
   /// Changes the variables so that the coefficients shrink: `(n + 1) i + n k` is `i + n j`. Returns whether any did.
   bool shorten_columns() {
     const auto product = [&](std::size_t one, std::size_t other) {
-      *steps_left_ -= std::ssize(rows_);
+      *effort_left_ -= std::ssize(rows_);
       double sum = 0;
       for (const Row& row : rows_)
         sum += static_cast<double>(row.coefficients[one]) * static_cast<double>(row.coefficients[other]);
       return sum;
     };
     bool has_shrunk = false;
-    for (std::size_t column = 0; column < columns_ && *steps_left_ >= 0; ++column) {
+    for (std::size_t column = 0; column < columns_ && *effort_left_ >= 0; ++column) {
       const double length = product(column, column);
       for (std::size_t from = 0; from < columns_ && length > 0; ++from)
         if (const double times = product(from, column) / length;
@@ -153,9 +153,9 @@ private:
   }
 
   void add(Row row) {
-    if (steps_left_ != nullptr) {
-      *steps_left_ -= std::ssize(rows_) + 1;
-      if (*steps_left_ < 0)
+    if (effort_left_ != nullptr) {
+      *effort_left_ -= std::ssize(rows_) + 1;
+      if (*effort_left_ < 0)
         return;
     }
     const auto used = std::span(row.coefficients).first(columns_);
@@ -173,21 +173,21 @@ private:
       row.constant = floor_div(row.constant, divisor);
     }
 
-    Row* twin = nullptr;
+    Row* parallel = nullptr;
     for (Row& other : rows_) {
       if (std::equal(used.begin(), used.end(), other.coefficients.begin(), [](auto a, auto b) { return a == b; }))
-        twin = &other;
+        parallel = &other;
       else if (are_opposite(row, other))
         contradiction_ = contradiction_ || row.constant + other.constant < 0;
     }
-    if (twin != nullptr)
-      twin->constant = std::min(twin->constant, row.constant);
+    if (parallel != nullptr)
+      parallel->constant = std::min(parallel->constant, row.constant);
     else if (rows_.size() < max_rows)
       rows_.push_back(row);
   }
 
   /// Elimination loses nothing if all of a column's lower bounds, or all of its upper ones, have the coefficient 1.
-  /// Then the cost's first part is 1. That of a column in no row is 0.
+  /// The cost's first part is then 1. It is 0 for a column that is in no row.
   [[nodiscard]] Cost cost_of(std::size_t column) const {
     std::array<std::size_t, 2> count{};
     std::array<std::int64_t, 2> largest = {1, 1};
@@ -247,7 +247,7 @@ private:
   }
 
   std::size_t columns_;
-  std::int64_t* steps_left_; ///< Once they are spent, rows are dropped.
+  std::int64_t* effort_left_; ///< Once it is spent, new rows are dropped.
   std::vector<Row> rows_, removed_;
   bool contradiction_ = false;
 };
@@ -288,8 +288,9 @@ void System::require(Variable variable, Interval range) {
 
 bool System::is_solvable() const { return Eliminator(*this).run(max_columns); }
 
-bool System::is_solvable_thoroughly(std::int64_t& steps_left) const {
-  return steps_left < 0 || (Eliminator(*this, &steps_left).search() && Eliminator(*this, &steps_left).run(max_columns));
+bool System::is_solvable_thoroughly(std::int64_t& effort_left) const {
+  return effort_left < 0 ||
+         (Eliminator(*this, &effort_left).search() && Eliminator(*this, &effort_left).run(max_columns));
 }
 
 std::optional<Interval> System::bounds(const Form& form) const {

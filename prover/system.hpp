@@ -22,9 +22,10 @@ public:
   void require(Variable variable, Interval range);
 
   [[nodiscard]] bool is_solvable() const;
-  /// Also sees remainders, as in `x = 2a` and `x + 1 = 2b`. A step is a comparison of two rows, some 10 ns.
-  [[nodiscard]] bool is_solvable_thoroughly(std::int64_t& steps_left) const;
-  /// The values that `form` can take. Nothing if there is no solution.
+  /// Also sees remainders, as in `x = 2a` and `x + 1 = 2b`. Each comparison of two rows, some 10 ns, spends one unit of
+  /// effort.
+  [[nodiscard]] bool is_solvable_thoroughly(std::int64_t& effort_left) const;
+  /// Returns the values that `form` can take, or nothing if there is no solution.
   [[nodiscard]] std::optional<Interval> bounds(const Form& form) const;
 
 private:

@@ -6,11 +6,11 @@
 namespace ferry::prover {
 
 struct Writes {
-  /// In bytes from the array's start.
+  /// A range of bytes, counted from the array's start.
   struct Run {
     std::int64_t begin = 0, end = 0;
 
-    /// Leaves out what no array has.
+    /// Clamps the range to the offsets that an array can have.
     static Run of(Wide begin, Wide end) {
       const auto clamped = [](Wide byte) { return static_cast<std::int64_t>(std::clamp<Wide>(byte, 0, INT64_MAX)); };
       return {.begin = clamped(begin), .end = clamped(end)};
@@ -29,7 +29,7 @@ struct Writes {
       possible = possible.size() == 0 ? run : Run{std::min(possible.begin, run.begin), std::max(possible.end, run.end)};
   }
   void add_certain(Run run) { certain = run.size() > certain.size() ? run : certain; }
-  /// For each term of a write's offset and of its size.
+  /// Narrows `unit`. Call it for each coefficient and constant in a write's offset and size.
   void add_term(Wide term) {
     while ((term & (unit - 1)) != 0)
       unit /= 2;

@@ -67,7 +67,7 @@ bool canBeCopied(const Function &F) {
          !F.isPresplitCoroutine() && none_of(F, [](const BasicBlock &Block) { return Block.hasAddressTaken(); });
 }
 
-/// For the processor's own instructions, and for the memory operands of assembly.
+/// Touches the first byte behind each pointer operand of a processor's intrinsic, or each memory operand of assembly.
 static SmallVector<Touch, 2> firstBytesOfOperands(CallBase &Call) {
   SmallVector<Touch, 2> Found;
   for (const Use &Operand : Call.args())
@@ -84,12 +84,12 @@ static Effect effectOfCallee(CallBase &Call) {
     if (std::optional<Effect> Known = effectOfIntrinsic(*Builtin))
       return std::move(*Known);
   auto *Callee = dyn_cast<Function>(Call.getCalledOperand()->stripPointerCasts());
-  // A constructor or a destructor is often an alias of its twin.
+  // A constructor or a destructor is often an alias of its base-object form.
   if (auto *Alias = dyn_cast<GlobalAlias>(Call.getCalledOperand()); Alias && !Alias->isInterposable())
     Callee = dyn_cast<Function>(Alias->getAliasee());
   if (Call.isMustTailCall() || Call.hasFnAttr(Attribute::ReturnsTwice))
     return {.Sync = Obstacle::Unremarkable};
-  // The runtime calls these too, and so must not be called from the middle of one.
+  // The runtime itself allocates, so it must not be called from inside the program's own allocator.
   if (Callee && !Callee->isDeclaration() && isAllocationFunction(*Callee))
     return {.FreedBlock = Callee->getReturnType()->isVoidTy() && !Call.arg_empty() ? Call.getArgOperand(0) : nullptr,
             .Sync = Obstacle::Allocator};
@@ -101,7 +101,7 @@ static Effect effectOfCallee(CallBase &Call) {
       Call.getMemoryEffects().getWithoutLoc(IRMemLocation::InaccessibleMem).getWithoutLoc(IRMemLocation::ErrnoMem);
   const bool IsOwn = Callee && canBeCopied(*Callee) && Callee->getFunctionType() == Call.getFunctionType();
   if (Visible.doesNotAccessMemory() && Call.doesNotThrow() && !Call.doesNotReturn() &&
-      (!IsOwn || Call.doesNotAccessMemory())) // One of this file's may free memory, which counts as inaccessible.
+      (!IsOwn || Call.doesNotAccessMemory())) // This file's function may free memory, which LLVM calls inaccessible.
     return {};
   if (IsOwn && !Call.doesNotReturn())
     return {.Callee = Callee};
@@ -118,7 +118,7 @@ static bool isLocal(const Value &Pointer) { return isa<AllocaInst>(Pointer.strip
 static Effect effectOfLoad(LoadInst &Load) {
   Effect Result = touching(Load.getPointerOperand(), Load.getType(), read, Load);
   const Value &Pointer = *Load.getPointerOperand();
-  // The guard of a function's static variable hands over nothing but that variable.
+  // The flag that says whether a function's static variable is initialised hands over nothing but that variable.
   const bool Acquires =
       isAcquireOrStronger(Load.getOrdering()) && !(isa<GlobalValue>(Pointer) && Pointer.getName().starts_with("_ZGV"));
   if (Result.Sync || (!Acquires && (!Load.isVolatile() || isLocal(Pointer))))

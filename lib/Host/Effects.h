@@ -1,4 +1,4 @@
-// What one host instruction needs from the runtime while arrays are on a device, lazily or staged.
+// Works out what one host instruction needs from the runtime while arrays are on a device, lazily or staged.
 #pragma once
 
 #include "ferry/abi/lazy.hpp"
@@ -9,29 +9,31 @@
 
 namespace ferry {
 
+/// A range of memory that an instruction reads, writes or frees.
 struct Touch {
-  llvm::Value *Pointer; ///< A vector of them, for a gather or a scatter.
+  llvm::Value *Pointer; ///< For a gather or a scatter, this is a vector of pointers.
   llvm::Value *Size;
   abi::Touch How;
   llvm::Value *Count = nullptr; ///< If set, it multiplies the size.
 };
 
-/// Why everything must come back first.
+/// The reason why all arrays must come back to the host before an instruction. Remarks report it.
 enum class Obstacle : uint8_t {
-  OtherFile,
+  OtherFile, ///< A call of a function that this file does not define.
   IndirectCall,
   Assembly,
   Atomic,
   Volatile,
-  NotOptimised,
-  TooLarge,
-  Allocator, ///< The file's own `operator new` or `operator delete`.
-  Return,
+  NotOptimised, ///< A call of a function that cannot be copied, such as one marked `optnone`.
+  TooLarge,     ///< A call of a function that the budget for copies has no room for.
+  Allocator,    ///< The file's own `operator new` or `operator delete`.
+  Return,       ///< A return that may leave the file.
   LastLaunch,   ///< A return within the file.
   Unremarkable, ///< Nothing that a user would want to hear of.
 };
 
-/// What a library call would reach only if the program has set it up to. The runtime finds out whether it has.
+/// A way in which a library call could run the program's code or touch its arrays, if the program has set that up. The
+/// runtime finds out whether it has.
 enum class Hazard : uint8_t {
   Allocation,   ///< A new handler, or a replaced `operator new`.
   Deallocation, ///< A replaced `operator delete`.
@@ -40,18 +42,19 @@ enum class Hazard : uint8_t {
   RandomState,  ///< The array that `initstate` was given.
 };
 
+/// All that the runtime must be told before an instruction runs.
 struct Effect {
-  /// With a `Sync`, these are for staged data, and may be only some of what it touches.
+  /// If there is a `Sync`, these matter only for staged data, and may be only some of what the instruction touches.
   llvm::SmallVector<Touch, 2> Touches;
   llvm::SmallVector<llvm::Value *, 1> Texts; ///< Strings that it reads up to their zero.
-  llvm::Value *FreedBlock = nullptr;         ///< Of unknown size.
+  llvm::Value *FreedBlock = nullptr;         ///< A block that it frees, whose size only the allocator knows.
   std::optional<Hazard> Risk;
   llvm::Value *Output = nullptr; ///< The stream or the file of its `Risk`. Null for `stdout`.
   bool ReadsClock = false;
   bool Observes = false; ///< A load through which another thread or process may hand memory over.
   bool IsFerrys = false; ///< A call of the runtime.
   bool IsLaunch = false;
-  llvm::Function *Callee = nullptr; ///< One that this file defines, and that can be made lazy.
+  llvm::Function *Callee = nullptr; ///< A callee that this file defines, and that can be made lazy.
   std::optional<Obstacle> Sync;
 
   /// Whether something may be staged or released, here or in another thread, by the time that it has finished.

@@ -56,6 +56,7 @@ static GlobalVariable *defineModule(Module &M, const Embedding &Data, const Stri
   return define(M, Record, "ferry.module", /*IsConstant=*/false);
 }
 
+/// Defines a function that passes the module's record to `Callee`.
 static Function *callWith(GlobalVariable *Record, StringRef Callee, StringRef Name) {
   Module &M = *Record->getParent();
   IRBuilder<> Builder(M.getContext());
@@ -72,7 +73,8 @@ PreservedAnalyses EmbedPass::run(Module &M, ModuleAnalysisManager & /*Analyses*/
 
   const StringMap<Function *> Labelled = annotatedFunctions(M);
   GlobalVariable *Record = defineModule(M, *Data, Labelled);
-  // Before any constructor of the user's, so that the default device takes every file's images into account.
+  // The module is added before any constructor of the user's runs, so that the default device takes every file's images
+  // into account.
   constexpr int Priority = 101;
   appendToGlobalCtors(M, callWith(Record, "ferry_v1_add_module", "ferry.add_module"), Priority);
   appendToGlobalDtors(M, callWith(Record, "ferry_v1_remove_module", "ferry.remove_module"), Priority);

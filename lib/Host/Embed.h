@@ -8,16 +8,18 @@
 
 namespace ferry {
 
+/// All that the plugin has made of one source file.
 struct Embedding {
   std::string Source;
   std::string Images;
   std::string Manifest;
-  const char *Section = ".llvm.offloading"; ///< Of the images.
-  unsigned Sites = 0;
-  unsigned Extents = 0;
+  const char *Section = ".llvm.offloading"; ///< The section that holds the images.
+  unsigned Sites = 0;                       ///< How many calls of `offload`, `offload_args` and `preload` the file has.
+  unsigned Extents = 0;                     ///< How many functions `abi::Module::extents` lists.
 };
 
-/// The annotations that the plugin gives each `ferry::detail::site` and `ferry::detail::Container::extent`.
+/// These return the annotations by which the pass finds each `ferry::detail::site` and
+/// `ferry::detail::Container::extent`.
 std::string siteLabel(unsigned Number);
 std::string extentLabel(unsigned Number);
 

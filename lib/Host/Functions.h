@@ -1,4 +1,4 @@
-// What the host passes have in common about whole functions.
+// Helpers on whole functions, which the host passes share.
 #pragma once
 
 #include "llvm/ADT/SetVector.h"
@@ -9,7 +9,7 @@ namespace ferry {
 /// Adds all that the functions call by name, at any depth.
 void addCallees(llvm::SetVector<const llvm::Function *> &Functions);
 
-/// Removes the promises about memory that calls to the runtime would break.
+/// Removes the attributes, such as `memory` and `noalias`, that calls to the runtime would make untrue.
 void dropMemoryPromises(llvm::Function &F);
 void dropMemoryPromises(llvm::CallBase &Call);
 

@@ -9,7 +9,8 @@ using namespace llvm;
 
 namespace ferry {
 
-/// The loader runs resolvers before the runtime is linked, and the runtime itself calls the allocator.
+/// Returns the functions that must never call the runtime. The loader runs `ifunc` resolvers before the runtime is
+/// linked, and the runtime itself calls the allocator.
 static SetVector<const Function *> functionsBelowTheRuntime(const Module &M) {
   SetVector<const Function *> Found;
   for (const GlobalIFunc &Resolved : M.ifuncs())
@@ -26,7 +27,7 @@ static bool isDirectCall(const Use &U) {
   return Call && Call->isCallee(&U);
 }
 
-/// Otherwise the linker might pick another file's copy of an inline function or a template, which has no guards.
+/// Keeps the linker from picking another file's copy of an inline function or a template, which has no guards.
 static void preferThisCopy(Function &F, bool IsForLTO) {
   if (!F.hasLinkOnceODRLinkage() || (F.hasComdat() && F.getComdat()->getUsers().size() > 1))
     return;
@@ -34,11 +35,12 @@ static void preferThisCopy(Function &F, bool IsForLTO) {
     F.setComdat(nullptr);
     F.setLinkage(GlobalValue::InternalLinkage);
   } else if (!IsForLTO) {
-    // A strong symbol beats the others' weak ones, and the group merges it with those of other files that stage.
+    // A strong symbol beats other files' weak ones. The comdat merges it with the strong ones of other files that
+    // stage.
     F.setComdat(F.getParent()->getOrInsertComdat((F.getName() + ".guarded").str()));
     F.setLinkage(GlobalValue::ExternalLinkage);
   } else if (canBeCopied(F) && any_of(F.uses(), isDirectCall)) {
-    // ThinLTO would keep two strong symbols, so only the direct calls can be served.
+    // ThinLTO would keep two strong symbols, so only the direct calls can be sent to a guarded copy.
     ValueToValueMapTy Map;
     F.replaceUsesWithIf(CloneFunction(&F, Map), isDirectCall);
   }
@@ -47,7 +49,7 @@ static void preferThisCopy(Function &F, bool IsForLTO) {
 SetVector<Function *> chooseGuardedFunctions(Module &M, bool IsForLTO) {
   const SetVector<const Function *> Excluded = functionsBelowTheRuntime(M);
   SetVector<Function *> Chosen;
-  for (Function &F : M) { // It comes to the clones too, at the end.
+  for (Function &F : M) { // Clones are appended to the module, so this loop visits them too.
     if (F.isDeclarationForLinker() || F.hasFnAttribute(Attribute::Naked) || F.isPresplitCoroutine() ||
         Excluded.contains(&F))
       continue;

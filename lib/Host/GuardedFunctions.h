@@ -1,4 +1,4 @@
-// In a file that stages data, any function may be called while it is staged.
+// Chooses the functions to guard in a file that stages data. Any of them may run while the data is staged.
 #pragma once
 
 #include "llvm/ADT/SetVector.h"
@@ -6,7 +6,7 @@
 
 namespace ferry {
 
-/// The functions that are to tell the runtime of every touch. It readies them for that.
+/// Returns the functions in which every touch needs a guard. It also changes their linkage and attributes to suit.
 llvm::SetVector<llvm::Function *> chooseGuardedFunctions(llvm::Module &M, bool IsForLTO);
 
 } // namespace ferry

@@ -13,6 +13,7 @@ using namespace llvm;
 
 namespace ferry {
 
+/// Inserts `if (unlikely(Condition)) {}`, and returns the end of its body.
 static Instruction &rarely(Value *Condition, Instruction &Before) {
   return *SplitBlockAndInsertIfThen(Condition, &Before, /*Unreachable=*/false,
                                     MDBuilder(Before.getContext()).createUnlikelyBranchWeights());
@@ -30,6 +31,8 @@ CallInst *Guards::call(StringRef Name, ArrayRef<Value *> Arguments, Instruction 
 }
 
 void Guards::touch(Value *Begin, Value *Size, abi::Touch How, Instruction &Before) {
+  assert(Begin->getType()->isIntegerTy(64) && "a window's bounds are integers");
+  assert(Before.getFunction() == &F && "the windows are loaded once for each function");
   IRBuilder<> Builder(&Before);
   if (!Windows)
     Windows = call("windows", {}, *F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), Builder.getPtrTy());
@@ -42,7 +45,7 @@ void Guards::touch(Value *Begin, Value *Size, abi::Touch How, Instruction &Befor
     Load->setNoSanitizeMetadata(); // A thread that stages may close the window at any time.
     return Load;
   };
-  // An access that never happens may have any address.
+  // The guard may run for an access that never happens, whose address may be poison.
   Begin = Builder.CreateFreeze(Begin);
   Size = Builder.CreateZExtOrTrunc(isa<Constant>(Size) ? Size : Builder.CreateFreeze(Size), Builder.getInt64Ty());
   Value *End = Builder.CreateAdd(Begin, Size);
@@ -78,7 +81,7 @@ void Guards::prepareForRisk(const Effect &Needs, CallBase &Call) {
     const bool IsLibcxx = Call.getCalledOperand()->getName().starts_with("_ZNSt3__1");
     const auto Library = IsLibcxx ? abi::StandardLibrary::libcxx : abi::StandardLibrary::libstdcxx;
     call("before_stream_output", {Needs.Output, Builder.getInt32(static_cast<uint32_t>(Library))}, Call);
-    // Any other stream's file may be one that the program has mapped.
+    // Sync unless it is a standard stream, since the program may have mapped any other stream's file.
     const auto Standard = standardStreams(*F.getParent());
     if (is_contained(Standard, Needs.Output))
       return;
@@ -105,7 +108,7 @@ void Guards::prepare(const Effect &Needs, Instruction &I) {
 
 void Guards::syncOnUnwind(CallBase &Call) {
   if (auto *Invoke = dyn_cast<InvokeInst>(&Call)) {
-    Invoke->getLandingPadInst()->setCleanup(true); // Or an exception that it does not catch would pass it by.
+    Invoke->getLandingPadInst()->setCleanup(true); // Otherwise an exception that it does not catch would skip it.
     if (SyncingPads.insert(Invoke->getUnwindDest()).second)
       sync(*Invoke->getLandingPadInst()->getNextNode());
     return;

@@ -1,28 +1,32 @@
-// Emits the calls of ferry/abi/lazy.hpp.
+// Emits guards, and the other calls of ferry/abi/lazy.hpp. The guard for a load of 8 bytes from `p` is:
+//
+//   if (p < windows[k].begin || p + 8 > windows[k].end)
+//     ferry_v1_touch(p, p + 8, Touch::read, k);
 #pragma once
 
 #include "Host/Effects.h"
 
 namespace ferry {
 
-/// No array is this long. A size that is held to it cannot wrap round the addresses, as `SIZE_MAX` would.
+/// No array is this long. A size that is clamped to it cannot wrap round the addresses, as `SIZE_MAX` would.
 inline constexpr uint64_t LongestRange = uint64_t{1} << 56;
 
-/// For one function. Its methods may split blocks.
+/// Emits into one function. Its methods may split blocks.
 class Guards {
 public:
-  /// `NextWindow` runs on through the module, so that the checks of one loop seldom share a window.
+  /// `NextWindow` counts through the whole module, so that the guards of one loop seldom share a window.
   Guards(llvm::Function &F, unsigned &NextWindow) : F(F), NextWindow(NextWindow) {}
 
-  /// `Begin` is an integer. The runtime hears of the range only if it lies outside this check's window.
+  /// Emits a guard. `Begin` is the address as an integer.
   void touch(llvm::Value *Begin, llvm::Value *Size, abi::Touch How, llvm::Instruction &Before);
   void sync(llvm::Instruction &Before);
-  /// For the effect's strings and its freed block, whose sizes only the runtime can find.
+  /// Tells the runtime of the effect's strings and its freed block, whose sizes only the runtime can find.
   void touchUnsized(const Effect &Needs, llvm::Instruction &I);
-  /// For its risk, its clock and what it observes, which matter only after a lazy launch.
+  /// Tells the runtime of the effect's risk, its reading of a clock and what it observes. Those matter only after a
+  /// lazy launch.
   void prepare(const Effect &Needs, llvm::Instruction &I);
-  /// No exception may be in flight while arrays are on a device: the frames that it leaves would go untold.
-  /// It may replace the call, so it comes after all that uses the call's value.
+  /// Syncs if the call throws. Otherwise the runtime would not hear of the local arrays in the frames that the
+  /// exception leaves. This may replace the call, so it must come after all else that refers to the call.
   void syncOnUnwind(llvm::CallBase &Call);
 
 private:

@@ -17,7 +17,7 @@ bool isOneOf(StringRef Name, std::initializer_list<StringRef> Patterns) {
   });
 }
 
-/// These take a stream, and values or a pointer that they only print.
+/// Whether the function takes a stream and only prints its other arguments, following no pointer.
 bool printsValue(StringRef Name) {
   if (Name.consume_front("_ZNSolsE") || Name.consume_front("_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEElsE"))
     return Name.size() == 1 || Name == "PKv";
@@ -28,13 +28,14 @@ bool printsValue(StringRef Name) {
                         "_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5flushEv"});
 }
 
-/// These take a stream, characters and their number.
+/// Whether the function takes a stream, a pointer to characters, and their number.
 bool printsCharacters(StringRef Name) {
   return isOneOf(Name, {"_ZSt16__ostream_insertIcSt11char_traitsIcEE*", "_ZNSo5writeEPKcl"}) ||
          (Name.starts_with("_ZNSt3__124__put_character_sequence") && Name.contains("IcNS_11char_traitsIcEEE"));
 }
 
-/// The standard's forms, with an alignment or `std::nothrow`. A program may declare others, with its own parameters.
+/// Whether the remaining parameters are the standard's: an alignment, `std::nothrow`, or both. A program may declare
+/// other forms of `operator new` and `operator delete`.
 bool hasOnlyStandardOptions(StringRef Parameters) {
   Parameters.consume_front("St11align_val_t");
   return Parameters.empty() || Parameters == "RKSt9nothrow_t";
@@ -49,8 +50,8 @@ bool isOperatorDelete(StringRef Name, bool IsSized) {
          hasOnlyStandardOptions(Name);
 }
 
-/// Memory that a function reaches through one of its arguments.
-struct Reached {
+/// Memory that some functions touch through one of their arguments.
+struct TouchedArgument {
   static constexpr unsigned None = ~0U;
 
   std::initializer_list<StringRef> Functions;
@@ -59,6 +60,7 @@ struct Reached {
   unsigned Size = None, Count = None; ///< The arguments whose product is its size, if any is.
 };
 
+/// Matches one call against the known functions. Each of its tests adds to the effect as it goes.
 class Recogniser {
 public:
   Recogniser(CallBase &Call, const Function &Callee) : Call(Call), Name(Callee.getName()) {}
@@ -83,9 +85,9 @@ public:
                : std::nullopt;
   }
 
-  /// Staged data comes back an array at a time, so its first byte stands for a string, or for what has no known size.
+  /// Staged data comes back an array at a time, so a touch of the first byte is enough where the size is unknown.
   SmallVector<Touch, 2> someTouches() {
-    const std::initializer_list<Reached> Table = {
+    const std::initializer_list<TouchedArgument> Table = {
         {{"fwrite", "fwrite_unlocked"}, 0, read, 1, 2},
         {{"fread", "fread_unlocked", "qsort", "qsort_r"}, 0, write, 1, 2},
         {{"__fread_chk", "__fread_unlocked_chk"}, 0, write, 2, 3},
@@ -108,9 +110,9 @@ public:
         {{"munmap", "mremap"}, 0, write, 1}, // The contents may live on, in a file or at another address.
         {{"munmap", "mremap"}, 0, dispose, 1},
         {{"realloc"}, 0, dispose}};
-    for (const Reached &Entry : Table)
+    for (const TouchedArgument &Entry : Table)
       if (isOneOf(Name, Entry.Functions) &&
-          touch(Entry.Pointer, Entry.Size != Reached::None ? argument(Entry.Size) : bytes(1), Entry.How))
+          touch(Entry.Pointer, Entry.Size != TouchedArgument::None ? argument(Entry.Size) : bytes(1), Entry.How))
         Result.Touches.back().Count = isInteger(Entry.Count) ? argument(Entry.Count) : nullptr;
     if (isOneOf(Name,
                 {"printf",        "fprintf",       "dprintf",        "sprintf",      "snprintf",     "__printf_chk",
@@ -126,7 +128,7 @@ public:
   }
 
 private:
-  /// Null if there is none. A C function may have been declared in any way.
+  /// Returns null if there is no such argument, since a program may declare a C function in any way.
   [[nodiscard]] Value *argument(unsigned Position) const {
     return Position < Call.arg_size() ? Call.getArgOperand(Position) : nullptr;
   }
@@ -153,7 +155,7 @@ private:
     return isPointer(Position);
   }
 
-  /// For a function that returns a number or a time through a pointer.
+  /// Matches the functions that return a number or a time through a pointer.
   bool writesResult(std::initializer_list<StringRef> Functions, unsigned Position, uint64_t Size) {
     return isOneOf(Name, Functions) && touch(Position, bytes(Size), write);
   }
@@ -216,7 +218,7 @@ private:
 
   bool printsToStdout() { return (Result.Risk = Hazard::FileOutput).has_value(); }
 
-  /// Any other file may be one that the program has mapped.
+  /// Accepts only `stdout` and `stderr`, since the program may have mapped any other file.
   bool printsToStandardFile(unsigned Position) {
     Result.Output = argument(Position);
     const auto *Load = dyn_cast_or_null<LoadInst>(Result.Output);
@@ -224,7 +226,7 @@ private:
     return Global && isOneOf(Global->getName(), {"stdout", "stderr"}) && printsToStdout();
   }
 
-  /// A pointer among the arguments must be a whole string, or only be printed.
+  /// Whether the format is a literal that reads whole strings, and follows no other pointer.
   bool followsFormat(unsigned Position) {
     StringRef Format;
     if (!argument(Position) || !getConstantStringInfo(argument(Position), Format))
@@ -251,7 +253,7 @@ private:
       return touch(0, argument(1), write) && followsFormat(Name == "snprintf" ? 2 : 4);
     if (Name == "puts" || Name == "fputs")
       return (Name == "puts" ? printsToStdout() : printsToStandardFile(1)) && readsText(0);
-    if (Name == "fwrite") { // As the optimiser calls it for a literal.
+    if (Name == "fwrite") { // The optimiser turns the printing of a literal into this.
       StringRef Literal;
       return printsToStandardFile(3) && getConstantStringInfo(argument(0), Literal);
     }
@@ -259,7 +261,7 @@ private:
            (isOneOf(Name, {"fputc", "putc"}) && printsToStandardFile(1));
   }
 
-  /// A container's links hold addresses, so they lie in nothing that moves.
+  /// The nodes of a map or a list hold addresses, so they never lie in an array that moves.
   [[nodiscard]] bool touchesNoArray() const {
     return isOneOf(Name,
                    {"_ZN5ferry6detail17plugin_is_missingEv", "__dynamic_cast", "_ZSt19uncaught_exceptionsv",

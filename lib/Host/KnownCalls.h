@@ -6,15 +6,16 @@
 
 namespace ferry {
 
+/// Returns nothing unless all that the call does is known.
 std::optional<Effect> effectOfKnownCall(llvm::CallBase &Call, const llvm::Function &Callee);
 
-/// What a function of the C or C++ library is sure to touch, if it may do more as well.
+/// For any other function of the C or C++ library, returns what it is sure to touch. It may touch more.
 llvm::SmallVector<Touch, 2> someTouchesOf(llvm::CallBase &Call, const llvm::Function &Callee);
 
-/// Those that a program may replace: the global `operator new` and `operator delete`, `malloc` and its kin.
+/// Whether a program may replace the function: the global `operator new` and `operator delete`, `malloc` and its kin.
 bool isAllocationFunction(const llvm::Function &F);
 
-/// `std::cout`, `std::cerr` and `std::clog`, as far as the module uses them.
+/// Returns those of `std::cout`, `std::cerr` and `std::clog` that the module uses.
 llvm::SmallVector<llvm::GlobalVariable *, 3> standardStreams(const llvm::Module &M);
 
 /// Keeps the stream functions and the file's own allocation functions from being inlined, so that they stay

@@ -18,22 +18,24 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
-struct Step {
+/// An instruction that may need something from the runtime.
+struct Action {
   Instruction *I;
   Effect Needs;
-  bool Launches = false; ///< Itself, or through its callee.
-  bool LeadsToLaunch = false;
-  bool IsPending = false; ///< Before it or after it.
+  bool Launches = false;      ///< It launches, by itself or through its callee.
+  bool LeadsToLaunch = false; ///< A launch may come after it.
+  bool IsPending = false;     ///< Arrays may be on a device just before it or just after it.
 };
 
-/// A point is *pending* if arrays may be on a device there. Only what is pending changes, unless all is guarded.
+/// A point is *pending* if arrays may be on a device there. Only the code at such points changes, unless the file
+/// stages data.
 class Rewriter {
 public:
   Rewriter(Function &F, bool IsCopy, LazyContext &Context, FunctionAnalysisManager &Analyses)
       : F(F), IsCopy(IsCopy), GuardsAll(Context.guardsAll(F)), Context(Context),
         Loops(Analyses.getResult<LoopAnalysis>(F)), Dominators(Analyses.getResult<DominatorTreeAnalysis>(F)),
         Evolution(Analyses.getResult<ScalarEvolutionAnalysis>(F)),
-        Checks(
+        Touched(
             Evolution, Loops, Dominators, [this](const Loop &L) { return !BusyLoops.contains(&L); }, GuardsAll),
         Out(F, Context.NextWindow) {}
 
@@ -51,15 +53,15 @@ public:
       syncBeforeIfBetter(*Outermost);
     findPending();
 
-    SmallVector<Step *> Changed;
+    SmallVector<Action *> Changed;
     for (BasicBlock &Block : F)
       plan(Block, Changed);
-    Checks.emit(Out);
-    for (const Step *S : Changed)
-      rewrite(*S);
-    for (const Step *S : Changed)
-      if (auto *Call = dyn_cast<CallBase>(S->I);
-          Call && S->IsPending && !S->Needs.Sync && !S->Needs.IsLaunch && !S->Needs.Callee)
+    Touched.emit(Out);
+    for (const Action *A : Changed)
+      rewrite(*A);
+    for (const Action *A : Changed)
+      if (auto *Call = dyn_cast<CallBase>(A->I);
+          Call && A->IsPending && !A->Needs.Sync && !A->Needs.IsLaunch && !A->Needs.Callee)
         Out.syncOnUnwind(*Call);
   }
 
@@ -78,13 +80,13 @@ private:
     return Known->second;
   }
 
-  /// The frame dies, and with it whatever a launch or a `preload` made of its variables.
+  /// A return ends the life of the frame's variables, which a launch or a `preload` may have put on a device.
   Effect effectOfReturn(const ReturnInst &Return) {
     Effect Leaving;
     if (!IsCopy)
       Leaving.Sync = Obstacle::Unremarkable;
     if (Return.getParent()->getTerminatingMustTailCall())
-      return Leaving; // Nothing may stand between the two.
+      return Leaving; // Nothing may stand between a `musttail` call and its return.
     const auto Dispose = [&](Value &Object, uint64_t Size) {
       Leaving.Touches.push_back({.Pointer = &Object,
                                  .Size = ConstantInt::get(Type::getInt64Ty(F.getContext()), Size),
@@ -104,7 +106,7 @@ private:
   }
 
   void describe(BasicBlock &Block) {
-    std::vector<Step> &Described = Steps[&Block];
+    std::vector<Action> &Described = Actions[&Block];
     for (Instruction &I : Block) {
       Effect Needs = isa<ReturnInst>(I) ? effectOfReturn(cast<ReturnInst>(I)) : effectOf(I);
       erase_if(Needs.Touches, [&](const Touch &T) { return !mayMove(T.Pointer); });
@@ -122,11 +124,11 @@ private:
     }
   }
 
-  /// For all that a copy knows, its caller launches next.
+  /// Sets `LeadsToLaunch`. A lazy copy must assume that its caller launches next.
   void findWaysToLaunches() {
     df_iterator_default_set<BasicBlock *> Leading;
     const auto IsGoal = [&](BasicBlock &Block) {
-      return any_of(Steps[&Block], [](const Step &S) { return S.Launches; }) ||
+      return any_of(Actions[&Block], [](const Action &A) { return A.Launches; }) ||
              (IsCopy && isa<ReturnInst>(Block.getTerminator()));
     };
     for (BasicBlock &Block : F)
@@ -137,11 +139,11 @@ private:
       bool Leads =
           (IsCopy && isa<ReturnInst>(Block.getTerminator())) ||
           any_of(successors(&Block), [&](BasicBlock *Next) { return Leading.contains(Next) && !Next->isEHPad(); });
-      for (Step &S : reverse(Steps[&Block])) {
-        S.LeadsToLaunch = Leads;
-        if (!Leads && S.Needs.Callee && !S.Launches) // Everything is about to come back anyway.
-          S.Needs.Sync = Obstacle::Unremarkable;
-        Leads |= S.Launches;
+      for (Action &A : reverse(Actions[&Block])) {
+        A.LeadsToLaunch = Leads;
+        if (!Leads && A.Needs.Callee && !A.Launches) // Everything is about to come back anyway.
+          A.Needs.Sync = Obstacle::Unremarkable;
+        Leads |= A.Launches;
       }
     }
   }
@@ -151,8 +153,8 @@ private:
     SmallVector<BasicBlock *> Work;
     const auto Visit = [&](BasicBlock &Block) {
       bool IsPending = Pending.contains(&Block);
-      for (const Step &S : Steps[&Block])
-        IsPending = !S.Needs.Sync && (IsPending || S.Launches);
+      for (const Action &A : Actions[&Block])
+        IsPending = !A.Needs.Sync && (IsPending || A.Launches);
       for (BasicBlock *Next : successors(&Block))
         if (IsPending && !Next->isEHPad() && Pending.insert(Next).second)
           Work.push_back(Next);
@@ -165,20 +167,20 @@ private:
       Visit(*Work.pop_back_val());
   }
 
-  /// A loop with no launch is best left as it is if it syncs each time round, or if no launch follows and it would need
-  /// checks inside.
+  /// Syncs before a loop that has no launch, and so leaves the loop as it is, in two cases: it would sync each time
+  /// round anyway, or it would need guards inside and no launch follows.
   void syncBeforeIfBetter(const Loop &L) {
     BasicBlock *Preheader = L.getLoopPreheader();
     if (!LaunchingLoops.contains(&L) && Preheader && L.getLoopLatch() && Pending.contains(L.getHeader()))
       for (BasicBlock *Block : L.blocks())
-        for (const Step &S : Steps[Block]) {
-          const bool AlwaysSyncs = S.Needs.Sync && Dominators.dominates(Block, L.getLoopLatch());
-          const auto Stays = [&](const Touch &T) { return !Checks.canHoist(T, *S.I); };
-          if (!AlwaysSyncs && (S.LeadsToLaunch || none_of(S.Needs.Touches, Stays)))
+        for (const Action &A : Actions[Block]) {
+          const bool AlwaysSyncs = A.Needs.Sync && Dominators.dominates(Block, L.getLoopLatch());
+          const auto Stays = [&](const Touch &T) { return !Touched.canLeaveLoop(T, *A.I); };
+          if (!AlwaysSyncs && (A.LeadsToLaunch || none_of(A.Needs.Touches, Stays)))
             continue;
-          if (AlwaysSyncs && S.LeadsToLaunch)
-            Context.explain(*S.I, S.Needs.Sync);
-          Steps[Preheader].push_back({.I = Preheader->getTerminator(), .Needs = {.Sync = Obstacle::Unremarkable}});
+          if (AlwaysSyncs && A.LeadsToLaunch)
+            Context.explain(*A.I, A.Needs.Sync);
+          Actions[Preheader].push_back({.I = Preheader->getTerminator(), .Needs = {.Sync = Obstacle::Unremarkable}});
           return;
         }
     for (const Loop *Inner : L)
@@ -191,40 +193,41 @@ private:
       Needs.Sync = Obstacle::TooLarge;
   }
 
-  void plan(BasicBlock &Block, SmallVectorImpl<Step *> &Changed) {
+  /// Collects the block's guards, and the actions that `rewrite` must change.
+  void plan(BasicBlock &Block, SmallVectorImpl<Action *> &Changed) {
     bool IsPending = Pending.contains(&Block);
-    Checks.separate();
-    for (Step &S : Steps[&Block]) {
-      // The last launches, if nothing is on a device before them, gain nothing from a copy of their function.
-      S.IsPending = IsPending || (S.Launches && (!S.Needs.Callee || S.LeadsToLaunch));
-      if (!S.IsPending && !GuardsAll)
+    Touched.separate();
+    for (Action &A : Actions[&Block]) {
+      // A callee that launches needs no lazy copy if nothing is on a device before it, and no launch follows it.
+      A.IsPending = IsPending || (A.Launches && (!A.Needs.Callee || A.LeadsToLaunch));
+      if (!A.IsPending && !GuardsAll)
         continue;
-      if (S.IsPending && S.Needs.Callee && !S.Needs.Sync)
-        callLazyCopy(S.Needs);
-      if (GuardsAll || (IsPending && !S.Needs.Sync))
-        for (const Touch &T : S.Needs.Touches)
-          Checks.add(T, *S.I);
-      if (S.Launches || (GuardsAll && S.Needs.mayChangeStaging()))
-        Checks.separate();
-      if (S.IsPending && S.LeadsToLaunch && (S.Needs.Sync || S.Needs.IsLaunch))
-        Context.explain(*S.I, S.Needs.Sync);
-      Changed.push_back(&S);
-      IsPending = S.IsPending && !S.Needs.Sync;
+      if (A.IsPending && A.Needs.Callee && !A.Needs.Sync)
+        callLazyCopy(A.Needs);
+      if (GuardsAll || (IsPending && !A.Needs.Sync))
+        for (const Touch &T : A.Needs.Touches)
+          Touched.add(T, *A.I);
+      if (A.Launches || (GuardsAll && A.Needs.mayChangeStaging()))
+        Touched.separate();
+      if (A.IsPending && A.LeadsToLaunch && (A.Needs.Sync || A.Needs.IsLaunch))
+        Context.explain(*A.I, A.Needs.Sync);
+      Changed.push_back(&A);
+      IsPending = A.IsPending && !A.Needs.Sync;
     }
   }
 
-  void rewrite(const Step &S) {
-    if (S.IsPending && S.Needs.Sync)
-      Out.sync(*S.I);
-    if (GuardsAll || !S.Needs.Sync)
-      Out.touchUnsized(S.Needs, *S.I);
-    if (!S.IsPending || S.Needs.Sync)
+  void rewrite(const Action &A) {
+    if (A.IsPending && A.Needs.Sync)
+      Out.sync(*A.I);
+    if (GuardsAll || !A.Needs.Sync)
+      Out.touchUnsized(A.Needs, *A.I);
+    if (!A.IsPending || A.Needs.Sync)
       return;
-    Out.prepare(S.Needs, *S.I);
-    if (auto *Call = dyn_cast<CallBase>(S.I); S.Needs.IsLaunch) {
+    Out.prepare(A.Needs, *A.I);
+    if (auto *Call = dyn_cast<CallBase>(A.I); A.Needs.IsLaunch) {
       Call->setCalledFunction(F.getParent()->getOrInsertFunction("ferry_v1_launch_lazily", Call->getFunctionType()));
-    } else if (S.Needs.Callee) {
-      Call->setCalledFunction(S.Needs.Callee);
+    } else if (A.Needs.Callee) {
+      Call->setCalledFunction(A.Needs.Callee);
       dropMemoryPromises(*Call);
     }
   }
@@ -235,12 +238,12 @@ private:
   LoopInfo &Loops;
   DominatorTree &Dominators;
   ScalarEvolution &Evolution;
-  Ranges Checks;
+  Ranges Touched;
   Guards Out;
-  std::map<const BasicBlock *, std::vector<Step>> Steps;
+  std::map<const BasicBlock *, std::vector<Action>> Actions;
   SmallPtrSet<const Loop *, 8> LaunchingLoops;
-  SmallPtrSet<const Loop *, 8> BusyLoops;      ///< Those in which more may come to be on a device.
-  SmallPtrSet<const BasicBlock *, 32> Pending; ///< At their starts.
+  SmallPtrSet<const Loop *, 8> BusyLoops;      ///< The loops in which more arrays may go to a device.
+  SmallPtrSet<const BasicBlock *, 32> Pending; ///< The blocks whose first point is pending.
   SmallVector<AllocaInst *> Locals;
   DenseMap<const Value *, bool> Escapes;
 };
@@ -248,6 +251,8 @@ private:
 } // namespace
 
 void makeLazy(Function &F, bool IsCopy, LazyContext &Context, FunctionAnalysisManager &Analyses) {
+  assert(!F.isDeclaration() && "only a body can be rewritten");
+  assert((!IsCopy || F.hasLocalLinkage()) && "no other file may call a lazy copy");
   Rewriter(F, IsCopy, Context, Analyses).run();
   Analyses.invalidate(F, PreservedAnalyses::none());
 }

@@ -23,7 +23,7 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
-/// "log_state" for `log_state(int)`.
+/// Returns "log_state" for `log_state(int)`.
 std::string plainName(const Value &Callee) {
   ItaniumPartialDemangler Demangler;
   std::string Mangled = Callee.getName().str();
@@ -33,6 +33,7 @@ std::string plainName(const Value &Callee) {
   return Name.get();
 }
 
+/// Finds the functions that launch, and rewrites them along with a lazy copy of each function that they call.
 class ModuleRewriter final : public LazyContext {
 public:
   ModuleRewriter(Module &M, FunctionAnalysisManager &Analyses, const std::function<void(const LazyRemark &)> &Explain)
@@ -46,7 +47,8 @@ public:
       guessIndirectCallees();
     }
 
-    // A copy is made before its original changes. So one that only has guards to gain waits for all the copies.
+    // A lazy copy must be made before its original changes. So each function that launches gets a spare copy in
+    // advance, and those that only need guards are rewritten last.
     const SmallVector<Function *> Originals(Launchers.begin(), Launchers.end());
     const SmallVector<Function *> Others = filter_to_vector(Guarded, [&](Function *F) { return !launches(*F); });
     for (Function *F : Originals)
@@ -97,13 +99,15 @@ public:
       if (Location->getLine() != 0)
         Remark.Where.push_back(
             {.File = Location->getFilename().str(), .Line = Location->getLine(), .Column = Location->getColumn()});
-    if (const DISubprogram *Whole = I.getFunction()->getSubprogram(); Whole && Remark.Where.empty()) // It was merged.
+    if (const DISubprogram *Whole = I.getFunction()->getSubprogram();
+        Whole && Remark.Where.empty()) // The optimiser lost its line.
       Remark.Where.push_back({.File = Whole->getFilename().str(), .Line = Whole->getLine(), .Column = 1});
     Explain(Remark);
   }
 
 private:
-  /// By its return, an original has brought back all that it launched on. Some no longer run: their copies do.
+  /// An original brings all its arrays back before it returns, which is worth a remark. The exception is an original
+  /// that no longer runs, because all its callers now call its lazy copy.
   void explainReturns(ArrayRef<Function *> Originals) {
     if (!Explain)
       return;
@@ -192,7 +196,7 @@ bool needsGuards(const Module &M, bool IsLazy) {
   return !HasThem && ((IsLazy && M.getFunction(LaunchFunction)) || M.getFunction(StageFunction));
 }
 
-/// Runs first, to keep what the other pass must recognise.
+/// Runs first, so that the optimiser keeps the calls that `LazyTransfersPass` must recognise.
 struct PreparePass : PassInfoMixin<PreparePass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager & /*Analyses*/) const {
     if (!needsGuards(M, IsLazy))

@@ -25,28 +25,30 @@ bool Ranges::runsInEveryRound(const BasicBlock &Block, const Loop &L) const {
   return all_of(Ends, [&](const BasicBlock *End) { return Dominators.dominates(&Block, End); });
 }
 
-std::optional<Ranges::Hoisted> Ranges::outOf(const Loop &L, Hoisted Inner) const {
+/// Widens a range to all the rounds of one loop. Returns nothing if that cannot be computed before the loop.
+std::optional<Ranges::LoopRange> Ranges::outOf(const Loop &L, LoopRange Inner) const {
   if (!IsQuiet(L) || !L.getLoopPreheader() || !Evolution.isLoopInvariant(Inner.Size, &L) ||
       (IsExact && !runsInEveryRound(*Inner.Before->getParent(), L)))
     return std::nullopt;
-  Hoisted Outer{.Begin = Inner.Begin, .Size = Inner.Size, .Before = L.getLoopPreheader()->getTerminator()};
+  LoopRange Outer{.Begin = Inner.Begin, .Size = Inner.Size, .Before = L.getLoopPreheader()->getTerminator()};
   if (!Evolution.isLoopInvariant(Inner.Begin, &L)) {
     const auto *Walk = dyn_cast<SCEVAddRecExpr>(Inner.Begin);
-    const auto *Step =
+    const auto *Stride =
         Walk && Walk->getLoop() == &L && Walk->isAffine() ? dyn_cast<SCEVConstant>(Walk->getOperand(1)) : nullptr;
     const SCEV *Rounds =
         Evolution.getBackedgeTakenCount(&L, IsExact ? ScalarEvolution::Exact : ScalarEvolution::SymbolicMaximum);
-    // A loop that only its type bounds would seem to touch all memory.
-    if (!Step || Step->getAPInt().abs().ugt(Nearby) || isa<SCEVCouldNotCompute>(Rounds) ||
+    // A loop that is bounded only by its counter's type would seem to touch all memory.
+    if (!Stride || Stride->getAPInt().abs().ugt(Nearby) || isa<SCEVCouldNotCompute>(Rounds) ||
         Evolution.getTypeSizeInBits(Rounds->getType()) > 64 ||
         (isa<SCEVConstant>(Rounds) && cast<SCEVConstant>(Rounds)->getAPInt().getActiveBits() > 30))
       return std::nullopt;
     Type *Word = Inner.Begin->getType();
-    const SCEV *Most = Evolution.getConstant(Word, LongestRange / Step->getAPInt().abs().getZExtValue());
+    const SCEV *Most = Evolution.getConstant(Word, LongestRange / Stride->getAPInt().abs().getZExtValue());
     const SCEV *Distance =
         Evolution.getMulExpr(Evolution.getUMinExpr(Evolution.getNoopOrZeroExtend(Rounds, Word), Most),
-                             Evolution.getConstant(Step->getAPInt().abs()));
-    Outer.Begin = Step->getAPInt().isNegative() ? Evolution.getMinusSCEV(Walk->getStart(), Distance) : Walk->getStart();
+                             Evolution.getConstant(Stride->getAPInt().abs()));
+    Outer.Begin =
+        Stride->getAPInt().isNegative() ? Evolution.getMinusSCEV(Walk->getStart(), Distance) : Walk->getStart();
     Outer.Size = Evolution.getAddExpr(Inner.Size, Distance);
   }
   if (!Expander.isSafeToExpandAt(Outer.Begin, Outer.Before) || !Expander.isSafeToExpandAt(Outer.Size, Outer.Before))
@@ -54,7 +56,7 @@ std::optional<Ranges::Hoisted> Ranges::outOf(const Loop &L, Hoisted Inner) const
   return Outer;
 }
 
-std::optional<Ranges::Hoisted> Ranges::hoisted(const Touch &T, Instruction &I) const {
+std::optional<Ranges::LoopRange> Ranges::overLoops(const Touch &T, Instruction &I) const {
   const Loop *L = Loops.getLoopFor(I.getParent());
   if (!L || !IsQuiet(*L) || T.Pointer->getType()->isVectorTy() || (IsExact && T.How == abi::Touch::dispose))
     return std::nullopt;
@@ -64,12 +66,12 @@ std::optional<Ranges::Hoisted> Ranges::hoisted(const Touch &T, Instruction &I) c
     return std::nullopt;
   const SCEV *Size = Evolution.getUMinExpr(Evolution.getTruncateOrZeroExtend(Evolution.getSCEV(T.Size), Word),
                                            Evolution.getConstant(Word, LongestRange));
-  std::optional<Hoisted> Best = outOf(*L, {.Begin = Begin, .Size = Size, .Before = &I});
-  // A loop's count means nothing where the loop is skipped, so a range does not leave the branch that guards it.
+  std::optional<LoopRange> Best = outOf(*L, {.Begin = Begin, .Size = Size, .Before = &I});
+  // A loop's count means nothing where the loop is skipped, so a range must stay under the branch that can skip it.
   for (L = L->getParentLoop(); Best && L && L->getLoopLatch(); L = L->getParentLoop()) {
     const bool IsMeaningful =
         isa<SCEVConstant>(Best->Size) || Dominators.dominates(Best->Before->getParent(), L->getLoopLatch());
-    const std::optional<Hoisted> Further = IsMeaningful ? outOf(*L, *Best) : std::nullopt;
+    const std::optional<LoopRange> Further = IsMeaningful ? outOf(*L, *Best) : std::nullopt;
     if (!Further)
       break;
     Best = Further;
@@ -77,11 +79,12 @@ std::optional<Ranges::Hoisted> Ranges::hoisted(const Touch &T, Instruction &I) c
   return Best;
 }
 
-void Ranges::addHoisted(const Hoisted &Range, abi::Touch How) {
+void Ranges::addLoopRange(const LoopRange &Range, abi::Touch How) {
+  assert(How < abi::Touch::discard && "bytes in the range's gaps must keep their values");
   SmallVector<size_t> &Neighbours = AtPreheader[Range.Before];
   constexpr size_t Recent = 32;
   for (const size_t Number : ArrayRef(Neighbours).take_back(Recent)) {
-    Check &Other = Checks[Number];
+    Guard &Other = Planned[Number];
     if (Other.How != How || Other.Loop.Size != Range.Size)
       continue;
     if (const std::optional<APInt> Apart = Evolution.computeConstantDifference(Range.Begin, Other.Loop.Begin);
@@ -91,8 +94,8 @@ void Ranges::addHoisted(const Hoisted &Range, abi::Touch How) {
       return;
     }
   }
-  Neighbours.push_back(Checks.size());
-  Checks.push_back({.Before = Range.Before, .How = How, .Loop = Range});
+  Neighbours.push_back(Planned.size());
+  Planned.push_back({.Before = Range.Before, .How = How, .Loop = Range});
 }
 
 void Ranges::add(Touch T, Instruction &I) {
@@ -100,54 +103,54 @@ void Ranges::add(Touch T, Instruction &I) {
   const auto AsWord = [&](Value *Number) { return Builder.CreateZExtOrTrunc(Number, Builder.getInt64Ty()); };
   if (T.Count)
     T.Size = Builder.CreateMul(AsWord(T.Size), AsWord(T.Count));
-  // Only an exact range may be discarded.
-  if (const std::optional<Hoisted> Range = hoisted(T, I))
-    return addHoisted(*Range, T.How == abi::Touch::read ? T.How : abi::Touch::write);
+  // A range over a loop may have gaps, so it counts as written, never as discarded.
+  if (const std::optional<LoopRange> Range = overLoops(T, I))
+    return addLoopRange(*Range, T.How == abi::Touch::read ? T.How : abi::Touch::write);
   const auto *Size = dyn_cast<ConstantInt>(T.Size);
   if (!Size || Size->getValue().ugt(Nearby) || T.How >= abi::Touch::discard || T.Pointer->getType()->isVectorTy()) {
     Value *Bounded = Builder.CreateBinaryIntrinsic(Intrinsic::umin, AsWord(T.Size), Builder.getInt64(LongestRange));
-    Checks.push_back({.Before = &I, .How = T.How, .Base = T.Pointer, .Size = Bounded});
+    Planned.push_back({.Before = &I, .How = T.How, .Base = T.Pointer, .Size = Bounded});
     return;
   }
 
   int64_t First = 0;
   Value *Base = GetPointerBaseWithConstantOffset(T.Pointer, First, I.getDataLayout());
   const int64_t Last = First + Size->getSExtValue();
-  const auto [Known, IsNew] = Open.try_emplace({Base, static_cast<unsigned>(T.How)}, Checks.size());
+  const auto [Known, IsNew] = Open.try_emplace({Base, static_cast<unsigned>(T.How)}, Planned.size());
   const int64_t Gap = IsExact ? 0 : Size->getSExtValue();
-  if (Check *Other = IsNew ? nullptr : &Checks[Known->second]; Other && Other->Before->getParent() == I.getParent() &&
-                                                               First <= Other->Last + Gap &&
-                                                               Last >= Other->First - Gap) {
+  if (Guard *Other = IsNew ? nullptr : &Planned[Known->second]; Other && Other->Before->getParent() == I.getParent() &&
+                                                                First <= Other->Last + Gap &&
+                                                                Last >= Other->First - Gap) {
     Other->First = std::min(Other->First, First);
     Other->Last = std::max(Other->Last, Last);
     return;
   }
-  Known->second = Checks.size();
-  Checks.push_back({.Before = &I,
-                    .How = T.How,
-                    .Base = Base,
-                    .Size = ConstantInt::get(Size->getType(), 0),
-                    .First = First,
-                    .Last = Last});
+  Known->second = Planned.size();
+  Planned.push_back({.Before = &I,
+                     .How = T.How,
+                     .Base = Base,
+                     .Size = ConstantInt::get(Size->getType(), 0),
+                     .First = First,
+                     .Last = Last});
 }
 
 void Ranges::emit(Guards &Out) {
-  for (Check &C : Checks)
-    if (!C.Base) {
-      C.Base = Expander.expandCodeFor(C.Loop.Begin, nullptr, C.Before);
-      C.Size = Expander.expandCodeFor(C.Loop.Size, nullptr, C.Before);
+  for (Guard &G : Planned)
+    if (!G.Base) {
+      G.Base = Expander.expandCodeFor(G.Loop.Begin, nullptr, G.Before);
+      G.Size = Expander.expandCodeFor(G.Loop.Size, nullptr, G.Before);
     }
   Expander.clear();
-  for (const Check &C : Checks) {
-    const auto *Vector = dyn_cast<FixedVectorType>(C.Base->getType());
+  for (const Guard &G : Planned) {
+    const auto *Vector = dyn_cast<FixedVectorType>(G.Base->getType());
     for (unsigned Lane = 0; Lane < (Vector ? Vector->getNumElements() : 1); ++Lane) {
-      IRBuilder<> Builder(C.Before);
-      Value *Begin = Builder.CreateBitOrPointerCast(Vector ? Builder.CreateExtractElement(C.Base, Lane) : C.Base,
+      IRBuilder<> Builder(G.Before);
+      Value *Begin = Builder.CreateBitOrPointerCast(Vector ? Builder.CreateExtractElement(G.Base, Lane) : G.Base,
                                                     Builder.getInt64Ty());
-      Value *Size = Builder.CreateZExtOrTrunc(C.Size, Builder.getInt64Ty());
-      Out.touch(C.First != 0 ? Builder.CreateAdd(Begin, Builder.getInt64(C.First)) : Begin,
-                C.Last != C.First ? Builder.CreateAdd(Size, Builder.getInt64(C.Last - C.First)) : Size, C.How,
-                *C.Before);
+      Value *Size = Builder.CreateZExtOrTrunc(G.Size, Builder.getInt64Ty());
+      Out.touch(G.First != 0 ? Builder.CreateAdd(Begin, Builder.getInt64(G.First)) : Begin,
+                G.Last != G.First ? Builder.CreateAdd(Size, Builder.getInt64(G.Last - G.First)) : Size, G.How,
+                *G.Before);
     }
   }
 }

@@ -1,4 +1,8 @@
-// Turns touches into as few range checks as it can, and takes those out of the loops that have no launch.
+// Covers touches with as few guards as it can, and takes those out of the loops that have no launch.
+//
+//   for (i = 0; i < n; ++i)        guard(x, 8 * (n + 1), read);
+//     s += x[i] * x[i + 1];   =>   for (i = 0; i < n; ++i)
+//                                    s += x[i] * x[i + 1];
 #pragma once
 
 #include "Host/Guards.h"
@@ -10,41 +14,44 @@ namespace ferry {
 
 class Ranges {
 public:
-  /// Nothing in a loop that `IsQuiet` accepts puts more on a device. If `IsExact`, a check covers only what will really
-  /// be touched, give or take the gaps of a short stride: staged data must not come back for an access that never
-  /// happens.
+  /// `IsQuiet` says that nothing in a loop puts more arrays on a device. If `IsExact`, a guard covers only what will
+  /// really be touched, give or take the gaps of a short stride: staged data must not come back for an access that
+  /// never happens.
   Ranges(llvm::ScalarEvolution &Evolution, const llvm::LoopInfo &Loops, const llvm::DominatorTree &Dominators,
          std::function<bool(const llvm::Loop &)> IsQuiet, bool IsExact);
 
-  /// Whether the touch's check would leave its innermost loop.
-  [[nodiscard]] bool canHoist(const Touch &T, llvm::Instruction &I) const { return hoisted(T, I).has_value(); }
+  /// Whether the touch's guard would leave its innermost loop.
+  [[nodiscard]] bool canLeaveLoop(const Touch &T, llvm::Instruction &I) const { return overLoops(T, I).has_value(); }
 
-  /// Touches come in their blocks' order. Those that are not hoisted may share a check until `separate` is called.
+  /// Add touches in the order of their blocks. Those that stay where they are may share a guard until `separate` is
+  /// called.
   void add(Touch T, llvm::Instruction &I);
   void separate() { Open.clear(); }
 
-  /// It uses the analyses first, and only then changes the flow of control.
+  /// Emits all the guards. That changes the flow of control, so the analyses are out of date afterwards.
   void emit(Guards &Out);
 
 private:
-  struct Hoisted {
+  /// All the bytes that a touch covers in some loops, and the instruction before which those can be computed.
+  struct LoopRange {
     const llvm::SCEV *Begin, *Size;
     llvm::Instruction *Before;
   };
 
-  /// From `First` to `Last` bytes past a base: a value and a size, or else `Loop`'s two.
-  struct Check {
+  /// One guard to be emitted. It covers the bytes from `Base + First` to `Base + Size + Last`. If it has left a loop,
+  /// `emit` computes `Base` and `Size` from `Loop`.
+  struct Guard {
     llvm::Instruction *Before;
     abi::Touch How;
     llvm::Value *Base = nullptr, *Size = nullptr;
-    Hoisted Loop{};
+    LoopRange Loop{};
     int64_t First = 0, Last = 0;
   };
 
-  [[nodiscard]] std::optional<Hoisted> hoisted(const Touch &T, llvm::Instruction &I) const;
+  [[nodiscard]] std::optional<LoopRange> overLoops(const Touch &T, llvm::Instruction &I) const;
   [[nodiscard]] bool runsInEveryRound(const llvm::BasicBlock &Block, const llvm::Loop &L) const;
-  [[nodiscard]] std::optional<Hoisted> outOf(const llvm::Loop &L, Hoisted Inner) const;
-  void addHoisted(const Hoisted &Range, abi::Touch How);
+  [[nodiscard]] std::optional<LoopRange> outOf(const llvm::Loop &L, LoopRange Inner) const;
+  void addLoopRange(const LoopRange &Range, abi::Touch How);
 
   llvm::ScalarEvolution &Evolution;
   const llvm::LoopInfo &Loops;
@@ -52,8 +59,8 @@ private:
   std::function<bool(const llvm::Loop &)> IsQuiet;
   bool IsExact;
   llvm::SCEVExpander Expander;
-  std::vector<Check> Checks;
-  llvm::DenseMap<std::pair<llvm::Value *, unsigned>, size_t> Open; ///< By base and kind of touch.
+  std::vector<Guard> Planned;
+  llvm::DenseMap<std::pair<llvm::Value *, unsigned>, size_t> Open; ///< Guards that may still grow, by base and kind.
   llvm::DenseMap<llvm::Instruction *, llvm::SmallVector<size_t>> AtPreheader;
 };
 

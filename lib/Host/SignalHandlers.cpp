@@ -17,7 +17,7 @@ namespace ferry {
 
 constexpr StringLiteral EnterFunction = "ferry_v1_enter_handler";
 
-/// Empty unless the function installs a handler.
+/// Returns the runtime's stand-in for a function that installs a handler, and nothing for any other.
 static StringRef substituteFor(const Function &F) {
   return StringSwitch<StringRef>(F.isDeclaration() ? F.getName() : "")
       .Case("sigaction", "ferry_v1_sigaction")
@@ -33,7 +33,7 @@ static bool couldBeHandler(const Function *F) {
          F->hasAddressTaken();
 }
 
-/// Whether it only sets or counts in variables of the kinds that the standard allows a handler, as most do.
+/// Whether the handler touches only its own locals, constants, and small volatile or atomic globals, as most do.
 static bool onlyRaisesFlags(Function *Handler) {
   return !Handler->isDeclaration() && !Handler->isInterposable() && all_of(instructions(*Handler), [](Instruction &I) {
     const Effect Needs = effectOf(I);
@@ -55,8 +55,8 @@ static Function *declareWeakly(Module &M, StringRef Name, FunctionType *Type) {
   return Declared;
 }
 
-/// Those that only set `SIG_DFL` or `SIG_IGN` count if they are not alone, since they return the handler that was
-/// there.
+/// Returns the calls that install handlers. Calls that only set `SIG_DFL` or `SIG_IGN` are included if there are
+/// others, since they return the previous handler, which the runtime must unwrap.
 static SmallVector<CallBase *> findInstallations(Module &M) {
   SmallVector<CallBase *> Found;
   for (Function &F : M)
@@ -108,7 +108,7 @@ PreservedAnalyses SignalHandlersPass::run(Module &M, ModuleAnalysisManager & /*A
     return PreservedAnalyses::all();
   const SmallVector<CallBase *> Installations = findInstallations(M);
   SmallVector<Function *> Handlers = filter_to_vector(make_pointer_range(M), couldBeHandler);
-  // A file with none at all may have been given one by another.
+  // A file that defines no handler at all may still install one from another file.
   const bool HasAny = !Handlers.empty();
   erase_if(Handlers, onlyRaisesFlags);
   if (Handlers.empty() && (HasAny || Installations.empty()))

@@ -15,7 +15,7 @@ struct SignalHandlersPass : llvm::PassInfoMixin<SignalHandlersPass> {
   static bool isRequired() { return true; }
 };
 
-/// For the lazy copy of a function, which is never a handler.
+/// Removes the call to the runtime from the start of a function's lazy copy, which is never a handler.
 void dropHandlerEntry(llvm::Function &F);
 
 } // namespace ferry

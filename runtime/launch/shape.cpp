@@ -15,7 +15,7 @@ constexpr std::array<std::int64_t, abi::max_rank> max_block = {1024, 1024, 64};
 constexpr std::int64_t max_blocks_across = 65'535;
 /// Keeps a thread's position along x within 32 bits.
 constexpr std::int64_t max_threads_along = std::int64_t{1} << 31;
-/// Leaves room for a thread to step past the end without overflow.
+/// Leaves room for a thread to go past the end without overflow.
 constexpr std::int64_t max_indices_along = std::int64_t{1} << 62;
 
 void check_choices(const abi::Domain& domain, std::size_t rank, const abi::CallSite& site) {

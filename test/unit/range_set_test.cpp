@@ -40,9 +40,11 @@ TEST(RangeSet, AgreesWithASetOfBits) {
     const HostRange asked = any_range();
     ASSERT_TRUE(set.first_present(asked) == first_run(bits, asked, true));
     ASSERT_TRUE(set.first_absent(asked) == first_run(bits, asked, false));
-    if (const HostRange gap = set.gap_around(asked); !set.overlaps(asked))
-      ASSERT_TRUE(gap.contains(asked) && !set.overlaps(gap) && (gap.begin == 0 || bits[gap.begin - 1]) &&
-                  (gap.end == all_memory.end || bits[gap.end]));
+    if (set.overlaps(asked))
+      continue;
+    const HostRange gap = set.gap_around(asked);
+    ASSERT_TRUE(gap.contains(asked) && !set.overlaps(gap) && (gap.begin == 0 || bits[gap.begin - 1]) &&
+                (gap.end == all_memory.end || bits[gap.end]));
   }
 }
 

@@ -51,8 +51,8 @@ TEST(System, MissesNoSolutionAndSeesMoreWhenThorough) {
       system.require(variable, {.low = -reach, .high = reach});
     for (const Form& row : rows)
       system.require({{row}});
-    std::int64_t steps_left = round % 10 == 0 ? round : 1'000'000;
-    const bool may_have_solution = system.is_solvable_thoroughly(steps_left);
+    std::int64_t effort_left = round % 10 == 0 ? round : 1'000'000;
+    const bool may_have_solution = system.is_solvable_thoroughly(effort_left);
     if (has_solution(rows)) {
       ASSERT_TRUE(may_have_solution) << round;
     } else {
