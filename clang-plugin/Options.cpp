@@ -1,5 +1,6 @@
 #include "Options.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FileSystem.h"
@@ -32,6 +33,16 @@ static std::vector<Architecture> parseArchitectures(StringRef List, function_ref
   return Found;
 }
 
+static std::vector<std::string> parseStages(StringRef List, function_ref<void(StringRef, StringRef)> Refuse) {
+  const auto Known = map_to_vector(stageNames(), [](const StageName &Stage) { return Stage.Name; });
+  SmallVector<StringRef> Entries;
+  List.split(Entries, ',');
+  for (const StringRef Entry : Entries)
+    if (Entry != "all" && !is_contained(Known, Entry))
+      Refuse(Entry, "'all', or a list of these stages: " + join(Known, ", "));
+  return {Entries.begin(), Entries.end()};
+}
+
 Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
   Options Result;
   for (const StringRef Argument : Arguments) {
@@ -42,7 +53,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
 
     if (Name == "arch") {
       Result.Architectures = parseArchitectures(Setting, Refuse);
-      Result.RunsPtxas = true;
+      Result.Pipeline.Images.RunsAssembler = true;
     } else if (Name == "fp") {
       const auto Mode = StringSwitch<std::optional<FloatingPoint>>(Setting)
                             .Case("strict", FloatingPoint::Strict)
@@ -54,34 +65,37 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       else
         Refuse(Setting, "'strict', 'contract' or 'algebraic'");
     } else if (bool *Switch = StringSwitch<bool *>(Name)
-                                  .Case("batch-checks", &Result.Schedule.BatchesChecks)
-                                  .Case("bounds", &Result.ChecksBounds)
-                                  .Case("coarsen", &Result.Schedule.Coarsens)
+                                  .Case("batch-checks", &Result.Pipeline.Schedule.BatchesChecks)
+                                  .Case("bounds", &Result.Pipeline.ChecksBounds)
+                                  .Case("coarsen", &Result.Pipeline.Schedule.Coarsens)
                                   .Case("fuse", &Result.Fuses)
                                   .Case("lazy", &Result.IsLazy)
-                                  .Case("thin-barriers", &Result.Schedule.ThinsBarriers)
+                                  .Case("thin-barriers", &Result.Pipeline.Schedule.ThinsBarriers)
                                   .Default(nullptr)) {
       *Switch = Setting != "off";
       if (Setting != "on" && Setting != "off")
         Refuse(Setting, "'on' or 'off'");
     } else if (Name == "cpu-schedule") {
-      Result.Schedule.UsesGridOnCpu = Setting == "gpu";
+      Result.Pipeline.Schedule.UsesGridOnCpu = Setting == "gpu";
       if (Setting != "cpu" && Setting != "gpu")
         Refuse(Setting, "'cpu' or 'gpu'");
     } else if (Argument == "remarks") {
       Result.Remarks = true;
+    } else if (Name == "dump") {
+      append_range(Result.Pipeline.Dumps, parseStages(Setting, Refuse));
     } else if (Name == "keep") {
       Result.KeepDirectory = Setting;
       if (Setting.empty())
         Refuse(Setting, "a folder");
     } else if (Name == "math") {
-      Result.MathLibraries.emplace_back(Setting);
+      Result.Pipeline.Images.MathLibraries.emplace_back(Setting);
       if (!sys::fs::is_regular_file(Setting))
         Refuse(Setting, "the path of a bitcode file: libdevice, OCML or libclc");
     } else {
-      Report.error(Message::UnknownOption, {}, {}, Argument,
-                   StringRef("arch=, batch-checks=, bounds=, coarsen=, cpu-schedule=, fp=, fuse=, keep=, lazy=, math=, "
-                             "thin-barriers= and remarks"));
+      Report.error(
+          Message::UnknownOption, {}, {}, Argument,
+          StringRef("arch=, batch-checks=, bounds=, coarsen=, cpu-schedule=, dump=, fp=, fuse=, keep=, lazy=, math=, "
+                    "thin-barriers= and remarks"));
     }
   }
   return Result;

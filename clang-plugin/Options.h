@@ -1,8 +1,8 @@
 // The -fplugin-arg-ferry-... options.
 #pragma once
 
+#include "Pipeline.h"
 #include "Reporter.h"
-#include "Schedule/Options.h"
 
 #include <vector>
 
@@ -12,17 +12,16 @@ enum class FloatingPoint : uint8_t { Strict, Contract, Algebraic };
 
 struct Options {
   std::vector<Architecture> Architectures = Architecture::defaults();
-  bool RunsPtxas = false; ///< Not for the default, which stands for every NVIDIA GPU and fits few.
   FloatingPoint FP = FloatingPoint::Contract;
-  bool ChecksBounds = true;
-  ScheduleOptions Schedule;
   bool Fuses = true;
   bool IsLazy = true;
   bool Remarks = false;
   std::string KeepDirectory;
-  std::vector<std::string> MathLibraries;
+  /// The default architecture stands for all of NVIDIA's GPUs, and its machine code would fit few of them. So the
+  /// assembler runs only if `arch` is given.
+  PipelineOptions Pipeline{.Images = {.RunsAssembler = false}};
 
-  /// Reports each mistake.
+  /// Reports each unknown option, and each value that an option does not take.
   static Options parse(llvm::ArrayRef<std::string> Arguments, Reporter &Report);
 };
 

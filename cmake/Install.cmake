@@ -1,9 +1,9 @@
 # What an installation holds, and the packages of it. No installed file names the prefix, so that it can be moved.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS FerryPlugin ferry ferry-info LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
+install(TARGETS FerryPlugin ferry ferry-info ferry-opt LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
 install(DIRECTORY include/ferry DESTINATION include)
-install(FILES LICENSE README.md CHANGELOG.md DESTINATION share/doc/ferry)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/ferry)
 install(DIRECTORY docs examples DESTINATION share/doc/ferry PATTERN .clang-tidy EXCLUDE)
 
 configure_file(cmake/ferry.pc.in ferry.pc @ONLY)

@@ -1,151 +1,268 @@
+// The one list of the compiler's stages. CONTRIBUTING.md follows a kernel through them.
+//
+// Each entry hands a stage what it needs, and stores what it makes. The names are those of the option `dump=` and of
+// `ferry-opt --stages`.
+
 #include "Pipeline.h"
 
-#include "Flatten/Faults.h"
+#include "Dump/ModuleFile.h"
 #include "Flatten/Flatten.h"
 #include "Flatten/Legality.h"
 #include "Flatten/LongDouble.h"
+#include "Flatten/Prepare.h"
 #include "Flatten/Printf.h"
-#include "Flatten/Teams.h"
-#include "Kernel/Markers.h"
 #include "Kernel/Snapshot.h"
+#include "Memory/AccessRules.h"
 #include "Memory/Binding.h"
-#include "Memory/Extents.h"
 #include "Memory/Locals.h"
-#include "Memory/VirtualBases.h"
+#include "Memory/SharedMemory.h"
+#include "Memory/Subarrays.h"
+#include "Memory/Trace.h"
+#include "Proof/Collectives.h"
 #include "Proof/Confinement.h"
+#include "Proof/FaultSites.h"
+#include "Proof/HoistChecks.h"
+#include "Proof/Races.h"
 #include "Proof/Remarks.h"
+#include "Proof/Strip.h"
 #include "Proof/Unroll.h"
-#include "Proof/Verdicts.h"
+#include "Schedule/BatchChecks.h"
+#include "Schedule/Fusion.h"
+#include "Stage.h"
+#include "Target/Emit.h"
+#include "Target/Optimize.h"
 
-#include "llvm/IR/Module.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/Support/PrettyStackTrace.h"
 
 using namespace llvm;
 
 namespace ferry {
+namespace {
 
-/// Inlining leaves a fixed-size `alloca` where its callee had it. Checks need it to dominate everything.
-static void hoistLocals(Function &F) {
-  for (Instruction &I : make_early_inc_range(instructions(F)))
-    if (auto *Local = dyn_cast<AllocaInst>(&I); Local && isa<ConstantInt>(Local->getArraySize()))
-      Local->moveBefore(F.getEntryBlock().begin());
+// clang-format off
+
+constexpr StringRef ParseStage = "parse"; // The plugin's. It makes the `DeviceModule`.
+
+constexpr auto Inlining = std::to_array<Stage<KernelWork>>({
+  {"flatten", [](KernelWork &W) { W.Code = W.Flatten->flatten(W.Code, W.Found); }},
+});
+
+constexpr auto Preparing = std::to_array<Stage<KernelWork>>({
+  {"printf", [](KernelWork &W) {
+    W.Formats = lowerPrintf(W.Code, W.Found);
+    if (!W.Formats.empty())
+      for (Function *F : W.Code.functions())
+        W.Flatten->inlineCalls(*F);
+  }},
+  {"clean-up", [](KernelWork &W) {
+    for (Function *F : W.Code.functions()) {
+      if (narrowLongDoubles(*F))
+        W.Simplify->thoroughly(*F);
+      gatherLocals(*F);
+    }
+  }},
+  {"member-arrays", [](KernelWork &W) { checkMemberArrays(W.Code); }},
+});
+
+/// These two run only for a kernel that could not be proved without them.
+constexpr auto Confining = std::to_array<Stage<KernelWork>>({
+  {"confine", [](KernelWork &W) { confineToParts(W.Signature, W.Code); }},
+});
+constexpr auto Unrolling = std::to_array<Stage<KernelWork>>({
+  {"unroll", [](KernelWork &W) { W.IsUnrolled = unrollShortLoops(*W.Code.Body, *W.Simplify); }},
+});
+
+/// These all run even if one refuses the kernel, so that the user hears the most telling reason.
+constexpr auto Checking = std::to_array<Stage<KernelWork>>({
+  {"legality", [](KernelWork &W) {
+    for (Function *F : W.Code.functions())
+      if (eraseSubarrayMarkers(*F))
+        W.Simplify->thoroughly(*F);
+    checkLegality(W.Code, W.Found);
+  }},
+  {"shared-memory", [](KernelWork &W) { allocateSharedMemory(W.Code, W.Found); }},
+  {"points-to", [](KernelWork &W) { W.Pointers = tracePointers(W.Signature, W.Code, *W.Simplify); }},
+  {"local-size", [](KernelWork &W) { checkLocalSize(W.Code, W.Found); }},
+  {"access-rules", [](KernelWork &W) { checkAccessRules(W.Signature, W.Code, *W.Pointers, W.Found); }, "points-to"},
+});
+
+constexpr auto Proving = std::to_array<Stage<KernelWork>>({
+  {"bind", [](KernelWork &W) {
+    W.Arguments = bindArguments(W.Code, *std::exchange(W.Pointers, nullptr), W.Found);
+    for (Function *F : W.Code.functions())
+      W.Simplify->thoroughly(*F);
+  }, "access-rules"},
+  {"stack", [](KernelWork &W) {
+    overlayLocals(W.Code);
+    guardStack(W.Code, W.Arguments);
+  }},
+  {"number-faults", [](KernelWork &W) { W.Faults = numberFaults(W.Code, W.Arguments, *W.Files); }},
+  {"collectives", [](KernelWork &W) {
+    if (!W.Signature.Team.empty())
+      checkCollectives(W.Code, W.Found);
+  }},
+  {"summarize", [](KernelWork &W) {
+    std::tie(W.Summary, W.Sources) = summarize(W, *W.Files, W.Trying.FollowsOccasionalChanges);
+  }},
+  {"races", [](KernelWork &W) {
+    W.MayRaceOnData = findCertainRaces(W, W.Sources, /*TriesSpecialValues=*/W.Trying.IsLast, W.Found);
+  }, "summarize"},
+  {"hoist-checks", [](KernelWork &W) {
+    W.Summary.Record = hoistChecks(W, W.Sources, W.Options->ChecksBounds);
+  }, "summarize"},
+  {"remarks", [](KernelWork &W) {
+    if (W.Options->WantsRemarks)
+      W.Remarks = explainKernel(W, W.Sources, *W.Files, W.Options->ChecksBounds);
+  }, "summarize"},
+  {"strip", [](KernelWork &W) {
+    W.PartialBytes = stripProofMarkers(W.Code);
+    if (!W.Options->ChecksBounds)
+      stripBoundsChecks(W.Code, W.Faults);
+  }},
+});
+
+constexpr auto Scheduling = std::to_array<Stage<ModuleWork>>({
+  {"schedule", [](ModuleWork &W) {
+    undoPreparation(*W.Device.IR);
+    if (!W.Options->KeepsSourceLines)
+      StripDebugInfo(*W.Device.IR);
+    W.Kernels = scheduleKernels(*W.Device.IR, W.Device.Kernels, W.Options->Schedule);
+  }},
+  {"fuse", [](ModuleWork &W) {
+    if (!W.Fused)
+      W.Fused = chooseFusions(W.Kernels, W.Device.Sites, W.Device.Sequences);
+    W.Fusions = fuseKernels(*W.Device.IR, W.Kernels, W.Device.Sites, *W.Fused, W.Options->Schedule);
+  }, "schedule"},
+});
+
+constexpr auto Compiling = std::to_array<Stage<ImageWork>>({
+  {"optimize", [](ImageWork &W) { W.Failure = toString(optimizeModule(W.M, W.Arch, W.Options->Images)); }},
+  {"batch-checks", [](ImageWork &W) { batchChecks(W.M, W.Options->Schedule); }},
+  {"finish", [](ImageWork &W) { W.Arch.TheTarget->finish(W.M, W.Arch.Name); }},
+  {"emit", [](ImageWork &W) {
+    if (W.FinalIR)
+      raw_string_ostream(*W.FinalIR) << W.M;
+    W.Failure = toString(emitImages(W.M, W.Arch, W.Options->Images).moveInto(W.Images));
+  }},
+});
+
+// clang-format on
+
+/// Returns whether the kernel is accepted beyond doubt.
+bool attemptProof(KernelWork &W) {
+  runAll(Checking, W);
+  for (const auto &S : Proving)
+    if (W.Found.empty())
+      run(S, W);
+  return W.Found.empty() && !W.MayRaceOnData;
 }
 
-static void proveSafety(Kernel &K) {
-  const ControlFlow Flow(*K.Body);
-  checkCollectives(K, Flow);
-  const SummarySources Sources = summarize(K, Flow);
-  findCertainRaces(K, Sources);
-  hoistChecks(K, Sources);
-  if (K.WantsRemarks)
-    addRemarks(K, Sources);
-
-  for (Instruction *I : K.instructions()) {
-    if (isMarker(I, Marker::ReservePartials))
-      K.Plan.partial_bytes = constantArgument(I, 0);
-    if (isMarker(I, Marker::Opaque))
-      I->replaceAllUsesWith(I->getOperand(0));
-    if (isMarker(I, Marker::Access) || isMarker(I, Marker::ReservePartials) || isMarker(I, Marker::Opaque) ||
-        isMarker(I, Marker::Part))
-      I->eraseFromParent();
-  }
-  if (!K.ChecksBounds)
-    for (Function *F : K.functions())
-      removeChecks(*F, [&](const BranchInst &, uint64_t Fault) { return isBoundsFault(K.Plan.faults[Fault].kind); });
+/// Whether the attempt has failed only because the summary may be too coarse.
+bool deservesRetry(const KernelWork &W) {
+  if (W.Found.empty())
+    return W.MayRaceOnData;
+  return W.Found.all().size() == 1 &&
+         is_contained({Problem::WriteRace, Problem::ReadRace, Problem::UndescribedWrite}, W.Found.mostTelling().Kind);
 }
 
-static bool isRace(Problem Kind) {
-  return Kind == Problem::WriteRace || Kind == Problem::ReadRace || Kind == Problem::UndescribedWrite;
-}
-
-static void analyzeFlat(Kernel &K, Simplifier &Simplify) {
-  for (Function *F : K.functions())
-    if (eraseExtentMarkers(*F))
-      Simplify.thoroughly(*F);
-  checkLegality(K);
-  allocateSharedMemory(K);
-
-  auto Pointers = std::make_unique<PointsTo>(K);
-  while (markVirtualBases(K, *Pointers) || forwardCopies(K, *Pointers)) {
-    for (Function *F : K.functions())
-      Simplify.thoroughly(*F);
-    Pointers = std::make_unique<PointsTo>(K);
-  }
-  checkLocalSize(K);
-  Footprint Uses(K, *Pointers);
-  if (!K.Findings.empty())
-    return;
-
-  bindArguments(K, *Pointers, Uses);
-  for (Function *F : K.functions())
-    Simplify.thoroughly(*F);
-  explainSubscripts(K);
-  overlayLocals(K);
-  guardStack(K);
-  numberFaults(K);
-  proveSafety(K);
-}
-
-/// Confining costs checks and hides what else is known of an address. Following occasional changes would refuse a list
-/// that could outgrow its span, and unrolling makes the summary long. So they are resorts, taken in that order.
-static void analyzeWithResorts(Kernel &K, Simplifier &Simplify) {
-  Snapshot Flat(K);
-  analyzeFlat(K, Simplify);
-  const bool IsRefused = !K.Findings.empty();
-  if (IsRefused ? K.Findings.size() > 1 || !isRace(K.Findings.front().Kind) : !K.MayRaceOnData)
-    return;
-  const auto Helps = [&] {
-    analyzeFlat(K, Simplify);
-    return K.Findings.empty() && !K.MayRaceOnData;
+/// Most kernels are proved at the first attempt. One that seems to race is tried again, from the same code, with one
+/// resort after another. Each resort has a cost, which is why it is not the default.
+void proveWithResorts(KernelWork &W) {
+  const KernelWork Start = W;
+  Snapshot Code(W.Code);
+  const auto StartAgain = [&](Attempt Next) {
+    Code.restore();
+    W = Start;
+    W.Trying = Next;
   };
-  const auto StartAgain = [&] {
-    Flat.restore(K);
-    K.FollowsOccasionalChanges = true;
+
+  attemptProof(W);
+  if (!deservesRetry(W))
+    return;
+  const bool WasRefused = !W.Found.empty();
+
+  // Confine irregular accesses to their parts. That adds checks, and hides what else is known of an address.
+  StartAgain({.Number = 2});
+  runAll(Confining, W);
+  if (attemptProof(W) || (WasRefused && W.Found.empty()))
+    return;
+
+  // Describe variables that only some rounds of a loop change. That refuses a list which could outgrow its span.
+  StartAgain({.Number = 3, .FollowsOccasionalChanges = true});
+  if (attemptProof(W))
+    return;
+
+  // Also unroll short loops. That makes the summary long.
+  StartAgain({.Number = 4, .FollowsOccasionalChanges = true});
+  runAll(Unrolling, W);
+  if (W.IsUnrolled && attemptProof(W))
+    return;
+
+  // Nothing has helped. Accept the kernel if some special values avoid the race, and leave the rest to the runtime.
+  StartAgain({.Number = 5, .FollowsOccasionalChanges = true, .IsLast = true});
+  attemptProof(W);
+}
+
+void prove(KernelWork &W) {
+  const std::string Name = W.Signature.Name;
+  const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", Name.c_str());
+  runAll(Inlining, W);
+  if (!W.Found.empty()) // The kernel is too large to go on with.
+    return;
+  runAll(Preparing, W);
+  if (W.Options->Only.empty())
+    return proveWithResorts(W);
+  runAll(Confining, W);
+  runAll(Unrolling, W);
+  attemptProof(W);
+}
+
+} // namespace
+
+std::vector<StageName> stageNames() {
+  std::vector<StageName> Names = {{.Name = ParseStage}};
+  const auto Add = [&](const auto &...Lists) {
+    (transform(Lists, std::back_inserter(Names), [](const auto &S) { return StageName{S.Name, S.Needs}; }), ...);
   };
-
-  Flat.restore(K);
-  confineToParts(K);
-  if (Helps() || (IsRefused && K.Findings.empty()))
-    return;
-  StartAgain();
-  if (Helps())
-    return;
-  StartAgain();
-  if (unrollShortLoops(K, Simplify) && Helps())
-    return;
-  StartAgain();
-  K.IsLastAttempt = true;
-  analyzeFlat(K, Simplify);
+  Add(Inlining, Preparing, Confining, Unrolling, Checking, Proving, Scheduling, Compiling);
+  return Names;
 }
 
-static void analyze(Kernel &K, Flattener &Flatten, Simplifier &Simplify) {
-  const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", K.Plan.name.c_str());
-  Flatten.flatten(K);
-  if (!K.Findings.empty())
-    return;
-  if (lowerPrintf(K))
-    for (Function *F : K.functions())
-      Flatten.inlineCalls(*F);
-  for (Function *F : K.functions()) {
-    if (narrowLongDoubles(*F))
-      Simplify.thoroughly(*F);
-    hoistLocals(*F);
-  }
-  checkMemberArrays(K);
-  analyzeWithResorts(K, Simplify);
-}
-
-void analyzeKernels(MutableArrayRef<Kernel> Kernels) {
+std::vector<Verdict> proveKernels(DeviceModule &Device, const PipelineOptions &Options) {
+  if (isDumped(ParseStage, Options))
+    writeModuleFile(*Options.DumpTo, Device);
   Simplifier Simplify;
-  Flattener Flatten(Simplify);
-  for (Kernel &K : Kernels)
-    analyze(K, Flatten, Simplify);
-  if (Kernels.empty())
-    return;
-  for (Function &F : *Kernels.front().Body->getParent()) {
-    eraseExtentMarkers(F);
-    F.removeFnAttr(Attribute::NullPointerIsValid);
+  Flattener Flatten(Simplify, Device.Files);
+  std::vector<Verdict> Verdicts;
+  for (Kernel &K : Device.Kernels) {
+    KernelWork W{K, {Findings(Device.Files)}, &Options, &Device.Files, &Simplify, &Flatten};
+    prove(W);
+    K = static_cast<Kernel &&>(W);
+    Verdicts.push_back(static_cast<Verdict &&>(W));
   }
+  return Verdicts;
+}
+
+ScheduledModule scheduleModule(const DeviceModule &Device, std::optional<std::vector<SiteRun>> Fused,
+                               const PipelineOptions &Options) {
+  ModuleWork W{.Options = &Options, .Device = Device, .Fused = std::move(Fused)};
+  runAll(Scheduling, W);
+  ScheduledModule Result{.Fused = W.Fused.value_or(std::vector<SiteRun>()), .Fusions = std::move(W.Fusions)};
+  for (ScheduledKernel &K : W.Kernels)
+    Result.Plans.push_back(std::move(K.Plan));
+  return Result;
+}
+
+Expected<std::vector<Image>> compileImages(Module &Scheduled, const Architecture &Arch, const PipelineOptions &Options,
+                                           std::string *FinalIR) {
+  ImageWork W{.Options = &Options, .M = Scheduled, .Arch = Arch, .FinalIR = FinalIR};
+  for (const auto &S : Compiling) {
+    run(S, W);
+    if (!W.Failure.empty())
+      return createStringError(W.Failure);
+  }
+  return std::move(W.Images);
 }
 
 } // namespace ferry

@@ -43,7 +43,7 @@ static StringRef classNameOf(const Expr &E) {
 }
 
 /// Raises the kernel's `MostIndices` to the counts in a call's shape.
-static void noteShape(const Site &S, Kernel &K) {
+static void noteShape(const Site &S, KernelSignature &K) {
   ArrayRef<const Expr *> Counts = S.Call ? S.lastArguments(S.Call->getNumArgs()) : ArrayRef<const Expr *>();
   Counts = Counts.drop_while([](const Expr *E) { return classNameOf(*E) == "Device"; }).take_front(1);
   if (!Counts.empty() && classNameOf(*Counts.front()) == "Shape")
@@ -79,7 +79,7 @@ HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder 
 uint32_t HostManifest::addKernel(const Site &S) {
   const auto [Known, IsNew] = KernelNumbers.try_emplace(S.Request, Kernels.size());
   if (!IsNew) {
-    noteShape(S, Kernels[Known->second].Outline);
+    noteShape(S, Kernels[Known->second].Signature);
     return Known->second;
   }
   const Launch L{S.Request};
@@ -87,9 +87,9 @@ uint32_t HostManifest::addKernel(const Site &S) {
   HostKernel &K = Kernels.emplace_back();
   K.FirstLaunch = S.location();
   K.Definition = Callee.getLocation();
-  noteShape(S, K.Outline);
-  K.Outline.HostRoot = &Layouts.rootOf(L);
-  K.Outline.Plan.name = kernelName(Callee);
+  noteShape(S, K.Signature);
+  K.Signature.HostRoot = &Layouts.rootOf(L);
+  K.Signature.Name = kernelName(Callee);
 
   // A generic lambda may have the index converted again, to the type of its own parameter.
   const ArrayRef<ParmVarDecl *> Parameters =
@@ -99,29 +99,28 @@ uint32_t HostManifest::addKernel(const Site &S) {
     if (const auto *Team =
             dyn_cast_or_null<ClassTemplateSpecializationDecl>(Passed.getNonReferenceType()->getAsCXXRecordDecl())) {
       for (const TemplateArgument &Size : Team->getTemplateArgs()[0].pack_elements()) {
-        K.Outline.Plan.team.push_back(Size.getAsIntegral().getZExtValue());
-        K.Outline.Plan.indices.push_back({.min = 0, .max = int64_t{1} << 50, .spelling = "ferry::Team"});
+        K.Signature.Team.push_back(Size.getAsIntegral().getZExtValue());
+        K.Signature.Indices.push_back({.min = 0, .max = int64_t{1} << 50, .spelling = "ferry::Team"});
       }
       continue;
     }
     const QualType Received =
         Position < Parameters.size() ? Parameters[Position]->getType().getNonReferenceType() : Passed;
-    K.Outline.Plan.indices.push_back(
-        indexType(Received->isIntegerType() ? Received : Passed, Semantics.getASTContext()));
+    K.Signature.Indices.push_back(indexType(Received->isIntegerType() ? Received : Passed, Semantics.getASTContext()));
   }
   for (size_t Position = Indices.size(); Position < Parameters.size(); ++Position)
-    K.Outline.ParameterNames.push_back(Parameters[Position]->getName().str());
+    K.Signature.ParameterNames.push_back(Parameters[Position]->getName().str());
   return Known->second;
 }
 
 uint32_t HostManifest::addStaging(const Site &S) {
-  const TypeLayout &Root = Layouts.layoutOf(Semantics.getASTContext().getCanonicalTagType(S.Request));
+  const TypeLayout &Root = Layouts.rootOfStaging(S.Request->getTemplateArgs()[0].getAsType());
   Staging Planned = planStaging(Root, S.Request->getTemplateArgs()[1].getAsIntegral().getBoolValue());
   if (const Atom *Obstacle = Planned.Obstacle)
     Report.error(messageFor(problemOf(Obstacle->Type->Why)), S.location(), {},
                  spellArguments(S, 1).front() + Obstacle->Path, Obstacle->Type->Name);
-  numberExtents(Planned.Plan, Planned.LeafContainers);
-  Manifest.stagings.push_back(std::move(Planned.Plan));
+  Manifest.stagings.push_back({.objects = Planned.Objects, .leaves = Planned.Leaves});
+  numberExtents(Manifest.stagings.back(), Planned.Containers);
   return Manifest.stagings.size() - 1;
 }
 
@@ -152,18 +151,14 @@ void HostManifest::numberExtents(abi::Plan &Plan, ArrayRef<const TypeLayout *> C
     }
 }
 
-void HostManifest::addTarget(abi::Family Family, MutableArrayRef<Kernel> Lowered, std::vector<abi::Fusion> Fusions) {
-  abi::Target &Target = Manifest.targets.emplace_back();
-  Target.family = Family;
-  Target.fusions = std::move(Fusions);
-  for (Kernel &K : Lowered) {
-    numberExtents(K.Plan, K.LeafContainers);
-    Target.kernels.push_back(std::move(K.Plan));
-  }
+void HostManifest::addTarget(abi::Target Plans, ArrayRef<Kernel> Proved) {
+  for (const auto &[Plan, K] : llvm::zip_equal(Plans.kernels, Proved))
+    numberExtents(Plan, K.Arguments.Containers);
+  Manifest.targets.push_back(std::move(Plans));
 }
 
 const abi::Manifest &HostManifest::finish() {
-  // Clang emits templates only at the end of the file, after this, so it still sees these.
+  // Clang emits the code of templates only after the plugin has run, so it still sees the new attributes.
   const auto Annotate = [&](FunctionDecl *F, const std::string &Label) {
     F->addAttr(AnnotateAttr::CreateImplicit(Semantics.getASTContext(), Label, nullptr, 0));
   };

@@ -1,4 +1,4 @@
-// The host's side of a translation unit's manifest: its call sites, its kernels' outlines and its preloads.
+// Builds a translation unit's manifest, which tells the runtime of its call sites, its kernels and its preloads.
 #pragma once
 
 #include "Kernel/Kernel.h"
@@ -14,7 +14,7 @@ struct HostKernel {
   std::string Key;
   size_t Twin = 0, Twins = 1; ///< Its place among the launches that share the key.
   clang::SourceLocation FirstLaunch, Definition;
-  Kernel Outline;
+  KernelSignature Signature; ///< Without its `DeviceRoot`.
 };
 
 class HostManifest {
@@ -23,7 +23,8 @@ public:
   HostManifest(clang::Sema &Semantics, llvm::ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report);
 
   [[nodiscard]] llvm::ArrayRef<HostKernel> kernels() const { return Kernels; }
-  void addTarget(abi::Family Family, llvm::MutableArrayRef<Kernel> Lowered, std::vector<abi::Fusion> Fusions);
+  /// `Proved` are the kernels that the plans were made from.
+  void addTarget(abi::Target Plans, llvm::ArrayRef<Kernel> Proved);
   [[nodiscard]] llvm::ArrayRef<abi::CallSite> sites() const { return Manifest.sites; }
 
   /// Has Clang emit the functions that the manifest refers to, with the labels that `EmbedPass` looks for.
@@ -35,6 +36,7 @@ private:
   uint32_t addStaging(const Site &S);
   void addSite(const Site &S, uint32_t Plan, size_t Arguments);
   [[nodiscard]] std::vector<std::string> spellArguments(const Site &S, size_t Count) const;
+  /// Gives each leaf the number of the function by which the runtime finds its container's elements.
   void numberExtents(abi::Plan &Plan, llvm::ArrayRef<const TypeLayout *> Containers);
 
   clang::Sema &Semantics;

@@ -17,7 +17,7 @@ namespace ferry {
 
 using Kind = TypeLayout::Kind;
 
-/// Each element of such an array is a path of its own, so a long one is refused.
+/// A limit for arrays whose elements hold addresses. Each element is a path of its own, so a long one is refused.
 static constexpr uint64_t MaxElementsWithAddresses = 256;
 
 static constexpr unsigned MaxNesting = 500;
@@ -50,7 +50,7 @@ static void addNamedClasses(ArrayRef<TemplateArgument> Arguments, llvm::SetVecto
   }
 }
 
-/// In bytes. Nothing unless `static_cast` can go from the base to the class.
+/// The offset of a base in a class, in bytes. Nothing unless `static_cast` can go from the base to the class.
 static std::optional<uint64_t> placeOfBase(const CXXRecordDecl &Base, const CXXRecordDecl &Class) {
   CXXBasePaths Paths;
   if (!Class.hasDefinition() || !Class.isDerivedFrom(&Base, Paths) || Paths.getDetectedVirtual() ||
@@ -105,7 +105,7 @@ const TypeLayout &LayoutBuilder::layoutOf(QualType Type) {
     if (Reporter Report(Context.getDiagnostics()); !Report.failed())
       Report.error(Message::TypeLimit, Declared ? Declared->getLocation() : SourceLocation(), {}, !IsTooDeep,
                    IsTooDeep ? MaxNesting : MaxMembers);
-    // From here on it passes for a number, which keeps the rest quick and quiet.
+    // From here on the type counts as a number, so that it costs no more time and causes no further errors.
     Layout.TheKind = Kind::Scalar;
     Layout.IsPlain = true;
     Layout.Fields.clear();
@@ -201,7 +201,7 @@ void LayoutBuilder::describeClass(const CXXRecordDecl &Class, TypeLayout &Layout
                                                    Field.Type->Fingerprint);
 
   if (Class.isUnion() && !Layout.IsPlain) {
-    refuse(Layout, Refusal::HoldsAddresses); // Nothing says which member is alive.
+    refuse(Layout, Refusal::HoldsAddresses); // Nothing says which member of the union is alive.
   } else if (Class.isUnion()) {
     Layout.TheKind = Kind::Scalar;
     Layout.Fields.clear();
@@ -240,7 +240,8 @@ void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layou
                     .getQuantity();
     Link.Element = &layoutOf(Base.getType());
     Layout.VirtualBases.push_back(&Link);
-    if (Class.hasAttr<FinalAttr>() && !Parent->isEmpty()) // Code then goes straight to it.
+    if (Class.hasAttr<FinalAttr>() &&
+        !Parent->isEmpty()) // In a final class, code finds a virtual base without the table.
       Layout.Fields.push_back(
           {.Offset = static_cast<uint64_t>(Record.getVBaseClassOffset(Parent).getQuantity()), .Type = Link.Element});
   }
@@ -329,7 +330,7 @@ void LayoutBuilder::describeContainer(const CXXRecordDecl &Class, TypeLayout &La
   Roles.Pointers.push_back(Kind::DataPointer);
   const TypeLayout &Marked = asHeader(Layout, Roles);
   if (!Roles.FoundData)
-    return; // A wrapper around another container, which speaks for itself.
+    return; // The class only wraps another container, which has a layout of its own.
 
   Layout.Element = &layoutOf(Roles.Element);
   if (!Layout.Element->IsPlain)
@@ -341,13 +342,23 @@ void LayoutBuilder::describeContainer(const CXXRecordDecl &Class, TypeLayout &La
       lookUp<TypedefNameDecl>(Traits, "ElementOfConst")->getUnderlyingType().isConstant(Context);
 }
 
-const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
+TypeLayout &LayoutBuilder::rootWith(FieldLayout First) {
   TypeLayout &Root = Store.emplace_back();
   Root.TheKind = Kind::Record;
+  Root.Name = "root";
   Root.IsPlain = false;
+  Root.Size = Root.Alignment = First.Type->Size;
+  Root.Fields.push_back(std::move(First));
+  return Root;
+}
+
+const TypeLayout &LayoutBuilder::rootOfStaging(QualType Object) {
+  return rootWith({.Type = &referenceTo(Object), .Argument = 0});
+}
+
+const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
   const CXXRecordDecl *Callable = L.bodyType()->getAsCXXRecordDecl();
-  Root.Fields.push_back({.Type = &referenceTo(L.bodyType()), .ByValue = Callable && Callable->isLambda()});
-  Root.Size = Root.Alignment = Root.Fields.front().Type->Size;
+  TypeLayout &Root = rootWith({.Type = &referenceTo(L.bodyType()), .ByValue = Callable && Callable->isLambda()});
   for (const auto &[Position, Parameter] : llvm::enumerate(L.parameterTypes())) {
     const bool ByValue = !Parameter->isReferenceType();
     Root.Fields.push_back({.Offset = Root.Size,

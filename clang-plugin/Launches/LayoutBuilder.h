@@ -1,4 +1,4 @@
-// Describes types for the analysis, which runs without Clang.
+// Turns Clang's types into the layouts that the stages work with.
 #pragma once
 
 #include "Kernel/Layout.h"
@@ -20,13 +20,16 @@ public:
   LayoutBuilder(clang::Sema &Semantics, LayoutStore &Store);
 
   const TypeLayout &layoutOf(clang::QualType Type);
-  /// The root of a launch, with each argument marked.
+  /// The root of a launch: a reference to the callable, then one to each argument.
   const TypeLayout &rootOf(const Launch &L);
+  /// The root of a `preload`: one reference, to the object.
+  const TypeLayout &rootOfStaging(clang::QualType Object);
 
   /// Instantiates `ferry::detail::Container<T>::extent` for the type of a container's layout.
   clang::FunctionDecl *extentFunction(const TypeLayout &Container);
 
 private:
+  TypeLayout &rootWith(FieldLayout First);
   uint64_t countMembers(const TypeLayout &Layout);
   void describe(clang::QualType Type, TypeLayout &Layout);
   void describeTarget(clang::QualType Target, TypeLayout &Reference);
@@ -45,7 +48,7 @@ private:
   LayoutStore &Store;
   llvm::DenseMap<clang::QualType, const TypeLayout *> Known;
   llvm::DenseMap<const TypeLayout *, clang::QualType> Types;
-  llvm::DenseMap<const TypeLayout *, uint64_t> Members; ///< With those of its members, but not of what it refers to.
+  llvm::DenseMap<const TypeLayout *, uint64_t> Members; ///< A count that includes those of members.
   unsigned Nesting = 0;
 };
 

@@ -1,12 +1,12 @@
 #include "Flatten/Faults.h"
 
 #include "Kernel/Markers.h"
-#include "Memory/Offsets.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
@@ -17,11 +17,6 @@ using namespace llvm;
 namespace ferry {
 
 using abi::FaultKind;
-
-static StringRef constantText(const Value *V) {
-  StringRef Text;
-  return V->getType()->isPointerTy() && getConstantStringInfo(V, Text) ? Text : "";
-}
 
 /// The type and the message of the exception that `Allocation` begins, as far as they are constants.
 static std::string describeThrow(const CallInst &Allocation) {
@@ -96,7 +91,7 @@ static std::optional<Fault> faultOf(CallInst &Call) {
   return std::nullopt;
 }
 
-/// The least value divided by -1 traps on x86, as division by zero does.
+/// Makes division by zero a fault. So is the least value divided by -1, which also traps on x86.
 static void guardDivision(Instruction &Division) {
   IRBuilder<> Builder(&Division);
   Type *Integer = Division.getType();
@@ -112,12 +107,7 @@ static void guardDivision(Instruction &Division) {
   Fault{.Kind = FaultKind::division}.createIf(Integer->isVectorTy() ? Builder.CreateOrReduce(Bad) : Bad, &Division);
 }
 
-static bool hasDetails(const Fault &Found) {
-  using namespace PatternMatch;
-  return !match(Found.First, m_Zero()) || !match(Found.Second, m_Zero());
-}
-
-/// If only a failed `subscript < size` leads to a fault, the two become its details.
+/// If a failed test `subscript < size` is the only way to a fault, has the fault report those two numbers.
 static void takeDetailsFromGuard(CallInst &Call) {
   using namespace PatternMatch;
   Fault Found = Fault::of(Call);
@@ -125,7 +115,7 @@ static void takeDetailsFromGuard(CallInst &Call) {
   Value *Condition = nullptr;
   BasicBlock *IfTrue = nullptr;
   BasicBlock *IfFalse = nullptr;
-  if (hasDetails(Found) || !Guard || constantText(Found.Text).contains("&&") ||
+  if (Found.hasDetails() || !Guard || constantText(Found.Text).contains("&&") ||
       !match(Guard->getTerminator(), m_Br(m_Value(Condition), IfTrue, IfFalse)))
     return;
   const bool FailsIfTrue = (IfTrue == Call.getParent()) != match(Condition, m_Not(m_Value(Condition)));
@@ -146,8 +136,8 @@ void noteSubscripts(Function &F) {
 }
 
 void markFaults(Function &F) {
-  const auto Snapshot = [&] { return SmallVector<WeakVH>(make_pointer_range(instructions(F))); };
-  for (Value *V : Snapshot()) {
+  const auto Instructions = [&] { return SmallVector<WeakVH>(make_pointer_range(instructions(F))); };
+  for (Value *V : Instructions()) {
     auto *Call = dyn_cast_or_null<CallInst>(V);
     if (const std::optional<Fault> Found = Call ? faultOf(*Call) : std::nullopt) {
       IRBuilder<> Builder(Call);
@@ -158,106 +148,9 @@ void markFaults(Function &F) {
     }
   }
   removeUnreachableBlocks(F);
-  for (Value *V : Snapshot())
+  for (Value *V : Instructions())
     if (auto *I = cast<Instruction>(V); I->isIntDivRem())
       guardDivision(*I);
-}
-
-static bool guardsSubscript(const CallInst &Call, const SourceFiles &Files) {
-  const FaultKind Kind = Fault::of(Call).Kind;
-  if (Kind != FaultKind::assertion)
-    return Kind == FaultKind::subscript;
-  const CallChain Chain = Files.chainOf(Call);
-  return any_of(ArrayRef(Chain).take_front(2),
-                [](const SourceFrame &Frame) { return Frame.InLibrary && Frame.Function == "operator[]"; });
-}
-
-void explainSubscripts(Kernel &K) {
-  for (Instruction *I : K.instructions()) {
-    if (!isMarker(I, Marker::Fault) || !guardsSubscript(*cast<CallInst>(I), *K.Files))
-      continue;
-    Fault Explained = Fault::of(*cast<CallInst>(I));
-    Explained.Kind = hasDetails(Explained) ? FaultKind::subscript : FaultKind::address;
-    if (isMarker(Explained.Second, Marker::Value))
-      if (const abi::Value &Record = K.Values[constantArgument(Explained.Second, 0)].Record;
-          Record.kind == abi::ValueKind::count)
-        Explained.Leaf = Record.source;
-    IRBuilder<> Builder(I);
-    Explained.create(Builder);
-    I->eraseFromParent();
-  }
-}
-
-void guardStack(Kernel &K) {
-  for (Instruction *I : K.instructions()) {
-    const auto *Call = dyn_cast<CallInst>(I);
-    if (!Call || !is_contained(K.Helpers, Call->getCalledFunction()))
-      continue;
-    uint64_t Frame = 0;
-    for (const Instruction &Other : Call->getCalledFunction()->getEntryBlock())
-      if (const auto *Local = dyn_cast<AllocaInst>(&Other))
-        Frame += bytesOf(*Local);
-
-    // The optimiser may inline a few levels into one frame. The runtime leaves room for spilled registers.
-    constexpr uint64_t FramesAhead = 2;
-    IRBuilder<> Builder(I);
-    Value *Used = createMarker(Builder, Marker::StackUsed, Builder.getInt64Ty(), {});
-    Value *Limit = createMarker(Builder, Marker::Value, Builder.getInt64Ty(),
-                                Builder.getInt32(K.addValue({.kind = abi::ValueKind::stack_limit})));
-    Value *Needed = Builder.CreateAdd(Used, Builder.getInt64(FramesAhead * Frame));
-    Fault{.Kind = FaultKind::stack, .First = Limit}.createIf(Builder.CreateICmpUGT(Needed, Limit), I);
-  }
-}
-
-bool isFaultReport(const Instruction &I) {
-  const auto *Call = dyn_cast<CallInst>(&I);
-  return Call && Call->getCalledFunction() &&
-         Call->getCalledFunction()->getName() == (LibraryPrefix + "report_fault").str();
-}
-
-CallInst *reportIn(BasicBlock &Block) {
-  for (Instruction &I : Block) {
-    if (isFaultReport(I))
-      return cast<CallInst>(&I);
-    if (I.mayHaveSideEffects() && !isa<LifetimeIntrinsic>(I))
-      break;
-  }
-  return nullptr;
-}
-
-void removeChecks(Function &F, function_ref<bool(const BranchInst &, uint64_t)> IsNeedless) {
-  for (BasicBlock &Block : F) {
-    auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
-    for (unsigned Side = 0; Branch && Branch->isConditional() && Side < 2; ++Side)
-      if (const CallInst *Report = reportIn(*Branch->getSuccessor(Side));
-          Report && !reportIn(*Branch->getSuccessor(1 - Side)) && IsNeedless(*Branch, constantArgument(Report, 0)))
-        Branch->setCondition(ConstantInt::getBool(F.getContext(), Side == 1));
-  }
-  removeUnreachableBlocks(F);
-  SmallVector<WeakTrackingVH> Unused(make_pointer_range(instructions(F)));
-  RecursivelyDeleteTriviallyDeadInstructionsPermissive(Unused);
-}
-
-void numberFaults(Kernel &K) {
-  Function *Report = libraryFunction(*K.Body->getParent(), "report_fault");
-  for (Instruction *I : K.instructions()) {
-    if (!isMarker(I, Marker::Fault))
-      continue;
-    const Fault Found = Fault::of(*cast<CallInst>(I));
-    abi::FaultSite Site{.kind = Found.Kind, .file = {}, .line = 0, .text = constantText(Found.Text).str(), .array = {}};
-    const CallChain Chain = K.Files->chainOf(*I);
-    if (const SourceFrame *Frame = userFrame(Chain)) {
-      Site.file = Frame->File;
-      Site.line = Frame->Line;
-    }
-    if (Found.Leaf != abi::none)
-      Site.array = K.Plan.leaves[Found.Leaf].name;
-
-    IRBuilder<> Builder(I);
-    Builder.CreateCall(Report, {Builder.getInt32(K.Plan.faults.size()), Found.First, Found.Second});
-    K.Plan.faults.push_back(std::move(Site));
-    I->eraseFromParent();
-  }
 }
 
 } // namespace ferry

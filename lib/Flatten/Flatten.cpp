@@ -21,8 +21,9 @@ static void collectFunctions(Constant *C, SetVector<Constant *> &Seen) {
     collectFunctions(cast<Constant>(Operand), Seen);
 }
 
-/// The constants from which a call's target must come: its table, or else all that the kernel mentions.
-static SetVector<Constant *> possibleTargets(const CallInst &Call, const Kernel &K) {
+/// The constants that the target of an indirect call may be: the entries of the table that it is loaded from, or else
+/// all that the kernel mentions.
+static SetVector<Constant *> possibleTargets(const CallInst &Call, const KernelCode &Code) {
   SetVector<Constant *> Found;
   auto *Load = dyn_cast<LoadInst>(Call.getCalledOperand());
   if (auto *Table = Load ? dyn_cast<GlobalVariable>(getUnderlyingObject(Load->getPointerOperand(), 0)) : nullptr) {
@@ -30,20 +31,20 @@ static SetVector<Constant *> possibleTargets(const CallInst &Call, const Kernel 
       collectFunctions(Table, Found);
     return Found;
   }
-  for (Instruction *I : K.instructions())
+  for (Instruction *I : Code.instructions())
     for (Use &Operand : isa<CallInst>(I) ? cast<CallInst>(I)->args() : I->operands())
       if (auto *C = dyn_cast<Constant>(Operand))
         collectFunctions(C, Found);
   return Found;
 }
 
-/// Spells out the standard library's own calls through pointers: the table of `std::visit`, or a function that was
-/// handed to `std::sort`.
-static bool expandLibraryCall(CallInst &Call, const Kernel &K) {
-  if (const CallChain Chain = K.Files->chainOf(Call); Chain.empty() || !Chain.front().InLibrary)
+/// Turns an indirect call in a library's code into a choice of direct ones. `std::visit` makes such calls through a
+/// table, and `std::sort` does when it is given a function.
+static bool expandLibraryCall(CallInst &Call, const KernelCode &Code, const SourceFiles &Files) {
+  if (const CallChain Chain = Files.chainOf(Call); Chain.empty() || !Chain.front().InLibrary)
     return false;
   bool Expanded = false;
-  for (Constant *Candidate : possibleTargets(Call, K))
+  for (Constant *Candidate : possibleTargets(Call, Code))
     if (auto *Target = dyn_cast<Function>(Candidate); Target && Target->getFunctionType() == Call.getFunctionType()) {
       promoteCallWithIfThenElse(Call, Target);
       Expanded = true;
@@ -56,11 +57,11 @@ static bool expandLibraryCall(CallInst &Call, const Kernel &K) {
   return Expanded;
 }
 
-static bool expandLibraryCalls(Function &F, const Kernel &K) {
+static bool expandLibraryCalls(Function &F, const KernelCode &Code, const SourceFiles &Files) {
   bool Expanded = false;
   for (Value *V : SmallVector<WeakVH>(make_pointer_range(instructions(F))))
     if (auto *Call = dyn_cast_or_null<CallInst>(V); Call && Call->isIndirectCall())
-      Expanded |= expandLibraryCall(*Call, K);
+      Expanded |= expandLibraryCall(*Call, Code, Files);
   return Expanded;
 }
 
@@ -75,7 +76,7 @@ bool Flattener::inlineCalls(Function &F) {
         Calls.emplace_back(&I);
 
     unsigned Size = F.getInstructionCount();
-    // From the end, so that each split of a block moves few instructions.
+    // Inlining splits a block and moves what follows the call. Going backwards keeps that part short.
     for (Value *V : reverse(Calls)) {
       auto *Call = cast_or_null<CallInst>(V);
       if (Call)
@@ -120,39 +121,40 @@ Flattener::State Flattener::visit(Function &F) {
   return States[&F] = Stays ? State::Outlined : State::Inlinable;
 }
 
-void Flattener::flatten(Kernel &K) {
+KernelCode Flattener::flatten(KernelCode Code, Findings &Found) {
+  assert(Code.Body->hasFnAttribute(BodyAttribute) && "without this attribute the body would be inlined too");
   constexpr unsigned MaxRounds = 8; // Each resolves one level of calls through pointers.
-  visit(*K.Thread);
+  visit(*Code.Thread);
 
-  // The analysis rewrites functions for one kernel's arguments, so no two kernels share one.
+  // Later stages rewrite a function for one kernel's arguments, so each kernel needs its own copy of a recursive one.
   DenseMap<Function *, Function *> Copies;
-  for (size_t Next = 0; Next < K.functions().size() && !Overflow; ++Next) {
-    Function *F = K.functions()[Next];
+  for (size_t Next = 0; Next < Code.functions().size() && !Overflow; ++Next) {
+    Function *F = Code.functions()[Next];
     unsigned Rounds = 0;
     do {
       Simplify.thoroughly(*F);
-      const bool Expanded = expandLibraryCalls(*F, K);
+      const bool Expanded = expandLibraryCalls(*F, Code, Files);
       if (!inlineCalls(*F) && !Expanded)
         break;
     } while (++Rounds < MaxRounds);
     for (Instruction &I : instructions(*F)) {
       auto *Call = dyn_cast<CallInst>(&I);
       Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-      if (!Callee || Callee->isDeclaration() || Callee == K.Body || isTrusted(*Callee))
+      if (!Callee || Callee->isDeclaration() || Callee == Code.Body || isTrusted(*Callee))
         continue;
       Function *&Copy = Copies[Callee];
       if (!Copy) {
         ValueToValueMapTy Map;
-        Copy = K.Helpers.emplace_back(CloneFunction(Callee, Map));
+        Copy = Code.Helpers.emplace_back(CloneFunction(Callee, Map));
         States[Copy] = State::Outlined;
       }
       Call->setCalledFunction(Copy);
     }
   }
   if (Overflow)
-    K.report(Problem::Limit, *cast<Instruction>(Overflow), {OverflowedLimit});
+    Found.report(Problem::Limit, *cast<Instruction>(Overflow), {OverflowedLimit});
   Overflow = nullptr;
-  K.Plan.recursive = !K.Helpers.empty();
+  return Code;
 }
 
 } // namespace ferry

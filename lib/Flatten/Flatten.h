@@ -1,22 +1,25 @@
-// Inlines all that a kernel calls, so that the analysis sees each access next to the code that computes its address.
+// Inlines all that a kernel calls, so that later stages see each access next to the code that computes its address.
 #pragma once
 
-#include "Kernel/Kernel.h"
+#include "Kernel/Code.h"
+#include "Kernel/Finding.h"
 #include "Kernel/Simplify.h"
+
+#include "llvm/IR/ValueHandle.h"
 
 #include "llvm/ADT/DenseMap.h"
 
 namespace ferry {
 
-/// One for each module: callees are flattened bottom up, once, for all the kernels that share them.
+/// One flattener serves a whole module, so that a function which several kernels call is flattened only once.
 class Flattener {
 public:
-  explicit Flattener(Simplifier &Simplify) : Simplify(Simplify) {}
+  Flattener(Simplifier &Simplify, const SourceFiles &Files) : Simplify(Simplify), Files(Files) {}
 
-  /// Leaves calls only to declarations, to trusted functions and to the kernel's `Helpers`.
-  void flatten(Kernel &K);
+  /// Returns the code with its helpers. The only calls left are to those, to declarations and to trusted functions.
+  KernelCode flatten(KernelCode Code, Findings &Found);
 
-  /// Also for the calls that a later stage adds. Returns whether there were any.
+  /// Inlines the calls in one function, such as those that a later stage adds. Returns whether there were any.
   bool inlineCalls(llvm::Function &F);
 
   static constexpr unsigned MaxInstructions = 400'000;
@@ -28,6 +31,7 @@ private:
   State visit(llvm::Function &F);
 
   Simplifier &Simplify;
+  const SourceFiles &Files;
   llvm::DenseMap<llvm::Function *, State> States;
   unsigned Depth = 0;
   llvm::WeakVH Overflow; ///< The call that would have passed a limit.

@@ -35,7 +35,7 @@ static bool belongsToAnotherTarget(const Function &Intrinsic) {
   return Intrinsic.isTargetIntrinsic() && Intrinsic.getName().split('.').second.split('.').first != Own;
 }
 
-/// Whether an intrinsic touches the machine's state, or memory in a way that the analysis does not follow.
+/// Whether an intrinsic touches the machine's state, or memory in a way that later stages do not follow.
 static bool isOpaque(const IntrinsicInst &Call) {
   switch (Call.getIntrinsicID()) {
   case Intrinsic::readcyclecounter:
@@ -55,29 +55,29 @@ static bool isOpaque(const IntrinsicInst &Call) {
   }
 }
 
-static void checkCall(Kernel &K, const CallInst &Call) {
+static void checkCall(Findings &Found, const CallInst &Call) {
   if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand())) {
     if (!Assembly->getAsmString().empty() || !Call.arg_empty() || !Call.getType()->isVoidTy())
-      K.report(Problem::InlineAssembly, Call);
+      Found.report(Problem::InlineAssembly, Call);
     return;
   }
   const Function *Callee = Call.getCalledFunction();
   if (!Callee)
-    K.report(Problem::FunctionPointer, Call);
+    Found.report(Problem::FunctionPointer, Call);
   else if (isMarker(&Call, Marker::Refused))
-    K.report(static_cast<Problem>(constantArgument(&Call, 0)), Call);
+    Found.report(static_cast<Problem>(constantArgument(&Call, 0)), Call);
   else if (isa<VAStartInst>(Call))
-    K.report(Problem::Variadic, Call);
+    Found.report(Problem::Variadic, Call);
   else if (Callee->getName().starts_with("__atomic_") && Callee->getName() != "__atomic_is_lock_free")
-    K.report(Problem::WideAtomic, Call);
+    Found.report(Problem::WideAtomic, Call);
   else if (allocates(Callee->getName()))
-    K.report(Problem::Allocation, Call, {readableName(*Callee)});
+    Found.report(Problem::Allocation, Call, {readableName(*Callee)});
   else if (Callee->isIntrinsic() ? belongsToAnotherTarget(*Callee) || isOpaque(cast<IntrinsicInst>(Call))
                                  : Callee->isDeclaration() && !markerOf(&Call) && !mathFunction(Callee->getName()))
-    K.report(Problem::HostOnlyCall, Call, {readableName(*Callee)});
+    Found.report(Problem::HostOnlyCall, Call, {readableName(*Callee)});
 }
 
-static void checkConstant(Kernel &K, const Constant &C, const Instruction &User,
+static void checkConstant(Findings &Found, const Constant &C, const Instruction &User,
                           SmallPtrSetImpl<const Constant *> &Seen) {
   if (isa<ConstantData>(C) || !Seen.insert(&C).second)
     return;
@@ -86,14 +86,14 @@ static void checkConstant(Kernel &K, const Constant &C, const Instruction &User,
     if (isVirtualTable(*Global))
       return;
     if (!Global->isConstant() || !Global->hasInitializer()) {
-      K.report(Problem::MutableGlobal, User, {readableName(*Global)});
+      Found.report(Problem::MutableGlobal, User, {readableName(*Global)});
       return;
     }
   } else if (isa<GlobalValue>(C)) {
     return;
   }
   for (const Value *Operand : C.operand_values())
-    checkConstant(K, *cast<Constant>(Operand), User, Seen);
+    checkConstant(Found, *cast<Constant>(Operand), User, Seen);
 }
 
 static bool isWideFloat(const Value *V) {
@@ -101,7 +101,7 @@ static bool isWideFloat(const Value *V) {
   return Scalar->isFloatingPointTy() && Scalar->getPrimitiveSizeInBits() > 64;
 }
 
-/// Back ends leave these to a library that takes a lock.
+/// Whether an atomic access is too wide or too little aligned for one instruction. A back end would call a library.
 static bool isWideAtomic(Instruction &I) {
   if (!I.isAtomic() || isa<FenceInst>(I))
     return false;
@@ -113,22 +113,22 @@ static bool isWideAtomic(Instruction &I) {
   return accessesOf(I).front().constantSize() > std::min<uint64_t>(sizeof(uint64_t), Alignment.value());
 }
 
-void checkLegality(Kernel &K) {
+void checkLegality(const KernelCode &Code, Findings &Found) {
   SmallPtrSet<const Constant *, 16> Seen;
-  for (Instruction *I : K.instructions()) {
+  for (Instruction *I : Code.instructions()) {
     if (isWideAtomic(*I))
-      K.report(Problem::WideAtomic, *I);
+      Found.report(Problem::WideAtomic, *I);
     if (isWideFloat(I) || any_of(I->operand_values(), isWideFloat)) {
-      K.report(Problem::WideFloat, *I);
+      Found.report(Problem::WideFloat, *I);
       continue;
     }
     if (const auto *Call = dyn_cast<CallInst>(I))
-      checkCall(K, *Call);
+      checkCall(Found, *Call);
     if (const auto *Local = dyn_cast<AllocaInst>(I); Local && !isa<ConstantInt>(Local->getArraySize()))
-      K.report(Problem::Allocation, *I, {"alloca"});
+      Found.report(Problem::Allocation, *I, {"alloca"});
     for (const Value *Operand : I->operand_values())
       if (const auto *C = dyn_cast<Constant>(Operand))
-        checkConstant(K, *C, *I, Seen);
+        checkConstant(Found, *C, *I, Seen);
   }
 }
 

@@ -1,13 +1,17 @@
+// Refuses code that no device can run, such as a call of a function that is defined in another file.
+//
+// A back end or a linker would fail on it too, but could not name the line.
 #pragma once
 
-#include "Kernel/Kernel.h"
+#include "Kernel/Code.h"
+#include "Kernel/Finding.h"
 
 namespace ferry {
 
-/// Reports the code in a flattened kernel that no device can run, so that no back end or linker has to.
-void checkLegality(Kernel &K);
+/// The kernel must be flattened.
+void checkLegality(const KernelCode &Code, Findings &Found);
 
-/// A class's table of virtual functions and virtual bases, or one that serves while an object is constructed.
+/// Whether a global is a class's virtual table, or one that serves while an object of the class is constructed.
 inline bool isVirtualTable(const llvm::GlobalValue &Global) {
   return Global.getName().starts_with("_ZTV") || Global.getName().starts_with("_ZTC");
 }

@@ -32,7 +32,8 @@ static Value *narrowedCall(CallInst &Call, Type *Result, IRBuilderBase &Builder)
   return Builder.CreateCall(Call.getModule()->getOrInsertFunction(Name, Signature), Arguments);
 }
 
-/// Null for what depends on the type's bytes, which stays to be refused. A phi's operands are left to the caller.
+/// Returns null for an instruction that depends on the bytes of a `long double`, which is later refused. The caller
+/// narrows the operands of a phi.
 static Value *narrowedCopy(Instruction &I) {
   IRBuilder<> Builder(&I);
   Type *Result = isLongDouble(&I) ? Builder.getDoubleTy() : I.getType();
@@ -58,7 +59,8 @@ bool narrowLongDoubles(Function &F) {
       if (isLongDouble(&I) || any_of(I.operand_values(), isLongDouble))
         Wide.push_back(&I);
 
-  // Each result is widened again for its users, who look through that. Clean-up then finds the widenings unused.
+  // Each result is widened again so that the code stays valid. Its users skip the widening when they are narrowed in
+  // turn, and clean-up then removes it.
   SmallVector<PHINode *> Phis;
   for (Instruction *I : Wide) {
     Value *Copy = narrowedCopy(*I);

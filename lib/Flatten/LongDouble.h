@@ -1,3 +1,4 @@
+// Deals with `long double`, which no GPU has.
 #pragma once
 
 namespace llvm {
@@ -7,11 +8,12 @@ class Module;
 
 namespace ferry {
 
-/// A device pass has the host's `long double`, so that constants come out as they do there. No GPU computes with it, so
-/// this has the libraries' remaining arithmetic done in `double`. Returns whether there was any.
+/// The device's parse has the host's `long double`, so that constants come out as they do on the host. Some library
+/// functions still compute with it at run time; this has them use `double`. Returns whether there was any such code.
 bool narrowLongDoubles(llvm::Function &F);
 
-/// Puts integers with the same bytes in place of those in constant tables, which NVIDIA's back end cannot print.
+/// Replaces each `long double` in a constant table by an integer with the same bytes, for a back end that cannot emit
+/// it.
 void storeLongDoublesAsIntegers(llvm::Module &M);
 
 } // namespace ferry

@@ -4,7 +4,7 @@
 #include "Kernel/Markers.h"
 #include "Kernel/MathFunctions.h"
 #include "Kernel/Simplify.h"
-#include "Memory/Extents.h"
+#include "Memory/Subarrays.h"
 
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -78,7 +78,8 @@ static bool replaceAtomicLoop(CallInst &Call) {
     return false;
   IRBuilder<> Builder(&Call);
   Value *Amount = Adds ? Call.getArgOperand(1) : Builder.CreateFNeg(Call.getArgOperand(1));
-  // The update itself is relaxed, between fences that vanish once the order is known to be relaxed too.
+  // The memory order may not be a constant yet. So the update is relaxed, and stands between two fences that fold away
+  // if the order turns out to be relaxed.
   const auto Fence = [&] {
     if (Call.arg_size() < 3)
       return;
@@ -128,7 +129,7 @@ static void splitSincos(CallInst &Call) {
 }
 
 static void prepareCall(CallInst &Call) {
-  // A copy's alignment is that of a load or a store. Without it, a GPU would move single bytes.
+  // A block copy keeps its alignment, as loads and stores do. Without it, a GPU would move single bytes.
   const unsigned Promising = isa<MemIntrinsic>(Call) ? 0 : Call.arg_size();
   Call.setAttributes(
       withoutPromises(Call.getContext(), Call.getAttributes(), Promising).removeFnAttributes(Call.getContext()));
@@ -177,6 +178,13 @@ void prepareFunction(Function &F, Simplifier &Simplify) {
       prepareCall(*Call);
   }
   Simplify.quickly(F);
+}
+
+void undoPreparation(Module &M) {
+  for (Function &F : M) {
+    eraseSubarrayMarkers(F);
+    F.removeFnAttr(Attribute::NullPointerIsValid);
+  }
 }
 
 } // namespace ferry

@@ -12,18 +12,20 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
+/// Emits the words for one call.
 class Printer {
 public:
-  Printer(Kernel &K, CallInst &Call, ArrayRef<Use> Arguments) : K(K), Call(Call), Builder(&Call), Rest(Arguments) {}
+  Printer(std::vector<std::string> &Formats, CallInst &Call, ArrayRef<Use> Arguments)
+      : Formats(Formats), Call(Call), Builder(&Call), Rest(Arguments) {}
 
   /// Returns what is wrong with the call, or nothing.
   StringRef print(StringRef Format) {
     const auto Parts = abi::parse_format(Format);
     if (!Parts)
       return "is malformed, or has '%n', wide text or 'long double'";
-    const size_t Number = find(K.Plan.formats, Format) - K.Plan.formats.begin();
-    if (Number == K.Plan.formats.size())
-      K.Plan.formats.emplace_back(Format);
+    const size_t Number = find(Formats, Format) - Formats.begin();
+    if (Number == Formats.size())
+      Formats.emplace_back(Format);
     send(Builder.getInt64(Number));
     const bool Fits =
         all_of(*Parts, [&](const abi::FormatPart &Part) { return Part.conversion == 0 || convert(Part); });
@@ -72,7 +74,7 @@ private:
     return true;
   }
 
-  Kernel &K;
+  std::vector<std::string> &Formats;
   CallInst &Call;
   IRBuilder<> Builder;
   ArrayRef<Use> Rest;
@@ -93,35 +95,33 @@ static std::array<CallInst *, 2> splitOnFormat(CallInst &Call, SelectInst &Choic
   return Copies;
 }
 
-static void lowerCall(Kernel &K, CallInst &Call) {
+static void lowerPrint(CallInst &Call, std::vector<std::string> &Formats, Findings &Found) {
   const StringRef Name = Call.getCalledFunction()->getName();
   ArrayRef<Use> Arguments(Call.arg_begin(), Call.arg_end());
   StringRef Format = Name == "puts" ? "%s\n" : "%c";
   StringRef Wrong;
   if (Name != "printf" || getConstantStringInfo(Arguments.consume_front(), Format))
-    Wrong = Printer(K, Call, Arguments).print(Format);
+    Wrong = Printer(Formats, Call, Arguments).print(Format);
   else if (auto *Choice = dyn_cast<SelectInst>(Call.getArgOperand(0)))
     for (CallInst *Copy : splitOnFormat(Call, *Choice))
-      lowerCall(K, *Copy);
+      lowerPrint(*Copy, Formats, Found);
   else
     Wrong = "is not a constant";
   if (!Wrong.empty())
-    K.report(Problem::PrintfFormat, Call, {Wrong.str()});
+    Found.report(Problem::PrintfFormat, Call, {Wrong.str()});
   Call.replaceAllUsesWith(Constant::getNullValue(Call.getType()));
   Call.eraseFromParent();
 }
 
-bool lowerPrintf(Kernel &K) {
-  bool Any = false;
-  for (Instruction *I : K.instructions()) {
+std::vector<std::string> lowerPrintf(const KernelCode &Code, Findings &Found) {
+  std::vector<std::string> Formats;
+  for (Instruction *I : Code.instructions()) {
     auto *Call = dyn_cast<CallInst>(I);
     const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-    if (Callee && Callee->isDeclaration() && is_contained({"printf", "puts", "putchar"}, Callee->getName())) {
-      lowerCall(K, *Call);
-      Any = true;
-    }
+    if (Callee && Callee->isDeclaration() && is_contained({"printf", "puts", "putchar"}, Callee->getName()))
+      lowerPrint(*Call, Formats, Found);
   }
-  return Any;
+  return Formats;
 }
 
 } // namespace ferry

@@ -1,11 +1,14 @@
+// Lowers `printf`, `puts` and `putchar`. The kernel only sends words to the host, which does the formatting.
+//
+//   printf("%d\n", n)     becomes     print_word(number of the format); print_word(n)
 #pragma once
 
-#include "Kernel/Kernel.h"
+#include "Kernel/Code.h"
+#include "Kernel/Finding.h"
 
 namespace ferry {
 
-/// Replaces `printf`, `puts` and `putchar` by calls that send the format's number and the arguments to the host,
-/// which does the formatting. Returns whether there were any.
-bool lowerPrintf(Kernel &K);
+/// Returns the kernel's formats, in the order of their numbers. The new calls are not yet inlined.
+std::vector<std::string> lowerPrintf(const KernelCode &Code, Findings &Found);
 
 } // namespace ferry

@@ -1,3 +1,4 @@
+// Describes loads, stores, atomic updates and block copies in one way, so that stages need not tell them apart.
 #pragma once
 
 #include "Kernel/Markers.h"
@@ -21,6 +22,7 @@ struct Access {
   }
 };
 
+/// A block copy has two accesses. Markers that stand for a use of memory have them too.
 inline llvm::SmallVector<Access, 2> accessesOf(llvm::Instruction &I) {
   using namespace llvm;
   const auto Of = [&](unsigned Operand, const Value *Moved, bool Reads, bool Writes) {

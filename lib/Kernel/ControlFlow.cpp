@@ -15,7 +15,8 @@ ControlFlow::ControlFlow(Function &F) : Dominators(F), Loops(Dominators) {
     if (isa<ReturnInst>(Block.getTerminator()))
       Living.insert_range(inverse_depth_first(&Block));
 
-  // The edges to faults are bent aside for as long as it takes to build the tree.
+  // A block after a check should post-dominate the check. So while the tree is built, each edge to a fault leads to
+  // the branch's other successor instead.
   SmallVector<std::tuple<Instruction *, unsigned, BasicBlock *>> Bent;
   for (BasicBlock &Block : F) {
     Instruction *End = Block.getTerminator();

@@ -1,3 +1,4 @@
+// The dominators and loops of a function, as they would be if no check ever failed.
 #pragma once
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -6,9 +7,9 @@
 
 namespace ferry {
 
-/// A function's shape, with faults not counted as ways out. It gives each loop one entry and one latch.
 class ControlFlow {
 public:
+  /// This changes the function: each loop gets one way in, and one edge back to its header.
   explicit ControlFlow(llvm::Function &F);
 
   /// Whether every path from the block ends in a fault.

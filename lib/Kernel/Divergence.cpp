@@ -9,7 +9,8 @@ using namespace llvm;
 
 namespace ferry {
 
-/// Members that load from one address get one value, unless each has its own copy of the memory or they race for it.
+/// Whether an instruction may give members different results even if its operands are the same. A load does so only if
+/// each member has its own copy of the memory, or if it is atomic.
 static bool isSource(const Instruction &I) {
   if (const auto *Load = dyn_cast<LoadInst>(&I); Load && !Load->isAtomic()) {
     SmallVector<const Value *> Origins;
@@ -39,7 +40,7 @@ Divergence::Divergence(Function &Body, const ControlFlow &Flow, bool (*AlsoDiffe
   }
 }
 
-/// Up to where the members meet again, they run different code and so come away with different values.
+/// Members that part at a branch run different code until they meet again, so all that this code computes may differ.
 void Divergence::spread(const Instruction &Branch) {
   SmallSetVector<const BasicBlock *, 8> Region;
   const auto AddSuccessors = [&](const BasicBlock *Block) {
@@ -60,7 +61,7 @@ void Divergence::spread(const Instruction &Branch) {
   }
   if (!Region.contains(Meeting))
     return;
-  // Paths that never parted may end there too.
+  // A phi there differs only if the paths from this branch bring it different values. Other paths do not count.
   for (const PHINode &Phi : Meeting->phis()) {
     SmallPtrSet<const Value *, 2> Brought;
     for (const auto &[From, Incoming] : zip(Phi.blocks(), Phi.incoming_values()))

@@ -1,5 +1,7 @@
-// What may differ among the members of a team. LLVM's own analysis would not do: it takes what is the same throughout
-// a warp to be uniform.
+// Finds the values and branches that may differ among the members of a team.
+//
+// LLVM's uniformity analysis would not do. It calls a value uniform if it is the same throughout a warp, and a team
+// may have many warps.
 #pragma once
 
 #include "Kernel/ControlFlow.h"
@@ -10,11 +12,11 @@ namespace ferry {
 
 class Divergence {
 public:
-  /// Where `AlsoDiffers` is given, what it picks counts as differing too.
+  /// The instructions that `AlsoDiffers` picks count as differing too.
   Divergence(llvm::Function &Body, const ControlFlow &Flow, bool (*AlsoDiffers)(const llvm::Instruction &) = nullptr);
 
   [[nodiscard]] bool differs(const llvm::Instruction *I) const { return Differing.contains(I); }
-  /// The branch on which members may part before the block, if any.
+  /// A branch that may send some members to the block and others past it, or null.
   [[nodiscard]] const llvm::Instruction *branchBefore(const llvm::BasicBlock *Block) const {
     return Parted.lookup(Block);
   }

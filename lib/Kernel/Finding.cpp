@@ -47,6 +47,19 @@ CallChain SourceFiles::chainOf(const Instruction &I) const {
   return Chain;
 }
 
+void Findings::report(Problem Kind, const Instruction &At, std::vector<std::string> Arguments,
+                      const Instruction *Other) {
+  All.push_back({.Kind = Kind,
+                 .Arguments = std::move(Arguments),
+                 .Where = Files->chainOf(At),
+                 .Other = Other ? Files->chainOf(*Other) : CallChain()});
+}
+
+const Finding &Findings::mostTelling() const {
+  assert(!All.empty() && "the kernel has not been refused");
+  return *std::ranges::min_element(All, {}, &Finding::Kind);
+}
+
 Problem problemOf(Refusal Why) {
   switch (Why) {
   case Refusal::RawPointer:

@@ -1,4 +1,4 @@
-// What the analysis holds against a kernel. The wording is the plugin's (clang-plugin/Diagnostics.def).
+// Errors and remarks about a kernel, as plain data. The plugin words them (see clang-plugin/Diagnostics.def).
 #pragma once
 
 #include "Kernel/Layout.h"
@@ -20,10 +20,10 @@ struct SourceFrame {
   unsigned Line = 0;
   unsigned Column = 0;
   std::string Function;
-  bool InLibrary = false;
+  bool InLibrary = false; ///< The file is a system header.
 };
 
-/// From an instruction out to the kernel, through the calls that lead to it.
+/// The place of an instruction, then the call that led there, and so on out to the kernel.
 using CallChain = std::vector<SourceFrame>;
 
 /// Which files of a translation unit are not the user's own.
@@ -31,7 +31,7 @@ struct SourceFiles {
   llvm::StringSet<> System;
   llvm::StringSet<> Ferry;
 
-  /// Leaves out the frames in Ferry's headers.
+  /// The chain leaves out the frames that are in Ferry's headers.
   [[nodiscard]] CallChain chainOf(const llvm::Instruction &I) const;
 };
 
@@ -47,12 +47,30 @@ Problem problemOf(Refusal Why);
 
 struct Finding {
   Problem Kind;
-  std::vector<std::string> Arguments;
+  std::vector<std::string> Arguments; ///< What the message has in place of %0 and %1.
   CallChain Where;
   CallChain Other; ///< The second access of a race, or the branch above a collective.
 };
 
-/// A part of what `remarks` tells.
+/// Collects the reasons for which stages refuse a kernel.
+class Findings {
+public:
+  explicit Findings(const SourceFiles &Files) : Files(&Files) {}
+
+  void report(Problem Kind, const llvm::Instruction &At, std::vector<std::string> Arguments = {},
+              const llvm::Instruction *Other = nullptr);
+
+  [[nodiscard]] bool empty() const { return All.empty(); }
+  [[nodiscard]] llvm::ArrayRef<Finding> all() const { return All; }
+  /// The one to show to the user, by the order of Problems.def.
+  [[nodiscard]] const Finding &mostTelling() const;
+
+private:
+  const SourceFiles *Files;
+  std::vector<Finding> All;
+};
+
+/// One line of what the option `remarks` prints.
 struct Remark {
   enum class Kind : uint8_t {
     Stays,
@@ -67,7 +85,7 @@ struct Remark {
 
   Kind TheKind;
   std::string Subject;
-  CallChain Where; ///< Empty for one about the whole launch.
+  CallChain Where; ///< Empty if the remark is about the whole launch.
 };
 
 } // namespace ferry

@@ -80,7 +80,7 @@ const Atom *TypeLayout::atomAt(uint64_t Offset) const {
 }
 
 std::pair<const TypeLayout *, uint64_t> Atom::target() const {
-  // A copy of a base has lost the rest.
+  // A base that is passed by value is a copy, with no derived object around it.
   if (Type->Derived && !(Field && Field->ByValue))
     return {Type->Derived, Type->PlaceInDerived};
   return {Type->Element, 0};

@@ -1,4 +1,4 @@
-// What Clang knows about the types that a launch reaches, as plain data.
+// Describes the types of a launch's arguments as plain data, so that stages need nothing of Clang's.
 #pragma once
 
 #include "llvm/ADT/ArrayRef.h"
@@ -24,30 +24,33 @@ struct FieldLayout {
   uint64_t Offset = 0;
   const TypeLayout *Type = nullptr;
   bool IsConst = false;
-  /// In a root: which argument of the call this refers to, and whether the kernel takes it by value.
+  /// For a field of a root: which argument of the call it refers to, and whether the kernel takes that by value.
   std::optional<unsigned> Argument;
   bool ByValue = false;
 };
 
-/// A part of an object that the analysis does not look into: a number, a plain array, an address or a refused member.
+/// The smallest part of an object that stages tell apart: a number, an array of plain data, an address, or a member
+/// that cannot go to a device.
 struct Atom {
   uint64_t Offset = 0;
   const TypeLayout *Type = nullptr;
   const FieldLayout *Field = nullptr;
-  std::string Path;
+  std::string Path; ///< From the object to the atom, such as ".cells[2].mass".
   bool IsConst = false;
-  /// The largest piece of plain data around this one.
+  /// The bytes of the largest enclosing member that holds no address.
   uint64_t PlainBegin = 0, PlainEnd = 0;
-  /// The container whose header this is a part of. `Path` and `IsConst` are then the container's.
+  /// Set if the atom is one of a container's own pointers, or its size. `Path` and `IsConst` then describe the
+  /// container.
   const TypeLayout *Container = nullptr;
   uint64_t ContainerOffset = 0;
 
   [[nodiscard]] uint64_t end() const;
-  /// For a reference or a virtual base: the whole object that it leads into, and to which of that object's bytes.
+  /// For a reference or a virtual base: the type of the whole object that it leads into, and the offset at which it
+  /// enters.
   [[nodiscard]] std::pair<const TypeLayout *, uint64_t> target() const;
 };
 
-/// An array whose elements hold addresses. Each element has atoms of its own.
+/// A member array whose elements hold addresses, such as an array of vectors. Each element has atoms of its own.
 struct AtomRun {
   uint64_t Offset, Stride, Count;
 };
@@ -58,8 +61,8 @@ struct TypeLayout {
     Array,
     Record,
     Container,      ///< A record that `ferry::Contiguous` knows.
-    Reference,      ///< To one `Element`.
-    VirtualBase,    ///< The way from an object, through its table, to one `Element`.
+    Reference,      ///< A reference to one `Element`.
+    VirtualBase,    ///< The way from an object, through its virtual table, to a base of type `Element`.
     DataPointer,    ///< In a container: its first element.
     EndPointer,     ///< In a container: past its last element.
     ElementPointer, ///< In a container: any other place among its elements.
@@ -78,24 +81,26 @@ struct TypeLayout {
   std::vector<FieldLayout> Fields;
   const TypeLayout *Element = nullptr;
   bool ElementIsConst = false;
-  bool ConstReachesElements = false; ///< True of a vector, false of a span.
+  bool ConstReachesElements =
+      false; ///< Whether a const container has const elements, as a vector does and a span does not.
   Refusal Why = Refusal::RawPointer;
 
-  /// For a reference to a base that names its derived class, as `Base<Derived>` does: that class, and the base's place.
+  /// For a reference to a base that names its derived class, as `Base<Derived>` does: that class, and the base's offset
+  /// in it.
   const TypeLayout *Derived = nullptr;
   uint64_t PlaceInDerived = 0;
-  std::vector<const TypeLayout *> VirtualBases; ///< Of a record.
-  int64_t Slot = 0;                             ///< For a virtual base: where the table has its offset.
+  std::vector<const TypeLayout *> VirtualBases; ///< For a record: the ways to its virtual bases.
+  int64_t Slot = 0;                             ///< For a virtual base: where the virtual table stores its offset.
 
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
   [[nodiscard]] bool isAddress() const { return !IsPlain && Fields.empty() && !is(Kind::Refused) && !is(Kind::Array); }
 
-  /// In the order of their offsets.
+  /// The atoms of an object of this type, in the order of their offsets.
   [[nodiscard]] llvm::ArrayRef<Atom> atoms() const;
   [[nodiscard]] llvm::ArrayRef<Atom> atomsIn(uint64_t Begin, uint64_t End) const;
   [[nodiscard]] const Atom *atomAt(uint64_t Offset) const;
   [[nodiscard]] llvm::ArrayRef<AtomRun> runs() const;
-  /// Those of its members and bases too. Each has the offset of the pointer to its table.
+  /// The virtual bases of the type and of its members. Each atom lies where the pointer to the virtual table does.
   [[nodiscard]] llvm::ArrayRef<Atom> virtualBases() const;
   [[nodiscard]] const Atom *virtualBaseAt(uint64_t Offset, int64_t Wanted) const;
 

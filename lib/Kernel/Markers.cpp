@@ -1,7 +1,10 @@
 #include "Kernel/Markers.h"
 
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 #include <array>
@@ -26,6 +29,10 @@ std::optional<Marker> markerOf(const Value *V) {
     return std::nullopt;
   const auto *Found = find(Names, Name.split('.').first);
   return Found == Names.end() ? std::nullopt : std::optional(static_cast<Marker>(Found - Names.begin()));
+}
+
+bool hasMarker(const Function &F, Marker Wanted) {
+  return any_of(instructions(F), [&](const Instruction &I) { return isMarker(&I, Wanted); });
 }
 
 CallInst *createMarker(IRBuilderBase &Builder, Marker Which, Type *Result, ArrayRef<Value *> Arguments) {
@@ -73,12 +80,23 @@ void Fault::createIf(Value *Condition, Instruction *At) const {
   create(Builder);
 }
 
+bool Fault::hasDetails() const {
+  using namespace PatternMatch;
+  return !match(First, m_Zero()) || !match(Second, m_Zero());
+}
+
 Fault Fault::of(const CallInst &Call) {
+  assert(isMarker(&Call, Marker::Fault));
   return {.Kind = static_cast<abi::FaultKind>(constantArgument(&Call, 0)),
           .Text = Call.getArgOperand(1),
           .First = Call.getArgOperand(2),
           .Second = Call.getArgOperand(3),
           .Leaf = static_cast<uint32_t>(constantArgument(&Call, 4))};
+}
+
+StringRef constantText(const Value *V) {
+  StringRef Text;
+  return V->getType()->isPointerTy() && getConstantStringInfo(V, Text) ? Text : "";
 }
 
 Function *libraryFunction(const Module &M, StringRef Name) { return M.getFunction((LibraryPrefix + Name).str()); }

@@ -1,4 +1,7 @@
-// The reserved names in a device module. A marker is a call that stands for something that is lowered later.
+// Markers, and the other reserved names in a device module.
+//
+// A marker is a call of an undefined function whose name starts with "ferry.". It stands for something that a later
+// stage turns into real code, such as the current index or a barrier. Markers.def lists them.
 #pragma once
 
 #include "Kernel/Finding.h"
@@ -21,11 +24,14 @@ inline bool isMarker(const llvm::Value *V, Marker Wanted) { return markerOf(V) =
 llvm::CallInst *createMarker(llvm::IRBuilderBase &Builder, Marker Which, llvm::Type *Result,
                              llvm::ArrayRef<llvm::Value *> Arguments);
 
+/// Whether a function calls that marker anywhere.
+bool hasMarker(const llvm::Function &F, Marker Wanted);
+
 inline uint64_t constantArgument(const llvm::Value *Call, unsigned Position) {
   return llvm::cast<llvm::ConstantInt>(llvm::cast<llvm::CallInst>(Call)->getArgOperand(Position))->getZExtValue();
 }
 
-/// A call of the `Fault` marker.
+/// The arguments of a `Fault` marker. `First` and `Second` are numbers for the message, such as a subscript and a size.
 struct Fault {
   abi::FaultKind Kind;
   llvm::Value *Text = nullptr;
@@ -36,20 +42,25 @@ struct Fault {
   llvm::CallInst *create(llvm::IRBuilderBase &Builder) const;
   /// Inserts `if (Condition) fault` before `At`.
   void createIf(llvm::Value *Condition, llvm::Instruction *At) const;
+  /// Whether the fault has numbers for its message. It must have come from `of`.
+  [[nodiscard]] bool hasDetails() const;
   static Fault of(const llvm::CallInst &Call);
 };
 
 /// The prefix that the device pass gives the functions of `ferry::device_library`.
 inline constexpr llvm::StringLiteral LibraryPrefix = "ferry.library.";
-/// Marks the functions of `ferry::device_library::trusted`, which the analysis does not look into.
+/// Marks the functions of `ferry::device_library::trusted`, whose accesses no stage checks.
 inline constexpr llvm::StringLiteral TrustedAttribute = "ferry-trusted";
 /// Marks a kernel's body, which stays a function until it is mapped onto a grid.
 inline constexpr llvm::StringLiteral BodyAttribute = "ferry-body";
 
-/// On the branch of a check that the tuned variant leaves out.
+/// Marks the branch of a hoisted check, which the prover settles before the launch.
 inline constexpr llvm::StringLiteral HoistedMetadata = "ferry.hoisted";
 
 llvm::Function *libraryFunction(const llvm::Module &M, llvm::StringRef Name);
+/// The string that `V` points to, or an empty one if that is not a constant.
+llvm::StringRef constantText(const llvm::Value *V);
+
 inline bool isTrusted(const llvm::Function &F) { return F.hasFnAttribute(TrustedAttribute); }
 
 } // namespace ferry

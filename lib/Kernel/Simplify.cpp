@@ -76,7 +76,7 @@ static bool splitSelectedAccess(Instruction &Access) {
   return true;
 }
 
-/// The same for a load straight after the join of two branches.
+/// Moves a load from a phi of addresses into the blocks that the addresses come from.
 static bool splitJoinedLoad(Instruction &Load) {
   auto *Phi = isa<LoadInst>(Load) ? dyn_cast<PHINode>(Load.getOperand(0)) : nullptr;
   BasicBlock *Block = Load.getParent();
@@ -105,7 +105,8 @@ static bool splitJoinedLoad(Instruction &Load) {
 
 namespace {
 
-/// GPUs return structs whole. This finds the number behind an `extractvalue`, so that the summary can describe it.
+/// On a GPU a function returns a struct as one value, and the summary describes only numbers. This replaces an
+/// `extractvalue` by the number that was put into the struct.
 class MemberFinder {
 public:
   bool fold(Instruction &I) {

@@ -1,5 +1,7 @@
-// The clean-up between the stages of the analysis. It is the same at every -O level, and it never exploits undefined
-// behaviour to drop an access or a fault: the optimiser proper runs only once the checks are in.
+// Runs LLVM's passes to clean up after a stage.
+//
+// The clean-up is the same at every -O level, so verdicts are too. It never exploits undefined behaviour to drop an
+// access or a fault. The full optimiser does, and therefore runs only once the checks are in.
 #pragma once
 
 #include <memory>
@@ -21,7 +23,7 @@ public:
   void quickly(llvm::Function &F);
   /// Also finds repeated loads, and gives each access as few targets as it can.
   void thoroughly(llvm::Function &F);
-  /// The optimiser proper, as far as it suits every target. Only for code whose checks are in.
+  /// Runs the optimiser's passes that suit every target. The code must already have its checks.
   void optimize(llvm::Function &F);
 
 private:

@@ -1,5 +1,6 @@
 #include "Kernel/Snapshot.h"
 
+#include "llvm/IR/Instructions.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -7,12 +8,12 @@ using namespace llvm;
 namespace ferry {
 
 void Snapshot::makeCopies() {
-  for (Function *F : Saved.functions()) {
+  for (Function *F : Originals) {
     ValueToValueMapTy Map;
     Copies.push_back(CloneFunction(F, Map));
   }
   // The copies must not count among the callers of the originals.
-  for (const auto &[F, Copy] : zip(Saved.functions(), Copies))
+  for (const auto &[F, Copy] : zip(Originals, Copies))
     F->replaceUsesWithIf(Copy, [&](const Use &U) {
       const auto *Call = dyn_cast<CallInst>(U.getUser());
       return Call && is_contained(Copies, Call->getFunction());
@@ -26,9 +27,8 @@ void Snapshot::discardCopies() {
     Copy->eraseFromParent();
 }
 
-void Snapshot::restore(Kernel &K) {
-  K = Saved;
-  for (const auto &[F, Copy] : zip(K.functions(), Copies)) {
+void Snapshot::restore() {
+  for (const auto &[F, Copy] : zip(Originals, Copies)) {
     F->dropAllReferences();
     F->splice(F->end(), Copy);
     for (const auto &[Own, Copied] : zip(F->args(), Copy->args()))

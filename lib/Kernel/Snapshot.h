@@ -1,25 +1,25 @@
+// Saves a kernel's code, so that stages can run on it again in another way.
 #pragma once
 
-#include "Kernel/Kernel.h"
+#include "Kernel/Code.h"
 
 namespace ferry {
 
-/// A copy of a kernel and its code, from which its analysis can start again.
 class Snapshot {
 public:
-  explicit Snapshot(Kernel K) : Saved(std::move(K)) { makeCopies(); }
+  explicit Snapshot(const KernelCode &Code) : Originals(Code.functions()) { makeCopies(); }
   Snapshot(const Snapshot &) = delete;
   Snapshot &operator=(const Snapshot &) = delete;
   ~Snapshot() { discardCopies(); }
 
-  void restore(Kernel &K);
+  /// Gives each function the body that it had when the snapshot was taken. It may be called many times.
+  void restore();
 
 private:
   void makeCopies();
   void discardCopies();
 
-  Kernel Saved;
-  std::vector<llvm::Function *> Copies;
+  std::vector<llvm::Function *> Originals, Copies;
 };
 
 } // namespace ferry

@@ -1,15 +1,16 @@
+// Frees a kernel from the host's memory.
+//
+// Before, the code reaches its arguments by following pointers from the root, as it would on the host. Afterwards it
+// uses only launch values and leaves, and each access has a check.
 #pragma once
 
-#include "Memory/Footprint.h"
+#include "Kernel/Arguments.h"
+#include "Kernel/Finding.h"
+#include "Memory/PointsTo.h"
 
 namespace ferry {
 
-/// Rewrites a kernel so that it needs no root: reads of host objects become launch values, other accesses go to leaves
-/// and to the argument block, and each of those is checked against the bounds of what it reaches.
-void bindArguments(Kernel &K, PointsTo &Pointers, Footprint &Uses);
-
-/// Reads a large by-value argument in place, where a thread would otherwise copy it and never change the copy.
-/// Returns whether it did, which outdates `Pointers`.
-bool forwardCopies(Kernel &K, PointsTo &Pointers);
+/// The kernel must have passed `checkAccessRules`. Returns what a launch must bring, and outdates `Pointers`.
+KernelArguments bindArguments(const KernelCode &Code, PointsTo &Pointers, Findings &Found);
 
 } // namespace ferry

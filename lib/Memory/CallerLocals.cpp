@@ -17,17 +17,17 @@ static Value *fitsIn(const AllocaInst &Local, Value *Start, Value *Pointer, Valu
   return liesWithin(Distance, Size, Builder.getInt64(bytesOf(Local)), Builder);
 }
 
-CallerLocals::CallerLocals(Kernel &K, PointsTo &Pointers, ArrayRef<Reach> Reaches) : K(K), Pointers(Pointers) {
-  for (const Reach &R : Reaches) {
-    if (!needsBounds(R))
+CallerLocals::CallerLocals(const KernelCode &Code, PointsTo &Pointers, ArrayRef<TracedAccess> Accesses)
+    : Code(Code), Pointers(Pointers), FirstSlot(Code.keptWords()) {
+  for (const TracedAccess &Traced : Accesses) {
+    if (!needsBounds(Traced))
       continue;
     SmallSetVector<AllocaInst *, 2> Locals;
-    for (const Pointee &Target : R.Targets)
-      if (isElsewhere(R.Use, Target))
+    for (const Pointee &Target : Traced.Targets)
+      if (isElsewhere(Traced.Use, Target))
         Locals.insert(localOf(Target));
     for (AllocaInst *Local : Locals) {
-      if (Slots.try_emplace(Local, K.KeptWords).second)
-        ++K.KeptWords;
+      Slots.try_emplace(Local, endSlot());
       if (Locals.size() > 1 || hasManyInstances(*Local))
         Confusable.insert(Local);
     }
@@ -40,9 +40,7 @@ AllocaInst *CallerLocals::localOf(const Pointee &Target) const {
   return dyn_cast_or_null<AllocaInst>(Pointers.object(Target.Object).Base);
 }
 
-bool CallerLocals::hasManyInstances(const AllocaInst &Local) const {
-  return is_contained(K.Helpers, Local.getFunction());
-}
+bool CallerLocals::hasManyInstances(const AllocaInst &Local) const { return Code.isHelper(Local.getFunction()); }
 
 bool CallerLocals::isOwn(const Value *Base, const Function &F) const {
   const auto *Local = dyn_cast_or_null<AllocaInst>(Base);
@@ -59,20 +57,20 @@ bool CallerLocals::isKnownToFit(const Pointee &Target, std::optional<uint64_t> S
   return Size && Target.Offset && *Size <= Bytes && static_cast<uint64_t>(*Target.Offset) <= Bytes - *Size;
 }
 
-/// Most such accesses are to a member or a number, at a known place in whichever instance it is.
-bool CallerLocals::needsBounds(const Reach &R) const {
-  return any_of(R.Targets, [&](const Pointee &Target) {
+/// Most accesses to a caller's variable are at a known offset that fits. They need only a test for null.
+bool CallerLocals::needsBounds(const TracedAccess &Traced) const {
+  return any_of(Traced.Targets, [&](const Pointee &Target) {
     if (Pointers.object(Target.Object).is(MemoryObject::Kind::Null))
       return !Target.Offset;
-    return !isElsewhere(R.Use, Target) || !isKnownToFit(Target, R.Use.constantSize());
+    return !isElsewhere(Traced.Use, Target) || !isKnownToFit(Target, Traced.Use.constantSize());
   });
 }
 
 void CallerLocals::findEscapes() {
-  for (Instruction *I : K.instructions())
+  for (Instruction *I : Code.instructions())
     for (Use &Operand : I->operands()) {
       const bool HandsOn = isa<ReturnInst, InsertValueInst>(I) || (isa<StoreInst>(I) && Operand.getOperandNo() == 0) ||
-                           (isa<CallInst>(I) && is_contained(K.functions(), cast<CallInst>(I)->getCalledFunction()));
+                           (isa<CallInst>(I) && is_contained(Code.functions(), cast<CallInst>(I)->getCalledFunction()));
       if (!HandsOn || !Operand->getType()->isPointerTy() || !isa<GetElementPtrInst, PHINode, SelectInst>(Operand))
         continue;
       for (const Pointee &Target : Pointers.targets(Operand))
@@ -98,7 +96,7 @@ Value *CallerLocals::originOf(Value *Pointer) {
   return Twin;
 }
 
-/// The address of the instance that a pointer is to be held to, or zero.
+/// The address of the instance that a pointer was derived from, or zero if it came from another variable.
 Value *CallerLocals::instanceFor(AllocaInst &Local, Value *Pointer, IRBuilderBase &Builder) {
   Value *Newest = Local.getFunction() == Builder.GetInsertBlock()->getParent()
                       ? addressAsNumber(&Local, Builder)
@@ -114,19 +112,19 @@ Value *CallerLocals::instanceFor(AllocaInst &Local, Value *Pointer, IRBuilderBas
                              Builder.getInt64(linkOffset(Local))});
 }
 
-Value *CallerLocals::isInside(const Reach &R, Value *Size, IRBuilderBase &Builder) {
-  Value *Pointer = *R.Use.Pointer;
-  if (!needsBounds(R)) {
+Value *CallerLocals::isInside(const TracedAccess &Traced, Value *Size, IRBuilderBase &Builder) {
+  Value *Pointer = *Traced.Use.Pointer;
+  if (!needsBounds(Traced)) {
     Value *IsReal = Builder.getTrue();
-    for (const Pointee &Target : R.Targets)
-      if (!localOf(Target)) // Null, and a member's offset.
+    for (const Pointee &Target : Traced.Targets)
+      if (!localOf(Target)) // The target is null, so the pointer may be just a member's offset.
         IsReal = Builder.CreateAnd(IsReal, Builder.CreateICmpNE(addressAsNumber(Pointer, Builder),
                                                                 Builder.getInt64(Target.Offset.value_or(0))));
     return IsReal;
   }
   Value *Inside = Builder.getFalse();
-  for (const Pointee &Target : R.Targets)
-    if (isElsewhere(R.Use, Target)) {
+  for (const Pointee &Target : Traced.Targets)
+    if (isElsewhere(Traced.Use, Target)) {
       Value *Start = instanceFor(*localOf(Target), Pointer, Builder);
       Value *Fits = fitsIn(*localOf(Target), Start, Pointer, Size, Builder);
       Inside = Builder.CreateOr(Inside, Builder.CreateAnd(Builder.CreateIsNotNull(Start), Fits));
@@ -150,7 +148,7 @@ void CallerLocals::publish(AllocaInst &Local, unsigned Slot) {
   if (!hasManyInstances(Local)) {
     if (Markers.empty())
       Keep(addressAsNumber(&Local, Builder));
-    for (Instruction *Marker : Markers) { // Outside its life, its memory may be another's.
+    for (Instruction *Marker : Markers) { // Outside the variable's lifetime, another may have its memory.
       Builder.SetInsertPoint(Marker);
       const bool Starts = cast<IntrinsicInst>(Marker)->getIntrinsicID() == Intrinsic::lifetime_start;
       Keep(Starts ? addressAsNumber(&Local, Builder) : Builder.getInt64(0));

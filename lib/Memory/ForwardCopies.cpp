@@ -1,4 +1,6 @@
-#include "Memory/Binding.h"
+#include "Memory/ForwardCopies.h"
+
+#include "Kernel/Access.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/IR/Dominators.h"
@@ -50,9 +52,9 @@ static bool forward(AllocaInst &Local, MemTransferInst &Copy) {
   return true;
 }
 
-bool forwardCopies(Kernel &K, PointsTo &Pointers) {
+bool forwardCopies(const KernelCode &Code, PointsTo &Pointers) {
   MapVector<unsigned, SmallVector<Instruction *, 1>> Writers;
-  for (Instruction *I : K.instructions())
+  for (Instruction *I : Code.instructions())
     for (const Access &Use : accessesOf(*I))
       for (const Pointee &Target : Use.Writes ? Pointers.targets(*Use.Pointer) : PointsTo::Set())
         Writers[Target.Object].push_back(I);

@@ -1,5 +1,6 @@
 #include "Memory/Locals.h"
 
+#include "Kernel/Markers.h"
 #include "Memory/Offsets.h"
 
 #include "llvm/Analysis/StackLifetime.h"
@@ -24,15 +25,15 @@ SmallVector<AllocaInst *> usedLocals(Function &F) {
   return Locals;
 }
 
-bool fitSideBySide(const Kernel &K) {
+bool fitSideBySide(const KernelCode &Code) {
   uint64_t Total = 0;
-  for (Function *F : K.functions())
+  for (Function *F : Code.functions())
     for (const AllocaInst *Local : usedLocals(*F))
       Total += bytesOf(*Local);
   return Total <= MaxLocalBytes;
 }
 
-/// From the largest down, each variable takes the first gap among those that it is alive with.
+/// Places the variables from the largest down. Each takes the first gap between those that are alive at the same time.
 std::vector<Place> layOut(Function &F) {
   SmallVector<AllocaInst *> Locals = usedLocals(F);
   sort(Locals, [](const AllocaInst *A, const AllocaInst *B) { return bytesOf(*A) > bytesOf(*B); });
@@ -54,17 +55,23 @@ const Place &lastOf(ArrayRef<Place> Places) { return *std::ranges::max_element(P
 
 } // namespace
 
-void checkLocalSize(Kernel &K) {
-  if (fitSideBySide(K))
+void gatherLocals(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (auto *Local = dyn_cast<AllocaInst>(&I); Local && isa<ConstantInt>(Local->getArraySize()))
+      Local->moveBefore(F.getEntryBlock().begin());
+}
+
+void checkLocalSize(const KernelCode &Code, Findings &Found) {
+  if (fitSideBySide(Code))
     return;
   uint64_t Total = 0;
-  for (Function *F : K.functions()) {
+  for (Function *F : Code.functions()) {
     const std::vector<Place> Places = layOut(*F);
     Total += Places.empty() ? 0 : lastOf(Places).End;
     if (Total <= MaxLocalBytes)
       continue;
     const AllocaInst *Largest = std::ranges::max(Places, {}, [](const Place &P) { return P.End - P.Begin; }).Local;
-    K.report(
+    Found.report(
         Problem::Limit,
         *find_if(instructions(*F), [&](const Instruction &I) { return is_contained(I.operand_values(), Largest); }),
         {"its local variables take more than " + std::to_string(MaxLocalBytes / 1024) + " KiB"});
@@ -72,12 +79,12 @@ void checkLocalSize(Kernel &K) {
   }
 }
 
-void overlayLocals(Kernel &K) {
-  if (fitSideBySide(K))
+void overlayLocals(const KernelCode &Code) {
+  if (fitSideBySide(Code))
     return;
-  for (Instruction *I : K.instructions())
+  for (Instruction *I : Code.instructions())
     I->setMetadata(LLVMContext::MD_tbaa, nullptr); // One piece of memory now holds several types in turn.
-  for (Function *F : K.functions()) {
+  for (Function *F : Code.functions()) {
     const std::vector<Place> Places = layOut(*F);
     if (Places.size() < 2)
       continue;
@@ -85,12 +92,33 @@ void overlayLocals(Kernel &K) {
     AllocaInst *Frame = Builder.CreateAlloca(ArrayType::get(Builder.getInt8Ty(), lastOf(Places).End));
     for (const auto &[Local, Begin, End] : Places) {
       Frame->setAlignment(std::max(Frame->getAlign(), Local->getAlign()));
-      for (Instruction *Marker : lifetimeMarkersOf(*Local))
-        Marker->eraseFromParent();
+      for (Instruction *Lifetime : lifetimeMarkersOf(*Local))
+        Lifetime->eraseFromParent();
       Builder.SetInsertPoint(afterPrologue(*F));
       Local->replaceAllUsesWith(Builder.CreateConstInBoundsGEP1_64(Builder.getInt8Ty(), Frame, Begin));
       Local->eraseFromParent();
     }
+  }
+}
+
+void guardStack(const KernelCode &Code, KernelArguments &Arguments) {
+  for (Instruction *I : Code.instructions()) {
+    const auto *Call = dyn_cast<CallInst>(I);
+    if (!Call || !Code.isHelper(Call->getCalledFunction()))
+      continue;
+    uint64_t Frame = 0;
+    for (const Instruction &Other : Call->getCalledFunction()->getEntryBlock())
+      if (const auto *Local = dyn_cast<AllocaInst>(&Other))
+        Frame += bytesOf(*Local);
+
+    // The optimiser may inline a few levels into one frame. The runtime leaves room for spilled registers.
+    constexpr uint64_t FramesAhead = 2;
+    IRBuilder<> Builder(I);
+    Value *Used = createMarker(Builder, Marker::StackUsed, Builder.getInt64Ty(), {});
+    Value *Limit = createMarker(Builder, Marker::Value, Builder.getInt64Ty(),
+                                Builder.getInt32(Arguments.addValue({.kind = abi::ValueKind::stack_limit})));
+    Value *Needed = Builder.CreateAdd(Used, Builder.getInt64(FramesAhead * Frame));
+    Fault{.Kind = abi::FaultKind::stack, .First = Limit}.createIf(Builder.CreateICmpUGT(Needed, Limit), I);
   }
 }
 

@@ -62,8 +62,8 @@ Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
   if (auto *GEP = dyn_cast<GEPOperator>(Pointer)) {
     Value *Base = from(Object, GEP->getPointerOperand(), F);
     MoveAfterPointer();
-    Value *Step = emitGEPOffset(&Builder, F.getDataLayout(), GEP, /*NoAssumptions=*/true);
-    return Builder.CreateAdd(Base, Builder.CreateSExt(Step, Builder.getInt64Ty()));
+    Value *Added = emitGEPOffset(&Builder, F.getDataLayout(), GEP, /*NoAssumptions=*/true);
+    return Builder.CreateAdd(Base, Builder.CreateSExt(Added, Builder.getInt64Ty()));
   }
   if (auto *Select = dyn_cast<SelectInst>(Pointer)) {
     Value *IfTrue = from(Object, Select->getTrueValue(), F);
@@ -83,7 +83,7 @@ Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
       isMarker(Pointer, Marker::Member))
     return Builder.getInt64(Elsewhere);
 
-  // It came through memory or a call.
+  // The pointer came through memory or a call, so only a subtraction at run time can tell.
   MoveAfterPointer();
   Value *Address = addressAsNumber(Pointer, Builder);
   return Builder.CreateSub(Address, addressAsNumber(Start, Builder));

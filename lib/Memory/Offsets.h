@@ -10,7 +10,7 @@ namespace ferry {
 
 class Offsets {
 public:
-  /// What a pointer into some other object counts as: far from every valid offset.
+  /// The offset of a pointer into some other object. It is far from every valid one, so any check of it fails.
   static constexpr int64_t Elsewhere = INT64_MIN / 2;
 
   /// Gives the start of an object, available throughout a function.
@@ -18,7 +18,7 @@ public:
 
   explicit Offsets(StartFunction StartOf) : StartOf(std::move(StartOf)) {}
 
-  /// Available wherever `Pointer` is. It mirrors the pointer's own arithmetic, selects and phis.
+  /// The offset is available wherever `Pointer` is. Its code mirrors the pointer's own arithmetic, selects and phis.
   llvm::Value *from(unsigned Object, llvm::Value *Pointer, llvm::Function &F);
 
 private:
@@ -31,10 +31,10 @@ private:
 /// Whether `Size` bytes from `Start` on lie within the first `Limit`.
 llvm::Value *liesWithin(llvm::Value *Start, llvm::Value *Size, llvm::Value *Limit, llvm::IRBuilderBase &Builder);
 
-/// In the address space that all pointers share.
+/// The number is that of the generic address space, so that any two such numbers can be compared.
 llvm::Value *addressAsNumber(llvm::Value *Pointer, llvm::IRBuilderBase &Builder);
 
-/// Zero if it has no fixed size.
+/// The size of a variable, or zero if that is not fixed.
 uint64_t bytesOf(const llvm::AllocaInst &Local);
 llvm::SmallVector<llvm::Instruction *> lifetimeMarkersOf(llvm::AllocaInst &Local);
 

@@ -1,7 +1,8 @@
 #include "Memory/PointsTo.h"
 
 #include "Kernel/Markers.h"
-#include "Memory/Extents.h"
+#include "Memory/Offsets.h"
+#include "Memory/Subarrays.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
@@ -17,17 +18,14 @@ using TypeKind = TypeLayout::Kind;
 /// A list that is linked by references has no end to its paths. Past this many objects, addresses lead nowhere.
 static constexpr size_t MaxHostObjects = 4096;
 
-PointsTo::PointsTo(const Kernel &K) : Layout(K.Body->getDataLayout()) {
-  MemoryObject &RootObject = Objects.emplace_back();
-  RootObject.TheKind = ObjectKind::Host;
-  RootObject.Type = K.DeviceRoot;
-  RootObject.IsConst = RootObject.ByValue = true;
-  // Simplification may have left the body as the only user of the root.
-  for (const Function *F : {K.Thread, K.Body})
-    flow(F->getArg(0), {{.Object = Root, .Offset = 0}});
+PointsTo::PointsTo(const KernelSignature &Signature, const KernelCode &Code)
+    : Layout(Code.Body->getDataLayout()), Objects(*Signature.HostRoot, *Signature.DeviceRoot, /*SeesDerived=*/true) {
+  // Clean-up may have removed the thread's use of the root, so the body is told of it directly.
+  for (const Function *F : {Code.Thread, Code.Body})
+    flow(F->getArg(0), {{.Object = MemoryObjects::Root, .Offset = 0}});
 
   std::vector<Instruction *> InOrder;
-  for (Function *F : K.functions())
+  for (Function *F : Code.functions())
     for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(F))
       append_range(InOrder, make_pointer_range(*Block));
   while (std::exchange(Changed, false))
@@ -55,59 +53,19 @@ void PointsTo::flow(const Value *To, const Set &From) {
 }
 
 unsigned PointsTo::objectFor(ObjectKind Kind, const Value *Base) {
-  const auto [Known, IsNew] = ObjectsByBase.try_emplace(Base, Objects.size());
-  const unsigned Number = Known->second;
-  if (!IsNew)
-    return Number;
-  MemoryObject &Object = Objects.emplace_back();
-  Object.TheKind = Kind;
-  Object.Base = const_cast<Value *>(Base);
+  if (const auto Known = ObjectsByBase.find(Base); Known != ObjectsByBase.end())
+    return Known->second;
+  const unsigned Number = ObjectsByBase[Base] = Objects.add(Kind, const_cast<Value *>(Base));
   if (const auto *Global = dyn_cast_or_null<GlobalVariable>(Base); Global && Global->hasInitializer())
     Contents[Number] = constantTargets(*Global->getInitializer());
   return Number;
-}
-
-unsigned PointsTo::child(unsigned Parent, const Atom &Member) {
-  const bool IsReference = Member.Type->is(TypeKind::Reference);
-  const bool IsBase = Member.Type->is(TypeKind::VirtualBase); // Its slot is negative.
-  const auto [Known, IsNew] =
-      Children.try_emplace({Parent, IsReference || IsBase ? Member.Offset : Member.ContainerOffset,
-                            IsBase ? Member.Type->Slot : IsReference},
-                           Objects.size());
-  if (!IsNew)
-    return Known->second;
-
-  const MemoryObject &Owner = Objects[Parent];
-  MemoryObject &Object = Objects.emplace_back();
-  Object.Parent = Parent;
-  Object.Via = &Member;
-  Object.Name = Owner.nameOf(Member);
-  if (IsBase) {
-    Object.TheKind = ObjectKind::Host;
-    Object.Type = Member.Type->Element;
-    Object.IsConst = Owner.IsConst || Member.IsConst;
-    Object.ByValue = Owner.ByValue;
-  } else if (IsReference) {
-    Object.TheKind = ObjectKind::Host;
-    Object.Type = Member.target().first;
-    Object.IsConst = Member.Type->ElementIsConst;
-    Object.ByValue = Member.Field && Member.Field->ByValue;
-    if (const std::optional<unsigned> Argument = Member.Field ? Member.Field->Argument : std::nullopt)
-      Object.Name = {.argument = *Argument, .path = {}};
-  } else {
-    Object.TheKind = ObjectKind::Elements;
-    Object.Type = Member.Container;
-    Object.IsConst =
-        Object.Type->ElementIsConst || (Object.Type->ConstReachesElements && (Owner.IsConst || Member.IsConst));
-  }
-  return Known->second;
 }
 
 std::optional<unsigned> PointsTo::virtualBase(const Pointee &Object, int64_t Slot) {
   const MemoryObject &Owner = Objects[Object.Object];
   const Atom *Base =
       Owner.is(ObjectKind::Host) && Object.Offset ? Owner.Type->virtualBaseAt(*Object.Offset, Slot) : nullptr;
-  return Base ? std::optional(child(Object.Object, *Base)) : std::nullopt;
+  return Base ? std::optional(Objects.child(Object.Object, *Base)) : std::nullopt;
 }
 
 PointsTo::Set PointsTo::constantTargets(const Constant &C) {
@@ -137,8 +95,8 @@ PointsTo::Set PointsTo::targets(const Value *Pointer) {
   return Values.lookup(Pointer);
 }
 
-/// Pointer arithmetic by `Index` elements, or by a varying number if that is null.
-void PointsTo::step(Pointee From, uint64_t Stride, const ConstantInt *Index, Set &Into) const {
+/// Moves a pointer by `Index` elements of `Stride` bytes, or by a varying number of them if `Index` is null.
+void PointsTo::advance(Pointee From, uint64_t Stride, const ConstantInt *Index, Set &Into) const {
   const MemoryObject &Object = Objects[From.Object];
   if (Index && Index->isZero()) {
     Into.push_back(From);
@@ -191,7 +149,7 @@ PointsTo::Set PointsTo::displace(const Pointee &Start, const GEPOperator &GEP) c
     for (Pointee P : Current) {
       StructType *Struct = Index.getStructTypeOrNull();
       if (!Struct) {
-        step(P, Index.getSequentialElementStride(Layout), Known, Next);
+        advance(P, Index.getSequentialElementStride(Layout), Known, Next);
         continue;
       }
       if (P.PastEnd)
@@ -216,13 +174,13 @@ PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size)
   Set Found;
   for (const Pointee &Target : targets(Pointer)) {
     if (Objects[Target.Object].is(ObjectKind::Host)) {
-      if (!Target.Offset || !Size || Target.PastEnd || Objects.size() > MaxHostObjects + ObjectsByBase.size())
+      if (!Target.Offset || !Size || Target.PastEnd || Objects.pathCount() > MaxHostObjects)
         continue;
       const auto Begin = static_cast<uint64_t>(*Target.Offset);
       for (const Atom &Member : Objects[Target.Object].Type->atomsIn(Begin, Begin + *Size))
         if (Member.Type->isAddress() && Member.Offset >= Begin)
           Found.push_back({.Slot = Member.Offset - Begin,
-                           .Object = child(Target.Object, Member),
+                           .Object = Objects.child(Target.Object, Member),
                            .Anchor = Member.target().second,
                            .IsUnchecked = Target.IsUnchecked,
                            .Offset = Member.Type->is(TypeKind::Reference)
@@ -270,7 +228,7 @@ void PointsTo::visitCall(CallInst &Call) {
     write(Fill->getRawDest(), {{.Slot = AnySlot, .Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}});
     return;
   }
-  if (isExtentMarker(&Call))
+  if (isSubarrayMarker(&Call))
     flow(&Call, targets(Call.getArgOperand(0)));
   if (isMarker(&Call, Marker::Unchecked))
     for (Pointee P : targets(Call.getArgOperand(0))) {
@@ -350,7 +308,7 @@ void PointsTo::visit(Instruction &I) {
     return;
   case Instruction::Sub:
     if (isa<PtrToIntOperator>(I.getOperand(0)) && isa<PtrToIntOperator>(I.getOperand(1)))
-      return; // A distance.
+      return; // The distance between two pointers points to nothing.
     [[fallthrough]];
   case Instruction::Add:
   case Instruction::And:

@@ -1,6 +1,8 @@
 #include "Memory/Staging.h"
 
-#include "Memory/Footprint.h"
+#include "Memory/Leaves.h"
+
+#include "llvm/ADT/STLExtras.h"
 
 #include <set>
 
@@ -9,89 +11,68 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
-using TypeKind = TypeLayout::Kind;
-
-class StagingPlanner {
+/// A launch moves what its code touches. A `preload` has no code to go by, so this walks every path from its object.
+class StagingWalk {
 public:
-  explicit StagingPlanner(bool Mutable) : Mutable(Mutable) {}
+  StagingWalk(const TypeLayout &Root, bool Mutable, Staging &Result)
+      : Mutable(Mutable), Result(Result), Objects(Root, Root, /*SeesDerived=*/false), Planner(Objects, Result) {}
 
-  Staging plan(const TypeLayout &Root) {
-    Result.Plan.objects.push_back({.size = Root.Size});
-    follow(0, Root.atoms().front(), {.argument = 0, .path = {}});
-    if (!Result.Plan.leaves.empty())
-      Result.Obstacle = nullptr;
-    return std::move(Result);
+  void run() {
+    const unsigned Number = Objects.child(MemoryObjects::Root, Objects[MemoryObjects::Root].Type->atoms().front());
+    if (const MemoryObject &Staged = Objects[Number]; Staged.Type->IsPlain)
+      stage(Planner.addPart(Number, 0, Staged.Type->Size), Staged.IsConst);
+    else
+      visit(Number);
   }
 
 private:
-  void addLeaf(abi::Leaf Leaf, bool IsConst, const TypeLayout *Container) {
-    Leaf.accessed = true;
-    Leaf.written = Mutable && !IsConst;
-    Result.Plan.leaves.push_back(std::move(Leaf));
-    Result.LeafContainers.push_back(Container);
+  void stage(uint32_t Leaf, bool IsConst) { Planner.noteUse(Leaf, /*Reads=*/false, Mutable && !IsConst); }
+
+  void visitMember(unsigned Number, const Atom &Member) {
+    using enum TypeLayout::Kind;
+    if (Member.Type->is(Reference)) {
+      if (!is_contained(Enclosing, Member.Type->Element)) // A reference back to an enclosing object would never end.
+        visit(Objects.child(Number, Member));
+    } else if (Member.Type->is(DataPointer)) {
+      const unsigned Elements = Objects.child(Number, Member);
+      stage(Planner.leafOf(Elements), Objects[Elements].IsConst);
+    } else if (Member.Type->IsPlain && Member.Type->Size > MaxInlineArray) {
+      stage(Planner.addPart(Number, Member.Offset, Member.end()), Objects[Number].IsConst || Member.IsConst);
+    } else if (Member.Type->is(Refused) && !Result.Obstacle) {
+      Result.Obstacle = &Member;
+    }
   }
 
-  uint32_t addObject(uint32_t Parent, abi::Link How, uint64_t Distance, uint64_t Size) {
-    Result.Plan.objects.push_back({.parent = Parent, .link = How, .distance = Distance, .size = Size});
-    return Result.Plan.objects.size() - 1;
-  }
-
-  void follow(uint32_t Parent, const Atom &Reference, const abi::Name &Name) {
-    const TypeLayout &Type = *Reference.Type->Element;
-    if (!is_contained(Path, &Type)) // Otherwise it leads back to an enclosing object.
-      visit(addObject(Parent, abi::Link::reference, Reference.Offset, Type.Size), Type, Reference.Type->ElementIsConst,
-            Name);
-  }
-
-  void visit(uint32_t Object, const TypeLayout &Type, bool IsConst, const abi::Name &Name) {
-    if (Type.IsPlain && Path.empty()) {
-      addLeaf({.name = Name, .object = Object, .element_size = Type.Size, .alignment = Type.Alignment}, IsConst,
-              nullptr);
-      return;
-    }
-
-    Path.push_back(&Type);
-    for (const Atom &Member : Type.atoms()) {
-      abi::Leaf Leaf{.name = {.argument = Name.argument, .path = Name.path + Member.Path}, .object = Object};
-      if (Member.Type->is(TypeKind::Reference)) {
-        follow(Object, Member, Leaf.name);
-      } else if (Member.Type->is(TypeKind::DataPointer)) {
-        const TypeLayout &Container = *Member.Container;
-        Leaf.offset = Member.ContainerOffset;
-        Leaf.element_size = Container.Element->Size;
-        Leaf.alignment = Container.Element->Alignment;
-        addLeaf(Leaf, Container.ElementIsConst || (Container.ConstReachesElements && (IsConst || Member.IsConst)),
-                &Container);
-      } else if (Member.Type->IsPlain && Member.Type->Size > MaxInlineArray) {
-        Leaf.offset = Member.Offset;
-        Leaf.element_size = Member.Type->Size;
-        Leaf.alignment = Type.Alignment;
-        addLeaf(Leaf, IsConst || Member.IsConst, nullptr);
-      } else if (Member.Type->is(TypeKind::Refused) && !Result.Obstacle) {
-        Result.Obstacle = &Member;
-      }
-    }
-    // A class lists all its virtual bases, and each of its bases lists some of them again.
-    for (const Atom &Base : Type.virtualBases()) {
-      const TypeLayout &Held = *Base.Type->Element;
-      const abi::Name BaseName{.argument = Name.argument, .path = Name.path + Base.Path};
-      if (!Bases.emplace(BaseName.path, &Held).second)
-        continue;
-      const uint32_t Table = addObject(Object, abi::Link::part, Base.Offset, sizeof(void *));
-      visit(addObject(Table, abi::Link::virtual_base, -Base.Type->Slot, Held.Size), Held, IsConst || Base.IsConst,
-            BaseName);
-    }
-    Path.pop_back();
+  void visit(unsigned Number) {
+    const MemoryObject &Object = Objects[Number];
+    Enclosing.push_back(Object.Type);
+    for (const Atom &Member : Object.Type->atoms())
+      visitMember(Number, Member);
+    for (const Atom &Base : Object.Type->virtualBases())
+      if (SeenBases.emplace(Object.nameOf(Base).path, Base.Type->Element).second)
+        visit(Objects.child(Number, Base));
+    Enclosing.pop_back();
   }
 
   bool Mutable;
-  Staging Result;
-  SmallVector<const TypeLayout *> Path;
-  std::set<std::pair<std::string, const TypeLayout *>> Bases; ///< The virtual ones so far, with their objects' paths.
+  Staging &Result;
+  MemoryObjects Objects;
+  LeafPlanner Planner;
+  SmallVector<const TypeLayout *> Enclosing;
+  /// A class lists all its virtual bases, and each of its bases lists some of them again. A base is known by its type
+  /// and by the path to the object that has it.
+  std::set<std::pair<std::string, const TypeLayout *>> SeenBases;
 };
 
 } // namespace
 
-Staging planStaging(const TypeLayout &Root, bool Mutable) { return StagingPlanner(Mutable).plan(Root); }
+Staging planStaging(const TypeLayout &Root, bool Mutable) {
+  assert(Root.Fields.size() == 1 && Root.Fields.front().Argument == 0U);
+  Staging Result;
+  StagingWalk(Root, Mutable, Result).run();
+  if (!Result.Leaves.empty())
+    Result.Obstacle = nullptr;
+  return Result;
+}
 
 } // namespace ferry

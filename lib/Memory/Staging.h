@@ -1,17 +1,12 @@
+// Plans what a `preload` moves: every array that its object leads to, or the object itself if that is plain data.
 #pragma once
 
-#include "Kernel/Finding.h"
-#include "Kernel/Layout.h"
-
-#include "ferry/abi/manifest.hpp"
+#include "Kernel/Arguments.h"
 
 namespace ferry {
 
-/// What a `preload` moves: every array that its object reaches, or the object itself if that is plain data.
-struct Staging {
-  abi::Plan Plan;
-  std::vector<const TypeLayout *> LeafContainers;
-  /// Set if the object has no array that can move: the first member that stands in the way.
+struct Staging : LeafPlan {
+  /// If the object has no array that can move: the first member that stands in the way.
   const Atom *Obstacle = nullptr;
 };
 

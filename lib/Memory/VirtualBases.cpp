@@ -9,10 +9,10 @@ using namespace llvm;
 
 namespace ferry {
 
-bool markVirtualBases(Kernel &K, PointsTo &Pointers) {
+bool markVirtualBases(const KernelCode &Code, PointsTo &Pointers) {
   using namespace PatternMatch;
   SmallVector<WeakTrackingVH> Replaced;
-  for (Instruction *I : K.instructions()) {
+  for (Instruction *I : Code.instructions()) {
     // object + *(*object + slot)
     Value *Object = nullptr;
     ConstantInt *Slot = nullptr;

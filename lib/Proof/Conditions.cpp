@@ -44,7 +44,7 @@ std::optional<NodeId> Conditions::ofSwitch(const SwitchInst &Switch, const Basic
 }
 
 std::optional<NodeId> Conditions::ofJoin(const BasicBlock &Block) {
-  // In a cycle that is no loop, a condition on the way may have changed since.
+  // If a cycle has two ways in, a condition that held on the way here may have changed since.
   const DomTreeNode *Above = Flow.Dominators[&Block]->getIDom();
   if (!IsReducible || !Above || Flow.Loops.getLoopFor(Above->getBlock()) != Flow.Loops.getLoopFor(&Block))
     return std::nullopt;
@@ -52,7 +52,7 @@ std::optional<NodeId> Conditions::ofJoin(const BasicBlock &Block) {
   return reaching(&Block, *Above->getBlock(), EdgesLeft);
 }
 
-/// Nothing stands for true.
+/// A condition that holds whenever control comes from `Top` to `Block`. Nothing stands for true.
 std::optional<NodeId> Conditions::reaching(const BasicBlock *Block, const BasicBlock &Top, int &EdgesLeft) {
   const auto IsInInnerLoop = [&](const BasicBlock *Some) {
     return Flow.Loops.getLoopFor(Some) != Flow.Loops.getLoopFor(&Top);

@@ -1,4 +1,4 @@
-// When control takes an edge, or reaches a block, as nodes of the summary.
+// Describes, as nodes of the summary, the conditions under which control takes an edge or reaches a block.
 #pragma once
 
 #include "Proof/Expressions.h"
@@ -9,9 +9,11 @@ class Conditions {
 public:
   Conditions(const llvm::Function &F, const ControlFlow &Flow, Expressions &Nodes);
 
-  /// Holds just if `From` goes on to `To`. Nothing if it always does, or if that cannot be described.
+  /// A condition that holds exactly if `From` goes on to `To`. Nothing if it always does, or if that cannot be
+  /// described.
   std::optional<NodeId> ofEdge(const llvm::BasicBlock &From, const llvm::BasicBlock &To);
-  /// For a block where only some of the paths from its dominator meet, as after `a || b`: holds whenever it is reached.
+  /// A condition that holds whenever the block is reached. It is for a block where only some of the paths from its
+  /// dominator meet, as after `a || b`.
   std::optional<NodeId> ofJoin(const llvm::BasicBlock &Block);
 
 private:

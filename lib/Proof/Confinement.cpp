@@ -1,8 +1,8 @@
 #include "Proof/Confinement.h"
 
 #include "Kernel/Access.h"
-#include "Memory/Extents.h"
 #include "Memory/PointsTo.h"
+#include "Memory/Subarrays.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -22,7 +22,7 @@ Value *sizeOfPart(Instruction &Origin) {
 
 /// The span or the member array that a pointer comes from, or null.
 Instruction *markedAround(Value *Pointer) {
-  const Derivation From = derive(Pointer, isExtentMarker);
+  const Derivation From = derive(Pointer, isSubarrayMarker);
   return From.Origins.size() == 1 ? From.Origins.front() : nullptr;
 }
 
@@ -51,7 +51,7 @@ void collectPointers(Value *Argument, SmallVectorImpl<Value *> &Found) {
       Found.push_back(Store->getValueOperand());
 }
 
-/// Makes a choice among spans, as libc++'s `subspan` has one, a span of its own.
+/// Marks a choice among spans as a span of its own. libc++'s `subspan` makes such a choice.
 void markChoiceOfSpans(Instruction &Choice) {
   const unsigned First = isa<SelectInst>(Choice) ? 1 : 0;
   if (!isa<PHINode, SelectInst>(Choice) ||
@@ -76,11 +76,11 @@ void markChoiceOfSpans(Instruction &Choice) {
 
 class Confiner {
 public:
-  explicit Confiner(Kernel &K) : K(K), Pointers(K) {}
+  Confiner(const KernelSignature &Signature, const KernelCode &Code) : Code(Code), Pointers(Signature, Code) {}
 
   void run() {
     std::vector<Access> Accesses;
-    for (Instruction *I : K.instructions())
+    for (Instruction *I : Code.instructions())
       if (!I->isAtomic() && !markerOf(I))
         append_range(Accesses, accessesOf(*I));
     SmallSetVector<unsigned, 4> Written;
@@ -96,7 +96,7 @@ public:
       confineHelpers(Object, Accesses);
     for (const Access &Use : Accesses)
       for (const auto Find : {elementAround, markedAround})
-        if (Instruction *Origin = Use.instruction().getFunction() == K.Body ? Find(*Use.Pointer) : nullptr)
+        if (Instruction *Origin = Use.instruction().getFunction() == Code.Body ? Find(*Use.Pointer) : nullptr)
           confine(Use, *Origin, sizeOfPart(*Origin));
   }
 
@@ -114,20 +114,23 @@ private:
     for (Value *Pointer : Given) {
       if (!pointsInto(Pointer, Object))
         continue;
-      // A pointer to any other element may as well start a row of them.
+      // An element counts as a part only if it is an array. A pointer to any other may well be the start of a row of
+      // them.
       auto *Element = cast_or_null<GetElementPtrInst>(elementAround(Pointer));
       Instruction *Marked = markedAround(Pointer);
       Parts.insert(Marked || !Element || !isArray(Element->getSourceElementType()) ? Marked : Element);
     }
-    return Parts.size() == 1 && Parts.front() && DominatorTree(*K.Body).dominates(Parts.front(), &Call) ? Parts.front()
-                                                                                                        : nullptr;
+    return Parts.size() == 1 && Parts.front() && DominatorTree(*Code.Body).dominates(Parts.front(), &Call)
+               ? Parts.front()
+               : nullptr;
   }
 
-  /// The summary does not follow recursion. It hears of the whole part at each call, and the callee is held to that.
+  /// The summary does not follow recursion. So each call of a helper counts as an access to the whole part that it is
+  /// given, and the helper's own accesses are checked against that part.
   void confineHelpers(unsigned Object, ArrayRef<Access> Accesses) {
     SmallVector<Access> Inside;
     for (const Access &Use : Accesses)
-      if (is_contained(K.Helpers, Use.instruction().getFunction()) && pointsInto(*Use.Pointer, Object))
+      if (Code.isHelper(Use.instruction().getFunction()) && pointsInto(*Use.Pointer, Object))
         Inside.push_back(Use);
     const auto IsMixed = [&](const Access &Use) {
       return any_of(Pointers.targets(*Use.Pointer), [&](const Pointee &P) { return P.Object != Object; });
@@ -135,14 +138,14 @@ private:
     if (Inside.empty() || any_of(Inside, IsMixed))
       return;
     SmallVector<std::pair<CallInst *, Instruction *>> Calls;
-    for (Instruction *I : K.instructions())
+    for (Instruction *I : Code.instructions())
       if (auto *Call = dyn_cast<CallInst>(I);
-          Call && is_contained(K.Helpers, Call->getCalledFunction()) && !is_contained(K.Helpers, I->getFunction()))
-        Calls.emplace_back(Call, I->getFunction() == K.Body ? partGivenTo(*Call, Object) : nullptr);
+          Call && Code.isHelper(Call->getCalledFunction()) && !Code.isHelper(I->getFunction()))
+        Calls.emplace_back(Call, I->getFunction() == Code.Body ? partGivenTo(*Call, Object) : nullptr);
     if (is_contained(make_second_range(Calls), nullptr))
       return;
 
-    const unsigned Slot = std::exchange(K.KeptWords, K.KeptWords + 2);
+    const unsigned Slot = Code.keptWords();
     for (const auto &[Call, Origin] : Calls) {
       IRBuilder<> Builder(Call);
       Value *Size = sizeOfPart(*Origin);
@@ -165,7 +168,7 @@ private:
     }
   }
 
-  /// Whether more than indices and launch values go into a number.
+  /// Whether a number depends on anything but indices and launch values.
   bool isIrregular(Value *Number) {
     SmallSetVector<Value *, 16> Seen;
     Seen.insert(Number);
@@ -191,7 +194,7 @@ private:
     Value *Start = Distance.between(&Origin, *Use.Pointer);
     if (!isIrregular(Start) && !isIrregular(Size))
       return;
-    // The prover ties a condition to an address only through a number that it does not look into.
+    // The check and the address must share one opaque number, or the prover would not see that the check bounds it.
     if (!isa<Constant>(Size)) {
       Size = isMarker(Size, Marker::Opaque) ? Size : createMarker(Builder, Marker::Opaque, Size->getType(), Size);
       Start = Builder.CreateSelect(Builder.CreateIsNull(Size), Builder.getInt64(0), Start);
@@ -202,17 +205,17 @@ private:
     Fault{.Kind = abi::FaultKind::address}.createIf(Builder.CreateNot(liesWithin(Start, Size, Limit, Builder)), &I);
   }
 
-  Kernel &K;
+  const KernelCode &Code;
   PointsTo Pointers;
   Distances Distance;
 };
 
 } // namespace
 
-void confineToParts(Kernel &K) {
-  for (Instruction *I : K.instructions())
+void confineToParts(const KernelSignature &Signature, const KernelCode &Code) {
+  for (Instruction *I : Code.instructions())
     markChoiceOfSpans(*I);
-  Confiner(K).run();
+  Confiner(Signature, Code).run();
 }
 
 } // namespace ferry

@@ -53,7 +53,8 @@ NodeId Expressions::choice(NodeId Condition, NodeId IfTrue, NodeId IfFalse) {
   return add({.op = Op::select, .bits = Nodes[IfTrue].bits, .a = Condition, .b = IfTrue, .c = IfFalse});
 }
 
-/// `a <=> b` is a choice among constants, which is then widened and compared with 0. This gets `a < b` back.
+/// Applies a cast or a comparison to each constant of a choice. `a <=> b` is such a choice, and this turns
+/// `(a <=> b) < 0` back into `a < b`.
 std::optional<NodeId> Expressions::foldChoice(NodeId Id, Instruction &User, unsigned Depth) {
   constexpr unsigned MaxDepth = 3;
   const abi::Node Node = Nodes[Id];
@@ -122,7 +123,7 @@ NodeId Expressions::of(Value *V) {
 
   auto *I = dyn_cast<Instruction>(V);
   const BasicBlock *Block = I ? I->getParent() : nullptr;
-  // A phi that is met again on the way to its own value is opaque there.
+  // A phi may depend on itself. While it is being translated, it counts as opaque.
   if (isa<PHINode>(V))
     Translated[V] = unknown(Op::opaque, V, Block, Bits);
   const std::optional<NodeId> Described = I ? translate(*I) : std::nullopt;
@@ -137,9 +138,9 @@ std::optional<NodeId> Expressions::translateCall(CallInst &Call) {
     return of(Call.getArgOperand(0));
   if (isMarker(&Call, Marker::Value)) {
     const unsigned Number = constantArgument(&Call, 0);
-    const int64_t Position = find(K.SummaryInputs, Number) - K.SummaryInputs.begin();
-    if (!is_contained(K.SummaryInputs, Number))
-      K.SummaryInputs.push_back(Number);
+    const int64_t Position = find(Inputs, Number) - Inputs.begin();
+    if (!is_contained(Inputs, Number))
+      Inputs.push_back(Number);
     return add({.op = Op::input, .bits = Bits, .number = Position});
   }
   if (const auto *Extreme = dyn_cast<MinMaxIntrinsic>(&Call)) {
@@ -159,8 +160,8 @@ std::optional<NodeId> Expressions::translateCall(CallInst &Call) {
 NodeId Expressions::translateLoad(LoadInst &Load) {
   const unsigned Bits = Load.getType()->getIntegerBitWidth();
   const NodeId Id = unknown(Op::opaque, &Load, Load.getParent(), Bits);
-  const std::optional<uint32_t> Leaf = K.onlyLeafOf(Load);
-  if (Leaf && !K.Plan.leaves[*Leaf].written && Bits >= 8 && has_single_bit(Bits) && Load.getAlign() >= Bits / 8)
+  const std::optional<uint32_t> Leaf = Arguments.onlyLeafOf(Load);
+  if (Leaf && !Arguments.Leaves[*Leaf].written && Bits >= 8 && has_single_bit(Bits) && Load.getAlign() >= Bits / 8)
     Nodes[Id].number = *Leaf + 1;
   return Id;
 }
@@ -205,7 +206,8 @@ std::optional<NodeId> Expressions::translate(Instruction &I) {
               .b = Operands[1]});
 }
 
-/// A phi is a choice if the branch above its incoming blocks sends each of them one way only.
+/// Describes a phi as a choice. That works if one branch parts its incoming blocks into two groups, and so on within
+/// each.
 std::optional<NodeId> Expressions::join(PHINode &Phi, ArrayRef<BasicBlock *> From) {
   Value *First = Phi.getIncomingValueForBlock(From.front());
   if (all_of(From, [&](const BasicBlock *Block) { return Phi.getIncomingValueForBlock(Block) == First; }))

@@ -12,8 +12,13 @@ using NodeId = uint32_t;
 
 class Expressions {
 public:
-  Expressions(Kernel &K, const ControlFlow &Flow) : K(K), Flow(Flow), Nodes(K.Plan.summary.nodes) {}
+  /// Adds nodes and inputs to `Summary`. Equal nodes are made only once.
+  Expressions(const KernelArguments &Arguments, const ControlFlow &Flow, bool FollowsOccasionalChanges,
+              KernelSummary &Summary)
+      : Arguments(Arguments), Flow(Flow), FollowsOccasionalChanges(FollowsOccasionalChanges),
+        Nodes(Summary.Record.nodes), Inputs(Summary.Inputs) {}
 
+  /// The node for an integer value. It is opaque if the summary cannot describe the value.
   NodeId of(llvm::Value *V);
   NodeId negation(NodeId Condition);
   NodeId constant(int64_t Number, unsigned Bits) {
@@ -25,7 +30,8 @@ public:
   NodeId counterOf(const llvm::Loop &L) { return unknown(abi::Op::counter, L.getHeader(), L.getHeader(), 64); }
   /// A number of which nothing is known.
   NodeId anything();
-  /// An offset as it is where its access happens: without the choices of a pointer that leads elsewhere, or is null.
+  /// Simplifies the offset of an access, by dropping the choices in which the pointer leads into another object. The
+  /// access does not happen for those.
   NodeId whereInside(NodeId Offset, unsigned Depth = 0);
   /// For `a < min(b, c)`, the two comparisons that it stands for.
   std::optional<std::array<NodeId, 2>> splitMinimum(NodeId Comparison);
@@ -36,6 +42,7 @@ public:
   [[nodiscard]] const llvm::Value *opaqueSource(NodeId Id) const;
 
 private:
+  /// What an opaque node or a counter stands for, and where that is computed.
   struct Origin {
     const llvm::Value *Source;
     const llvm::BasicBlock *Block;
@@ -65,14 +72,16 @@ private:
   // Recurrences.cpp
   std::optional<NodeId> recurrence(llvm::PHINode &Phi, const llvm::Loop &L);
   std::optional<NodeId> occasional(llvm::PHINode &Phi, const llvm::Loop &L);
-  std::optional<NodeId> stepOf(llvm::Value *Next, const llvm::PHINode &Phi, const llvm::Loop &L);
-  std::optional<NodeId> stepThrough(llvm::PHINode &Inner, const llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> incrementOf(llvm::Value *Next, const llvm::PHINode &Phi, const llvm::Loop &L);
+  std::optional<NodeId> incrementThrough(llvm::PHINode &Inner, const llvm::PHINode &Phi, const llvm::Loop &L);
   std::optional<NodeId> roundsOf(const llvm::Loop &L);
   NodeId replaced(NodeId Id, llvm::DenseMap<NodeId, NodeId> &Replacements);
 
-  Kernel &K;
+  const KernelArguments &Arguments;
   const ControlFlow &Flow;
+  bool FollowsOccasionalChanges;
   std::vector<abi::Node> &Nodes;
+  std::vector<unsigned> &Inputs;
   llvm::DenseMap<const llvm::Value *, NodeId> Translated;
   std::map<std::tuple<abi::Op, uint8_t, NodeId, NodeId, NodeId, int64_t>, NodeId> Shared;
   llvm::DenseMap<const llvm::Value *, NodeId> Unknowns;

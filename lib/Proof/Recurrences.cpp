@@ -1,4 +1,4 @@
-// The expressions for variables that a loop changes.
+// Describes the variables that a loop changes, as functions of the loop's counter.
 
 #include "Proof/Expressions.h"
 
@@ -11,7 +11,8 @@ namespace ferry {
 
 using abi::Op;
 
-/// For `for (k = first; k < limit; ++k)` or `k != limit`, with no other way out than a fault.
+/// How often a loop goes round. It must have the form `for (k = first; k < limit; ++k)`, or test `k != limit`, and have
+/// no other way out than a fault.
 std::optional<NodeId> Expressions::roundsOf(const Loop &L) {
   using namespace PatternMatch;
   const auto Leaves = [&](const BasicBlock *Block) { return Flow.isExiting(Block, L); };
@@ -32,15 +33,15 @@ std::optional<NodeId> Expressions::roundsOf(const Loop &L) {
   return choice(comparison(GoesOn, First, Limit), binary(Op::sub, Limit, First), constant(0, Nodes[Limit].bits));
 }
 
-/// How far a variable of an inner loop has come, once that has ended, from the value of `Phi`.
-std::optional<NodeId> Expressions::stepThrough(PHINode &Inner, const PHINode &Phi, const Loop &L) {
+/// How much greater than `Phi` a variable of an inner loop is, once that loop has ended.
+std::optional<NodeId> Expressions::incrementThrough(PHINode &Inner, const PHINode &Phi, const Loop &L) {
   const Loop *Nested = Flow.Loops.getLoopFor(Inner.getParent());
   if (Nested->getParentLoop() != &L || Nested->getHeader() != Inner.getParent() || !Nested->getLoopPreheader() ||
       !Nested->getLoopLatch())
     return std::nullopt;
-  const std::optional<NodeId> SoFar = stepOf(Inner.getIncomingValueForBlock(Nested->getLoopPreheader()), Phi, L);
+  const std::optional<NodeId> SoFar = incrementOf(Inner.getIncomingValueForBlock(Nested->getLoopPreheader()), Phi, L);
   const std::optional<NodeId> Each =
-      SoFar ? stepOf(Inner.getIncomingValueForBlock(Nested->getLoopLatch()), Inner, *Nested) : std::nullopt;
+      SoFar ? incrementOf(Inner.getIncomingValueForBlock(Nested->getLoopLatch()), Inner, *Nested) : std::nullopt;
   const std::optional<NodeId> Rounds = Each ? roundsOf(*Nested) : std::nullopt;
   if (!SoFar || !Each || !Rounds || variesIn(*Each, L) || variesIn(*Rounds, L))
     return std::nullopt;
@@ -50,7 +51,8 @@ std::optional<NodeId> Expressions::stepThrough(PHINode &Inner, const PHINode &Ph
   return binary(Op::add, *SoFar, binary(Op::mul, narrowed(*Each, Bits), Times));
 }
 
-std::optional<NodeId> Expressions::stepOf(Value *Next, const PHINode &Phi, const Loop &L) {
+/// How much greater than `Phi` the value `Next` is, if that is the same in every round of the loop.
+std::optional<NodeId> Expressions::incrementOf(Value *Next, const PHINode &Phi, const Loop &L) {
   const unsigned Bits = Phi.getType()->getIntegerBitWidth();
   if (Next == &Phi)
     return constant(0, Bits);
@@ -58,16 +60,16 @@ std::optional<NodeId> Expressions::stepOf(Value *Next, const PHINode &Phi, const
   if (!I || !L.contains(I) || !isNumber(I) || I->getType()->getIntegerBitWidth() < Bits)
     return std::nullopt;
   if (auto *Inner = dyn_cast<PHINode>(I))
-    return stepThrough(*Inner, Phi, L);
+    return incrementThrough(*Inner, Phi, L);
   // A narrow counter is widened for its arithmetic, which leaves its own bits as they would be.
   if (isa<TruncInst, ZExtInst, SExtInst>(I))
-    return stepOf(I->getOperand(0), Phi, L);
+    return incrementOf(I->getOperand(0), Phi, L);
   const bool Adds = I->getOpcode() == Instruction::Add;
   if (!Adds && I->getOpcode() != Instruction::Sub)
     return std::nullopt;
 
   for (unsigned Side = 0; Side < (Adds ? 2U : 1U); ++Side) {
-    const std::optional<NodeId> SoFar = stepOf(I->getOperand(Side), Phi, L);
+    const std::optional<NodeId> SoFar = incrementOf(I->getOperand(Side), Phi, L);
     if (!SoFar)
       continue;
     const NodeId Amount = of(I->getOperand(1 - Side));
@@ -108,14 +110,15 @@ static Value *onlyChange(PHINode &Phi, const Loop &L) {
   return Changes.size() == 1 ? Changes.front() : nullptr;
 }
 
-/// A variable that only some rounds change: the length of a list, or the place of the largest element so far.
+/// Describes a variable that only some rounds change, such as the length of a list or the place of the largest element
+/// so far. It has the value that it would get in some unknown earlier round.
 std::optional<NodeId> Expressions::occasional(PHINode &Phi, const Loop &L) {
   Value *Change = Phi.getType()->isIntegerTy(1) ? nullptr : onlyChange(Phi, L);
   const auto *Where = dyn_cast_or_null<Instruction>(Change);
   if (!Where || Flow.Loops.getLoopFor(Where->getParent()) != &L)
     return std::nullopt;
-  const std::optional<NodeId> Step = stepOf(Change, Phi, L);
-  if (!Step && variesUnpredictably(of(Change), L))
+  const std::optional<NodeId> Increment = incrementOf(Change, Phi, L);
+  if (!Increment && variesUnpredictably(of(Change), L))
     return std::nullopt;
 
   const NodeId Start = of(Phi.getIncomingValueForBlock(L.getLoopPreheader()));
@@ -123,8 +126,9 @@ std::optional<NodeId> Expressions::occasional(PHINode &Phi, const Loop &L) {
   const NodeId Round = anything();
   Origins[Round] = {.Source = &Phi, .Block = L.getHeader()};
   const NodeId IsEarlier = comparison(CmpInst::ICMP_ULT, Round, Now);
-  if (Step)
-    return binary(Op::add, Start, binary(Op::mul, *Step, narrowed(choice(IsEarlier, Round, Now), Nodes[Start].bits)));
+  if (Increment)
+    return binary(Op::add, Start,
+                  binary(Op::mul, *Increment, narrowed(choice(IsEarlier, Round, Now), Nodes[Start].bits)));
   DenseMap<NodeId, NodeId> Replacements = {{Now, Round}};
   return choice(IsEarlier, replaced(of(Change), Replacements), Start);
 }
@@ -132,11 +136,11 @@ std::optional<NodeId> Expressions::occasional(PHINode &Phi, const Loop &L) {
 std::optional<NodeId> Expressions::recurrence(PHINode &Phi, const Loop &L) {
   if (!L.getLoopPreheader() || !L.getLoopLatch())
     return std::nullopt;
-  const std::optional<NodeId> Step = stepOf(Phi.getIncomingValueForBlock(L.getLoopLatch()), Phi, L);
-  if (!Step)
-    return K.FollowsOccasionalChanges ? occasional(Phi, L) : std::nullopt;
+  const std::optional<NodeId> Increment = incrementOf(Phi.getIncomingValueForBlock(L.getLoopLatch()), Phi, L);
+  if (!Increment)
+    return FollowsOccasionalChanges ? occasional(Phi, L) : std::nullopt;
   const NodeId Start = of(Phi.getIncomingValueForBlock(L.getLoopPreheader()));
-  return binary(Op::add, Start, binary(Op::mul, *Step, narrowed(counterOf(L), Nodes[Start].bits)));
+  return binary(Op::add, Start, binary(Op::mul, *Increment, narrowed(counterOf(L), Nodes[Start].bits)));
 }
 
 } // namespace ferry

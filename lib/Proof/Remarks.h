@@ -1,10 +1,11 @@
+// Explains to the user what a kernel moves, what is proved of it, and which checks remain in it.
 #pragma once
 
 #include "Proof/Summarize.h"
 
 namespace ferry {
 
-/// Explains what moves, what is proved, and which checks remain.
-void addRemarks(Kernel &K, const SummarySources &Sources);
+std::vector<Remark> explainKernel(const Kernel &K, const SummarySources &Sources, const SourceFiles &Files,
+                                  bool ChecksBounds);
 
 } // namespace ferry

@@ -9,40 +9,40 @@ namespace ferry {
 Sample Samples::draw(unsigned Round, int64_t FirstIndex) {
   Sample Launch;
   abi::Domain &Domain = Launch.Domain;
-  for (size_t Dimension = 0; Dimension < K.Plan.indices.size(); ++Dimension) {
-    const int64_t Members = K.Plan.team.empty() ? 1 : K.Plan.team[Dimension];
+  for (size_t Dimension = 0; Dimension < K.Signature.Indices.size(); ++Dimension) {
+    const int64_t Members = K.Signature.Team.empty() ? 1 : K.Signature.Team[Dimension];
     Domain.begin[Dimension] = FirstIndex * Members;
-    Domain.end[Dimension] = (FirstIndex + (K.Plan.team.empty() ? 2 : 1)) * Members;
-    if (KeepsToShapes && K.Plan.team.empty()) {
-      Domain.end[Dimension] = std::clamp<int64_t>(K.MostIndices[Dimension], 1, Domain.end[Dimension]);
+    Domain.end[Dimension] = (FirstIndex + (K.Signature.Team.empty() ? 2 : 1)) * Members;
+    if (KeepsToShapes && K.Signature.Team.empty()) {
+      Domain.end[Dimension] = std::clamp<int64_t>(K.Signature.MostIndices[Dimension], 1, Domain.end[Dimension]);
       Domain.begin[Dimension] = std::max<int64_t>(Domain.end[Dimension] - 2, 0);
     }
   }
-  for (const unsigned Number : K.SummaryInputs) {
-    const abi::Value &Record = K.Values[Number].Record;
+  for (const unsigned Number : K.Summary.Inputs) {
+    const abi::Value &Record = K.Arguments.Values[Number].Record;
     Launch.Inputs.push_back(Record.kind == abi::ValueKind::end ? Domain.end[Record.source] : valueFor(Record, Round));
   }
   return Launch;
 }
 
 int64_t Samples::valueFor(const abi::Value &Record, unsigned Round) {
-  constexpr int64_t Small = 17; // Odd, so that it is also a `true`.
+  constexpr int64_t Small = 17; // It is odd, so that it also serves as `true`.
   const bool IsSize = Record.kind == abi::ValueKind::count;
   if (Record.size == 1)
     return Small + static_cast<int64_t>(Round == 0 ? 0 : Random() % 64);
-  // First, every number alike and every array ample, which suits most kernels.
+  // Round 0 makes all numbers equal and all arrays large, which suits most kernels.
   if (Round == 0 || (IsSize && Random() % 2 == 0))
-    return IsSize ? int64_t{1} << 30 : int64_t{4} * Small * (K.Plan.team.empty() ? 1 : 128);
+    return IsSize ? int64_t{1} << 30 : int64_t{4} * Small * (K.Signature.Team.empty() ? 1 : 128);
   const unsigned Widest = Record.size == 2 ? 10 : 24;
   return Random() % 3 == 0 ? Small : (Small << (Random() % Widest)) + static_cast<int64_t>(Random() % 2);
 }
 
 prover::Answer ask(const Kernel &K, const abi::Summary &Summary, const Sample &Launch, size_t MaxCollisions,
                    const std::vector<prover::Collision> *Only) {
-  const auto Arrays = to_vector(seq<uint32_t>(K.Plan.leaves.size()));
+  const auto Arrays = to_vector(seq<uint32_t>(K.Arguments.Leaves.size()));
   return prover::prove({.summary = Summary,
                         .domain = Launch.Domain,
-                        .rank = K.Plan.indices.size(),
+                        .rank = K.Signature.Indices.size(),
                         .inputs = Launch.Inputs,
                         .arrays = Arrays},
                        MaxCollisions, Only);

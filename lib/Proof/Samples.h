@@ -1,8 +1,10 @@
 // Made-up launches of a kernel, about which the compiler asks the prover.
+//
+// The answers decide only whether the user hears of a race at compile time, and which checks are hoisted. Safety does
+// not rest on them, because the runtime proves each real launch with its own values.
 #pragma once
 
 #include "Kernel/Kernel.h"
-
 #include "prover/prover.hpp"
 
 #include <random>
@@ -14,11 +16,11 @@ struct Sample {
   std::vector<int64_t> Inputs;
 };
 
-/// The least launches that could race, with two indices in each dimension or else one team, and values that are neither
-/// degenerate nor huge. Round 0 has the most ordinary ones.
+/// A fixed series of launches. Each is the smallest that could race: it has two indices in each dimension, or one team.
+/// Its values are neither degenerate nor huge, and those of round 0 are the most ordinary.
 class Samples {
 public:
-  /// Clear of the first few indices, which kernels tend to treat apart.
+  /// Launches start here by default, because kernels tend to treat the first few indices apart.
   static constexpr int64_t InnerIndex = 4;
 
   // NOLINTNEXTLINE(bugprone-random-generator-seed): a verdict must be the same in every build.
@@ -30,11 +32,12 @@ private:
   int64_t valueFor(const abi::Value &Record, unsigned Round);
 
   const Kernel &K;
-  bool KeepsToShapes; ///< To the indices that the launches' constant counts allow.
+  bool KeepsToShapes; ///< Whether to use only indices that the launches' constant counts allow.
   std::minstd_rand Random;
 };
 
-/// `Summary` has the kernel's inputs. Each leaf is taken to be an array of its own.
+/// Runs the prover on the kernel's summary, or on another with the same inputs. It takes each leaf for an array of its
+/// own. If `Only` is given, it looks for no other collisions than those.
 prover::Answer ask(const Kernel &K, const abi::Summary &Summary, const Sample &Launch, size_t MaxCollisions,
                    const std::vector<prover::Collision> *Only = nullptr);
 

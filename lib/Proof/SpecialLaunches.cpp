@@ -11,12 +11,15 @@ namespace {
 using abi::Op;
 using StepKind = abi::Step::Kind;
 
-abi::ValueKind kindOfInput(const Kernel &K, size_t Input) { return K.Values[K.SummaryInputs[Input]].Record.kind; }
+abi::ValueKind kindOfInput(const Kernel &K, size_t Input) {
+  return K.Arguments.Values[K.Summary.Inputs[Input]].Record.kind;
+}
 
-/// Tells which accesses a launch makes, through a copy of the summary in which each is a check that fails.
+/// Tells which accesses a launch makes. The prover says only which checks are reached, so this asks it about a copy of
+/// the summary in which each access has become a check.
 class Probes {
 public:
-  explicit Probes(const Kernel &K) : K(K), Probed(K.Plan.summary), Switches(Probed.accesses.size()) {
+  explicit Probes(const Kernel &K) : K(K), Probed(K.Summary.Record), Switches(Probed.accesses.size()) {
     for (const abi::Node &Node : Probed.nodes) {
       const std::array Operands = {Node.a, Node.b, Node.c};
       IsSetting.push_back(Node.op == Op::input ? kindOfInput(K, Node.number) == abi::ValueKind::bytes
@@ -47,17 +50,18 @@ public:
     }
   }
 
-  struct Reached {
+  struct AccessesMade {
     /// For each access, whether the first index makes it, and whether the last does.
     std::array<BitVector, 2> AtEnds;
+    /// For each access, whether a condition on the launch's values alone rules it out.
     BitVector IsTurnedOff;
   };
 
-  [[nodiscard]] Reached in(const Sample &Launch) const {
-    Reached Found{.IsTurnedOff = BitVector(Switches.size())};
+  [[nodiscard]] AccessesMade in(const Sample &Launch) const {
+    AccessesMade Found{.IsTurnedOff = BitVector(Switches.size())};
     for (const auto &[IsLast, Made] : enumerate(Found.AtEnds)) {
       Sample One = Launch;
-      for (size_t Dimension = 0; Dimension < K.Plan.indices.size(); ++Dimension) {
+      for (size_t Dimension = 0; Dimension < K.Signature.Indices.size(); ++Dimension) {
         One.Domain.begin[Dimension] = IsLast ? Launch.Domain.end[Dimension] - 1 : Launch.Domain.begin[Dimension];
         One.Domain.end[Dimension] = One.Domain.begin[Dimension] + 1;
       }
@@ -107,26 +111,27 @@ SmallSetVector<int64_t, 32> specialValues(const abi::Summary &Summary) {
     for (const abi::Node &Node : Summary.nodes)
       for (const uint32_t Operand : {Node.a, Node.b})
         if (is_contained(Operations, Node.op) && Summary.nodes[Operand].op == Op::constant)
-          for (const uint64_t Step : {0, 1, -1})
+          for (const uint64_t Beside : {0, 1, -1})
             if (Values.size() < MaxValues)
-              Values.insert(static_cast<int64_t>(Summary.nodes[Operand].number + Step));
+              Values.insert(static_cast<int64_t>(Summary.nodes[Operand].number + Beside));
   };
   AddAroundConstantsOf({Op::eq, Op::ult, Op::slt});
   AddAroundConstantsOf({Op::sub, Op::udiv, Op::sdiv}); // As in a loop up to `n - 40`.
   return Values;
 }
 
-/// The first indices; then each special value for all numbers at once, and for each number or size alone.
+/// A launch that starts at index 0. Then, for each special value, launches that give it to one number or size, and one
+/// that gives it to all numbers.
 std::vector<Sample> specialLaunches(const Kernel &K, Samples &Launches) {
   constexpr size_t MaxLaunches = 400;
   const Sample Ordinary = Launches.draw(0);
   std::vector<Sample> All = {Launches.draw(0, /*FirstIndex=*/0)};
-  for (const auto &[Dimension, Most] : enumerate(K.MostIndices))
-    if (Most != INT64_MAX) { // A constant count does reach the later indices.
+  for (const auto &[Dimension, Most] : enumerate(K.Signature.MostIndices))
+    if (Most != INT64_MAX) { // Where the count is a constant, the later indices cannot be avoided.
       All.front().Domain.begin[Dimension] = Ordinary.Domain.begin[Dimension];
       All.front().Domain.end[Dimension] = Ordinary.Domain.end[Dimension];
     }
-  for (const int64_t Special : specialValues(K.Plan.summary)) {
+  for (const int64_t Special : specialValues(K.Summary.Record)) {
     Sample Together = Ordinary;
     for (size_t Input = 0; Input < Ordinary.Inputs.size() && All.size() < MaxLaunches; ++Input) {
       const abi::ValueKind Kind = kindOfInput(K, Input);
@@ -145,12 +150,12 @@ std::vector<Sample> specialLaunches(const Kernel &K, Samples &Launches) {
 void dropAvoidable(const Kernel &K, std::vector<prover::Collision> &Collisions) {
   Samples Launches(K, /*KeepsToShapes=*/true);
   const Probes Accesses(K);
-  const Probes::Reached Usually = Accesses.in(Launches.draw(0));
+  const Probes::AccessesMade Usually = Accesses.in(Launches.draw(0));
   for (const Sample &Launch : specialLaunches(K, Launches)) {
-    const prover::Answer Answer = ask(K, K.Plan.summary, Launch, Collisions.size(), &Collisions);
+    const prover::Answer Answer = ask(K, K.Summary.Record, Launch, Collisions.size(), &Collisions);
     if (Answer.fault || Answer.collisions.size() == Collisions.size())
       continue;
-    const Probes::Reached Now = Accesses.in(Launch);
+    const Probes::AccessesMade Now = Accesses.in(Launch);
     const auto IsStillMade = [&](uint32_t Access) {
       return Now.AtEnds[0][Access] >= Usually.AtEnds[0][Access] && Now.AtEnds[1][Access] >= Usually.AtEnds[1][Access] &&
              (Now.AtEnds[0][Access] || Now.AtEnds[1][Access]);

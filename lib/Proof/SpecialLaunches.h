@@ -1,12 +1,15 @@
+// Keeps the compiler from refusing a kernel that races with ordinary values, but is meant for special ones.
 #pragma once
 
 #include "Proof/Samples.h"
 
 namespace ferry {
 
-/// Drops the collisions that a launch with special values avoids: small ones, as for `y[16*i + t]` with `t < n`, or
-/// those that the kernel tests for. A launch does not count if it merely leaves out the work, by an empty loop or by a
-/// limit on the index, but it does if a condition on its values alone turns an access off.
+/// Drops each collision that some launch with special values avoids. Those are small numbers, as `y[16*i + t]` with
+/// `t < n` needs, and the numbers that the kernel tests for.
+///
+/// A launch does not count if it avoids the collision only by doing no work, through an empty loop or a limit on the
+/// index. It does count if a condition on its values alone turns one of the accesses off.
 void dropAvoidable(const Kernel &K, std::vector<prover::Collision> &Collisions);
 
 } // namespace ferry

@@ -1,6 +1,6 @@
 #include "Proof/Summarize.h"
 
-#include "Flatten/Faults.h"
+#include "Kernel/Checks.h"
 #include "Kernel/Markers.h"
 #include "Proof/Conditions.h"
 #include "Proof/Expressions.h"
@@ -14,13 +14,15 @@ using StepKind = abi::Step::Kind;
 
 class Summarizer {
 public:
-  Summarizer(Kernel &K, const ControlFlow &Flow)
-      : K(K), Flow(Flow), Summary(K.Plan.summary), Nodes(K, Flow), When(*K.Body, Flow, Nodes) {}
+  Summarizer(const Kernel &K, const SourceFiles &Files, bool FollowsOccasionalChanges, KernelSummary &Result)
+      : K(K), Files(Files), Flow(*K.Code.Body), Summary(Result.Record),
+        Nodes(K.Arguments, Flow, FollowsOccasionalChanges, Result), When(*K.Code.Body, Flow, Nodes) {}
 
   SummarySources run() {
-    // Nothing is known of where a recursive function goes. What follows the body runs in one thread, after all indices.
-    for (Instruction *I : K.instructions())
-      if (I->getFunction() != K.Body && isMarker(I, Marker::Access))
+    // Accesses outside the body are listed with no place. Those of a recursive function may fall anywhere. Those of the
+    // thread store the results of reductions, which one thread does after all indices.
+    for (Instruction *I : K.Code.instructions())
+      if (I->getFunction() != K.Code.Body && isMarker(I, Marker::Access))
         addUndescribed(*cast<CallInst>(I));
 
     // A long kernel's tree is deep, so the walk keeps its own stack.
@@ -34,14 +36,14 @@ public:
       for (const DomTreeNode *Child : Node->children())
         Pending.emplace_back(Child, Depth);
     }
-    Summary.has_other_faults = any_of(K.functions(), [&](Function *F) {
+    Summary.has_other_faults = any_of(K.Code.functions(), [&](Function *F) {
       return any_of(*F, [&](BasicBlock &Block) { return faultsUnchecked(Block); });
     });
     return std::move(Sources);
   }
 
 private:
-  /// The scopes that decide whether a block runs; nothing if more than they do.
+  /// The depths of the guards and loops that alone decide whether a block runs. Nothing if something else has a say.
   using Path = std::optional<std::vector<uint32_t>>;
 
   bool faultsUnchecked(BasicBlock &Block) const {
@@ -95,8 +97,8 @@ private:
     return Record;
   }
 
-  /// A block that always follows an earlier one of the same loop runs just when that does.
-  [[nodiscard]] const BasicBlock *twinOf(const BasicBlock &Block) const {
+  /// The earlier block of the same loop that runs exactly when this one does, or null.
+  [[nodiscard]] const BasicBlock *blockRunWith(const BasicBlock &Block) const {
     const Loop *L = Flow.Loops.getLoopFor(&Block);
     for (const DomTreeNode *Above = Flow.Dominators[&Block]->getIDom(); Above; Above = Above->getIDom()) {
       const BasicBlock *Earlier = Above->getBlock();
@@ -117,8 +119,8 @@ private:
     if (L) {
       Summary.loops.push_back(describe(*L));
       enter(StepKind::loop, Summary.loops.size() - 1, Through);
-    } else if (const BasicBlock *Twin = twinOf(Block)) {
-      Through = Paths.lookup(Twin);
+    } else if (const BasicBlock *Earlier = blockRunWith(Block)) {
+      Through = Paths.lookup(Earlier);
     }
     Paths[&Block] = Through;
 
@@ -140,8 +142,8 @@ private:
       return Nodes.of(Phi && Phi->getParent() == Report.getParent() ? Phi->getIncomingValueForBlock(&Block) : V);
     };
     const auto Number = static_cast<uint32_t>(constantArgument(&Report, 0));
-    // What a kernel prints on its way to an assertion must not be lost.
-    const bool MayComeEarly = K.Plan.formats.empty() || isBoundsFault(K.Plan.faults[Number].kind);
+    // A launch that is certain to fault is not run at all. That must not lose what it would print before an assertion.
+    const bool MayComeEarly = K.Formats.empty() || isBoundsFault(K.Faults[Number].kind);
     Summary.checks.push_back({.fails = *Fails,
                               .fault = Number,
                               .first = Detail(1),
@@ -154,7 +156,7 @@ private:
   }
 
   void record(CallInst &Marker, abi::AccessKind Kind, NodeId Offset, NodeId Size, bool DependsOnData) {
-    const CallChain Chain = K.Files->chainOf(Marker);
+    const CallChain Chain = Files.chainOf(Marker);
     const SourceFrame *Frame = userFrame(Chain);
     Summary.accesses.push_back({.kind = Kind,
                                 .leaf = static_cast<uint32_t>(constantArgument(&Marker, 0)),
@@ -170,7 +172,7 @@ private:
   }
 
   void addUndescribed(CallInst &Marker) {
-    const abi::AccessKind Kind = Marker.getFunction() == K.Thread ? abi::AccessKind::claim : kindOf(Marker);
+    const abi::AccessKind Kind = Marker.getFunction() == K.Code.Thread ? abi::AccessKind::claim : kindOf(Marker);
     if (Undescribed.insert({constantArgument(&Marker, 0), static_cast<unsigned>(Kind)}).second)
       record(Marker, Kind, Nodes.anything(), Nodes.constant(1, 64), /*DependsOnData=*/true);
   }
@@ -188,8 +190,9 @@ private:
     leaveTo(Outer);
   }
 
-  Kernel &K;
-  const ControlFlow &Flow;
+  const Kernel &K;
+  const SourceFiles &Files;
+  const ControlFlow Flow;
   abi::Summary &Summary;
   Expressions Nodes;
   Conditions When;
@@ -202,6 +205,13 @@ private:
 
 } // namespace
 
-SummarySources summarize(Kernel &K, const ControlFlow &Flow) { return Summarizer(K, Flow).run(); }
+std::pair<KernelSummary, SummarySources> summarize(const Kernel &K, const SourceFiles &Files,
+                                                   bool FollowsOccasionalChanges) {
+  assert(K.Code.Body->getArg(0)->use_empty() && "the kernel is not bound: it still uses its root");
+  assert(!hasMarker(*K.Code.Body, Marker::Fault) && "the kernel's faults are not numbered");
+  KernelSummary Result;
+  SummarySources Sources = Summarizer(K, Files, FollowsOccasionalChanges, Result).run();
+  return {std::move(Result), std::move(Sources)};
+}
 
 } // namespace ferry

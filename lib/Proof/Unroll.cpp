@@ -6,6 +6,7 @@
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/UnrollLoop.h"
@@ -14,7 +15,7 @@ using namespace llvm;
 
 namespace ferry {
 
-/// Takes the innermost first, and what it adds from `Room`.
+/// Unrolls from the innermost loops outwards. `Room` is how many instructions it may still add.
 static bool unrollOnce(Function &F, size_t &Room) {
   constexpr unsigned MaxRounds = 33; // The test that ends a loop counts as one.
   DominatorTree Dominators(F);
@@ -46,15 +47,15 @@ static bool unrollOnce(Function &F, size_t &Room) {
   return Changed;
 }
 
-bool unrollShortLoops(Kernel &K, Simplifier &Simplify) {
+bool unrollShortLoops(Function &Body, Simplifier &Simplify) {
   constexpr size_t MaxAdded = 20'000;
   size_t Room = MaxAdded;
   // Once an outer loop is written out, the counts of those inside may be constants.
-  while (unrollOnce(*K.Body, Room))
-    Simplify.thoroughly(*K.Body);
+  while (unrollOnce(Body, Room))
+    Simplify.thoroughly(Body);
   if (Room == MaxAdded)
     return false;
-  Simplify.thoroughly(*K.Body); // The last try has left its phis at the loops' exits.
+  Simplify.thoroughly(Body); // The last call changed no loop, but did add phis at their exits.
   return true;
 }
 

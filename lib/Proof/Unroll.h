@@ -1,12 +1,13 @@
+// Unrolls short loops, so that the summary can describe what they take from constant tables and local arrays.
+//
+//   for (k = 0; k < 2; ++k) y[2 * i + table[k]] = 0;     becomes     y[2 * i + 1] = 0; y[2 * i + 0] = 0;
 #pragma once
 
-#include "Kernel/Kernel.h"
 #include "Kernel/Simplify.h"
 
 namespace ferry {
 
-/// Writes out the body's loops that go round at most a few times, so that what they take from constant tables and local
-/// arrays can be described. Returns whether there were any; if not, the body is not cleaned up.
-bool unrollShortLoops(Kernel &K, Simplifier &Simplify);
+/// Returns whether there was any such loop. If not, the function may be left with needless phis.
+bool unrollShortLoops(llvm::Function &Body, Simplifier &Simplify);
 
 } // namespace ferry

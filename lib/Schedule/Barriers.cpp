@@ -67,7 +67,7 @@ private:
 
 void thinBarriers(const Instance &In) {
   // The race proof does not cover an unchecked access, so the user may rely on a barrier to order it.
-  if (In.K.HasUncheckedAccess)
+  if (In.K.Arguments.HasUncheckedAccess)
     return;
   for (Instruction &I : make_early_inc_range(instructions(In.body()))) {
     if (!isMarker(&I, Marker::Barrier))

@@ -1,6 +1,6 @@
 #include "Schedule/Fusion.h"
 
-#include "Flatten/Faults.h"
+#include "Kernel/Checks.h"
 #include "Kernel/Markers.h"
 #include "Schedule/Variants.h"
 
@@ -17,14 +17,14 @@ namespace ferry {
 
 /// The joint summary must list every access. Atomic updates and output of different launches must stay in order.
 static bool isFusible(const ScheduledKernel &Part) {
-  return hasIndependentIndices(Part.Plan) && !Part.Proved->HasUncheckedAccess && Part.Plan.formats.empty() &&
+  return hasIndependentIndices(Part.Plan) && !Part.Proved->Arguments.HasUncheckedAccess && Part.Plan.formats.empty() &&
          none_of(Part.Plan.summary.accesses, [](const abi::Access &A) { return abi::is_atomic(A.kind); });
 }
 
 /// Only the first part may fault. A fault ends a thread's work, so one in a later part would leave earlier launches
 /// unfinished, although they are correct.
 static bool tunedVariantCanFault(const Kernel &K) {
-  return any_of(instructions(*K.Body), [](Instruction &I) {
+  return any_of(instructions(*K.Code.Body), [](Instruction &I) {
     if (!isFaultReport(I))
       return false;
     const auto IsHoisted = [](BasicBlock *Guard) {
@@ -117,7 +117,7 @@ public:
       }
       appendSummary(Whole.summary, Part.Plan.summary, ArrayRef(Planned.arrays).take_back(Part.Plan.leaves.size()),
                     Whole.block_size);
-      for (const unsigned Input : Part.Proved->SummaryInputs)
+      for (const unsigned Input : Part.Proved->Summary.Inputs)
         Inputs.push_back(Part.Arguments.record(Input).kind);
       Whole.block_size += Part.Plan.block_size;
       Whole.name += (Whole.name.empty() ? "" : " + ") + Part.Plan.name;

@@ -9,12 +9,10 @@
 // an earlier part. Otherwise it launches the parts one by one.
 #pragma once
 
+#include "Kernel/DeviceModule.h"
 #include "Schedule/Schedule.h"
 
 namespace ferry {
-
-/// Launches that follow each other in the source, as positions in the list of call sites.
-using SiteRun = std::vector<uint32_t>;
 
 /// Cuts each sequence into the pieces that some launch could run as one. All targets must have the same fused entries,
 /// so call this for the first target only.

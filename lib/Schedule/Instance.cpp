@@ -1,6 +1,6 @@
 #include "Schedule/Instance.h"
 
-#include "Flatten/Faults.h"
+#include "Kernel/Checks.h"
 #include "Kernel/Markers.h"
 #include "Schedule/Barriers.h"
 #include "Schedule/CpuTeams.h"
@@ -51,7 +51,7 @@ static Function *copyWithContext(Instance &In, Function &Original, abi::Assumpti
   Copy->setCallingConv(CallingConv::C);
   Copy->setAttributes({});
   Copy->setDoesNotThrow();
-  if (!is_contained(In.K.Helpers, &Original))
+  if (!In.K.Code.isHelper(&Original))
     Copy->addFnAttr(Attribute::AlwaysInline);
   if (Assumes & abi::hoisted_checks_pass)
     removeChecks(*Copy, [](const BranchInst &Check, uint64_t) { return Check.hasMetadata(HoistedMetadata); });
@@ -186,9 +186,9 @@ Instance instantiate(const Scheduling &S, abi::Assumptions Assumes, std::vector<
   for (uint32_t Leaf = Arrays.size(); Leaf < S.Plan.leaves.size(); ++Leaf)
     Arrays.push_back({.Number = Leaf, .IsWritten = S.Plan.leaves[Leaf].written});
   Instance In{S, std::move(Arrays), {}};
-  copyWithContext(In, *S.K.Thread, Assumes);
-  copyWithContext(In, *S.K.Body, Assumes);
-  Function *Report = In.Copies.lookup(libraryFunction(S.module(), "report_fault"));
+  copyWithContext(In, *S.K.Code.Thread, Assumes);
+  copyWithContext(In, *S.K.Code.Body, Assumes);
+  Function *Report = In.Copies.lookup(faultReporter(S.module()));
 
   if (Assumes & abi::no_written_aliases)
     separateArrays(In);
@@ -233,7 +233,8 @@ Function &declarePerIndex(Module &M) {
 /// Has a run or a per-index function put its parameters into a context, and call the instance's thread function.
 static Function &callThreadFrom(Function &F, const Instance &In) {
   IRBuilder<> Builder(BasicBlock::Create(F.getContext(), "", &F));
-  Type *Words = ArrayType::get(Builder.getInt64Ty(), static_cast<unsigned>(ContextField::FirstKept) + In.K.KeptWords);
+  Type *Words =
+      ArrayType::get(Builder.getInt64Ty(), static_cast<unsigned>(ContextField::FirstKept) + In.K.Code.keptWords());
   Value *Context = Builder.CreatePointerBitCastOrAddrSpaceCast(Builder.CreateAlloca(Words), Builder.getPtrTy());
   Builder.CreateStore(Constant::getNullValue(Words), Context);
   Builder.CreateStore(F.getArg(0), Instance::fieldAddress(Builder, Context, ContextField::Block));

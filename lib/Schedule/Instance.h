@@ -19,7 +19,7 @@ struct Scheduling {
   ArgumentBlock &Arguments;
   const ScheduleOptions &Options;
 
-  [[nodiscard]] llvm::Module &module() const { return *K.Body->getParent(); }
+  [[nodiscard]] llvm::Module &module() const { return K.Code.module(); }
   [[nodiscard]] const Target &target() const { return targetOf(module()); }
   [[nodiscard]] bool usesGrid() const { return Options.usesGrid(target()); }
 };
@@ -46,8 +46,8 @@ struct Instance : Scheduling {
   std::vector<ArrayFacts> Arrays;                             ///< For each leaf.
   llvm::MapVector<llvm::Function *, llvm::Function *> Copies; ///< By the kernel's own function.
 
-  [[nodiscard]] llvm::Function &thread() const { return *Copies.lookup(K.Thread); }
-  [[nodiscard]] llvm::Function &body() const { return *Copies.lookup(K.Body); }
+  [[nodiscard]] llvm::Function &thread() const { return *Copies.lookup(K.Code.Thread); }
+  [[nodiscard]] llvm::Function &body() const { return *Copies.lookup(K.Code.Body); }
 
   /// `Offset` counts on from `FirstIndex` or `FirstKept`.
   static llvm::Value *fieldAddress(llvm::IRBuilderBase &Builder, llvm::Value *Context, ContextField Field,

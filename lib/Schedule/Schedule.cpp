@@ -45,14 +45,14 @@ static void internalize(Module &M) {
 
 static ScheduledKernel scheduleKernel(const Kernel &K, size_t Number, const ScheduleOptions &Options,
                                       Simplifier &Simplify) {
-  ArgumentBlock Arguments(K.Values);
-  abi::Plan Plan = K.Plan;
+  ArgumentBlock Arguments(K.Arguments.Values);
+  abi::Plan Plan = K.plan();
   assert(Plan.values.empty() && Plan.summary.inputs.empty() && "the argument block is laid out only here");
   const Scheduling S{.K = K, .Plan = Plan, .Arguments = Arguments, .Options = Options};
   const std::vector<CompiledVariant> Variants = buildVariants(S, Number, Simplify);
 
   // The prover reads its inputs from the argument block, even those that no variant's code uses.
-  for (const unsigned Input : K.SummaryInputs)
+  for (const unsigned Input : K.Summary.Inputs)
     Plan.summary.inputs.push_back(
         {.position = Arguments.positionOf(Input), .bytes = static_cast<uint8_t>(Arguments.record(Input).size)});
   Arguments.seal();
@@ -69,7 +69,7 @@ std::vector<ScheduledKernel> scheduleKernels(Module &M, ArrayRef<Kernel> Kernels
   Simplifier Simplify;
   std::vector<ScheduledKernel> Scheduled;
   for (const auto &[Number, K] : enumerate(Kernels)) {
-    assert(K.Body->getParent() == &M && "the kernel belongs to another module");
+    assert(K.Code.Body->getParent() == &M && "the kernel belongs to another module");
     Scheduled.push_back(scheduleKernel(K, Number, Options, Simplify));
   }
   return Scheduled;

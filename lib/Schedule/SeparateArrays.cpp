@@ -13,7 +13,7 @@ void separateArrays(const Instance &In) {
   MDBuilder Builder(Context);
   MDNode *Root = Builder.createTBAARoot("ferry arrays");
   for (Instruction &I : instructions(In.body())) {
-    const std::optional<uint32_t> Leaf = In.K.onlyLeafOf(I);
+    const std::optional<uint32_t> Leaf = In.K.Arguments.onlyLeafOf(I);
     if (!Leaf)
       continue;
     const ArrayFacts &Array = In.Arrays[*Leaf];

@@ -1,4 +1,4 @@
-#include "Memory/Extents.h"
+#include "Memory/Subarrays.h"
 
 #include "Kernel/Access.h"
 
@@ -20,7 +20,8 @@ static bool selectsMemberArray(const GetElementPtrInst &GEP) {
   if (!Class || Class->isLiteral() || GEP.getNumIndices() != 2 || !isArray(GEP.getResultElementType()) ||
       GEP.getType()->getPointerAddressSpace() != 0)
     return false;
-  // The libraries' arrays are whole objects, and programs do run a pointer across a vector of them.
+  // `std::array` and Eigen's small matrices are nothing but an array, and programs do run one pointer across a vector
+  // of them. So they are left alone.
   return Class->getNumElements() > 1 || (!Class->getName().contains("std::") && !Class->getName().contains("Eigen::"));
 }
 
@@ -29,7 +30,7 @@ static bool staysInObject(const GEPOperator &GEP) {
   return First && First->isNullValue();
 }
 
-/// Clang checks those itself.
+/// Whether an array is used only as in `a[i]`. Clang checks such subscripts itself.
 static bool isOnlySubscripted(const Value *Address) {
   return all_of(Address->users(), [&](const User *U) {
     const auto *GEP = dyn_cast<GEPOperator>(U);
@@ -49,12 +50,12 @@ void markMemberArrays(Function &F) {
   }
 }
 
-bool isExtentMarker(const Value *V) { return isMarker(V, Marker::Member) || isMarker(V, Marker::Span); }
+bool isSubarrayMarker(const Value *V) { return isMarker(V, Marker::Member) || isMarker(V, Marker::Span); }
 
-bool eraseExtentMarkers(Function &F) {
+bool eraseSubarrayMarkers(Function &F) {
   bool Found = false;
   for (Instruction &I : make_early_inc_range(instructions(F)))
-    if (isExtentMarker(&I)) {
+    if (isSubarrayMarker(&I)) {
       I.replaceAllUsesWith(I.getOperand(0));
       I.eraseFromParent();
       Found = true;
@@ -83,9 +84,9 @@ Derivation derive(Value *Pointer, function_ref<bool(const Value *)> IsOrigin) {
   return Found;
 }
 
-void checkMemberArrays(Kernel &K) {
+void checkMemberArrays(const KernelCode &Code) {
   Distances Distance;
-  for (Instruction *I : K.instructions())
+  for (Instruction *I : Code.instructions())
     for (const Access &Use : accessesOf(*I)) {
       const Derivation From = derive(*Use.Pointer, [](const Value *V) { return isMarker(V, Marker::Member); });
       if (From.Origins.empty())

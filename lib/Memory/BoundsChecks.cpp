@@ -1,0 +1,214 @@
+#include "Memory/BoundsChecks.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Analysis/InstSimplifyFolder.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+using ObjectKind = MemoryObject::Kind;
+
+/// A copy in the argument block is aligned only to the block's slots, whatever its type asks for.
+static void alignToArgumentBlock(Instruction &Read) {
+  const Align BlockAlignment(sizeof(uint64_t));
+  if (auto *Load = dyn_cast<LoadInst>(&Read))
+    Load->setAlignment(std::min(Load->getAlign(), BlockAlignment));
+  else if (auto *Copy = dyn_cast<MemTransferInst>(&Read))
+    Copy->setSourceAlignment(std::min(Copy->getSourceAlign().valueOrOne(), BlockAlignment));
+}
+
+namespace {
+
+/// One piece of memory that an access may fall into.
+struct Candidate {
+  unsigned Object;
+  const Slice *Part; ///< Set if the object is a host object.
+
+  bool operator==(const Candidate &) const = default;
+};
+
+/// The bytes of a leaf that the current index has claimed.
+struct Claim {
+  Value *Begin, *Size;
+  unsigned FirstSlot; ///< The two are also kept in this slot and the next, for recursive functions.
+};
+
+class BoundsChecker {
+public:
+  BoundsChecker(const KernelCode &Code, const MemoryObjects &Objects, const Slices &Parts, CallerLocals &Callers,
+                LaunchValues &Values)
+      : Code(Code), Objects(Objects), Parts(Parts), Callers(Callers), Values(Values), NextSlot(Callers.endSlot()) {}
+
+  void check(const TracedAccess &Traced) {
+    Instruction &I = Traced.Use.instruction();
+    SmallVector<Candidate, 2> Candidates;
+    const bool IsComplete = findCandidates(Traced, Candidates);
+    IRBuilder<InstSimplifyFolder> Builder(I.getContext(), InstSimplifyFolder(I.getDataLayout()));
+    Builder.SetInsertPoint(&I);
+    Value *Size = Builder.CreateZExt(Traced.Use.Size, Builder.getInt64Ty());
+    Value *Original = *Traced.Use.Pointer;
+    const bool AllTranslated = IsComplete && all_of(Candidates, [](const Candidate &C) { return C.Part; });
+    const bool IsSingle = IsComplete && Candidates.size() == 1;
+
+    Value *Address = AllTranslated ? nullptr : Original;
+    Value *Inside = IsComplete ? Builder.getFalse() : Callers.isInside(Traced, Size, Builder);
+    SmallVector<std::pair<Value *, Value *>, 2> Placings;
+    for (const Candidate &C : Candidates) {
+      Value *Start = Builder.CreateSub(Values.offsetIn(C.Object, Original, *I.getFunction()),
+                                       Builder.getInt64(Values.offsetOf(C.Object, C.Part ? C.Part->Begin : 0)));
+      Value *Hit = isInside(Traced.Use, C, Start, Size, Builder);
+      Placings.emplace_back(Start, IsSingle ? Builder.getTrue() : Hit);
+      Inside = Builder.CreateOr(Inside, Hit);
+      if (C.Part) {
+        if (C.Part->Leaf == abi::none)
+          alignToArgumentBlock(I);
+        Value *Translated = Builder.CreatePtrAdd(Values.startOf(*C.Part, *I.getFunction()), Start);
+        Address = Address ? Builder.CreateSelect(Hit, Translated, Address) : Translated;
+      }
+    }
+    if (Address)
+      Traced.Use.Pointer->set(Address);
+    Fault{.Kind = abi::FaultKind::address, .Leaf = IsSingle ? leafOf(Candidates.front()) : abi::none}.createIf(
+        Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
+    for (const auto &[C, Placing] : zip(Candidates, Placings))
+      announce(Traced, C, Placing.first, Size, Placing.second);
+  }
+
+private:
+  /// If an access lies within one element, the element's number, or else null. A check of the number also catches a
+  /// subscript so large that its offset in bytes wraps round.
+  Value *elementNumber(const Access &Use, unsigned Elements, IRBuilderBase &Builder) {
+    const DataLayout &Layout = Use.instruction().getDataLayout();
+    SmallMapVector<Value *, APInt, 4> Terms;
+    APInt Bytes(64, 0);
+    Value *Pointer = *Use.Pointer;
+    for (; isa<GEPOperator>(Pointer); Pointer = cast<GEPOperator>(Pointer)->getPointerOperand())
+      if (Pointer->getType() != Builder.getPtrTy() ||
+          !cast<GEPOperator>(Pointer)->collectOffset(Layout, 64, Terms, Bytes))
+        return nullptr;
+
+    const auto Stride = static_cast<int64_t>(Objects[Elements].Type->Element->Size);
+    const std::optional<uint64_t> Size = Use.constantSize();
+    if (Pointer != Values.startOf(Elements, *Use.instruction().getFunction()) || !Size ||
+        mod(Bytes.getSExtValue(), Stride) + *Size > static_cast<uint64_t>(Stride) ||
+        any_of(Terms, [&](const auto &Term) { return Term.second.srem(Stride) != 0; }))
+      return nullptr;
+    Value *Number = Builder.getInt64(divideFloorSigned(Bytes.getSExtValue(), Stride));
+    for (const auto &[Index, Scale] : Terms)
+      Number = Builder.CreateAdd(Number, Builder.CreateMul(Builder.CreateSExtOrTrunc(Index, Builder.getInt64Ty()),
+                                                           Builder.getInt(Scale.sdiv(Stride))));
+    return Number;
+  }
+
+  Value *sizeOf(const Candidate &C, IRBuilderBase &Builder) {
+    const MemoryObject &Object = Objects[C.Object];
+    const DataLayout &Layout = Code.Body->getDataLayout();
+    if (C.Part)
+      return Builder.getInt64(C.Part->End - C.Part->Begin);
+    if (Object.is(ObjectKind::Elements))
+      return Values.bytesIn(Values.leafOf(C.Object), Builder);
+    if (const auto *Local = dyn_cast<AllocaInst>(Object.Base))
+      return Builder.getInt64(bytesOf(*Local));
+    return Builder.getInt64(Layout.getTypeAllocSize(cast<GlobalVariable>(Object.Base)->getValueType()));
+  }
+
+  uint32_t leafOf(const Candidate &C) {
+    if (C.Part)
+      return C.Part->Leaf;
+    return Objects[C.Object].is(ObjectKind::Elements) ? Values.leafOf(C.Object) : abi::none;
+  }
+
+  /// Returns false if the access may also reach a variable of a caller.
+  bool findCandidates(const TracedAccess &Traced, SmallVectorImpl<Candidate> &Candidates) {
+    bool Complete = true;
+    for (const Pointee &Target : Traced.Targets) {
+      const MemoryObject &Object = Objects[Target.Object];
+      const Candidate C{.Object = Target.Object, .Part = Parts.around(Traced.Use, Target)};
+      if (Callers.isElsewhere(Traced.Use, Target))
+        Complete = false;
+      else if (!Object.is(ObjectKind::Null) && (C.Part || !Object.is(ObjectKind::Host)) && !is_contained(Candidates, C))
+        Candidates.push_back(C);
+    }
+    return Complete;
+  }
+
+  /// If the index has claimed a part of the array, the access must lie inside that part.
+  Value *isInside(const Access &Use, const Candidate &C, Value *Start, Value *Size, IRBuilderBase &Builder) {
+    Function &F = *Use.instruction().getFunction();
+    Value *Limit = nullptr;
+    if (const auto Found = Claims.find(C.Object); Found != Claims.end()) {
+      const auto [Begin, Bytes, Slot] = Found->second;
+      const auto Fetch = [&](Value *InBody, unsigned From) {
+        return &F == Code.Body ? InBody
+                               : createMarker(Builder, Marker::Kept, Builder.getInt64Ty(), Builder.getInt32(From));
+      };
+      Start = Builder.CreateSub(Start, Fetch(Begin, Slot));
+      Limit = Fetch(Bytes, Slot + 1);
+    } else if (Value *Number =
+                   Objects[C.Object].is(ObjectKind::Elements) ? elementNumber(Use, C.Object, Builder) : nullptr) {
+      return Builder.CreateICmpULT(Number, Values.countOf(leafOf(C), F));
+    } else {
+      Limit = sizeOf(C, Builder);
+    }
+    return liesWithin(Start, Size, Limit, Builder);
+  }
+
+  /// Emits the `Access` marker, from which the summary is made. An access is exempt from the race proof if it goes
+  /// through `ferry::unchecked`, or if it is held to a claim.
+  void announce(const TracedAccess &Traced, const Candidate &C, Value *Start, Value *Size, Value *Happens) {
+    const uint32_t Leaf = leafOf(C);
+    Instruction &I = Traced.Use.instruction();
+    const bool IsClaimed = Claims.contains(C.Object);
+    const bool IsExempt = IsClaimed || all_of(Traced.Targets, [&](const Pointee &Target) {
+                            return Target.Object != C.Object || Target.IsUnchecked;
+                          });
+    if (Leaf == abi::none || (IsExempt && !Traced.Use.Writes))
+      return;
+    // The claim itself already shows where its writes may fall. They are listed only if they may show that an array is
+    // overwritten whole, so that it need not be copied in.
+    if (IsClaimed && (I.getFunction() != Code.Body || Values.leaf(Leaf).read))
+      return;
+    IRBuilder<> Builder(&I);
+    using enum abi::AccessKind;
+    abi::AccessKind Kind = Traced.Use.Writes ? write : read;
+    if (I.isAtomic())
+      Kind = Traced.Use.Writes ? atomic_write : atomic_read;
+    if (IsExempt)
+      Kind = exempt_write;
+    if (Traced.isClaim() && Traced.Targets.size() == 1 && !C.Part && Values.leaf(Leaf).written) {
+      Kind = claim;
+      Claims[C.Object] = {.Begin = Start, .Size = Size, .FirstSlot = NextSlot};
+      for (Value *Word : {Start, Size})
+        createMarker(Builder, Marker::Keep, Builder.getVoidTy(), {Builder.getInt32(NextSlot++), Word});
+    }
+    createMarker(Builder, Marker::Access, Builder.getVoidTy(),
+                 {Builder.getInt32(Leaf), Builder.getInt32(static_cast<uint32_t>(Kind)), Start, Size, Happens});
+  }
+
+  const KernelCode &Code;
+  const MemoryObjects &Objects;
+  const Slices &Parts;
+  CallerLocals &Callers;
+  LaunchValues &Values;
+  DenseMap<unsigned, Claim> Claims;
+  unsigned NextSlot;
+};
+
+} // namespace
+
+void addBoundsChecks(const KernelCode &Code, const MemoryObjects &Objects, ArrayRef<TracedAccess> Accesses,
+                     const Slices &Parts, CallerLocals &Callers, LaunchValues &Values) {
+  BoundsChecker Checker(Code, Objects, Parts, Callers, Values);
+  // Claims come first, since the other accesses to their arrays are checked against them.
+  for (const bool OfClaims : {true, false})
+    for (const TracedAccess &Traced : Accesses)
+      if (!Traced.IsLaunchValue && Traced.isClaim() == OfClaims)
+        Checker.check(Traced);
+  Callers.finish();
+  for (const TracedAccess &Traced : Accesses)
+    if (Traced.isClaim())
+      Traced.Use.instruction().eraseFromParent();
+}
+
+} // namespace ferry

@@ -1,0 +1,48 @@
+// Makes comparisons and differences of pointers give the results that they give on the host.
+//
+// Two pointers into one object are compared by their offsets, which the summary can describe. Objects lie elsewhere on
+// the device than on the host, so pointers into two of them are first turned back into the host's addresses.
+#pragma once
+
+#include "Kernel/Finding.h"
+#include "Memory/CallerLocals.h"
+#include "Memory/LaunchValues.h"
+
+namespace ferry {
+
+class Comparisons {
+public:
+  /// It must be made before the code changes, while `Pointers` is still valid.
+  Comparisons(const KernelCode &Code, PointsTo &Pointers, const CallerLocals &Callers, LaunchValues &Values,
+              Findings &Found);
+
+  /// Call it once the loads of addresses have been replaced.
+  void replace();
+
+private:
+  /// A comparison of two pointers into one object.
+  struct Within {
+    llvm::Instruction *I;
+    unsigned Object;
+  };
+  /// A comparison of two pointers that may lie in different objects of the host.
+  struct Crossing {
+    llvm::Instruction *I;
+    std::array<llvm::SmallVector<unsigned, 2>, 2> Objects; ///< For each side, the host's that it may point into.
+    std::array<bool, 2> IsAlone = {true, true};            ///< That side can point into nothing but one object.
+  };
+
+  void addCrossing(llvm::Instruction &I, const PointsTo::Set &First, const PointsTo::Set &Second, Findings &Found);
+  llvm::Value *startOnHost(unsigned Number, llvm::Function &F);
+  llvm::Value *addressOnHost(llvm::Value *Pointer, llvm::SmallVector<unsigned, 2> Objects,
+                             llvm::ArrayRef<unsigned> Likely, bool IsAlone, llvm::IRBuilderBase &Builder);
+  void compareOnHost(const Crossing &C);
+  void compareOffsets(const Within &C);
+
+  PointsTo &Pointers;
+  LaunchValues &Values;
+  std::vector<Within> OfOneObject;
+  std::vector<Crossing> Crossings;
+};
+
+} // namespace ferry

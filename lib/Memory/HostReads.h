@@ -1,0 +1,43 @@
+// Replaces a kernel's loads from host objects by launch values.
+//
+//   %scale = load float, ptr %argument     becomes     %scale = call float @ferry.value.float(i32 0)
+//
+// A load of a reference or of a container's pointer yields the device's address of what it points to.
+#pragma once
+
+#include "Memory/LaunchValues.h"
+
+namespace ferry {
+
+class HostReads {
+public:
+  /// It must be made before the code changes, while `Pointers` is still valid.
+  HostReads(const KernelCode &Code, PointsTo &Pointers, llvm::ArrayRef<TracedAccess> Accesses, LaunchValues &Values);
+
+  /// Leaves the loads and the `VirtualBase` markers without users.
+  void replace();
+  /// Erases them. Call it once nothing refers to the accesses any more.
+  void eraseReplaced();
+
+private:
+  /// A `select` between two targets of one pointer, whose condition is still to be made.
+  struct Choice {
+    llvm::Instruction *Condition;
+    const llvm::Use *Pointer;
+    Pointee Target;
+  };
+
+  llvm::Value *readHost(const Pointee &Target, llvm::LoadInst &Load);
+  void replaceByTarget(llvm::Instruction &I, llvm::ArrayRef<Pointee> Targets,
+                       llvm::function_ref<llvm::Value *(const Pointee &)> ResultFor);
+  void replaceLoad(const TracedAccess &Traced);
+  void replaceVirtualBase(llvm::Instruction &Lookup, PointsTo::Set Objects);
+
+  PointsTo &Pointers;
+  LaunchValues &Values;
+  std::vector<const TracedAccess *> Loads;
+  std::vector<std::pair<llvm::Instruction *, PointsTo::Set>> VirtualBases;
+  std::vector<Choice> Choices;
+};
+
+} // namespace ferry

@@ -1,0 +1,70 @@
+#include "Memory/Leaves.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+LeafPlanner::LeafPlanner(const MemoryObjects &Objects, LeafPlan &Plan) : Objects(Objects), Plan(Plan) {
+  assert(Plan.Objects.empty() && "the runtime takes the first object for the root");
+  objectOf(MemoryObjects::Root);
+}
+
+uint32_t LeafPlanner::objectOf(unsigned Number) {
+  if (const auto Known = PlannedObjects.find(Number); Known != PlannedObjects.end())
+    return Known->second;
+  using enum abi::Link;
+  const MemoryObject &Object = Objects[Number];
+  assert(Object.is(MemoryObject::Kind::Host) && Object.HostType);
+  const uint64_t Size = Object.HostType->Size;
+  uint32_t Last = Number == MemoryObjects::Root ? abi::none : objectOf(Object.Parent);
+  const auto Follow = [&](abi::Link How, uint64_t Distance, uint64_t Bytes) {
+    Plan.Objects.push_back({.parent = Last, .link = How, .distance = Distance, .size = Bytes});
+    Last = Plan.Objects.size() - 1;
+  };
+  if (Object.isVirtualBase()) {
+    Follow(part, Object.Via->Offset, sizeof(void *));
+    Follow(virtual_base, -Object.Via->Type->Slot, Size);
+  } else {
+    Follow(reference, Object.Via ? Object.Via->Offset : 0, Size - Object.Entrance);
+    if (Object.Entrance != 0)
+      Follow(whole, Object.Entrance, Size);
+  }
+  return PlannedObjects[Number] = Last;
+}
+
+uint32_t LeafPlanner::add(abi::Leaf Leaf, const TypeLayout *Container) {
+  Plan.Leaves.push_back(std::move(Leaf));
+  Plan.Containers.push_back(Container);
+  return Plan.Leaves.size() - 1;
+}
+
+uint32_t LeafPlanner::leafOf(unsigned Elements) {
+  if (const auto Known = PlannedLeaves.find(Elements); Known != PlannedLeaves.end())
+    return Known->second;
+  const MemoryObject &Array = Objects[Elements];
+  assert(Array.is(MemoryObject::Kind::Elements) && Array.HostType);
+  return PlannedLeaves[Elements] = add({.name = Array.Name,
+                                        .object = objectOf(Array.Parent),
+                                        .offset = Array.Via->ContainerOffset,
+                                        .element_size = Array.Type->Element->Size,
+                                        .alignment = Array.Type->Element->Alignment},
+                                       Array.HostType);
+}
+
+uint32_t LeafPlanner::addPart(unsigned Number, uint64_t Begin, uint64_t End) {
+  return add({.name = Objects[Number].nameOf(Begin, End),
+              .object = objectOf(Number),
+              .offset = Begin,
+              .element_size = End - Begin,
+              .alignment = Objects[Number].Type->Alignment},
+             nullptr);
+}
+
+void LeafPlanner::noteUse(uint32_t Leaf, bool Reads, bool Writes) {
+  abi::Leaf &Record = Plan.Leaves[Leaf];
+  Record.accessed = true;
+  Record.read |= Reads;
+  Record.written |= Writes;
+}
+
+} // namespace ferry

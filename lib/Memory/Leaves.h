@@ -1,0 +1,33 @@
+// Plans the leaves of a launch or of a `preload`: the arrays that move, and how the runtime finds each from the root.
+#pragma once
+
+#include "Kernel/Arguments.h"
+#include "Memory/Objects.h"
+
+#include "llvm/ADT/DenseMap.h"
+
+namespace ferry {
+
+/// The host and the device must agree on the layout of each object that it is asked about.
+class LeafPlanner {
+public:
+  LeafPlanner(const MemoryObjects &Objects, LeafPlan &Plan);
+
+  /// The number in the plan of a host object. The first call adds it, with the objects on the way to it.
+  uint32_t objectOf(unsigned Number);
+  /// The leaf for a container's elements. The first call adds it.
+  uint32_t leafOf(unsigned Elements);
+  /// Adds a leaf for some bytes of a host object.
+  uint32_t addPart(unsigned Number, uint64_t Begin, uint64_t End);
+  /// Says that the leaf must be on the device. Until then only its size or its address is taken to be needed.
+  void noteUse(uint32_t Leaf, bool Reads, bool Writes);
+
+private:
+  uint32_t add(abi::Leaf Leaf, const TypeLayout *Container);
+
+  const MemoryObjects &Objects;
+  LeafPlan &Plan;
+  llvm::DenseMap<unsigned, uint32_t> PlannedObjects, PlannedLeaves;
+};
+
+} // namespace ferry

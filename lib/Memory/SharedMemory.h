@@ -1,0 +1,12 @@
+// Gives a team's tiles, and the scratch space of its collectives, their place in a block's shared memory.
+#pragma once
+
+#include "Kernel/Code.h"
+#include "Kernel/Finding.h"
+
+namespace ferry {
+
+/// Replaces each `Shared` marker by a variable of its own, and reports a kernel that asks for too much.
+void allocateSharedMemory(const KernelCode &Code, Findings &Found);
+
+} // namespace ferry

@@ -1,0 +1,21 @@
+#include "Memory/Trace.h"
+
+#include "Memory/ForwardCopies.h"
+#include "Memory/VirtualBases.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+std::unique_ptr<PointsTo> tracePointers(const KernelSignature &Signature, const KernelCode &Code,
+                                        Simplifier &Simplify) {
+  while (true) {
+    auto Pointers = std::make_unique<PointsTo>(Signature, Code);
+    if (!markVirtualBases(Code, *Pointers) && !forwardCopies(Code, *Pointers))
+      return Pointers;
+    for (Function *F : Code.functions())
+      Simplify.thoroughly(*F);
+  }
+}
+
+} // namespace ferry

@@ -1,0 +1,12 @@
+// Refuses a barrier that some members of a team may reach and others not. On a GPU that would hang.
+#pragma once
+
+#include "Kernel/Code.h"
+#include "Kernel/Finding.h"
+
+namespace ferry {
+
+/// Call it for a kernel that takes a team.
+void checkCollectives(const KernelCode &Code, Findings &Found);
+
+} // namespace ferry

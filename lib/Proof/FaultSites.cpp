@@ -1,0 +1,54 @@
+#include "Proof/FaultSites.h"
+
+#include "Kernel/Checks.h"
+#include "Kernel/Markers.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+using abi::FaultKind;
+
+/// Whether a fault is Clang's check of an array's bounds, or an assertion in a library's `operator[]`.
+static bool guardsSubscript(FaultKind Kind, const CallChain &Chain) {
+  if (Kind != FaultKind::assertion)
+    return Kind == FaultKind::subscript;
+  return any_of(ArrayRef(Chain).take_front(2),
+                [](const SourceFrame &Frame) { return Frame.InLibrary && Frame.Function == "operator[]"; });
+}
+
+static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const KernelArguments &Arguments) {
+  if (guardsSubscript(Found.Kind, Chain)) {
+    Found.Kind = Found.hasDetails() ? FaultKind::subscript : FaultKind::address;
+    // If the size is that of a leaf, the message can name the array.
+    if (const abi::Value *Size = Arguments.valueReadBy(Found.Second); Size && Size->kind == abi::ValueKind::count)
+      Found.Leaf = Size->source;
+  }
+  abi::FaultSite Site{.kind = Found.Kind, .text = constantText(Found.Text).str()};
+  if (const SourceFrame *Frame = userFrame(Chain)) {
+    Site.file = Frame->File;
+    Site.line = Frame->Line;
+  }
+  if (Found.Leaf != abi::none)
+    Site.array = Arguments.Leaves[Found.Leaf].name;
+  return Site;
+}
+
+std::vector<abi::FaultSite> numberFaults(const KernelCode &Code, const KernelArguments &Arguments,
+                                         const SourceFiles &Files) {
+  Function *Report = faultReporter(Code.module());
+  assert(Report && "every device module has the device library");
+  std::vector<abi::FaultSite> Sites;
+  for (Instruction *I : Code.instructions()) {
+    if (!isMarker(I, Marker::Fault))
+      continue;
+    const Fault Found = Fault::of(*cast<CallInst>(I));
+    IRBuilder<> Builder(I);
+    Builder.CreateCall(Report, {Builder.getInt32(Sites.size()), Found.First, Found.Second});
+    Sites.push_back(siteOf(Found, Files.chainOf(*I), Arguments));
+    I->eraseFromParent();
+  }
+  return Sites;
+}
+
+} // namespace ferry

@@ -1,0 +1,57 @@
+#include "Proof/Races.h"
+
+#include "Proof/SpecialLaunches.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+static Problem problemWith(const Kernel &K, const SummarySources &Sources, prover::Collision Pair) {
+  const abi::AccessKind Write = K.Summary.Record.accesses[Pair.first].kind;
+  const abi::AccessKind Other = K.Summary.Record.accesses[Pair.second].kind;
+  if (abi::is_atomic(Write) || abi::is_atomic(Other))
+    return Problem::MixedAtomic;
+  if (Sources.Accesses[Pair.first].DependsOnData)
+    return Problem::UndescribedWrite;
+  return Other == abi::AccessKind::read ? Problem::ReadRace : Problem::WriteRace;
+}
+
+bool findCertainRaces(const Kernel &K, const SummarySources &Sources, bool TriesSpecialValues, Findings &Found) {
+  assert(Sources.Accesses.size() == K.Summary.Record.accesses.size());
+  constexpr unsigned Rounds = 200;
+  constexpr size_t MaxCollisions = 64;
+  Samples Launches(K, /*KeepsToShapes=*/true);
+  const abi::Summary &Summary = K.Summary.Record;
+  std::vector<prover::Collision> Left = ask(K, Summary, Launches.draw(0), MaxCollisions).collisions;
+  const auto IsOnData = [&](const prover::Collision &Pair) {
+    return Sources.Accesses[Pair.first].DependsOnData || Sources.Accesses[Pair.second].DependsOnData;
+  };
+  const bool MayRaceOnData =
+      any_of(Left, IsOnData) ||
+      (any_of(Sources.Accesses, [](const auto &Access) { return Access.DependsOnData; }) &&
+       any_of(ask(K, Summary, Launches.draw(0, /*FirstIndex=*/0), MaxCollisions).collisions, IsOnData));
+  // A launch that is certain to fault says nothing about races, so it does not count.
+  unsigned Fair = 0;
+  for (unsigned Round = 1; Round < Rounds && !Left.empty(); ++Round)
+    if (prover::Answer Answer = ask(K, Summary, Launches.draw(Round), MaxCollisions, &Left); !Answer.fault) {
+      Left = std::move(Answer.collisions);
+      ++Fair;
+    }
+  if (Left.empty() || Fair < Rounds / 10)
+    return MayRaceOnData;
+
+  // A better summary would not part an atomic access from a plain one, so there is no reason to wait for it.
+  const auto IsMixed = [&](prover::Collision Pair) { return problemWith(K, Sources, Pair) == Problem::MixedAtomic; };
+  if (TriesSpecialValues || all_of(Left, IsMixed))
+    dropAvoidable(K, Left);
+  if (Left.empty())
+    return MayRaceOnData;
+
+  const auto [First, Second] = Left.front();
+  Found.report(problemWith(K, Sources, Left.front()), *Sources.Accesses[First].I,
+               {K.Signature.spell(K.Arguments.Leaves[Summary.accesses[First].leaf].name)},
+               First == Second ? nullptr : Sources.Accesses[Second].I);
+  return MayRaceOnData;
+}
+
+} // namespace ferry

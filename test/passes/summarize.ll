@@ -1,0 +1,66 @@
+; Checks, guards, loops and accesses become expressions over indices, counters and launch values.
+;
+; RUN: split-file %s %t
+; RUN: cat %bound %t/checked.ll | ferry-opt --stages=summarize | FileCheck %t/checked.ll
+; RUN: cat %bound %t/loop.ll | ferry-opt --stages=summarize | FileCheck %t/loop.ll
+; RUN: cat %bound %t/data.ll | ferry-opt --stages=summarize | FileCheck %t/data.ll
+
+;--- checked.ll
+; An access comes under the guard that its check has passed.
+; CHECK:      ; summary:
+; CHECK-NEXT: ;   fault 1 if !(index0 <u count(y))
+; CHECK-NEXT: ;   if (index0 <u count(y))
+; CHECK-NEXT: ;     write y at (index0 * 4), 4 bytes
+define void @body(ptr %root) "ferry-body" {
+  %i = call i64 @ferry.index(i32 0)
+  %count = call i64 @ferry.value.i64(i32 4)
+  %inside = icmp ult i64 %i, %count
+  br i1 %inside, label %write, label %fail
+fail:
+  call void @ferry.library.report_fault(i32 1, i64 %i, i64 %count)
+  unreachable
+write:
+  %offset = mul i64 %i, 4
+  call void @ferry.access(i32 1, i32 1, i64 %offset, i64 4, i1 true)
+  ret void
+}
+
+;--- loop.ll
+; A loop's variable is described through the number of rounds so far.
+; CHECK:      ; loop [[K:counter[0-9]+]] while {{.*}}[[K]]{{.*}} <u 8)
+; CHECK-NEXT: ;   read x at ((index0 * 32) + ({{.*}}[[K]]{{.*}} * 4)), 4 bytes
+define void @body(ptr %root) "ferry-body" {
+entry:
+  %i = call i64 @ferry.index(i32 0)
+  %row = mul i64 %i, 32
+  br label %loop
+loop:
+  %k = phi i64 [ 0, %entry ], [ %next, %loop ]
+  %column = mul i64 %k, 4
+  %offset = add i64 %row, %column
+  call void @ferry.access(i32 0, i32 0, i64 %offset, i64 4, i1 true)
+  %next = add i64 %k, 1
+  %more = icmp ult i64 %next, 8
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+;--- data.ll
+; A subscript that is loaded from an array is opaque.
+; CHECK: write y at (opaque{{[0-9]+}} * 4), 4 bytes
+define void @body(ptr %root) "ferry-body" {
+  %i = call i64 @ferry.index(i32 0)
+  %x = call ptr @ferry.value.ptr(i32 1)
+  %k = load i64, ptr %x
+  %count = call i64 @ferry.value.i64(i32 4)
+  %inside = icmp ult i64 %k, %count
+  br i1 %inside, label %write, label %fail
+fail:
+  call void @ferry.library.report_fault(i32 1, i64 %k, i64 %count)
+  unreachable
+write:
+  %offset = mul i64 %k, 4
+  call void @ferry.access(i32 1, i32 1, i64 %offset, i64 4, i1 true)
+  ret void
+}

@@ -1,0 +1,132 @@
+// Runs stages of Ferry's compiler on a file of IR, and prints what the last one has made (see CONTRIBUTING.md).
+
+#include "Dump/Listing.h"
+#include "Dump/ModuleFile.h"
+#include "Pipeline.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/WithColor.h"
+#include "llvm/TargetParser/Host.h"
+
+using namespace llvm;
+using namespace ferry;
+
+static cl::OptionCategory Own("Options of ferry-opt");
+static cl::opt<std::string> Input(cl::Positional, cl::desc("<file, as dump=parse prints it>"), cl::init("-"),
+                                  cl::cat(Own));
+static cl::list<std::string> Stages("stages", cl::CommaSeparated, cl::desc("The stages to run (default: all)"),
+                                    cl::cat(Own));
+static cl::list<std::string> Dumps("dump", cl::CommaSeparated, cl::desc("The stages to print (default: the last)"),
+                                   cl::cat(Own));
+static cl::opt<bool> Lists("list", cl::desc("List the stages, in order"), cl::cat(Own));
+static cl::opt<std::string> Output("o", cl::desc("Write the module to this file, for a later run"), cl::cat(Own));
+static cl::opt<std::string> ArchName("arch", cl::desc("The architecture for the stages from 'optimize' on"),
+                                     cl::cat(Own));
+static cl::opt<bool> ChecksBounds("bounds", cl::init(true), cl::desc("As the plugin's option"), cl::cat(Own));
+static cl::opt<bool> UsesGridOnCpu("gpu-schedule", cl::desc("Give the CPU a GPU's schedule"), cl::cat(Own));
+
+/// The position of a stage in the pipeline.
+static Expected<size_t> placeOf(StringRef Name) {
+  const std::vector<StageName> All = stageNames();
+  const auto Found = std::ranges::find(All, Name, &StageName::Name);
+  if (Found == All.end())
+    return createStringError("there is no stage '" + Name + "'; --list shows them");
+  return Found - All.begin();
+}
+
+static Error checkStages() {
+  size_t Earliest = 0;
+  for (const std::string &Name : Stages) {
+    Expected<size_t> Place = placeOf(Name);
+    if (!Place)
+      return Place.takeError();
+    if (*Place < std::exchange(Earliest, *Place + 1))
+      return createStringError("the stage '" + Name + "' is out of order; --list shows the order");
+    if (const StringRef Needed = stageNames()[*Place].Needs; !Needed.empty() && !is_contained(Stages, Needed))
+      return createStringError("the stage '" + Name + "' needs '" + Needed + "' in the same run");
+  }
+  for (const std::string &Name : Dumps)
+    if (Error Unknown = Name == "all" ? Error::success() : placeOf(Name).takeError())
+      return Unknown;
+  return Error::success();
+}
+
+static Expected<Architecture> architectureFor(const Module &M) {
+  const std::optional<Architecture> Arch = Architecture::parse(ArchName);
+  if (!Arch || Arch->TheTarget != &targetOf(M))
+    return createStringError("--arch must name an architecture of the module's target: " +
+                             targetOf(M).traits().Architectures);
+  return *Arch;
+}
+
+static Error prove(DeviceModule &Device, const PipelineOptions &Options) {
+  std::string Refusals;
+  raw_string_ostream Stream(Refusals);
+  for (const auto &[Result, K] : zip(proveKernels(Device, Options), Device.Kernels))
+    if (!Result.Found.empty())
+      listVerdicts(Stream << "the kernel '" << K.Signature.Name << "' is refused\n", Result.Found, {});
+  return Refusals.empty() ? Error::success() : createStringError(StringRef(Refusals).trim());
+}
+
+static Error runStages(DeviceModule &Device) {
+  const std::string Last = Stages.empty() ? stageNames().back().Name.str() : Stages[Stages.size() - 1];
+  const PipelineOptions Options{
+      .ChecksBounds = ChecksBounds,
+      .WantsRemarks = true,
+      .Schedule = {.UsesGridOnCpu = UsesGridOnCpu},
+      .Images = {.Host = {.Triple = Triple(sys::getProcessTriple()), .CPU = "x86-64"}, .RunsAssembler = false},
+      .Dumps = Dumps.empty() ? std::vector{Last} : *&Dumps,
+      .DumpTo = &outs(),
+      .Only = Stages};
+  const auto Reaches = [&](StringRef Name) { return cantFail(placeOf(Last)) >= cantFail(placeOf(Name)); };
+
+  if (Error Refused = prove(Device, Options))
+    return Refused;
+  scheduleModule(Device, std::nullopt, Options);
+  if (Reaches("schedule")) // What is left of the kernels is their entries.
+    Device = {.IR = Device.IR};
+  if (!Reaches("optimize"))
+    return Error::success();
+  Expected<Architecture> Arch = architectureFor(*Device.IR);
+  return Arch ? compileImages(*Device.IR, *Arch, Options).takeError() : Arch.takeError();
+}
+
+static Error run() {
+  if (Error Wrong = checkStages())
+    return Wrong;
+  const ErrorOr<std::unique_ptr<MemoryBuffer>> Text = MemoryBuffer::getFileOrSTDIN(Input, /*IsText=*/true);
+  if (!Text)
+    return createFileError(Input, Text.getError());
+  LLVMContext Context;
+  Expected<ModuleFile> File = readModuleFile(**Text, Context);
+  if (!File)
+    return File.takeError();
+  if (Error Failure = runStages(File->Contents); Failure || Output.empty())
+    return Failure;
+  return writeToOutput(Output,
+                       [&](raw_ostream &Out) { return writeModuleFile(Out, File->Contents), Error::success(); });
+}
+
+int main(int Count, char **Arguments) {
+  const InitLLVM Process(Count, Arguments);
+  InitializeAllTargetInfos();
+  InitializeAllTargets();
+  InitializeAllTargetMCs();
+  InitializeAllAsmPrinters();
+  cl::HideUnrelatedOptions(Own);
+  cl::ParseCommandLineOptions(Count, Arguments, "Runs stages of Ferry's compiler on a file of IR.\n");
+
+  if (Lists) {
+    for (const StageName &Stage : stageNames())
+      outs() << Stage.Name << '\n';
+    return 0;
+  }
+  if (Error Failure = run()) {
+    WithColor::error(errs(), "ferry-opt") << toString(std::move(Failure)) << '\n';
+    return 1;
+  }
+  return 0;
+}
