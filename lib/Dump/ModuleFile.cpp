@@ -66,13 +66,19 @@ template <class Enum> struct ScalarEnumerationTraits<Enum, std::enable_if_t<std:
   }
 };
 
-template <ferry::StoredRecord Record> struct MappingTraits<Record> {
+/// LLVM writes a record on one line if its traits have a member `flow`, whatever its value.
+template <class Record> struct LineTraits {
+  static constexpr bool flow = true;
+};
+// These have lists that take several lines.
+template <> struct LineTraits<ferry::abi::Summary> {};
+template <> struct LineTraits<ferry::abi::CallSite> {};
+
+template <ferry::StoredRecord Record> struct MappingTraits<Record> : LineTraits<Record> {
   static void mapping(IO &Io, Record &Value) {
     const ferry::FieldMapper Mapper{Io};
     Record::fields(Value, Mapper);
   }
-  /// A record goes on one line, unless it has lists that LLVM writes on several.
-  static constexpr bool flow = !is_one_of<Record, ferry::abi::Summary, ferry::abi::CallSite>::value;
 };
 
 template <ferry::StoredRecord Record> struct SequenceElementTraits<Record> {

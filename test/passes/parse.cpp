@@ -15,7 +15,7 @@
 //
 // RUN: not %compile -xc++ /dev/null -fplugin-arg-ferry-dump=bind,binding 2>&1 | FileCheck %s --check-prefix=UNKNOWN
 // UNKNOWN: 'binding'
-// UNKNOWN-SAME: parse, flatten,
+// UNKNOWN-NEXT: parse, flatten,
 
 #include <ferry/ferry.hpp>
 
