@@ -17,8 +17,7 @@
 
 namespace ferry {
 
-/// Reports each breach of the rules as an error. With `WantsRemarks`, it also says where a `preload` could stand
-/// earlier.
+/// Reports each breach of the rules as an error. With `WantsRemarks`, it also advises on the place of each `preload`.
 void checkBorrows(clang::ASTContext &Context, llvm::ArrayRef<Site> Sites, LayoutBuilder &Layouts, bool WantsRemarks,
                   Reporter &Report);
 

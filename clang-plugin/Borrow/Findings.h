@@ -1,5 +1,4 @@
-// What the borrow checker finds, as plain data, and the reporter through which it leaves. The analysis holds no
-// wording.
+// What the borrow checker finds, as plain data. Findings leave through a reporter, so the analysis holds no wording.
 #pragma once
 
 #include "clang/AST/Expr.h"

@@ -68,16 +68,14 @@ static void callBack(const Machine &M, const Call &C, ArrayRef<Value> Ranges) {
                         Type});
   }
   for (const Operand &Argument : C.Arguments)
-    // An algorithm takes its callable by value. A class that it takes by reference is data, such as a matrix with an
-    // `operator()`.
+    // An algorithm takes its callable by value. A class that it takes by reference is data, as a matrix is.
     if (isCallable(Argument.Type) &&
         (!Argument.Source || Argument.Source->isPRValue() || M.Types.of(Argument.Type) != Role::Record ||
          Argument.Type->getAsCXXRecordDecl()->isLambda()))
       M.Calls.mayInvoke(Argument, Elements);
 }
 
-/// Returns the positions of the arguments that are arrays or point into one. The second of two iterators does not
-/// count.
+/// Returns the positions of the arguments that are arrays or point into one. The end of a pair does not count.
 static SmallVector<size_t, 4> arraysAmong(const Machine &M, ArrayRef<Operand> Arguments, ArrayRef<Value> Ranges) {
   SmallVector<size_t, 4> Positions;
   for (const auto &[Position, Argument] : llvm::enumerate(Arguments)) {

@@ -166,8 +166,7 @@ void exchange(const Machine &M, const Value &A, const Value &B, QualType Type) {
     return;
   const Value Spare = M.Mem.allocate(Type, Label::Spare);
   transfer(M, A, Spare, Type, Transfer::Move, Into::New);
-  // If either is one of several objects, nothing was moved out of it, and assigning to it would seem to free its
-  // storage.
+  // If either is one of several, nothing was moved out of it, and assigning to it would seem to free its storage.
   const Into Dest = A.single() && B.single() ? Into::Existing : Into::New;
   transfer(M, B, A, Type, Transfer::Move, Dest);
   transfer(M, Spare, B, Type, Transfer::Move, Dest);

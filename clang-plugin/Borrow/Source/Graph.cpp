@@ -2,6 +2,8 @@
 
 #include "clang/AST/ExprCXX.h"
 
+#include "llvm/ADT/SmallPtrSet.h"
+
 using namespace clang;
 
 namespace ferry::borrow {

@@ -56,16 +56,13 @@ void CellMap::collect(const Link &At, const Place *Ancestor, Cells &Found) {
 
 CellMap::Cells CellMap::cellsPointingInto(const Place *Ancestor) const {
   Cells Found;
-  if (Ancestor->Root->HasAliases)
-    collect(Top, Ancestor, Found);
+  collect(Top, Ancestor, Found);
   return Found;
 }
 
 void CellMap::set(const Place *Where, Value Held) {
   if (const Value *Old = find(Where); Old && *Old == Held)
     return;
-  for (const Place *Pointee : Held.Pointees)
-    Pointee->Root->HasAliases = true;
   Cells Own = cellsNear(Where);
   if (Cell *Old = std::ranges::find(Own, Where, &Cell::Where); Old != Own.end())
     Old->Held = std::move(Held);

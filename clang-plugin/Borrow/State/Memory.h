@@ -35,8 +35,7 @@ public:
   Value elementAt(const Value &Array, int64_t Index) { return element(Array, Numbers.constant(Index)); }
   /// Names the array that a container owns.
   Value storage(const Value &Container);
-  /// Returns the array that a range is, owns or views, or the element that a pointer points to. Else it returns
-  /// nothing.
+  /// Returns the array that a range is, owns or views, or the element that a pointer points to, or else nothing.
   Value elementsOf(const Operand &Range);
   /// Returns the address of `*Source`, where `Source`, which may be null, gave `Pointer`.
   Value dereference(const Value &Pointer, const clang::Expr *Source);

@@ -35,8 +35,6 @@ struct Place {
   unsigned RootNumber = 0;
   /// The length of the path from the root.
   unsigned Depth = 0;
-  /// For a root, whether any cell has ever pointed into it. If none has, renaming it needs no search for aliases.
-  mutable bool HasAliases = false;
 
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
   [[nodiscard]] bool isSubscripted() const { return is(Kind::Slice) || is(Kind::Element); }

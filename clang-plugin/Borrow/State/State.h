@@ -27,16 +27,14 @@ private:
   llvm::SmallVector<std::pair<const Term *, bool>, 4> Known;
 };
 
-/// Says that on some path to this point, `Handle` keeps `Data` on a device. A loan has a holding for each of its
-/// arrays.
+/// Says that on some path to this point, `Handle` keeps `Data` on a device. Each array of a loan has its own.
 struct Holding {
   const Place *Handle;
   const Place *Data;
   const Loan *Origin;
   /// If `preload` was given one of several arrays, the choice among them.
   const Term *Choice = nullptr;
-  /// If the data was staged in an earlier iteration of a loop, the loop's time of birth. Younger terms have changed
-  /// since.
+  /// If an earlier iteration of a loop staged the data, the loop's time of birth. Younger terms have changed since.
   unsigned StaleFrom = Never;
   /// Whether the handle may have been released in a way that the checker cannot follow. A forgiven holding yields no
   /// more breaches, even after its path has met one on which it was not forgiven.

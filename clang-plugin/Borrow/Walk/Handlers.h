@@ -3,7 +3,7 @@
 // A `throw` is a real path to the handler, so a handle that lives at any `throw` lives in the handler. A call only
 // might throw, so of the calls the handler gets just the handles that live at all of them. In
 //
-//   try { step(); h.release(); log(); } catch (...) { use(y); }
+//   try { work(); h.release(); log(); } catch (...) { use(y); }
 //
 // the handler may be meant for `log` alone, and so `use(y)` passes.
 #pragma once
