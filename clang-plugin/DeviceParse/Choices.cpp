@@ -32,14 +32,14 @@ bool Choices::isChosen(StringRef Macro) const {
     const auto Known = Macros.getIdentifierTable().find(Macro);
     return Known == Macros.getIdentifierTable().end() ? nullptr : Macros.getLocalMacroDirectiveHistory(Known->second);
   };
-  // A GPU's macro chooses nothing in the pass of another device.
+  // A target's macro counts only in that target's own pass, where it is defined.
   if (Macro == "FERRY_DEVICE_PASS" || llvm::any_of(allTargets(), [&](const Target *Known) {
         return llvm::is_contained(Known->traits().Macros, Macro);
       }))
     return LastDirective(Device) != nullptr;
   if (Chosen.empty())
     return false;
-  // The host's pass knows what the branches that this one has skipped define.
+  // The macro may be defined in a branch that this pass skipped. The host's pass has then seen the definition.
   for (const Preprocessor *Macros : {&Device, &Host})
     for (const MacroDirective *Directive = LastDirective(*Macros); Directive; Directive = Directive->getPrevious())
       if (!Macros->getSourceManager().isInSystemHeader(Directive->getLocation()) &&
@@ -48,7 +48,7 @@ bool Choices::isChosen(StringRef Macro) const {
   return false;
 }
 
-/// A name that is not defined leaves no other trace than its text.
+/// This searches the condition's text, since the preprocessor does not report the use of a macro that is undefined.
 bool Choices::testsChosen(SourceRange Condition) const {
   const SourceManager &Sources = Device.getSourceManager();
   StringRef Text = Lexer::getSourceText(Sources.getExpansionRange(Condition), Sources, Device.getLangOpts());

@@ -1,4 +1,6 @@
-// Tracks the source that FERRY_DEVICE_PASS or a GPU's macro has chosen in a device pass, and so is meant to differ.
+// Finds the source that the user means to differ between the host and a device, such as the code under
+// `#ifdef FERRY_DEVICE_PASS` or `#ifdef __NVPTX__`. Such source is called *chosen*. A constant in it may differ from
+// the host's without an error.
 #pragma once
 
 #include "DeviceParse/UserCode.h"
@@ -9,14 +11,14 @@
 
 namespace ferry {
 
-/// That is each conditional that tests such a macro, or a macro which is defined in such a conditional, and each place
-/// where one of those expands.
+/// Watches a device pass's preprocessor. A macro is chosen if it is FERRY_DEVICE_PASS or a target's, or if chosen
+/// source defines it. Source is chosen if it is a conditional that tests a chosen macro, or a place where one expands.
 class Choices : public clang::PPCallbacks {
 public:
   Choices(const clang::Preprocessor &Device, const clang::Preprocessor &Host, UserCode User)
       : Device(Device), Host(Host), User(std::move(User)) {}
 
-  /// The range is the device pass's.
+  /// Whether a range of the device pass overlaps chosen source, or lies in a file that chosen source includes.
   [[nodiscard]] bool touch(clang::SourceRange Range) const;
 
   void If(clang::SourceLocation Where, clang::SourceRange Condition, ConditionValueKind Value) override;

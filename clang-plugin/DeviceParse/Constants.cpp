@@ -13,6 +13,7 @@ using namespace clang;
 namespace ferry {
 namespace {
 
+/// Identifies a place by its file and offset, which all passes agree on. Their `SourceLocation`s differ.
 llvm::hash_code keyOf(SourceLocation Where, const SourceManager &Sources) {
   if (Where.isMacroID())
     return llvm::hash_combine(keyOf(Sources.getImmediateSpellingLoc(Where), Sources),
@@ -25,7 +26,7 @@ llvm::hash_code keyOf(SourceLocation Where, const SourceManager &Sources) {
 
 size_t placeKey(const ConstantUse &Use, const ASTContext &Context) {
   const SourceManager &Sources = Context.getSourceManager();
-  // All the members that an initialiser leaves to their defaults stand at one place.
+  // All the members that an initialiser leaves to their defaults have one place, so their names tell them apart.
   return llvm::hash_combine(keyOf(Use.Written.getBegin(), Sources), keyOf(Use.Written.getEnd(), Sources),
                             isa_and_nonnull<FieldDecl>(Use.Subject) ? Use.Subject->getName() : "");
 }
@@ -46,7 +47,8 @@ bool isInTemplate(const Decl *D) {
   return false;
 }
 
-/// For what has one value throughout a pass: a macro without parameters, or a global outside templates.
+/// Identifies a constant by name, if that name has one value throughout a pass: it is a macro without parameters, or a
+/// global outside templates.
 std::optional<size_t> nameKey(const ConstantUse &Use, const ASTContext &Context) {
   if (Use.Subject && !isa<FunctionDecl>(Use.Subject) && Use.Subject->isDefinedOutsideFunctionOrMethod() &&
       !isInTemplate(Use.Subject))
@@ -54,14 +56,14 @@ std::optional<size_t> nameKey(const ConstantUse &Use, const ASTContext &Context)
   const SourceManager &Sources = Context.getSourceManager();
   if (Use.Subject || !Use.isMacro() || Use.Written.getBegin() != Use.Written.getEnd())
     return std::nullopt;
-  // Not a literal that was an argument, nor such a macro as __LINE__.
+  // This leaves out a literal that was a macro's argument, and built-in macros such as __LINE__.
   const std::string Name = spell(Use, Context);
   if (!isValidAsciiIdentifier(Name) || Sources.isWrittenInScratchSpace(Sources.getSpellingLoc(Use.Use->getBeginLoc())))
     return std::nullopt;
   return llvm::hash_value("#" + Name);
 }
 
-/// Numbers are written exactly, and an address as what it leads to.
+/// Appends a value as text that can be compared between passes. Numbers are exact, and an address is followed.
 void write(const APValue &Value, std::string &Text, unsigned Depth = 0) {
   constexpr unsigned MaxDepth = 4; // Constants may point to each other.
   const auto WriteEach = [&](unsigned Count, auto Part) {
@@ -96,7 +98,7 @@ void write(const APValue &Value, std::string &Text, unsigned Depth = 0) {
   }
 }
 
-/// Gives the values of one pass's constants as text, and an empty one for what is not constant after all.
+/// Evaluates one pass's constants to text. The text is empty for an expression that turns out not to be constant.
 class Values {
 public:
   explicit Values(const UserCode &User) : User(User) {}
@@ -128,15 +130,16 @@ private:
 };
 
 bool anyIsChosen(const Uses &Sources, const Choices &Chosen) {
-  return llvm::any_of(Sources.Reached, [&](const auto &Entry) {
+  return llvm::any_of(Sources.Used, [&](const auto &Entry) {
     return llvm::any_of(Entry.first->redecls(), [&](const Decl *D) { return Chosen.touch(D->getSourceRange()); });
   });
 }
 
-/// A template's arguments come from its callers, so a choice in any of those counts.
+/// Whether `Owner` is in a template whose arguments may come from chosen source, in any caller on the way from a
+/// kernel.
 bool mayHaveChosenArguments(const Decl *Owner, const Uses &Kernels, const UserCode &User, const Choices &Chosen) {
   while (isInTemplate(Owner)) {
-    Owner = Kernels.Reached.lookup(Owner);
+    Owner = Kernels.Used.lookup(Owner);
     const auto *Caller = dyn_cast_or_null<FunctionDecl>(Owner);
     if (!Owner || !User.contains(*Owner))
       continue;
@@ -147,8 +150,9 @@ bool mayHaveChosenArguments(const Decl *Owner, const Uses &Kernels, const UserCo
   return false;
 }
 
+/// Returns the kernel from which the walk first came to `D`.
 const Decl *outermost(const Decl *D, const Uses &Walked) {
-  while (const Decl *From = Walked.Reached.lookup(D))
+  while (const Decl *From = Walked.Used.lookup(D))
     D = From;
   return D;
 }
@@ -158,7 +162,8 @@ std::string shortened(const std::string &Text) {
   return Text.size() > Longest ? Text.substr(0, Longest) + "..." : Text;
 }
 
-/// The same in every pass, even for a declaration that each pass finds in another branch of a conditional.
+/// Identifies a declaration by its name and scope. The key is the same in every pass, even if each pass finds the
+/// declaration in another branch of a conditional.
 llvm::hash_code versionKey(const Decl &D) {
   const ASTContext &Context = D.getASTContext();
   std::string Name;
@@ -170,14 +175,14 @@ llvm::hash_code versionKey(const Decl &D) {
     Named->getNameForDiagnostic(Stream, Context.getPrintingPolicy(), /*Qualified=*/false);
   if (const auto *Function = dyn_cast<FunctionDecl>(&D))
     Function->getType().getCanonicalType().print(Stream, Context.getPrintingPolicy());
-  // Only its place tells a local name from another.
+  // Local and unnamed declarations need their place as well, since their names are not unique.
   const bool IsPlaced = D.getDeclContext()->isFunctionOrMethod() || (Class && !Class->hasNameForLinkage());
   const auto *Parent = cast<Decl>(D.getDeclContext());
   return llvm::hash_combine(Name, IsPlaced ? keyOf(D.getLocation(), Context.getSourceManager()) : llvm::hash_code(0),
                             isa<TranslationUnitDecl>(Parent) ? llvm::hash_code(0) : versionKey(*Parent));
 }
 
-/// The definitions whose outlines bear on a declaration that a kernel reaches.
+/// The user's definitions whose outlines must be compared when a kernel uses `D`.
 SmallVector<const NamedDecl *, 2> definitionsFor(const Decl &D, const UserCode &User) {
   if (!User.contains(D))
     return {};
@@ -188,7 +193,7 @@ SmallVector<const NamedDecl *, 2> definitionsFor(const Decl &D, const UserCode &
   const auto *Field = dyn_cast<FieldDecl>(&D);
   if (!Field || Field->getParent()->isLambda())
     return {};
-  if (Field->isBitField()) // Its width decides what it holds, whatever else the class has.
+  if (Field->isBitField()) // Its width must agree even if the class has another shape.
     return {Field, Field->getParent()};
   return {Field->getParent()};
 }
@@ -199,9 +204,9 @@ struct HostConstants::Comparison {
   const Uses Device;
   const UserCode &OnDevice;
   const Choices &Chosen;
-  StringRef Family;
+  StringRef TargetName;
   Reporter &Report;
-  llvm::SmallPtrSet<const Decl *, 4> Blamed = {}; ///< The kernels that have had their error.
+  llvm::SmallPtrSet<const Decl *, 4> Blamed = {}; ///< The kernels for which an error has been reported.
 
   [[nodiscard]] bool isBlamed(const Decl *D) const { return !Blamed.empty() && Blamed.contains(outermost(D, Device)); }
 };
@@ -209,7 +214,7 @@ struct HostConstants::Comparison {
 /// A definition or a macro's expansion, as one pass sees it.
 struct HostConstants::Version {
   llvm::PointerUnion<const NamedDecl *, const Expr *> Code;
-  const Decl *Owner; ///< What a kernel reaches.
+  const Decl *Owner; ///< The declaration through which a kernel uses it.
 
   [[nodiscard]] Outline outline(const UserCode &Pass) const {
     const auto *Expansion = dyn_cast<const Expr *>(Code);
@@ -234,10 +239,10 @@ const ConstantIndex &HostConstants::hostCode() {
   return HostCode ? *HostCode : HostCode.emplace(usesOfHost(Kernels.Walked, User), User.context());
 }
 
-/// Other files may use what a header has.
+/// Whatever a header declares counts as used, since the host code of other files may use it.
 bool HostConstants::isUsedByHost(const Decl &D) {
   return !User.context().getSourceManager().isInMainFile(D.getCanonicalDecl()->getLocation()) ||
-         hostCode().Walked.Reached.contains(D.getCanonicalDecl());
+         hostCode().Walked.Used.contains(D.getCanonicalDecl());
 }
 
 bool HostConstants::isUsedByHost(const Outline::Constant &Written, const Decl &Owner) {
@@ -245,9 +250,10 @@ bool HostConstants::isUsedByHost(const Outline::Constant &Written, const Decl &O
   const SourceLocation Spelled = Sources.getSpellingLoc(Written.Where.getBegin());
   if (isUsedByHost(Owner) || !Sources.isWrittenInMainFile(Spelled))
     return true;
-  // It may be a macro's, or a class's. A lambda that the host runs is among the functions.
-  for (const Decl *Reached : llvm::make_first_range(hostCode().Walked.Reached))
-    for (const NamedDecl *Definition : definitionsFor(*Reached, User))
+  // Host code may get the same literal through a macro or a class. Literals inside lambdas are skipped: a lambda may be
+  // a kernel, and one that the host calls is listed as a function of its own.
+  for (const Decl *Used : llvm::make_first_range(hostCode().Walked.Used))
+    for (const NamedDecl *Definition : definitionsFor(*Used, User))
       for (const Outline::Constant &Other : outlineOf(*Definition, User).Constants)
         if (!Other.IsInLambda && Sources.getSpellingLoc(Other.Where.getBegin()) == Spelled)
           return true;
@@ -259,9 +265,10 @@ bool HostConstants::isUsedByHost(const ConstantUse &Use) {
   const SourceManager &Sources = Context.getSourceManager();
   if (isUsedByHost(*Use.Owner) || (Use.Subject && isUsedByHost(*Use.Subject)))
     return true;
-  // The members of a class share its template arguments, and enumerators count on from each other.
+  // Using any member of a class uses its template arguments. Using any enumerator may use the others, since each counts
+  // on from the one before.
   const auto UsesPartOf = [&](const Decl *Whole) {
-    return llvm::any_of(hostCode().Walked.Reached,
+    return llvm::any_of(hostCode().Walked.Used,
                         [&](const auto &Entry) { return cast<Decl>(Entry.first->getDeclContext()) == Whole; });
   };
   if (const auto *Argument = dyn_cast<SubstNonTypeTemplateParmExpr>(Use.Use))
@@ -290,8 +297,8 @@ std::vector<Note> HostConstants::notesFor(const Decl *Subject, const Decl *Owner
 }
 
 void HostConstants::compare(ArrayRef<Site> DeviceSites, const UserCode &OnDevice, const Choices &Chosen,
-                            StringRef Family, Reporter &Report) {
-  Comparison With{usesOfKernels(DeviceSites, OnDevice), OnDevice, Chosen, Family, Report};
+                            StringRef TargetName, Reporter &Report) {
+  Comparison With{usesOfKernels(DeviceSites, OnDevice), OnDevice, Chosen, TargetName, Report};
   compareValues(With);
   compareVersions(With);
 }
@@ -303,13 +310,13 @@ void HostConstants::compareValues(Comparison &With) {
   Values HostValues(User);
   Values DeviceValues(OnDevice);
   const auto Differs = [&](const ConstantUse &Use, ArrayRef<const ConstantUse *> Twins) {
-    // A place in a template has a value for each instance.
+    // `Twins` are the host's uses at the same place. A template has one for each instance, and any of them may match.
     return llvm::none_of(Twins,
                          [&](const ConstantUse *Twin) { return HostValues.of(*Twin) == DeviceValues.of(Use); }) &&
            !Twins.empty() && !HostValues.of(*Twins.front()).empty() && !Chosen.touch(Use.Use->getSourceRange()) &&
            !anyIsChosen(sourcesOf(*Use.Use, OnDevice), Chosen);
   };
-  // From the last, which is nearest to the cause: a constant comes after those that are computed from it.
+  // The walk lists a constant after those that are computed from it. Going backwards therefore reports the cause first.
   for (const ConstantUse &Use : llvm::reverse(Device.Constants)) {
     if (DeviceValues.of(Use).empty() || With.isBlamed(Use.Owner))
       continue;
@@ -326,11 +333,12 @@ void HostConstants::compareValues(Comparison &With) {
     With.Blamed.insert(outermost(Use.Owner, Device));
     With.Report.error(Message::ConstantDiffers, Twin.Use->getExprLoc(), notesFor(Twin.Subject, Twin.Owner),
                       spell(Twin, User.context()), shortened(HostValues.of(Twin)), shortened(DeviceValues.of(Use)),
-                      With.Family);
+                      With.TargetName);
   }
 }
 
-/// A place in a template, or in a file that is included twice, has several twins. It is enough that one agrees.
+/// `Twins` are the host's versions of the same code. A template, or a file that is included twice, has several, and it
+/// is enough that one agrees.
 void HostConstants::compareVersion(Comparison &With, const Version &Device, ArrayRef<Version> Twins, StringRef Name) {
   if (Twins.empty() || With.isBlamed(Device.Owner))
     return;
@@ -355,12 +363,12 @@ void HostConstants::compareVersion(Comparison &With, const Version &Device, Arra
     return;
   With.Blamed.insert(outermost(Device.Owner, With.Device));
   With.Report.error(Message::VersionsDiffer, Found.first.Where.getBegin(), notesFor(nullptr, Owner), Name,
-                    shortened(Found.first.Text), shortened(Found.second.Text), With.Family);
+                    shortened(Found.first.Text), shortened(Found.second.Text), With.TargetName);
 }
 
 void HostConstants::compareVersions(Comparison &With) {
   const ASTContext &Context = With.OnDevice.context();
-  // A macro is compared by itself, since the function around it may well have two shapes.
+  // Each macro is compared on its own, since the function around it may have another shape in each pass.
   for (const ConstantUse &Use : With.Device.Constants) {
     if (!Use.isMacro())
       continue;
@@ -371,12 +379,12 @@ void HostConstants::compareVersions(Comparison &With) {
   }
 
   std::unordered_map<size_t, SmallVector<Version, 1>> OnHost;
-  for (const Decl *Reached : llvm::make_first_range(Kernels.Walked.Reached))
-    for (const NamedDecl *Definition : definitionsFor(*Reached, User))
-      OnHost[versionKey(*Definition)].push_back({.Code = Definition, .Owner = Reached});
-  for (const Decl *Reached : llvm::make_first_range(With.Device.Reached))
-    for (const NamedDecl *Definition : definitionsFor(*Reached, With.OnDevice))
-      compareVersion(With, {.Code = Definition, .Owner = Reached}, OnHost[versionKey(*Definition)],
+  for (const Decl *Used : llvm::make_first_range(Kernels.Walked.Used))
+    for (const NamedDecl *Definition : definitionsFor(*Used, User))
+      OnHost[versionKey(*Definition)].push_back({.Code = Definition, .Owner = Used});
+  for (const Decl *Used : llvm::make_first_range(With.Device.Used))
+    for (const NamedDecl *Definition : definitionsFor(*Used, With.OnDevice))
+      compareVersion(With, {.Code = Definition, .Owner = Used}, OnHost[versionKey(*Definition)],
                      isLambdaCallOperator(dyn_cast<DeclContext>(Definition)) ? "lambda"
                                                                              : Definition->getNameAsString());
 }

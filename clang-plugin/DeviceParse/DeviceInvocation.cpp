@@ -46,12 +46,14 @@ static void setLanguage(LangOptions &Language, FloatingPoint FP) {
   Language.NoBuiltin = Language.NoMathBuiltin = false;
   Language.NoBuiltinFuncs = {"printf"};
 
+  // These three sanitizers make Clang emit the checks that become a kernel's faults.
   Language.Sanitize.set(SanitizerKind::ArrayBounds | SanitizerKind::Unreachable | SanitizerKind::Return);
   Language.NoSanitizeFiles.clear();
   Language.setStrictFlexArraysLevel(LangOptions::StrictFlexArraysLevelKind::IncompleteOnly);
 
+  // `long double` keeps the host's size rather than a GPU's, so that constants and layouts agree.
   if (Language.LongDoubleSize == 0)
-    Language.LongDoubleSize = 80; // The host's, and not a GPU's, so that constants and layouts agree.
+    Language.LongDoubleSize = 80;
   Language.MathErrno = Language.RoundingMath = false;
   Language.FastMath = Language.UnsafeFPMath = Language.NoHonorInfs = Language.NoHonorNaNs = Language.ApproxFunc = false;
   Language.AllowFPReassoc = Language.AllowRecip = Language.NoSignedZero = FP == FloatingPoint::Algebraic;
@@ -71,12 +73,12 @@ static CodeGenOptions deviceCodeGen(const CodeGenOptions &Host, const LangOption
   CodeGen.SanitizeTrap = Language.Sanitize;
   CodeGen.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
   CodeGen.DebugColumnInfo = true;
-  CodeGen.DebugCompilationDir = "."; // Keeps each file's name as it was given.
+  CodeGen.DebugCompilationDir = "."; // This keeps each file's name as it was given.
   CodeGen.MainFileName = Host.MainFileName;
   return CodeGen;
 }
 
-/// The number that a macro has come to stand for in the host's pass.
+/// Returns the number that a macro expands to in the host's pass, perhaps through other macros.
 static std::optional<std::string> hostSetting(const Preprocessor &Macros, StringRef Name) {
   const MacroInfo *Macro = Macros.getMacroInfo(Macros.getIdentifierInfo(Name));
   if (!Macro || Macro->getNumTokens() != 1)
@@ -102,18 +104,20 @@ static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros) {
           Device.addMacroUndef(Line.split(' ').first);
 
   Device.addMacroDef("FERRY_DEVICE_PASS");
-  // A GPU's target refuses the attribute even on a function that no kernel calls. `unused` is one that does nothing.
+  // For a GPU, Clang refuses `target_clones` even on a function that no kernel calls. So it becomes `unused`, which
+  // has no effect.
   Device.addMacroDef("target_clones(...)=unused");
   Device.addMacroDef("__target_clones__(...)=__unused__");
-  // These check each subscript against its own container, which a check of the address cannot do for a subspan.
+  // These have the standard library check each subscript against its own container. Ferry's check of the address would
+  // not notice a subscript that leaves a subspan but stays in the array.
   Device.addMacroDef("_GLIBCXX_ASSERTIONS");
   Device.addMacroDef("_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_FAST");
-  // Eigen derives its alignments from the vector units.
+  // These must keep the host's values. Eigen would derive its alignments from the macros of the vector units.
   for (const StringRef Name : {"_OPENMP", "EIGEN_MAX_STATIC_ALIGN_BYTES", "EIGEN_MAX_ALIGN_BYTES"})
     if (const std::optional<std::string> Setting = hostSetting(Macros, Name))
       Device.addMacroDef((Name + "=" + *Setting).str());
 
-  // A precompiled header is for the host alone.
+  // A precompiled header was compiled for the host, so the device pass includes its source instead.
   if (!Device.ImplicitPCHInclude.empty()) {
     const std::string Header = ASTReader::getOriginalSourceFile(Device.ImplicitPCHInclude, Macros.getFileManager(),
                                                                 RawPCHContainerReader(), Macros.getDiagnostics());
@@ -128,14 +132,15 @@ std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &H
   auto Device = std::make_shared<CompilerInvocation>(Host);
   retarget(*Device, hostMachineOf(HostMacros.getTargetInfo()), For);
   setLanguage(Device->getLangOpts(), Chosen.FP);
-  Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth(); // A GPU's is less.
+  // A GPU's own limit is lower, and would refuse types that only host code uses.
+  Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth();
   Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());
   setMacros(Device->getPreprocessorOpts(), HostMacros);
 
   Device->getDependencyOutputOpts() = DependencyOutputOptions();
   Device->getDiagnosticOpts() = DiagnosticOptions();
   Device->getDiagnosticOpts().IgnoreWarnings = true;
-  Device->getDiagnosticOpts().ShowCarets = false; // Also silences the count of errors.
+  Device->getDiagnosticOpts().ShowCarets = false; // This also silences "N errors generated".
   Device->getDiagnosticOpts().Warnings = Host.getDiagnosticOpts().Warnings;
   FrontendOptions &Frontend = Device->getFrontendOpts();
   Frontend.AddPluginActions.clear();

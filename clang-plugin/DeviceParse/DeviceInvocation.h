@@ -1,3 +1,4 @@
+// Derives the compiler's settings for a device pass from those of the host's compilation.
 #pragma once
 
 #include "Options.h"
@@ -14,8 +15,8 @@ namespace ferry {
 
 HostMachine hostMachineOf(const clang::TargetInfo &Host);
 
-/// The host's compilation, turned to a family of devices. It keeps what gives the source its meaning (language, macros,
-/// search paths), and drops what shapes the host's code (optimisation, sanitizers, hardening, OpenMP).
+/// Returns the invocation of a device pass. It keeps the settings that give the source its meaning (language, macros,
+/// search paths), and drops those that only shape the host's code (optimisation, sanitizers, hardening, OpenMP).
 std::shared_ptr<clang::CompilerInvocation> deviceInvocation(const clang::CompilerInvocation &Host,
                                                             const clang::Preprocessor &HostMacros, const Target &For,
                                                             const Options &Chosen);

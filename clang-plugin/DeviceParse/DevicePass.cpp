@@ -42,7 +42,7 @@ struct PassRequest {
   ArrayRef<HostKernel> Wanted;
   HostConstants &Constants;
   Reporter &Report;
-  const NeededFunctions *Needed; ///< Null to parse every body.
+  const NeededFunctions *Needed; ///< If it is null, no function's body is skipped.
 };
 
 /// Copies a GPU's module for the CPU device, which then needs no pass of its own. Returns null if the source has tested
@@ -61,8 +61,8 @@ std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &OnGpu, const Prepro
   return Copy;
 }
 
-/// Clang's code generator, told to emit the launches and the device library. It leaves no module after an error, or if
-/// it has skipped a body that it needs.
+/// Has Clang's code generator emit the launches and the device library. It leaves the unit without a module after an
+/// error, or if a kernel needs a function whose body was skipped.
 class DeviceConsumer : public MultiplexConsumer {
 public:
   DeviceConsumer(CompilerInstance &Device, const PassRequest &Request, DeviceUnit &Unit,
@@ -99,7 +99,7 @@ public:
       }
 
     MultiplexConsumer::HandleTranslationUnit(Context);
-    if (Context.getDiagnostics().hasErrorOccurred() || reachesSkippedFunction(Roots))
+    if (Context.getDiagnostics().hasErrorOccurred() || needsSkippedFunction(Roots))
       return;
 
     if (llvm::all_of(Request.Wanted, [&](const HostKernel &K) { return Unit.hasPartnerFor(K); }))
@@ -126,7 +126,9 @@ public:
 
 private:
   llvm::Function *emitted(const FunctionDecl *Declared) {
-    return Generator.GetModule()->getFunction(Generator.GetMangledName(Declared));
+    llvm::Function *F = Generator.GetModule()->getFunction(Generator.GetMangledName(Declared));
+    assert(F && "Clang was not asked to emit this function");
+    return F;
   }
 
   void requestLibrary(const NamespaceDecl *Namespace, std::vector<const FunctionDecl *> &Library) {
@@ -143,6 +145,7 @@ private:
       }
   }
 
+  /// Notes which files are Ferry's or the system's, so that diagnostics can point to the user's own line.
   void classifyFiles(ASTContext &Context) {
     const SourceManager &Sources = Context.getSourceManager();
     const std::vector<FileRead> Files = filesRead(Sources);
@@ -157,17 +160,18 @@ private:
       }
   }
 
-  /// The module also holds host functions, such as one around a static table, so this follows the kernels' references.
-  bool reachesSkippedFunction(ArrayRef<const FunctionDecl *> Roots) {
-    llvm::SetVector<const llvm::Value *> Reached;
+  /// Whether a kernel needs a function whose body was skipped. This follows references from `Roots`, since the module
+  /// also holds host functions that do not matter, such as one that contains a static table.
+  bool needsSkippedFunction(ArrayRef<const FunctionDecl *> Roots) {
+    llvm::SetVector<const llvm::Value *> Used;
     for (const FunctionDecl *Root : Roots)
-      Reached.insert(emitted(Root));
+      Used.insert(emitted(Root));
     const auto AddOperands = [&](const llvm::User &User) {
-      Reached.insert_range(llvm::make_filter_range(User.operand_values(), llvm::IsaPred<llvm::Constant>));
+      Used.insert_range(llvm::make_filter_range(User.operand_values(), llvm::IsaPred<llvm::Constant>));
     };
-    for (size_t Next = 0; Next < Reached.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
-      AddOperands(*cast<llvm::User>(Reached[Next]));
-      const auto *F = dyn_cast<llvm::Function>(Reached[Next]);
+    for (size_t Next = 0; Next < Used.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
+      AddOperands(*cast<llvm::User>(Used[Next]));
+      const auto *F = dyn_cast<llvm::Function>(Used[Next]);
       if (!F)
         continue;
       llvm::for_each(llvm::instructions(*F), AddOperands);
@@ -251,6 +255,7 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &
   ErrorKeeper Keeper;
   std::unique_ptr<DeviceUnit> Unit = runOnce(Request, Keeper);
   const auto LacksPartner = [&](const HostKernel &K) { return !Unit->hasPartnerFor(K); };
+  // The first attempt skips bodies to save time. That may be the cause of any failure, so the second skips none.
   if (!Unit->Module || llvm::any_of(Wanted, LacksPartner)) {
     Request.Needed = nullptr;
     Keeper = ErrorKeeper();
@@ -262,7 +267,7 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &
     return Report.failed() ? nullptr : std::move(Unit);
   }
 
-  // Later errors tend to follow from the first.
+  // Only the first error is reported, since later ones tend to follow from it.
   const std::vector<ErrorKeeper::Entry> &First = Keeper.Errors.front();
   std::vector<Note> Notes;
   for (const ErrorKeeper::Entry &Entry : llvm::drop_begin(First))

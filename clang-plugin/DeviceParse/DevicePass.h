@@ -1,4 +1,5 @@
-// Compiles the source again, for one family of devices, inside the host's compiler process.
+// A *device pass* parses the source again for one target, inside the host's compiler process, and has Clang emit the IR
+// of the kernels.
 #pragma once
 
 #include "DeviceParse/Constants.h"
@@ -18,6 +19,7 @@ namespace ferry {
 
 struct HostKernel;
 
+/// What a device pass has emitted for one kernel.
 struct DeviceEntry {
   std::string Thread, Body; ///< The names of functions in the module.
   const TypeLayout *Root = nullptr;
@@ -30,13 +32,15 @@ struct DeviceUnit {
   LayoutStore Layouts;
   SourceFiles Files;
   std::map<std::string, std::vector<DeviceEntry>> Entries; ///< By the keys of `identifyLaunches`.
-  /// A copy of NVIDIA's module, made over for the CPU device, if nothing in the source could tell the two apart.
+  /// A copy of the module for the CPU device, if that is wanted and nothing in the source could tell the two apart.
   std::unique_ptr<llvm::Module> ForCpu;
 
+  /// Whether this pass has found the same launch as the host's.
   [[nodiscard]] bool hasPartnerFor(const HostKernel &K) const;
 };
 
-/// Null after errors, which it reports. Otherwise each of `Wanted` has its entry, and the constants agree.
+/// Reports any errors, and then returns null. Otherwise each of `Wanted` has its entry in the result, and the kernels'
+/// constants agree with the host's.
 std::unique_ptr<DeviceUnit> runDevicePass(clang::CompilerInstance &Host, const Target &For, const Options &Chosen,
                                           llvm::ArrayRef<HostKernel> Wanted, HostConstants &Constants,
                                           Reporter &Report);

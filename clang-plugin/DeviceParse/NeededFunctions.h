@@ -1,4 +1,4 @@
-// Guesses which library functions kernels reach, so that a device pass can leave the others' bodies unparsed.
+// Guesses which library functions kernels call, so that a device pass can leave the others' bodies unparsed.
 #pragma once
 
 #include "DeviceParse/Uses.h"
@@ -7,17 +7,19 @@
 
 namespace ferry {
 
-/// The guess is by name, and from the host's AST. A pass that finds it short is run again without it.
+/// The guess goes by the names of the functions that kernels call in the host's AST. If it leaves out one that a device
+/// pass needs, that pass runs again without it.
 class NeededFunctions {
 public:
   explicit NeededFunctions(const Uses &OfHostKernels);
 
-  /// `D` is a function in a system header of a device pass.
+  /// Whether a device pass should parse the body of `D`, a function in a system header.
   [[nodiscard]] bool mayNeed(const clang::Decl &D) const;
 
 private:
   llvm::StringSet<> Names;
-  /// Namespaces other than `std` that are kept whole: a library such as Eigen takes other paths on a device.
+  /// The namespaces, other than `std`, that kernels call into. All their functions are parsed, since a library such as
+  /// Eigen calls different ones on a device.
   llvm::StringSet<> Libraries;
 };
 

@@ -20,7 +20,7 @@ bool isNumber(const Expr &E) {
       Sign && Sign->getOpcode() == UO_Minus ? Sign->getSubExpr() : &E);
 }
 
-/// What tells a node from others of its class.
+/// Returns the operator or the name that distinguishes a node from others of its class.
 std::string detailOf(const Stmt &S) {
   if (const auto *Binary = dyn_cast<BinaryOperator>(&S))
     return Binary->getOpcodeStr().str();
@@ -58,7 +58,7 @@ public:
                     Class.getSourceRange());
       TraverseDecl(Field);
     }
-    // Its functions count only by their shapes, since a kernel may not reach them.
+    // The class's functions add their shapes but not their constants, since a kernel may never call them.
     const size_t OfFields = Result.Constants.size();
     const auto *Instance = dyn_cast<CXXRecordDecl>(&Class);
     const RecordDecl *Pattern = Instance ? Instance->getTemplateInstantiationPattern() : nullptr;
@@ -69,7 +69,7 @@ public:
   }
 
   bool TraverseStmt(const Stmt *S) override {
-    // Nobody wrote what these hold.
+    // The contents of these nodes are not written at this place, so they are no part of its outline.
     if (!S || isa<SubstNonTypeTemplateParmExpr, PredefinedExpr, CXXDefaultArgExpr>(S))
       return true;
     if (const auto *E = dyn_cast<Expr>(S)) {
@@ -97,7 +97,8 @@ public:
       return true;
     const QualType Type = Written.getType();
     const NamedDecl *Alias = aliasIn(Written);
-    // The user's aliases have outlines of their own, and one in a class may depend on the class's arguments.
+    // An arithmetic type counts as a constant if it is built in or is a library's global alias. The user's aliases have
+    // outlines of their own, and an alias in a class may depend on the class's template arguments.
     const bool IsFixed = Alias ? !User.contains(*Alias) && Alias->getDeclContext()->getRedeclContext()->isFileContext()
                                : Written.getTypeLocClass() == TypeLoc::Builtin;
     if (IsFixed && Type->isBuiltinType() && Type->isArithmeticType())
@@ -124,7 +125,7 @@ private:
     return Text.str().str();
   }
 
-  /// `long` and `long long` count as one.
+  /// Integer types of the same size and sign, such as `long` and `long long`, get the same text.
   [[nodiscard]] std::string typeText(QualType Type) const {
     if (Type->isIntegerType() && !Type->isBooleanType())
       Type = Context.getIntTypeForBitwidth(Context.getTypeSize(Type), Type->isSignedIntegerType());
@@ -136,7 +137,8 @@ private:
     return true;
   }
 
-  /// What a library's macro or the preprocessor has written, as for `__COUNTER__`, gets no text.
+  /// A constant that a library's macro or the preprocessor wrote, such as `__COUNTER__`, gets no text and is not
+  /// compared.
   bool addConstant(std::string Text, SourceRange Where) {
     const SourceManager &Sources = Context.getSourceManager();
     const SourceLocation Spelled = Sources.getSpellingLoc(Where.getBegin());

@@ -1,7 +1,8 @@
 // Splits a piece of the user's code into its shape and the constants that are written in it.
 //
-// Two passes may see two versions of one function, macro or type. If these have one shape, they are not two ways to
-// one result, as a vector unit's code and its fallback are: they can only be meant as constants.
+// Two passes may see two versions of one function, macro or type. Versions of different shapes, such as code for a
+// vector unit and its fallback, are taken for two ways to the same result. Versions of the same shape, such as `x * 8`
+// and `x * 4`, differ only in a constant, and so cannot give the same result.
 #pragma once
 
 #include "DeviceParse/UserCode.h"
@@ -19,10 +20,10 @@ struct Outline {
   };
 
   llvm::hash_code Shape = 0;
-  std::vector<Constant> Constants; ///< Outlines of one shape have equally many.
+  std::vector<Constant> Constants; ///< Outlines of the same shape have the same number of these.
 };
 
-/// Of a class, the constants are those of its data members. Any other declaration must be a definition.
+/// `D` must be a definition. A class's outline has the constants of its data members, and not those of its functions.
 Outline outlineOf(const clang::Decl &D, const UserCode &User);
 Outline outlineOf(const clang::Expr &E, const UserCode &User);
 

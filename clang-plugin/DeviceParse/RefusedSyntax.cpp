@@ -30,8 +30,8 @@ static std::optional<Problem> problemWith(const Stmt &S, const ASTContext &Conte
     return Problem::TryBlock;
   if (isVirtualCall(S))
     return Problem::VirtualCall;
-  // Devices compute a `long double` as a `double`. That serves the standard library, but would cheat a user who chose
-  // it.
+  // Devices compute a `long double` as a `double`. That is good enough inside the standard library, but a user who
+  // wrote `long double` would lose the precision in silence.
   const auto *E = dyn_cast<Expr>(&S);
   if (E && E->isPRValue() && !E->getType().isNull() && E->getType()->isSpecificBuiltinType(BuiltinType::LongDouble) &&
       !E->isValueDependent() && !E->isEvaluatable(Context))
@@ -43,7 +43,8 @@ static std::optional<Problem> problemWith(const Stmt &S, const ASTContext &Conte
   return std::nullopt;
 }
 
-/// `nexttoward` takes its direction as a `long double`, and gives the same answer whatever that type's width.
+/// Looks through the conversion of `nexttoward`'s second argument to `long double`. That conversion is exact, so the
+/// answer does not depend on the type's width.
 static const Stmt *withoutExactWidening(const Stmt &Parent, const Stmt *Child) {
   const auto *Call = dyn_cast<CallExpr>(&Parent);
   const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
@@ -57,7 +58,7 @@ static const Stmt *withoutExactWidening(const Stmt &Parent, const Stmt *Child) {
   return IsExact ? Cast->getSubExpr() : Child;
 }
 
-/// A lambda's body is a function of its own.
+/// Returns the first refused construct in `S`. It skips lambdas, whose bodies are marked as functions of their own.
 static std::optional<std::pair<const Stmt *, Problem>> findRefused(const Stmt *S, const ASTContext &Context) {
   if (!S || isa<LambdaExpr, UnaryExprOrTypeTraitExpr, ConstantExpr>(S))
     return std::nullopt;

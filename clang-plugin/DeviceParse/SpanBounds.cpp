@@ -12,14 +12,15 @@ using namespace clang;
 
 namespace ferry {
 
-/// A span is a pointer and, unless its type has one, a count. The libraries differ in which of the two words is first.
-static void mark(llvm::ReturnInst &End, uint64_t ElementSize, const llvm::APSInt &Extent, bool DataIsFirst) {
+/// Marks the span that a constructor has just made. A span holds a pointer and, if `FixedCount` is `dynamic_extent`, a
+/// count. The standard libraries differ in which of those two words comes first.
+static void markSpan(llvm::ReturnInst &End, uint64_t ElementSize, const llvm::APSInt &FixedCount, bool DataIsFirst) {
   llvm::IRBuilder<> Builder(&End);
   const auto Word = [&](bool Second) {
     return Builder.CreateConstGEP1_64(Builder.getPtrTy(), End.getFunction()->getArg(0), Second);
   };
-  llvm::Value *Count = Builder.getInt64(Extent.getZExtValue());
-  if (Extent.isAllOnes())
+  llvm::Value *Count = Builder.getInt64(FixedCount.getZExtValue());
+  if (FixedCount.isAllOnes())
     Count = Builder.CreateLoad(Builder.getInt64Ty(), Word(DataIsFirst));
   llvm::Value *Data = Builder.CreateLoad(Builder.getPtrTy(), Word(!DataIsFirst));
   llvm::Value *Bytes = Builder.CreateMul(Count, Builder.getInt64(ElementSize));
@@ -40,8 +41,8 @@ void markSpanBounds(CodeGenerator &Generator, const ASTContext &Context) {
     const TemplateArgumentList &Arguments = Class->getTemplateArgs();
     for (llvm::BasicBlock &Block : F)
       if (auto *End = dyn_cast<llvm::ReturnInst>(Block.getTerminator()))
-        mark(*End, Context.getTypeSizeInChars(Arguments[0].getAsType()).getQuantity(), Arguments[1].getAsIntegral(),
-             DataIsFirst);
+        markSpan(*End, Context.getTypeSizeInChars(Arguments[0].getAsType()).getQuantity(), Arguments[1].getAsIntegral(),
+                 DataIsFirst);
   }
 }
 

@@ -1,3 +1,5 @@
+// Marks where a `std::span` starts and ends, so that an access through its pointer or its iterators can be checked
+// against the span rather than against the whole array.
 #pragma once
 
 namespace clang {
@@ -7,7 +9,8 @@ class CodeGenerator;
 
 namespace ferry {
 
-/// Has each `std::span` that is made from two arguments, as a subspan is, mark its pointer with its size in bytes.
+/// Has each constructor of `std::span` that takes two arguments, as that of a subspan does, pass the span's pointer
+/// and its size in bytes through the `Span` marker.
 void markSpanBounds(clang::CodeGenerator &Generator, const clang::ASTContext &Context);
 
 } // namespace ferry

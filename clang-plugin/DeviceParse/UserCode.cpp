@@ -15,6 +15,7 @@ namespace ferry {
 
 UserCode::UserCode(const ASTContext &Context, ASTContext &Host) : Context(Context) {
   const auto *SiteTemplate = lookUp<FunctionTemplateDecl>(ferryNamespace(Host, {"detail"}), "site");
+  assert(SiteTemplate && "a file that has launches has included Ferry's headers");
   const StringRef File = remove_leading_dotslash(Host.getSourceManager().getFilename(SiteTemplate->getLocation()));
   FerryHeaders = parent_path(parent_path(File)).str() + "/";
 }
@@ -28,7 +29,7 @@ bool UserCode::contains(SourceLocation Where) const {
 }
 
 bool UserCode::contains(const Decl &D) const {
-  // These two are often copied into a project, or found by -I.
+  // These two libraries are often not system headers, since projects copy them or find them by -I.
   return contains(D.getLocation()) && !llvm::is_contained({"Eigen", "glm"}, outermostNamespace(D));
 }
 

@@ -1,4 +1,5 @@
-// Tells the user's code from the libraries', which may take other paths on a device.
+// Tells the user's code from that of libraries. Libraries may differ between the host and a device, and may use what
+// kernels are refused, so several checks apply only to the user's code.
 #pragma once
 
 #include "clang/AST/DeclBase.h"
@@ -7,7 +8,8 @@ namespace ferry {
 
 class UserCode {
 public:
-  /// `Host` is the host's AST, which has Ferry's header. A device pass asks before its own has.
+  /// `Context` is the AST that is asked about. Ferry's headers are located through `Host`, the host's AST, since a
+  /// device pass asks before it has parsed them.
   UserCode(const clang::ASTContext &Context, clang::ASTContext &Host);
 
   [[nodiscard]] const clang::ASTContext &context() const { return Context; }
@@ -17,9 +19,10 @@ public:
 
 private:
   const clang::ASTContext &Context;
-  std::string FerryHeaders; ///< The folder.
+  std::string FerryHeaders; ///< Their folder, with a final slash.
 };
 
+/// Returns an empty name for a declaration that is in no namespace.
 llvm::StringRef outermostNamespace(const clang::Decl &D);
 
 } // namespace ferry

@@ -20,7 +20,7 @@ const APValue *valueOf(const VarDecl &Variable) {
   const VarDecl *Definition = nullptr;
   const Expr *Initial = Variable.getAnyInitializer(Definition);
   const ASTContext &Context = Variable.getASTContext();
-  // Finding out that a large vector is not one could take long.
+  // Types with destructors are not tried, since it could take long to find out that a large vector is not a constant.
   const bool MayBeConstant = (Variable.isConstexpr() || !Variable.getType().isDestructedType()) && Initial &&
                              !Initial->isValueDependent() && !isa<ParmVarDecl>(Variable) &&
                              Variable.getType().getNonReferenceType().isConstant(Context);
@@ -29,7 +29,7 @@ const APValue *valueOf(const VarDecl &Variable) {
 
 namespace {
 
-/// While a range is just what a macro has expanded to, goes out to that macro's name.
+/// If the range is exactly a macro's expansion, returns the range of the macro's name, through any depth of macros.
 SourceRange asWritten(SourceRange Range, const ASTContext &Context) {
   const SourceManager &Sources = Context.getSourceManager();
   while (Range.getBegin().isMacroID() && Range.getEnd().isMacroID()) {
@@ -49,6 +49,7 @@ SourceRange asWritten(SourceRange Range, const ASTContext &Context) {
   return Range;
 }
 
+/// Collects declarations and constants, and then walks each declaration that it has collected.
 class Walker : public ConstDynamicRecursiveASTVisitor {
 public:
   enum class Goal : uint8_t { Kernels, Host, Sources };
@@ -63,13 +64,13 @@ public:
     if (const auto *Function = dyn_cast_or_null<FunctionDecl>(D); Function && !isFollowed(*Function))
       return true;
     if (D && (isa<FunctionDecl>(D) || (IsInUserCode && User.contains(*D))))
-      Found.Reached.insert({D->getCanonicalDecl(), Current});
+      Found.Used.insert({D->getCanonicalDecl(), Current});
     return true;
   }
 
   Uses finish() {
-    for (size_t Next = 0; Next < Found.Reached.size(); ++Next) {
-      Current = Found.Reached.begin()[Next].first;
+    for (size_t Next = 0; Next < Found.Used.size(); ++Next) {
+      Current = Found.Used.begin()[Next].first;
       IsInUserCode = User.contains(*Current);
       expand(*Current);
     }
@@ -89,15 +90,15 @@ public:
     return add(E->getTypeOfArgument()->getBaseElementTypeUnsafe()->getAsTagDecl());
   }
 
-  /// The host makes a kernel's closure, but runs its body only if it calls it.
+  /// Host code evaluates the captures of a kernel's lambda. It does not use the body unless it also calls the lambda.
   bool TraverseLambdaExpr(const LambdaExpr *E) override {
     for (const Expr *Captured : E->capture_inits())
       TraverseStmt(Captured);
     const FunctionDecl *Body = E->getCallOperator();
-    return Body->isTemplated() || (Kernels && Kernels->Reached.contains(Body)) || add(Body);
+    return Body->isTemplated() || (Kernels && Kernels->Used.contains(Body)) || add(Body);
   }
 
-  /// Nor does it run the kernel that `offload<kernel>` names.
+  /// Naming a function in `offload<kernel>` does not count as a use of it either.
   bool TraverseTemplateArgumentLoc(const TemplateArgumentLoc &Argument) override {
     const QualType Type = Argument.getArgument().getNonTypeTemplateArgumentType();
     return (!Type.isNull() && (Type->isFunctionType() || Type->isFunctionPointerType())) ||
@@ -120,7 +121,7 @@ private:
   [[nodiscard]] bool isFollowed(const FunctionDecl &Function) const {
     if (Wanted == Goal::Sources)
       return User.contains(Function) && (Function.isConstexpr() || onlyResultOf(Function));
-    // The host names a launch's `thread`, and never calls it.
+    // Host code mentions a launch's `thread` only to instantiate it, and never calls it.
     return Wanted == Goal::Kernels || !Function.getIdentifier() || Function.getName() != "thread" ||
            outermostNamespace(Function) != "ferry";
   }
@@ -159,13 +160,13 @@ private:
       traverseType(Alias->getTypeSourceInfo());
     } else if (const auto *Enumerator = dyn_cast<EnumConstantDecl>(&D)) {
       TraverseStmt(Enumerator->getInitExpr());
-      if (Wanted == Goal::Sources) // It may count on from an earlier one.
+      if (Wanted == Goal::Sources) // Its value may follow from an earlier enumerator's.
         add(cast<EnumDecl>(Enumerator->getDeclContext()));
     } else if (const auto *Declarator = dyn_cast<DeclaratorDecl>(&D)) {
       traverseType(Declarator->getTypeSourceInfo());
       const auto *Variable = dyn_cast<VarDecl>(&D);
       const Expr *Initial = Variable ? Variable->getAnyInitializer() : nullptr;
-      // A kernel gets any other variable's value from the host.
+      // A kernel uses only a constant's initialiser. It gets any other variable's value from the host.
       if (Initial && (Wanted != Goal::Kernels || valueOf(*Variable)))
         TraverseStmt(Initial);
     }
@@ -213,7 +214,7 @@ Uses usesOfKernels(ArrayRef<Site> Sites, const UserCode &User) {
 Uses usesOfHost(const Uses &Kernels, const UserCode &User) {
   Walker Walk(User, Walker::Goal::Host, &Kernels);
   const auto Take = [&](const Decl &D) {
-    if (!Kernels.Reached.contains(D.getCanonicalDecl()) && User.contains(D))
+    if (!Kernels.Used.contains(D.getCanonicalDecl()) && User.contains(D))
       Walk.add(&D);
   };
   DefinitionFinder Finder(Take);

@@ -11,30 +11,31 @@ namespace ferry {
 /// One of the smallest expressions in the user's code that may be constant: a name, a macro, a `sizeof` or a call.
 struct ConstantUse {
   const clang::Expr *Use;
-  clang::SourceRange Written;      ///< For a macro, its name.
+  clang::SourceRange Written;      ///< Where the user wrote it. For a macro's expansion, that is the macro's name.
   const clang::NamedDecl *Subject; ///< The variable, enumerator, defaulted member or function, if any.
-  const clang::Decl *Owner;        ///< What it stands in.
+  const clang::Decl *Owner;        ///< The declaration that contains it.
 
   [[nodiscard]] bool isMacro() const { return Written != Use->getSourceRange(); }
 };
 
 struct Uses {
-  /// Each function, and each of the user's variables, members and types, with the one that first led to it.
-  llvm::MapVector<const clang::Decl *, const clang::Decl *> Reached;
+  /// Each function, and each of the user's variables, members and types, with the declaration that first used it.
+  llvm::MapVector<const clang::Decl *, const clang::Decl *> Used;
   std::vector<ConstantUse> Constants;
 };
 
+/// What the kernels of these launches use.
 Uses usesOfKernels(llvm::ArrayRef<Site> Sites, const UserCode &User);
-/// From all of the user's definitions but those that the kernels reach, which are reached only if the rest uses them.
+/// What host code uses. The walk starts from each of the user's definitions that no kernel uses.
 Uses usesOfHost(const Uses &Kernels, const UserCode &User);
 /// What the value of a constant, or the template arguments in a function, can depend on. Calls that are not constant
 /// are not followed.
 Uses sourcesOf(const clang::Expr &Constant, const UserCode &User);
 Uses sourcesOf(const clang::FunctionDecl &Function, const UserCode &User);
 
-/// Null unless it is a constant.
+/// Returns the variable's value, or null if it is not a constant.
 const clang::APValue *valueOf(const clang::VarDecl &Variable);
-/// What a function returns, if that is all it does and it takes nothing.
+/// If the function has no parameters and its body is `return E;`, returns E.
 const clang::Expr *onlyResultOf(const clang::FunctionDecl &Function);
 
 } // namespace ferry

@@ -43,7 +43,7 @@ static bool hasBarrier(const BasicBlock *Block) {
   return any_of(*Block, [](const Instruction &I) { return isMarker(&I, Marker::Barrier); });
 }
 
-/// Adds barriers where all members pass anyway. Each segment gets its own copy of the blocks that it reaches, and a
+/// Adds barriers where all members pass anyway. Each segment gets its own copy of the blocks that it may run, and a
 /// barrier where many segments meet keeps those copies few. One at the head of a loop also separates the work on a
 /// tile, which vectorises, from the loads of the next tile, which seldom do.
 static void addBarriers(Function &Body, const ControlFlow &Flow, const Divergence &Members) {

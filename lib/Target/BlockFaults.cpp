@@ -13,10 +13,10 @@ std::optional<BarriersAndExits> findBarriersAndExits(Function &Entry, StringRef 
   const Intrinsic::ID BarrierID = Intrinsic::lookupIntrinsicID(("llvm." + Barrier).str());
   const Intrinsic::ID ExitID = Intrinsic::lookupIntrinsicID(("llvm." + Exit).str());
   BarriersAndExits Found;
-  SmallSetVector<Function *, 4> Reached;
-  Reached.insert(&Entry);
-  for (size_t Next = 0; Next < Reached.size(); ++Next)
-    for (Instruction &I : instructions(*Reached[Next])) {
+  SmallSetVector<Function *, 4> Visited;
+  Visited.insert(&Entry);
+  for (size_t Next = 0; Next < Visited.size(); ++Next)
+    for (Instruction &I : instructions(*Visited[Next])) {
       const auto *Call = dyn_cast<CallInst>(&I);
       Function *Callee = Call ? Call->getCalledFunction() : nullptr;
       if (!Callee)
@@ -26,7 +26,7 @@ std::optional<BarriersAndExits> findBarriersAndExits(Function &Entry, StringRef 
       else if (Callee->getIntrinsicID() == ExitID)
         Found.Exits.push_back(&I);
       else if (!Callee->isDeclaration())
-        Reached.insert(Callee);
+        Visited.insert(Callee);
     }
   return Found.Barriers.empty() || Found.Exits.empty() ? std::nullopt : std::optional(std::move(Found));
 }
