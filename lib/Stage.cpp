@@ -46,7 +46,7 @@ bool isDumped(StringRef Stage, const PipelineOptions &Options) {
 template <class Work> void run(const Stage<Work> &S, Work &W) {
   if (!W.Options->Only.empty() && !is_contained(W.Options->Only, S.Name))
     return;
-  const PrettyStackTraceFormat Context("Ferry: in the stage '%s'", S.Name.data());
+  const PrettyStackTraceFormat Context("Ferry: in the stage '%s'", S.Name.str().c_str());
   const TimeTraceScope Timer(S.Name);
   S.Run(W);
   if (isDumped(S.Name, *W.Options))

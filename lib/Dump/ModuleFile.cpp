@@ -66,6 +66,8 @@ template <class Enum> struct ScalarEnumerationTraits<Enum, std::enable_if_t<std:
   }
 };
 
+namespace {
+
 /// LLVM writes a record on one line if its traits have a member `flow`, whatever its value.
 template <class Record> struct LineTraits {
   static constexpr bool flow = true;
@@ -73,6 +75,8 @@ template <class Record> struct LineTraits {
 // These have lists that take several lines.
 template <> struct LineTraits<ferry::abi::Summary> {};
 template <> struct LineTraits<ferry::abi::CallSite> {};
+
+} // namespace
 
 template <ferry::StoredRecord Record> struct MappingTraits<Record> : LineTraits<Record> {
   static void mapping(IO &Io, Record &Value) {

@@ -48,11 +48,13 @@ public:
     Builder.SetInsertPoint(&I);
     Value *Size = Builder.CreateZExt(Traced.Use.Size, Builder.getInt64Ty());
     Value *Original = *Traced.Use.Pointer;
+    // A pointer into a host object is only a token, so the access is sent to its slice's place on the device.
     const bool AllTranslated = IsComplete && all_of(Candidates, [](const Candidate &C) { return C.Part; });
     const bool IsSingle = IsComplete && Candidates.size() == 1;
 
     Value *Address = AllTranslated ? nullptr : Original;
     Value *Inside = IsComplete ? Builder.getFalse() : Callers.isInside(Traced, Size, Builder);
+    // For each candidate: the access's offset in it, and the condition under which the access falls there.
     SmallVector<std::pair<Value *, Value *>, 2> Placings;
     for (const Candidate &C : Candidates) {
       Value *Start = Builder.CreateSub(Values.offsetIn(C.Object, Original, *I.getFunction()),

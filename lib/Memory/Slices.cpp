@@ -46,7 +46,7 @@ void Slices::add(Slice New) {
   All.push_back(New);
 }
 
-Slices::Slices(const MemoryObjects &Objects, MutableArrayRef<TracedAccess> Accesses) : Objects(Objects) {
+Slices::Slices(const MemoryObjects &Objects, std::vector<TracedAccess> &Accesses) : Objects(Objects) {
   // A load stops being a launch value once a leaf covers it, and may then grow that leaf over another load.
   for (TracedAccess &Traced : Accesses)
     Traced.IsLaunchValue = true;

@@ -13,7 +13,7 @@ namespace ferry {
 class Slices {
 public:
   /// Sets `IsLaunchValue` in the accesses, and gathers what the others touch into slices that do not overlap.
-  Slices(const MemoryObjects &Objects, llvm::MutableArrayRef<TracedAccess> Accesses);
+  Slices(const MemoryObjects &Objects, std::vector<TracedAccess> &Accesses);
 
   /// Plans the slices that move as leaves. Returns false if one of them holds an address, which cannot move so.
   bool planLeaves(LeafPlanner &Planner);

@@ -5,6 +5,7 @@
 ; RUN: cat %unbound %t/members.ll | ferry-opt --stages=points-to,access-rules,bind | FileCheck %t/members.ll
 ; RUN: cat %unbound %t/size.ll | ferry-opt --stages=points-to,access-rules,bind | FileCheck %t/size.ll
 ; RUN: cat %unbound %t/unchecked.ll | ferry-opt --stages=points-to,access-rules,bind | FileCheck %t/unchecked.ll
+; RUN: cat %unbound %t/compared.ll | ferry-opt --stages=points-to,access-rules,bind | FileCheck %t/compared.ll
 
 ;--- vector.ll
 ; y[i] = n
@@ -94,5 +95,31 @@ define void @body(ptr %root) "ferry-body" {
   %y.data = load ptr, ptr %y
   %p = call ptr @ferry.unchecked(ptr %y.data)
   store float 0.0, ptr %p
+  ret void
+}
+
+;--- compared.ll
+; Pointers into two arrays are compared by their addresses on the host. A copy of x's pointer, which must hold the address
+; on the device, is another launch value, although it comes from the same bytes.
+; CHECK-DAG: ; value [[X:.*]]: x.data()
+; CHECK-DAG: ; value [[Y:.*]]: y.data()
+; CHECK-DAG: ; value [[COPY:.*]]: x{{$}}
+; CHECK-DAG: [[FIRST:%.*]] = call i64 @ferry.value.i64(i32 [[X]])
+; CHECK-DAG: [[SECOND:%.*]] = call i64 @ferry.value.i64(i32 [[Y]])
+; CHECK-DAG: call ptr @ferry.in_block(i32 [[COPY]])
+; CHECK:     icmp slt i64 [[FIRST]], [[SECOND]]
+define void @body(ptr %root) "ferry-body" {
+  %table = alloca [4 x ptr]
+  %i = call i64 @ferry.index(i32 0)
+  %to.x = getelementptr i8, ptr %root, i64 8
+  %x = load ptr, ptr %to.x
+  %x.data = load ptr, ptr %x
+  %to.y = getelementptr i8, ptr %root, i64 16
+  %y = load ptr, ptr %to.y
+  %y.data = load ptr, ptr %y
+  %slot = getelementptr ptr, ptr %table, i64 %i
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr %x, i64 8, i1 false)
+  %before = icmp ult ptr %x.data, %y.data
+  store i1 %before, ptr %y.data
   ret void
 }

@@ -21,7 +21,7 @@
 
 #include <vector>
 
-static void scale(std::size_t i, float a, const std::vector<float>& x, std::vector<float>& y) { y[i] = a * x[i]; }
+inline void scale(std::size_t i, float a, const std::vector<float>& x, std::vector<float>& y) { y[i] = a * x[i]; }
 
 // CHECK:      ;| kernels:
 // CHECK:      ; *** 'scale' after flatten, for nvptx64 ***
