@@ -9,7 +9,7 @@ namespace {
 
 /// Format 1 stores a number as LEB128, a string or a list behind its count, and a record as all its fields in a fixed
 /// order. The overloads of `read` for records spell out that order, which must never change. They do not use `fields`,
-/// so today's records are free to. A stored field that today's record lacks is read into a local variable.
+/// so today's records may gain or reorder members. A stored field that they have lost is read into what replaces it.
 class Format1Reader {
 public:
   explicit Format1Reader(std::string_view bytes) : from_(bytes) {}

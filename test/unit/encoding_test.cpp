@@ -99,10 +99,10 @@ TEST(Encoding, RefusesDamagedBytes) {
   }
 }
 
-// Released objects have these layouts compiled into them. The first three records may grow at their ends.
+// Released objects have these layouts compiled into them. The first two records may grow at their ends.
 static_assert(offsetof(Module, source) == 8 && offsetof(Module, checksum) == 48 && offsetof(Module, state) == 64);
 static_assert(offsetof(Status, record) == 8 && offsetof(Status, output) == 32);
-static_assert(offsetof(CpuTask, number) == 48 && offsetof(CpuTask, frames) == 72);
+static_assert(offsetof(CpuTask, number) == 48 && offsetof(CpuTask, frames) == 72 && sizeof(CpuTask) == 80);
 static_assert(sizeof(Site) == 16 && sizeof(FaultRecord) == 56 && sizeof(OutputPiece) == 32);
 static_assert(sizeof(Domain) == 96 && sizeof(Array) == 32 && sizeof(Counters) == 40);
 

@@ -122,11 +122,11 @@ struct Decoder {
 private:
   template <class T> void read_number(std::uint64_t value, const char* name, T& item) {
     item = static_cast<T>(value);
-    bool is_known = static_cast<std::uint64_t>(item) == value;
-    if constexpr (std::is_enum_v<T>)
-      is_known = is_known && item <= last_enumerator(item);
-    if (!is_known)
+    if (static_cast<std::uint64_t>(item) != value)
       note_unknown("value", value, name);
+    if constexpr (std::is_enum_v<T>)
+      if (item > last_enumerator(item))
+        note_unknown("value", value, name);
   }
 
   template <class T> void read_contents(ByteReader from, const char* name, T& item) {

@@ -1,8 +1,9 @@
 // The records that a running kernel shares with the runtime.
 //
-// Kernels have these offsets compiled into them, so members never move. The runtime allocates `Status`, `CpuTask` and
-// `CpuLaunch`, so those grow at their ends, which older kernels never read. A kernel that uses a new member must say so
-// in a new field of its `Plan`, so that an older runtime refuses it. `FaultRecord` and `OutputPiece` never grow.
+// Kernels have these offsets compiled into them, so members never move. The runtime allocates `Status`, `CpuLaunch` and
+// `CpuGridThread`, so those grow at their ends, which older kernels never read. `CpuTask` grows by becoming the first
+// member of a larger record, as it is in `CpuGridThread`. A kernel that uses a new member must say so in a new field of
+// its `Plan`, so that an older runtime refuses it. `FaultRecord` and `OutputPiece` never grow.
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
