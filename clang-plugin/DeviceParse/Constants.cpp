@@ -135,8 +135,7 @@ bool anyIsChosen(const Uses &Sources, const Choices &Chosen) {
   });
 }
 
-/// Whether `Owner` is in a template whose arguments may come from chosen source, in any caller on the way from a
-/// kernel.
+/// Whether `Owner` is in a template whose arguments may come from chosen source, in any caller up to the kernel.
 bool mayHaveChosenArguments(const Decl *Owner, const Uses &Kernels, const UserCode &User, const Choices &Chosen) {
   while (isInTemplate(Owner)) {
     Owner = Kernels.Used.lookup(Owner);

@@ -137,8 +137,7 @@ private:
     return true;
   }
 
-  /// A constant that a library's macro or the preprocessor wrote, such as `__COUNTER__`, gets no text and is not
-  /// compared.
+  /// A constant that a library's macro or the preprocessor wrote, such as `__COUNTER__`, gets no text to compare.
   bool addConstant(std::string Text, SourceRange Where) {
     const SourceManager &Sources = Context.getSourceManager();
     const SourceLocation Spelled = Sources.getSpellingLoc(Where.getBegin());

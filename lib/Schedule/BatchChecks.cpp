@@ -93,8 +93,7 @@ private:
     return true;
   }
 
-  /// Tests all of the chain's checks at once. The old blocks stay as the slow path, which finds the check that has
-  /// failed.
+  /// Tests all of the chain's checks at once. The old blocks stay as the slow path, which finds the one that fails.
   void merge(ArrayRef<BasicBlock *> Chain) {
     BasicBlock *Next = onward(*Chain.back());
     BasicBlock *Fast = BasicBlock::Create(F.getContext(), "", &F, Next);
@@ -130,8 +129,7 @@ private:
   }
 
   /// Keeping all subscripts of a long chain would take too many registers, so each path computes them again. Its
-  /// operands pass through a `select` on the branch's condition, since the back end would otherwise merge the two
-  /// computations.
+  /// operands pass through a `select` on the branch's condition, or the back end would merge the two computations.
   void recompute(BasicBlock &Path, const DominatorTree &Dominators) {
     auto *Branch = cast<BranchInst>(Path.getSinglePredecessor()->getTerminator());
     IRBuilder<> Builder(Branch);

@@ -6,8 +6,7 @@
 //     b = x[j];                            a = x[i];  b = x[j];
 //
 // A GPU does not start a load before the check above it, so a gather would otherwise wait for one load at a time. The
-// fault that is reported stays the same. Stores before it may be left out, but a faulty launch's results are
-// unspecified.
+// fault that is reported stays the same. Stores before it may be left out, which is allowed after a fault.
 #pragma once
 
 #include "Schedule/Options.h"

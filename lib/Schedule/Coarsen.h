@@ -1,5 +1,4 @@
-// Gives a thread of a grid several indices, and runs them in lockstep: each instruction for all of them before the
-// next.
+// Gives a thread several indices, and runs them in lockstep: each instruction for all of them before the next.
 //
 //     a = x[i];                  a0 = x[i0];         a1 = x[i1];
 //     b = w[0];          =>      b = w[0];

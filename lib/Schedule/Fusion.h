@@ -1,5 +1,4 @@
-// The stage that gives launches that follow each other one more entry, in which each index does its work in all of
-// them.
+// The stage that gives consecutive launches one more entry, in which each index does its work in all of them.
 //
 //     offload(n, [&](int i) { y[i] = x[i] + 1; });           for each i:  t = x[i] + 1;
 //     offload(n, [&](int i) { z[i] = y[i] * 2; });     =>                 y[i] = t;  z[i] = t * 2;

@@ -62,6 +62,7 @@ static_assert(std::ranges::is_sorted(Recipes, {}, &VariantRecipe::Cost));
 
 std::vector<CompiledVariant> buildVariants(const Scheduling &S, size_t Number, Simplifier &Simplify) {
   std::vector<CompiledVariant> Variants;
+  Variants.reserve(Recipes.size());
   for (const VariantRecipe &Recipe : Recipes)
     Variants.emplace_back(("ferry_kernel_" + Twine(Number) + "_" + Recipe.Name).str(), Recipe.Assumes, Recipe.Cost,
                           Recipe.Build(S, Recipe.Assumes, Simplify));

@@ -109,8 +109,8 @@ public:
         stopBlocksAfterFaults(F);
   }
 
-  Expected<std::vector<Image>> makeImages(StringRef Output, const Module & /*M*/, StringRef /*Arch*/,
-                                          const ImageOptions & /*Options*/) const override {
+  [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module & /*M*/, StringRef /*Arch*/,
+                                                        const ImageOptions & /*Options*/) const override {
     return linkSharedObject(Output, "hsaco", {});
   }
 

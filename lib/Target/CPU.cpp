@@ -87,8 +87,8 @@ public:
     return {.CPU = Host.CPU, .Features = Host.Features, .HasFunctionSections = true};
   }
 
-  Expected<std::vector<Image>> makeImages(StringRef Output, const Module & /*M*/, StringRef /*Arch*/,
-                                          const ImageOptions & /*Options*/) const override {
+  [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module & /*M*/, StringRef /*Arch*/,
+                                                        const ImageOptions & /*Options*/) const override {
     // libomptarget loads all images into the global scope, and the images of different files have the same symbols.
     // `-Bsymbolic` keeps each to its own.
     std::vector<std::string> Options = {"-Bsymbolic", "--gc-sections", "--eh-frame-hdr", "--as-needed"};

@@ -157,8 +157,8 @@ public:
     }
   }
 
-  Expected<std::vector<Image>> makeImages(StringRef Output, const Module &M, StringRef Arch,
-                                          const ImageOptions &Options) const override {
+  [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module &M, StringRef Arch,
+                                                        const ImageOptions &Options) const override {
     std::string Ptx = withoutNarrowStores(Output);
     Expected<std::optional<std::string>> Assembled =
         Options.RunsAssembler ? assemblePtx(Ptx, Arch, !M.debug_compile_units().empty()) : std::optional<std::string>();

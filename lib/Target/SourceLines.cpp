@@ -29,8 +29,7 @@ void placeSourceFiles(Module &M, StringRef Folder, function_ref<std::string(Stri
 }
 
 /// The scheduler creates functions and copies code into them without updating debug scopes, which LLVM's verifier would
-/// refuse. This gives a function a scope of its own if it has none, and presents code from elsewhere as inlined into
-/// it.
+/// refuse. This gives a function a scope of its own if it has none, and presents copied code as inlined into it.
 static void adoptLocations(Function &F, DIBuilder &Builder, DIFile *File, SmallPtrSetImpl<DISubprogram *> &Taken) {
   LLVMContext &Context = F.getContext();
   if (!F.getSubprogram() || !Taken.insert(F.getSubprogram()).second)

@@ -118,8 +118,9 @@ public:
   /// Makes the changes that must follow the optimiser, because it would undo them or be hindered by them.
   virtual void finish(llvm::Module & /*M*/, llvm::StringRef /*Arch*/) const {}
   /// Turns the back end's output for `M` into one image or several, best first.
-  virtual llvm::Expected<std::vector<Image>> makeImages(llvm::StringRef Output, const llvm::Module &M,
-                                                        llvm::StringRef Arch, const ImageOptions &Options) const = 0;
+  [[nodiscard]] virtual llvm::Expected<std::vector<Image>> makeImages(llvm::StringRef Output, const llvm::Module &M,
+                                                                      llvm::StringRef Arch,
+                                                                      const ImageOptions &Options) const = 0;
 
 private:
   TargetTraits Traits;

@@ -1,0 +1,57 @@
+; Each target makes the changes that must follow the optimiser.
+;
+; RUN: split-file %s %t
+; RUN: ferry-opt --stages=finish --arch=sm_90 %t/nvptx.ll | FileCheck %t/nvptx.ll --check-prefixes=CHECK,OVERLAPS
+; RUN: ferry-opt --stages=finish --arch=sm_80 %t/nvptx.ll | FileCheck %t/nvptx.ll --implicit-check-not=griddepcontrol
+; RUN: ferry-opt --stages=finish --arch=gfx90a %t/amdgcn.ll | FileCheck %t/amdgcn.ll
+
+;--- nvptx.ll
+target triple = "nvptx64-nvidia-cuda"
+
+; From sm_90 on, an entry first waits for the kernel before it. Where a thread can exit, barriers count who arrives.
+; CHECK-LABEL:   define ptx_kernel void @can_fault(
+; OVERLAPS-NEXT: call void @llvm.nvvm.griddepcontrol.wait()
+; CHECK:         call i32 @llvm.nvvm.barrier.cta.red.popc
+; CHECK:         call void @llvm.nvvm.exit()
+; CHECK-NOT:     barrier.cta.sync
+define ptx_kernel void @can_fault(i1 %fails) {
+  br i1 %fails, label %fault, label %wait
+fault:
+  call void @llvm.nvvm.exit()
+  unreachable
+wait:
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  ret void
+}
+
+; Otherwise a barrier stays as it is. An amount that may be tiny can go around the atomic addition.
+; CHECK-LABEL: define ptx_kernel void @cannot_fault(
+; CHECK:       call void @llvm.nvvm.barrier.cta.sync
+; CHECK:       atomicrmw fadd
+; CHECK:       cmpxchg
+define ptx_kernel void @cannot_fault(ptr %sum, float %amount) {
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  %old = atomicrmw fadd ptr %sum, float %amount monotonic
+  ret void
+}
+
+;--- amdgcn.ll
+target triple = "amdgcn-amd-amdhsa"
+
+; A thread sets a flag as it exits, and the others read it after the barrier.
+; CHECK:      store atomic i32 0, ptr addrspace(3) @ferry.has_exited
+; CHECK:      fault:
+; CHECK-NEXT: store atomic i32 1, ptr addrspace(3) @ferry.has_exited
+; CHECK:      wait:
+; CHECK-NEXT: call void @llvm.amdgcn.s.barrier()
+; CHECK-NEXT: load atomic i32, ptr addrspace(3) @ferry.has_exited
+; CHECK:      call void @llvm.amdgcn.endpgm()
+define amdgpu_kernel void @can_fault(i1 %fails) {
+  br i1 %fails, label %fault, label %wait
+fault:
+  call void @llvm.amdgcn.endpgm()
+  unreachable
+wait:
+  call void @llvm.amdgcn.s.barrier()
+  ret void
+}
