@@ -96,12 +96,12 @@ static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros) {
        {"__SYCL_DEVICE_ONLY__", "SYCL_LANGUAGE_VERSION", "CL_SYCL_LANGUAGE_VERSION", "SYCL_EXTERNAL", "__CUDA_ARCH__",
         "__OPTIMIZE__", "_FORTIFY_SOURCE", "_LIBCPP_HARDENING_MODE"})
     Device.addMacroUndef(Name);
-  for (StringRef Line : llvm::split(Macros.getPredefines(), '\n'))
-    if (Line.consume_front("#define "))
-      for (const StringRef Prefix :
-           {"__MMX", "__SSE", "__SSSE", "__AVX", "__FMA", "__F16C", "__BMI", "__AES", "__PCLMUL"})
-        if (Line.starts_with(Prefix))
-          Device.addMacroUndef(Line.split(' ').first);
+  // The text of the predefined macros would not do here, since it lacks those that a precompiled header brings.
+  for (const IdentifierInfo *Macro : llvm::make_first_range(Macros.macros()))
+    for (const StringRef Prefix :
+         {"__MMX", "__SSE", "__SSSE", "__AVX", "__FMA", "__F16C", "__BMI", "__AES", "__PCLMUL"})
+      if (Macro->getName().starts_with(Prefix))
+        Device.addMacroUndef(Macro->getName());
 
   Device.addMacroDef("FERRY_DEVICE_PASS");
   // For a GPU, Clang refuses `target_clones` even on a function that no kernel calls. So it becomes `unused`, which
