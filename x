@@ -5,7 +5,7 @@ set -euo pipefail
 usage() {
   cat >&2 <<'TEXT'
 usage: ./x run [FILE.cpp [FLAGS...]]   compile and run a program, by default examples/saxpy.cpp
-       ./x test                        run every test, and the formatters and linters
+       ./x test [PATTERN]              run the tests and the linters: all, or those whose names match PATTERN
        ./x install PREFIX              install the plugin, the runtime and the headers
        ./x package                     build a .deb and a tarball, in build/packages
        ./x bench                       build the benchmarks, as build/benchmarks/ferry-bench
@@ -35,14 +35,19 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Builds Ferry, and installs it in build/stage. The arguments are CMake's. Every option is given each time, so that
-# nothing is left over from another command, least of all the assertions of a build with tests.
-build() {
+# The arguments are CMake's. Every option is given each time, so that nothing is left over from another command, least
+# of all the assertions of a build with tests.
+configure() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime CCACHE_BASEDIR=$root
   cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" \
     -DFERRY_BUILD_TESTS=OFF -DFERRY_BUILD_BENCHMARKS=OFF -DFERRY_BENCH_SWITCHES= -DFERRY_WERROR=OFF "$@" >&2
-  cmake --build "$build" --parallel "$(nproc)" >&2
+}
+
+# Builds Ferry, and installs it in build/stage. The arguments are CMake's. Clang runs faster with huge pages.
+build() {
+  configure "$@"
+  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 cmake --build "$build" --parallel "$(nproc)" >&2
   cmake --install "$build" --prefix "$build/stage" >/dev/null
 }
 
@@ -58,9 +63,15 @@ run)
   exec "$build/program"
   ;;
 test)
+  (($# <= 2)) || usage
   install_packages "${build_packages[@]}" "${test_packages[@]}"
-  build -DFERRY_BUILD_TESTS=ON -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_WERROR=ON
-  ctest --test-dir "$build" --output-on-failure --no-tests=error
+  options=(-DFERRY_BUILD_TESTS=ON -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_WERROR=ON)
+  if (($# == 2)); then
+    configure "${options[@]}"
+    exec "$root/test/support/run-part" "$build" "$2"
+  fi
+  build "${options[@]}"
+  ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
   ;;
 install)
   (($# == 2)) || usage

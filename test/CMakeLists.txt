@@ -24,6 +24,8 @@ foreach(sanitizer address thread)
 endforeach()
 
 # The lit suite uses Ferry as its users do: installed.
+add_custom_target(lit-tools)
+add_dependencies(lit-tools FerryPlugin ferry ferry-info ferry-opt)
 set(stage ${PROJECT_BINARY_DIR}/stage)
 add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${stage})
 add_test(NAME lit COMMAND ${FERRY_LIT} --verbose --show-unsupported ${CMAKE_CURRENT_SOURCE_DIR}
@@ -33,3 +35,6 @@ set_tests_properties(install PROPERTIES FIXTURES_SETUP stage)
 set_tests_properties(lit PROPERTIES FIXTURES_REQUIRED stage)
 
 add_test(NAME lint COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/lint ${PROJECT_BINARY_DIR} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+# Each of these keeps every core busy by itself.
+set_tests_properties(lit lint PROPERTIES RUN_SERIAL ON)
