@@ -49,7 +49,10 @@ config.available_features.update(name for name, present in features.items() if p
 
 warnings = "-Wall -Wextra -Werror -DFERRY_HEADER_WARNINGS"
 plain = f"{compiler} -std=c++20 {warnings} -I{prefix}/include -I{here}/support -isystem /usr/include/eigen3"
-plugin = f"-fplugin={prefix}/lib/FerryPlugin.so"
+precompiled = f"{config.test_exec_root}/precompiled"
+shutil.rmtree(precompiled, ignore_errors=True)
+# Clang runs about 5% faster with huge pages. The tests' own programs keep the usual ones.
+with_plugin = f"env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 %{{precompiled}} {plain} -fplugin={prefix}/lib/FerryPlugin.so"
 link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
 config.substitutions += [
     ("%{build-folder}", os.path.abspath(lit_config.params.get("build", "."))),
@@ -59,9 +62,14 @@ config.substitutions += [
     ("%{cudart}", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
     ("%{cuda}", f"-isystem {cuda_root}/include -L{cuda_root}/lib64 -L{cuda_root}/lib -Wl,-rpath,{cuda_root}/lib64"),
     ("%{mpi}", "-isystem /usr/include/x86_64-linux-gnu/mpich -lmpich"),
-    ("%build", f"{plain} {plugin} -O2 {link}"),
-    ("%compile", f"{plain} {plugin} -O2 -c"),
-    ("%verify", f"{plain} {plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),
+    # For a program whose kernels add nothing to the tests of the GPUs' back ends. on-gpu/ takes this away.
+    ("%{cpu}", "-fplugin-arg-ferry-arch=cpu"),
+    # Has AMD's back end compile a file's kernels. They are optimised whatever the level of the host's code.
+    ("%{for-amd}", "%compile -O0 -o %t.amd.o -fplugin-arg-ferry-arch=gfx90a"),
+    ("%build", f"{with_plugin} -O2 {link}"),
+    ("%compile", f"{with_plugin} -O2 -c"),
+    ("%verify", f"{with_plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),
+    ("%{precompiled}", f"{here}/support/with-precompiled-headers {precompiled}"),
     ("%plain", plain),
     ("%link", link),
     ("%prefix", prefix),

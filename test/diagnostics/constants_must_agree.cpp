@@ -1,5 +1,6 @@
 // RUN: %verify %s
-// RUN: %verify %s -fplugin-arg-ferry-arch=gfx90a -O0
+// With -march, the suite uses no precompiled header, so the host's macros reach the plugin in the usual way.
+// RUN: %verify %s -fplugin-arg-ferry-arch=gfx90a -O0 -march=x86-64
 #include <ferry/ferry.hpp>
 
 #include <array>

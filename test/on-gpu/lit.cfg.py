@@ -19,7 +19,7 @@ if any(name.startswith("sm_") for name in architectures):
 # The default images suit every NVIDIA GPU, and leaving them has the driver compile the PTX.
 amd = [name for name in architectures if name.startswith("gfx")]
 extra = f" -fplugin-arg-ferry-arch={amd[0]},cpu" if amd else ""
-replaced = {"%run": lit_config.params.get("runner", f"{tests}/support/both-launch-modes")}
+replaced = {"%{cpu}": "", "%run": lit_config.params.get("runner", f"{tests}/support/both-launch-modes")}
 config.substitutions = [
     (key, replaced.get(key, value) + (extra if key in ("%build", "%compile") else ""))
     for key, value in config.substitutions

@@ -58,6 +58,14 @@ Moved moved_by(const auto& work) {
   return {.in = after.bytes_to_device - before.bytes_to_device, .out = after.bytes_to_host - before.bytes_to_host};
 }
 
+/// This and `place` are kept out of line, since a test with a copy at each use is slow to compile.
+[[gnu::noinline]] inline void require_phrases(std::initializer_list<std::string_view> phrases,
+                                              const std::string& message, const char* file, int line) {
+  for (const std::string_view phrase : phrases)
+    report_unless(message.find(phrase) != std::string::npos, ("'" + std::string(phrase) + "' in: " + message).c_str(),
+                  file, line);
+}
+
 #ifdef __cpp_exceptions
 /// Requires `work` to throw a `ferry::Error` whose message has each of `phrases`.
 void require_error(std::initializer_list<std::string_view> phrases, const auto& work,
@@ -68,13 +76,12 @@ void require_error(std::initializer_list<std::string_view> phrases, const auto& 
   } catch (const ferry::Error& error) {
     message = error.what();
   }
-  for (const std::string_view phrase : phrases)
-    report_unless(message.find(phrase) != std::string::npos, ("'" + std::string(phrase) + "' in: " + message).c_str(),
-                  file, line);
+  require_phrases(phrases, message, file, line);
 }
 #endif
 
 /// "file.cpp:line" for the line that is `lines_on` below the caller's.
-inline std::string place(int lines_on, std::string_view file = __builtin_FILE(), int line = __builtin_LINE()) {
+[[gnu::noinline]] inline std::string place(int lines_on, std::string_view file = __builtin_FILE(),
+                                           int line = __builtin_LINE()) {
   return std::string(file.substr(file.rfind('/') + 1)) + ":" + std::to_string(line + lines_on) + ":";
 }

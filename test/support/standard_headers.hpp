@@ -1,14 +1,36 @@
-// The standard headers that most test programs include. The lit suite and the linter each precompile this file.
+// The standard headers that test programs use most. The lit suite and the linter each precompile this file.
 #pragma once
 
+// The plugin's parse for a device cannot use a precompiled header, and would read all of these. It goes without them,
+// so it also notices if a test lacks an #include.
+#ifndef FERRY_DEVICE_PASS
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <bit>
+#include <chrono>
 #include <cmath>
+#include <complex>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <iostream>
+#include <limits>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <numeric>
 #include <optional>
+#include <random>
+#include <ranges>
 #include <span>
+#include <sstream>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <tuple>
+#include <unordered_map>
+#include <variant>
 #include <vector>
+#endif

@@ -1,7 +1,7 @@
 // Prints each function's worst error in units in the last place, against the host's long double.
 // RUN: %build %s -o %t %if !ptxas %{ -DLIBCLC %} && %run %t
 // RUN: %build %s -o %t -DLIBCLC -fplugin-arg-ferry-math=/usr/lib/clc/nvptx64--.bc && %run %t
-// RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=gfx90a -fplugin-arg-ferry-math=/usr/lib/clc/amdgcn-amd-amdhsa.bc
+// RUN: %{for-amd} %s -fplugin-arg-ferry-math=/usr/lib/clc/amdgcn-amd-amdhsa.bc
 #include "check.hpp"
 
 #include <limits>
@@ -29,29 +29,46 @@ template <class T> double error_in_ulps(T got, long double wanted) {
 
 bool all_within = true;
 
-void measure(const char* name, double bound, Interval range, const auto& function) {
-  constexpr int samples = 20'000;
+constexpr int samples = 20'000;
+
+using Arguments = std::vector<double>;
+
+// All but the launch is kept out of the template `measure`, which is compiled once for each function.
+std::pair<Arguments, Arguments> random_arguments(Interval range) {
   std::mt19937 random(1);
   std::uniform_real_distribution<double> uniform(range.low, range.high);
-  std::vector<double> x(samples);
-  std::vector<double> y(samples);
+  Arguments x(samples);
+  Arguments y(samples);
   std::ranges::generate(x, [&] { return uniform(random); });
   std::ranges::generate(y, [&] { return uniform(random); });
+  return {x, y};
+}
 
+using Launch = void (*)(const Arguments& x, const Arguments& y, std::vector<Results>& got);
+using Exact = long double (*)(long double, long double);
+
+[[gnu::noinline]] void compare(const char* name, double bound, Interval range, Launch launch, Exact exact) {
+  const auto [x, y] = random_arguments(range);
   std::vector<Results> got(samples);
-  ferry::offload(samples, [&](int i) {
-    got[i] = {.narrow = static_cast<float>(function(static_cast<float>(x[i]), static_cast<float>(y[i]))),
-              .wide = static_cast<double>(function(x[i], y[i]))};
-  });
+  launch(x, y, got);
   double narrow = 0;
   double wide = 0;
   for (int i = 0; i < samples; ++i) {
-    const auto exact = [&](long double a, long double b) { return static_cast<long double>(function(a, b)); };
     narrow = std::max(narrow, error_in_ulps(got[i].narrow, exact(static_cast<float>(x[i]), static_cast<float>(y[i]))));
     wide = std::max(wide, error_in_ulps(got[i].wide, exact(x[i], y[i])));
   }
   std::printf("%-10s [%g, %g] float %.1f double %.1f\n", name, range.low, range.high, narrow, wide);
   all_within = all_within && narrow <= bound && wide <= bound;
+}
+
+template <class Function> void measure(const char* name, double bound, Interval range, Function /*function*/) {
+  const Launch launch = [](const Arguments& x, const Arguments& y, std::vector<Results>& got) {
+    ferry::offload(samples, [&](int i) {
+      got[i] = {.narrow = static_cast<float>(Function()(static_cast<float>(x[i]), static_cast<float>(y[i]))),
+                .wide = static_cast<double>(Function()(x[i], y[i]))};
+    });
+  };
+  compare(name, bound, range, launch, [](long double a, long double b) -> long double { return Function()(a, b); });
 }
 
 } // namespace

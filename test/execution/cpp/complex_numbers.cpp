@@ -1,7 +1,7 @@
 // RUN: %build %s -o %t && %run %t
 // RUN: %build -ffast-math -Wno-nan-infinity-disabled -DFINITE %s -o %t && %run %t
 // RUN: %build -O0 -fno-math-errno %s -o %t && %run %t
-// RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=gfx90a
+// RUN: %{for-amd} %s
 #include "check.hpp"
 
 #include <array>

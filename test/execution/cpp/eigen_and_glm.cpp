@@ -1,5 +1,5 @@
 // RUN: %build %s -o %t && %run %t
-// RUN: %compile -O0 -g %s -o %t.o -fplugin-arg-ferry-arch=gfx90a
+// RUN: %{for-amd} %s -g
 #include "check.hpp"
 
 #include <ferry/eigen.hpp>

@@ -1,5 +1,5 @@
 // RUN: %build %s -o %t && %run %t | FileCheck %s --match-full-lines --strict-whitespace
-// RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=gfx90a
+// RUN: %{for-amd} %s
 #include "check.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 // RUN: %build %s -o %t && %run %t
 // RUN: %build -O0 -g %s -o %t && %run %t
-// RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=gfx90a
+// RUN: %{for-amd} %s
 #include "check.hpp"
 
 #include <array>

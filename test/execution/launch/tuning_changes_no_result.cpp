@@ -1,6 +1,6 @@
 // On a GPU these launches are large enough for a thread to take several indices, and their sizes leave some over.
 // RUN: %build %s -o %t && %run %t
-// RUN: %compile %s -o %t.o -g -fplugin-arg-ferry-arch=gfx90a
+// RUN: %{for-amd} %s -g
 #include "check.hpp"
 
 #include <array>

@@ -1,5 +1,5 @@
 // A copy in may start while earlier kernels run, but never into memory that one of them has yet to use.
-// RUN: %build %s -o %t && %run %t
+// RUN: %build %{cpu} %s -o %t && %run %t
 // RUN: %run FERRY_OVERLAP=off %t
 #include "check.hpp"
 

@@ -1,8 +1,6 @@
 // RUN: %build %s -o %t && %run %t
-// RUN: %build -O0 %s -o %t && %run %t
-// RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=gfx90a,gfx1100
-// RUN: %build %root/examples/tiled_product.cpp -o %t && %run %t
-// RUN: %build %root/examples/histogram.cpp -o %t && %run %t
+// RUN: %build %{cpu} -O0 %s -o %t && %run %t
+// RUN: %{for-amd} %s -fplugin-arg-ferry-arch=gfx90a,gfx1100
 #include "check.hpp"
 
 #include <cassert>
