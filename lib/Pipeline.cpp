@@ -95,7 +95,7 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
   }, "access-rules"},
   {"stack", [](KernelWork &W) {
     overlayLocals(W.Code);
-    guardStack(W.Code, W.Arguments);
+    checkStackDepth(W.Code, W.Arguments);
   }},
   {"number-faults", [](KernelWork &W) { W.Faults = numberFaults(W.Code, W.Arguments, *W.Files); }},
   {"collectives", [](KernelWork &W) {

@@ -23,14 +23,15 @@ Cases::Cases(const abi::Summary& summary, Evaluator& evaluator) : summary_(summa
                       std::ranges::any_of(Operands(node), [&](NodeId operand) { return bool{varies_[operand]}; }));
 }
 
-/// Returns the guards and loops around an access, and the access, as a stack with the outermost on top.
+/// Returns the conditions and loops around an access, and the access, as a stack with the outermost on top.
 std::vector<Cases::Turn> Cases::way_to(std::uint32_t access) const {
   std::vector<Turn> turns;
   for (const auto& [kind, item] : summary_.steps) {
     if (kind == abi::Step::Kind::access && item == access)
       break;
-    if (kind == abi::Step::Kind::guard || kind == abi::Step::Kind::loop)
-      turns.push_back({.kind = kind == abi::Step::Kind::guard ? Turn::Kind::guard : Turn::Kind::loop, .item = item});
+    if (kind == abi::Step::Kind::condition || kind == abi::Step::Kind::loop)
+      turns.push_back(
+          {.kind = kind == abi::Step::Kind::condition ? Turn::Kind::condition : Turn::Kind::loop, .item = item});
     else if (kind == abi::Step::Kind::leave)
       turns.pop_back();
   }
@@ -64,10 +65,10 @@ void Cases::add_choices(Turn turn, std::vector<Turn>& ahead) const {
   std::reverse(ahead.begin() + earlier, ahead.end());
 }
 
-/// Most guards are checks that pass. The quotients and choices in them would only burden the footprint.
-bool Cases::always_holds(NodeId guard) {
+/// Most conditions are checks that pass. The quotients and choices in them would only burden the footprint.
+bool Cases::always_holds(NodeId condition) {
   const Evaluator::Mark before = evaluator_.mark();
-  const bool may_fail = evaluator_.is_possible({guard, false});
+  const bool may_fail = evaluator_.is_possible({condition, false});
   evaluator_.rewind(before);
   return !may_fail;
 }
@@ -92,7 +93,7 @@ void Cases::follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footpr
     const Turn turn = ahead.back();
     ahead.pop_back();
     if (!turn.is_expanded) {
-      if (turn.kind == Turn::Kind::guard && always_holds(turn.item))
+      if (turn.kind == Turn::Kind::condition && always_holds(turn.item))
         continue;
       ahead.push_back({.kind = turn.kind, .item = turn.item, .is_expanded = true});
       add_choices(turn, ahead);
@@ -100,7 +101,7 @@ void Cases::follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footpr
       found.push_back(footprint_of(summary_.accesses[turn.item], evaluator_));
     } else if (turn.kind == Turn::Kind::loop) {
       evaluator_.enter_loop(summary_.loops[turn.item]);
-    } else if (turn.kind == Turn::Kind::guard && evaluator_.assume({turn.item}) == Evaluator::Assumed::impossible) {
+    } else if (turn.kind == Turn::Kind::condition && evaluator_.assume({turn.item}) == Evaluator::Assumed::impossible) {
       return;
     } else if (const std::size_t count = count_cases(turn, room); count > 1 && count <= room) {
       for_each_case(turn, [&](bool) {

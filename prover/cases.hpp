@@ -1,6 +1,6 @@
-// Splits an access into cases. What the prover knows at one point is convex, so it loses guards such as `i != k` and `x
-// == 0 || x == last`, and blurs an address that is a choice. Taken one case at a time, those are exact. That costs
-// more, so it is kept for the accesses that seem to collide.
+// Splits an access into cases. What the prover knows at one point is convex, so it loses conditions such as `i != k`
+// and `x == 0 || x == last`, and blurs an address that is a choice. Taken one case at a time, those are exact. That
+// costs more, so it is kept for the accesses that seem to collide.
 #pragma once
 
 #include "prover/races.hpp"
@@ -18,9 +18,9 @@ public:
   const std::optional<std::vector<Footprint>>& of(std::uint32_t access);
 
 private:
-  /// Something on the way to an access. Expanding a guard, a loop or the access puts the choices in it before it.
+  /// Something on the way to an access. Expanding a condition, a loop or the access puts the choices in it before it.
   struct Turn {
-    enum class Kind : std::uint8_t { guard, loop, access, choice };
+    enum class Kind : std::uint8_t { condition, loop, access, choice };
     Kind kind;
     std::uint32_t item; ///< As in `abi::Step`. For a choice, the node of its condition.
     bool is_expanded = false;
@@ -28,7 +28,7 @@ private:
 
   [[nodiscard]] std::vector<Turn> way_to(std::uint32_t access) const;
   void add_choices(Turn turn, std::vector<Turn>& ahead) const;
-  bool always_holds(NodeId guard);
+  bool always_holds(NodeId condition);
   bool for_each_case(Turn turn, const std::function<bool(bool)>& use);
   std::size_t count_cases(Turn turn, std::size_t most);
   void follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footprint>& found);

@@ -40,7 +40,7 @@ public:
     std::size_t dead_scopes = 0;
     for (const auto& [kind, item] : summary_.steps) {
       if (dead_scopes > 0) {
-        dead_scopes += kind == abi::Step::Kind::guard || kind == abi::Step::Kind::loop ? 1 : 0;
+        dead_scopes += kind == abi::Step::Kind::condition || kind == abi::Step::Kind::loop ? 1 : 0;
         dead_scopes -= kind == abi::Step::Kind::leave ? 1 : 0;
       } else if (!take(kind, item)) {
         leave();
@@ -77,7 +77,7 @@ private:
     using enum abi::Step::Kind;
     const Evaluator::Mark before = evaluator_.mark();
     switch (kind) {
-    case guard: {
+    case condition: {
       const Assumed assumed = evaluator_.assume({item});
       scopes_.push_back(
           {.mark = before, .is_faithful = assumed == Assumed::faithfully, .entered = evaluator_.mark().knowledge});
@@ -107,7 +107,7 @@ private:
   }
 
   void leave() {
-    assert(!scopes_.empty() && "each `leave` closes a guard or a loop");
+    assert(!scopes_.empty() && "each `leave` closes a condition or a loop");
     evaluator_.rewind(scopes_.back().mark);
     scopes_.pop_back();
   }

@@ -44,7 +44,7 @@ public:
     for (const auto& [kind, item] : summary_.steps) {
       using enum abi::Step::Kind;
       if (dead_scopes > 0) {
-        dead_scopes += kind == guard || kind == loop ? 1 : 0;
+        dead_scopes += kind == condition || kind == loop ? 1 : 0;
         dead_scopes -= kind == leave ? 1 : 0;
       } else if (kind == leave) {
         --depth_;
@@ -335,7 +335,7 @@ private:
   BoxValues values_;
   std::array<Scope, 64> scopes_;
   std::size_t depth_ = 0;
-  std::optional<Literal> proved_; ///< What the latest check proved. The next guard tends to repeat it.
+  std::optional<Literal> proved_; ///< What the latest check proved. The next condition tends to repeat it.
   int effort_left_ = 200;         ///< Conditions share their parts, so the work could grow exponentially.
   std::array<BoxFootprint, 32> footprints_;
   std::size_t footprint_count_ = 0;

@@ -38,7 +38,7 @@ public:
     using enum abi::Step::Kind;
     if (Step.kind == leave) {
       --Depth;
-    } else if (Step.kind == guard) {
+    } else if (Step.kind == condition) {
       line() << "if " << Spellings[Step.item] << '\n';
       ++Depth;
     } else if (Step.kind == loop) {

@@ -1,4 +1,4 @@
-// Spells a kernel's summary as nested guards, loops, checks and accesses.
+// Spells a kernel's summary as nested conditions, loops, checks and accesses.
 #pragma once
 
 #include "Kernel/Kernel.h"

@@ -92,7 +92,7 @@ static std::optional<Fault> faultOf(CallInst &Call) {
 }
 
 /// Makes division by zero a fault. So is the least value divided by -1, which also traps on x86.
-static void guardDivision(Instruction &Division) {
+static void checkDivision(Instruction &Division) {
   IRBuilder<> Builder(&Division);
   Type *Integer = Division.getType();
   Value *Divisor = Division.getOperand(1);
@@ -108,15 +108,15 @@ static void guardDivision(Instruction &Division) {
 }
 
 /// If a failed test `subscript < size` is the only way to a fault, has the fault report those two numbers.
-static void takeDetailsFromGuard(CallInst &Call) {
+static void takeDetailsFromCheck(CallInst &Call) {
   using namespace PatternMatch;
   Fault Found = Fault::of(Call);
-  const BasicBlock *Guard = Call.getParent()->getSinglePredecessor();
+  const BasicBlock *Tester = Call.getParent()->getSinglePredecessor();
   Value *Condition = nullptr;
   BasicBlock *IfTrue = nullptr;
   BasicBlock *IfFalse = nullptr;
-  if (Found.hasDetails() || !Guard || constantText(Found.Text).contains("&&") ||
-      !match(Guard->getTerminator(), m_Br(m_Value(Condition), IfTrue, IfFalse)))
+  if (Found.hasDetails() || !Tester || constantText(Found.Text).contains("&&") ||
+      !match(Tester->getTerminator(), m_Br(m_Value(Condition), IfTrue, IfFalse)))
     return;
   const bool FailsIfTrue = (IfTrue == Call.getParent()) != match(Condition, m_Not(m_Value(Condition)));
   if (!match(Condition, m_SpecificICmp(FailsIfTrue ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULT, m_Value(Found.First),
@@ -132,7 +132,7 @@ void noteSubscripts(Function &F) {
     return;
   for (Instruction &I : make_early_inc_range(instructions(F)))
     if (isMarker(&I, Marker::Fault) && Fault::of(cast<CallInst>(I)).Kind == FaultKind::assertion)
-      takeDetailsFromGuard(cast<CallInst>(I));
+      takeDetailsFromCheck(cast<CallInst>(I));
 }
 
 void markFaults(Function &F) {
@@ -144,13 +144,13 @@ void markFaults(Function &F) {
       CallInst *Marked = Found->create(Builder);
       changeToUnreachable(Call);
       if (Found->Kind == FaultKind::subscript)
-        takeDetailsFromGuard(*Marked);
+        takeDetailsFromCheck(*Marked);
     }
   }
   removeUnreachableBlocks(F);
   for (Value *V : Instructions())
     if (auto *I = cast<Instruction>(V); I->isIntDivRem())
-      guardDivision(*I);
+      checkDivision(*I);
 }
 
 } // namespace ferry

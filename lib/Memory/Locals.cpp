@@ -101,7 +101,7 @@ void overlayLocals(const KernelCode &Code) {
   }
 }
 
-void guardStack(const KernelCode &Code, KernelArguments &Arguments) {
+void checkStackDepth(const KernelCode &Code, KernelArguments &Arguments) {
   for (Instruction *I : Code.instructions()) {
     const auto *Call = dyn_cast<CallInst>(I);
     if (!Call || !Code.isHelper(Call->getCalledFunction()))

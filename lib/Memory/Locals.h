@@ -22,6 +22,6 @@ void checkLocalSize(const KernelCode &Code, Findings &Found);
 void overlayLocals(const KernelCode &Code);
 
 /// Makes recursion that would overflow the stack a fault. The limit becomes one more of the launch values.
-void guardStack(const KernelCode &Code, KernelArguments &Arguments);
+void checkStackDepth(const KernelCode &Code, KernelArguments &Arguments);
 
 } // namespace ferry

@@ -10,7 +10,7 @@ namespace ferry {
 using abi::FaultKind;
 
 /// Whether a fault is Clang's check of an array's bounds, or an assertion in a library's `operator[]`.
-static bool guardsSubscript(FaultKind Kind, const CallChain &Chain) {
+static bool isAboutSubscript(FaultKind Kind, const CallChain &Chain) {
   if (Kind != FaultKind::assertion)
     return Kind == FaultKind::subscript;
   return any_of(ArrayRef(Chain).take_front(2),
@@ -18,7 +18,7 @@ static bool guardsSubscript(FaultKind Kind, const CallChain &Chain) {
 }
 
 static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const KernelArguments &Arguments) {
-  if (guardsSubscript(Found.Kind, Chain)) {
+  if (isAboutSubscript(Found.Kind, Chain)) {
     Found.Kind = Found.hasDetails() ? FaultKind::subscript : FaultKind::address;
     // If the size is that of a leaf, the message can name the array.
     if (const abi::Value *Size = Arguments.valueReadBy(Found.Second); Size && Size->kind == abi::ValueKind::count)

@@ -43,7 +43,7 @@ public:
         Enclosing.truncate(Scopes.pop_back_val());
       } else {
         Scopes.push_back(Enclosing.size());
-        if (Step.kind == StepKind::guard)
+        if (Step.kind == StepKind::condition)
           addSwitches(Step.item, /*Truth=*/true, Enclosing);
       }
       Probed.steps.push_back(Step);
@@ -81,7 +81,7 @@ private:
     return Probed.nodes.size() - 1;
   }
 
-  /// Adds a check for each part of a guard that depends on launch values alone. It passes if that part is false.
+  /// Adds a check for each part of a condition that depends on launch values alone. It passes if that part is false.
   void addSwitches(uint32_t Condition, bool Truth, SmallVectorImpl<uint32_t> &Checks) {
     const abi::Node Node = Probed.nodes[Condition];
     if (IsSetting[Condition]) {

@@ -43,7 +43,8 @@ public:
   }
 
 private:
-  /// The depths of the guards and loops that alone decide whether a block runs. Nothing if something else has a say.
+  /// The depths of the conditions and loops that alone decide whether a block runs. Nothing if something else has a
+  /// say.
   using Path = std::optional<std::vector<uint32_t>>;
 
   bool faultsUnchecked(BasicBlock &Block) const {
@@ -113,7 +114,7 @@ private:
     const BasicBlock *From = L ? L->getLoopPredecessor() : Block.getSinglePredecessor();
     Path Through = Block.isEntryBlock() ? Path(std::in_place) : Paths.lookup(From);
     if (const std::optional<NodeId> Condition = From ? When.ofEdge(*From, Block) : When.ofJoin(Block))
-      enter(StepKind::guard, *Condition, Through);
+      enter(StepKind::condition, *Condition, Through);
     else if (From && !From->getSingleSuccessor())
       Through.reset();
     if (L) {
@@ -180,7 +181,7 @@ private:
   void addAccess(CallInst &Marker, Path Through) {
     const unsigned Outer = Depth;
     if (Value *Hit = Marker.getArgOperand(4); !isa<Constant>(Hit) || cast<Constant>(Hit)->isNullValue())
-      enter(StepKind::guard, Nodes.of(Hit), Through);
+      enter(StepKind::condition, Nodes.of(Hit), Through);
     const NodeId Offset = Nodes.whereInside(Nodes.of(Marker.getArgOperand(2)));
     record(Marker, kindOf(Marker), Offset, Nodes.of(Marker.getArgOperand(3)), Nodes.opaqueSource(Offset) != nullptr);
     if (Through && writes(kindOf(Marker))) {

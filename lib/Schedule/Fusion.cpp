@@ -27,9 +27,9 @@ static bool tunedVariantCanFault(const Kernel &K) {
   return any_of(instructions(*K.Code.Body), [](Instruction &I) {
     if (!isFaultReport(I))
       return false;
-    const auto IsHoisted = [](BasicBlock *Guard) {
-      return Guard->getTerminator()->hasMetadata(HoistedMetadata) &&
-             count_if(successors(Guard), [](BasicBlock *Next) { return reportIn(*Next) != nullptr; }) == 1;
+    const auto IsHoisted = [](BasicBlock *Tester) {
+      return Tester->getTerminator()->hasMetadata(HoistedMetadata) &&
+             count_if(successors(Tester), [](BasicBlock *Next) { return reportIn(*Next) != nullptr; }) == 1;
     };
     return I.getParent()->isEntryBlock() || !reportIn(*I.getParent()) ||
            !all_of(predecessors(I.getParent()), IsHoisted);
@@ -56,7 +56,7 @@ static void appendSummary(abi::Summary &Whole, const abi::Summary &Part, ArrayRe
   for (abi::Step Step : Part.steps) {
     if (Step.kind == check)
       continue;
-    if (Step.kind == guard) {
+    if (Step.kind == condition) {
       Step.item += Nodes;
     } else if (Step.kind == loop) {
       abi::Loop &Loop = Whole.loops.emplace_back(Part.loops[Step.item]);
@@ -70,7 +70,7 @@ static void appendSummary(abi::Summary &Whole, const abi::Summary &Part, ArrayRe
           {.kind = Own.kind, .leaf = Arrays[Own.leaf], .offset = Own.offset + Nodes, .size = Own.size + Nodes});
       Step.item = Whole.accesses.size() - 1;
     }
-    Depth += (Step.kind == guard || Step.kind == loop) - (Step.kind == leave);
+    Depth += (Step.kind == condition || Step.kind == loop) - (Step.kind == leave);
     Whole.steps.push_back(Step);
   }
   Whole.steps.insert(Whole.steps.end(), Depth, {.kind = leave});

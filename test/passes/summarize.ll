@@ -1,4 +1,4 @@
-; Checks, guards, loops and accesses become expressions over indices, counters and launch values.
+; Checks, conditions, loops and accesses become expressions over indices, counters and launch values.
 ;
 ; RUN: split-file %s %t
 ; RUN: cat %bound %t/checked.ll | ferry-opt --stages=summarize | FileCheck %t/checked.ll
@@ -6,7 +6,7 @@
 ; RUN: cat %bound %t/data.ll | ferry-opt --stages=summarize | FileCheck %t/data.ll
 
 ;--- checked.ll
-; An access comes under the guard that its check has passed.
+; An access comes under the condition that its check has passed.
 ; CHECK:      ; summary:
 ; CHECK-NEXT: ;   fault 1 if !(index0 <u count(y))
 ; CHECK-NEXT: ;   if (index0 <u count(y))

@@ -123,7 +123,7 @@ private:
         summary.checks.push_back({.fails = holds, .hoisted = true});
         holds = binary(Op::bit_xor, holds, constant(-1, 1));
       }
-      summary.steps.push_back({.kind = StepKind::guard, .item = holds});
+      summary.steps.push_back({.kind = StepKind::condition, .item = holds});
       statement(depth + 1);
     }
     summary.steps.push_back({.kind = StepKind::leave});
@@ -165,7 +165,7 @@ struct Execution {
       const auto [kind, item] = summary.steps[next++];
       if (kind == StepKind::leave)
         break;
-      if (kind == StepKind::guard) {
+      if (kind == StepKind::condition) {
         next = run(next, is_live && value(item) != 0);
       } else if (kind == StepKind::loop) {
         const std::size_t body = next;

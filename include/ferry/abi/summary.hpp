@@ -93,7 +93,7 @@ struct Check {
   std::uint32_t first = 0, second = 0; ///< The nodes of the fault's two details.
   /// The prover settles a hoisted check before the launch. A variant without it runs only if it is proved to pass.
   bool hoisted = false;
-  /// If set, the check runs whenever the enclosing guards and loops at the depths in `reached_through` let it.
+  /// If set, the check runs whenever the enclosing conditions and loops at the depths in `reached_through` let it.
   bool is_certain = false;
   std::vector<std::uint32_t> reached_through;
 
@@ -144,11 +144,11 @@ struct Access {
   }
 };
 
-/// One entry of a walk over the kernel's dominator tree. A `guard` or a `loop` holds until its matching `leave`.
+/// One entry of a walk over the kernel's dominator tree. A `condition` or a `loop` holds until its matching `leave`.
 struct Step {
-  enum class Kind : std::uint8_t { guard, loop, leave, check, access };
+  enum class Kind : std::uint8_t { condition, loop, leave, check, access };
   Kind kind = Kind::leave;
-  std::uint32_t item = 0; ///< For a `guard`, the node of its condition. Otherwise into the summary's list of that kind.
+  std::uint32_t item = 0; ///< The node of a `condition`. Otherwise into the summary's list of that kind.
 
   static void fields(auto& self, auto& visit) {
     visit(1, "kind", self.kind);
