@@ -31,23 +31,19 @@ void coarsened_updates_happen_once() {
 // CHECK-NEXT: xor i64 %{{[0-9]+}}, 2222
 // CHECK-NEXT: xor i64 %{{[0-9]+}}, 2222
 // CHECK-LABEL: @ferry_kernel_1_tuned(
-void four_rows_share_their_loads() {
+void four_rows_share_their_weights() {
   const int rows = at_run_time(1029);
   const int cols = at_run_time(259);
-  const int depth = at_run_time(3);
-  const std::vector<long> a = counting<long>(long{rows} * depth);
-  const std::vector<long> b = counting<long>(long{depth} * cols);
-  const auto product = [&](int row, int col, std::vector<long>& c) {
+  const std::vector<long> weights = counting<long>(at_run_time(3));
+  const std::vector<long> in = counting<long>((rows + weights.size()) * cols);
+  std::vector<long> out(long{rows} * cols, 1);
+  ferry::offload(ferry::Shape{rows, cols}, [&](int row, int col) {
 #pragma clang loop unroll(disable) vectorize(disable)
-    for (int k = 0; k < depth; ++k)
-      c[(row * cols) + col] += (a[(row * depth) + k] ^ 2222) * b[(k * cols) + col];
-  };
-  std::vector<long> got(long{rows} * cols, 1);
-  std::vector<long> wanted = got;
-  ferry::offload(ferry::Shape{rows, cols}, product, got);
-  for (int cell = 0; cell < rows * cols; ++cell)
-    product(cell / cols, cell % cols, wanted);
-  REQUIRE(got == wanted);
+    for (std::size_t k = 0; k < weights.size(); ++k)
+      out[(row * cols) + col] += weights[k] * (in[((row + k) * cols) + col] ^ 2222);
+  });
+  for (long cell = 0; cell < std::ssize(out); ++cell)
+    REQUIRE(out[cell] == 1 + ((cell + cols) ^ 2222) + (2 * ((cell + (2L * cols)) ^ 2222)));
 }
 
 /// A grid that is too small for the tuned variant leaves the launch to the general one, which loops over it.
@@ -80,21 +76,16 @@ void batched_checks_name_the_first_fault() {
   std::vector<int> at = counting<int>(n);
   std::vector<int> y(n);
   const auto gather = [&] { ferry::offload(n, [&](int i) { y[i] = x[at[i]] + x[at[i] + 39]; }); };
-  const auto gather_many = [&] {
+  const auto gather_down = [&] {
     ferry::offload(n, [&](int i) {
-      int sum = 0;
-#pragma unroll
-      for (int k = 0; k < 20; ++k)
-        sum += x[at[i] + (k * 2)];
-      y[i] = sum;
+      const auto add_up = [&]<int... K>(std::integer_sequence<int, K...>) { return (... + x[at[i] + 38 - (2 * K)]); };
+      y[i] = add_up(std::make_integer_sequence<int, 20>());
     });
   };
   gather();
-  for (int i = 0; i < n; ++i)
-    REQUIRE(y[i] == (2 * i) + 39);
-  gather_many();
-  for (int i = 0; i < n; ++i)
-    REQUIRE(y[i] == (20 * i) + 380);
+  REQUIRE(std::ranges::equal(y, at, {}, {}, [](int i) { return (2 * i) + 39; }));
+  gather_down();
+  REQUIRE(std::ranges::equal(y, at, {}, {}, [](int i) { return (20 * i) + 380; }));
 
   // These are a thread's first index, its second, and the only index of one of the last threads.
   for (const int bad : {7, n - 1, 70'100}) {
@@ -103,7 +94,8 @@ void batched_checks_name_the_first_fault() {
     require_error({"subscript 140071 ", index}, gather);
     at[bad] = n + 31;
     require_error({"subscript 140071 ", index}, gather);
-    require_error({"subscript 140042 ", index}, gather_many);
+    at[bad] = -29; // Of the subscripts 9, 7, 5 and so on, the sixth is the first that is out of bounds.
+    require_error({"subscript -1 ", index}, gather_down);
     at[bad] = bad;
   }
 }
@@ -176,7 +168,7 @@ void teams_keep_the_barriers_that_they_need() {
 
 int main() {
   coarsened_updates_happen_once();
-  four_rows_share_their_loads();
+  four_rows_share_their_weights();
   three_dimensions_on_any_grid();
   batched_checks_name_the_first_fault();
   fused_launches_are_coarsened();
