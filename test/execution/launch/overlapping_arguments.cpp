@@ -46,6 +46,16 @@ int main() {
   ferry::offload(n, [&](int i) { y[i] = &x[i] == &chosen ? x[i] + static_cast<int>(tail.data() - x.data()) : -1; });
   REQUIRE(y[17] == x[17] + 100 && std::ranges::count(y, -1) == n - 1);
 
+  // That holds too if the kernel copies such a view, whose copy must have the address on the device.
+  const std::span<const int, 8> low = all.first<8>();
+  const std::span<const int> high = all.subspan(8, 8);
+  ferry::offload(4, [&](int i) {
+    std::array rows = {high.first<8>(), high.first<8>(), high.first<8>(), high.first<8>()};
+    rows[i] = low;
+    y[i] = static_cast<int>(high.data() - low.data()) + rows[i * i % 4][0];
+  });
+  REQUIRE(y[0] == 8 + x[0] && y[3] == 8 + x[8]);
+
   for (int round = 1; round <= 5; ++round) {
     const std::vector<int> reused(n, round); // Most likely at the address of the last one.
     ferry::offload<add>(n, reused, reused, y);
