@@ -1,4 +1,4 @@
-// The standard headers that test programs use most. The lit suite and the linter each precompile this file.
+// The standard headers that test programs use most. See with-precompiled-headers.
 #pragma once
 
 // The plugin's parse for a device cannot use a precompiled header, and would read all of these. It goes without them,
