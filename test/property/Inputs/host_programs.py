@@ -95,11 +95,13 @@ class Program:
 def main():
     rng, count = random.Random(int(sys.argv[1])), int(sys.argv[2])
     print('#include "host_actions.hpp"')
-    for number in range(count):
-        print(Program(rng, f"program{number}").source())
+    programs = "\n".join(Program(rng, f"program{number}").source() for number in range(count))
+    print(f"namespace offloaded {{\n{programs}\n}}")
+    # The serial copies only supply the right answers, and optimising them would nearly double the test's time.
+    print(f"#pragma clang optimize off\nnamespace serial {{\n{programs}\n}}\n#pragma clang optimize on")
     print("int main() {\nint agreeing = 0;")
     for number in range(count):
-        print(f"agreeing += agree<program{number}<true>, program{number}<false>>({number});")
+        print(f"agreeing += agree<offloaded::program{number}<true>, serial::program{number}<false>>({number});")
     print(f'std::printf("%d of {count} agree\\n", agreeing);\nreturn agreeing != {count};\n}}')
 
 
