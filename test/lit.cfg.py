@@ -1,6 +1,7 @@
 """The lit suite: `lit test --param prefix=INSTALLATION --param output=FOLDER [--param build=CMAKE_FOLDER]`.
 
 Programs run on the CPU device here. on-gpu/ runs those under execution/ again.
+.lit_test_times.txt has rough times for the longest tests, so that lit starts with them even in a new output folder.
 """
 import os
 import shutil

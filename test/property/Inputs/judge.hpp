@@ -3,9 +3,7 @@
 
 #include "check.hpp"
 
-#include <map>
 #include <random>
-#include <set>
 
 /// Volatile, since Ferry may drop a read whose value is overwritten, and with it a race that the enumeration counts.
 inline unsigned get(const std::vector<unsigned>& array, auto at) {
@@ -16,26 +14,29 @@ inline void set(std::vector<unsigned>& array, auto at, unsigned value) { array[a
 /// Stands in for an array, and notes which index touches which element.
 struct Traced {
   struct OutOfBounds {};
+  struct Use {
+    long first_index = -1;
+    bool has_other_index = false, is_written = false;
+  };
 
   [[nodiscard]] std::size_t size() const { return values.size(); }
 
   unsigned& touch(std::size_t at, bool writes) const {
     if (at >= size())
       throw OutOfBounds();
-    users[at].insert(*index);
-    if (writes)
-      written.insert(at);
+    Use& use = uses[at];
+    if (use.first_index < 0)
+      use.first_index = *index;
+    use.has_other_index |= use.first_index != *index;
+    use.is_written |= writes;
+    has_race |= use.is_written && use.has_other_index;
     return values[at];
-  }
-
-  [[nodiscard]] bool has_race() const {
-    return std::ranges::any_of(written, [&](std::size_t at) { return users[at].size() > 1; });
   }
 
   const long* index;
   mutable std::vector<unsigned> values;
-  mutable std::map<std::size_t, std::set<long>> users{};
-  mutable std::set<std::size_t> written{};
+  mutable std::vector<Use> uses = std::vector<Use>(values.size(), Use());
+  mutable bool has_race = false;
 };
 
 inline unsigned get(const Traced& array, auto at) { return array.touch(at, false); }
@@ -102,9 +103,9 @@ template <int Rank> Truth enumerate(const auto& kernel, const Trial& trial, cons
         else
           kernel(i, j, trial.p, trial.q, trial.n, data, x, y);
   } catch (const Traced::OutOfBounds&) {
-    return {.strays = true, .races = y.has_race(), .result = {}};
+    return {.strays = true, .races = y.has_race, .result = {}};
   }
-  return {.races = y.has_race(), .result = y.values};
+  return {.races = y.has_race, .result = y.values};
 }
 
 inline void compare(const Truth& truth, const std::string& error, const std::vector<unsigned>& y,
