@@ -11,13 +11,17 @@ target_compile_options(ferry-settings INTERFACE -Wall -Wextra -Wno-missing-field
 add_library(ferry-assertions INTERFACE)
 target_compile_options(ferry-assertions INTERFACE $<$<BOOL:${FERRY_BUILD_TESTS}>:-UNDEBUG>)
 
-# Compiles the sources of `target` as one translation unit for each folder, since most of a file's time goes into the
-# headers that it shares with its neighbours. Names that are private to a file must therefore differ within a folder.
+# Compiles the sources of `target` as one translation unit for each folder, with the folders inside it, since most of a
+# file's time goes into the headers that it shares with its neighbours. Names that are private to a file must therefore
+# differ within a folder.
 function(ferry_compile_by_folder target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME folder)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
+    set(folder top)
+    if(relative MATCHES "^([^/]+)/")
+      set(folder ${CMAKE_MATCH_1})
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
