@@ -53,7 +53,8 @@ plain = f"{compiler} -std=c++20 {warnings} -I{prefix}/include -I{here}/support -
 precompiled = f"{config.test_exec_root}/precompiled"
 shutil.rmtree(precompiled, ignore_errors=True)
 # Clang runs about 5% faster with huge pages. The tests' own programs keep the usual ones.
-with_plugin = f"env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 %{{precompiled}} {plain} -fplugin={prefix}/lib/FerryPlugin.so"
+faster = f"env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 {here}/support/with-precompiled-headers {precompiled}"
+with_plugin = f"%{{faster}} {plain} -fplugin={prefix}/lib/FerryPlugin.so"
 link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
 config.substitutions += [
     ("%{build-folder}", os.path.abspath(lit_config.params.get("build", "."))),
@@ -66,11 +67,11 @@ config.substitutions += [
     # For a program whose kernels add nothing to the tests of the GPUs' back ends. on-gpu/ takes this away.
     ("%{cpu}", "-fplugin-arg-ferry-arch=cpu"),
     # Has AMD's back end compile a file's kernels. They are optimised whatever the level of the host's code.
-    ("%{for-amd}", "%compile -O0 -o %t.amd.o -fplugin-arg-ferry-arch=gfx90a"),
+    ("%{compile-for-amd}", "%compile -O0 -o %t.amd.o -fplugin-arg-ferry-arch=gfx90a"),
     ("%build", f"{with_plugin} -O2 {link}"),
     ("%compile", f"{with_plugin} -O2 -c"),
     ("%verify", f"{with_plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),
-    ("%{precompiled}", f"{here}/support/with-precompiled-headers {precompiled}"),
+    ("%{faster}", faster),
     ("%plain", plain),
     ("%link", link),
     ("%prefix", prefix),

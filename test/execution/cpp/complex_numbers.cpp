@@ -1,7 +1,7 @@
 // RUN: %build %s -o %t && %run %t
 // RUN: %build -ffast-math -Wno-nan-infinity-disabled -DFINITE %s -o %t && %run %t
 // RUN: %build -O0 -fno-math-errno %s -o %t && %run %t
-// RUN: %{for-amd} %s
+// RUN: %{compile-for-amd} %s
 #include "check.hpp"
 
 #include <array>

@@ -1,5 +1,5 @@
 // RUN: %build %s -o %t && %run %t
-// RUN: %{for-amd} %s -g
+// RUN: %{compile-for-amd} %s -g
 #include "check.hpp"
 
 #include <ferry/eigen.hpp>

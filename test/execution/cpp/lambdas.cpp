@@ -1,6 +1,6 @@
 // RUN: %build %s -o %t && %run %t
 // RUN: %build -O0 -g %s -o %t && %run %t
-// RUN: %{for-amd} %s
+// RUN: %{compile-for-amd} %s
 #include "check.hpp"
 
 #include <array>

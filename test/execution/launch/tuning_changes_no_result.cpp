@@ -1,6 +1,6 @@
 // On a GPU these launches are large enough for a thread to take several indices, and their sizes leave some over.
 // RUN: %build %s -o %t && %run %t
-// RUN: %{for-amd} %s -g
+// RUN: %{compile-for-amd} %s -g
 #include "check.hpp"
 
 #include <array>

@@ -1,5 +1,5 @@
 // RUN: %build %s -o %t && %run %t
-// RUN: %{for-amd} %s -fplugin-arg-ferry-arch=gfx90a,gfx1100
+// RUN: %{compile-for-amd} %s -fplugin-arg-ferry-arch=gfx90a,gfx1100
 #include "check.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 // RUN: %build %s -o %t && %run %t
 // RUN: %build %{cpu} -O0 %s -o %t && %run %t
-// RUN: %{for-amd} %s -fplugin-arg-ferry-arch=gfx90a,gfx1100
+// RUN: %{compile-for-amd} %s -fplugin-arg-ferry-arch=gfx90a,gfx1100
 #include "check.hpp"
 
 #include <cassert>

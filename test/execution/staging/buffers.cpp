@@ -1,5 +1,5 @@
 // RUN: %build %s -o %t && %run %t
-// RUN: %{for-amd} %s
+// RUN: %{compile-for-amd} %s
 #include "check.hpp"
 
 #include <list>
