@@ -159,7 +159,7 @@ public:
 
   [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module &M, StringRef Arch,
                                                         const ImageOptions &Options) const override {
-    std::string Ptx = withoutNarrowStores(Output);
+    std::string Ptx = withoutEscapedQuotes(withoutNarrowStores(Output));
     Expected<std::optional<std::string>> Assembled =
         Options.RunsAssembler ? assemblePtx(Ptx, Arch, !M.debug_compile_units().empty()) : std::optional<std::string>();
     if (!Assembled)
@@ -172,6 +172,14 @@ public:
   }
 
 private:
+  /// NVIDIA's assembler ends a string at `\"`, which LLVM writes for a quote in the name of a source file.
+  static std::string withoutEscapedQuotes(std::string Ptx) {
+    for (size_t At = Ptx.find('\\'); At != std::string::npos; At = Ptx.find('\\', At + 2))
+      if (Ptx[At + 1] == '"')
+        Ptx.replace(At + 1, 1, "042");
+    return Ptx;
+  }
+
   static constexpr unsigned Lanes = 32;
   static constexpr StringLiteral BarrierIntrinsic = "nvvm.barrier.cta.sync.aligned.all";
   static constexpr StringLiteral ExitIntrinsic = "nvvm.exit";
