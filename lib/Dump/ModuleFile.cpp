@@ -42,6 +42,8 @@ template <class T>
 concept StoredRecord = requires(T &Record, FieldMapper &Mapper) { T::fields(Record, Mapper); };
 
 constexpr llvm::StringLiteral LinePrefix = ";|";
+constexpr llvm::StringRef FirstLine = "; A device module of Ferry's starts here.\n";
+constexpr llvm::StringRef LastLine = "; The device module ends here.\n";
 constexpr llvm::StringRef NoType = "none";
 
 } // namespace
@@ -135,6 +137,7 @@ template <> struct MappingTraits<ferry::TypeDefinition> {
     Io.mapOptional("kind", Type.TheKind, ferry::TypeLayout::Kind::Scalar);
     Io.mapRequired("size", Type.Size);
     Io.mapOptional("alignment", Type.Alignment, 1);
+    Io.mapOptional("tail-padding", Type.TailPadding, 0);
     Io.mapOptional("plain", Type.IsPlain, Type.is(ferry::TypeLayout::Kind::Scalar));
     Io.mapOptional("fingerprint", Type.Fingerprint, 0);
     Io.mapOptional("element", Type.Element, nullptr);
@@ -146,6 +149,9 @@ template <> struct MappingTraits<ferry::TypeDefinition> {
     Io.mapOptional("virtual-bases", Type.VirtualBases);
     Io.mapOptional("slot", Type.Slot, 0);
     Io.mapOptional("fields", Type.Fields);
+    using enum ferry::TypeLayout::Kind;
+    if (!Type.Element && is_contained({Array, Container, Reference, VirtualBase}, Type.TheKind))
+      Io.setError("a type of this kind needs an element");
   }
 };
 
@@ -237,10 +243,11 @@ void writeModuleFile(raw_ostream &Out, const DeviceModule &Contents) {
   raw_string_ostream Stream(Yaml);
   yaml::Output Writer(Stream, &Names, /*WrapColumn=*/0);
   Writer << All;
+  Out << FirstLine;
   for (const StringRef Line : split(StringRef(Yaml).trim(), '\n'))
     if (Line != "---" && Line != "...")
       Out << LinePrefix << ' ' << Line << '\n';
-  Out << '\n' << *Contents.IR;
+  Out << '\n' << *Contents.IR << LastLine;
 }
 
 /// Blanks the other lines, so that an error in the YAML is reported at its place in the file.
@@ -251,7 +258,16 @@ static std::string yamlLinesOf(StringRef Text) {
   return Yaml;
 }
 
-Expected<ModuleFile> readModuleFile(MemoryBufferRef Text, LLVMContext &Context) {
+/// A dump goes to standard error, where diagnostics and other dumps may surround it. This keeps the first module, on
+/// the lines where it was.
+static std::string firstModuleIn(StringRef Text) {
+  const StringRef Before = Text.contains(FirstLine) ? Text.split(FirstLine).first : "";
+  return std::string(Before.count('\n'), '\n') + Text.drop_front(Before.size()).split(LastLine).first.str();
+}
+
+Expected<ModuleFile> readModuleFile(MemoryBufferRef Whole, LLVMContext &Context) {
+  const std::string Source = firstModuleIn(Whole.getBuffer());
+  const MemoryBufferRef Text(Source, Whole.getBufferIdentifier());
   std::string Errors;
   const auto Note = [](const SMDiagnostic &Diagnostic, void *Into) {
     raw_string_ostream Stream(*static_cast<std::string *>(Into));

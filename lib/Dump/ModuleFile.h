@@ -27,6 +27,6 @@ struct ModuleFile {
 
 void writeModuleFile(llvm::raw_ostream &Out, const DeviceModule &Contents);
 
-llvm::Expected<ModuleFile> readModuleFile(llvm::MemoryBufferRef Text, llvm::LLVMContext &Context);
+llvm::Expected<ModuleFile> readModuleFile(llvm::MemoryBufferRef Whole, llvm::LLVMContext &Context);
 
 } // namespace ferry

@@ -13,9 +13,12 @@ std::string spellValue(const abi::Value &Record, ArrayRef<abi::Leaf> Leaves,
   using enum abi::ValueKind;
   if (Record.kind == bytes)
     return Record.name.spell(ParameterNames);
-  const bool IsOfLeaf = is_contained({address, count, pointer, distance}, Record.kind);
-  return formatv("{0}({1})", nameOf(Record.kind),
-                 IsOfLeaf ? Leaves[Record.source].name.spell(ParameterNames) : std::to_string(Record.source));
+  if (is_contained({address, count, pointer, distance}, Record.kind))
+    return formatv("{0}({1})", nameOf(Record.kind), Leaves[Record.source].name.spell(ParameterNames));
+  if (is_contained({identity, begin, index_count, end}, Record.kind))
+    return formatv("{0}({1} {2})", nameOf(Record.kind), Record.kind == identity ? "object" : "dimension",
+                   Record.source);
+  return nameOf(Record.kind).str();
 }
 
 namespace {

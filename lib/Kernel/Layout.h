@@ -74,6 +74,9 @@ struct TypeLayout {
   std::string Name;
   uint64_t Size = 0;
   uint64_t Alignment = 1;
+  /// The last bytes of a class that may belong to another object. Where the class is a base, or a member with
+  /// `[[no_unique_address]]`, the compiler may put other members in its padding. All of an empty class is such.
+  uint64_t TailPadding = 0;
   bool IsPlain = true; ///< It holds no address.
   /// Equal for two plain types only if their bytes mean the same.
   uint64_t Fingerprint = 0;
@@ -93,6 +96,7 @@ struct TypeLayout {
   int64_t Slot = 0;                             ///< For a virtual base: where the virtual table stores its offset.
 
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
+  [[nodiscard]] uint64_t dataSize() const { return Size - TailPadding; }
   [[nodiscard]] bool isAddress() const { return !IsPlain && Fields.empty() && !is(Kind::Refused) && !is(Kind::Array); }
 
   /// The atoms of an object of this type, in the order of their offsets.

@@ -3,7 +3,7 @@
 // DEFINE: %{compile} = %compile %s -o /dev/null -fplugin-arg-ferry-arch=sm_80
 // RUN: rm -rf %t && %{compile} -fplugin-arg-ferry-keep=%t -fplugin-arg-ferry-dump=all 2> %t.all
 // RUN: FileCheck %s < %t.all
-// RUN: sed '/^; \*\*\*/,$d' %t.all > %t.parse.ll
+// RUN: sed '1i warning: what surrounds the module does no harm' %t.all > %t.parse.ll
 //
 // All stages at once, and then in three runs that hand the module on in a file.
 // RUN: ferry-opt %t.parse.ll --arch=sm_80 | sed 1,2d | diff - %t/parse.sm_80.ptx

@@ -2,10 +2,10 @@
 ;
 ; RUN: split-file %s %t
 ; DEFINE: %{for-cpu} = sed -e '/^target datalayout/d' -e 's/nvptx64-nvidia-cuda/x86_64-linux-gnu/'
-; DEFINE: %{for-amd} = sed -e '/^target datalayout/d' -e 's/nvptx64-nvidia-cuda/amdgcn-amd-amdhsa/'
+; DEFINE: %{as-amdgcn} = sed -e '/^target datalayout/d' -e 's/nvptx64-nvidia-cuda/amdgcn-amd-amdhsa/'
 ; DEFINE: %{schedule} = ferry-opt --stages=schedule
 ; RUN: cat %bound %t/variants.ll | %{schedule} | FileCheck %t/variants.ll --check-prefixes=CHECK,GRID,NVPTX
-; RUN: cat %bound %t/variants.ll | %{for-amd} | %{schedule} | FileCheck %t/variants.ll --check-prefixes=CHECK,GRID,AMD
+; RUN: cat %bound %t/variants.ll | %{as-amdgcn} | %{schedule} | FileCheck %t/variants.ll --check-prefixes=CHECK,GRID,AMD
 ; RUN: cat %bound %t/variants.ll | %{for-cpu} | %{schedule} | FileCheck %t/variants.ll --check-prefixes=CHECK,TASKS
 ; RUN: cat %bound %t/variants.ll | %{for-cpu} | %{schedule} --gpu-schedule \
 ; RUN:   | FileCheck %t/variants.ll --check-prefixes=CHECK,GRID,SIMULATED

@@ -2,6 +2,7 @@
 
 #include "Dump/Listing.h"
 #include "Dump/ModuleFile.h"
+#include "Kernel/Markers.h"
 #include "Pipeline.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -37,6 +38,12 @@ static Expected<size_t> placeOf(StringRef Name) {
   return Found - All.begin();
 }
 
+static bool isAfter(StringRef Stage, StringRef Other) { return cantFail(placeOf(Stage)) > cantFail(placeOf(Other)); }
+
+static bool runs(StringRef Stage) { return Stages.empty() || is_contained(Stages, Stage); }
+
+static std::string lastStage() { return Stages.empty() ? stageNames().back().Name.str() : Stages[Stages.size() - 1]; }
+
 static Error checkStages() {
   size_t Earliest = 0;
   for (const std::string &Name : Stages) {
@@ -48,13 +55,42 @@ static Error checkStages() {
     if (const StringRef Needed = stageNames()[*Place].Needs; !Needed.empty() && !is_contained(Stages, Needed))
       return createStringError("the stage '" + Name + "' needs '" + Needed + "' in the same run");
   }
-  for (const std::string &Name : Dumps)
-    if (Error Unknown = Name == "all" ? Error::success() : placeOf(Name).takeError())
+  for (const std::string &Name : Dumps) {
+    if (Name == "all" || Name == "parse")
+      continue;
+    if (Error Unknown = placeOf(Name).takeError())
       return Unknown;
+    if (!runs(Name))
+      return createStringError("the stage '" + Name + "' is to be dumped, but does not run");
+  }
+  return Error::success();
+}
+
+/// Four stages change the form of a kernel's code, and those after them rely on that form.
+static Error checkForm(const Kernel &K) {
+  const auto Has = [&](Marker Wanted) {
+    return any_of(K.Code.functions(), [&](const Function *F) { return hasMarker(*F, Wanted); });
+  };
+  const bool IsBound = !K.Arguments.Values.empty();
+  for (const StageName &Stage : stageNames())
+    if (IsBound && runs(Stage.Name) && !isAfter(Stage.Name, "bind"))
+      return createStringError("the kernel '" + K.Signature.Name +
+                               "' is bound already, so --stages must start after 'bind'");
+
+  const bool IsNumbered = IsBound && !Has(Marker::Fault);
+  const bool IsStripped = IsNumbered && !Has(Marker::Access) && !Has(Marker::Opaque);
+  for (const auto &[Needed, IsDone] : std::initializer_list<std::pair<StringRef, bool>>{
+           {"bind", IsBound}, {"number-faults", IsNumbered}, {"strip", IsStripped}, {"schedule", false}})
+    if (!IsDone && !runs(Needed) && isAfter(lastStage(), Needed))
+      return createStringError("the kernel '" + K.Signature.Name + "' needs the stage '" + Needed + "' before '" +
+                               lastStage() + "'");
   return Error::success();
 }
 
 static Expected<Architecture> architectureFor(const Module &M) {
+  for (const Architecture &Default : Architecture::defaults())
+    if (ArchName.empty() && Default.TheTarget == &targetOf(M))
+      return Default;
   const std::optional<Architecture> Arch = Architecture::parse(ArchName);
   if (!Arch || Arch->TheTarget != &targetOf(M))
     return createStringError("--arch must name an architecture of the module's target: " +
@@ -72,23 +108,23 @@ static Error prove(DeviceModule &Device, const PipelineOptions &Options) {
 }
 
 static Error runStages(DeviceModule &Device) {
-  const std::string Last = Stages.empty() ? stageNames().back().Name.str() : Stages[Stages.size() - 1];
+  for (const Kernel &K : Device.Kernels)
+    if (Error Wrong = checkForm(K))
+      return Wrong;
   const PipelineOptions Options{
       .ChecksBounds = ChecksBounds,
       .WantsRemarks = true,
       .Schedule = {.UsesGridOnCpu = UsesGridOnCpu},
       .Images = {.Host = {.Triple = Triple(sys::getProcessTriple()), .CPU = "x86-64"}, .RunsAssembler = false},
-      .Dumps = Dumps.empty() ? std::vector{Last} : *&Dumps,
+      .Dumps = Dumps.empty() ? std::vector{lastStage()} : *&Dumps,
       .DumpTo = &outs(),
       .Only = Stages};
-  const auto Reaches = [&](StringRef Name) { return cantFail(placeOf(Last)) >= cantFail(placeOf(Name)); };
-
   if (Error Refused = prove(Device, Options))
     return Refused;
   scheduleModule(Device, std::nullopt, Options);
-  if (Reaches("schedule")) // What is left of the kernels is their entries.
+  if (runs("schedule")) // What is left of the kernels is their entries.
     Device = {.IR = Device.IR};
-  if (!Reaches("optimize"))
+  if (isAfter("optimize", lastStage()))
     return Error::success();
   Expected<Architecture> Arch = architectureFor(*Device.IR);
   return Arch ? compileImages(*Device.IR, *Arch, Options).takeError() : Arch.takeError();
