@@ -56,8 +56,8 @@ bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::Ca
   for (std::size_t d = 0; d < rank && !is_empty; ++d)
     for (const std::int64_t index : {domain.begin[d], domain.end[d] - 1})
       if (const abi::IndexType& type = plan.indices[d]; index < type.min || index > type.max)
-        fail(location(site), ": index ", index, " does not fit parameter ", d + 1, " of kernel '", plan.name,
-             "', which has type '", type.spelling, "'");
+        fail(location(site), ": index ", index, " does not fit parameter ", plan.team.empty() ? d + 1 : 1,
+             " of kernel '", plan.name, "', which has type '", type.spelling, "'");
   return !is_empty;
 }
 
