@@ -220,6 +220,7 @@ const TypeLayout &LayoutBuilder::bitField(const FieldDecl &Field, uint64_t BitOf
 
 void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layout) {
   const ASTRecordLayout &Record = Context.getASTRecordLayout(&Class);
+  Layout.TailPadding = Layout.Size - (Class.isEmpty() ? 0 : Record.getDataSize().getQuantity());
   if (Record.hasOwnVFPtr() || Record.isPrimaryBaseVirtual()) {
     TypeLayout &Table = Store.emplace_back();
     Table.Name = Layout.Name;
@@ -240,8 +241,8 @@ void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layou
                     .getQuantity();
     Link.Element = &layoutOf(Base.getType());
     Layout.VirtualBases.push_back(&Link);
-    if (Class.hasAttr<FinalAttr>() &&
-        !Parent->isEmpty()) // In a final class, code finds a virtual base without the table.
+    // In a final class, code finds a virtual base without the table.
+    if (Class.hasAttr<FinalAttr>() && !Parent->isEmpty())
       Layout.Fields.push_back(
           {.Offset = static_cast<uint64_t>(Record.getVBaseClassOffset(Parent).getQuantity()), .Type = Link.Element});
   }

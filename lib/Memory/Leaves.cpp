@@ -56,7 +56,8 @@ uint32_t LeafPlanner::addPart(unsigned Number, uint64_t Begin, uint64_t End) {
               .object = objectOf(Number),
               .offset = Begin,
               .element_size = End - Begin,
-              .alignment = Objects[Number].Type->Alignment},
+              .alignment = Objects[Number].Type->Alignment,
+              .tail_padding = End - std::clamp(Objects[Number].Type->dataSize(), Begin, End)},
              nullptr);
 }
 

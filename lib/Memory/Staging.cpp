@@ -19,10 +19,10 @@ public:
 
   void run() {
     const unsigned Number = Objects.child(MemoryObjects::Root, Objects[MemoryObjects::Root].Type->atoms().front());
-    if (const MemoryObject &Staged = Objects[Number]; Staged.Type->IsPlain)
-      stage(Planner.addPart(Number, 0, Staged.Type->Size), Staged.IsConst);
-    else
+    if (const MemoryObject &Staged = Objects[Number]; !Staged.Type->IsPlain)
       visit(Number);
+    else if (Staged.Type->dataSize() != 0)
+      stage(Planner.addPart(Number, 0, Staged.Type->dataSize()), Staged.IsConst);
   }
 
 private:

@@ -87,6 +87,15 @@ void add_unlisted_writes(abi::Plan& plan) {
   }
 }
 
+/// Format 1 moves a whole plain object with its padding, and does not say how much that is. It is less than the
+/// object's alignment, unless the object is empty. An empty one has a size of 1, and no kernel touches it.
+void assume_tail_padding(abi::Plan& plan, bool may_be_empty) {
+  for (abi::Leaf& leaf : plan.leaves)
+    if (leaf.extent == abi::none && leaf.object < plan.objects.size() &&
+        leaf.element_size == plan.objects[leaf.object].size)
+      leaf.tail_padding = may_be_empty && leaf.element_size == 1 ? 1 : leaf.alignment - 1;
+}
+
 /// Format 1 lists no variants. Each kernel has a tuned and a general one, and each fusion a tuned one, under fixed
 /// names.
 void list_variants(abi::Target& target) {
@@ -120,10 +129,15 @@ std::optional<abi::Manifest> read_format_1(std::string_view bytes) {
   reader.read(manifest);
   if (!reader.is_complete())
     return std::nullopt;
-  for (abi::Plan& staging : manifest.stagings)
+  for (abi::Plan& staging : manifest.stagings) {
     staging.variants.clear();
+    assume_tail_padding(staging, /*may_be_empty=*/true);
+  }
   for (abi::Target& target : manifest.targets) {
-    std::ranges::for_each(target.kernels, add_unlisted_writes);
+    for (abi::Plan& kernel : target.kernels) {
+      add_unlisted_writes(kernel);
+      assume_tail_padding(kernel, /*may_be_empty=*/false);
+    }
     list_variants(target);
   }
   return manifest;

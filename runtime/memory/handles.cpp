@@ -90,7 +90,7 @@ abi::Staging* stage(const abi::Site& site, Device& device, const void* root) {
     for (const LeafGroup& group : groups)
       staging->arrays.push_back(&immortal<Holdings>().hold(
           device, {.host = group.host, .writes = group.written, .label = {.name = &group.first->name, .site = &call}},
-          group.alignment));
+          group.alignment, group.first->tail_padding));
     for (HeldArray* held : staging->arrays)
       if (held->holders == 1) {
         held->start_filling();

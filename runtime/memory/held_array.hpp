@@ -11,7 +11,8 @@ namespace ferry::runtime {
 struct HeldArray {
   enum class Kind : std::uint8_t { read_only, writable, buffer, lent_read_only, lent };
 
-  HeldArray(Mirror memory, Kind held_as, std::size_t alignment);
+  /// The fence leaves out the last `tail_padding` bytes.
+  HeldArray(Mirror memory, Kind held_as, std::size_t alignment, std::size_t tail_padding);
 
   [[nodiscard]] bool has_host_copy() const { return kind <= Kind::writable; }
   /// Whether the device's copy is the only one to use.

@@ -97,16 +97,16 @@ std::optional<std::uint64_t> Holdings::edition(HostRange host) {
   return found;
 }
 
-HeldArray& Holdings::add(Mirror memory, HeldArray::Kind kind, std::size_t alignment) {
+HeldArray& Holdings::add(Mirror memory, HeldArray::Kind kind, std::size_t alignment, std::size_t tail_padding) {
   const HostRange host = memory.host();
   longest_ = std::max(longest_, host.size());
   return arrays_
       .emplace(std::piecewise_construct, std::tuple(host.begin),
-               std::forward_as_tuple(std::move(memory), kind, alignment))
+               std::forward_as_tuple(std::move(memory), kind, alignment, tail_padding))
       ->second;
 }
 
-HeldArray& Holdings::hold(Device& device, const Demand& demand, std::uint64_t alignment) {
+HeldArray& Holdings::hold(Device& device, const Demand& demand, std::uint64_t alignment, std::uint64_t tail_padding) {
   const std::scoped_lock lock(mutex_);
   HeldArray* shared = nullptr;
   for_each_overlapping(demand.host, [&](HeldArray& held) {
@@ -129,7 +129,7 @@ HeldArray& Holdings::hold(Device& device, const Demand& demand, std::uint64_t al
   if (watched_.insert(&device).second)
     run_before_exit([this, &device] { evacuate(device); });
   return add(Mirror(device, demand.host, alignment, demand.label),
-             demand.writes ? HeldArray::Kind::writable : HeldArray::Kind::read_only, alignment);
+             demand.writes ? HeldArray::Kind::writable : HeldArray::Kind::read_only, alignment, tail_padding);
 }
 
 HeldArray& Holdings::hold(Mirror memory, HeldArray::Kind kind) {

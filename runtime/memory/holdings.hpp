@@ -35,7 +35,7 @@ public:
   std::optional<std::uint64_t> edition(HostRange host);
 
   /// Stages a range, or shares the array that already contains it. Fails if that conflicts with what is staged.
-  HeldArray& hold(Device& device, const Demand& demand, std::uint64_t alignment);
+  HeldArray& hold(Device& device, const Demand& demand, std::uint64_t alignment, std::uint64_t tail_padding);
   /// Registers memory that is on a device alone.
   HeldArray& hold(Mirror memory, HeldArray::Kind kind);
   /// Ends one handle's share of the array, and frees the array with the last. It copies nothing.
@@ -62,7 +62,7 @@ private:
   /// Tells the windows, and the fences that overlap, of a change to what is staged in the range. It needs `mutex_`.
   void announce(HostRange host);
   template <class Visit> void for_each_overlapping(HostRange host, Visit visit);
-  HeldArray& add(Mirror memory, HeldArray::Kind kind, std::size_t alignment = 1);
+  HeldArray& add(Mirror memory, HeldArray::Kind kind, std::size_t alignment = 1, std::size_t tail_padding = 0);
 
   std::mutex mutex_;
   std::multimap<std::uintptr_t, HeldArray> arrays_; ///< By the address of their first byte.

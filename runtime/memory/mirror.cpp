@@ -18,7 +18,9 @@ Mirror::Mirror(Device& device, HostRange host, std::uint64_t alignment, Label la
     fail(location(*label.site), ": '", label.spell(), "' lies in a GPU's memory: pass it through ferry::lend");
   // Keeping the host's offset within the alignment keeps every member aligned, whatever type a later launch sees.
   alignment_ = std::max<std::uint64_t>(alignment, alignof(std::max_align_t));
-  memory_ = allocate_for(device, label, host.size(), alignment_, host.begin % alignment_);
+  // A kernel that copies a staged object also touches the padding after it, which is not staged.
+  const std::uintptr_t padding = -host.end % alignment_;
+  memory_ = allocate_for(device, label, host.size() + padding, alignment_, host.begin % alignment_);
   data_ = memory_.data();
 }
 

@@ -90,6 +90,25 @@ void reallocating(Vector& x, Vector& other) {
   other.push_back(x[0]);
 }
 
+struct Sums {
+  long all[600];
+};
+struct Counts {
+  long hits[600];
+};
+struct Tally : Counts, Sums {
+  long steps;
+};
+
+Tally plain_base(Tally& tally) {
+  Sums& sums = tally;
+  auto staged = ferry::preload_mut(sums);
+  tally.steps++;
+  tally.hits[0]++;
+  tally.all[0]++; // expected-error {{the host writes}}
+  return tally;   // expected-error {{the host reads}}
+}
+
 int plain_data(std::vector<Body>& bodies) {
   std::array<int, 4> small{};
   int raw[4] = {};

@@ -48,6 +48,18 @@ static void findStagedArrays(const Machine &M, const Value &Object, QualType Typ
   }
 }
 
+/// Adds what `preload` stages of plain data. A base has the same place as the object around it, so a class is held
+/// member by member, which leaves the members of a derived class to the host.
+static void findPlainMembers(const Machine &M, const Value &Object, QualType Type, SmallVectorImpl<Value> &Members) {
+  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
+  if (M.Types.of(Type) != Role::Record || !Class || Class->isUnion() || libraryOf(*Class) != Library::None)
+    return Members.push_back(Object);
+  for (const CXXBaseSpecifier &Base : Class->bases())
+    findPlainMembers(M, Object, Base.getType(), Members);
+  for (const FieldDecl *Field : Class->fields())
+    Members.push_back(M.Mem.field(Object, *Field));
+}
+
 static Value callPreload(const Machine &M, const Call &C) {
   const auto *Site = dyn_cast<CallExpr>(C.Site);
   const Place *Handle = C.Slot.single();
@@ -61,7 +73,7 @@ static Value callPreload(const Machine &M, const Call &C) {
 
   SmallVector<Value, 2> Arrays;
   if (M.Types.isPlain(Object.Type))
-    Arrays.push_back(Object.Given);
+    findPlainMembers(M, Object.Given, Object.Type, Arrays);
   else
     findStagedArrays(M, Object.Given, Object.Type, 0, Arrays);
   for (const Value &Array : Arrays)

@@ -68,6 +68,9 @@ struct Leaf {
   std::uint64_t container_size = 0;
   std::uint64_t element_size = 0; ///< A part of an object counts as one element.
   std::uint64_t alignment = 1;
+  /// How many of its last bytes may belong to another object, as a derived class's members can lie in its base's
+  /// padding. A launch does not need those to be staged with the rest, and a `preload` leaves them open to the host.
+  std::uint64_t tail_padding = 0;
   bool accessed = false; ///< If false, the kernel uses only its size or its address, so it stays on the host.
   bool written = false;
   bool read = false; ///< Whether a kernel reads it. The plan of a `preload` leaves this false.
@@ -83,6 +86,7 @@ struct Leaf {
     visit(8, "accessed", self.accessed);
     visit(9, "written", self.written);
     visit(10, "read", self.read);
+    visit(11, "tail_padding", self.tail_padding);
   }
 };
 

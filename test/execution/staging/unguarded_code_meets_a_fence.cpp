@@ -100,6 +100,38 @@ void shared_inline_functions_keep_their_guards() {
   REQUIRE((at_run_time(true) ? *other : own).first(y.data()) == 7);
 }
 
+struct Grid {
+  std::array<double, 100> values{};
+  int count = 0;
+};
+struct Run : Grid {
+  float time = 5; // It lies in the padding of its base.
+};
+template <class Derived> struct Stager {
+  auto stage() { return ferry::preload_mut(*this); }
+};
+struct Clock : Stager<Clock> {
+  float time = 5; // It has the address of its empty base.
+};
+
+void a_base_is_staged_without_its_padding() {
+  Run run;
+  Grid& grid = run;
+  Clock clock;
+  {
+    const auto staged = ferry::preload_mut(grid);
+    const auto nothing = clock.stage();
+    ferry::offload(100, [&](int i) { grid.values[i] = i; });
+    REQUIRE(peek(&run.time) == 5 && peek(&clock.time) == 5);
+    poke(&run.time, 6);
+    poke(&clock.time, 7);
+    std::vector<Grid> copies(2);
+    ferry::offload(2, [&](int i) { std::construct_at(&copies[i], grid); }); // This reads the padding too.
+    ferry::offload(1, [&](int) { grid.count = static_cast<int>(copies[1].values[9] + run.time + clock.time); });
+  }
+  REQUIRE(run.time == 6 && clock.time == 7 && grid.count == 22);
+}
+
 void pages_get_their_protection_back(Array& array) {
   static constexpr Array constant{.before = 0, .values = {1}, .after = 0};
   {
@@ -129,5 +161,6 @@ int main(int argc, char** argv) {
   poison_does_not_hide_writes<float>();
   poison_does_not_hide_writes<double>();
   shared_inline_functions_keep_their_guards();
+  a_base_is_staged_without_its_padding();
   pages_get_their_protection_back(x);
 }
