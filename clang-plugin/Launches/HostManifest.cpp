@@ -115,7 +115,7 @@ uint32_t HostManifest::addKernel(const Site &S) {
 
 uint32_t HostManifest::addStaging(const Site &S) {
   const TypeLayout &Root = Layouts.rootOfStaging(S.Request->getTemplateArgs()[0].getAsType());
-  Staging Planned = planStaging(Root, S.Request->getTemplateArgs()[1].getAsIntegral().getBoolValue());
+  const Staging Planned = planStaging(Root, S.Request->getTemplateArgs()[1].getAsIntegral().getBoolValue());
   if (const Atom *Obstacle = Planned.Obstacle)
     Report.error(messageFor(problemOf(Obstacle->Type->Why)), S.location(), {},
                  spellArguments(S, 1).front() + Obstacle->Path, Obstacle->Type->Name);

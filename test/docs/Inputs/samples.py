@@ -3,10 +3,10 @@
 usage: samples.py ROOT FOLDER
 
 A block with `main` is a whole program. Any other is the body of a function. The script writes:
-  valid.cpp     a program that runs the sample which its argument names
-  names         those names, such as guide.md:13
-  refused.cpp   the samples that have a comment such as `// error: ferry-race`, for Clang's -verify
-  whole-*.cpp   each whole program by itself
+  valid.cpp         a program that runs the sample which its argument names
+  names             those names, such as guide.md:13
+  refused-TAG.cpp   the samples that have a comment such as `// error: ferry-race`, for Clang's -verify
+  whole-*.cpp       each whole program by itself
 """
 import pathlib
 import re
@@ -24,7 +24,8 @@ class Sample:
         self.function = f"sample_{number}"
         self.code = code
         self.is_whole = "int main()" in code
-        self.is_refused = ERROR.search(code) is not None
+        self.tags = ERROR.findall(code)
+        self.is_refused = bool(self.tags)
         # Messages should name the page's line, but -verify does not follow #line.
         self.place = f"// {self.name}\n" if self.is_refused else f'#line {line} "{page}"\n'
 
@@ -66,7 +67,9 @@ assert valid and refused, "the samples were not found"
 
 (folder / "valid.cpp").write_text(source(valid) + main_function(valid))
 (folder / "names").write_text("".join(f"{sample.name}\n" for sample in valid))
-(folder / "refused.cpp").write_text(source(refused))
+# Each tag has a file, since an error in the host's code keeps the kernels from being compiled.
+for tag in {sample.tags[0] for sample in refused}:
+    (folder / f"refused-{tag}.cpp").write_text(source([sample for sample in refused if sample.tags[0] == tag]))
 for sample in valid:
     if sample.is_whole:
         assert "#include <ferry/" in sample.code, f"{sample.name} does not include Ferry"

@@ -107,6 +107,7 @@ struct Grid {
 struct Run : Grid {
   float time = 5; // It lies in the padding of its base.
 };
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): what derives from it is an aggregate.
 template <class Derived> struct Stager {
   auto stage() { return ferry::preload_mut(*this); }
 };
