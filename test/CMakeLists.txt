@@ -4,6 +4,7 @@ find_program(FERRY_LIT lit HINTS ${FERRY_LLVM_BINARY_DIR} REQUIRED)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(ferry-unit-tests ${unit_tests})
 target_link_libraries(ferry-unit-tests PRIVATE ferry-objects GTest::gtest_main)
+target_compile_options(ferry-unit-tests PRIVATE -O0) # The runtime that it tests is optimised.
 ferry_compile_as_one(ferry-unit-tests)
 add_test(NAME unit COMMAND ferry-unit-tests --gtest_brief=1)
 

@@ -66,8 +66,8 @@ config.substitutions += [
     ("%{mpi}", "-isystem /usr/include/x86_64-linux-gnu/mpich -lmpich"),
     # For a program whose kernels add nothing to the tests of the GPUs' back ends. on-gpu/ takes this away.
     ("%{cpu}", "-fplugin-arg-ferry-arch=cpu"),
-    # Has AMD's back end compile a file's kernels. They are optimised whatever the level of the host's code.
-    ("%{compile-for-amd}", "%compile -O0 -o %t.amd.o -fplugin-arg-ferry-arch=gfx90a"),
+    # Has AMD's back end compile a program's kernels too. More architectures may follow it, each after a comma.
+    ("%{and-amd}", "-fplugin-arg-ferry-arch=sm_75,cpu,gfx90a"),
     ("%build", f"{with_plugin} -O2 {link}"),
     ("%compile", f"{with_plugin} -O2 -c"),
     ("%verify", f"{with_plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),

@@ -20,6 +20,8 @@ if any(name.startswith("sm_") for name in architectures):
 amd = [name for name in architectures if name.startswith("gfx")]
 extra = f" -fplugin-arg-ferry-arch={amd[0]},cpu" if amd else ""
 replaced = {"%{cpu}": "", "%run": lit_config.params.get("runner", f"{tests}/support/both-launch-modes")}
+if amd:
+    replaced["%{and-amd}"] = extra
 config.substitutions = [
     (key, replaced.get(key, value) + (extra if key in ("%build", "%compile") else ""))
     for key, value in config.substitutions

@@ -34,7 +34,8 @@ inline bool close_to(double got, double wanted, double tolerance = 1e-12) {
 }
 
 template <class Values, class T> bool all_equal(const Values& values, T wanted) {
-  return std::ranges::all_of(values, [&](const auto& value) { return value == wanted; });
+  // NOLINTNEXTLINE(modernize-use-ranges): checking the concepts would add 0.4 s to the compilation of most tests.
+  return std::all_of(std::begin(values), std::end(values), [&](const auto& value) { return value == wanted; });
 }
 
 /// 0, 1, 2 and so on.

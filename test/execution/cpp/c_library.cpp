@@ -1,4 +1,4 @@
-// RUN: %build %s -o %t -fplugin-arg-ferry-arch=sm_75,gfx90a,cpu && %run %t
+// RUN: %build %{and-amd} %s -o %t && %run %t
 #include "check.hpp"
 
 #include <array>

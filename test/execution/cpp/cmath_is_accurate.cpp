@@ -1,7 +1,8 @@
 // Prints each function's worst error in units in the last place, against the host's long double.
 // RUN: %build %s -o %t %if !ptxas %{ -DLIBCLC %} && %run %t
 // RUN: %build %s -o %t -DLIBCLC -fplugin-arg-ferry-math=/usr/lib/clc/nvptx64--.bc && %run %t
-// RUN: %{compile-for-amd} %s -fplugin-arg-ferry-math=/usr/lib/clc/amdgcn-amd-amdhsa.bc
+// RUN: %compile -O0 %s -o %t.o -fplugin-arg-ferry-arch=gfx90a \
+// RUN:   -fplugin-arg-ferry-math=/usr/lib/clc/amdgcn-amd-amdhsa.bc
 #include "check.hpp"
 
 #include <limits>

@@ -1,7 +1,6 @@
-// RUN: %build %s -o %t && %run %t
+// RUN: %build %{and-amd} %s -o %t && %run %t
 // RUN: %build -ffast-math -Wno-nan-infinity-disabled -DFINITE %s -o %t && %run %t
 // RUN: %build -O0 -fno-math-errno %s -o %t && %run %t
-// RUN: %{compile-for-amd} %s
 #include "check.hpp"
 
 #include <array>

@@ -1,5 +1,5 @@
 // RUN: %build %s -o %t && %run %t
-// RUN: %{compile-for-amd} %s -g
+// RUN: %compile -O0 -g %s -o %t.o -fplugin-arg-ferry-arch=gfx90a
 #include "check.hpp"
 
 #include <ferry/eigen.hpp>

@@ -1,5 +1,4 @@
-// RUN: %build %s -o %t && %run %t | FileCheck %s --match-full-lines --strict-whitespace
-// RUN: %{compile-for-amd} %s
+// RUN: %build %{and-amd} %s -o %t && %run %t | FileCheck %s --match-full-lines --strict-whitespace
 #include "check.hpp"
 
 #include <array>

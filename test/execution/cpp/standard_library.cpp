@@ -1,6 +1,5 @@
-// RUN: %build %s -o %t && %run %t
+// RUN: %build %{and-amd} %s -o %t && %run %t
 // RUN: %build -O0 -g %s -o %t && %run %t
-// RUN: %{compile-for-amd} %s
 #include "check.hpp"
 
 #include <array>

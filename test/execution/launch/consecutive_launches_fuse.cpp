@@ -1,7 +1,7 @@
 // RUN: %build %s -o %t && %run FERRY_TRACE=1 %t 2>&1 | grep -E '^case|one kernel' | FileCheck %s
 // RUN: %build %s -o %t.off -fplugin-arg-ferry-fuse=off && %run FERRY_TRACE=1 %t.off 2> %t.log
 // RUN: not grep 'one kernel' %t.log
-// RUN: %{compile-for-amd} %s -g
+// RUN: %compile -O0 -g %s -o %t.o -fplugin-arg-ferry-arch=gfx90a
 #include "check.hpp"
 
 #include <atomic>

@@ -1,5 +1,4 @@
-// RUN: %build %s -o %t && %run %t
-// RUN: %{compile-for-amd} %s
+// RUN: %build %{and-amd} %s -o %t && %run %t
 #include "check.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 // On a GPU these launches are large enough for a thread to take several indices, and their sizes leave some over.
 // RUN: %build %s -o %t && %run %t
-// RUN: %{compile-for-amd} %s -g
+// RUN: %compile -O0 -g %s -o %t.o -fplugin-arg-ferry-arch=gfx90a
 #include "check.hpp"
 
 #include <array>

@@ -1,5 +1,4 @@
-// RUN: %build %s -o %t && %run %t
-// RUN: %{compile-for-amd} %s -fplugin-arg-ferry-arch=gfx90a,gfx1100
+// RUN: %build %{and-amd},gfx1100 %s -o %t && %run %t
 #include "check.hpp"
 
 #include <array>

@@ -1,6 +1,5 @@
-// RUN: %build %s -o %t && %run %t
+// RUN: %build %{and-amd},gfx1100 %s -o %t && %run %t
 // RUN: %build %{cpu} -O0 %s -o %t && %run %t
-// RUN: %{compile-for-amd} %s -fplugin-arg-ferry-arch=gfx90a,gfx1100
 #include "check.hpp"
 
 #include <cassert>

@@ -1,4 +1,5 @@
-// RUN: %build %s -o %t && %run %t
+// With pages of the usual size, a million page faults take most of the time.
+// RUN: %build %s -o %t && %run GLIBC_TUNABLES=glibc.malloc.hugetlb=1 %t
 #include "check.hpp"
 
 #include <sys/mman.h>
@@ -10,6 +11,7 @@ int main() {
   constexpr std::size_t size = (std::size_t{4} << 30) + 4096;
   void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   REQUIRE(pages != MAP_FAILED);
+  madvise(pages, size, MADV_HUGEPAGE);
   const std::span<char> huge(static_cast<char*>(pages), size);
   huge.back() = 7;
 
