@@ -32,6 +32,15 @@ static std::vector<std::string> cudaRoots() {
   return Roots;
 }
 
+/// ptxas looks up the date of each source file whose date is absent or 0, and stores it. The same sources would then
+/// give different bytes in each checkout.
+static std::string withFixedFileDates(StringRef Ptx) {
+  std::string Dated;
+  for (const StringRef Line : split(Ptx, '\n'))
+    Dated += (Line + (Line.starts_with("\t.file\t") ? ", 1, 0\n" : "\n")).str();
+  return Dated;
+}
+
 /// Returns a cubin, or nothing if no ptxas is installed that knows the architecture.
 static Expected<std::optional<std::string>> assemblePtx(StringRef Ptx, StringRef Arch, bool HasLines) {
   std::vector<std::string> Options = {"-O3", "--gpu-name", Arch.str()};
@@ -41,7 +50,7 @@ static Expected<std::optional<std::string>> assemblePtx(StringRef Ptx, StringRef
     const std::string Program = Root + "/bin/ptxas";
     if (!sys::fs::can_execute(Program))
       continue;
-    Expected<std::string> Cubin = runTool(Program, Options, Ptx, "kernels.ptx");
+    Expected<std::string> Cubin = runTool(Program, Options, withFixedFileDates(Ptx), "kernels.ptx");
     if (Cubin)
       return std::move(*Cubin);
     // A toolkit that is too old or too new for the architecture is no error, since the driver can compile the PTX.
