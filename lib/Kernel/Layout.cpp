@@ -79,6 +79,23 @@ const Atom *TypeLayout::atomAt(uint64_t Offset) const {
   return Found.empty() ? nullptr : &Found.front();
 }
 
+uint64_t TypeLayout::paddingBefore(uint64_t End) const {
+  uint64_t Used = 0;
+  for (const Atom &Member : atomsIn(0, End)) {
+    const TypeLayout *Element = Member.Type->is(Kind::Array) ? Member.Type->Element : nullptr;
+    Used = std::max(Used, Member.end() - (Element ? Element->paddingBefore(Element->Size) : 0));
+  }
+  return End - std::min(Used, End);
+}
+
+bool TypeLayout::hasTailPaddingAt(uint64_t Offset) const {
+  return any_of(Fields, [&](const FieldLayout &Field) {
+    const uint64_t Inside = Offset - Field.Offset;
+    return Offset > Field.Offset && Inside < Field.Type->Size &&
+           (Inside == Field.Type->dataSize() || Field.Type->hasTailPaddingAt(Inside));
+  });
+}
+
 std::pair<const TypeLayout *, uint64_t> Atom::target() const {
   // A base that is passed by value is a copy, with no derived object around it.
   if (Type->Derived && !(Field && Field->ByValue))

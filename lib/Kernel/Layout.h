@@ -103,6 +103,10 @@ struct TypeLayout {
   [[nodiscard]] llvm::ArrayRef<Atom> atoms() const;
   [[nodiscard]] llvm::ArrayRef<Atom> atomsIn(uint64_t Begin, uint64_t End) const;
   [[nodiscard]] const Atom *atomAt(uint64_t Offset) const;
+  /// How many of the bytes just before `End` belong to no member.
+  [[nodiscard]] uint64_t paddingBefore(uint64_t End) const;
+  /// Whether a base or a member ends its data at `Offset`, with tail padding to follow.
+  [[nodiscard]] bool hasTailPaddingAt(uint64_t Offset) const;
   [[nodiscard]] llvm::ArrayRef<AtomRun> runs() const;
   /// The virtual bases of the type and of its members. Each atom lies where the pointer to the virtual table does.
   [[nodiscard]] llvm::ArrayRef<Atom> virtualBases() const;

@@ -43,11 +43,13 @@ uint32_t LeafPlanner::leafOf(unsigned Elements) {
     return Known->second;
   const MemoryObject &Array = Objects[Elements];
   assert(Array.is(MemoryObject::Kind::Elements) && Array.HostType);
+  const TypeLayout &Element = *Array.Type->Element;
   return PlannedLeaves[Elements] = add({.name = Array.Name,
                                         .object = objectOf(Array.Parent),
                                         .offset = Array.Via->ContainerOffset,
-                                        .element_size = Array.Type->Element->Size,
-                                        .alignment = Array.Type->Element->Alignment},
+                                        .element_size = Element.Size,
+                                        .alignment = Element.Alignment,
+                                        .tail_padding = Element.paddingBefore(Element.Size)},
                                        Array.HostType);
 }
 
@@ -57,7 +59,7 @@ uint32_t LeafPlanner::addPart(unsigned Number, uint64_t Begin, uint64_t End) {
               .offset = Begin,
               .element_size = End - Begin,
               .alignment = Objects[Number].Type->Alignment,
-              .tail_padding = End - std::clamp(Objects[Number].Type->dataSize(), Begin, End)},
+              .tail_padding = std::min(Objects[Number].Type->paddingBefore(End), End - Begin)},
              nullptr);
 }
 

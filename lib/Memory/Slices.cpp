@@ -31,9 +31,11 @@ bool Slices::isPlain(const Slice &S) const {
 
 void Slices::add(Slice New) {
   // Written members that are next to each other share a leaf, which saves copies. Arrays stay apart, so that a
-  // subscript that runs from one into the next is still a fault.
+  // subscript that runs from one into the next is still a fault. So do a base and what lies in its padding, since
+  // the base may be staged alone.
   const auto Joins = [&](const Slice &S) {
-    const bool Touches = S.Written && New.Written && !S.Indexed && !New.Indexed;
+    const bool Touches = S.Written && New.Written && !S.Indexed && !New.Indexed &&
+                         !Objects[New.Object].Type->hasTailPaddingAt(std::max(S.Begin, New.Begin));
     return S.Object == New.Object && S.Begin < New.End + Touches && New.Begin < S.End + Touches;
   };
   for (auto Old = find_if(All, Joins); Old != All.end(); Old = find_if(All, Joins)) {

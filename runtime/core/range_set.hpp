@@ -20,6 +20,9 @@ struct HostRange {
 
   [[nodiscard]] std::size_t size() const { return end - begin; }
   [[nodiscard]] void* data() const { return reinterpret_cast<void*>(begin); }
+  [[nodiscard]] HostRange without_last(std::size_t bytes) const {
+    return {.begin = begin, .end = end - std::min(bytes, size())};
+  }
   [[nodiscard]] bool overlaps(HostRange other) const { return std::max(begin, other.begin) < std::min(end, other.end); }
   [[nodiscard]] bool contains(HostRange other) const { return begin <= other.begin && other.end <= end; }
   /// Returns the common part of two ranges, which must overlap.

@@ -26,7 +26,7 @@ std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::v
   std::pmr::vector<HeldArray*> written(leaves.get_allocator());
   for (ReachedLeaf& reached : leaves) {
     const abi::Leaf& leaf = *reached.leaf;
-    const Demand demand{.host = {.begin = reached.host.begin, .end = reached.host.end - leaf.tail_padding},
+    const Demand demand{.host = reached.host.without_last(leaf.tail_padding),
                         .writes = leaf.written,
                         .label = {.name = &leaf.name, .site = &site}};
     HeldArray* held = leaf.accessed ? immortal<Holdings>().find(device, demand) : nullptr;

@@ -10,8 +10,7 @@ namespace ferry::runtime {
 
 HeldArray::HeldArray(Mirror memory, Kind held_as, std::size_t alignment, std::size_t tail_padding)
     : mirror(std::move(memory)), kind(held_as), is_filled(!has_host_copy()), access(usual_access()),
-      fence({.begin = mirror.host().begin, .end = mirror.host().end - tail_padding}, alignment,
-            [this] { return complaint(); }) {}
+      fence(mirror.host().without_last(tail_padding), alignment, [this] { return complaint(); }) {}
 
 std::string HeldArray::complaint() const {
   // Every `preload` builds this message in advance, and `text` would take longer than the rest of its work.

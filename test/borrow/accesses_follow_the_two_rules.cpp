@@ -109,6 +109,17 @@ Tally plain_base(Tally& tally) {
   return tally;   // expected-error {{the host reads}}
 }
 
+struct Labelled : std::pair<double, char> {
+  int label;
+};
+
+void pair_as_base(Labelled& labelled) {
+  std::pair<double, char>& base = labelled;
+  auto staged = ferry::preload_mut(base);
+  labelled.label = 5;
+  labelled.second = 5; // expected-error {{the host writes}}
+}
+
 int plain_data(std::vector<Body>& bodies) {
   std::array<int, 4> small{};
   int raw[4] = {};

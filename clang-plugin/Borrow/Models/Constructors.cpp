@@ -28,7 +28,7 @@ SmallVector<Operand, 4> withoutTags(ArrayRef<Operand> Arguments) {
 
 SmallVector<Operand, 4> unpack(const Machine &M, const Operand &Tuple) {
   SmallVector<Operand, 4> Members;
-  for (const auto &[Address, Type] : partsOf(M, Tuple.Given, Tuple.Type))
+  for (const auto &[Address, Type, IsBase] : partsOf(M, Tuple.Given, Tuple.Type))
     Members.push_back({.Given = Type->isReferenceType() ? M.Mem.load(Address, Type) : Address,
                        .Type = Type.getNonReferenceType(),
                        .Expires = Tuple.Expires && !Type->isLValueReferenceType()});

@@ -51,13 +51,13 @@ static void findStagedArrays(const Machine &M, const Value &Object, QualType Typ
 /// Adds what `preload` stages of plain data. A base has the same place as the object around it, so a class is held
 /// member by member, which leaves the members of a derived class to the host.
 static void findPlainMembers(const Machine &M, const Value &Object, QualType Type, SmallVectorImpl<Value> &Members) {
-  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
-  if (M.Types.of(Type) != Role::Record || !Class || Class->isUnion() || libraryOf(*Class) != Library::None)
+  if (M.Types.of(Type) != Role::Record)
     return Members.push_back(Object);
-  for (const CXXBaseSpecifier &Base : Class->bases())
-    findPlainMembers(M, Object, Base.getType(), Members);
-  for (const FieldDecl *Field : Class->fields())
-    Members.push_back(M.Mem.field(Object, *Field));
+  for (const Part &Member : partsOf(M, Object, Type))
+    if (Member.IsBase)
+      findPlainMembers(M, Object, Member.Type, Members);
+    else
+      Members.push_back(Member.Address);
 }
 
 static Value callPreload(const Machine &M, const Call &C) {

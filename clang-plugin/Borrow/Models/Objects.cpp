@@ -18,7 +18,7 @@ SmallVector<Part, 4> partsOf(const Machine &M, const Value &Object, QualType Typ
   } else if (const CXXRecordDecl *Class = Type->getAsCXXRecordDecl(); Class && Class->hasDefinition()) {
     for (const CXXBaseSpecifier &Base : Class->bases())
       if (libraryOf(*Class) == Library::None)
-        Found.push_back({Object, Base.getType()});
+        Found.push_back({Object, Base.getType(), /*IsBase=*/true});
     for (const FieldDecl *Field : Class->fields())
       if (!Field->isUnnamedBitField())
         Found.push_back({M.Mem.field(Object, *Field), Field->getType()});

@@ -16,6 +16,7 @@ inline Transfer transferFrom(const Operand &Source) { return Source.Expires ? Tr
 struct Part {
   Value Address;
   clang::QualType Type;
+  bool IsBase = false;
 };
 
 /// Returns the parts of a record, a tuple or an array, in the order of construction. A long array gives its first few.

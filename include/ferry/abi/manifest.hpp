@@ -68,8 +68,9 @@ struct Leaf {
   std::uint64_t container_size = 0;
   std::uint64_t element_size = 0; ///< A part of an object counts as one element.
   std::uint64_t alignment = 1;
-  /// How many of its last bytes may belong to another object, as a derived class's members can lie in its base's
-  /// padding. A launch does not need those to be staged with the rest, and a `preload` leaves them open to the host.
+  /// How many of its last bytes hold none of its members. They may belong to another object, as a derived class's
+  /// members can lie in its base's padding. So a launch does not need them to be staged with the rest, and a `preload`
+  /// leaves them open to the host.
   std::uint64_t tail_padding = 0;
   bool accessed = false; ///< If false, the kernel uses only its size or its address, so it stays on the host.
   bool written = false;

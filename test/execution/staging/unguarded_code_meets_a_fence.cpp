@@ -133,6 +133,26 @@ void a_base_is_staged_without_its_padding() {
   REQUIRE(run.time == 6 && clock.time == 7 && grid.count == 22);
 }
 
+void padding_need_not_be_staged() {
+  struct Holder {
+    Run run;
+  };
+  std::vector<Grid> grids(1);
+  std::vector<Grid> none;
+  Holder holder;
+  Grid& base = holder.run;
+  {
+    const auto element = ferry::preload_mut(grids[0]);
+    const auto part = ferry::preload_mut(base);
+    const auto nothing = ferry::preload_mut(none);
+    const auto count = [&](int i) { grids[i].count += i < std::ssize(none) ? none[i].count : 3; };
+    REQUIRE(moved_by([&] { ferry::offload(1, count); }) == Moved{.in = 0, .out = 0});
+    ferry::offload(1, [&](int) { ++holder.run.count, ++holder.run.time; }); // Only the first is staged.
+    REQUIRE(peek(&holder.run.time) == 6);
+  }
+  REQUIRE(grids[0].count == 3 && holder.run.count == 1 && holder.run.time == 6);
+}
+
 void pages_get_their_protection_back(Array& array) {
   static constexpr Array constant{.before = 0, .values = {1}, .after = 0};
   {
@@ -163,5 +183,6 @@ int main(int argc, char** argv) {
   poison_does_not_hide_writes<double>();
   shared_inline_functions_keep_their_guards();
   a_base_is_staged_without_its_padding();
+  padding_need_not_be_staged();
   pages_get_their_protection_back(x);
 }
