@@ -8,6 +8,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/WithColor.h"
 #include "llvm/TargetParser/Host.h"
@@ -140,14 +141,24 @@ static Error run() {
   Expected<ModuleFile> File = readModuleFile(**Text, Context);
   if (!File)
     return File.takeError();
+  if (File->IR->empty())
+    return createStringError("'" + (*Text)->getBufferIdentifier() + "' holds no code; is it what dump=parse printed?");
   if (Error Failure = runStages(File->Contents); Failure || Output.empty())
     return Failure;
   return writeToOutput(Output,
                        [&](raw_ostream &Out) { return writeModuleFile(Out, File->Contents), Error::success(); });
 }
 
+/// A stage, or LLVM, gives up on code that an earlier stage would have changed.
+static void reportFatalError(void * /*Context*/, const char *Reason, bool /*WantsCrashReport*/) {
+  WithColor::error(errs(), "ferry-opt") << Reason << '\n';
+  WithColor::note(errs(), "ferry-opt") << "the code may need a stage that was left out; --list shows them\n";
+  sys::Process::Exit(1);
+}
+
 int main(int Count, char **Arguments) {
   const InitLLVM Process(Count, Arguments);
+  install_fatal_error_handler(reportFatalError);
   InitializeAllTargetInfos();
   InitializeAllTargets();
   InitializeAllTargetMCs();
