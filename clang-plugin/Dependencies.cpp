@@ -1,6 +1,7 @@
 #include "Dependencies.h"
 
 #include "DeviceParse/DeviceInvocation.h"
+#include "DeviceParse/Precompiled.h"
 
 #include "clang/Basic/TargetInfo.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -52,12 +53,14 @@ namespace {
 /// What the device passes would read, and a hash of it.
 class DeviceSources : public PreprocessOnlyAction {
 public:
+  explicit DeviceSources(Preprocessor &HostMacros) : HostMacros(HostMacros) {}
+
   std::vector<FileRead> Files;
   llvm::stable_hash Hash = 0;
 
   void addText(StringRef Text) { Hash = llvm::stable_hash_combine(Hash, llvm::xxh3_64bits(Text)); }
 
-  void preprocess(const CompilerInvocation &Host, Preprocessor &HostMacros, const Target &For) {
+  void preprocess(const CompilerInvocation &Host, const Target &For) {
     CompilerInstance Device(deviceInvocation(Host, HostMacros, For, Options()));
     Device.setVirtualFileSystem(HostMacros.getFileManager().getVirtualFileSystemPtr());
     Device.createDiagnostics(new IgnoringDiagConsumer);
@@ -65,6 +68,11 @@ public:
   }
 
 protected:
+  bool BeginSourceFileAction(CompilerInstance &Device) override {
+    includePrecompiledSource(HostMacros, Device.getPreprocessor());
+    return PreprocessOnlyAction::BeginSourceFileAction(Device);
+  }
+
   void EndSourceFileAction() override {
     const FileManager &Manager = getCompilerInstance().getFileManager();
     for (FileRead &File : filesRead(getCompilerInstance().getSourceManager())) {
@@ -77,6 +85,7 @@ protected:
   }
 
 private:
+  Preprocessor &HostMacros;
   llvm::StringSet<> Seen;
 };
 
@@ -102,11 +111,11 @@ struct DeviceSourcesPragma : PragmaHandler {
     Invocation.getFileSystemOpts() = Host.getFileManager().getFileSystemOpts();
     Invocation.getFrontendOpts().Inputs.emplace_back(Main->getName(), InputKind(Language::CXX));
 
-    DeviceSources Found;
+    DeviceSources Found(Host);
     for (const auto &[Macro, IsUndefined] : Host.getPreprocessorOpts().Macros)
       Found.addText((IsUndefined ? "-U" : "-D") + Macro);
     for (const Target *For : allTargets())
-      Found.preprocess(Invocation, Host, *For);
+      Found.preprocess(Invocation, *For);
     addDependencies(Host, Found.Files);
 
     std::string Text;

@@ -88,6 +88,8 @@ private:
       Unsupported = "preprocessed source, as -save-temps gives it";
     else if (Host.getASTContext().getCurrentNamedModule())
       Unsupported = "a module unit";
+    else if (Input.getKind().getFormat() == InputKind::Precompiled)
+      Unsupported = "a precompiled header that is compiled to an object, as under -fpch-codegen";
     else if (!llvm::sys::fs::is_regular_file(Input.getFile()))
       Unsupported = "source from standard input or a pipe";
     if (!Unsupported.empty())

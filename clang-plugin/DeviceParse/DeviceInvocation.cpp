@@ -1,10 +1,11 @@
 #include "DeviceParse/DeviceInvocation.h"
 
+#include "DeviceParse/Precompiled.h"
+
 #include "clang/Basic/TargetInfo.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Lex/PreprocessorOptions.h"
-#include "clang/Serialization/ASTReader.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -116,15 +117,6 @@ static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros) {
   for (const StringRef Name : {"_OPENMP", "EIGEN_MAX_STATIC_ALIGN_BYTES", "EIGEN_MAX_ALIGN_BYTES"})
     if (const std::optional<std::string> Setting = hostSetting(Macros, Name))
       Device.addMacroDef((Name + "=" + *Setting).str());
-
-  // A precompiled header was compiled for the host, so the device pass includes its source instead.
-  if (!Device.ImplicitPCHInclude.empty()) {
-    const std::string Header = ASTReader::getOriginalSourceFile(Device.ImplicitPCHInclude, Macros.getFileManager(),
-                                                                RawPCHContainerReader(), Macros.getDiagnostics());
-    Device.ImplicitPCHInclude.clear();
-    if (!llvm::is_contained(Device.Includes, Header))
-      Device.Includes.insert(Device.Includes.begin(), Header);
-  }
 }
 
 std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &Host, const Preprocessor &HostMacros,
@@ -135,6 +127,7 @@ std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &H
   // A GPU's own limit is lower, and would refuse types that only host code uses.
   Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth();
   Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());
+  dropPrecompiledHeader(HostMacros, Device->getPreprocessorOpts());
   setMacros(Device->getPreprocessorOpts(), HostMacros);
 
   Device->getDependencyOutputOpts() = DependencyOutputOptions();

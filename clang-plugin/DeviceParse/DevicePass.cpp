@@ -3,6 +3,7 @@
 #include "Dependencies.h"
 #include "DeviceParse/DeviceInvocation.h"
 #include "DeviceParse/NeededFunctions.h"
+#include "DeviceParse/Precompiled.h"
 #include "DeviceParse/RefusedSyntax.h"
 #include "DeviceParse/SpanBounds.h"
 #include "Kernel/Markers.h"
@@ -198,6 +199,7 @@ public:
 
 protected:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Device, StringRef /*File*/) override {
+    includePrecompiledSource(Request.Host.getPreprocessor(), Device.getPreprocessor());
     hideOpenMPFromItsHeader(Device.getPreprocessor());
     return std::make_unique<DeviceConsumer>(Device, Request, Unit, CreateLLVMCodeGen(Device, "ferry", Unit.Context));
   }
@@ -232,6 +234,7 @@ public:
   }
 };
 
+/// Returns null after it has reported an error itself.
 std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Keeper) {
   const llvm::TimeTraceScope Timer("Ferry: parse", Request.For.traits().Description);
   auto Unit = std::make_unique<DeviceUnit>();
@@ -243,6 +246,11 @@ std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Kee
   Device.createDiagnostics(&Keeper, /*ShouldOwnClient=*/false);
   DeviceAction Action(Request, *Unit);
   Device.ExecuteAction(Action);
+  if (Device.hasSourceManager())
+    if (const auto Header = findShadowedHeader(Host.getPreprocessor(), Device.getSourceManager())) {
+      Request.Report.error(Message::ShadowedHeader, Request.Wanted.front().FirstLaunch, {}, *Header);
+      return nullptr;
+    }
   return Unit;
 }
 
@@ -254,6 +262,8 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &
   PassRequest Request{Host, For, Chosen, Wanted, Constants, Report, &Needed};
   ErrorKeeper Keeper;
   std::unique_ptr<DeviceUnit> Unit = runOnce(Request, Keeper);
+  if (!Unit)
+    return nullptr;
   const auto LacksPartner = [&](const HostKernel &K) { return !Unit->hasPartnerFor(K); };
   // The first attempt skips bodies to save time. That may be the cause of any failure, so the second skips none.
   if (!Unit->Module || llvm::any_of(Wanted, LacksPartner)) {

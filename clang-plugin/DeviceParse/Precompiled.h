@@ -1,0 +1,29 @@
+// Stands in for a precompiled header in a device pass.
+//
+// A precompiled header was compiled for the host, so a device pass reads its source instead. Clang lets a file and its
+// precompiled header have different -D, -U, -I and -include options, and the source must mean what it meant with its
+// own.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace clang {
+class Preprocessor;
+class PreprocessorOptions;
+class SourceManager;
+} // namespace clang
+
+namespace ferry {
+
+/// If the host has a precompiled header, takes it out of `Device`, and starts with the macros that it was made with.
+void dropPrecompiledHeader(const clang::Preprocessor &Host, clang::PreprocessorOptions &Device);
+
+/// Has `Device` read the source of the dropped header, and only then the file's own -D, -U and -include options.
+void includePrecompiledSource(const clang::Preprocessor &Host, clang::Preprocessor &Device);
+
+/// Returns the name of a header that is precompiled, but for which the file's own search path has led the finished
+/// device pass to another file.
+std::optional<std::string> findShadowedHeader(const clang::Preprocessor &Host, const clang::SourceManager &Device);
+
+} // namespace ferry
