@@ -234,7 +234,6 @@ public:
   }
 };
 
-/// Returns null after it has reported an error itself.
 std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Keeper) {
   const llvm::TimeTraceScope Timer("Ferry: parse", Request.For.traits().Description);
   auto Unit = std::make_unique<DeviceUnit>();
@@ -247,10 +246,7 @@ std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Kee
   DeviceAction Action(Request, *Unit);
   Device.ExecuteAction(Action);
   if (Device.hasSourceManager())
-    if (const auto Header = findShadowedHeader(Host.getPreprocessor(), Device.getSourceManager())) {
-      Request.Report.error(Message::ShadowedHeader, Request.Wanted.front().FirstLaunch, {}, *Header);
-      return nullptr;
-    }
+    Unit->ShadowedHeader = findShadowedHeader(Host.getPreprocessor(), Device.getSourceManager());
   return Unit;
 }
 
@@ -262,8 +258,10 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &
   PassRequest Request{Host, For, Chosen, Wanted, Constants, Report, &Needed};
   ErrorKeeper Keeper;
   std::unique_ptr<DeviceUnit> Unit = runOnce(Request, Keeper);
-  if (!Unit)
+  if (const std::optional<std::string> &Header = Unit->ShadowedHeader) {
+    Report.error(Message::ShadowedHeader, Wanted.front().FirstLaunch, {}, *Header);
     return nullptr;
+  }
   const auto LacksPartner = [&](const HostKernel &K) { return !Unit->hasPartnerFor(K); };
   // The first attempt skips bodies to save time. That may be the cause of any failure, so the second skips none.
   if (!Unit->Module || llvm::any_of(Wanted, LacksPartner)) {

@@ -34,6 +34,7 @@ struct DeviceUnit {
   std::map<std::string, std::vector<DeviceEntry>> Entries; ///< By the keys of `identifyLaunches`.
   /// A copy of the module for the CPU device, if that is wanted and nothing in the source could tell the two apart.
   std::unique_ptr<llvm::Module> ForCpu;
+  std::optional<std::string> ShadowedHeader; ///< See `findShadowedHeader`.
 
   /// Whether this pass has found the same launch as the host's.
   [[nodiscard]] bool hasPartnerFor(const HostKernel &K) const;

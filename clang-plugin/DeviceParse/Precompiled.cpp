@@ -75,6 +75,7 @@ static std::string directivesFor(const PreprocessorOptions &Later, PreprocessorO
       continue;
     const StringRef Setting = Macro.first;
     const StringRef Body = Setting.contains('=') ? Setting.split('=').second.split('\n').first : "1";
+    // The empty line keeps a body that ends in a backslash from swallowing the next directive.
     Text +=
         Macro.second ? ("#undef " + Setting + "\n").str() : ("#define " + NameOf(Macro) + " " + Body + "\n\n").str();
   }
