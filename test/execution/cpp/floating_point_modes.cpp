@@ -1,5 +1,6 @@
-// RUN: %build %{and-amd},gfx1100 -ffp-contract=off -fplugin-arg-ferry-fp=strict -DSTRICT %s -o %t && %run %t
+// RUN: %build -ffp-contract=off -fplugin-arg-ferry-fp=strict -DSTRICT %s -o %t && %run %t
 // RUN: %build -fplugin-arg-ferry-fp=algebraic %s -o %t && %run %t
+// RUN: %compile -O0 %s -o %t.o -fplugin-arg-ferry-arch=gfx90a,gfx1100
 #include "check.hpp"
 
 #include <bit>
