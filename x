@@ -6,6 +6,7 @@ usage() {
   cat >&2 <<'TEXT'
 usage: ./x run [FILE.cpp [FLAGS...]]   compile and run a program, by default examples/saxpy.cpp
        ./x test [PATTERN]              run the tests and the linters: all, or those whose names match PATTERN
+       ./x on amd COMMAND...           run a command with an emulated AMD GPU as the current device
        ./x install PREFIX              install the plugin, the runtime and the headers
        ./x package                     build a .deb and a tarball, in build/packages
        ./x bench                       build the benchmarks, as build/benchmarks/ferry-bench
@@ -21,7 +22,7 @@ build_packages=(cmake ninja-build ccache clang-22 libclang-22-dev libclang-cpp22
   libclc-22)
 test_packages=(llvm-22-tools clang-format-22 clang-tidy-22 libomp-22-dev libc++-22-dev libc++abi-22-dev libgtest-dev
   libeigen3-dev libglm-dev libboost-dev libclang-rt-22-dev clang-tools-22 clangd-22 gdb g++ make dpkg-dev file
-  libopenblas-serial-dev mpich libmpich-dev pkgconf python3 flake8 mypy shellcheck git)
+  libhsa-runtime-dev libopenblas-serial-dev mpich libmpich-dev pkgconf python3 flake8 mypy shellcheck git)
 
 install_packages() {
   local package missing=() as_root=()

@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 find_program(FERRY_LIT lit HINTS ${FERRY_LLVM_BINARY_DIR} REQUIRED)
 
+add_subdirectory(amd-emulator)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(ferry-unit-tests ${unit_tests})
 target_link_libraries(ferry-unit-tests PRIVATE ferry-objects GTest::gtest_main)
@@ -26,7 +28,7 @@ endforeach()
 
 # The lit suite uses Ferry as its users do: installed.
 add_custom_target(lit-tools)
-add_dependencies(lit-tools FerryPlugin ferry ferry-info ferry-opt)
+add_dependencies(lit-tools FerryPlugin ferry ferry-info ferry-opt amd-emulator)
 set(stage ${PROJECT_BINARY_DIR}/stage)
 add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${stage})
 add_test(NAME lit COMMAND ${FERRY_LIT} --verbose --show-unsupported ${CMAKE_CURRENT_SOURCE_DIR}

@@ -41,6 +41,7 @@ struct KernelLaunch {
   const abi::Plan& plan;
   const Geometry& geometry;
   std::span<std::uint64_t> block; ///< The argument block.
+  bool is_awaited = false;        ///< The caller is about to wait for it.
 };
 
 inline constexpr std::uint32_t max_block_threads = 1024;
@@ -149,6 +150,6 @@ struct Discovery {
 
 Discovery discover_cpu();
 Discovery discover_cuda();
-Discovery discover_amd(std::span<const Program* const> programs);
+Discovery discover_amd();
 
 } // namespace ferry::runtime

@@ -112,14 +112,18 @@ public:
     set_number(numbers[ordinal_]);
     // libomptarget offers a CPU image to all four devices, so each needs a source, even if it has not started.
     for (const int sibling : numbers)
-      load_embedded_images(sibling);
+      omp().set_image_source(sibling, [this](const Program& program) {
+        const Image* image = image_for(program);
+        return image != nullptr ? std::string_view(image->bytes) : std::string_view();
+      });
   }
 
   void* allocate(std::size_t bytes) override {
     // Where the system promises memory that it does not have, the process would be killed during the copy.
     static const auto installed = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
-    return bytes < installed ? OmpBackend::allocate(bytes) : nullptr;
+    return bytes < installed ? omp().allocate(number(), bytes) : nullptr;
   }
+  void free(void* memory) override { omp().free(number(), memory); }
 
   LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& /*plan*/) override {
     if (!loaded_.contains(&program))

@@ -19,8 +19,10 @@ public:
     cubin.e_ident[EI_OSABI] = 0x33; // CUDA's ABI.
     cubin.e_ident[EI_ABIVERSION] = 7;
     cubin.e_flags = capability_ | 0x400; // The flag asks for addresses of 64 bits.
-    omp().admit_cuda_device(device_);
-    number_ = find_number(omp().bring_up(cubin));
+    omp().admit({abi::Family::cuda, device_});
+    number_ = omp().bring_up_gpu(cubin, [this](const void* memory) { return driver_.ordinal_of(memory) == ordinal_; });
+    if (number_ < 0)
+      fail("libomptarget cannot use the ", model(), ", although the driver can");
     omp().set_image_source(number_, [this](const Program& program) { return cubin_for(program); });
   }
 
@@ -68,22 +70,6 @@ public:
 
 private:
   static OmpTarget& omp() { return immortal<OmpTarget>(); }
-
-  /// Returns libomptarget's number for this GPU. Its names hold UUIDs, which the MIG slices of one GPU share, so this
-  /// allocates a byte on each device and asks the driver where that is.
-  [[nodiscard]] int find_number(const std::vector<std::string>& names) const {
-    for (int number = static_cast<int>(names.size()); number-- > 0;) {
-      void* memory = names[number].starts_with("CUDA") ? omp().allocate(number, 1) : nullptr;
-      if (memory == nullptr)
-        continue;
-      const int owner = driver_.ordinal_of(memory);
-      omp().free(number, memory);
-      driver_.set_context(context_);
-      if (owner == ordinal_)
-        return number;
-    }
-    fail("libomptarget cannot use the ", model(), ", although the driver can");
-  }
 
   /// libomptarget takes machine code only.
   [[nodiscard]] std::string compile(const Image& image) const override {

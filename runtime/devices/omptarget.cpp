@@ -1,7 +1,6 @@
 #include "devices/omptarget.hpp"
 
 #include "core/shared_library.hpp"
-#include "devices/omptarget_library.hpp"
 
 #include <link.h>
 #include <unistd.h>
@@ -151,21 +150,18 @@ void OmpTarget::unregister_if(const std::function<bool(const Descriptor&)>& unwa
 }
 
 void OmpTarget::register_descriptor(Descriptor& descriptor) {
-  with_only_cuda_devices(cuda_devices_, [&] { api_->register_images(&descriptor.binary); });
+  on_behalf_of_ferry(admitted_, [&] { api_->register_images(&descriptor.binary); });
 }
 
-void OmpTarget::admit_cuda_device(int device) {
+void OmpTarget::admit(const VendorGpu& gpu) {
   const std::scoped_lock lock(mutex_);
-  cuda_devices_.insert(device);
+  admitted_.insert(gpu);
 }
 
 std::vector<std::string> OmpTarget::bring_up(const Elf64_Ehdr& header) {
-  // The copy becomes a part of a descriptor, and so is never freed.
-  return bring_up({reinterpret_cast<const char*>(new Elf64_Ehdr(header)), sizeof header});
-}
-
-std::vector<std::string> OmpTarget::bring_up(std::string_view elf) {
   const std::scoped_lock lock(mutex_);
+  // The copy becomes a part of a descriptor, and so is never freed.
+  const std::string_view elf(reinterpret_cast<const char*>(new Elf64_Ehdr(header)), sizeof header);
   unregister_if([](const Descriptor&) { return true; }); // No descriptor has an image for the new devices.
   // With no entries, a descriptor is never loaded, and so stands in no device's way.
   auto& opener = ever_registered_.emplace_back(std::make_shared<Descriptor>(std::vector<std::string>(), std::set{elf}));
@@ -176,6 +172,20 @@ std::vector<std::string> OmpTarget::bring_up(std::string_view elf) {
     names_[device] = api_->unique_name(static_cast<int>(device));
   pending_.clear();
   return names_;
+}
+
+int OmpTarget::bring_up_gpu(const Elf64_Ehdr& header, const std::function<bool(const void*)>& owns) {
+  const std::vector<std::string> names = bring_up(header);
+  for (int number = static_cast<int>(names.size()); number-- > 0;) {
+    void* memory = names[number].starts_with(header.e_machine == EM_CUDA ? "CUDA" : "AMDGPU") ? allocate(number, 1) : nullptr;
+    if (memory == nullptr)
+      continue;
+    const bool is_wanted = owns(memory);
+    free(number, memory);
+    if (is_wanted)
+      return number;
+  }
+  return -1;
 }
 
 void OmpTarget::set_image_source(int device, ImageSource source) {
@@ -236,7 +246,7 @@ std::shared_lock<std::shared_mutex> OmpTarget::ready(int device, const Program* 
     }
     // A device aborts on a descriptor that has no image for it. Unregister those until their next launch.
     unregister_if([&](const Descriptor& descriptor) { return !descriptor.devices.contains(device); });
-    api_->unique_name(device); // Any use of a device loads its images.
+    on_behalf_of_ferry(admitted_, [&] { api_->unique_name(device); }); // Any use of a device loads its images.
     adopt_host_images();
     pending_.erase(device);
   }

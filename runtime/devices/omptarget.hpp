@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/backend.hpp"
+#include "devices/omptarget_library.hpp"
 
 #include <elf.h>
 
@@ -23,13 +24,14 @@ public:
   /// Gives the linked ELF image that a device runs for a program; empty if it has none.
   using ImageSource = std::function<std::string_view(const Program&)>;
 
-  /// Makes libomptarget start the devices that can run `elf`. Returns the unique names of all its devices, by number.
-  std::vector<std::string> bring_up(std::string_view elf);
-  /// A header is enough for the CPU and for NVIDIA's GPUs.
+  /// Makes libomptarget start the devices that suit the header. Returns the unique names of all its devices, by number.
   std::vector<std::string> bring_up(const Elf64_Ehdr& header);
+  /// Does the same for one GPU, which must have been admitted, and returns its number, or -1. The names hold UUIDs,
+  /// which the slices of one GPU share, so this allocates a byte on each device of the vendor's and asks `owns` of that.
+  int bring_up_gpu(const Elf64_Ehdr& header, const std::function<bool(const void*)>& owns);
   static bool is_host(std::string_view name) { return !name.starts_with("CUDA") && !name.starts_with("AMDGPU"); }
-  /// Allows libomptarget to start an NVIDIA GPU, which `device` names by the driver's number. It starts no other.
-  void admit_cuda_device(int device);
+  /// Allows libomptarget to start a GPU. It starts no other.
+  void admit(const VendorGpu& gpu);
   /// Says how a device gets its images. One that never launches through libomptarget needs none.
   void set_image_source(int device, ImageSource source);
   /// Unregisters the device's images. It launches nothing after that.
@@ -61,7 +63,7 @@ private:
   const Api* api_;
   std::shared_mutex mutex_;
   std::vector<std::string> names_;
-  std::set<int> cuda_devices_;
+  std::set<VendorGpu> admitted_;
   std::map<int, ImageSource> sources_;
   /// The devices that will try to load every registered descriptor at their next use.
   std::set<int> pending_;

@@ -1,11 +1,13 @@
 #include "devices/omptarget_library.hpp"
 
 #include "devices/cuda_driver.hpp"
+#include "devices/hsa.hpp"
 
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cctype>
 #include <cstdlib>
 #include <span>
@@ -48,31 +50,82 @@ struct LlvmLoader {
 };
 LlvmLoader llvm_loader;
 
-thread_local const std::set<int>* only_cuda_devices = nullptr;
-decltype(CudaDriver::device_attribute) real_cuda_attribute = nullptr;
+thread_local const std::set<VendorGpu>* admitted_gpus = nullptr; ///< Null unless Ferry is the caller.
 
-/// Gives the GPUs that Ferry does not use a compute capability that no image suits.
+/// The vendors' own functions, behind the substitutes below.
+struct {
+  decltype(CudaDriver::device_attribute) cuda_attribute;
+  Hsa::Status (*visit_isas)(Hsa::Handle, Hsa::Visitor, void*);
+  Hsa::Status (*isa_info)(Hsa::Handle, int, void*);
+  decltype(Hsa::symbol_info) symbol_info;
+} vendors;
+
+/// Gives the NVIDIA GPUs that Ferry does not use a compute capability that no image suits.
 CudaDriver::Result filtered_cuda_attribute(int* value, int which, int device) {
-  const CudaDriver::Result result = real_cuda_attribute(value, which, device);
-  if (which == CudaDriver::major && only_cuda_devices != nullptr && !only_cuda_devices->contains(device))
+  const CudaDriver::Result result = vendors.cuda_attribute(value, which, device);
+  if (which == CudaDriver::major && admitted_gpus != nullptr && !admitted_gpus->contains({abi::Family::cuda, device}))
     *value = 0;
   return result;
+}
+
+constexpr Hsa::Handle made_up_isa = 0;
+
+/// Gives the AMD GPUs that Ferry does not use no instruction set, and the others that of `any_amd_gpu` too.
+Hsa::Status visit_filtered_isas(Hsa::Handle agent, Hsa::Visitor visit, void* data) {
+  if (admitted_gpus != nullptr && !admitted_gpus->contains({abi::Family::amd, agent}))
+    return 0;
+  const Hsa::Status status = vendors.visit_isas(agent, visit, data);
+  return status == 0 && admitted_gpus != nullptr ? visit(made_up_isa, data) : status;
+}
+
+Hsa::Status filtered_isa_info(Hsa::Handle isa, int which, void* value) {
+  if (isa != made_up_isa)
+    return vendors.isa_info(isa, which, value);
+  constexpr auto name = std::to_array("amdgcn-amd-amdhsa--gfx803");
+  if (which == Hsa::isa_name_length)
+    *static_cast<std::uint32_t*>(value) = name.size();
+  else
+    std::ranges::copy(name, static_cast<char*>(value));
+  return 0;
+}
+
+/// libomptarget gives every recursive kernel the same stack, however much of it the kernel's own frame takes. So such a
+/// kernel is passed off as an ordinary one with a larger frame.
+Hsa::Status symbol_info_with_room_to_recurse(Hsa::Handle symbol, int which, void* value) {
+  const Hsa::Status status = vendors.symbol_info(symbol, which, value);
+  if (admitted_gpus == nullptr || status != 0)
+    return status;
+  if (which == Hsa::has_dynamic_stack)
+    *static_cast<bool*>(value) = false;
+  if (bool recurses = false; which == Hsa::frame_bytes && vendors.symbol_info(symbol, Hsa::has_dynamic_stack, &recurses) == 0 && recurses)
+    *static_cast<std::uint32_t*>(value) += amd_recursion_bytes;
+  return status;
 }
 
 void* open_for_libomptarget(const char* file, void* message) {
   const std::string_view name = file != nullptr ? file : "";
   if (name == "libomp.so") // libomptarget opens it only for the sake of OpenMP's profiling tools.
     return llvm_loader.invalid;
-  // Containers often lack libcuda.so, or have the toolkit's stub under that name.
-  return llvm_loader.open(name == "libcuda.so" ? CudaDriver::soname : file, message);
+  // Containers often lack these links, or have the stub of NVIDIA's toolkit under that name.
+  for (const char* soname : {CudaDriver::soname, Hsa::soname})
+    if (soname == text(name, ".1"))
+      return llvm_loader.open(soname, message);
+  return llvm_loader.open(file, message);
 }
 
 void* find_for_libomptarget(void* self, const char* symbol) {
   void* found = llvm_loader.find(self, symbol);
-  if (found == nullptr || std::string_view(symbol) != "cuDeviceGetAttribute")
-    return found;
-  real_cuda_attribute = reinterpret_cast<decltype(real_cuda_attribute)>(found);
-  return reinterpret_cast<void*>(filtered_cuda_attribute);
+  const auto replace = [&]<class Function>(std::string_view name, Function*& original, Function* substitute) {
+    if (found == nullptr || name != symbol)
+      return;
+    original = reinterpret_cast<Function*>(found);
+    found = reinterpret_cast<void*>(substitute);
+  };
+  replace("cuDeviceGetAttribute", vendors.cuda_attribute, filtered_cuda_attribute);
+  replace("hsa_agent_iterate_isas", vendors.visit_isas, visit_filtered_isas);
+  replace("hsa_isa_get_info_alt", vendors.isa_info, filtered_isa_info);
+  replace("hsa_executable_symbol_get_info", vendors.symbol_info, symbol_info_with_room_to_recurse);
+  return found;
 }
 
 /// Returns OpenMP's value for `OMP_TARGET_OFFLOAD=default`. `Settings` deals with the variable's other values.
@@ -110,10 +163,10 @@ void* open_libomptarget() {
   return library;
 }
 
-void with_only_cuda_devices(const std::set<int>& devices, const std::function<void()>& work) {
-  only_cuda_devices = &devices;
+void on_behalf_of_ferry(const std::set<VendorGpu>& admitted, const std::function<void()>& work) {
+  admitted_gpus = &admitted;
   work();
-  only_cuda_devices = nullptr;
+  admitted_gpus = nullptr;
 }
 
 } // namespace ferry::runtime

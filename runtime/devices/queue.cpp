@@ -40,7 +40,7 @@ void Queue::post(std::function<void(Backend&)> work) {
 void Queue::launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
   limit_unrecorded();
   flush_deferred();
-  issue(request, kernel, outlook.is_awaited);
+  issue(request, kernel);
   note_launch(kernel, outlook);
 }
 
@@ -56,10 +56,10 @@ void Queue::defer(const KernelLaunch& request, const BoundKernel& kernel, Outloo
   note_launch(kernel, outlook);
 }
 
-void Queue::replace_deferred(const KernelLaunch& request, const BoundKernel& fused, bool is_awaited) {
+void Queue::replace_deferred(const KernelLaunch& request, const BoundKernel& fused) {
   assert(deferred_.size() > 1 && "a fused kernel stands for several launches");
   deferred_.clear();
-  issue(request, fused, is_awaited);
+  issue(request, fused);
   trace_fusion(*fused.plan, *fused.site);
 }
 
@@ -81,15 +81,15 @@ void Queue::issue_deferred() {
     const std::size_t words = kernel->plan->block_size / sizeof(std::uint64_t);
     const KernelLaunch request{
         .kernel = *code, .domain = domain, .plan = *kernel->plan, .geometry = geometry, .block = blocks.first(words)};
-    on_own_stack([&] { issue(request, *kernel, false); });
+    on_own_stack([&] { issue(request, *kernel); });
     blocks = blocks.subspan(words);
   }
 }
 
-void Queue::issue(const KernelLaunch& request, const BoundKernel& kernel, bool is_awaited) {
+void Queue::issue(const KernelLaunch& request, const BoundKernel& kernel) {
   timeline_.expect(kernel);
   // Handing a launch that blocks to another thread costs microseconds, and pays only if other devices have work too.
-  if (is_awaited || backend_.traits().queues_launches || started_devices.load(std::memory_order_relaxed) < 2) {
+  if (request.is_awaited || backend_.traits().queues_launches || started_devices.load(std::memory_order_relaxed) < 2) {
     worker_.drain();
     run(request);
   } else {

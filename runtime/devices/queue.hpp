@@ -52,7 +52,7 @@ public:
   /// The argument blocks of the deferred launches, end to end.
   [[nodiscard]] std::span<std::uint64_t> deferred_blocks() { return deferred_blocks_; }
   /// Launches one fused kernel in place of all the deferred launches.
-  void replace_deferred(const KernelLaunch& request, const BoundKernel& fused, bool is_awaited);
+  void replace_deferred(const KernelLaunch& request, const BoundKernel& fused);
   /// Launches the deferred launches one by one.
   void flush_deferred() {
     if (!deferred_.empty())
@@ -63,7 +63,7 @@ private:
   void limit_unrecorded();
   void note_launch(const BoundKernel& kernel, Outlook outlook);
   void issue_deferred();
-  void issue(const KernelLaunch& request, const BoundKernel& kernel, bool is_awaited);
+  void issue(const KernelLaunch& request, const BoundKernel& kernel);
   void run(const KernelLaunch& request);
 
   Backend& backend_;

@@ -22,6 +22,9 @@ public:
   /// Blocks while the queue is full.
   void post(std::function<void()> task);
 
+  /// Whether a task has been posted since the last `drain`.
+  [[nodiscard]] bool has_posted() const { return has_posted_; }
+
   /// Waits for every task, and throws the first failure among them.
   void drain() {
     if (has_posted_)

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cassert>
 #include <filesystem>
@@ -16,7 +17,7 @@ namespace {
 
 constexpr const char* thread_folders = "/proc/self/task";
 
-/// A program's threads inherit its file name, which cannot hold a slash. The driver's threads have names such as
+/// A program's threads inherit its file name, which cannot hold a slash. The threads of NVIDIA's driver have names such as
 /// "cuda0000140000b".
 bool is_service_thread(const std::string& name) {
   constexpr std::string_view driver = "cuda";
@@ -24,6 +25,9 @@ bool is_service_thread(const std::string& name) {
          (name.starts_with(driver) && name.size() >= driver.size() + 8 &&
           name.find_first_not_of("0123456789abcdef", driver.size()) == std::string::npos);
 }
+
+/// The name that one of the program's threads has inside `StartingServiceThreads`.
+std::string borrowed_name(const std::string& thread_id) { return "ferry/" + thread_id; }
 
 struct Census {
   std::mutex mutex;
@@ -36,7 +40,7 @@ struct Census {
       std::string name;
       std::getline(std::ifstream(folder.path() / "comm"), name);
       ++all;
-      of_program += is_service_thread(name) ? 0 : 1;
+      of_program += is_service_thread(name) && name != borrowed_name(folder.path().filename()) ? 0 : 1;
     }
   }
 };
@@ -50,6 +54,14 @@ std::thread start_service_thread(const char* name, std::function<void()> work) {
   pthread_setname_np(thread.native_handle(), name);
   return thread;
 }
+
+// A new thread has the name of the one that started it.
+StartingServiceThreads::StartingServiceThreads() {
+  pthread_getname_np(pthread_self(), name_.data(), name_.size());
+  pthread_setname_np(pthread_self(), borrowed_name(std::to_string(gettid())).c_str());
+}
+
+StartingServiceThreads::~StartingServiceThreads() { pthread_setname_np(pthread_self(), name_.data()); }
 
 bool has_other_threads() {
   // The folder has a link for each thread, and two more. Service threads never end, so while that number stays the

@@ -60,7 +60,7 @@ bool indices_are_independent(BoundFusion& fusion, const abi::Domain& domain, std
 }
 
 /// Replaces the deferred launches, which must be all the parts of the fusion, if the fused kernel may do their work.
-void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last, Outlook outlook) {
+void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last) {
   const abi::Plan& plan = fusion.record->plan;
   if (!written_arrays_stand_apart(fusion) ||
       !indices_are_independent(fusion, last.domain, device.queue().deferred_blocks()))
@@ -70,8 +70,9 @@ void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last
                                      .domain = last.domain,
                                      .plan = plan,
                                      .geometry = choice->geometry,
-                                     .block = device.queue().deferred_blocks()},
-                                    fusion.whole, outlook.is_awaited);
+                                     .block = device.queue().deferred_blocks(),
+                                     .is_awaited = last.is_awaited},
+                                    fusion.whole);
 }
 
 } // namespace
@@ -96,7 +97,7 @@ void launch_as_part(Device& device, const KernelLaunch& request, const BoundKern
   fusion->known &= known;
   device.queue().defer(request, kernel, outlook);
   if (kernel.part + 1 == fusion->record->sites.size()) {
-    fuse_if_legal(device, *fusion, request, outlook);
+    fuse_if_legal(device, *fusion, request);
     device.queue().flush_deferred();
   }
 }

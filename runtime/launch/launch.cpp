@@ -141,8 +141,8 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
     send_data(device, kernel, placement, proof);
     const Outlook outlook =
         decide_whether_to_wait(device, kernel, proof, domain, reach, placement, has_aliases, is_lazy);
-    start_kernel(device, {.kernel = code, .domain = domain, .plan = plan, .geometry = geometry, .block = block}, kernel,
-                 reach, outlook, variant.assumes);
+    start_kernel(device, {code, domain, plan, geometry, block, outlook.is_awaited}, kernel, reach, outlook,
+                 variant.assumes);
     hear_from_kernel(device, kernel, outlook);
     placement.conclude(proof, outlook.is_awaited);
   } catch (const Failure&) {

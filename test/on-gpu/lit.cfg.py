@@ -1,5 +1,6 @@
 """Runs the tests of execution/ on a GPU. Without one they show as unsupported."""
 import os
+import re
 import subprocess
 
 tests = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
@@ -9,9 +10,10 @@ config.name = "ferry-on-gpu"
 config.test_source_root = f"{tests}/execution"
 config.test_exec_root += "/on-gpu"
 config.environment["FERRY_DEVICE"] = "gpu"
+config.environment["LD_LIBRARY_PATH"]="/work/main/build/amd-emulator"
 
-found = subprocess.run("offload-arch", shell=True, env=config.environment, text=True, capture_output=True)
-architectures = found.stdout.split() if found.returncode == 0 else []
+report = subprocess.run("ferry-info", shell=True, env=config.environment, text=True, capture_output=True).stdout
+architectures = re.findall(r", (sm_\w+|gfx\w+)\n +ready", report)
 config.unsupported = not architectures
 if any(name.startswith("sm_") for name in architectures):
     config.available_features.add("nvidia-gpu")
@@ -19,7 +21,7 @@ if any(name.startswith("sm_") for name in architectures):
 # The default images suit every NVIDIA GPU, and leaving them has the driver compile the PTX.
 amd = [name for name in architectures if name.startswith("gfx")]
 extra = f" -fplugin-arg-ferry-arch={amd[0]},cpu" if amd else ""
-replaced = {"%{cpu}": "", "%run": lit_config.params.get("runner", f"{tests}/support/both-launch-modes")}
+replaced = {"%{cpu}": "", "%run": "timeout -s KILL 40 env"}
 if amd:
     replaced["%{and-amd}"] = extra
 config.substitutions = [

@@ -1,5 +1,4 @@
 #include "core/settings.hpp"
-#include "devices/amd.hpp"
 #include "devices/messages.hpp"
 #include "devices/thread_pool.hpp"
 #include "failure_of.hpp"
@@ -18,18 +17,6 @@ TEST(DeviceChoice, TakesAKindOrOneDevice) {
   EXPECT_EQ(spell(parse_device_choice("amd:12").id), "amd:12");
   for (const char* wrong : {"CPU", "gpu:0", "cuda:", "cuda:-1", "cuda:1x", "cpu:99999999999", ":1"})
     EXPECT_FAILURE("is not understood", parse_device_choice(wrong));
-}
-
-TEST(Amd, ReadsArchitecturesFromTheTopology) {
-  const std::filesystem::path nodes = std::filesystem::path(testing::TempDir()) / "ferry-topology";
-  for (const char* version : {"0", "90010", "90402", "110000"}) {
-    std::filesystem::create_directories(nodes / version);
-    std::ofstream(nodes / version / "properties")
-        << "simd_count 440\ngfx_target_version " << version << "\nvendor_id 4098\n";
-  }
-  EXPECT_EQ(amd_architectures(nodes), (std::set<std::string>{"gfx90a", "gfx942", "gfx1100"}));
-  std::filesystem::remove_all(nodes);
-  EXPECT_TRUE(amd_architectures(nodes).empty());
 }
 
 TEST(ThreadPool, RunsEachTaskOnceForSeveralCallers) {

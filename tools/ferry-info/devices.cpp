@@ -1,14 +1,11 @@
 #include "core/failure.hpp"
 #include "core/settings.hpp"
-#include "devices/amd.hpp"
 #include "devices/cuda_driver.hpp"
 #include "devices/cuda_setup.hpp"
 #include "devices/device.hpp"
 #include "reports.hpp"
 
-#include <unistd.h>
-
-#include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 
@@ -47,7 +44,7 @@ void try_out(Device& device, std::span<const Program> programs) {
     static_cast<void>(device.acquire());
   } catch (const Failure& failure) {
     return unusable(failure.message +
-                    (device.backend().traits().is_gpu ? "; nvidia-smi shows what else is using it" : ""));
+                    (device.id().family == abi::Family::cuda ? "; nvidia-smi shows what else is using it" : ""));
   }
   if (programs.empty())
     std::cout << "    ready\n";
@@ -89,25 +86,17 @@ void report_nvidia(std::span<const Program> programs) {
   }
 }
 
-/// libomptarget starts an AMD GPU only for a program's image, so this checks what it would need.
 void report_amd(std::span<const Program> programs) {
-  const std::set<std::string> architectures = amd_architectures(amd_topology);
-  if (architectures.empty()) {
-    std::cout << "  AMD: no GPU that the amdgpu driver offers for computing\n";
-    if (has_card_from("0x1002"))
-      unusable("a GPU is fitted, so load the module amdgpu, or give the container /dev/kfd and /dev/dri");
-  }
-  for (const std::string& architecture : architectures) {
-    std::cout << "  AMD " << architecture << '\n';
-    if (access("/dev/kfd", R_OK | W_OK) != 0)
-      unusable("/dev/kfd cannot be opened: join the group 'render', or give the container that device");
-    if (dlopen("libhsa-runtime64.so", RTLD_LAZY) == nullptr)
-      unusable("ROCm's libhsa-runtime64.so is not on the library path");
-    for (const Program& program : programs)
-      if (std::ranges::find(program.images, architecture, &Image::arch) == program.images.end())
-        unusable(text(program.source, " was compiled for ", program.architectures(), ": add ", architecture,
-                      " to -fplugin-arg-ferry-arch"));
-  }
+  Discovery found = discover_amd();
+  if (found.backends.empty())
+    std::cout << "  AMD: no GPU that ROCm offers\n";
+  for (const std::string& obstacle : found.obstacles)
+    unusable(obstacle);
+  if (found.backends.empty() && found.obstacles.empty() && has_card_from("0x1002"))
+    unusable("a GPU is fitted, so load the module amdgpu, give the container /dev/kfd and /dev/dri, or check "
+             "ROCR_VISIBLE_DEVICES");
+  for (std::int32_t ordinal = 0; std::unique_ptr<Backend>& backend : found.backends)
+    try_out(introduce({.family = abi::Family::amd, .ordinal = ordinal++}, std::move(backend)), programs);
 }
 
 } // namespace

@@ -1,0 +1,30 @@
+// HSA's signals: numbers that one thread changes and another waits for.
+#pragma once
+
+#include "hsa/api.hpp"
+
+#include <functional>
+#include <span>
+
+namespace emulator {
+
+/// Makes a signal whose stores call `ring` in the storing thread, as a queue's doorbell does.
+hsa_signal_t make_doorbell(std::function<void()> ring);
+
+/// Waits until each signal is zero. Null signals are left out.
+void await_zero(std::span<const hsa_signal_t> signals);
+/// Tells whoever waits for a packet or a copy that it has finished. The signal may be null.
+void complete(hsa_signal_t signal);
+
+/// Runs tasks in order on a thread of its own, which lasts as long as the process.
+class Engine {
+public:
+  Engine();
+  void post(std::function<void()> task);
+
+private:
+  struct State;
+  State* state_;
+};
+
+} // namespace emulator
