@@ -6,6 +6,7 @@ usage() {
   cat >&2 <<'TEXT'
 usage: ./x run [FILE.cpp [FLAGS...]]   compile and run a program, by default examples/saxpy.cpp
        ./x test [PATTERN]              run the tests and the linters: all, or those whose names match PATTERN
+       ./x check-gpu                   run the tests of whole programs on this machine's GPU
        ./x on amd COMMAND...           run a command with an emulated AMD GPU as the current device
        ./x install PREFIX              install the plugin, the runtime and the headers
        ./x package                     build a .deb and a tarball, in build/packages
@@ -23,6 +24,7 @@ build_packages=(cmake ninja-build ccache clang-22 libclang-22-dev libclang-cpp22
 test_packages=(llvm-22-tools clang-format-22 clang-tidy-22 libomp-22-dev libc++-22-dev libc++abi-22-dev libgtest-dev
   libeigen3-dev libglm-dev libboost-dev libclang-rt-22-dev clang-tools-22 clangd-22 gdb g++ make dpkg-dev file
   libhsa-runtime-dev libopenblas-serial-dev mpich libmpich-dev pkgconf python3 flake8 mypy shellcheck git)
+test_options=(-DFERRY_BUILD_TESTS=ON -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_WERROR=ON)
 
 install_packages() {
   local package missing=() as_root=()
@@ -66,13 +68,36 @@ run)
 test)
   (($# <= 2)) || usage
   install_packages "${build_packages[@]}" "${test_packages[@]}"
-  options=(-DFERRY_BUILD_TESTS=ON -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_WERROR=ON)
   if (($# == 2)); then
-    configure "${options[@]}"
+    configure "${test_options[@]}"
     exec "$root/test/support/run-part" "$build" "$2"
   fi
-  build "${options[@]}"
+  build "${test_options[@]}"
   ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
+  ;;
+check-gpu)
+  (($# == 1)) || usage
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  configure "${test_options[@]}"
+  cmake --build "$build" --parallel "$(nproc)" --target lit-tools >&2
+  cmake --install "$build" --prefix "$build/stage" >/dev/null
+  exec "$(llvm-config-22 --bindir)/lit" --verbose --show-unsupported "$root/test/on-gpu" --param needs-gpu \
+    --param prefix="$build/stage" --param output="$build/test/lit"
+  ;;
+on)
+  [[ $# -ge 3 && $2 == amd ]] || usage
+  install_packages "${build_packages[@]}" "${test_packages[@]}" </dev/null
+  # The emulator has a build folder of its own, so that the command may build Ferry in any way.
+  build+=/emulators
+  mkdir -p "$build"
+  { flock 9 && configure "${test_options[@]}" && cmake --build "$build" --target amd-emulator; } \
+    9>"$build/lock" </dev/null >"$build/log.$$" 2>&1 || { cat "$build/log.$$" >&2; exit 1; }
+  rm "$build/log.$$"
+  export AMD_EMULATOR_GPUS=${AMD_EMULATOR_GPUS-gfx90a} FERRY_DEVICE=amd:0
+  export LD_LIBRARY_PATH=$build/amd-emulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  # Clang puts this option first on every command line, so an `arch=` of the command's own wins.
+  export CCC_OVERRIDE_OPTIONS="# ^--end-no-unused-arguments ^-fplugin-arg-ferry-arch=$AMD_EMULATOR_GPUS,cpu ^--start-no-unused-arguments"
+  exec "${@:3}"
   ;;
 install)
   (($# == 2)) || usage

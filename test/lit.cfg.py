@@ -1,6 +1,6 @@
 """The lit suite: `lit test --param prefix=INSTALLATION --param output=FOLDER [--param build=CMAKE_FOLDER]`.
 
-Programs run on the CPU device here. on-gpu/ runs those under execution/ again.
+Programs run on the CPU device here. on-gpu/ and on-amd/ run those under execution/ again.
 .lit_test_times.txt has rough times for the longest tests, so that lit starts with them even in a new output folder.
 """
 import os
@@ -12,11 +12,12 @@ import lit.formats
 
 here = os.path.dirname(os.path.abspath(__file__))
 prefix = os.path.abspath(lit_config.params["prefix"])
+build = os.path.abspath(lit_config.params.get("build", "."))
 
 config.name = "ferry"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".cpp", ".test"]
-config.excludes = ["Inputs", "support", "unit"]
+config.excludes = ["Inputs", "amd-emulator", "support", "unit"]
 config.test_source_root = here
 config.test_exec_root = os.path.abspath(lit_config.params["output"])
 
@@ -24,9 +25,10 @@ compiler = shutil.which("clang++-22") or lit_config.fatal("clang++-22 is not on 
 tools = os.path.dirname(os.path.realpath(compiler))
 config.environment["PATH"] = os.pathsep.join([tools, f"{prefix}/bin", os.environ["PATH"]])
 config.environment["FERRY_DEVICE"] = "cpu"
-for name in ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "FERRY_TEST_SECONDS"):
-    if name in os.environ:
-        config.environment[name] = os.environ[name]
+inherited = ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_", "ROCM_PATH", "FERRY_TEST_SECONDS", "AMD_EMULATOR_SEED")
+config.environment.update((name, value) for name, value in os.environ.items() if name.startswith(inherited))
+config.amd_emulator = {
+    "LD_LIBRARY_PATH": f"{build}/amd-emulator", "AMD_EMULATOR_GPUS": "gfx90a", "FERRY_DEVICE": "amd:0"}
 
 
 def compiles(header, *flags):
@@ -50,24 +52,23 @@ config.available_features.update(name for name, present in features.items() if p
 
 warnings = "-Wall -Wextra -Werror -DFERRY_HEADER_WARNINGS"
 plain = f"{compiler} -std=c++20 {warnings} -I{prefix}/include -I{here}/support -isystem /usr/include/eigen3"
-precompiled = f"{config.test_exec_root}/precompiled"
-shutil.rmtree(precompiled, ignore_errors=True)
+config.cache = f"{config.test_exec_root}/cache"  # What the tests of one run share.
+shutil.rmtree(config.cache, ignore_errors=True)
 # Clang runs about 5% faster with huge pages. The tests' own programs keep the usual ones.
-faster = f"env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 {here}/support/with-precompiled-headers {precompiled}"
+faster = f"env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 {here}/support/with-precompiled-headers {config.cache}"
 with_plugin = f"%{{faster}} {plain} -fplugin={prefix}/lib/FerryPlugin.so"
 link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
 config.substitutions += [
-    ("%{build-folder}", os.path.abspath(lit_config.params.get("build", "."))),
+    ("%{build-folder}", build),
     ("%{mock-driver}", f"%python {here}/builds/Inputs/mock_driver.py {prefix}/lib/libferry.so %{{libomptarget}}"),
     ("%{libomptarget}", f"{tools}/../lib/libomptarget.so.22.1"),
     ("%{nvcc}", f"{cuda_root}/bin/nvcc -Xcompiler -fPIC"),
     ("%{cudart}", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
     ("%{cuda}", f"-isystem {cuda_root}/include -L{cuda_root}/lib64 -L{cuda_root}/lib -Wl,-rpath,{cuda_root}/lib64"),
     ("%{mpi}", "-isystem /usr/include/x86_64-linux-gnu/mpich -lmpich"),
-    # For a program whose kernels add nothing to the tests of the GPUs' back ends. on-gpu/ takes this away.
+    # For a program whose kernels add nothing to the tests of the GPUs' back ends.
     ("%{cpu}", "-fplugin-arg-ferry-arch=cpu"),
-    # Has AMD's back end compile a program's kernels too. More architectures may follow it, each after a comma.
-    ("%{and-amd}", "-fplugin-arg-ferry-arch=sm_75,cpu,gfx90a"),
+    ("%{on-amd}", " ".join(["env", *map("=".join, config.amd_emulator.items())])),
     ("%build", f"{with_plugin} -O2 {link}"),
     ("%compile", f"{with_plugin} -O2 -c"),
     ("%verify", f"{with_plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),

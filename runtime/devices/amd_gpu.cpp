@@ -32,11 +32,12 @@ public:
     const StartingServiceThreads for_rocm;
     memory_ = hsa_.memory_of(agent_);
     Elf64_Ehdr code_object = bare_elf_header(ET_DYN, EM_AMDGPU);
-    code_object.e_ident[EI_OSABI] = 64;   // HSA's ABI,
+    code_object.e_ident[EI_OSABI] = 64;     // HSA's ABI,
     code_object.e_ident[EI_ABIVERSION] = 3; // in version 5.
     code_object.e_flags = any_amd_gpu;
     omp().admit({abi::Family::amd, agent_});
-    set_number(omp().bring_up_gpu(code_object, [this](const void* memory) { return hsa_.inspect(memory).owner == agent_; }));
+    set_number(
+        omp().bring_up_gpu(code_object, [this](const void* memory) { return hsa_.inspect(memory).owner == agent_; }));
     if (number() < 0)
       fail("libomptarget cannot use the ", model_, ", although ROCm can");
     omp().set_image_source(number(), [this](const Program& program) -> std::string_view {
@@ -60,10 +61,9 @@ public:
   void free(void* memory) override { hsa_.free(memory); }
 
   LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) override {
-    if (const std::uint32_t frame = frames_of(program)[symbol];
-        plan.recursive && frame > max_recursive_frame)
-      fail("kernel '", plan.name, "' is recursive, but its ", frame, " bytes of local variables leave no room for that: ",
-           "on an AMD GPU they may take ", max_recursive_frame);
+    if (const std::uint32_t frame = frames_of(program)[symbol]; plan.recursive && frame > max_recursive_frame)
+      fail("kernel '", plan.name, "' is recursive, but its ", frame,
+           " bytes of local variables leave no room for that: ", "on an AMD GPU they may take ", max_recursive_frame);
     omp().load(number(), program);
     constexpr std::uint64_t room_for_spills = 4 << 10;
     return {.program = &program,
@@ -128,7 +128,8 @@ public:
     for (const std::size_t offset : {std::size_t{0}, bytes - 1}) {
       const Hsa::PointerInfo info = hsa_.inspect(static_cast<const std::byte*>(memory) + offset);
       // Kernels use atomic instructions that do nothing on fine-grained memory, such as the host's.
-      if (info.type == Hsa::unknown_memory || (info.type <= Hsa::locked_memory && (info.flags & Hsa::fine_grained) != 0))
+      if (info.type == Hsa::unknown_memory ||
+          (info.type <= Hsa::locked_memory && (info.flags & Hsa::fine_grained) != 0))
         fail("the ", bytes, " bytes at ", memory, " cannot be lent to the ", model_,
              ": they are not coarse-grained memory of ROCm's, which hipMalloc gives");
     }

@@ -177,7 +177,8 @@ std::vector<std::string> OmpTarget::bring_up(const Elf64_Ehdr& header) {
 int OmpTarget::bring_up_gpu(const Elf64_Ehdr& header, const std::function<bool(const void*)>& owns) {
   const std::vector<std::string> names = bring_up(header);
   for (int number = static_cast<int>(names.size()); number-- > 0;) {
-    void* memory = names[number].starts_with(header.e_machine == EM_CUDA ? "CUDA" : "AMDGPU") ? allocate(number, 1) : nullptr;
+    void* memory =
+        names[number].starts_with(header.e_machine == EM_CUDA ? "CUDA" : "AMDGPU") ? allocate(number, 1) : nullptr;
     if (memory == nullptr)
       continue;
     const bool is_wanted = owns(memory);

@@ -27,7 +27,8 @@ public:
   /// Makes libomptarget start the devices that suit the header. Returns the unique names of all its devices, by number.
   std::vector<std::string> bring_up(const Elf64_Ehdr& header);
   /// Does the same for one GPU, which must have been admitted, and returns its number, or -1. The names hold UUIDs,
-  /// which the slices of one GPU share, so this allocates a byte on each device of the vendor's and asks `owns` of that.
+  /// which the slices of one GPU share, so this allocates a byte on each device of the vendor's and asks `owns` of
+  /// that.
   int bring_up_gpu(const Elf64_Ehdr& header, const std::function<bool(const void*)>& owns);
   static bool is_host(std::string_view name) { return !name.starts_with("CUDA") && !name.starts_with("AMDGPU"); }
   /// Allows libomptarget to start a GPU. It starts no other.

@@ -97,7 +97,8 @@ Hsa::Status symbol_info_with_room_to_recurse(Hsa::Handle symbol, int which, void
     return status;
   if (which == Hsa::has_dynamic_stack)
     *static_cast<bool*>(value) = false;
-  if (bool recurses = false; which == Hsa::frame_bytes && vendors.symbol_info(symbol, Hsa::has_dynamic_stack, &recurses) == 0 && recurses)
+  if (bool recurses = false;
+      which == Hsa::frame_bytes && vendors.symbol_info(symbol, Hsa::has_dynamic_stack, &recurses) == 0 && recurses)
     *static_cast<std::uint32_t*>(value) += amd_recursion_bytes;
   return status;
 }

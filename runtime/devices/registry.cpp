@@ -20,8 +20,7 @@ struct Search {
 };
 
 /// How to find each family's devices, in the order in which the default device is chosen.
-constexpr std::array by_preference = {Search{abi::Family::cuda, discover_cuda},
-                                      Search{abi::Family::amd, discover_amd},
+constexpr std::array by_preference = {Search{abi::Family::cuda, discover_cuda}, Search{abi::Family::amd, discover_amd},
                                       Search{abi::Family::cpu, discover_cpu}};
 static_assert(by_preference.size() == family_count);
 

@@ -17,8 +17,8 @@ namespace {
 
 constexpr const char* thread_folders = "/proc/self/task";
 
-/// A program's threads inherit its file name, which cannot hold a slash. The threads of NVIDIA's driver have names such as
-/// "cuda0000140000b".
+/// A program's threads inherit its file name, which cannot hold a slash. The threads of NVIDIA's driver have names such
+/// as "cuda0000140000b".
 bool is_service_thread(const std::string& name) {
   constexpr std::string_view driver = "cuda";
   return name.starts_with("ferry/") || name == "cuda-EvtHandlr" ||

@@ -1,4 +1,4 @@
-"""Runs the tests of execution/ on a GPU. Without one they show as unsupported."""
+"""Runs the tests of execution/ on a GPU. Without one they show as unsupported, or fail with `--param needs-gpu`."""
 import os
 import re
 import subprocess
@@ -10,21 +10,21 @@ config.name = "ferry-on-gpu"
 config.test_source_root = f"{tests}/execution"
 config.test_exec_root += "/on-gpu"
 config.environment["FERRY_DEVICE"] = "gpu"
-config.environment["LD_LIBRARY_PATH"]="/work/main/build/amd-emulator"
+config.environment.update(item for item in os.environ.items() if item[0].startswith(("ROCR_", "HSA_", "AMD_EMULATOR_")))
 
 report = subprocess.run("ferry-info", shell=True, env=config.environment, text=True, capture_output=True).stdout
-architectures = re.findall(r", (sm_\w+|gfx\w+)\n +ready", report)
-config.unsupported = not architectures
-if any(name.startswith("sm_") for name in architectures):
+gpu = re.search(r"(?m)^ +(.*), (sm_\w+|gfx\w+)\n +ready$", report)
+if "needs-gpu" in lit_config.params:
+    if not gpu:
+        lit_config.fatal(f"there is no GPU to check\n{report}")
+    lit_config.note(f"checking {gpu[1]}, {gpu[2]}")
+
+config.unsupported = not gpu
+if gpu and gpu[2].startswith("gfx"):
+    config.available_features.add("amd-gpu")
+    config.amd_architecture = gpu[2]
+elif gpu:  # The default images suit every NVIDIA GPU, and leaving them has the driver compile the PTX.
     config.available_features.add("nvidia-gpu")
 
-# The default images suit every NVIDIA GPU, and leaving them has the driver compile the PTX.
-amd = [name for name in architectures if name.startswith("gfx")]
-extra = f" -fplugin-arg-ferry-arch={amd[0]},cpu" if amd else ""
-replaced = {"%{cpu}": "", "%run": "timeout -s KILL 40 env"}
-if amd:
-    replaced["%{and-amd}"] = extra
-config.substitutions = [
-    (key, replaced.get(key, value) + (extra if key in ("%build", "%compile") else ""))
-    for key, value in config.substitutions
-]
+runner = lit_config.params.get("runner", f"{tests}/support/both-launch-modes")
+config.substitutions = [(key, runner if key == "%run" else value) for key, value in config.substitutions]

@@ -29,6 +29,11 @@ template <class T> T at_run_time(T value) {
   return hidden;
 }
 
+/// Returns the second amount on the emulated AMD GPU, which would take too long over the first.
+template <class T> T or_if_emulated(T usual, T smaller) {
+  return std::getenv("AMD_EMULATOR_GPUS") != nullptr ? smaller : usual;
+}
+
 inline bool close_to(double got, double wanted, double tolerance = 1e-12) {
   return std::abs(got - wanted) <= tolerance * std::max(1.0, std::abs(wanted));
 }

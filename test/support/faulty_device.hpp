@@ -1,4 +1,5 @@
-// Stands between the runtime and libomptarget or NVIDIA's allocator, to make a device small or unreliable. For one file of a program.
+// Stands between the runtime and libomptarget or a vendor's allocator, to make a device small or unreliable.
+// For one file of a program.
 #pragma once
 
 #include <dlfcn.h>
@@ -15,6 +16,8 @@ namespace faulty {
 inline std::atomic<std::size_t> capacity = SIZE_MAX;
 /// Allocations, copies and launches are numbered. Those in this range fail.
 inline std::atomic<long> operations = 0, first_failure = -1, last_failure = -1;
+/// Whether queued copies and launches are numbered too. It must be set before the first use of Ferry.
+inline bool breaks_queued_work = false;
 
 inline std::mutex mutex;
 inline std::map<void*, std::size_t>& blocks = *new std::map<void*, std::size_t>;
@@ -35,7 +38,8 @@ inline bool fails() {
 inline void* (*real_allocate)(std::size_t, int);
 inline void (*real_free)(void*, int);
 inline int (*real_cuda_allocate)(void**, std::size_t);
-inline int (*real_cuda_free)(void*);
+inline int (*real_hsa_allocate)(std::uint64_t, std::size_t, std::uint32_t, void**);
+inline int (*real_cuda_free)(void*), (*real_hsa_free)(void*);
 inline int (*real_copy)(void*, const void*, std::size_t, std::size_t, std::size_t, int, int);
 inline int (*real_launch)(void*, std::int64_t, int, int, void*, void*);
 
@@ -62,15 +66,23 @@ inline void* allocate(std::size_t bytes, int device) {
 
 inline void free(void* block, int device) { real_free(forget_block(block), device); }
 
-inline int cuda_allocate(void** block, std::size_t bytes) {
-  constexpr int out_of_memory = 2;
-  const int result = has_room(bytes) ? real_cuda_allocate(block, bytes) : out_of_memory;
+/// `call` is a vendor's allocation, which returns a status.
+inline int allocate_by(const auto& call, void** block, std::size_t bytes, int out_of_memory) {
+  const int result = has_room(bytes) ? call() : out_of_memory;
   if (result == 0)
     note_block(*block, bytes);
   return result;
 }
 
-inline int cuda_free(void* block) { return real_cuda_free(forget_block(block)); }
+inline int cuda_allocate(void** block, std::size_t bytes) {
+  return allocate_by([&] { return real_cuda_allocate(block, bytes); }, block, bytes, 2);
+}
+
+inline int hsa_allocate(std::uint64_t pool, std::size_t bytes, std::uint32_t flags, void** block) {
+  return allocate_by([&] { return real_hsa_allocate(pool, bytes, flags, block); }, block, bytes, 0x1008);
+}
+
+template <auto& Real> int free_by(void* block) { return Real(forget_block(block)); }
 
 template <auto& Real, class... Arguments> int unless_failing(Arguments... arguments) {
   return fails() ? -1 : Real(arguments...);
@@ -92,7 +104,15 @@ inline void* intercept(std::string_view name, void* found) {
   if (name == "cuMemAlloc_v2" && is_queued)
     return replace(real_cuda_allocate, found, cuda_allocate);
   if (name == "cuMemFree_v2" && is_queued)
-    return replace(real_cuda_free, found, cuda_free);
+    return replace(real_cuda_free, found, &free_by<real_cuda_free>);
+  // Ferry asks for these two before libomptarget does, which needs them only for its own buffers.
+  if (name == "hsa_amd_memory_pool_allocate" && real_hsa_allocate == nullptr)
+    return replace(real_hsa_allocate, found, hsa_allocate);
+  if (name == "hsa_amd_memory_pool_free" && real_hsa_free == nullptr)
+    return replace(real_hsa_free, found, &free_by<real_hsa_free>);
+  // Work that was queued for a GPU has no caller to tell of its failure, which therefore puts the GPU out of use.
+  if (is_queued && real_hsa_allocate != nullptr && !breaks_queued_work)
+    return found;
   if (name == "omp_target_memcpy")
     return replace(real_copy, found,
                    &unless_failing<real_copy, void*, const void*, std::size_t, std::size_t, std::size_t, int, int>);

@@ -89,10 +89,12 @@ template <class T> Update find_update(StringRef name, bool is_in_lds) {
   using Signed = std::make_signed_t<T>;
   using Real = std::conditional_t<sizeof(T) == 4, float, double>;
   if (name == "add_f" && sizeof(T) == 4 && !is_in_lds)
-    return update_with<float, [](float a, float b) { return flush_subnormal(flush_subnormal(a) + flush_subnormal(b)); }>;
+    return update_with<float,
+                       [](float a, float b) { return flush_subnormal(flush_subnormal(a) + flush_subnormal(b)); }>;
   return llvm::StringSwitch<Update>(name)
       .Case("wrxchg_b", update_with<T, [](T, T data) { return data; }>)
-      .Case("cmpst_b", +[](u64 old, u64 data, u64 expected) { return old == expected ? data : old; })
+      .Case(
+          "cmpst_b", +[](u64 old, u64 data, u64 expected) { return old == expected ? data : old; })
       .Case("add_u", update_with<T, [](T a, T b) -> T { return a + b; }>)
       .Case("sub_u", update_with<T, [](T a, T b) -> T { return a - b; }>)
       .Case("and_b", update_with<T, [](T a, T b) -> T { return a & b; }>)
@@ -181,17 +183,19 @@ Operation bind_lds(Assembly& assembly, StringRef name) {
 
   if (!is_plain) {
     const UpdateRegisters registers = {result.first, operands.back().first, verb == "cmpst" ? operands[1].first : 0};
-    return bind_accesses({update_access(address, verb.str() + '_' + type.front(), 4 * operands.back().count, registers)},
-                         result);
+    return bind_accesses(
+        {update_access(address, verb.str() + '_' + type.front(), 4 * operands.back().count, registers)}, result);
   }
   const Datum datum(type);
   if (verb.empty())
-    return bind_accesses({plain_access(address, is_load, is_load ? result.first : operands.at(1).first, datum)}, result);
+    return bind_accesses({plain_access(address, is_load, is_load ? result.first : operands.at(1).first, datum)},
+                         result);
   if (verb != "2" && verb != "2st64")
     return {};
   const auto part = [&](unsigned k, const char* offset) {
     address.offset = assembly.take_number(offset) * datum.size * (verb == "2" ? 1 : 64);
-    return plain_access(address, is_load, is_load ? result.first + (k * datum.size / 4) : operands.at(1 + k).first, datum);
+    return plain_access(address, is_load, is_load ? result.first + (k * datum.size / 4) : operands.at(1 + k).first,
+                        datum);
   };
   return bind_accesses({part(0, "offset0"), part(1, "offset1")}, result);
 }

@@ -38,7 +38,8 @@ std::shared_ptr<Allocation> load_segments(const llvm::object::ELF64LEFile& file)
   std::memset(memory->bytes.get(), 0, size);
   for (const auto& segment : segments)
     if (segment.p_type == llvm::ELF::PT_LOAD)
-      llvm::copy(or_refuse(file.getSegmentContents(segment)), reinterpret_cast<u8*>(memory->bytes.get()) + segment.p_vaddr);
+      llvm::copy(or_refuse(file.getSegmentContents(segment)),
+                 reinterpret_cast<u8*>(memory->bytes.get()) + segment.p_vaddr);
 
   for (const auto& section : or_refuse(file.sections()))
     if (section.sh_type == llvm::ELF::SHT_RELA)

@@ -22,10 +22,11 @@ Operation bind_branch(Assembly& assembly) {
   if (found == conditions.end())
     return [distance](Wave& wave) { wave.pc += distance; };
   const auto [first, count, wants_zero] = found->second;
-  return [distance, wants_zero, tested = assembly.operands.emplace_back(Operand::of_registers(first, count))](Wave& wave) {
-    if ((wave.read(tested, 8) == 0) == wants_zero)
-      wave.pc += distance;
-  };
+  return
+      [distance, wants_zero, tested = assembly.operands.emplace_back(Operand::of_registers(first, count))](Wave& wave) {
+        if ((wave.read(tested, 8) == 0) == wants_zero)
+          wave.pc += distance;
+      };
 }
 
 } // namespace
@@ -36,15 +37,19 @@ Operation bind_control(Assembly& assembly) {
   if (name == "s_endpgm")
     return [](Wave& wave) { wave.state = Wave::State::ended; };
   if (name == "s_barrier")
-    return [](Wave& wave) { wave.state = Wave::State::at_barrier; };
+    return [](Wave& wave) {
+      if (wave.exec() != wave.threads)
+        throw Violation("only some of the wave's threads reach a barrier");
+      wave.state = Wave::State::at_barrier;
+    };
   if (name == "s_nop" || name == "s_sleep" || name == "v_nop")
     return [](Wave&) {};
   if (name == "s_trap")
     return [](Wave&) { throw Violation("the kernel has trapped"); };
   if (name == "s_waitcnt") {
     assembly.take("expcnt"); // It counts only graphics' exports.
-    return [vmcnt = assembly.take_number("vmcnt", INT64_MAX), lgkmcnt = assembly.take_number("lgkmcnt", INT64_MAX)](
-               Wave& wave) { wave.waits.wait(vmcnt, lgkmcnt); };
+    return [vmcnt = assembly.take_number("vmcnt", INT64_MAX),
+            lgkmcnt = assembly.take_number("lgkmcnt", INT64_MAX)](Wave& wave) { wave.waits.wait(vmcnt, lgkmcnt); };
   }
   if (name == "s_getpc_b64")
     return [result = operands.at(0)](Wave& wave) { wave.write(result, wave.pc); };

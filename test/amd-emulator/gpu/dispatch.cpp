@@ -35,7 +35,8 @@ public:
     const auto [x, y, z] = launch.block;
     places_.resize((threads_ + lane_count - 1) / lane_count);
     for (u32 thread = 0; thread < threads_; ++thread)
-      places_[thread / lane_count][thread % lane_count] = (thread % x) | (thread / x % y << 10) | (thread / x / y << 20);
+      places_[thread / lane_count][thread % lane_count] =
+          (thread % x) | (thread / x % y << 10) | (thread / x / y << 20);
   }
 
   void run() {
@@ -77,11 +78,13 @@ private:
     const std::size_t scratch_size = std::size_t{launch_.scratch_size} * lane_count;
     slot.lds.assign(launch_.lds_size, std::byte{garbage});
     slot.scratch.assign(scratch_size * places_.size(), std::byte{garbage});
-    const u32 granules = AMDHSA_BITS_GET(descriptor_.compute_pgm_rsrc1, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT);
+    const u32 granules =
+        AMDHSA_BITS_GET(descriptor_.compute_pgm_rsrc1, COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT);
     for (std::size_t k = 0; k < places_.size(); ++k) {
       Wave& wave = *slot.waves.emplace_back(std::make_unique_for_overwrite<Wave>());
       std::memset(wave.scalars.data(), garbage, sizeof wave.scalars);
       std::memset(static_cast<void*>(wave.vectors.data()), garbage, sizeof(Lanes) * 8 * (granules + 1));
+      wave.threads = all_lanes >> (lane_count - std::min<u64>(threads_ - (k * lane_count), lane_count));
       wave.memory = &memory_;
       wave.lds = slot.lds;
       wave.scratch = std::span(slot.scratch).subspan(k * scratch_size, scratch_size);
@@ -120,7 +123,7 @@ private:
     for (std::size_t k = 0; k < places_.size(); ++k) {
       Wave& wave = *slot.waves[k];
       pass_registers(wave, slot);
-      wave.set_pair(reg::exec, all_lanes >> (lane_count - std::min<u64>(threads_ - (k * lane_count), lane_count)));
+      wave.set_pair(reg::exec, wave.threads);
       wave.vector(reg::first_vector) = places_[k];
       wave.pc = launch_.kernel.address + descriptor_.kernel_code_entry_byte_offset;
       wave.waits.clear();

@@ -80,9 +80,8 @@ template <class T> void add_arithmetic(LaneFunctions& table) {
     int exponent = 0;
     return std::frexp(Host<T>{a}, &exponent);
   }>(table, "v_frexp_mant" + t);
-  define<[](T a) -> Exponent {
-    return __builtin_isfinite(a) && a != 0 ? std::ilogb(Host<T>{a}) + 1 : 0;
-  }>(table, "v_frexp_exp" + suffix_of<Exponent>() + t);
+  define<[](T a) -> Exponent { return __builtin_isfinite(a) && a != 0 ? std::ilogb(Host<T>{a}) + 1 : 0; }>(
+      table, "v_frexp_exp" + suffix_of<Exponent>() + t);
 
   define<approximate<T, reciprocal>>(table, "v_rcp" + t);
   define<approximate<T, reciprocal_root>>(table, "v_rsq" + t);
@@ -135,7 +134,7 @@ llvm::APInt scaled_two_over_pi() {
 
 /// Returns 53 bits of 2 / pi: the piece of that number which the reduction of the angle `a` needs.
 double piece_of_two_over_pi(double a, u32 piece) {
-  static const llvm::APInt& digits = *new llvm::APInt(scaled_two_over_pi());
+  static const llvm::APInt digits = scaled_two_over_pi();
   const int exponent = static_cast<int>(extract_bits(to_bits(a), 52, 11));
   const int skipped = (53 * static_cast<int>(piece % 32)) + std::max(exponent - 1077, 0);
   const llvm::APInt shifted = digits.shl(std::min<unsigned>(skipped, digits_of_two_over_pi));

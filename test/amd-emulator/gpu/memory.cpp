@@ -10,8 +10,8 @@
 namespace emulator {
 
 AddressSpace& AddressSpace::get() {
-  static auto* const only = new AddressSpace;
-  return *only;
+  static AddressSpace only;
+  return only;
 }
 
 std::shared_ptr<Allocation> AddressSpace::allocate(Allocation::Kind kind, std::uint64_t size) {

@@ -32,7 +32,7 @@ struct Allocation {
 /// Any thread may call any method.
 class AddressSpace {
 public:
-  /// The one of the process, which outlives every destructor.
+  /// Returns the one that all GPUs of the process share.
   static AddressSpace& get();
 
   /// The memory starts with a pattern in it, since a GPU's does not start with zeros.

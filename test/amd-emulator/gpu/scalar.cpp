@@ -20,7 +20,8 @@ template <class Result, class... Sources> ScalarBinder scalar(Result (*function)
     return [function, operands](Wave& wave) {
       std::size_t next = first;
       const auto read = [&]<class T>(std::type_identity<T>) {
-        return static_cast<T>(std::is_same_v<T, bool> ? wave.scalars[reg::scc] : wave.read(operands[next++], sizeof(T)));
+        return static_cast<T>(std::is_same_v<T, bool> ? wave.scalars[reg::scc]
+                                                      : wave.read(operands[next++], sizeof(T)));
       };
       const Result result = std::apply(function, std::tuple{read(std::type_identity<Sources>())...});
       if constexpr (first == 1)
@@ -115,7 +116,7 @@ ScalarTable make_scalar_table() {
 }
 
 Operation bind_plain_scalar(std::string_view name, const std::vector<Operand>& operands) {
-  static const ScalarTable& table = *new ScalarTable(make_scalar_table());
+  static const ScalarTable table = make_scalar_table();
   const auto found = table.find(name);
   return found != table.end() ? found->second(operands) : Operation();
 }

@@ -110,10 +110,10 @@ constexpr Field half_of_word(bool is_high) { return {.offset = is_high ? 16U : 0
 
 /// Returns the function's computation on the last operands, or nothing if there is no such function.
 std::optional<Computation> find_computation(const std::string& name, std::span<const Operand> operands, bool clamps) {
-  static const LaneFunctions& table = *[] {
-    auto* functions = new LaneFunctions;
-    add_integer_functions(*functions);
-    add_floating_functions(*functions);
+  static const LaneFunctions table = [] {
+    LaneFunctions functions;
+    add_integer_functions(functions);
+    add_floating_functions(functions);
     return functions;
   }();
   auto found = table.find(name);

@@ -13,7 +13,8 @@ struct Wave {
   enum class State : u8 { ready, at_barrier, ended };
 
   State state = State::ended;
-  u64 pc = 0; ///< While an instruction runs, the address of the next one.
+  u64 threads = 0; ///< A bit for each lane that has a thread.
+  u64 pc = 0;      ///< While an instruction runs, the address of the next one.
   std::array<u32, reg::first_vector> scalars;
   std::array<Lanes, reg::count - reg::first_vector> vectors;
   /// What `s_set_gpr_idx_on` adds to the register numbers of a move.

@@ -32,16 +32,16 @@ void add_gpu(std::deque<Agent>& agents, std::string architecture, std::size_t se
   Agent& gpu = agents.emplace_back(std::move(architecture), serial);
   gpu.next_seed = number_in("AMD_EMULATOR_SEED", 1) << 20;
   gpu.pools.emplace_back(gpu, HSA_AMD_SEGMENT_GLOBAL, HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED,
-                         number_in("AMD_EMULATOR_MIB", 64 << 10) << 20);
+                         std::uint64_t{64} << 30);
   gpu.pools.emplace_back(gpu, HSA_AMD_SEGMENT_GROUP, 0, 64 << 10);
 }
 
 std::deque<Agent>& agents() {
-  static std::deque<Agent>& all = *[] {
-    auto* made = new std::deque<Agent>(1);
+  static std::deque<Agent> all = [] {
+    std::deque<Agent> made(1);
     constexpr std::uint32_t fine = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
     for (const std::uint32_t flags : {fine, fine | HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT})
-      made->front().pools.emplace_back(made->front(), HSA_AMD_SEGMENT_GLOBAL, flags, std::uint64_t{16} << 30);
+      made.front().pools.emplace_back(made.front(), HSA_AMD_SEGMENT_GLOBAL, flags, std::uint64_t{16} << 30);
 
     const auto fitted = list_in("AMD_EMULATOR_GPUS", ",").value_or(std::vector<std::string>{"gfx90a"});
     const auto visible = list_in("ROCR_VISIBLE_DEVICES", ",");
@@ -49,7 +49,7 @@ std::deque<Agent>& agents() {
       std::size_t serial = k;
       if (visible && (!llvm::to_integer((*visible)[k], serial) || serial >= fitted.size()))
         break;
-      add_gpu(*made, fitted[serial], serial);
+      add_gpu(made, fitted[serial], serial);
     }
     return made;
   }();
@@ -67,7 +67,9 @@ hsa_status_t answer_text(void* to, const std::string& value) {
 using namespace emulator;
 
 hsa_status_t hsa_shut_down() { return HSA_STATUS_SUCCESS; }
-hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback_t, void*) { return HSA_STATUS_SUCCESS; }
+hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback_t, void*) {
+  return HSA_STATUS_SUCCESS;
+}
 
 hsa_status_t hsa_status_string(hsa_status_t status, const char** status_string) {
   switch (status) {

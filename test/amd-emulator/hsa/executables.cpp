@@ -15,8 +15,7 @@ struct Executable {
 struct Kernels {
   std::mutex mutex;
   std::map<u64, LoadedKernel> by_address;
-};
-Kernels& kernels = *new Kernels;
+} kernels;
 
 } // namespace
 
@@ -34,7 +33,8 @@ using namespace emulator;
 
 hsa_status_t hsa_code_object_reader_create_from_memory(const void* code_object, std::size_t size,
                                                        hsa_code_object_reader_t* code_object_reader) {
-  *code_object_reader = handle_of<hsa_code_object_reader_t>(*new std::string(static_cast<const char*>(code_object), size));
+  *code_object_reader =
+      handle_of<hsa_code_object_reader_t>(*new std::string(static_cast<const char*>(code_object), size));
   return HSA_STATUS_SUCCESS;
 }
 
@@ -59,6 +59,8 @@ hsa_status_t hsa_executable_destroy(hsa_executable_t executable) {
 hsa_status_t hsa_executable_load_agent_code_object(hsa_executable_t executable, hsa_agent_t agent,
                                                    hsa_code_object_reader_t code_object_reader, const char*,
                                                    hsa_loaded_code_object_t*) try {
+  if (std::getenv("AMD_EMULATOR_REFUSES") != nullptr)
+    return HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
   const std::string& architecture = behind<Agent>(agent).architecture;
   const auto code = std::make_shared<Code>(behind<std::string>(code_object_reader), architecture);
   if (architecture != "gfx90a" && architecture != "gfx942")
@@ -93,7 +95,8 @@ hsa_status_t hsa_executable_symbol_get_info(hsa_executable_symbol_t executable_s
   const kernel_descriptor_t kernel = symbol.kernel != nullptr ? *symbol.kernel : kernel_descriptor_t{};
   switch (attribute) {
   case HSA_EXECUTABLE_SYMBOL_INFO_TYPE:
-    return answer<hsa_symbol_kind_t>(value, symbol.kernel != nullptr ? HSA_SYMBOL_KIND_KERNEL : HSA_SYMBOL_KIND_VARIABLE);
+    return answer<hsa_symbol_kind_t>(value,
+                                     symbol.kernel != nullptr ? HSA_SYMBOL_KIND_KERNEL : HSA_SYMBOL_KIND_VARIABLE);
   case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT:
     return answer<u64>(value, symbol.address);
   case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE:

@@ -21,9 +21,8 @@ struct Books {
 
   std::mutex mutex;
   std::map<std::uint64_t, Block, std::greater<>> blocks; ///< By address.
-  std::multimap<void*, std::uint64_t> locked; ///< The address that GPUs have for the program's memory.
-};
-Books& books = *new Books;
+  std::multimap<void*, std::uint64_t> locked;            ///< The address that GPUs have for the program's memory.
+} books;
 
 /// A copy engine reaches no more of the host's memory than a kernel does.
 std::byte* reach(const void* memory, std::size_t size) try {

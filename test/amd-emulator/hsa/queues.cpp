@@ -66,8 +66,8 @@ struct Queue : hsa_queue_t {
 
 using namespace emulator;
 
-hsa_status_t hsa_queue_create(hsa_agent_t agent, u32 size, hsa_queue_type32_t, void (*)(hsa_status_t, hsa_queue_t*, void*),
-                              void*, u32, u32, hsa_queue_t** queue) {
+hsa_status_t hsa_queue_create(hsa_agent_t agent, u32 size, hsa_queue_type32_t,
+                              void (*)(hsa_status_t, hsa_queue_t*, void*), void*, u32, u32, hsa_queue_t** queue) {
   *queue = new Queue(behind<Agent>(agent), size);
   return HSA_STATUS_SUCCESS;
 }

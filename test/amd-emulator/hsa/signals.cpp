@@ -1,9 +1,6 @@
 #include "hsa/signals.hpp"
 
 #include <cfenv>
-#include <condition_variable>
-#include <deque>
-#include <mutex>
 #include <thread>
 
 namespace emulator {
@@ -50,32 +47,26 @@ void complete(hsa_signal_t signal) {
     hsa_signal_subtract_screlease(signal, 1);
 }
 
-struct Engine::State {
-  std::mutex mutex;
-  std::condition_variable posted;
-  std::deque<std::function<void()>> tasks;
-
-  std::function<void()> take() {
-    std::unique_lock lock(mutex);
-    posted.wait(lock, [this] { return !tasks.empty(); });
-    std::function<void()> task = std::move(tasks.front());
-    tasks.pop_front();
-    return task;
-  }
-};
-
-Engine::Engine() : state_(new State) {
-  std::thread([state = state_] {
+Engine::Engine() {
+  std::thread([this] {
     std::fesetenv(FE_DFL_ENV); // A thread starts with its parent's way of rounding.
     for (;;)
-      state->take()();
+      take()();
   }).detach();
 }
 
 void Engine::post(std::function<void()> task) {
-  const std::scoped_lock lock(state_->mutex);
-  state_->tasks.push_back(std::move(task));
-  state_->posted.notify_one();
+  const std::scoped_lock lock(mutex_);
+  tasks_.push_back(std::move(task));
+  posted_.notify_one();
+}
+
+std::function<void()> Engine::take() {
+  std::unique_lock lock(mutex_);
+  posted_.wait(lock, [this] { return !tasks_.empty(); });
+  std::function<void()> task = std::move(tasks_.front());
+  tasks_.pop_front();
+  return task;
 }
 
 } // namespace emulator

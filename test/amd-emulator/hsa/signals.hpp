@@ -3,7 +3,10 @@
 
 #include "hsa/api.hpp"
 
+#include <condition_variable>
+#include <deque>
 #include <functional>
+#include <mutex>
 #include <span>
 
 namespace emulator {
@@ -16,15 +19,18 @@ void await_zero(std::span<const hsa_signal_t> signals);
 /// Tells whoever waits for a packet or a copy that it has finished. The signal may be null.
 void complete(hsa_signal_t signal);
 
-/// Runs tasks in order on a thread of its own, which lasts as long as the process.
+/// Runs tasks in order on a thread of its own. The thread never ends, so an engine must never be destroyed.
 class Engine {
 public:
   Engine();
   void post(std::function<void()> task);
 
 private:
-  struct State;
-  State* state_;
+  std::function<void()> take();
+
+  std::mutex mutex_;
+  std::condition_variable posted_;
+  std::deque<std::function<void()>> tasks_;
 };
 
 } // namespace emulator

@@ -1,6 +1,7 @@
 // Prints each function's worst error in units in the last place, against the host's long double.
-// RUN: %build %s -o %t %if !ptxas %{ -DLIBCLC %} && %run %t
-// RUN: %build %s -o %t -DLIBCLC -fplugin-arg-ferry-math=/usr/lib/clc/nvptx64--.bc && %run %t
+// RUN: %build %s -o %t && %run %t %if !ptxas || amd-gpu %{ libclc %}
+// RUN: %build %s -o %t -fplugin-arg-ferry-math=/usr/lib/clc/nvptx64--.bc \
+// RUN:   -fplugin-arg-ferry-math=/usr/lib/clc/amdgcn-amd-amdhsa.bc && %run %t libclc
 // RUN: %compile -O0 %s -o %t.o -fplugin-arg-ferry-arch=gfx90a \
 // RUN:   -fplugin-arg-ferry-math=/usr/lib/clc/amdgcn-amd-amdhsa.bc
 #include "check.hpp"
@@ -78,7 +79,8 @@ template <class Function> void measure(const char* name, double bound, Interval 
 #define TWO(name, bound, ...) measure(#name, bound, {__VA_ARGS__}, [](auto x, auto y) { return std::name(x, y); })
 
 // The bounds are OpenCL's, which all the libraries aim at; lgamma has none there.
-int main() {
+int main(int count, char** /*arguments*/) {
+  const bool has_libclc = count > 1;
   ONE(sin, 4, -1000, 1000);
   ONE(cos, 4, -1000, 1000);
   ONE(tan, 5, -1000, 1000);
@@ -104,11 +106,7 @@ int main() {
   TWO(hypot, 4, -1000, 1000);
   ONE(erf, 16, -4, 4);
   ONE(erfc, 16, -4, 9);
-#ifdef LIBCLC
-  ONE(tgamma, 256, 0.01, 30); // It falls short of OpenCL's 16, as the manual says.
-#else
-  ONE(tgamma, 16, 0.01, 30);
-#endif
+  ONE(tgamma, has_libclc ? 256 : 16, 0.01, 30); // libclc's falls short of OpenCL's bound, as the manual says.
   ONE(lgamma, 16, 3, 100);
 
   const double half = 0.5001; // Correctly rounded.

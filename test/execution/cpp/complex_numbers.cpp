@@ -1,4 +1,4 @@
-// RUN: %build %{and-amd} %s -o %t && %run %t
+// RUN: %build %s -o %t && %run %t
 // RUN: %build -ffast-math -Wno-nan-infinity-disabled -DFINITE %s -o %t && %run %t
 // RUN: %build -O0 -fno-math-errno %s -o %t && %run %t
 #include "check.hpp"

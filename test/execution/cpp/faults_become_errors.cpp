@@ -1,4 +1,4 @@
-// RUN: %build %{and-amd} %s -o %t && %run %t
+// RUN: %build %s -o %t && %run %t
 // RUN: %build -O0 -g %s -o %t && %run %t
 #include "check.hpp"
 
@@ -19,9 +19,27 @@ const std::string assertion_place = place(2);
 
 int depth(int k) { return k == 0 ? 0 : depth(k - 1) ^ depth(k / 1'000'000'000); }
 
+/// However much the kernel's own variables take, recursion gets its whole stack, and no more.
+void recursion_starts_beyond_large_variables() {
+  std::vector<int> y(3);
+  const auto descend = [&](int levels) {
+    ferry::offload(y.size(), [&](int i) {
+      std::array<int, 10'000> large{};
+      for (int k = 0; k < 10'000; ++k)
+        large[((k * 7) + i) % 10'000] = k;
+      y[i] = depth(levels) + large[(7 * (levels % 1000)) + i];
+    });
+  };
+  descend(50);
+  REQUIRE(all_equal(y, 50));
+  require_error({"recursion needs more"}, [&] { descend(10'000'000); });
+}
+
 } // namespace
 
 int main() {
+  recursion_starts_beyond_large_variables();
+
   std::vector<int> x(n, 1);
   std::vector<int> y(n);
   x[777] = n;

@@ -1,4 +1,4 @@
-// RUN: %build %{and-amd} %s -o %t && %run %t | FileCheck %s --match-full-lines --strict-whitespace
+// RUN: %build %s -o %t && %run %t | FileCheck %s --match-full-lines --strict-whitespace
 #include "check.hpp"
 
 #include <array>

@@ -40,7 +40,7 @@ int main() {
   covers<plane>(37UL * 53, Shape{37, 53}.block(16, 16).grid(2, 100), 53);
   covers<volume>(5UL * 6 * 7, Shape{5, 6, 7}.grid(1, 1, 1).block(2, 2, 2), 6, 7);
 
-  const std::uint64_t last = (std::uint64_t{1} << 32) + 5;
+  const std::uint64_t last = (std::uint64_t{1} << or_if_emulated(32, 20)) + 5;
   std::uint64_t seen = 0;
   ferry::offload(last + 1, [&](std::uint64_t i) {
     if (i == last)

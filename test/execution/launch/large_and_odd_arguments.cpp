@@ -1,4 +1,4 @@
-// RUN: %build %{and-amd} %s -o %t && %run %t
+// RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 
 #include <array>

@@ -1,4 +1,4 @@
-// RUN: %build %{cpu} %s -o %t && %run %t
+// RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 #include "faulty_device.hpp"
 

@@ -1,4 +1,4 @@
-// RUN: %build %{cpu} %s -o %t && %run %t > /dev/null
+// RUN: %build %s -o %t && %run %t > /dev/null
 #include "check.hpp"
 
 #include <chrono>

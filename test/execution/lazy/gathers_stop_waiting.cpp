@@ -1,5 +1,5 @@
 // A launch whose indices are known to be in range need not wait, which must last only until they change.
-// RUN: %build %{cpu} %s -o %t && %run FERRY_PROFILE=%t.json %t count-waits 2>&1 | FileCheck %s
+// RUN: %build %s -o %t && %run FERRY_PROFILE=%t.json %t count-waits 2>&1 | FileCheck %s
 // RUN: %run FERRY_PROFILE=%t.json %t count-waits of-rebuilt-lists 2>&1 | FileCheck %s --check-prefix=REBUILT
 // RUN: %run %t
 

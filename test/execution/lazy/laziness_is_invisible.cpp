@@ -1,6 +1,6 @@
 // What the random programs of test/property leave out.
-// RUN: %build %{cpu} %s -o %t && %run %t | FileCheck %s
-// RUN: %build %{cpu} %s -O3 -march=x86-64-v2 -g -flto -fuse-ld=lld -o %t && %run %t | FileCheck %s
+// RUN: %build %s -o %t && %run %t | FileCheck %s
+// RUN: %build %s -O3 -march=x86-64-v2 -g -flto -fuse-ld=lld -o %t && %run %t | FileCheck %s
 #include "check.hpp"
 
 #include <array>

@@ -1,8 +1,8 @@
 // Each of these calls keeps arrays on the device as a rule, but the program has set it up to reach them.
 // RUN: %plain -c %S/../Inputs/replaced_new.cpp -o %t.o
-// RUN: %build %{cpu} %s -o %t && %run %t
-// RUN: %build %{cpu} %s -DWITH_REPLACED_NEW %t.o -o %t && %run %t
-// RUN: %if libc++ %{ %build %{cpu} %s -stdlib=libc++ -o %t && %run %t %}
+// RUN: %build %s -o %t && %run %t
+// RUN: %build %s -DWITH_REPLACED_NEW %t.o -o %t && %run %t
+// RUN: %if libc++ %{ %build %s -stdlib=libc++ -o %t && %run %t %}
 #include "check.hpp"
 
 #include <sys/mman.h>

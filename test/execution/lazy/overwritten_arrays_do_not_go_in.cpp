@@ -1,4 +1,4 @@
-// RUN: %build %{cpu} %s -O0 -o %t && %run %t
+// RUN: %build %s -O0 -o %t && %run %t
 #include "check.hpp"
 
 #include <array>

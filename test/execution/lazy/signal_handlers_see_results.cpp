@@ -1,7 +1,7 @@
 // The handler that looks is in a file with no launch, which links without libferry as well.
-// RUN: %plain -c %S/../Inputs/unguarded.cpp -o %t.library.o && %compile %{cpu} %s -o %t.main.o
-// RUN: %compile %{cpu} %S/../Inputs/checkpoint.cpp -DBY_LIBRARY -o %t.o && %plain %t.main.o %t.o %t.library.o %link -o %t && %run %t
-// RUN: %compile %{cpu} %S/../Inputs/checkpoint.cpp -o %t.o && %plain %t.main.o %t.o %link -o %t && %run %t
+// RUN: %plain -c %S/../Inputs/unguarded.cpp -o %t.library.o && %compile %s -o %t.main.o
+// RUN: %compile %S/../Inputs/checkpoint.cpp -DBY_LIBRARY -o %t.o && %plain %t.main.o %t.o %t.library.o %link -o %t && %run %t
+// RUN: %compile %S/../Inputs/checkpoint.cpp -o %t.o && %plain %t.main.o %t.o %link -o %t && %run %t
 // RUN: echo 'void save_on(int, const long*, long); int main() { save_on(14, nullptr, 0); }' | clang++ -xc++ - -xnone %t.o -o %t && %t
 #include "check.hpp"
 

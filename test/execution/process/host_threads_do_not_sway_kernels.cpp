@@ -1,4 +1,4 @@
-// RUN: %build %{cpu} %s -frounding-math -o %t && %run %t
+// RUN: %build %s -frounding-math -o %t && %run %t
 // RUN: sh -c 'ulimit -s 128 && %run %t'
 #include "check.hpp"
 #include "small_stack.hpp"

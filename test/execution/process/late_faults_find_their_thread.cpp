@@ -7,9 +7,9 @@
 #include <thread>
 
 /// It is slow, so that on every device the launch returns first.
-[[ferry::kernel]] void gather(int i, std::span<const int> at, std::span<int> y) {
+[[ferry::kernel]] void gather(int i, int rounds, std::span<const int> at, std::span<int> y) {
   double angle = i;
-  for (int k = 0; k < 100'000; ++k)
+  for (int k = 0; k < rounds; ++k)
     angle = std::cos(angle);
   y[i] = at[at[i] + static_cast<int>(angle)];
 }
@@ -19,6 +19,7 @@
 namespace {
 
 constexpr int n = 100;
+const int rounds = or_if_emulated(100'000, 2000);
 
 ferry::Buffer<int> subscripts_wrong_at(int index) {
   std::vector<int> at(n);
@@ -28,7 +29,7 @@ ferry::Buffer<int> subscripts_wrong_at(int index) {
 
 /// Returns whether the fault is still to come. A quick device may report it at once.
 bool launch_late(const ferry::Buffer<int>& at, std::span<int> y) try {
-  ferry::offload<gather>(n, at, y);
+  ferry::offload<gather>(n, rounds, at, y);
   return true;
 } catch (const ferry::Error&) {
   return false;

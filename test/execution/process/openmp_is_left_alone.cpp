@@ -1,5 +1,5 @@
 // The program has no OpenMP of its own, so no setting of OpenMP's matters, and neither does a library's copy of it.
-// RUN: %build %{cpu} %s -o %t
+// RUN: %build %s -o %t
 // RUN: %run OMP_NUM_THREADS= OMP_STACKSIZE=x OMP_PLACES=nowhere OMP_PROC_BIND=true KMP_AFFINITY=bad LIBOMPTARGET_INFO= %t 2>&1 | count 0
 // RUN: %run %t before
 // RUN: %run %t after

@@ -1,4 +1,4 @@
-// RUN: %build %{cpu} %s -fopenmp -o %t && %run %t
+// RUN: %build %s -fopenmp -o %t && %run %t
 #include "check.hpp"
 
 #include <omp.h>

@@ -1,4 +1,4 @@
-// RUN: %build %{cpu} %s -o %t && %run %t
+// RUN: %build %s -o %t && %run %t
 // RUN: not %run %t leave-a-fault 2>&1 | FileCheck %s
 // CHECK: kernel 'gather' failed at index 5
 #include "check.hpp"

@@ -1,5 +1,5 @@
 // RUN: %build %s -o %t && %run %t
-// RUN: %build %{and-amd} -O0 -g %s -o %t && %run %t
+// RUN: %build -O0 -g %s -o %t && %run %t
 #include "check.hpp"
 
 #include <array>

@@ -1,4 +1,4 @@
-// RUN: %build %{and-amd},gfx1100 %s -o %t && %run %t
+// RUN: %build %{and-gfx1100} %s -o %t && %run %t
 #include "check.hpp"
 
 #include <array>

@@ -1,5 +1,5 @@
-// RUN: %build %{and-amd},gfx1100 %s -o %t && %run %t
-// RUN: %build %{cpu} -O0 %s -o %t && %run %t
+// RUN: %build %{and-gfx1100} %s -o %t && %run %t
+// RUN: %build -O0 %s -o %t && %run %t
 #include "check.hpp"
 
 #include <cassert>
@@ -146,6 +146,24 @@ template <std::size_t Size> void a_fault_ends_the_loops_of_the_others() {
   }
 }
 
+/// The fault lies deep in code that only some members run, and the others never come near it.
+void a_fault_in_a_branch_ends_the_loop() {
+  const std::vector<int> at = {0, 0, 0, 1000};
+  std::vector<int> x(128, 1);
+  for (const std::size_t faulty : {3, 67, 127})
+    require_error({"failed at index " + std::to_string(faulty), "subscript 1000"}, [&] {
+      ferry::offload(1, [&](ferry::Team<128> team) {
+        int mine = 0;
+        while (team.reduce(mine) != 128)
+          if (team.rank() % 4 == 3)
+            for (std::size_t k = 0; k < (team.rank() == faulty ? 4 : 1); ++k)
+              mine = x[at[k]];
+          else
+            mine = 1;
+      });
+    });
+}
+
 } // namespace
 
 int main() {
@@ -158,4 +176,5 @@ int main() {
   a_fault_does_not_hang_the_team();
   a_fault_ends_the_loops_of_the_others<8>();
   a_fault_ends_the_loops_of_the_others<100>();
+  a_fault_in_a_branch_ends_the_loop();
 }

@@ -1,7 +1,7 @@
 // From each allocation, copy and launch on, in turn, everything fails. A lazy copy has no one to tell, so there the
 // failure passes, and the copy is tried again.
-// RUN: %build %{cpu} %s -fplugin-arg-ferry-lazy=off -o %t && %run %t 1000
-// RUN: %build %{cpu} %s -o %t && %run %t 0
+// RUN: %build %s -fplugin-arg-ferry-lazy=off -o %t && %run %t 1000
+// RUN: %build %s -o %t && %run %t 0
 #include "check.hpp"
 #include "faulty_device.hpp"
 

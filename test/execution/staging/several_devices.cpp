@@ -1,5 +1,5 @@
 // The current device, which is a GPU where there is one, works beside CPU devices and under several threads.
-// RUN: %build %{cpu} %s -o %t && %run %t
+// RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 
 #include <thread>

@@ -1,4 +1,4 @@
-// RUN: %plain -c %S/../Inputs/unguarded.cpp -o %t.o && %build %{cpu} %t.o %s -o %t && %run %t
+// RUN: %plain -c %S/../Inputs/unguarded.cpp -o %t.o && %build %t.o %s -o %t && %run %t
 // RUN: not --crash %t read 2>&1 | FileCheck %s --check-prefix=READ
 // RUN: not --crash %t write 2>&1 | FileCheck %s --check-prefix=WRITE
 // RUN: not --crash %t null 2>&1 | not grep ferry
