@@ -90,13 +90,13 @@ on)
   # The emulator has a build folder of its own, so that the command may build Ferry in any way.
   build+=/emulators
   mkdir -p "$build"
-  { flock 9 && configure "${test_options[@]}" && cmake --build "$build" --target amd-emulator; } \
-    9>"$build/lock" </dev/null >"$build/log.$$" 2>&1 || { cat "$build/log.$$" >&2; exit 1; }
-  rm "$build/log.$$"
-  export AMD_EMULATOR_GPUS=${AMD_EMULATOR_GPUS-gfx90a} FERRY_DEVICE=amd:0
+  log=$(exec 9>"$build/lock" </dev/null 2>&1 && flock 9 && configure "${test_options[@]}" &&
+    cmake --build "$build" --target amd-emulator) || { echo "$log" >&2; exit 1; }
+  export AMD_EMULATOR_GPUS=${AMD_EMULATOR_GPUS:-gfx90a} FERRY_DEVICE=amd:0
   export LD_LIBRARY_PATH=$build/amd-emulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-  # Clang puts this option first on every command line, so an `arch=` of the command's own wins.
-  export CCC_OVERRIDE_OPTIONS="# ^--end-no-unused-arguments ^-fplugin-arg-ferry-arch=$AMD_EMULATOR_GPUS,cpu ^--start-no-unused-arguments"
+  # Clang puts each of these in turn at the start of its command line, so an `arch=` of the command's own wins.
+  options=(--end-no-unused-arguments "-fplugin-arg-ferry-arch=$AMD_EMULATOR_GPUS,cpu" --start-no-unused-arguments)
+  export CCC_OVERRIDE_OPTIONS="# ${options[*]/#/^}"
   exec "${@:3}"
   ;;
 install)

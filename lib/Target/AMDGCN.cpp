@@ -4,7 +4,9 @@
 #include "Target/Building.h"
 #include "Target/Tools.h"
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/TargetParser/TargetParser.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -104,10 +106,13 @@ public:
     }
   }
 
-  void finish(Module &M, StringRef /*Arch*/) const override {
-    for (Function &F : M)
+  void finish(Module &M, StringRef Arch) const override {
+    for (Function &F : M) {
+      if (hasFlatScratch(Arch))
+        rescaleStackPointer(F);
       if (F.hasKernelCallingConv())
         stopBlocksAfterFaults(F);
+    }
   }
 
   [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module & /*M*/, StringRef /*Arch*/,
@@ -121,6 +126,25 @@ private:
 
   static SyncScope::ID blockScope(IRBuilderBase &Builder) {
     return Builder.getContext().getOrInsertSyncScopeID("workgroup");
+  }
+
+  /// Whether the stack pointer counts the bytes of one thread, and not those of its whole warp.
+  static bool hasFlatScratch(StringRef Arch) {
+    const AMDGPU::IsaVersion Version = AMDGPU::getIsaVersion(Arch);
+    return Version.Major >= 11 || (Version.Major == 9 && Version.Minor >= 4);
+  }
+
+  /// LLVM 22's `stacksave` divides the stack pointer by the size of a warp even then, so recursion would overrun the
+  /// stack long before its check noticed. This multiplies again.
+  void rescaleStackPointer(Function &F) const {
+    using namespace PatternMatch;
+    for (Instruction &I : make_early_inc_range(instructions(F)))
+      if (match(&I, m_PtrToInt(m_Intrinsic<Intrinsic::stacksave>()))) {
+        IRBuilder<> Builder(&I);
+        I.replaceAllUsesWith(
+            Builder.CreateMul(Builder.Insert(I.clone()), Builder.CreateZExt(warpSize(Builder), I.getType())));
+        I.eraseFromParent();
+      }
   }
 
   /// A thread sets a flag in shared memory as it exits, and the others read it after each barrier. See BlockFaults.h.

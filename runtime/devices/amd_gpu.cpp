@@ -76,6 +76,7 @@ public:
   /// pin the program's own pages instead, which Linux refuses for those that cannot be written.
   void upload(void* to, const void* from, std::size_t bytes) override {
     constexpr std::size_t largest_piece = std::size_t{2} << 20;
+    constexpr std::size_t alignment = 256;
     constexpr std::size_t worth_a_thread = std::size_t{64} << 10;
     for (std::size_t done = 0; done < bytes; done += largest_piece) {
       const std::size_t size = std::min(bytes - done, largest_piece);
@@ -84,7 +85,7 @@ public:
         wait();
       std::byte* piece = staging_ + staged_;
       std::memcpy(piece, static_cast<const std::byte*>(from) + done, size);
-      staged_ += size;
+      staged_ += (size + alignment - 1) / alignment * alignment;
       submit(goes_now, [=, this] { OmpBackend::upload(static_cast<std::byte*>(to) + done, piece, size); });
     }
   }

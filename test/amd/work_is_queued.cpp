@@ -29,7 +29,7 @@ int main() {
   ferry::offload(
       1,
       [](int, std::span<int> open) {
-        while (std::atomic_ref(open[0]).load(std::memory_order_relaxed) == 0) {
+        while (std::atomic_ref(open[0]).fetch_add(0) == 0) {
         }
       },
       lent);

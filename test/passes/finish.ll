@@ -39,11 +39,16 @@ define ptx_kernel void @cannot_fault(ptr %sum, float %amount) {
 target triple = "amdgcn-amd-amdhsa"
 
 ; A thread sets a flag as it exits, and the others read it after the barrier.
+; The rest of its own warp return before that barrier.
+; CHECK:      [[ALL:%.*]] = call i64 @llvm.amdgcn.ballot.i64(i1 true)
 ; CHECK:      store atomic i32 0, ptr addrspace(3) @ferry.has_exited
 ; CHECK:      fault:
 ; CHECK-NEXT: store atomic i32 1, ptr addrspace(3) @ferry.has_exited
 ; CHECK:      wait:
-; CHECK-NEXT: call void @llvm.amdgcn.s.barrier()
+; CHECK-NEXT: [[LEFT:%.*]] = call i64 @llvm.amdgcn.ballot.i64(i1 true)
+; CHECK-NEXT: icmp ne i64 [[LEFT]], [[ALL]]
+; CHECK:      ret void
+; CHECK:      call void @llvm.amdgcn.s.barrier()
 ; CHECK-NEXT: load atomic i32, ptr addrspace(3) @ferry.has_exited
 ; CHECK:      call void @llvm.amdgcn.endpgm()
 define amdgpu_kernel void @can_fault(i1 %fails) {

@@ -84,13 +84,13 @@ template <class T, T (*Function)(T, T)> u64 update_with(u64 old, u64 data, u64 /
   return to_bits(Function(from_bits<T>(old), from_bits<T>(data)));
 }
 
+/// This is how gfx90a adds to a `float` in memory.
+float add_and_flush(float a, float b) { return flush_subnormal(flush_subnormal(a) + flush_subnormal(b)); }
+
 /// Takes the operation and the type, as LDS's instructions spell them.
-template <class T> Update find_update(StringRef name, bool is_in_lds) {
+template <class T> Update find_update(StringRef name) {
   using Signed = std::make_signed_t<T>;
   using Real = std::conditional_t<sizeof(T) == 4, float, double>;
-  if (name == "add_f" && sizeof(T) == 4 && !is_in_lds)
-    return update_with<float,
-                       [](float a, float b) { return flush_subnormal(flush_subnormal(a) + flush_subnormal(b)); }>;
   return llvm::StringSwitch<Update>(name)
       .Case("wrxchg_b", update_with<T, [](T, T data) { return data; }>)
       .Case(
@@ -116,11 +116,13 @@ struct UpdateRegisters {
 };
 
 std::optional<Access> update_access(const Address& address, StringRef name, unsigned size, UpdateRegisters registers) {
-  const bool is_in_lds = address.addressing == Addressing::ds;
-  const Update update = size == 4 ? find_update<u32>(name, is_in_lds) : find_update<u64>(name, is_in_lds);
-  if (update == nullptr)
+  const Update exact = size == 4 ? find_update<u32>(name) : find_update<u64>(name);
+  if (exact == nullptr)
     return std::nullopt;
-  const auto transfer = [update, size, registers](Wave& wave, const Targets& targets) {
+  const bool adds_floats = name == "add_f" && size == 4;
+  const auto transfer = [exact, adds_floats, size, registers](Wave& wave, const Targets& targets) {
+    const Update update =
+        adds_floats && wave.is_gfx90a && !targets.touches_lds ? update_with<float, add_and_flush> : exact;
     for_each_lane(wave.exec(), [&](unsigned lane) {
       const auto read = [&](unsigned first) {
         return wave.vector(first)[lane] | (size == 8 ? u64{wave.vector(first + 1)[lane]} << 32 : 0);

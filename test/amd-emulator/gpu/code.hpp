@@ -28,8 +28,7 @@ public:
     const llvm::amdhsa::kernel_descriptor_t* kernel; ///< Null unless the symbol is a kernel's descriptor.
   };
   [[nodiscard]] const std::vector<Symbol>& symbols() const { return symbols_; }
-  /// Whether the hardware sets scratch up, so that a kernel gets no registers for it.
-  [[nodiscard]] bool has_architected_scratch() const { return architecture_ != "gfx90a"; }
+  [[nodiscard]] bool is_for_gfx90a() const { return architecture_ == "gfx90a"; }
 
   /// Decodes an instruction the first time that a wave comes to it. Throws a `Violation` if it is unknown.
   const Instruction& instruction_at(u64 address) {

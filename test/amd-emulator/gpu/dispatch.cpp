@@ -85,6 +85,7 @@ private:
       std::memset(wave.scalars.data(), garbage, sizeof wave.scalars);
       std::memset(static_cast<void*>(wave.vectors.data()), garbage, sizeof(Lanes) * 8 * (granules + 1));
       wave.threads = all_lanes >> (lane_count - std::min<u64>(threads_ - (k * lane_count), lane_count));
+      wave.is_gfx90a = launch_.code.is_for_gfx90a();
       wave.memory = &memory_;
       wave.lds = slot.lds;
       wave.scratch = std::span(slot.scratch).subspan(k * scratch_size, scratch_size);
@@ -113,7 +114,7 @@ private:
     pass(system & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X, 1, slot.position[0]);
     pass(system & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y, 1, slot.position[1]);
     pass(system & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z, 1, slot.position[2]);
-    pass((system & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT) && !launch_.code.has_architected_scratch(), 1, 0);
+    pass((system & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT) && wave.is_gfx90a, 1, 0);
   }
 
   void start_block(BlockSlot& slot) {

@@ -164,6 +164,12 @@ void add_floating_functions(LaneFunctions& table) {
   define<[](float a, float b, float c) {
     return flush_subnormal(flush_subnormal(flush_subnormal(a) * flush_subnormal(b)) + flush_subnormal(c));
   }>(table, "v_mad_f32");
+  define<[](u32 a, u32 b, float sum) {
+    const auto product = [&](u32 shift) { return double{from_bits<f16>(a >> shift)} * from_bits<f16>(b >> shift); };
+    return flush_subnormal(static_cast<float>(product(0) + product(16) + flush_subnormal(sum)));
+  }>(table, "v_dot2_f32_f16");
+  define<[](float a) { return convert<i32>(std::floor(a)); }>(table, "v_cvt_flr_i32_f32");
+  define<[](float a) { return convert<i32>(std::floor(a + 0.5)); }>(table, "v_cvt_rpi_i32_f32");
   define<piece_of_two_over_pi>(table, "v_trig_preop_f64");
   table["v_rcp_iflag_f32"] = table["v_rcp_f32"];
 }

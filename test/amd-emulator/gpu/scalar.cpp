@@ -2,6 +2,7 @@
 
 #include "gpu/arithmetic.hpp"
 #include "gpu/operation.hpp"
+#include "gpu/violation.hpp"
 
 #include "llvm/ADT/StringRef.h"
 
@@ -134,6 +135,17 @@ Operation bind_saveexec(const std::string& logic, const std::vector<Operand>& op
   };
 }
 
+/// A move that adds `m0` to the number of one of its registers.
+Operation bind_relative_move(const std::vector<Operand>& operands, std::size_t indexed) {
+  return [operands, indexed](Wave& wave) {
+    std::array moved = {operands[0], operands[1]};
+    moved.at(indexed).first += wave.scalars[reg::m0];
+    if (moved.at(indexed).first >= reg::exec)
+      throw Violation("the index in m0 is outside the scalar registers");
+    wave.write(moved[0], wave.read(moved[1], 4 * moved[0].count));
+  };
+}
+
 } // namespace
 
 Operation bind_scalar(Assembly& assembly) {
@@ -141,12 +153,14 @@ Operation bind_scalar(Assembly& assembly) {
   std::vector<Operand> operands = assembly.operands;
   if (llvm::StringRef logic = name; logic.consume_back("_saveexec_b64"))
     return bind_saveexec(logic.str(), operands);
+  if (name.starts_with("s_movrel"))
+    return bind_relative_move(operands, name.starts_with("s_movrels") ? 1 : 0);
 
   // These use their result as their first source too.
   if (name.starts_with("s_addk") || name.starts_with("s_mulk") || name.starts_with("s_bitset"))
     operands.insert(operands.begin(), assembly.operands.at(0));
   // With a `k`, as in `s_movk_i32`, the last operand is a constant of 16 bits.
-  if (constexpr std::size_t k = 5; name.size() > k && name[k] == 'k' && name[k + 1] == '_') {
+  if (constexpr std::size_t k = 5; name.find("k_") == k && !name.starts_with("s_pack")) {
     if (name.ends_with("_i32"))
       operands.back().integer = static_cast<i16>(operands.back().integer);
     name = name == "s_movk_i32" ? "s_mov_b32" : name.erase(k, 1);

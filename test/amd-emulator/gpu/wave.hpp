@@ -21,6 +21,7 @@ struct Wave {
   unsigned source_index = 0, result_index = 0;
   Waits waits;
 
+  bool is_gfx90a = false;
   AllocationCache* memory = nullptr;
   std::span<std::byte> lds;     ///< Shared with the other waves of the block.
   std::span<std::byte> scratch; ///< Each lane's private memory, end to end.
