@@ -44,7 +44,7 @@ void only_the_gpus_memory_is_lent() {
   ferry::offload(90, [](int i, std::span<int> x) { x[i] = i; }, lent);
   long sum = 0;
   ferry::offload(90, [](int i, std::span<const int> x, ferry::Sum<long> s) { s += x[i]; }, lent, sum);
-  REQUIRE(sum == 45 * 89);
+  REQUIRE(sum == 45L * 89);
   lent.release();
 
   std::vector<int> pageable(100);

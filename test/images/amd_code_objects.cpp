@@ -16,7 +16,7 @@
 // The runtime passes libomptarget's pointer, and then a block of the size that the plan has.
 // CHECK: block of [[#BLOCK:]] bytes
 // CHECK: OS/ABI: AMDGPU - HSA
-// CHECK: ABI Version: {{3|4}}
+// CHECK: ABI Version: 3
 // CHECK: Type: DYN
 // CHECK: Flags: {{.*}}[[ARCH]]
 // CHECK: 64 OBJECT GLOBAL {{.*}} ferry_kernel_0_tuned.kd
@@ -29,7 +29,8 @@
 // CHECK: .max_flat_workgroup_size: 1024
 // CHECK: .symbol: ferry_kernel_0_general.kd
 // CHECK: .wavefront_size: [[LANES]]
-// CHECK: amdhsa.target: amdgcn-amd-amdhsa--[[ARCH]]
+// With no `:xnack` or `:sramecc` after it, the image loads under either setting of each.
+// CHECK: amdhsa.target: amdgcn-amd-amdhsa--[[ARCH]]{{$}}
 #include <ferry/abi/encoding.hpp>
 #include <ferry/abi/manifest.hpp>
 #include <ferry/ferry.hpp>

@@ -11,4 +11,5 @@ config.environment.update(config.amd_emulator)
 config.unsupported = "build-folder" not in config.available_features
 config.available_features.add("amd-gpu")
 # A kernel that never ends would hold the suite for ever.
-config.substitutions = [(key, "timeout -s KILL 120 env" if key == "%run" else value) for key, value in config.substitutions]
+runner = "timeout -s KILL 120 env"
+config.substitutions = [(key, runner if key == "%run" else value) for key, value in config.substitutions]

@@ -32,8 +32,7 @@ std::optional<Operand> parse_registers(StringRef word) {
   unsigned last = 0;
   if (file == StringRef::npos || !llvm::to_integer(from, first) || !llvm::to_integer(to.empty() ? from : to, last))
     return std::nullopt;
-  return Operand::of_registers(std::array{0U, reg::first_vector, reg::first_accumulator}.at(file) + first,
-                               last - first + 1);
+  return Operand::of_registers(reg::files.at(file) + first, last - first + 1);
 }
 
 std::optional<Operand> parse_constant(StringRef word) {

@@ -33,8 +33,8 @@ template <class T> bool is_in_class(T a, u32 classes) {
 
 template <class T, double (*Function)(double)> T approximate(T a) {
   if constexpr (std::is_same_v<T, float>)
-    return flush_subnormal(static_cast<float>(Function(flush_subnormal(a))));
-  const T result = static_cast<T>(Function(a));
+    return flush_subnormal(static_cast<float>(Function(double{flush_subnormal(a)})));
+  const T result = static_cast<T>(Function(double{a}));
   constexpr u64 unreliable_bits = sizeof(T) == 8 ? (1 << 28) - 1 : 0;
   return __builtin_isnormal(result) ? from_bits<T>(to_bits(result) & ~unreliable_bits) : result;
 }

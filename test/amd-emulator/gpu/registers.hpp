@@ -21,6 +21,8 @@ using f16 = _Float16;
 namespace reg {
 inline constexpr unsigned flat_scratch = 102, vcc = 106, m0 = 124, exec = 126, scc = 128;
 inline constexpr unsigned first_vector = 130, first_accumulator = first_vector + 256, count = first_accumulator + 256;
+/// Where the registers start that assembly calls `s`, `v` and `a`.
+inline constexpr std::array files = {0U, first_vector, first_accumulator};
 } // namespace reg
 
 using RegisterSet = std::bitset<reg::count>;

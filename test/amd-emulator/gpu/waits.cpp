@@ -32,10 +32,8 @@ void Waits::refuse(const RegisterSet& early) {
   unsigned number = 0;
   while (!early.test(number))
     ++number;
-  const std::string name = number < reg::first_vector        ? text('s', number)
-                           : number < reg::first_accumulator ? text('v', number - reg::first_vector)
-                                                             : text('a', number - reg::first_accumulator);
-  throw Violation(name, " is used before the wait that its load needs");
+  const unsigned file = (number >= reg::first_vector ? 1 : 0) + (number >= reg::first_accumulator ? 1 : 0);
+  throw Violation("sva"[file], number - reg::files.at(file), " is used before the wait that its load needs");
 }
 
 } // namespace emulator

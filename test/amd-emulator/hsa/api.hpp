@@ -18,7 +18,7 @@ template <class T> T& behind(auto handle) { return *reinterpret_cast<T*>(handle.
 
 /// Answers a question about an attribute, whose type the caller knows.
 template <class T> hsa_status_t answer(void* to, const std::type_identity_t<T>& value) {
-  std::memcpy(to, &value, sizeof value);
+  std::memcpy(to, static_cast<const void*>(&value), sizeof value);
   return HSA_STATUS_SUCCESS;
 }
 

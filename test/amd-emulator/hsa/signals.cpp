@@ -100,7 +100,7 @@ hsa_signal_value_t hsa_signal_load_scacquire(hsa_signal_t signal) {
 }
 
 void hsa_signal_store_screlease(hsa_signal_t signal, hsa_signal_value_t value) {
-  if (Signal& stored = behind<Signal>(signal); stored.ring)
+  if (auto& stored = behind<Signal>(signal); stored.ring)
     stored.ring();
   else
     stored.update([&](hsa_signal_value_t& held) { held = value; });
@@ -117,7 +117,7 @@ void hsa_signal_subtract_screlease(hsa_signal_t signal, hsa_signal_value_t value
 /// The time limit is only a hint, and a wait that spins would slow the emulated GPU down.
 hsa_signal_value_t hsa_signal_wait_scacquire(hsa_signal_t signal, hsa_signal_condition_t condition,
                                              hsa_signal_value_t compare_value, std::uint64_t, hsa_wait_state_t) {
-  Signal& awaited = behind<Signal>(signal);
+  auto& awaited = behind<Signal>(signal);
   std::unique_lock lock(awaited.mutex);
   awaited.changed.wait(lock, [&] { return holds(awaited.value, condition, compare_value); });
   return awaited.value;

@@ -156,7 +156,7 @@ void a_fault_in_a_branch_ends_the_loop() {
         int mine = 0;
         while (team.reduce(mine) != 128)
           if (team.rank() % 4 == 3)
-            for (std::size_t k = 0; k < (team.rank() == faulty ? 4 : 1); ++k)
+            for (std::size_t k = 0; k < (team.rank() == faulty ? 4U : 1U); ++k)
               mine = x[at[k]];
           else
             mine = 1;
