@@ -4,6 +4,8 @@
 #include "Target/Building.h"
 #include "Target/Tools.h"
 
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
@@ -104,6 +106,23 @@ public:
       Control.setVisibility(GlobalValue::DefaultVisibility);
       Control.setLinkage(GlobalValue::InternalLinkage);
     }
+  }
+
+  /// A warp's lanes come together again only where the shape of the loops says so. If a loop starts with another, the
+  /// optimiser may make one loop of the two, and lanes that leave the inner one early then run ahead to a barrier. An
+  /// instruction at the start of each round, which costs nothing but may not be moved, keeps the loops apart.
+  void prepare(Function &F) const override {
+    const auto HasBarrier = [](const BasicBlock *Block) {
+      return any_of(*Block, [](const Instruction &I) { return isCallOf(I, BarrierIntrinsic); });
+    };
+    if (none_of(make_pointer_range(F), HasBarrier))
+      return;
+    const LoopInfo Loops{DominatorTree(F)};
+    for (const Loop *Around : Loops.getLoopsInPreorder())
+      if (any_of(Around->blocks(), HasBarrier)) {
+        IRBuilder<> Builder(Around->getHeader(), Around->getHeader()->getFirstInsertionPt());
+        callIntrinsic(Builder, "amdgcn.wave.barrier");
+      }
   }
 
   void finish(Module &M, StringRef Arch) const override {

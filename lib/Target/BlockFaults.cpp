@@ -1,5 +1,7 @@
 #include "Target/BlockFaults.h"
 
+#include "Target/Building.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -10,8 +12,6 @@ namespace ferry {
 
 std::optional<BarriersAndExits> findBarriersAndExits(Function &Entry, StringRef Barrier, StringRef Exit) {
   assert(Entry.hasKernelCallingConv() && "the search starts at an entry");
-  const Intrinsic::ID BarrierID = Intrinsic::lookupIntrinsicID(("llvm." + Barrier).str());
-  const Intrinsic::ID ExitID = Intrinsic::lookupIntrinsicID(("llvm." + Exit).str());
   BarriersAndExits Found;
   SmallSetVector<Function *, 4> Visited;
   Visited.insert(&Entry);
@@ -21,9 +21,9 @@ std::optional<BarriersAndExits> findBarriersAndExits(Function &Entry, StringRef 
       Function *Callee = Call ? Call->getCalledFunction() : nullptr;
       if (!Callee)
         continue;
-      if (Callee->getIntrinsicID() == BarrierID)
+      if (isCallOf(I, Barrier))
         Found.Barriers.push_back(&I);
-      else if (Callee->getIntrinsicID() == ExitID)
+      else if (isCallOf(I, Exit))
         Found.Exits.push_back(&I);
       else if (!Callee->isDeclaration())
         Visited.insert(Callee);

@@ -1,5 +1,6 @@
 #include "Target/Building.h"
 
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -10,6 +11,11 @@ Value *callIntrinsic(IRBuilderBase &Builder, const Twine &Name, ArrayRef<Value *
   const Intrinsic::ID Found = Intrinsic::lookupIntrinsicID(("llvm." + Name).str());
   assert(Found != Intrinsic::not_intrinsic && "LLVM has no intrinsic of that name");
   return Builder.CreateIntrinsic(Found, {}, Arguments);
+}
+
+bool isCallOf(const Instruction &I, StringRef Name) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return Call && Call->getCalledFunction()->getName().drop_front(StringRef("llvm.").size()) == Name;
 }
 
 Function *createEntry(Module &M, StringRef Symbol, unsigned SlotsAddressSpace) {

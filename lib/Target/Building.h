@@ -9,6 +9,9 @@ namespace ferry {
 llvm::Value *callIntrinsic(llvm::IRBuilderBase &Builder, const llvm::Twine &Name,
                            llvm::ArrayRef<llvm::Value *> Arguments = {});
 
+/// Whether the instruction calls "llvm.NAME", which must not be overloaded.
+bool isCallOf(const llvm::Instruction &I, llvm::StringRef Name);
+
 /// Creates `void Symbol(ptr, ptr slots)` with an empty basic block. That is the form that libomptarget launches: it
 /// passes a pointer of its own, and then the launch's 8-byte slots.
 llvm::Function *createEntry(llvm::Module &M, llvm::StringRef Symbol, unsigned SlotsAddressSpace = 0);

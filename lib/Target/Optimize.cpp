@@ -52,6 +52,7 @@ Error optimizeModule(Module &M, const Architecture &Arch, const ImageOptions &Op
       if (F.isDeclaration())
         continue;
       expandWideConversions(F);
+      Arch.TheTarget->prepare(F);
       F.removeFnAttr("frame-pointer");
       F.addFnAttr("target-cpu", Machine->getTargetCPU());
       F.addFnAttr("target-features", Machine->getTargetFeatureString());

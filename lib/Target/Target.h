@@ -115,6 +115,8 @@ public:
   [[nodiscard]] virtual std::vector<std::string> mathLibraryPaths() const { return {}; }
   /// Defines the settings that the math library, now linked into the module, expects from its user.
   virtual void configureMathLibrary(llvm::Module & /*M*/, llvm::StringRef /*Arch*/) const {}
+  /// Makes the changes that must precede the optimiser. By then each entry holds all of its kernel but the helpers.
+  virtual void prepare(llvm::Function & /*F*/) const {}
   /// Makes the changes that must follow the optimiser, because it would undo them or be hindered by them.
   virtual void finish(llvm::Module & /*M*/, llvm::StringRef /*Arch*/) const {}
   /// Turns the back end's output for `M` into one image or several, best first.
