@@ -89,15 +89,17 @@ on)
   install_packages "${build_packages[@]}" "${test_packages[@]}" </dev/null
   # The emulator has a build folder of its own, so that the command may build Ferry in any way.
   build+=/emulators
-  mkdir -p "$build"
+  [[ -d $build ]] || { echo "building the emulator" >&2 && mkdir -p "$build"; }
   log=$(exec 9>"$build/lock" </dev/null 2>&1 && flock 9 && configure "${test_options[@]}" &&
     cmake --build "$build" --target amd-emulator) || { echo "$log" >&2; exit 1; }
-  export AMD_EMULATOR_GPUS=${AMD_EMULATOR_GPUS:-gfx90a} FERRY_DEVICE=amd:0
+  export AMD_EMULATOR_GPUS=${AMD_EMULATOR_GPUS:-gfx90a}
+  [[ ${FERRY_DEVICE:-} == amd:* ]] || export FERRY_DEVICE=amd:0
   export LD_LIBRARY_PATH=$build/amd-emulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
   # Clang puts each of these in turn at the start of its command line, so an `arch=` of the command's own wins.
   options=(--end-no-unused-arguments "-fplugin-arg-ferry-arch=$AMD_EMULATOR_GPUS,cpu" --start-no-unused-arguments)
   export CCC_OVERRIDE_OPTIONS="# ${options[*]/#/^}"
-  exec "${@:3}"
+  export CCACHE_NAMESPACE=${CCACHE_NAMESPACE:-}$AMD_EMULATOR_GPUS # ccache does not see the options above.
+  exec -- "${@:3}"
   ;;
 install)
   (($# == 2)) || usage

@@ -1,14 +1,12 @@
 // AMD's GPUs. An image is a code object: a shared ELF file for one architecture.
 
+#include "Target/AMDGCNMiscompiles.h"
+#include "Target/BarrierLoops.h"
 #include "Target/BlockFaults.h"
 #include "Target/Building.h"
 #include "Target/Tools.h"
 
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/PatternMatch.h"
 #include "llvm/TargetParser/TargetParser.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -108,30 +106,21 @@ public:
     }
   }
 
-  /// A warp's lanes come together again only where the shape of the loops says so. If a loop starts with another, the
-  /// optimiser may make one loop of the two, and lanes that leave the inner one early then run ahead to a barrier. An
-  /// instruction at the start of each round, which costs nothing but may not be moved, keeps the loops apart.
   void prepare(Function &F) const override {
-    const auto HasBarrier = [](const BasicBlock *Block) {
-      return any_of(*Block, [](const Instruction &I) { return isCallOf(I, BarrierIntrinsic); });
-    };
-    if (none_of(make_pointer_range(F), HasBarrier))
-      return;
-    const LoopInfo Loops{DominatorTree(F)};
-    for (const Loop *Around : Loops.getLoopsInPreorder())
-      if (any_of(Around->blocks(), HasBarrier)) {
-        IRBuilder<> Builder(Around->getHeader(), Around->getHeader()->getFirstInsertionPt());
-        callIntrinsic(Builder, "amdgcn.wave.barrier");
-      }
+    keepBarrierLoopsApart(F, BarrierIntrinsic,
+                          [](IRBuilderBase &Builder) { callIntrinsic(Builder, "amdgcn.wave.barrier"); });
   }
 
   void finish(Module &M, StringRef Arch) const override {
     for (Function &F : M) {
-      if (hasFlatScratch(Arch))
-        rescaleStackPointer(F);
+      rescaleStackPointer(F, Arch);
       if (F.hasKernelCallingConv())
         stopBlocksAfterFaults(F);
     }
+  }
+
+  void addBackEndPass(std::unique_ptr<Pass> Next, function_ref<void(Pass *)> Add) const override {
+    addPassIfSound(std::move(Next), Add);
   }
 
   [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module & /*M*/, StringRef /*Arch*/,
@@ -145,25 +134,6 @@ private:
 
   static SyncScope::ID blockScope(IRBuilderBase &Builder) {
     return Builder.getContext().getOrInsertSyncScopeID("workgroup");
-  }
-
-  /// Whether the stack pointer counts the bytes of one thread, and not those of its whole warp.
-  static bool hasFlatScratch(StringRef Arch) {
-    const AMDGPU::IsaVersion Version = AMDGPU::getIsaVersion(Arch);
-    return Version.Major >= 11 || (Version.Major == 9 && Version.Minor >= 4);
-  }
-
-  /// LLVM 22's `stacksave` divides the stack pointer by the size of a warp even then, so recursion would overrun the
-  /// stack long before its check noticed. This multiplies again.
-  void rescaleStackPointer(Function &F) const {
-    using namespace PatternMatch;
-    for (Instruction &I : make_early_inc_range(instructions(F)))
-      if (match(&I, m_PtrToInt(m_Intrinsic<Intrinsic::stacksave>()))) {
-        IRBuilder<> Builder(&I);
-        I.replaceAllUsesWith(
-            Builder.CreateMul(Builder.Insert(I.clone()), Builder.CreateZExt(warpSize(Builder), I.getType())));
-        I.eraseFromParent();
-      }
   }
 
   /// A thread sets a flag in shared memory as it exits, and the others read it after each barrier. See BlockFaults.h.

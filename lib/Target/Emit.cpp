@@ -11,6 +11,22 @@
 using namespace llvm;
 
 namespace ferry {
+namespace {
+
+/// Gives the target its say on each pass that the back end adds.
+class BackEndPasses : public legacy::PassManager {
+public:
+  explicit BackEndPasses(const Target &TheTarget) : TheTarget(TheTarget) {}
+
+  void add(Pass *Next) override {
+    TheTarget.addBackEndPass(std::unique_ptr<Pass>(Next), [this](Pass *Chosen) { legacy::PassManager::add(Chosen); });
+  }
+
+private:
+  const Target &TheTarget;
+};
+
+} // namespace
 
 Expected<std::vector<Image>> emitImages(Module &M, const Architecture &Arch, const ImageOptions &Options) {
   const std::unique_ptr<TargetMachine> Machine = createMachine(Arch, Options.Host);
@@ -18,7 +34,7 @@ Expected<std::vector<Image>> emitImages(Module &M, const Architecture &Arch, con
   SmallString<0> Output;
   Error Failure = collectErrors(M.getContext(), [&] {
     raw_svector_ostream Stream(Output);
-    legacy::PassManager Passes;
+    BackEndPasses Passes(*Arch.TheTarget);
     Passes.add(new TargetLibraryInfoWrapperPass(M.getTargetTriple()));
     Machine->addPassesToEmitFile(Passes, Stream, nullptr,
                                  Arch.TheTarget->backEndSettings(Arch.Name, Options.Host).Output);

@@ -1,6 +1,7 @@
 // NVIDIA's GPUs. An image is PTX, and also a cubin where NVIDIA's assembler is installed.
 
 #include "Flatten/LongDouble.h"
+#include "Target/BarrierLoops.h"
 #include "Target/BlockFaults.h"
 #include "Target/Building.h"
 #include "Target/NarrowStores.h"
@@ -152,6 +153,12 @@ public:
     // libclc's other build for NVIDIA, "nvidiacl", is of no use here: it needs libdevice itself.
     Paths.emplace_back(FERRY_LIBCLC_DIR "/nvptx64--.bc");
     return Paths;
+  }
+
+  void prepare(Function &F) const override {
+    keepBarrierLoopsApart(F, BarrierIntrinsic, [](IRBuilderBase &Builder) {
+      callIntrinsic(Builder, "nvvm.bar.warp.sync", Builder.getInt32(UINT32_MAX));
+    });
   }
 
   void finish(Module &M, StringRef Arch) const override {

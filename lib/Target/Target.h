@@ -9,6 +9,7 @@
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Object/OffloadBinary.h"
+#include "llvm/Pass.h"
 #include "llvm/TargetParser/Triple.h"
 
 #include <optional>
@@ -119,6 +120,10 @@ public:
   virtual void prepare(llvm::Function & /*F*/) const {}
   /// Makes the changes that must follow the optimiser, because it would undo them or be hindered by them.
   virtual void finish(llvm::Module & /*M*/, llvm::StringRef /*Arch*/) const {}
+  /// Is given each of the back end's passes in turn, and calls `Add` with those that are to run.
+  virtual void addBackEndPass(std::unique_ptr<llvm::Pass> Next, llvm::function_ref<void(llvm::Pass *)> Add) const {
+    Add(Next.release());
+  }
   /// Turns the back end's output for `M` into one image or several, best first.
   [[nodiscard]] virtual llvm::Expected<std::vector<Image>> makeImages(llvm::StringRef Output, const llvm::Module &M,
                                                                       llvm::StringRef Arch,
