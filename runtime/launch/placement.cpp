@@ -84,7 +84,7 @@ void Placement::send(const BoundKernel::Proof& proof) {
       continue;
     Shelf& shelf = lazy_.shelf_for(device_);
     if (shelf.lacks_some(group.host))
-      lazy_.close_windows();
+      lazy_.prepare_upload();
     const prover::Writes& writes = proof.writes[number_of(group)];
     if (const WrittenPart part(group, writes); part.host.size() != 0 && !part.is_dense)
       shelf.expect_sparse_writes(group.host, writes.unit, lazy_.has_other_threads());

@@ -151,6 +151,11 @@ bool LazyTransfers::has_other_threads() {
   return *findings.has_other_threads;
 }
 
+void LazyTransfers::prepare_upload() {
+  close_windows();
+  has_other_threads(); // `observe` must also count a thread that writes after this copy, and ends before it asks.
+}
+
 /// A device gets whole arrays, so it may hold elements that no launch has used, and that someone else has written
 /// since. The load may be how the thread learns of that, so the shelves are emptied, unless it gave the same value as
 /// last time.

@@ -50,11 +50,13 @@ public:
   /// Call this before a launch on `device` uses the range, since another device may have its latest value.
   void vacate_other_devices(const Device& device, HostRange host, bool writes);
 
-  // The next three are for a launch, which holds this lock and its device's.
+  // The next four are for a launch, which holds this lock and its device's.
   [[nodiscard]] std::unique_lock<std::mutex> acquire() { return std::unique_lock(mutex_); }
   Shelf& shelf_for(Device& device);
   /// Call this when a shelf's obstacles have grown, since an open window may now cover them.
   void close_windows();
+  /// Call this before an array goes onto a shelf.
+  void prepare_upload();
 
   /// What the thread has found out since it last synced. Only a call that syncs could change any of it.
   struct Findings {

@@ -34,17 +34,20 @@ void only_what_is_written_comes_back() {
   REQUIRE(std::ranges::count(y, 1) == 200 && y[100] == 1);
 }
 
-/// The device has had the other thread's half since before that was written.
-void acquiring_shows_what_others_wrote() {
+/// The device has had the other thread's half since before that was written. That thread may be gone by the time that
+/// this one hears from it.
+void acquiring_shows_what_others_wrote(int delay) {
   std::vector<int> y(2UL * n);
   std::atomic<bool> is_ready = false;
-  const std::jthread producer([&] {
-    while (ferry::stats().launches == 0) {
+  const std::jthread producer([&, before = ferry::stats().launches] {
+    while (ferry::stats().launches == before) {
     }
     std::ranges::fill(std::span(y).last(n), 7);
     is_ready.store(true, std::memory_order_release);
   });
   ferry::offload(n, [&](int i) { y[i] += 1; });
+  for (volatile int waited = 0; waited < delay;)
+    waited = waited + 1;
   while (!is_ready.load(std::memory_order_acquire)) {
   }
   ferry::offload(n, [&](int i) { y[i] += y[n + i]; });
@@ -72,7 +75,8 @@ void polling_a_steady_flag_is_free() {
 } // namespace
 
 int main() {
-  acquiring_shows_what_others_wrote();
+  acquiring_shows_what_others_wrote(0);
+  acquiring_shows_what_others_wrote(100'000'000);
   only_what_is_written_comes_back();
   polling_a_steady_flag_is_free();
 
