@@ -9,6 +9,9 @@
 #include "Target/Tools.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -157,7 +160,7 @@ public:
 
   void prepare(Function &F) const override {
     keepBarrierLoopsApart(F, BarrierIntrinsic, [](IRBuilderBase &Builder) {
-      callIntrinsic(Builder, "nvvm.bar.warp.sync", Builder.getInt32(UINT32_MAX));
+      callIntrinsic(Builder, WarpSyncIntrinsic, Builder.getInt32(UINT32_MAX));
     });
   }
 
@@ -170,6 +173,7 @@ public:
       if (abi::overlaps_launches(Arch.str()))
         awaitPreviousKernel(F);
       stopBlocksAfterFaults(F);
+      hideMasksOfNestedLoops(F);
     }
   }
 
@@ -198,6 +202,7 @@ private:
 
   static constexpr unsigned Lanes = 32;
   static constexpr StringLiteral BarrierIntrinsic = "nvvm.barrier.cta.sync.aligned.all";
+  static constexpr StringLiteral WarpSyncIntrinsic = "nvvm.bar.warp.sync";
   static constexpr StringLiteral ExitIntrinsic = "nvvm.exit";
 
   /// The runtime may launch the entry while the kernel before it still runs, so the entry waits for that kernel before
@@ -206,6 +211,22 @@ private:
     // The first basic block loads from no array, since each such load follows the test that the thread has an index.
     IRBuilder<> Builder(&Entry.getEntryBlock(), Entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
     callIntrinsic(Builder, "nvvm.griddepcontrol.wait");
+  }
+
+  /// In some nests of loops, NVIDIA's assembler forgets to gather a warp between an inner loop and a barrier. Once it
+  /// cannot tell which threads a synchronisation is for, it gathers the warp explicitly wherever that is needed. That
+  /// costs a little, so it is done only where the optimiser has left a loop inside a loop with a barrier.
+  static void hideMasksOfNestedLoops(Function &Entry) {
+    const auto IsWarpSync = [](const Instruction &I) { return isCallOf(I, WarpSyncIntrinsic); };
+    if (none_of(instructions(Entry), IsWarpSync))
+      return;
+    const LoopInfo Loops{DominatorTree(Entry)};
+    for (Instruction &Sync : make_filter_range(instructions(Entry), IsWarpSync))
+      if (const Loop *Around = Loops.getLoopFor(Sync.getParent()); Around && !Around->isInnermost()) {
+        IRBuilder<> Builder(&Sync);
+        Value *Lower = callIntrinsic(Builder, "nvvm.read.ptx.sreg.lanemask.le");
+        Sync.setOperand(0, Builder.CreateOr(Lower, callIntrinsic(Builder, "nvvm.read.ptx.sreg.lanemask.gt")));
+      }
   }
 
   /// Each barrier counts the threads that arrive, and they all exit if one is missing. See BlockFaults.h.

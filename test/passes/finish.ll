@@ -35,6 +35,23 @@ define ptx_kernel void @cannot_fault(ptr %sum, float %amount) {
   ret void
 }
 
+; The assembler must not see that a synchronisation is for the whole warp, if its loop has another inside it.
+; CHECK-LABEL: @nested(
+; CHECK:       outer:
+; CHECK:       [[ALL:%.*]] = or i32
+; CHECK-NEXT:  call void @llvm.nvvm.bar.warp.sync(i32 [[ALL]])
+; CHECK:       inner:
+; CHECK-NEXT:  call void @llvm.nvvm.bar.warp.sync(i32 -1)
+define ptx_kernel void @nested(i1 %again) {
+  br label %outer
+outer:
+  call void @llvm.nvvm.bar.warp.sync(i32 -1)
+  br label %inner
+inner:
+  call void @llvm.nvvm.bar.warp.sync(i32 -1)
+  br i1 %again, label %inner, label %outer
+}
+
 ;--- amdgcn.ll
 target triple = "amdgcn-amd-amdhsa"
 

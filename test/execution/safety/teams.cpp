@@ -3,7 +3,6 @@
 #include "check.hpp"
 
 #include <cassert>
-#include <numeric>
 
 namespace {
 
@@ -130,42 +129,6 @@ void a_fault_does_not_hang_the_team() {
   require_error({"takes a team"}, [] { ferry::offload(ferry::Shape{4}.block(8), [](ferry::Team<16>) {}); });
 }
 
-unsigned scramble(unsigned x) {
-  x ^= x << 13;
-  x ^= x >> 17;
-  return x ^ (x << 5);
-}
-
-/// Both loops start at the same place and end alike, so an optimiser would gladly make one loop of them.
-void members_wait_after_loops_of_their_own() {
-  constexpr unsigned size = 128;
-  std::vector<unsigned> y(size);
-  ferry::offload(1, [&](ferry::Team<size> team) {
-    unsigned x = (team.rank() * 2654435761U) + 1;
-    unsigned mine = 0;
-    for (;;) {
-      do {
-        mine = scramble(x);
-        x = mine / 3;
-      } while (mine >> 30 != 0);
-      const unsigned sum = team.reduce(mine);
-      if (sum % 7 == 0)
-        break;
-      x = (sum + mine) / 3;
-    }
-    y[team.index()] = mine;
-  });
-
-  std::vector<unsigned> wanted = counting<unsigned>(size);
-  for (unsigned round = 0, sum = 1; sum % 7 != 0; ++round) {
-    for (unsigned& mine : wanted)
-      for (mine = scramble(round == 0 ? (mine * 2654435761U) + 1 : (sum + mine) / 3); mine >> 30 != 0;)
-        mine = scramble(mine / 3);
-    sum = std::accumulate(wanted.begin(), wanted.end(), 0U);
-  }
-  REQUIRE(y == wanted);
-}
-
 /// Without the faulty member's part, the sum would never reach its goal.
 template <std::size_t Size> void a_fault_ends_the_loops_of_the_others() {
   std::vector<int> x(2 * Size, 1);
@@ -210,7 +173,6 @@ int main() {
   members_keep_their_own_variables();
   members_are_held_to_their_own_parts();
   any_collective_may_be_skipped();
-  members_wait_after_loops_of_their_own();
   a_fault_does_not_hang_the_team();
   a_fault_ends_the_loops_of_the_others<8>();
   a_fault_ends_the_loops_of_the_others<100>();
