@@ -25,8 +25,10 @@ compiler = shutil.which("clang++-22") or lit_config.fatal("clang++-22 is not on 
 tools = os.path.dirname(os.path.realpath(compiler))
 config.environment["PATH"] = os.pathsep.join([tools, f"{prefix}/bin", os.environ["PATH"]])
 config.environment["FERRY_DEVICE"] = "cpu"
-inherited = ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_", "ROCM_PATH", "FERRY_TEST_SECONDS", "AMD_EMULATOR_SEED")
-config.environment.update((name, value) for name, value in os.environ.items() if name.startswith(inherited))
+for name in ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "ROCM_PATH",
+             "FERRY_TEST_SECONDS", "AMD_EMULATOR_SEED"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
 config.amd_emulator = {
     "LD_LIBRARY_PATH": f"{build}/amd-emulator", "AMD_EMULATOR_GPUS": "gfx90a", "FERRY_DEVICE": "amd:0"}
 
