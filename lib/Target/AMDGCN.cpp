@@ -164,22 +164,21 @@ private:
       HasExited->setAtomic(AtomicOrdering::Monotonic, Block);
       exitIf(Builder.CreateIsNotNull(HasExited), *After);
     }
-    followFaultedLanes(Found->Barriers);
+    followFaultedLanes(Entry, Found->Barriers);
   }
 
   /// A lane that branches to a fault is only switched off. The warp runs that code once its other lanes have left every
   /// loop around the branch, and without that lane's values they may never do so. So they return at their next barrier.
   /// They must not exit, since that would end the warp before the fault is recorded.
-  static void followFaultedLanes(ArrayRef<Instruction *> Barriers) {
+  static void followFaultedLanes(Function &Entry, ArrayRef<Instruction *> Barriers) {
+    IRBuilder<> Builder(&Entry.getEntryBlock(), Entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    const auto ActiveLanes = [&] {
+      return Builder.CreateIntrinsic(Builder.getInt64Ty(), Intrinsic::lookupIntrinsicID("llvm.amdgcn.ballot"),
+                                     Builder.getTrue());
+    };
+    Value *AtStart = ActiveLanes();
     for (Instruction *Barrier : Barriers) {
-      BasicBlock &Start = Barrier->getFunction()->getEntryBlock();
-      assert(Start.getParent()->getReturnType()->isVoidTy() && "no function that returns a value has a barrier");
-      IRBuilder<> Builder(&Start, Start.getFirstNonPHIOrDbgOrAlloca());
-      const auto ActiveLanes = [&] {
-        return Builder.CreateIntrinsic(Builder.getInt64Ty(), Intrinsic::lookupIntrinsicID("llvm.amdgcn.ballot"),
-                                       Builder.getTrue());
-      };
-      Value *AtStart = ActiveLanes();
+      assert(Barrier->getFunction() == &Entry && "a helper has no barrier");
       Builder.SetInsertPoint(Barrier);
       Instruction *End =
           SplitBlockAndInsertIfThen(Builder.CreateICmpNE(ActiveLanes(), AtStart), Barrier, /*Unreachable=*/true);

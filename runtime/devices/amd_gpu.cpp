@@ -40,11 +40,7 @@ public:
         omp().bring_up_gpu(code_object, [this](const void* memory) { return hsa_.inspect(memory).owner == agent_; }));
     if (number() < 0)
       fail("libomptarget cannot use the ", model_, ", although ROCm can");
-    omp().set_image_source(number(), [this](const Program& program) -> std::string_view {
-      // This must not fail, since another device may be the one that is loading the program.
-      const bool is_accepted = image_for(program) != nullptr && !try_to([&] { frames_of(program); });
-      return is_accepted ? image_for(program)->bytes : std::string_view();
-    });
+    load_embedded_images(number());
     if (staging_ == nullptr)
       staging_ = static_cast<std::byte*>(allocate_shared(staging_size));
     if (staging_ == nullptr)
@@ -80,13 +76,13 @@ public:
     constexpr std::size_t worth_a_thread = std::size_t{64} << 10;
     for (std::size_t done = 0; done < bytes; done += largest_piece) {
       const std::size_t size = std::min(bytes - done, largest_piece);
-      const bool goes_now = size < worth_a_thread && !worker_.has_posted();
-      if (goes_now || !traits().queues_launches || staged_ + size > staging_size)
+      if (staged_ + size > staging_size)
         wait();
       std::byte* piece = staging_ + staged_;
       std::memcpy(piece, static_cast<const std::byte*>(from) + done, size);
       staged_ += (size + alignment - 1) / alignment * alignment;
-      submit(goes_now, [=, this] { OmpBackend::upload(static_cast<std::byte*>(to) + done, piece, size); });
+      submit(size < worth_a_thread && !worker_.has_posted(),
+             [=, this] { OmpBackend::upload(static_cast<std::byte*>(to) + done, piece, size); });
     }
   }
 

@@ -112,10 +112,7 @@ public:
     set_number(numbers[ordinal_]);
     // libomptarget offers a CPU image to all four devices, so each needs a source, even if it has not started.
     for (const int sibling : numbers)
-      omp().set_image_source(sibling, [this](const Program& program) {
-        const Image* image = image_for(program);
-        return image != nullptr ? std::string_view(image->bytes) : std::string_view();
-      });
+      load_embedded_images(sibling);
   }
 
   void* allocate(std::size_t bytes) override {

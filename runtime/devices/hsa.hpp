@@ -22,7 +22,7 @@ struct Hsa {
   static constexpr int pool_segment = 0, pool_flags = 1; // Of a pool of memory.
   static constexpr int global_segment = 0, fine_grained = 2, coarse_grained = 4;
   static constexpr int unknown_memory = 0, locked_memory = 2;    // Between them is the type of HSA's own allocations.
-  static constexpr int isa_name_length = 0, isa_name = 1;        // Of an instruction set.
+  static constexpr int isa_name_length = 0;                      // Of an instruction set.
   static constexpr int frame_bytes = 14, has_dynamic_stack = 15; // Of a kernel.
   static constexpr int full_profile = 1, rounding_mode = 1;      // As libomptarget has them. Neither reaches a kernel.
 

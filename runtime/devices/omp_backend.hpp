@@ -31,6 +31,16 @@ protected:
   [[nodiscard]] int number() const { return number_; }
   void set_number(int number) { number_ = number; }
 
+  /// Has libomptarget load, as they are embedded, those images that this device accepts.
+  void load_embedded_images(int number) {
+    omp().set_image_source(number, [this](const Program& program) {
+      // This must not fail, since another device may be the one that is loading the program.
+      const Image* image = image_for(program);
+      const bool is_accepted = image != nullptr && !try_to([&] { load_image(program); });
+      return is_accepted ? std::string_view(image->bytes) : std::string_view();
+    });
+  }
+
 private:
   int number_ = -1;
 };

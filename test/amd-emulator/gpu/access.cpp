@@ -146,13 +146,6 @@ std::optional<Access> plain_access(const Address& address, bool is_load, unsigne
                 is_load ? load_into(first, datum) : store_from(first, datum)};
 }
 
-/// Removes the first operand, which the instruction fills later and so need not be ready.
-Operand take_result(Assembly& assembly) {
-  const Operand result = assembly.operands.at(0);
-  assembly.operands.erase(assembly.operands.begin());
-  return result;
-}
-
 Operation bind_accesses(const std::vector<std::optional<Access>>& parts, const Operand& result) {
   std::vector<Access> accesses;
   for (const std::optional<Access>& part : parts) {
@@ -179,7 +172,7 @@ Operation bind_lds(Assembly& assembly, StringRef name) {
   auto [verb, type] = name.split('_');
   const bool is_load = verb.consume_front("read");
   const bool is_plain = is_load || verb.consume_front("write");
-  const Operand result = is_load || type.consume_front("rtn_") ? take_result(assembly) : Operand();
+  const Operand result = is_load || type.consume_front("rtn_") ? assembly.take_result() : Operand();
   const std::vector<Operand>& operands = assembly.operands;
   Address address{.addressing = Addressing::ds, .of_lane = operands.at(0), .offset = assembly.take_number("offset")};
 
@@ -223,7 +216,7 @@ Operation bind_vector_memory(Assembly& assembly, Addressing addressing, StringRe
   if (verb != "load" && verb != "store" && (verb != "atomic" || addressing == Addressing::buffer))
     return {};
 
-  const Operand result = verb == "load" || (verb == "atomic" && returns) ? take_result(assembly) : Operand();
+  const Operand result = verb == "load" || (verb == "atomic" && returns) ? assembly.take_result() : Operand();
   const std::vector<Operand>& operands = assembly.operands;
   // A store to a buffer names its data before its address. The compiler uses only one buffer, which is scratch.
   const std::size_t address_at = addressing == Addressing::buffer && verb == "store" ? 1 : 0;
@@ -243,7 +236,7 @@ Operation bind_vector_memory(Assembly& assembly, Addressing addressing, StringRe
 }
 
 Operation bind_scalar_load(Assembly& assembly) {
-  const Operand result = take_result(assembly);
+  const Operand result = assembly.take_result();
   return [result, filled = result.registers(), base = assembly.operands.at(0), index = assembly.operands.at(1),
           offset = assembly.take_number("offset")](Wave& wave) {
     const u64 address = (wave.read(base, 8) + wave.read(index, 4) + offset) / 4 * 4;

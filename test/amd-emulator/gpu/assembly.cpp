@@ -101,6 +101,12 @@ Assembly::Assembly(std::string_view line) {
   }
 }
 
+Operand Assembly::take_result() {
+  const Operand result = operands.at(0);
+  operands.erase(operands.begin());
+  return result;
+}
+
 std::optional<std::string> Assembly::take(std::string_view modifier) {
   const auto found = modifiers_.find(modifier);
   return found == modifiers_.end() ? std::nullopt : std::optional(std::move(modifiers_.extract(found).mapped()));

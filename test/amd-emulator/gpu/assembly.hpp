@@ -51,6 +51,9 @@ public:
   std::string mnemonic; ///< Without the suffix that names the encoding.
   std::vector<Operand> operands;
 
+  /// Removes the first operand of a load, which fills it later and so does not need it to be ready.
+  Operand take_result();
+
   // Each of these removes what it finds. A modifier that nobody takes is one that the emulator does not know.
   std::optional<std::string> take(std::string_view modifier);
   i64 take_number(std::string_view modifier, i64 otherwise = 0);

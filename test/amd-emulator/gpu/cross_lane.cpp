@@ -22,8 +22,7 @@ Operation bind_count_below(const std::vector<Operand>& operands, unsigned first)
 
 /// Each lane names another, and gets its word. A lane that is switched off gives zero.
 Operation bind_shuffle(Assembly& assembly) {
-  const Operand result = assembly.operands.at(0);
-  assembly.operands.erase(assembly.operands.begin());
+  const Operand result = assembly.take_result();
   return [result, filled = result.registers(), addresses = assembly.operands.at(0), words = assembly.operands.at(1),
           offset = assembly.take_number("offset")](Wave& wave) {
     const Lanes given = wave.vector(words.first);
