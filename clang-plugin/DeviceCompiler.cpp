@@ -91,7 +91,7 @@ private:
   }
 
   /// Joins what the host knows of each kernel with its code in the device's module.
-  DeviceModule pairKernels(DeviceUnit &Unit, llvm::Module &M) const {
+  DeviceModule pairKernels(DeviceUnit &Unit, llvm::Module &M) {
     DeviceModule Device{.IR = &M, .Files = Unit.Files, .Sites = Manifest.sites(), .Sequences = Sequences};
     for (const HostKernel &OnHost : Manifest.kernels()) {
       const DeviceEntry &Partner = Unit.Entries[OnHost.Key][OnHost.Twin];
@@ -100,6 +100,7 @@ private:
            .Code = {.Thread = M.getFunction(Partner.Thread), .Body = M.getFunction(Partner.Body)}});
       Device.Kernels.back().Signature.DeviceRoot = Partner.Root;
     }
+    Manifest.addVariables(Unit.Variables, Unit.Layouts, Device.Kernels);
     return Device;
   }
 

@@ -49,16 +49,28 @@ public:
     const bool OpenMPOffloads = !Host.getLangOpts().OMPTargetTriples.empty();
     if (OpenMPOffloads)
       Host.getCodeGenOpts().DisableLLVMPasses = false;
-    const std::string Encoded = abi::encode(withRemappedPaths(Manifest.finish()));
+    const abi::Manifest Tables = withRemappedPaths(Manifest.finish());
     return {.Source = remappedPath(Host, Input.getFile()),
             .Images = std::move(Images),
-            .Manifest = Encoded,
+            .Manifest = abi::encode(Tables),
             .Section = OpenMPOffloads ? ".ferry.images" : Embedding().Section,
             .Sites = static_cast<unsigned>(Sites.size()),
-            .Extents = Manifest.extentCount()};
+            .Extents = Manifest.extentCount(),
+            .Flags = Manifest.flagPositions(),
+            .HasPointers = hasPointers(Tables)};
   }
 
 private:
+  static bool hasPointers(const abi::Manifest &Tables) {
+    const auto Follows = [](const abi::Plan &Plan) {
+      return llvm::any_of(Plan.leaves, std::mem_fn(&abi::Leaf::is_pointer)) ||
+             llvm::any_of(Plan.objects, [](const abi::Object &Object) { return Object.link == abi::Link::pointer; });
+    };
+    return llvm::any_of(Tables.stagings, Follows) || llvm::any_of(Tables.targets, [&](const abi::Target &Target) {
+             return llvm::any_of(Target.kernels, Follows);
+           });
+  }
+
   [[nodiscard]] abi::Manifest withRemappedPaths(abi::Manifest Manifest) const {
     for (abi::CallSite &Call : Manifest.sites)
       Call.file = remappedPath(Host, Call.file);

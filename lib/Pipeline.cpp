@@ -32,6 +32,7 @@
 #include "Target/Emit.h"
 #include "Target/Optimize.h"
 
+#include "Flatten/Globals.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/Support/PrettyStackTrace.h"
 
@@ -51,9 +52,14 @@ constexpr auto Inlining = std::to_array<Stage<KernelWork>>({
 constexpr auto Preparing = std::to_array<Stage<KernelWork>>({
   {"printf", [](KernelWork &W) {
     W.Formats = lowerPrintf(W.Code, W.Found);
-    if (!W.Formats.empty())
+    if (!W.Formats.Texts.empty())
       for (Function *F : W.Code.functions())
         W.Flatten->inlineCalls(*F);
+  }},
+  {"globals", [](KernelWork &W) {
+    if (captureGlobals(W.Signature.Variables, W.Code))
+      for (Function *F : W.Code.functions())
+        W.Simplify->thoroughly(*F);
   }},
   {"clean-up", [](KernelWork &W) {
     for (Function *F : W.Code.functions()) {
@@ -89,7 +95,7 @@ constexpr auto Checking = std::to_array<Stage<KernelWork>>({
 
 constexpr auto Proving = std::to_array<Stage<KernelWork>>({
   {"bind", [](KernelWork &W) {
-    W.Arguments = bindArguments(W.Code, *std::exchange(W.Pointers, nullptr), W.Found);
+    W.Arguments = bindArguments(W.Signature, W.Code, *std::exchange(W.Pointers, nullptr), W.Found);
     for (Function *F : W.Code.functions())
       W.Simplify->thoroughly(*F);
   }, "access-rules"},

@@ -94,6 +94,7 @@ void BoxValues::compute(const abi::Node& node, Affine& value) {
         set_variable(question_.rank + loop);
     return;
   case Op::opaque:
+  case Op::load:
     value.kind = Kind::on_data;
     return;
   default:

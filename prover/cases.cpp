@@ -11,16 +11,19 @@ void visit_nodes(const abi::Summary& summary, NodeId id, std::vector<bool>& seen
     return;
   seen[id] = true;
   for (const NodeId operand : Operands(summary.nodes[id]))
-    visit_nodes(summary, operand, seen, visit);
+    if (summary.nodes[id].op != abi::Op::load) // No case tells more of what was loaded.
+      visit_nodes(summary, operand, seen, visit);
   visit(id);
 }
 
 } // namespace
 
-Cases::Cases(const abi::Summary& summary, Evaluator& evaluator) : summary_(summary), evaluator_(evaluator) {
-  for (const abi::Node& node : summary.nodes)
+Cases::Cases(const Question& question, Evaluator& evaluator)
+    : question_(question), summary_(question.summary), evaluator_(evaluator) {
+  for (const abi::Node& node : summary_.nodes)
     varies_.push_back(node.op == abi::Op::index || node.op == abi::Op::counter ||
-                      std::ranges::any_of(Operands(node), [&](NodeId operand) { return bool{varies_[operand]}; }));
+                      (node.op != abi::Op::load &&
+                       std::ranges::any_of(Operands(node), [&](NodeId operand) { return bool{varies_[operand]}; })));
 }
 
 /// Returns the conditions and loops around an access, and the access, as a stack with the outermost on top.
@@ -98,7 +101,8 @@ void Cases::follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footpr
       ahead.push_back({.kind = turn.kind, .item = turn.item, .is_expanded = true});
       add_choices(turn, ahead);
     } else if (turn.kind == Turn::Kind::access) {
-      found.push_back(footprint_of(summary_.accesses[turn.item], evaluator_));
+      const abi::Access& access = summary_.accesses[turn.item];
+      found.push_back(footprint_of(access, question_.alias_of(access).shift, evaluator_));
     } else if (turn.kind == Turn::Kind::loop) {
       evaluator_.enter_loop(summary_.loops[turn.item]);
     } else if (turn.kind == Turn::Kind::condition && evaluator_.assume({turn.item}) == Evaluator::Assumed::impossible) {

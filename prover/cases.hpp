@@ -12,7 +12,7 @@ namespace ferry::prover {
 class Cases {
 public:
   /// The evaluator must have assumed nothing.
-  Cases(const abi::Summary& summary, Evaluator& evaluator);
+  Cases(const Question& question, Evaluator& evaluator);
 
   /// Returns footprints that together cover one of `Summary::accesses`, or nothing once the search has taken too long.
   const std::optional<std::vector<Footprint>>& of(std::uint32_t access);
@@ -33,6 +33,7 @@ private:
   std::size_t count_cases(Turn turn, std::size_t most);
   void follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footprint>& found);
 
+  const Question& question_;
   const abi::Summary& summary_;
   Evaluator& evaluator_;
   std::vector<bool> varies_; ///< For each node: whether it depends on an index or a counter.

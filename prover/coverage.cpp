@@ -28,7 +28,7 @@ bool absorb_axis(Pattern& pattern) {
 
 } // namespace
 
-void add_covered(std::vector<Pattern> patterns, Writes& writes) {
+void add_covered(std::vector<Pattern> patterns, Usage& usage) {
   for (Pattern& pattern : patterns)
     std::ranges::sort(pattern.axes);
   do
@@ -36,7 +36,7 @@ void add_covered(std::vector<Pattern> patterns, Writes& writes) {
   while (std::ranges::count_if(patterns, absorb_axis) > 0);
   for (const Pattern& pattern : patterns)
     if (pattern.axes.empty())
-      writes.add_certain(Writes::Run::of(pattern.start, pattern.start + pattern.size));
+      usage.add_certain(Usage::Run::of(pattern.start, pattern.start + pattern.size));
 }
 
 } // namespace ferry::prover

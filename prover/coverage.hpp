@@ -1,7 +1,7 @@
 // How much of an array a launch is sure to overwrite.
 #pragma once
 
-#include "prover/writes.hpp"
+#include "prover/usage.hpp"
 
 #include <vector>
 
@@ -20,7 +20,7 @@ struct Pattern {
   auto operator<=>(const Pattern&) const = default;
 };
 
-/// Tells `writes` of the runs that the patterns cover between them without a gap. It may miss some.
-void add_covered(std::vector<Pattern> patterns, Writes& writes);
+/// Tells `usage` of the runs that the patterns cover between them without a gap. It may miss some.
+void add_covered(std::vector<Pattern> patterns, Usage& usage);
 
 } // namespace ferry::prover

@@ -1,6 +1,7 @@
 #include "prover/evaluator.hpp"
 
 #include <bit>
+#include <numeric>
 
 namespace ferry::prover {
 
@@ -125,13 +126,28 @@ std::optional<Form> Evaluator::compute(NodeId id) {
     return choose(n);
   case Op::counter:
     return final_count(id);
-  case Op::opaque:
-    if (measure_ == nullptr || n.number == 0)
-      return std::nullopt;
-    return unknown((*measure_)(static_cast<std::uint32_t>(n.number - 1), n.bits));
+  case Op::load:
+    return measure_ != nullptr ? std::optional(loaded(n)) : std::nullopt;
   default:
     return std::nullopt;
   }
+}
+
+Form Evaluator::loaded(const abi::Node& load) {
+  const Form offset = value(load.a, true);
+  const Interval starts = known_.bounds(offset);
+  std::int64_t stride = 0;
+  for (const Term& term : offset.terms())
+    stride = term.coefficient == INT64_MIN ? 1 : std::gcd(stride, term.coefficient);
+  stride = std::max<std::int64_t>(stride, 1);
+  // Rounding keeps the first offset one that the load can have.
+  const Wide low = std::max<Wide>(starts.low, stride - Usage::Run::far);
+  const Wide first = offset.constant - (floor_div(offset.constant - low, stride) * stride);
+  const Interval range = (*measure_)({.leaf = static_cast<std::uint32_t>(load.number),
+                                      .bytes = Usage::Run::of(first, starts.high + (load.bits / 8)),
+                                      .stride = stride,
+                                      .bits = load.bits});
+  return range.low == range.high ? Form(range.low) : unknown(range);
 }
 
 std::optional<Form> Evaluator::multiply(const abi::Node& product) {
@@ -172,12 +188,27 @@ std::optional<Evaluator::Division> Evaluator::floor_divide(const Form& numerator
   const bool is_faithful = known_.is_faithful(numerator);
   result.quotient = Form::of(known_.add_variable(quotients, is_faithful));
   result.remainder = Form::of(known_.add_variable({0, divisor - 1}, is_faithful));
-  const std::optional<Form> whole = result.remainder.plus(result.quotient, low_word(divisor));
-  const std::optional<Form> difference = whole ? numerator.plus(*whole, -1) : std::nullopt;
-  if (!difference)
+  return relate(result) ? std::optional(divisions_.emplace_back(result)) : std::nullopt;
+}
+
+/// Requires the numerator to be the quotient times the divisor, plus the remainder. Returns false if no form says that.
+bool Evaluator::relate(const Division& parts) {
+  const std::optional<Form> whole = parts.remainder.plus(parts.quotient, low_word(parts.divisor));
+  const std::optional<Form> difference = whole ? parts.numerator.plus(*whole, -1) : std::nullopt;
+  if (difference)
+    known_.require(*difference, {0, 0});
+  return difference.has_value();
+}
+
+/// Divides a number that may be negative. All that is kept of the remainder's sign is its range.
+std::optional<Evaluator::Division> Evaluator::truncating_divide(const Form& numerator, Wide divisor) {
+  const Interval range = known_.bounds(numerator);
+  if (!range.is_bounded() || divisor > INT64_MAX)
     return std::nullopt;
-  known_.require(*difference, {0, 0});
-  return divisions_.emplace_back(result);
+  Division result{.numerator = numerator, .divisor = divisor};
+  result.quotient = unknown({range.low / divisor, range.high / divisor});
+  result.remainder = unknown({std::max(range.low, 1 - divisor), std::clamp<Wide>(range.high, 0, divisor - 1)});
+  return relate(result) ? std::optional(result) : std::nullopt;
 }
 
 std::optional<Form> Evaluator::divide(const abi::Node& division) {
@@ -199,6 +230,8 @@ std::optional<Form> Evaluator::divide(const abi::Node& division) {
     const bool rounds_down = !is_signed || is_shift || range.low >= 0 ||
                              (numerator.terms_divide_by(divisor) && numerator.constant % divisor == 0);
     if (const std::optional<Division> parts = rounds_down ? floor_divide(numerator, divisor) : std::nullopt)
+      return wants_remainder ? parts->remainder : parts->quotient;
+    if (const std::optional<Division> parts = rounds_down ? std::nullopt : truncating_divide(numerator, divisor))
       return wants_remainder ? parts->remainder : parts->quotient;
   }
 

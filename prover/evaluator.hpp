@@ -85,11 +85,14 @@ private:
   [[nodiscard]] std::optional<Form> within(const Form& form, unsigned bits, bool is_signed) const;
   Form unknown(Interval range) { return Form::of(known_.add_variable(range)); }
   std::optional<Form> compute(NodeId id);
+  Form loaded(const abi::Node& load);
   std::optional<Form> multiply(const abi::Node& product);
   std::optional<Form> divide(const abi::Node& division);
   std::optional<Form> masked(const Form& number, Wide mask, unsigned bits);
   std::optional<Form> bitwise(const abi::Node& operation);
   std::optional<Division> floor_divide(const Form& numerator, Wide divisor);
+  std::optional<Division> truncating_divide(const Form& numerator, Wide divisor);
+  bool relate(const Division& parts);
   Form choose(const abi::Node& select);
 
   // conditions.cpp

@@ -32,6 +32,7 @@ struct Interval {
   Wide low = -infinite;
   Wide high = infinite;
 
+  bool operator==(const Interval&) const = default;
   [[nodiscard]] bool is_bounded() const { return low > -infinite && high < infinite; }
   [[nodiscard]] Interval hull(Interval other) const { return {std::min(low, other.low), std::max(high, other.high)}; }
 

@@ -6,6 +6,7 @@
 #include "prover/races.hpp"
 
 #include <cassert>
+#include <set>
 
 namespace ferry::prover {
 namespace {
@@ -27,12 +28,12 @@ public:
       : question_(question), summary_(question.summary),
         evaluator_(summary_, std::span<const Interval>(index_ranges(question.domain)).first(question.rank),
                    question.inputs, question.measure),
-        is_written_(question.arrays.size()), footprints_(summary_.accesses.size()), patterns_(question.writes.size()) {
-    std::ranges::fill(question.writes, Writes());
+        footprints_(summary_.accesses.size()), patterns_(question.usage.size()) {
+    std::ranges::fill(question.usage, Usage());
     answer_.checks.assign(summary_.checks.size(), Outcome::unreached);
     for (const abi::Access& access : summary_.accesses)
       if (writes(access.kind))
-        is_written_[question.arrays[access.leaf]] = true;
+        written_.insert(question.alias_of(access).first);
   }
 
   Answer run(std::size_t max_collisions, const std::vector<Collision>* only) {
@@ -60,7 +61,7 @@ public:
         if (second >= first || !writes(summary_.accesses[second].kind))
           examine(first, second);
     for (std::size_t leaf = 0; leaf < patterns_.size(); ++leaf)
-      add_covered(std::move(patterns_[leaf]), question_.writes[leaf]);
+      add_covered(std::move(patterns_[leaf]), question_.usage[leaf]);
     return std::move(answer_);
   }
 
@@ -97,9 +98,9 @@ private:
       break;
     case access:
       record(item);
-      if (const abi::Access& made = summary_.accesses[item]; writes(made.kind) && !question_.writes.empty()) {
-        record_write(made);
-        record_pattern(made);
+      if (!question_.usage.empty()) {
+        record_usage(summary_.accesses[item]);
+        record_pattern(summary_.accesses[item]);
       }
       break;
     }
@@ -135,17 +136,21 @@ private:
 
   void record(std::uint32_t number) {
     const abi::Access& access = summary_.accesses[number];
-    if (!is_written_[question_.arrays[access.leaf]] || access.kind == AccessKind::exempt_write)
-      return;
-    footprints_[number] = footprint_of(access, evaluator_);
+    if (const Alias alias = question_.alias_of(access); written_.contains(alias.first) && !is_exempt(access.kind))
+      footprints_[number] = footprint_of(access, alias.shift, evaluator_);
   }
 
-  void record_write(const abi::Access& access) {
-    Writes& all = question_.writes[question_.arrays[access.leaf]];
+  void record_usage(const abi::Access& access) {
+    Usage& all = question_.usage[access.leaf];
     const Form offset = evaluator_.value(access.offset, true);
     const Form size = evaluator_.value(access.size, true);
-    const Interval starts = evaluator_.knowledge().estimate(offset);
-    all.add_possible(Writes::Run::of(starts.low, starts.high + evaluator_.knowledge().estimate(size).high));
+    const Interval starts = evaluator_.knowledge().bounds(offset);
+    const std::optional<Form> end = size.is_constant() ? std::nullopt : offset.plus(size);
+    const Wide last =
+        end ? evaluator_.knowledge().bounds(*end).high : starts.high + evaluator_.knowledge().estimate(size).high;
+    all.add(access.kind, Usage::Run::of(starts.low, last));
+    if (!writes(access.kind))
+      return;
     for (const Form* form : {&offset, &size}) {
       all.add_term(form->constant);
       for (const Term& term : form->terms())
@@ -156,7 +161,6 @@ private:
   /// Notes a write as a pattern if it runs for every combination of some indices and counters, and depends on nothing
   /// else.
   void record_pattern(const abi::Access& access) {
-    const std::uint32_t array = question_.arrays[access.leaf];
     if (!access.is_certain || (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
       return;
     const Knowledge& known = evaluator_.knowledge();
@@ -182,7 +186,7 @@ private:
         return;
       pattern.axes.push_back({.stride = magnitude(coefficient), .count = range.high - range.low + 1});
     }
-    patterns_[array].push_back(std::move(pattern));
+    patterns_[access.leaf].push_back(std::move(pattern));
   }
 
   [[nodiscard]] bool collide(std::uint32_t first, std::uint32_t second) {
@@ -191,7 +195,7 @@ private:
     if (!one || !other || !can_race(question_, first, second) || !may_collide(*one, *other, question_.rank))
       return false;
 
-    Cases& cases = cases_ ? *cases_ : cases_.emplace(summary_, evaluator_);
+    Cases& cases = cases_ ? *cases_ : cases_.emplace(question_, evaluator_);
     const auto& ones = cases.of(first);
     const auto& others = cases.of(second);
     return !ones || !others || may_collide(*ones, *others, question_.rank, effort_left_);
@@ -201,9 +205,9 @@ private:
   const abi::Summary& summary_;
   Evaluator evaluator_;
   std::vector<Scope> scopes_;
-  std::vector<bool> is_written_;
+  std::set<std::uint32_t> written_; ///< The first of each set of aliases that is written.
   std::vector<std::optional<Footprint>> footprints_;
-  std::vector<std::vector<Pattern>> patterns_; ///< For each leaf that is the first of an array.
+  std::vector<std::vector<Pattern>> patterns_; ///< For each leaf.
   std::optional<Cases> cases_;
   std::int64_t effort_left_ = 10'000'000; ///< Bounds the work on cases, of which there can be thousands of pairs.
   Answer answer_;
@@ -213,7 +217,6 @@ private:
 
 Answer prove(const Question& question, std::size_t max_collisions, const std::vector<Collision>* only) {
   assert(question.rank <= abi::max_rank && "the domain has a range for each index");
-  assert((question.writes.empty() || question.writes.size() == question.arrays.size()) && "each leaf has its writes");
   return Walk(question).run(max_collisions, only);
 }
 

@@ -2,7 +2,7 @@
 // The runtime asks before each launch. The compiler asks about made-up launches, to see what no launch could pass.
 #pragma once
 
-#include "prover/writes.hpp"
+#include "prover/usage.hpp"
 
 #include <ferry/abi/runtime.hpp>
 #include <ferry/abi/summary.hpp>
@@ -15,8 +15,23 @@
 
 namespace ferry::prover {
 
-/// Returns the range of the signed integers of that width in a leaf.
-using Measure = std::function<Interval(std::uint32_t leaf, unsigned bits)>;
+/// The integers in a leaf that one load may read. They start at every `stride` bytes of `bytes`.
+struct Numbers {
+  std::uint32_t leaf;
+  Usage::Run bytes;
+  std::int64_t stride;
+  unsigned bits;
+
+  bool operator==(const Numbers&) const = default;
+};
+/// Returns the range of those integers, read as signed.
+using Measure = std::function<Interval(const Numbers&)>;
+
+/// Where a leaf lies among those that it may overlap.
+struct Alias {
+  std::uint32_t first = 0; ///< The number of the first of those leaves.
+  std::int64_t shift = 0;  ///< The bytes from that one's origin to this one's.
+};
 
 /// A kernel's summary, and the values of one launch.
 struct Question {
@@ -24,14 +39,13 @@ struct Question {
   const abi::Domain& domain; ///< It must not be empty.
   std::size_t rank;
   std::span<const std::int64_t> inputs; ///< The value of each of `Summary::inputs`.
-  /// For each leaf, the number of the first leaf that is the same array.
-  std::span<const std::uint32_t> arrays;
-  /// For each leaf, its size if nothing reads its array, and otherwise 0. The list may be empty. Such an array need not
-  /// be sent if all of it is certain to be written, so the quick proof gives way to the full one where that may be so.
-  std::span<const std::int64_t> unread_bytes;
-  /// Unless it is empty, the proof fills this in for the first leaf of each array.
-  std::span<Writes> writes;
-  const Measure* measure = nullptr; ///< Without one, an array may hold anything.
+  std::span<const Alias> aliases;       ///< One for each leaf, or none if no two overlap.
+  std::span<Usage> usage;               ///< Unless it is empty, the proof fills this in for each leaf.
+  const Measure* measure = nullptr;     ///< Without one, an array may hold anything.
+
+  [[nodiscard]] Alias alias_of(const abi::Access& access) const {
+    return aliases.empty() ? Alias{.first = access.leaf} : aliases[access.leaf];
+  }
 };
 
 using NodeId = std::uint32_t;
@@ -48,8 +62,8 @@ inline bool can_race(const Question& question, std::uint32_t first, std::uint32_
   using enum abi::AccessKind;
   const abi::Access& a = question.summary.accesses[first];
   const abi::Access& b = question.summary.accesses[second];
-  return question.arrays[a.leaf] == question.arrays[b.leaf] && (writes(a.kind) || writes(b.kind)) &&
-         a.kind != exempt_write && b.kind != exempt_write && !(is_atomic(a.kind) && is_atomic(b.kind)) &&
+  return question.alias_of(a).first == question.alias_of(b).first && (writes(a.kind) || writes(b.kind)) &&
+         !is_exempt(a.kind) && !is_exempt(b.kind) && !(is_atomic(a.kind) && is_atomic(b.kind)) &&
          (first != second || a.kind != claim);
 }
 

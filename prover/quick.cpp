@@ -22,7 +22,8 @@ enum class Narrowed : std::uint8_t {
 struct BoxFootprint {
   std::uint32_t access;
   bool is_known;
-  Bounds starts;
+  Bounds starts;      ///< From the origin of its leaf.
+  std::int64_t shift; ///< See `Alias`.
   std::int64_t size;
   Box box;
 };
@@ -34,9 +35,11 @@ public:
     scopes_[0].box.fill({.low = 0, .high = std::int64_t{1} << 62});
     for (std::size_t d = 0; d < question.rank; ++d)
       scopes_[0].box[d] = {.low = question.domain.begin[d], .high = question.domain.end[d] - 1};
-    for (const abi::Access& access : summary_.accesses)
-      written_ |= writes(access.kind) ? bit_of(access) : 0;
-    std::ranges::fill(question.writes, Writes());
+    for (const abi::Access& access : summary_.accesses) {
+      written_ |= writes(access.kind) ? bit_of(question.alias_of(access).first) : 0;
+      read_ |= reads(access.kind) ? bit_of(access.leaf) : 0;
+    }
+    std::ranges::fill(question.usage, Usage());
   }
 
   std::optional<Clearance> run() {
@@ -67,9 +70,8 @@ private:
     Narrowed entered;
   };
 
-  [[nodiscard]] std::uint64_t bit_of(const abi::Access& access) const {
-    return std::uint64_t{1} << question_.arrays[access.leaf];
-  }
+  /// Leaves may share a bit, which only costs time.
+  static std::uint64_t bit_of(std::uint32_t leaf) { return std::uint64_t{1} << (leaf % 64); }
 
   [[nodiscard]] Literal without_negation(Literal condition) const {
     const abi::Node& node = summary_.nodes[condition.node];
@@ -202,22 +204,29 @@ private:
   /// Returns false unless the access is sure to stay clear of itself, and of those before it.
   bool record(std::uint32_t number) {
     const abi::Access& access = summary_.accesses[number];
-    if ((written_ & bit_of(access)) == 0)
+    const Affine& size = values_[access.size];
+    const std::optional<Bounds> starts = values_.exactly(access.offset, scopes_[depth_].box);
+    const bool is_known = starts && size.is_constant && size.constant > 0 && size.constant <= INT32_MAX;
+    const Usage::Run run =
+        is_known ? Usage::Run::of(starts->low, Wide{starts->high} + size.constant) : Usage::Run::anywhere();
+    if (!question_.usage.empty())
+      question_.usage[access.leaf].add(access.kind, run);
+    const Alias alias = question_.alias_of(access);
+    if ((written_ & bit_of(alias.first)) == 0 || access.kind == AccessKind::exempt_read)
       return true;
     if (footprint_count_ == footprints_.size())
       return false;
     BoxFootprint& footprint = footprints_[footprint_count_++];
-    const Affine& size = values_[access.size];
-    footprint.access = number;
-    footprint.box = scopes_[depth_].box;
-    footprint.size = size.is_constant && size.constant <= INT32_MAX ? size.constant : 0;
-    const std::optional<Bounds> starts = values_.exactly(access.offset, footprint.box);
-    footprint.is_known = starts && footprint.size > 0;
-    footprint.starts = starts.value_or(Bounds{});
-    if (writes(access.kind) && !question_.writes.empty()) {
-      note_possible(access, footprint);
+    footprint = {.access = number,
+                 .is_known = is_known,
+                 .starts = starts.value_or(Bounds{}),
+                 .shift = alias.shift,
+                 .size = is_known ? size.constant : 0,
+                 .box = scopes_[depth_].box};
+    if (writes(access.kind) && !question_.usage.empty()) {
+      note_unit(access, footprint);
       if (access.is_certain && (access.kind == AccessKind::write || access.kind == AccessKind::exempt_write))
-        note_certain(access, footprint);
+        note_certain(access, footprint, run);
     }
 
     return std::ranges::all_of(std::span(footprints_).first(footprint_count_), [&](const BoxFootprint& other) {
@@ -232,7 +241,8 @@ private:
   [[nodiscard]] bool stay_apart(const BoxFootprint& a, const BoxFootprint& b) const {
     if (!a.is_known || !b.is_known)
       return false;
-    if (Wide{a.starts.high} + a.size <= b.starts.low || Wide{b.starts.high} + b.size <= a.starts.low)
+    const Wide ahead = Wide{a.shift} - b.shift;
+    if (ahead + a.starts.high + a.size <= b.starts.low || Wide{b.starts.high} + b.size <= ahead + a.starts.low)
       return true;
     if (offset_of(a).coefficients == offset_of(b).coefficients && layout(a, b).nests)
       return true;
@@ -248,9 +258,9 @@ private:
   /// Describes two footprints with the same strides, taken together.
   [[nodiscard]] Layout layout(const BoxFootprint& a, const BoxFootprint& b) const {
     const Affine& form = offset_of(a);
-    const std::int64_t other = offset_of(b).constant;
+    const Wide other = Wide{offset_of(b).constant} + b.shift - a.shift;
     Layout found;
-    Wide covered = std::max(Wide{form.constant} + a.size, Wide{other} + b.size) - std::min(form.constant, other);
+    Wide covered = std::max(Wide{form.constant} + a.size, other + b.size) - std::min<Wide>(form.constant, other);
     for (unsigned left = (1U << values_.variables()) - 1; left != 0;) {
       std::size_t next = std::countr_zero(left);
       for (std::size_t k = next + 1; k < values_.variables(); ++k)
@@ -282,19 +292,14 @@ private:
     if (!first || !second)
       return false;
     // They meet only if a multiple of the period lies among the differences between their bytes.
-    const Wide least = Wide{first->low} - second->high - b.size + 1;
-    const Wide most = Wide{first->high} + a.size - 1 - second->low;
+    const Wide ahead = Wide{a.shift} - b.shift;
+    const Wide least = ahead + first->low - second->high - b.size + 1;
+    const Wide most = ahead + first->high + a.size - 1 - second->low;
     return floor_div(most, period) * period < least;
   }
 
-  static Writes::Run run_of(const BoxFootprint& footprint) {
-    return footprint.is_known ? Writes::Run::of(footprint.starts.low, Wide{footprint.starts.high} + footprint.size)
-                              : Writes::Run::of(0, infinite);
-  }
-
-  void note_possible(const abi::Access& access, const BoxFootprint& footprint) {
-    Writes& all = question_.writes[question_.arrays[access.leaf]];
-    all.add_possible(run_of(footprint));
+  void note_unit(const abi::Access& access, const BoxFootprint& footprint) {
+    Usage& all = question_.usage[access.leaf];
     if (!footprint.is_known)
       return all.add_term(1);
     all.add_term(offset_of(footprint).constant | footprint.size);
@@ -302,7 +307,7 @@ private:
       all.add_term(stride);
   }
 
-  void note_certain(const abi::Access& access, const BoxFootprint& footprint) {
+  void note_certain(const abi::Access& access, const BoxFootprint& footprint, Usage::Run run) {
     if (values_[access.offset].kind == Affine::Kind::on_data)
       return;
     bool is_sure = footprint.is_known;
@@ -311,23 +316,20 @@ private:
         return;
       is_sure &= scopes_[depth + 1].entered == Narrowed::faithfully;
     }
-    is_sure = is_sure && layout(footprint, footprint).is_dense;
-    const std::uint32_t array = question_.arrays[access.leaf];
-    const Writes::Run run = run_of(footprint);
-    if (is_sure)
-      question_.writes[array].add_certain(run);
-
-    const std::int64_t bytes = question_.unread_bytes.empty() ? 0 : question_.unread_bytes[array];
-    if (bytes == 0)
-      return;
-    may_write_first_ |= run.begin == 0 ? bit_of(access) : 0;
-    may_write_last_ |= run.end >= bytes ? bit_of(access) : 0;
-    overwritten_ |= is_sure && run.contains({.end = bytes}) ? bit_of(access) : 0;
+    if (is_sure && layout(footprint, footprint).is_dense)
+      question_.usage[access.leaf].add_certain(run);
+    may_be_full_ |= is_sure ? with_gaps_ & bit_of(access.leaf) : bit_of(access.leaf);
+    with_gaps_ |= bit_of(access.leaf);
   }
 
-  /// Returns false if several writes might cover an unread array between them, which only the full prover can show.
+  /// What is sure to be overwritten need not be sent, unless it is read. Returns false if the full prover might show
+  /// that of more.
   [[nodiscard]] bool is_overwriting_settled() const {
-    return (may_write_first_ & may_write_last_ & ~overwritten_) == 0;
+    for (std::uint32_t leaf = 0; leaf < question_.usage.size(); ++leaf)
+      if (const Usage& all = question_.usage[leaf];
+          (may_be_full_ & ~read_ & bit_of(leaf)) != 0 && !all.certain.contains(all.written))
+        return false;
+    return true;
   }
 
   const Question& question_;
@@ -339,14 +341,17 @@ private:
   int effort_left_ = 200;         ///< Conditions share their parts, so the work could grow exponentially.
   std::array<BoxFootprint, 32> footprints_;
   std::size_t footprint_count_ = 0;
-  std::uint64_t written_ = 0, may_write_first_ = 0, may_write_last_ = 0, overwritten_ = 0; ///< A bit for each array.
+  std::uint64_t written_ = 0;     ///< The first of each set of aliases that is written.
+  std::uint64_t read_ = 0;        ///< The leaves that are read.
+  std::uint64_t with_gaps_ = 0;   ///< The leaves that have a certain write, which alone is known to leave gaps.
+  std::uint64_t may_be_full_ = 0; ///< The leaves whose certain writes may leave no gap between them.
   Clearance result_;
 };
 
 } // namespace
 
 std::optional<Clearance> clear_quickly(const Question& question) {
-  return BoxValues::suits(question) && question.arrays.size() <= 64 ? QuickWalk(question).run() : std::nullopt;
+  return BoxValues::suits(question) ? QuickWalk(question).run() : std::nullopt;
 }
 
 } // namespace ferry::prover

@@ -83,9 +83,10 @@ bool may_meet(const Footprint& a, const Footprint& b, std::size_t rank, const au
 
 } // namespace
 
-Footprint footprint_of(const abi::Access& access, Evaluator& evaluator) {
+Footprint footprint_of(const abi::Access& access, std::int64_t shift, Evaluator& evaluator) {
   const Knowledge& known = evaluator.knowledge();
-  Footprint footprint{.offset = evaluator.value(access.offset, true), .size = evaluator.value(access.size, true)};
+  Footprint footprint{.offset = evaluator.value(access.offset, true).shifted(shift),
+                      .size = evaluator.value(access.size, true)};
   const Interval starts = known.estimate(footprint.offset);
   footprint.span = {starts.low, starts.high + known.estimate(footprint.size).high - 1};
   footprint.known = known.excerpt(evaluator.with_indices({footprint.offset, footprint.size}));

@@ -12,8 +12,8 @@ struct Footprint {
   Excerpt known; ///< What is known of the variables in it, and of the indices.
 };
 
-/// Returns the access's footprint under what the evaluator has assumed so far.
-Footprint footprint_of(const abi::Access& access, Evaluator& evaluator);
+/// Returns the access's footprint under what the evaluator has assumed so far, moved by `shift` bytes.
+Footprint footprint_of(const abi::Access& access, std::int64_t shift, Evaluator& evaluator);
 
 /// Whether two different indices may touch a common byte, one through each footprint. The two footprints may be the
 /// same one.

@@ -5,6 +5,7 @@
 #include "core/process.hpp"
 #include "core/traffic.hpp"
 #include "devices/registry.hpp"
+#include "host/allocations.hpp"
 #include "host/signals.hpp"
 #include "launch/index_arrays.hpp"
 #include "launch/launch.hpp"
@@ -53,6 +54,10 @@ void ferry_v1_add_module(Module* module) noexcept {
 
 void ferry_v1_remove_module(Module* module) noexcept {
   catching([&] { immortal<Programs>().remove(*module); });
+}
+
+void ferry_v1_track_blocks() noexcept {
+  catching([] { track_blocks(); });
 }
 
 Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* domain, const void* root) noexcept {

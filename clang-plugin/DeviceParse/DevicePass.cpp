@@ -24,6 +24,7 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include <llvm/ADT/SmallVectorExtras.h>
 
 using namespace clang;
 
@@ -60,6 +61,32 @@ std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &OnGpu, const Prepro
   Copy->setTargetTriple(Cpu);
   Copy->setDataLayout(Cpu.computeDataLayout());
   return Copy;
+}
+
+/// Follows references from `Roots`, since a module also holds host functions that do not matter, such as one that
+/// contains a static table.
+llvm::SetVector<const llvm::Value *> usedBy(ArrayRef<const llvm::Function *> Roots) {
+  llvm::SetVector<const llvm::Value *> Used(Roots.begin(), Roots.end());
+  const auto AddOperands = [&](const llvm::User &User) {
+    Used.insert_range(llvm::make_filter_range(User.operand_values(), llvm::IsaPred<llvm::Constant>));
+  };
+  for (size_t Next = 0; Next < Used.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
+    AddOperands(*cast<llvm::User>(Used[Next]));
+    if (const auto *F = dyn_cast<llvm::Function>(Used[Next]))
+      llvm::for_each(llvm::instructions(*F), AddOperands);
+  }
+  return Used;
+}
+
+/// The globals whose values a module does not fix, apart from the compiler's own and the standard streams.
+SmallVector<const llvm::GlobalVariable *> variablesAmong(ArrayRef<const llvm::Value *> Used) {
+  SmallVector<const llvm::GlobalVariable *> Found;
+  for (const llvm::Value *V : Used)
+    if (const auto *Global = dyn_cast<llvm::GlobalVariable>(V);
+        Global && (!Global->isConstant() || Global->isDeclaration()) && !Global->getName().starts_with("_ZT") &&
+        !llvm::is_contained({"stdout", "stderr"}, Global->getName()))
+      Found.push_back(Global);
+  return Found;
 }
 
 /// Has Clang's code generator emit the launches and the device library. It leaves the unit without a module after an
@@ -100,8 +127,13 @@ public:
       }
 
     MultiplexConsumer::HandleTranslationUnit(Context);
-    if (Context.getDiagnostics().hasErrorOccurred() || needsSkippedFunction(Roots))
+    if (Context.getDiagnostics().hasErrorOccurred())
       return;
+    const llvm::SetVector<const llvm::Value *> Used = usedBy(
+        llvm::map_to_vector(Roots, [&](const FunctionDecl *Root) -> const llvm::Function * { return emitted(Root); }));
+    if (needsSkippedFunction(Used.getArrayRef()))
+      return;
+    Unit.Variables = describeVariables(variablesAmong(Used.getArrayRef()), Generator, Context, Layouts);
 
     if (llvm::all_of(Request.Wanted, [&](const HostKernel &K) { return Unit.hasPartnerFor(K); }))
       Request.Constants.compare(Sites, User, *Chosen, Request.For.traits().Description, Request.Report);
@@ -161,28 +193,14 @@ private:
       }
   }
 
-  /// Whether a kernel needs a function whose body was skipped. This follows references from `Roots`, since the module
-  /// also holds host functions that do not matter, such as one that contains a static table.
-  bool needsSkippedFunction(ArrayRef<const FunctionDecl *> Roots) {
-    llvm::SetVector<const llvm::Value *> Used;
-    for (const FunctionDecl *Root : Roots)
-      Used.insert(emitted(Root));
-    const auto AddOperands = [&](const llvm::User &User) {
-      Used.insert_range(llvm::make_filter_range(User.operand_values(), llvm::IsaPred<llvm::Constant>));
-    };
-    for (size_t Next = 0; Next < Used.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
-      AddOperands(*cast<llvm::User>(Used[Next]));
-      const auto *F = dyn_cast<llvm::Function>(Used[Next]);
-      if (!F)
-        continue;
-      llvm::for_each(llvm::instructions(*F), AddOperands);
+  bool needsSkippedFunction(ArrayRef<const llvm::Value *> Used) {
+    return llvm::any_of(Used, [&](const llvm::Value *V) {
+      const auto *F = dyn_cast<llvm::Function>(V);
       const auto *Source =
-          F->empty() ? cast_or_null<FunctionDecl>(Generator.GetDeclForMangledName(F->getName())) : nullptr;
-      if (const FunctionDecl *Definition = Source ? Source->getDefinition() : nullptr;
-          Definition && Definition->hasSkippedBody())
-        return true;
-    }
-    return false;
+          F && F->empty() ? cast_or_null<FunctionDecl>(Generator.GetDeclForMangledName(F->getName())) : nullptr;
+      const FunctionDecl *Definition = Source ? Source->getDefinition() : nullptr;
+      return Definition && Definition->hasSkippedBody();
+    });
   }
 
   CompilerInstance &Device;

@@ -6,6 +6,7 @@
 #include "Launches/LayoutBuilder.h"
 #include "Options.h"
 
+#include "Launches/Variables.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 
@@ -32,6 +33,7 @@ struct DeviceUnit {
   LayoutStore Layouts;
   SourceFiles Files;
   std::map<std::string, std::vector<DeviceEntry>> Entries; ///< By the keys of `identifyLaunches`.
+  std::vector<DeviceVariable> Variables;
   /// A copy of the module for the CPU device, if that is wanted and nothing in the source could tell the two apart.
   std::unique_ptr<llvm::Module> ForCpu;
   std::optional<std::string> ShadowedHeader; ///< See `findShadowedHeader`.

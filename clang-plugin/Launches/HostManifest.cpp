@@ -7,6 +7,7 @@
 #include "clang/AST/ASTLambda.h"
 #include "clang/Lex/Lexer.h"
 #include "clang/Sema/Sema.h"
+#include <llvm/ADT/SmallVectorExtras.h>
 
 using namespace clang;
 
@@ -118,7 +119,8 @@ uint32_t HostManifest::addStaging(const Site &S) {
   const Staging Planned = planStaging(Root, S.Request->getTemplateArgs()[1].getAsIntegral().getBoolValue());
   if (const Atom *Obstacle = Planned.Obstacle)
     Report.error(messageFor(problemOf(Obstacle->Type->Why)), S.location(), {},
-                 spellArguments(S, 1).front() + Obstacle->Path, Obstacle->Type->Name);
+                 spellArguments(S, 1).front() + Obstacle->Path,
+                 (Obstacle->Loose ? Obstacle->Loose : Obstacle->Type)->Name);
   Manifest.stagings.push_back({.objects = Planned.Objects, .leaves = Planned.Leaves});
   numberExtents(Manifest.stagings.back(), Planned.Containers);
   return Manifest.stagings.size() - 1;
@@ -151,6 +153,51 @@ void HostManifest::numberExtents(abi::Plan &Plan, ArrayRef<const TypeLayout *> C
     }
 }
 
+void HostManifest::addVariables(ArrayRef<DeviceVariable> Used, LayoutStore &Store, MutableArrayRef<Kernel> Kernels) {
+  std::vector<KernelVariable> Paired;
+  std::vector<FieldLayout> OnHost;
+  std::vector<FieldLayout> OnDevice;
+  const auto Enter = [&](const VarDecl *Variable, bool IsFlag, FieldLayout DeviceEntry) {
+    const uint32_t Position = Variables.try_emplace({Variable, IsFlag}, Variables.size()).first->second;
+    OnHost.push_back(Layouts.entryFor(*Variable, IsFlag));
+    OnDevice.push_back(std::move(DeviceEntry));
+    OnHost.back().Offset = OnDevice.back().Offset = Position * sizeof(void *);
+    return Position;
+  };
+  if (!Used.empty() && Statics.empty())
+    Statics = staticVariablesOf(Semantics.getASTContext());
+  for (const DeviceVariable &Variable : Used) {
+    KernelVariable Record{.Symbol = Variable.Symbol, .Name = Variable.Entry.Name};
+    const auto Partner = llvm::find_if(Statics, [&](const VarDecl *Candidate) {
+      return Candidate->getName() == Record.Name && keyOf(*Candidate) == Variable.Key;
+    });
+    if (!Variable.IsComputed && Partner == Statics.end())
+      continue;
+    if (!Variable.IsComputed)
+      Record.Position = Enter(*Partner, false, Variable.Entry);
+    if (!Variable.IsComputed && Variable.Flag)
+      Record.Flag = Enter(*Partner, true, *Variable.Flag);
+    Paired.push_back(std::move(Record));
+  }
+  if (Paired.empty())
+    return;
+  const TypeLayout &HostTable = LayoutBuilder::tableOf(std::move(OnHost), Store);
+  const TypeLayout &DeviceTable = LayoutBuilder::tableOf(std::move(OnDevice), Store);
+  for (Kernel &K : Kernels) {
+    K.Signature.Variables = Paired;
+    K.Signature.HostVariables = &HostTable;
+    K.Signature.DeviceVariables = &DeviceTable;
+  }
+}
+
+std::vector<uint32_t> HostManifest::flagPositions() const {
+  std::vector<uint32_t> Positions;
+  for (const auto &[Entry, Position] : Variables)
+    if (Entry.getInt())
+      Positions.push_back(Position);
+  return Positions;
+}
+
 void HostManifest::addTarget(abi::Target Plans, ArrayRef<Kernel> Proved) {
   for (const auto &[Plan, K] : llvm::zip_equal(Plans.kernels, Proved))
     numberExtents(Plan, K.Arguments.Containers);
@@ -167,6 +214,9 @@ const abi::Manifest &HostManifest::finish() {
   for (const auto &[Container, Number] : Extents)
     Annotate(Layouts.extentFunction(*Container), extentLabel(Number));
   Semantics.PerformPendingInstantiations();
+  if (!Variables.empty())
+    emitAddresses(llvm::map_to_vector(Variables, [](const auto &Entry) { return Entry.first.getPointer(); }),
+                  VariablesSymbol, Semantics);
   return Manifest;
 }
 

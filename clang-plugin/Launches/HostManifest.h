@@ -5,6 +5,7 @@
 #include "Launches/LayoutBuilder.h"
 #include "Reporter.h"
 
+#include "Launches/Variables.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace ferry {
@@ -23,12 +24,16 @@ public:
   HostManifest(clang::Sema &Semantics, llvm::ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report);
 
   [[nodiscard]] llvm::ArrayRef<HostKernel> kernels() const { return Kernels; }
+  /// Finds the host's partner of each variable that a device pass uses, and tells the kernels of those that have one.
+  void addVariables(llvm::ArrayRef<DeviceVariable> Used, LayoutStore &Store, llvm::MutableArrayRef<Kernel> Kernels);
   /// `Proved` are the kernels that the plans were made from.
   void addTarget(abi::Target Plans, llvm::ArrayRef<Kernel> Proved);
   [[nodiscard]] llvm::ArrayRef<abi::CallSite> sites() const { return Manifest.sites; }
 
   /// Has Clang emit the functions that the manifest refers to, with the labels that `EmbedPass` looks for.
   const abi::Manifest &finish();
+  /// See `Embedding::Flags`.
+  [[nodiscard]] std::vector<uint32_t> flagPositions() const;
   [[nodiscard]] unsigned extentCount() const { return Extents.size(); }
 
 private:
@@ -47,6 +52,9 @@ private:
   std::vector<HostKernel> Kernels;
   llvm::DenseMap<const clang::Decl *, uint32_t> KernelNumbers;
   llvm::MapVector<const TypeLayout *, uint32_t> Extents;
+  std::vector<const clang::VarDecl *> Statics;
+  /// The entries of `abi::Module::variables`: a variable, and whether its flag is meant.
+  llvm::MapVector<llvm::PointerIntPair<const clang::VarDecl *, 1, bool>, uint32_t> Variables;
 };
 
 } // namespace ferry

@@ -46,11 +46,13 @@ public:
       write(Function->getFirstDecl()->getLocation());
       if (const TemplateArgumentList *Arguments = Function->getTemplateSpecializationArgs())
         write(Arguments->asArray());
-    } else if (isa<TagDecl>(D) && (!D.getIdentifier() || Scope->isFunctionOrMethod())) {
+    } else if (isa<TagDecl, VarDecl>(D) && (!D.getIdentifier() || Scope->isFunctionOrMethod())) {
       write(D.getLocation());
     }
     if (const auto *Class = dyn_cast<ClassTemplateSpecializationDecl>(&D))
       write(Class->getTemplateArgs().asArray());
+    if (const auto *Variable = dyn_cast<VarTemplateSpecializationDecl>(&D))
+      write(Variable->getTemplateArgs().asArray());
     // A lambda in a variable template has the template's scope, whichever instance it belongs to.
     if (const auto *Closure = dyn_cast<CXXRecordDecl>(&D); Closure && Closure->isLambda())
       if (const auto *Variable = dyn_cast_or_null<VarTemplateSpecializationDecl>(Closure->getLambdaContextDecl()))
@@ -92,6 +94,12 @@ private:
 };
 
 } // namespace
+
+std::string keyOf(const VarDecl &Variable) {
+  std::string Key;
+  KeyWriter(Variable.getASTContext(), Key).write(Variable);
+  return Key;
+}
 
 std::map<std::string, std::vector<Launch>> identifyLaunches(ArrayRef<Site> Sites) {
   std::map<std::string, std::vector<Launch>> Launches;

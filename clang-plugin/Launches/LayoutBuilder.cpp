@@ -98,9 +98,15 @@ const TypeLayout &LayoutBuilder::layoutOf(QualType Type) {
   const bool IsTooDeep = Nesting == MaxNesting;
   if (!IsTooDeep) {
     const llvm::SaveAndRestore Deeper(Nesting, Nesting + 1);
+    Unfinished.insert(&Layout);
     describe(Type, Layout);
+    Unfinished.erase(&Layout);
   }
-  if (IsTooDeep || countMembers(Layout) > MaxMembers) {
+  const bool IsTooLarge = IsTooDeep || countMembers(Layout) > MaxMembers;
+  if (IsTooLarge && IsBehindPointer) { // It matters only if a kernel goes there.
+    refuse(Layout, Refusal::HoldsAddresses);
+    Members[&Layout] = 1;
+  } else if (IsTooLarge) {
     const TagDecl *Declared = Context.getBaseElementType(Type.getNonReferenceType())->getAsTagDecl();
     if (Reporter Report(Context.getDiagnostics()); !Report.failed())
       Report.error(Message::TypeLimit, Declared ? Declared->getLocation() : SourceLocation(), {}, !IsTooDeep,
@@ -147,13 +153,13 @@ void LayoutBuilder::describe(QualType Type, TypeLayout &Layout) {
     if (Target->isFunctionType())
       refuse(Layout, Refusal::FunctionPointer);
     else if (Target->isIncompleteType() || !Target->isConstantSizeType())
-      refuse(Layout, Refusal::RawPointer);
+      Layout.TheKind = Kind::Pointer; // The type does not say how much there is.
     else
       describeTarget(Target, Layout);
     return;
   }
-  if (Type->isIncompleteType()) {
-    refuse(Layout, Refusal::RawPointer);
+  if (Type->isIncompleteType()) { // An array of no given length, at the end of a struct.
+    Layout.IsPlain = true;
     return;
   }
   Layout.Size = Context.getTypeSizeInChars(Type).getQuantity();
@@ -162,7 +168,9 @@ void LayoutBuilder::describe(QualType Type, TypeLayout &Layout) {
   if (Type->isFunctionPointerType() || Type->isMemberFunctionPointerType()) {
     refuse(Layout, Refusal::FunctionPointer);
   } else if (Type->isPointerType()) {
-    refuse(Layout, Refusal::RawPointer);
+    Layout.TheKind = Kind::Pointer;
+    Layout.ElementIsConst = Type->getPointeeType().isConstant(Context);
+    Pointers.emplace_back(&Layout, Type->getPointeeType());
   } else if (const ConstantArrayType *Array = Context.getAsConstantArrayType(Type)) {
     Layout.TheKind = Kind::Array;
     Layout.Element = &layoutOf(Array->getElementType());
@@ -184,8 +192,8 @@ void LayoutBuilder::describeClass(const CXXRecordDecl &Class, TypeLayout &Layout
     return refuse(Layout, Refusal::PackedBits);
   if (isStd(Class, {"function"}))
     return refuse(Layout, Refusal::FunctionPointer);
-  if (isStd(Class, {"basic_string", "deque", "list", "forward_list", "map", "multimap", "set", "multiset",
-                    "unordered_map", "unordered_multimap", "unordered_set", "unordered_multiset", "valarray", "any"}))
+  if (isStd(Class, {"deque", "list", "forward_list", "map", "multimap", "set", "multiset", "unordered_map",
+                    "unordered_multimap", "unordered_set", "unordered_multiset", "any"}))
     return refuse(Layout, Refusal::NotContiguous);
 
   Layout.TheKind = Kind::Record;
@@ -201,12 +209,67 @@ void LayoutBuilder::describeClass(const CXXRecordDecl &Class, TypeLayout &Layout
                                                    Field.Type->Fingerprint);
 
   if (Class.isUnion() && !Layout.IsPlain) {
-    refuse(Layout, Refusal::HoldsAddresses); // Nothing says which member of the union is alive.
+    describeUnion(Layout);
   } else if (Class.isUnion()) {
     Layout.TheKind = Kind::Scalar;
     Layout.Fields.clear();
   } else if (!Layout.IsPlain && !Class.isLambda()) {
     describeContainer(Class, Layout);
+  }
+}
+
+/// Adds the offset of each address in a type, with what it points to, or `void` where two members disagree. Returns
+/// false if the type is not described yet.
+bool LayoutBuilder::findPointers(const TypeLayout &Type, uint64_t Offset, std::map<uint64_t, QualType> &Found) const {
+  if (Unfinished.contains(&Type))
+    return false;
+  if (Type.is(Kind::Array) && !Type.IsPlain)
+    return llvm::all_of(llvm::seq(Type.Size / Type.Element->Size), [&](uint64_t Position) {
+      return findPointers(*Type.Element, Offset + (Position * Type.Element->Size), Found);
+    });
+  if (Type.isAddress() && !Type.is(Kind::ElementCount) && Types.contains(&Type)) {
+    const QualType Target = Types.lookup(&Type)->getPointeeType();
+    if (const auto [Known, IsNew] = Found.try_emplace(Offset, Target); !IsNew && Known->second != Target)
+      Known->second = Context.VoidTy;
+  }
+  return Type.IsPlain || llvm::all_of(Type.Fields, [&](const FieldLayout &Field) {
+           return findPointers(*Field.Type, Offset + Field.Offset, Found);
+         });
+}
+
+/// Nothing says which member of a union is alive. So wherever one has an address, the union has a raw pointer, which
+/// does no harm unless the kernel follows it. The rest is bytes.
+void LayoutBuilder::describeUnion(TypeLayout &Layout) {
+  std::map<uint64_t, QualType> Found;
+  if (!llvm::all_of(std::exchange(Layout.Fields, {}),
+                    [&](const FieldLayout &Field) { return findPointers(*Field.Type, 0, Found); }))
+    return refuse(Layout, Refusal::HoldsAddresses);
+  uint64_t End = 0;
+  const auto AddBytesUpTo = [&](uint64_t Offset) {
+    if (End < Offset)
+      Layout.Fields.push_back(
+          {.Offset = End,
+           .Type = &layoutOf(Context.getConstantArrayType(Context.UnsignedCharTy, llvm::APInt(64, Offset - End),
+                                                          nullptr, ArraySizeModifier::Normal, 0))});
+  };
+  for (const auto &[Offset, Target] : Found)
+    if (End <= Offset) {
+      AddBytesUpTo(Offset);
+      End = Offset +
+            Layout.Fields.emplace_back(FieldLayout{.Offset = Offset, .Type = &layoutOf(Context.getPointerType(Target))})
+                .Type->Size;
+    }
+  AddBytesUpTo(Layout.Size);
+  Layout.IsLoose = true;
+}
+
+void LayoutBuilder::describePointees() {
+  const llvm::SaveAndRestore Behind(IsBehindPointer, true);
+  while (!Pointers.empty()) {
+    const auto [Pointer, Target] = Pointers.back();
+    Pointers.pop_back();
+    if (!Target->isIncompleteType() && Target->isConstantSizeType())
+      Pointer->Element = &layoutOf(Target);
   }
 }
 
@@ -304,6 +367,7 @@ const TypeLayout &LayoutBuilder::asHeader(const TypeLayout &Member, Header &Role
   Copy.IsPlain = Member.IsPlain;
   if (IsPointer) {
     Copy.TheKind = Roles.Pointers.empty() ? Kind::ElementPointer : Roles.Pointers.pop_back_val();
+    Types[&Copy] = Type;
     Roles.FoundData = true;
   } else if (IsCount) {
     Copy.TheKind = Kind::ElementCount;
@@ -334,8 +398,9 @@ void LayoutBuilder::describeContainer(const CXXRecordDecl &Class, TypeLayout &La
     return; // The class only wraps another container, which has a layout of its own.
 
   Layout.Element = &layoutOf(Roles.Element);
-  if (!Layout.Element->IsPlain)
-    return refuse(Layout, Refusal::HoldsAddresses);
+  Layout.IsLoose = !Layout.Element->IsPlain;
+  if (Layout.IsLoose)
+    return;
   Layout.TheKind = Kind::Container;
   Layout.Fields = Marked.Fields;
   Layout.ElementIsConst = Roles.Element.isConstant(Context);
@@ -354,7 +419,9 @@ TypeLayout &LayoutBuilder::rootWith(FieldLayout First) {
 }
 
 const TypeLayout &LayoutBuilder::rootOfStaging(QualType Object) {
-  return rootWith({.Type = &referenceTo(Object), .Argument = 0});
+  const TypeLayout &Root = rootWith({.Type = &referenceTo(Object), .Argument = 0});
+  describePointees();
+  return Root;
 }
 
 const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
@@ -368,7 +435,34 @@ const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
                            .ByValue = ByValue});
     Root.Size += Root.Alignment;
   }
+  describePointees();
   return Root;
+}
+
+FieldLayout LayoutBuilder::entryFor(const VarDecl &Variable, bool IsFlag) {
+  const QualType Type = IsFlag ? Context.CharTy.withConst() : Variable.getMostRecentDecl()->getType();
+  FieldLayout Entry{.Name = Variable.getName().str(), .Type = &referenceTo(Type)};
+  if (Type->isReferenceType()) { // The table has the address of the reference itself.
+    TypeLayout &Outer = Store.emplace_back();
+    Outer.TheKind = Kind::Reference;
+    Outer.Size = Outer.Alignment = Entry.Type->Size;
+    Outer.IsPlain = false;
+    Outer.Element = &layoutOf(Type);
+    Entry.Type = &Outer;
+  }
+  describePointees();
+  return Entry;
+}
+
+const TypeLayout &LayoutBuilder::tableOf(std::vector<FieldLayout> Entries, LayoutStore &Store) {
+  TypeLayout &Table = Store.emplace_back();
+  Table.TheKind = Kind::Record;
+  Table.Name = "variables";
+  Table.IsPlain = false;
+  for (const FieldLayout &Entry : Entries)
+    Table.Size = std::max(Table.Size, Entry.Offset + Entry.Type->Size);
+  Table.Fields = std::move(Entries);
+  return Table;
 }
 
 FunctionDecl *LayoutBuilder::extentFunction(const TypeLayout &Container) {

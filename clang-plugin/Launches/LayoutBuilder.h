@@ -5,6 +5,7 @@
 #include "Launches/Sites.h"
 
 #include <deque>
+#include <map>
 
 namespace clang {
 class Sema;
@@ -25,6 +26,10 @@ public:
   /// The root of a `preload`: one reference, to the object.
   const TypeLayout &rootOfStaging(clang::QualType Object);
 
+  /// A field for the table of globals: a reference to the variable, or with `IsFlag` to the flag that guards it.
+  FieldLayout entryFor(const clang::VarDecl &Variable, bool IsFlag);
+  /// Makes that table, whose fields must have their offsets.
+  static const TypeLayout &tableOf(std::vector<FieldLayout> Entries, LayoutStore &Store);
   /// Instantiates `ferry::detail::Container<T>::extent` for the type of a container's layout.
   clang::FunctionDecl *extentFunction(const TypeLayout &Container);
 
@@ -35,6 +40,9 @@ private:
   void describeTarget(clang::QualType Target, TypeLayout &Reference);
   void describeClass(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
   void describeFields(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
+  void describeUnion(TypeLayout &Layout);
+  bool findPointers(const TypeLayout &Type, uint64_t Offset, std::map<uint64_t, clang::QualType> &Found) const;
+  void describePointees();
   void describeContainer(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
   const TypeLayout &referenceTo(clang::QualType Target);
   const TypeLayout &bitField(const clang::FieldDecl &Field, uint64_t BitOffset);
@@ -49,6 +57,10 @@ private:
   llvm::DenseMap<clang::QualType, const TypeLayout *> Known;
   llvm::DenseMap<const TypeLayout *, clang::QualType> Types;
   llvm::DenseMap<const TypeLayout *, uint64_t> Members; ///< A count that includes those of members.
+  llvm::SmallPtrSet<const TypeLayout *, 8> Unfinished;
+  /// The raw pointers whose targets are yet to be described. Only a root needs that, and they may lead far.
+  std::vector<std::pair<TypeLayout *, clang::QualType>> Pointers;
+  bool IsBehindPointer = false;
   unsigned Nesting = 0;
 };
 

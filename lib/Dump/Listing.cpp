@@ -15,7 +15,8 @@ using namespace llvm;
 namespace ferry {
 
 static void listLeaf(raw_ostream &Out, const KernelSignature &Signature, const abi::Leaf &Leaf) {
-  Out << Signature.spell(Leaf.name) << ", elements of " << Leaf.element_size << " bytes"
+  Out << Signature.spell(Leaf.name)
+      << (Leaf.is_pointer ? ", a pointer" : ", elements of " + std::to_string(Leaf.element_size) + " bytes")
       << (Leaf.accessed ? "" : ", stays on the host") << (Leaf.read ? ", read" : "")
       << (Leaf.written ? ", written" : "");
 }
@@ -39,7 +40,7 @@ void listRecords(raw_ostream &Out, const Kernel &K) {
     }
   };
   ListEach("helper", K.Code.Helpers, [&](const Function *F) { Out.write_escaped(F->getName()); });
-  ListEach("format", K.Formats, [&](StringRef Format) { Out.write_escaped(Format); });
+  ListEach("format", K.Formats.Texts, [&](StringRef Format) { Out.write_escaped(Format); });
   ListEach("leaf", K.Arguments.Leaves, [&](const abi::Leaf &Leaf) { listLeaf(Out, K.Signature, Leaf); });
   ListEach("value", K.Arguments.Values, [&](const LaunchValue &Value) {
     Out << spellValue(Value.Record, K.Arguments.Leaves, K.Signature.ParameterNames);

@@ -51,6 +51,7 @@ constexpr llvm::StringRef NoType = "none";
 
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::FieldLayout)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::Kernel)
+LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::KernelVariable)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::LaunchValue)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::SiteRun)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::TypeDefinition)
@@ -143,7 +144,8 @@ template <> struct MappingTraits<ferry::TypeDefinition> {
     Io.mapOptional("element", Type.Element, nullptr);
     Io.mapOptional("element-is-const", Type.ElementIsConst, false);
     Io.mapOptional("const-reaches-elements", Type.ConstReachesElements, false);
-    Io.mapOptional("why", Type.Why, ferry::Refusal::RawPointer);
+    Io.mapOptional("why", Type.Why, ferry::Refusal::HoldsAddresses);
+    Io.mapOptional("loose", Type.IsLoose, false);
     Io.mapOptional("derived", Type.Derived, nullptr);
     Io.mapOptional("place-in-derived", Type.PlaceInDerived, 0);
     Io.mapOptional("virtual-bases", Type.VirtualBases);
@@ -153,6 +155,16 @@ template <> struct MappingTraits<ferry::TypeDefinition> {
     if (!Type.Element && is_contained({Array, Container, Reference, VirtualBase}, Type.TheKind))
       Io.setError("a type of this kind needs an element");
   }
+};
+
+template <> struct MappingTraits<ferry::KernelVariable> {
+  static void mapping(IO &Io, ferry::KernelVariable &Variable) {
+    Io.mapRequired("symbol", Variable.Symbol);
+    Io.mapOptional("name", Variable.Name, Variable.Symbol);
+    Io.mapOptional("position", Variable.Position, ferry::abi::none);
+    Io.mapOptional("flag", Variable.Flag, ferry::abi::none);
+  }
+  static constexpr bool flow = true;
 };
 
 template <> struct MappingTraits<ferry::LaunchValue> {
@@ -174,10 +186,14 @@ template <> struct MappingTraits<ferry::Kernel> {
     Io.mapOptional("parameters", Signature.ParameterNames);
     Io.mapRequired("root", Signature.DeviceRoot);
     Io.mapOptional("host-root", Signature.HostRoot, Signature.DeviceRoot);
+    Io.mapOptional("variables", Signature.Variables);
+    Io.mapOptional("table", Signature.DeviceVariables, nullptr);
+    Io.mapOptional("host-table", Signature.HostVariables, Signature.DeviceVariables);
     Io.mapRequired("thread", K.Code.Thread);
     Io.mapRequired("body", K.Code.Body);
     Io.mapOptional("helpers", K.Code.Helpers);
-    Io.mapOptional("formats", K.Formats);
+    Io.mapOptional("formats", K.Formats.Texts);
+    Io.mapOptional("error-formats", K.Formats.ForErrors);
     Io.mapOptional("objects", K.Arguments.Objects);
     Io.mapOptional("leaves", K.Arguments.Leaves);
     Io.mapOptional("containers", K.Arguments.Containers);
@@ -213,7 +229,9 @@ static SetVector<const TypeLayout *> typesOf(ArrayRef<Kernel> Kernels) {
   SetVector<const TypeLayout *> Types;
   const auto Add = [&](const TypeLayout *Type) { return Type && Types.insert(Type); };
   for (const Kernel &K : Kernels)
-    for_each(std::array{K.Signature.DeviceRoot, K.Signature.HostRoot}, Add);
+    for_each(std::array{K.Signature.DeviceRoot, K.Signature.HostRoot, K.Signature.DeviceVariables,
+                        K.Signature.HostVariables},
+             Add);
   for (size_t Next = 0; Next < Types.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
     const TypeLayout &Type = *Types[Next];
     for_each(std::array{Type.Element, Type.Derived}, Add);

@@ -13,11 +13,11 @@ std::string spellValue(const abi::Value &Record, ArrayRef<abi::Leaf> Leaves,
   using enum abi::ValueKind;
   if (Record.kind == bytes)
     return Record.name.spell(ParameterNames);
-  if (is_contained({address, count, pointer, distance}, Record.kind))
+  if (is_contained({address, count, pointer, distance, lead}, Record.kind))
     return formatv("{0}({1})", nameOf(Record.kind), Leaves[Record.source].name.spell(ParameterNames));
-  if (is_contained({identity, begin, index_count, end}, Record.kind))
-    return formatv("{0}({1} {2})", nameOf(Record.kind), Record.kind == identity ? "object" : "dimension",
-                   Record.source);
+  if (is_contained({identity, host_address, exists, begin, index_count, end}, Record.kind))
+    return formatv("{0}({1} {2})", nameOf(Record.kind),
+                   is_contained({begin, index_count, end}, Record.kind) ? "dimension" : "object", Record.source);
   return nameOf(Record.kind).str();
 }
 
@@ -82,6 +82,9 @@ private:
     case counter:
     case opaque:
       return nameOf(Node.op).str() + std::to_string(Spellings.size());
+    case load:
+      return formatv("load{0}({1} at {2})", +Node.bits, K.Signature.spell(K.Arguments.Leaves[Node.number].name),
+                     Spellings[Node.a]);
     case trunc:
     case zext:
     case sext:

@@ -72,6 +72,8 @@ static std::optional<Fault> faultOf(CallInst &Call) {
     return Fault{.Kind = FaultKind::assertion, .Text = Call.getArgOperand(3)};
   if (Name == "abort" || Name == "_ZSt9terminatev" || Name.contains("__libcpp_verbose_abort"))
     return Fault{.Kind = FaultKind::abort};
+  if (is_contained({"exit", "_exit", "_Exit", "quick_exit"}, Name) && Callee->isDeclaration() && Call.arg_size() == 1)
+    return Fault{.Kind = FaultKind::exit, .First = Call.getArgOperand(0)};
   if (Name == "__cxa_allocate_exception")
     return Fault{.Kind = FaultKind::exception, .Text = Text(describeThrow(Call))};
   if (Name == "__cxa_rethrow")

@@ -7,7 +7,7 @@
 
 namespace ferry {
 
-/// Replaces `throw`, failed assertions, traps and `abort` by faults, and checks integer division.
+/// Replaces `throw`, failed assertions, traps, `exit` and `abort` by faults, and checks integer division.
 void markFaults(llvm::Function &F);
 
 /// If `F` is an `operator[]`, has its assertions report the subscript and the size. This must happen before `F` is

@@ -15,17 +15,23 @@ namespace {
 /// Emits the words for one call.
 class Printer {
 public:
-  Printer(std::vector<std::string> &Formats, CallInst &Call, ArrayRef<Use> Arguments)
+  Printer(PrintFormats &Formats, CallInst &Call, ArrayRef<Use> Arguments)
       : Formats(Formats), Call(Call), Builder(&Call), Rest(Arguments) {}
 
   /// Returns what is wrong with the call, or nothing.
-  StringRef print(StringRef Format) {
+  StringRef print(StringRef Format, bool IsError) {
     const auto Parts = abi::parse_format(Format);
     if (!Parts)
       return "is malformed, or has '%n', wide text or 'long double'";
-    const size_t Number = find(Formats, Format) - Formats.begin();
-    if (Number == Formats.size())
-      Formats.emplace_back(Format);
+    uint32_t Number = 0;
+    while (Number < Formats.Texts.size() &&
+           (Formats.Texts[Number] != Format || is_contained(Formats.ForErrors, Number) != IsError))
+      ++Number;
+    if (Number == Formats.Texts.size()) {
+      Formats.Texts.emplace_back(Format);
+      if (IsError)
+        Formats.ForErrors.push_back(Number);
+    }
     send(Builder.getInt64(Number));
     const bool Fits =
         all_of(*Parts, [&](const abi::FormatPart &Part) { return Part.conversion == 0 || convert(Part); });
@@ -74,7 +80,7 @@ private:
     return true;
   }
 
-  std::vector<std::string> &Formats;
+  PrintFormats &Formats;
   CallInst &Call;
   IRBuilder<> Builder;
   ArrayRef<Use> Rest;
@@ -83,43 +89,77 @@ private:
 } // namespace
 
 /// `printf(c ? "a" : "b")` becomes two calls.
-static std::array<CallInst *, 2> splitOnFormat(CallInst &Call, SelectInst &Choice) {
+static std::array<CallInst *, 2> splitOnFormat(CallInst &Call, unsigned Position) {
+  auto &Choice = *cast<SelectInst>(Call.getArgOperand(Position));
   std::array<Instruction *, 2> Ends{};
   SplitBlockAndInsertIfThenElse(Choice.getCondition(), Call.getIterator(), Ends.data(), &Ends[1]);
   std::array<CallInst *, 2> Copies{};
   for (unsigned Side = 0; Side < 2; ++Side) {
     Copies[Side] = cast<CallInst>(Call.clone());
-    Copies[Side]->setArgOperand(0, Choice.getOperand(1 + Side));
+    Copies[Side]->setArgOperand(Position, Choice.getOperand(1 + Side));
     Copies[Side]->insertBefore(Ends[Side]->getIterator());
   }
   return Copies;
 }
 
-static void lowerPrint(CallInst &Call, std::vector<std::string> &Formats, Findings &Found) {
-  const StringRef Name = Call.getCalledFunction()->getName();
-  ArrayRef<Use> Arguments(Call.arg_begin(), Call.arg_end());
-  StringRef Format = Name == "puts" ? "%s\n" : "%c";
+namespace {
+
+struct OutputFunction {
+  StringLiteral Name;
+  std::optional<unsigned> Stream;     ///< The position of its `FILE`. Without one it prints to `stdout`.
+  std::optional<const char *> Format; ///< Without one, its first argument after the stream is the format.
+};
+
+constexpr auto OutputFunctions = std::to_array<OutputFunction>({{"printf"},
+                                                                {"fprintf", 0},
+                                                                {"puts", std::nullopt, "%s\n"},
+                                                                {"fputs", 1, "%s"},
+                                                                {"putchar", std::nullopt, "%c"},
+                                                                {"fputc", 1, "%c"},
+                                                                {"putc", 1, "%c"},
+                                                                {"fflush", 0, ""}});
+
+} // namespace
+
+/// The name of the global that a `FILE*` was loaded from, or an empty one.
+static StringRef streamName(const Value *Stream) {
+  const auto *Load = dyn_cast<LoadInst>(Stream);
+  return Load ? Load->getPointerOperand()->stripPointerCasts()->getName() : "";
+}
+
+/// Leaves a call on any other stream than the two standard ones for `legality` to refuse.
+static void lowerPrint(CallInst &Call, const OutputFunction &Kind, PrintFormats &Formats, Findings &Found) {
+  Value *Stream = Kind.Stream && *Kind.Stream < Call.arg_size() ? Call.getArgOperand(*Kind.Stream) : nullptr;
+  const StringRef Name = Stream ? streamName(Stream) : "stdout";
+  if (Name != "stdout" && Name != "stderr")
+    return;
+  const unsigned First = Kind.Stream == 0 ? 1 : 0;
+  ArrayRef<Use> Arguments(Call.arg_begin() + First, Call.arg_end());
+  StringRef Format = Kind.Format.value_or("");
   StringRef Wrong;
-  if (Name != "printf" || getConstantStringInfo(Arguments.consume_front(), Format))
-    Wrong = Printer(Formats, Call, Arguments).print(Format);
-  else if (auto *Choice = dyn_cast<SelectInst>(Call.getArgOperand(0)))
-    for (CallInst *Copy : splitOnFormat(Call, *Choice))
-      lowerPrint(*Copy, Formats, Found);
+  if (Kind.Format || getConstantStringInfo(Arguments.consume_front(), Format))
+    Wrong = Format.empty() ? "" : Printer(Formats, Call, Arguments).print(Format, Name == "stderr");
+  else if (isa<SelectInst>(Call.getArgOperand(First)))
+    for (CallInst *Copy : splitOnFormat(Call, First))
+      lowerPrint(*Copy, Kind, Formats, Found);
   else
     Wrong = "is not a constant";
   if (!Wrong.empty())
     Found.report(Problem::PrintfFormat, Call, {Wrong.str()});
   Call.replaceAllUsesWith(Constant::getNullValue(Call.getType()));
   Call.eraseFromParent();
+  if (Stream && Stream->use_empty())
+    cast<Instruction>(Stream)->eraseFromParent();
 }
 
-std::vector<std::string> lowerPrintf(const KernelCode &Code, Findings &Found) {
-  std::vector<std::string> Formats;
-  for (Instruction *I : Code.instructions()) {
-    auto *Call = dyn_cast<CallInst>(I);
+PrintFormats lowerPrintf(const KernelCode &Code, Findings &Found) {
+  PrintFormats Formats;
+  for (Value *V : to_vector_of<WeakVH>(Code.instructions())) {
+    auto *Call = dyn_cast_or_null<CallInst>(V);
     const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-    if (Callee && Callee->isDeclaration() && is_contained({"printf", "puts", "putchar"}, Callee->getName()))
-      lowerPrint(*Call, Formats, Found);
+    for (const OutputFunction &Kind : OutputFunctions)
+      if (Callee && Callee->isDeclaration() && Callee->getName() == Kind.Name)
+        lowerPrint(*Call, Kind, Formats, Found);
   }
   return Formats;
 }

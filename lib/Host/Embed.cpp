@@ -3,11 +3,13 @@
 #include "ferry/abi/encoding.hpp"
 #include "ferry/abi/runtime.hpp"
 
+#include "Kernel/Signature.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Object/OffloadBinary.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
+#include <llvm/ADT/SmallVectorExtras.h>
 
 using namespace llvm;
 
@@ -33,6 +35,20 @@ static StringMap<Function *> annotatedFunctions(const Module &M) {
   return Found;
 }
 
+/// Returns the table of variables, or null. Only the IR has names for their flags.
+static Constant *completeVariables(Module &M, ArrayRef<uint32_t> Flags) {
+  GlobalVariable *Table = M.getNamedGlobal(VariablesSymbol);
+  if (!Table)
+    return ConstantPointerNull::get(PointerType::getUnqual(M.getContext()));
+  auto Entries = map_to_vector(Table->getInitializer()->operands(), [](Value *V) { return cast<Constant>(V); });
+  for (const uint32_t Position : Flags) {
+    GlobalVariable *Flag = M.getNamedGlobal(flagSymbolFor(Entries[Position]->getName()));
+    Entries[Position] = Flag ? Flag : define(M, ConstantInt::getTrue(M.getContext()), "ferry.initialised");
+  }
+  Table->setInitializer(ConstantArray::get(cast<ArrayType>(Table->getValueType()), Entries));
+  return Table;
+}
+
 static GlobalVariable *defineModule(Module &M, const Embedding &Data, const StringMap<Function *> &Labelled) {
   LLVMContext &Context = M.getContext();
   IRBuilder<> Builder(Context);
@@ -52,7 +68,8 @@ static GlobalVariable *defineModule(Module &M, const Embedding &Data, const Stri
       {Builder.getInt32(abi::format_version), Bytes(Data.Source, "ferry.source", true), Images,
        Builder.getInt64(Data.Images.size()), Bytes(Data.Manifest, "ferry.manifest"),
        Builder.getInt64(Data.Manifest.size()), Builder.getInt64(abi::checksum(Data.Images, Data.Manifest)),
-       define(M, Table, "ferry.extents"), ConstantPointerNull::get(Builder.getPtrTy())});
+       define(M, Table, "ferry.extents"), ConstantPointerNull::get(Builder.getPtrTy()),
+       completeVariables(M, Data.Flags)});
   return define(M, Record, "ferry.module", /*IsConstant=*/false);
 }
 
@@ -76,7 +93,11 @@ PreservedAnalyses EmbedPass::run(Module &M, ModuleAnalysisManager & /*Analyses*/
   // The module is added before any constructor of the user's runs, so that the default device takes every file's images
   // into account.
   constexpr int Priority = 101;
-  appendToGlobalCtors(M, callWith(Record, "ferry_v1_add_module", "ferry.add_module"), Priority);
+  Function *Add = callWith(Record, "ferry_v1_add_module", "ferry.add_module");
+  if (Data->HasPointers)
+    IRBuilder<>(&Add->front().front())
+        .CreateCall(M.getOrInsertFunction("ferry_v1_track_blocks", Add->getFunctionType()));
+  appendToGlobalCtors(M, Add, Priority);
   appendToGlobalDtors(M, callWith(Record, "ferry_v1_remove_module", "ferry.remove_module"), Priority);
 
   IRBuilder<> Builder(M.getContext());

@@ -16,7 +16,13 @@ struct Embedding {
   const char *Section = ".llvm.offloading"; ///< The section that holds the images.
   unsigned Sites = 0;                       ///< How many calls of `offload`, `offload_args` and `preload` the file has.
   unsigned Extents = 0;                     ///< How many functions `abi::Module::extents` lists.
+  /// The positions in the table of variables at which a variable stands in for the flag that guards it.
+  std::vector<uint32_t> Flags;
+  bool HasPointers = false; ///< Some plan follows a raw pointer.
 };
+
+/// The symbol under which the plugin has Clang emit `abi::Module::variables`.
+inline constexpr llvm::StringLiteral VariablesSymbol = "ferry.variables";
 
 /// These return the annotations by which the pass finds each `ferry::detail::site` and
 /// `ferry::detail::Container::extent`.

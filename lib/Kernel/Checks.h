@@ -20,7 +20,7 @@ void removeChecks(llvm::Function &F, llvm::function_ref<bool(const llvm::BranchI
 
 /// The kinds of fault whose checks `bounds=off` removes.
 inline bool isBoundsFault(abi::FaultKind Kind) {
-  return Kind == abi::FaultKind::subscript || Kind == abi::FaultKind::address;
+  return Kind == abi::FaultKind::subscript || Kind == abi::FaultKind::address || Kind == abi::FaultKind::pointer;
 }
 
 } // namespace ferry

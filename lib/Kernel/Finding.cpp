@@ -62,8 +62,6 @@ const Finding &Findings::mostTelling() const {
 
 Problem problemOf(Refusal Why) {
   switch (Why) {
-  case Refusal::RawPointer:
-    return Problem::RawPointer;
   case Refusal::FunctionPointer:
     return Problem::FunctionPointer;
   case Refusal::Virtual:

@@ -16,10 +16,15 @@ struct KernelSummary {
   std::vector<unsigned> Inputs;
 };
 
+struct PrintFormats {
+  std::vector<std::string> Texts;
+  std::vector<uint32_t> ForErrors; ///< The numbers of those that go to `stderr`.
+};
+
 struct Kernel {
   KernelSignature Signature;          ///< From the plugin.
   KernelCode Code;                    ///< From the plugin. The stage `flatten` adds the helpers.
-  std::vector<std::string> Formats;   ///< From `printf`.
+  PrintFormats Formats;               ///< From `printf`.
   KernelArguments Arguments;          ///< From `bind`.
   std::vector<abi::FaultSite> Faults; ///< From `number-faults`.
   KernelSummary Summary;              ///< From `summarize`.
@@ -32,11 +37,12 @@ struct Kernel {
             .objects = Arguments.Objects,
             .leaves = Arguments.Leaves,
             .faults = Faults,
-            .formats = Formats,
+            .formats = Formats.Texts,
             .recursive = Code.isRecursive(),
             .team = Signature.Team,
             .partial_bytes = PartialBytes,
-            .summary = Summary.Record};
+            .summary = Summary.Record,
+            .error_formats = Formats.ForErrors};
   }
 };
 

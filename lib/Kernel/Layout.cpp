@@ -9,7 +9,9 @@ namespace ferry {
 using Kind = TypeLayout::Kind;
 
 void TypeLayout::Anatomy::add(const TypeLayout &Type, Atom Place) {
-  if (Type.IsPlain && Place.PlainBegin == Place.PlainEnd) {
+  if (Type.IsLoose && !Place.Loose)
+    Place.Loose = &Type;
+  if ((Type.IsPlain || Type.IsLoose) && Place.PlainBegin == Place.PlainEnd) {
     Place.PlainBegin = Place.Offset;
     Place.PlainEnd = Place.Offset + Type.Size;
   }

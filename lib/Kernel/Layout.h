@@ -12,7 +12,7 @@
 namespace ferry {
 
 /// Why a member cannot go to a device.
-enum class Refusal : uint8_t { RawPointer, FunctionPointer, Virtual, NotContiguous, PackedBits, HoldsAddresses };
+enum class Refusal : uint8_t { FunctionPointer, Virtual, NotContiguous, PackedBits, HoldsAddresses };
 
 /// A borrowed array up to this size travels with the launch if kernels only read it.
 inline constexpr uint64_t MaxInlineArray = 256;
@@ -37,7 +37,8 @@ struct Atom {
   const FieldLayout *Field = nullptr;
   std::string Path; ///< From the object to the atom, such as ".cells[2].mass".
   bool IsConst = false;
-  /// The bytes of the largest enclosing member that holds no address.
+  const TypeLayout *Loose = nullptr; ///< The outermost record around it that `IsLoose`, if any.
+  /// The bytes of the largest enclosing member that holds no address, or else of the loose record.
   uint64_t PlainBegin = 0, PlainEnd = 0;
   /// Set if the atom is one of a container's own pointers, or its size. `Path` and `IsConst` then describe the
   /// container.
@@ -62,6 +63,7 @@ struct TypeLayout {
     Record,
     Container,      ///< A record that `ferry::Contiguous` knows.
     Reference,      ///< A reference to one `Element`.
+    Pointer,        ///< A raw pointer. Its `Element` is null if the type that it points to is unknown.
     VirtualBase,    ///< The way from an object, through its virtual table, to a base of type `Element`.
     DataPointer,    ///< In a container: its first element.
     EndPointer,     ///< In a container: past its last element.
@@ -86,7 +88,10 @@ struct TypeLayout {
   bool ElementIsConst = false;
   bool ConstReachesElements =
       false; ///< Whether a const container has const elements, as a vector does and a span does not.
-  Refusal Why = Refusal::RawPointer;
+  Refusal Why = Refusal::HoldsAddresses;
+  /// For a record: it is a union, or a container whose elements hold addresses. Its fields then show only where its
+  /// pointers lie, and not which of them are in use or how far they reach.
+  bool IsLoose = false;
 
   /// For a reference to a base that names its derived class, as `Base<Derived>` does: that class, and the base's offset
   /// in it.
@@ -98,6 +103,8 @@ struct TypeLayout {
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
   [[nodiscard]] uint64_t dataSize() const { return Size - TailPadding; }
   [[nodiscard]] bool isAddress() const { return !IsPlain && Fields.empty() && !is(Kind::Refused) && !is(Kind::Array); }
+  /// Whether its bytes mean the same in a kernel. A raw pointer's do, since it keeps the host's value there.
+  [[nodiscard]] bool isVerbatim() const { return IsPlain || is(Kind::Pointer); }
 
   /// The atoms of an object of this type, in the order of their offsets.
   [[nodiscard]] llvm::ArrayRef<Atom> atoms() const;

@@ -6,8 +6,21 @@
 #include "ferry/abi/manifest.hpp"
 
 #include <array>
+#include <llvm/ADT/Twine.h>
 
 namespace ferry {
+
+/// A variable with static storage that is not a compile-time constant, and that some kernel of the module uses.
+struct KernelVariable {
+  std::string Symbol, Name;
+  /// Its position in the host's table of addresses, or `abi::none` for a constant that kernels compute themselves.
+  uint32_t Position = abi::none;
+  /// For a function's static variable that is initialised at run time: the position of the flag that says it has been.
+  uint32_t Flag = abi::none;
+};
+
+/// The symbol of the flag that guards a function's static variable.
+inline std::string flagSymbolFor(llvm::StringRef Variable) { return ("_ZGV" + Variable.drop_front(2)).str(); }
 
 struct KernelSignature {
   std::string Name;
@@ -20,6 +33,10 @@ struct KernelSignature {
   /// The two parses each lay it out, and may disagree.
   const TypeLayout *HostRoot = nullptr;
   const TypeLayout *DeviceRoot = nullptr;
+  std::vector<KernelVariable> Variables;
+  /// The table of their addresses, as a record of references. They are null if there are none.
+  const TypeLayout *HostVariables = nullptr;
+  const TypeLayout *DeviceVariables = nullptr;
 
   /// How the kernel's own source would write the name of some data.
   [[nodiscard]] std::string spell(const abi::Name &Data) const { return Data.spell(ParameterNames); }

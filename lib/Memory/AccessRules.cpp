@@ -15,9 +15,9 @@ using TypeKind = TypeLayout::Kind;
 static void checkHostBytes(const KernelSignature &Signature, const MemoryObject &Object, const Access &Use,
                            const Slice &Touched, Findings &Found) {
   const TypeLayout *Host = Object.HostType;
-  if (!Host)
-    return; // This is reported at the load of the reference that leads here.
   const Instruction &I = Use.instruction();
+  if (!Host)
+    return Found.report(Problem::LayoutDiffers, I, {Signature.spell(Object.Name)});
   for (const Atom &Member : Object.Type->atomsIn(Touched.Begin, Touched.End)) {
     const std::string Name = Signature.spell(Object.nameOf(Member));
     if (Member.Type->is(TypeKind::Refused))
@@ -29,7 +29,7 @@ static void checkHostBytes(const KernelSignature &Signature, const MemoryObject 
     else if (Touched.End > Host->Size || none_of(Host->atomsIn(Member.Offset, Member.end()),
                                                  [&](const Atom &OnHost) { return agree(OnHost, Member); }))
       Found.report(Problem::LayoutDiffers, I, {Name});
-    else if (Touched.Indexed && Member.Type->isAddress())
+    else if (Touched.Indexed && Member.Type->isAddress() && !Member.Loose)
       Found.report(Problem::UnknownAddress, I);
   }
 }
@@ -55,6 +55,10 @@ static void checkAccess(const KernelSignature &Signature, const MemoryObjects &O
     const MemoryObject &Object = Objects[Target.Object];
     if (const std::optional<Slice> Touched = sliceTouched(Objects, Traced.Use, Target))
       checkHostBytes(Signature, Object, Traced.Use, *Touched, Found);
+    else if (Object.is(ObjectKind::Unknown))
+      Found.report(Problem::FoundAddress, I, {Signature.spell(Object.Name)});
+    else if (Object.is(ObjectKind::Elements) && Object.isPointee() && !Object.HostType)
+      Found.report(Problem::LayoutDiffers, I, {Signature.spell(Object.Name)});
     else if (Traced.Use.Writes && Object.is(ObjectKind::Elements) && Object.IsConst)
       Found.report(Problem::WriteThroughConst, I, {Signature.spell(Object.Name)});
     else if (Traced.Use.Writes && Object.is(ObjectKind::Constant) && cast<GlobalVariable>(Object.Base)->isConstant())
@@ -64,11 +68,30 @@ static void checkAccess(const KernelSignature &Signature, const MemoryObjects &O
   }
 }
 
+/// An address that a kernel stores in an array goes back to the host, so it must be one of the host's own.
+static void checkStoredAddresses(const TracedAccess &Traced, PointsTo &Pointers, Findings &Found) {
+  const auto HoldsAddresses = [&](const Pointee &Target) {
+    const MemoryObject &Array = Pointers.object(Target.Object);
+    return Array.is(ObjectKind::Elements) && Array.isPointee() &&
+           !(Array.Type->Element && Array.Type->Element->IsPlain);
+  };
+  const auto IsDevices = [&](const Pointee &Target) {
+    const MemoryObject &Object = Pointers.object(Target.Object);
+    return !Object.isPointee() && !Object.is(ObjectKind::Null) && !Object.is(ObjectKind::Unknown);
+  };
+  Instruction &I = Traced.Use.instruction();
+  if (Traced.Use.Writes && any_of(Traced.Targets, HoldsAddresses) && any_of(Pointers.written(I), IsDevices))
+    Found.report(Problem::StoredAddress, I);
+}
+
 void checkAccessRules(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers, Findings &Found) {
-  for (const TracedAccess &Traced : traceAccesses(Code, Pointers))
+  for (const TracedAccess &Traced : traceAccesses(Code, Pointers)) {
     checkAccess(Signature, Pointers.objects(), Traced, Found);
+    checkStoredAddresses(Traced, Pointers, Found);
+  }
   for (Instruction *I : Code.instructions())
-    for (const Pointee &Base : isMarker(I, Marker::VirtualBase) ? Pointers.targets(I) : PointsTo::Set())
+    for (const Pointee &Base :
+         isMarker(I, Marker::VirtualBase) || isMarker(I, Marker::Element) ? Pointers.targets(I) : PointsTo::Set())
       if (const MemoryObject &Object = Pointers.object(Base.Object); !Object.HostType)
         Found.report(Problem::LayoutDiffers, *I, {Signature.spell(Object.Name)});
 }

@@ -34,9 +34,10 @@ std::optional<Slice> sliceTouched(const MemoryObjects &Objects, const Access &Us
     return std::nullopt;
   // Code that indexes from a number, or goes byte by byte, treats the whole of a plain struct as one array.
   const bool IsArray = Member->Type->is(TypeKind::Array);
-  const bool Widens = Member->Type->IsPlain && !Member->Container &&
-                      (!IsArray || (Size.value_or(1) == 1 && Member->Type->Element->Size > 1 &&
-                                    Member->Offset == Member->PlainBegin && !isa<MemIntrinsic>(Use.instruction())));
+  const bool Widens = (Member->Loose && Member->Type->isVerbatim()) ||
+                      (Member->Type->IsPlain && !Member->Container &&
+                       (!IsArray || (Size.value_or(1) == 1 && Member->Type->Element->Size > 1 &&
+                                     Member->Offset == Member->PlainBegin && !isa<MemIntrinsic>(Use.instruction()))));
   Touched.Begin = Widens ? Member->PlainBegin : Member->Offset;
   Touched.End = Widens ? Member->PlainEnd : Member->end();
   Touched.Indexed = true;

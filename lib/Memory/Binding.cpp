@@ -25,6 +25,8 @@ static void replaceRoot(const KernelCode &Code, LaunchValues &Values) {
   for (Instruction *I : Code.instructions())
     if (isMarker(I, Marker::Unchecked))
       I->replaceAllUsesWith(I->getOperand(0));
+    else if (isMarker(I, Marker::Variables))
+      I->replaceAllUsesWith(Values.startOf(MemoryObjects::Variables, *I->getFunction()));
     else if (isMarker(I, Marker::End))
       I->replaceAllUsesWith(
           Values.read({.kind = abi::ValueKind::end, .source = static_cast<uint32_t>(constantArgument(I, 0))},
@@ -33,7 +35,8 @@ static void replaceRoot(const KernelCode &Code, LaunchValues &Values) {
     F->getArg(0)->replaceAllUsesWith(Values.startOf(MemoryObjects::Root, *F));
 }
 
-KernelArguments bindArguments(const KernelCode &Code, PointsTo &Pointers, Findings &Found) {
+KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers,
+                              Findings &Found) {
   assert(Found.empty() && "code that breaks the rules cannot be bound");
   MemoryObjects &Objects = Pointers.objects();
   KernelArguments Arguments;
@@ -59,7 +62,7 @@ KernelArguments bindArguments(const KernelCode &Code, PointsTo &Pointers, Findin
   replaceRoot(Code, Values);
   Reads.replace();
   Compared.replace();
-  addBoundsChecks(Code, Objects, Accesses, Parts, Callers, Values);
+  addBoundsChecks(Signature, Code, Objects, Accesses, Parts, Callers, Values);
   Reads.eraseReplaced();
   return Arguments;
 }

@@ -11,6 +11,7 @@
 namespace ferry {
 
 /// The kernel must have passed `checkAccessRules`. Returns what a launch must bring, and outdates `Pointers`.
-KernelArguments bindArguments(const KernelCode &Code, PointsTo &Pointers, Findings &Found);
+KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers,
+                              Findings &Found);
 
 } // namespace ferry

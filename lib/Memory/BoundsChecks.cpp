@@ -36,9 +36,10 @@ struct Claim {
 
 class BoundsChecker {
 public:
-  BoundsChecker(const KernelCode &Code, const MemoryObjects &Objects, const Slices &Parts, CallerLocals &Callers,
-                LaunchValues &Values)
-      : Code(Code), Objects(Objects), Parts(Parts), Callers(Callers), Values(Values), NextSlot(Callers.endSlot()) {}
+  BoundsChecker(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
+                const Slices &Parts, CallerLocals &Callers, LaunchValues &Values)
+      : Signature(Signature), Code(Code), Objects(Objects), Parts(Parts), Callers(Callers), Values(Values),
+        NextSlot(Callers.endSlot()) {}
 
   void check(const TracedAccess &Traced) {
     Instruction &I = Traced.Use.instruction();
@@ -48,8 +49,9 @@ public:
     Builder.SetInsertPoint(&I);
     Value *Size = Builder.CreateZExt(Traced.Use.Size, Builder.getInt64Ty());
     Value *Original = *Traced.Use.Pointer;
-    // A pointer into a host object is only a token, so the access is sent to its slice's place on the device.
-    const bool AllTranslated = IsComplete && all_of(Candidates, [](const Candidate &C) { return C.Part; });
+    // A raw pointer, or one into a host object, is only a token, so the access is sent to its place on the device.
+    const bool AllTranslated =
+        IsComplete && all_of(Candidates, [&](const Candidate &C) { return C.Part || isPointed(C); });
     const bool IsSingle = IsComplete && Candidates.size() == 1;
 
     Value *Address = AllTranslated ? nullptr : Original;
@@ -62,22 +64,60 @@ public:
       Value *Hit = isInside(Traced.Use, C, Start, Size, Builder);
       Placings.emplace_back(Start, IsSingle ? Builder.getTrue() : Hit);
       Inside = Builder.CreateOr(Inside, Hit);
-      if (C.Part) {
-        if (C.Part->Leaf == abi::none)
+      if (C.Part || isPointed(C)) {
+        if (leafOf(C) == abi::none)
           alignToArgumentBlock(I);
-        Value *Translated = Builder.CreatePtrAdd(Values.startOf(*C.Part, *I.getFunction()), Start);
+        Value *Origin = C.Part ? Values.startOf(*C.Part, *I.getFunction())
+                               : Values.read({.kind = abi::ValueKind::address, .source = leafOf(C)}, Builder.getPtrTy(),
+                                             *I.getFunction());
+        Value *Translated = Builder.CreatePtrAdd(Origin, Start);
         Address = Address ? Builder.CreateSelect(Hit, Translated, Address) : Translated;
       }
     }
     if (Address)
       Traced.Use.Pointer->set(Address);
-    Fault{.Kind = abi::FaultKind::address, .Leaf = IsSingle ? leafOf(Candidates.front()) : abi::none}.createIf(
-        Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
+    Fault Outside{.Kind = abi::FaultKind::address, .Leaf = IsSingle ? leafOf(Candidates.front()) : abi::none};
+    if (const Candidate *C = Candidates.data(); IsSingle && isPointed(*C) && !Claims.contains(C->Object))
+      Outside = {.Kind = abi::FaultKind::pointer,
+                 .First = fromArrayStart(*C, Placings.front().first, Builder),
+                 .Second = sizeOf(*C, Builder),
+                 .Leaf = Outside.Leaf};
+    Outside.createIf(Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
     for (const auto &[C, Placing] : zip(Candidates, Placings))
       announce(Traced, C, Placing.first, Size, Placing.second);
   }
 
+  /// Makes it a fault to touch an object behind a raw pointer, if the runtime has not found it.
+  void checkExistence(const TracedAccess &Traced) {
+    Instruction &I = Traced.Use.instruction();
+    for (const Pointee &Target : Traced.Targets) {
+      const MemoryObject &Object = Objects[Target.Object];
+      if (!Object.is(ObjectKind::Host) || !Object.IsBehindPointer)
+        continue;
+      Value *Offset =
+          Traced.Targets.size() > 1 ? Values.offsetIn(Target.Object, *Traced.Use.Pointer, *I.getFunction()) : nullptr;
+      IRBuilder<> Builder(&I);
+      Value *IsMissing = Builder.CreateNot(Values.exists(Target.Object, Builder));
+      if (Offset)
+        IsMissing = Builder.CreateAnd(IsMissing, Builder.CreateICmpULT(Offset, Builder.getInt64(Object.Type->Size)));
+      Fault{.Kind = abi::FaultKind::null, .Text = nameAsText(Object, Builder)}.createIf(IsMissing, &I);
+    }
+  }
+
 private:
+  Value *nameAsText(const MemoryObject &Object, IRBuilderBase &Builder) {
+    Value *&Text = Names[&Object];
+    return Text ? Text : Text = Builder.CreateGlobalString(Signature.spell(Object.Name));
+  }
+
+  [[nodiscard]] bool isPointed(const Candidate &C) const { return !C.Part && Objects[C.Object].isPointee(); }
+
+  /// Offsets count from a raw pointer's own value, which may lie anywhere in its array.
+  Value *fromArrayStart(const Candidate &C, Value *Start, IRBuilderBase &Builder) {
+    return Builder.CreateAdd(Start, Values.read({.kind = abi::ValueKind::lead, .source = leafOf(C)},
+                                                Builder.getInt64Ty(), *Builder.GetInsertBlock()->getParent()));
+  }
+
   /// If an access lies within one element, the element's number, or else null. A check of the number also catches a
   /// subscript so large that its offset in bytes wraps round.
   Value *elementNumber(const Access &Use, unsigned Elements, IRBuilderBase &Builder) {
@@ -147,6 +187,9 @@ private:
       };
       Start = Builder.CreateSub(Start, Fetch(Begin, Slot));
       Limit = Fetch(Bytes, Slot + 1);
+    } else if (isPointed(C)) {
+      Start = fromArrayStart(C, Start, Builder);
+      Limit = sizeOf(C, Builder);
     } else if (Value *Number =
                    Objects[C.Object].is(ObjectKind::Elements) ? elementNumber(Use, C.Object, Builder) : nullptr) {
       return Builder.CreateICmpULT(Number, Values.countOf(leafOf(C), F));
@@ -165,43 +208,50 @@ private:
     const bool IsExempt = IsClaimed || all_of(Traced.Targets, [&](const Pointee &Target) {
                             return Target.Object != C.Object || Target.IsUnchecked;
                           });
-    if (Leaf == abi::none || (IsExempt && !Traced.Use.Writes))
-      return;
-    // The claim itself already shows where its writes may fall. They are listed only if they may show that an array is
-    // overwritten whole, so that it need not be copied in.
-    if (IsClaimed && (I.getFunction() != Code.Body || Values.leaf(Leaf).read))
+    // The claim itself already shows where its accesses may fall. Its writes are listed only if they may show that an
+    // array is overwritten whole, so that it need not be copied in.
+    if (Leaf == abi::none || (IsClaimed && (I.getFunction() != Code.Body || Values.leaf(Leaf).read)))
       return;
     IRBuilder<> Builder(&I);
+    const auto Announce = [&](abi::AccessKind Kind) {
+      createMarker(Builder, Marker::Access, Builder.getVoidTy(),
+                   {Builder.getInt32(Leaf), Builder.getInt32(static_cast<uint32_t>(Kind)), Start, Size, Happens});
+    };
     using enum abi::AccessKind;
-    abi::AccessKind Kind = Traced.Use.Writes ? write : read;
-    if (I.isAtomic())
-      Kind = Traced.Use.Writes ? atomic_write : atomic_read;
-    if (IsExempt)
-      Kind = exempt_write;
-    if (Traced.isClaim() && Traced.Targets.size() == 1 && !C.Part && Values.leaf(Leaf).written) {
-      Kind = claim;
+    const bool Claiming = Traced.isClaim() && Traced.Targets.size() == 1 && !C.Part && Values.leaf(Leaf).written;
+    if (Claiming ? Values.leaf(Leaf).read : IsExempt && Traced.Use.Reads)
+      Announce(exempt_read);
+    if (Claiming) {
+      Announce(claim);
       Claims[C.Object] = {.Begin = Start, .Size = Size, .FirstSlot = NextSlot};
       for (Value *Word : {Start, Size})
         createMarker(Builder, Marker::Keep, Builder.getVoidTy(), {Builder.getInt32(NextSlot++), Word});
+    } else if (Traced.Use.Writes) {
+      Announce(IsExempt ? exempt_write : I.isAtomic() ? atomic_write : write);
+    } else if (!IsExempt) {
+      Announce(I.isAtomic() ? atomic_read : read);
     }
-    createMarker(Builder, Marker::Access, Builder.getVoidTy(),
-                 {Builder.getInt32(Leaf), Builder.getInt32(static_cast<uint32_t>(Kind)), Start, Size, Happens});
   }
 
+  const KernelSignature &Signature;
   const KernelCode &Code;
   const MemoryObjects &Objects;
   const Slices &Parts;
   CallerLocals &Callers;
   LaunchValues &Values;
   DenseMap<unsigned, Claim> Claims;
+  DenseMap<const MemoryObject *, Value *> Names;
   unsigned NextSlot;
 };
 
 } // namespace
 
-void addBoundsChecks(const KernelCode &Code, const MemoryObjects &Objects, ArrayRef<TracedAccess> Accesses,
-                     const Slices &Parts, CallerLocals &Callers, LaunchValues &Values) {
-  BoundsChecker Checker(Code, Objects, Parts, Callers, Values);
+void addBoundsChecks(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
+                     ArrayRef<TracedAccess> Accesses, const Slices &Parts, CallerLocals &Callers,
+                     LaunchValues &Values) {
+  BoundsChecker Checker(Signature, Code, Objects, Parts, Callers, Values);
+  for (const TracedAccess &Traced : Accesses)
+    Checker.checkExistence(Traced);
   // Claims come first, since the other accesses to their arrays are checked against them.
   for (const bool OfClaims : {true, false})
     for (const TracedAccess &Traced : Accesses)

@@ -12,7 +12,8 @@
 namespace ferry {
 
 /// Does so for all accesses that are not launch values, and erases the `Claim` markers among them.
-void addBoundsChecks(const KernelCode &Code, const MemoryObjects &Objects, llvm::ArrayRef<TracedAccess> Accesses,
-                     const Slices &Parts, CallerLocals &Callers, LaunchValues &Values);
+void addBoundsChecks(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
+                     llvm::ArrayRef<TracedAccess> Accesses, const Slices &Parts, CallerLocals &Callers,
+                     LaunchValues &Values);
 
 } // namespace ferry

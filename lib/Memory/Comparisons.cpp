@@ -27,6 +27,15 @@ static void replaceComparison(Instruction &I, Value *First, Value *Second) {
                                : Builder.CreateSub(First, Second));
 }
 
+bool Comparisons::needsHostAddresses(const Crossing &C) const {
+  const auto IsPointee = [&](unsigned Object) { return Pointers.object(Object).isPointee(); };
+  // A raw pointer has the host's address already, but the summary can describe it only as a number.
+  if (any_of(concat<const unsigned>(C.Objects[0], C.Objects[1]), IsPointee))
+    return true;
+  // Two pointers that may point into the same set of arrays are taken for the ends of one range, and are left alone.
+  return !C.Objects[0].empty() && !C.Objects[1].empty() && !std::ranges::is_permutation(C.Objects[0], C.Objects[1]);
+}
+
 void Comparisons::addCrossing(Instruction &I, const PointsTo::Set &First, const PointsTo::Set &Second,
                               Findings &Found) {
   Crossing C{.I = &I};
@@ -48,8 +57,7 @@ void Comparisons::addCrossing(Instruction &I, const PointsTo::Set &First, const 
   // a const argument refers to that table.
   if ((IsTable[0] && MayBeTable[1] && !IsTable[1]) || (IsTable[1] && MayBeTable[0] && !IsTable[0]))
     Found.report(Problem::ComparedWithConstant, I);
-  // Two pointers that may point into the same set of arrays are taken for the ends of one range, and are left alone.
-  else if (!C.Objects[0].empty() && !C.Objects[1].empty() && !std::ranges::is_permutation(C.Objects[0], C.Objects[1]))
+  else if (needsHostAddresses(C))
     Crossings.push_back(std::move(C));
 }
 
@@ -76,6 +84,8 @@ Comparisons::Comparisons(const KernelCode &Code, PointsTo &Pointers, const Calle
 /// The pointer that the host's reference or container holds, as a number.
 Value *Comparisons::startOnHost(unsigned Number, Function &F) {
   const MemoryObject &Object = Pointers.object(Number);
+  if (Object.isPointee())
+    return Values.read(Values.recordOfStart(Number), Type::getInt64Ty(F.getContext()), F);
   const Atom *Address = Object.Via;
   for (const Atom &Member : Pointers.object(Object.Parent).Type->atoms())
     if (Object.is(ObjectKind::Elements) && Member.Type->is(TypeKind::DataPointer) &&
@@ -95,6 +105,10 @@ Value *Comparisons::addressOnHost(Value *Pointer, SmallVector<unsigned, 2> Objec
   Value *Address = Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty());
   for (const unsigned Object : Objects) {
     Value *Distance = Values.offsetIn(Object, Pointer, F);
+    if (Pointers.object(Object).isPointee()) {
+      Address = IsAlone ? Builder.CreateAdd(startOnHost(Object, F), Distance) : Address;
+      continue;
+    }
     Value *Size = Pointers.object(Object).is(ObjectKind::Elements)
                       ? Values.bytesIn(Values.leafOf(Object), Builder)
                       : Builder.getInt64(Pointers.object(Object).Type->Size);

@@ -32,6 +32,7 @@ private:
     std::array<bool, 2> IsAlone = {true, true};            ///< That side can point into nothing but one object.
   };
 
+  [[nodiscard]] bool needsHostAddresses(const Crossing &C) const;
   void addCrossing(llvm::Instruction &I, const PointsTo::Set &First, const PointsTo::Set &Second, Findings &Found);
   llvm::Value *startOnHost(unsigned Number, llvm::Function &F);
   llvm::Value *addressOnHost(llvm::Value *Pointer, llvm::SmallVector<unsigned, 2> Objects,

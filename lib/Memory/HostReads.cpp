@@ -12,8 +12,17 @@ HostReads::HostReads(const KernelCode &Code, PointsTo &Pointers, ArrayRef<Traced
     if (Traced.IsLaunchValue)
       Loads.push_back(&Traced);
   for (Instruction *I : Code.instructions())
-    if (isMarker(I, Marker::VirtualBase))
-      VirtualBases.emplace_back(I, Pointers.targets(I->getOperand(0)));
+    if (isMarker(I, Marker::VirtualBase) || isMarker(I, Marker::Element)) {
+      Lookup &Step = Lookups.emplace_back(I);
+      for (const Pointee &From : Pointers.targets(I->getOperand(0)))
+        if (const std::optional<unsigned> To =
+                isMarker(I, Marker::Element) ? Pointers.element(From, I->getOperand(1))
+                                             : Pointers.virtualBase(From, static_cast<int64_t>(constantArgument(I, 1)));
+            To && !From.PastEnd) {
+          Step.From.push_back(From);
+          Step.To.push_back(*To);
+        }
+    }
 }
 
 Value *HostReads::readHost(const Pointee &Target, LoadInst &Load) {
@@ -21,7 +30,7 @@ Value *HostReads::readHost(const Pointee &Target, LoadInst &Load) {
   IRBuilder<> Builder(&Load);
   const auto Begin = static_cast<uint64_t>(Target.Offset.value_or(0));
   const Atom *Member = Pointers.object(Target.Object).Type->atomAt(Begin);
-  if (!Member || !Member->Type->isAddress())
+  if (!Member || !Member->Type->isAddress() || Member->Type->isVerbatim())
     return Values.read(
         Values.recordOfBytes(Target.Object, Begin, Begin + F.getDataLayout().getTypeStoreSize(Load.getType())),
         Load.getType(), F);
@@ -57,21 +66,13 @@ void HostReads::replaceLoad(const TracedAccess &Traced) {
   replaceByTarget(Load, Traced.Targets, [&](const Pointee &Target) { return readHost(Target, Load); });
 }
 
-void HostReads::replaceVirtualBase(Instruction &Lookup, PointsTo::Set Objects) {
-  const auto BaseOf = [&](const Pointee &Object) {
-    return Pointers.virtualBase(Object, static_cast<int64_t>(constantArgument(&Lookup, 1)));
-  };
-  erase_if(Objects, [&](const Pointee &Object) { return Object.PastEnd || !BaseOf(Object); });
-  replaceByTarget(Lookup, Objects, [&](const Pointee &Object) {
-    return Values.startOf(BaseOf(Object).value_or(0), *Lookup.getFunction());
-  });
-}
-
 void HostReads::replace() {
   for (const TracedAccess *Traced : Loads)
     replaceLoad(*Traced);
-  for (const auto &[Lookup, Objects] : VirtualBases)
-    replaceVirtualBase(*Lookup, Objects);
+  for (const Lookup &Step : Lookups)
+    replaceByTarget(*Step.I, Step.From, [&](const Pointee &From) {
+      return Values.startOf(Step.To[&From - Step.From.data()], *Step.I->getFunction());
+    });
   // The conditions come last, because an offset can only be worked out from a pointer whose loads are all replaced.
   for (const auto &[Condition, Pointer, Target] : Choices) {
     Value *Distance = Values.offsetIn(Target.Object, *Pointer, *Condition->getFunction());
@@ -85,8 +86,8 @@ void HostReads::replace() {
 void HostReads::eraseReplaced() {
   for (const TracedAccess *Traced : Loads)
     Traced->Use.instruction().eraseFromParent();
-  for (Instruction *Lookup : make_first_range(VirtualBases))
-    Lookup->eraseFromParent();
+  for (const Lookup &Step : Lookups)
+    Step.I->eraseFromParent();
 }
 
 } // namespace ferry

@@ -14,7 +14,7 @@ public:
   /// It must be made before the code changes, while `Pointers` is still valid.
   HostReads(const KernelCode &Code, PointsTo &Pointers, llvm::ArrayRef<TracedAccess> Accesses, LaunchValues &Values);
 
-  /// Leaves the loads and the `VirtualBase` markers without users.
+  /// Leaves the loads and the markers of lookups without users.
   void replace();
   /// Erases them. Call it once nothing refers to the accesses any more.
   void eraseReplaced();
@@ -27,16 +27,22 @@ private:
     Pointee Target;
   };
 
+  /// A marker (see Lookups.h), with the object that it leads to from each target of its operand.
+  struct Lookup {
+    llvm::Instruction *I;
+    PointsTo::Set From;
+    llvm::SmallVector<unsigned, 2> To;
+  };
+
   llvm::Value *readHost(const Pointee &Target, llvm::LoadInst &Load);
   void replaceByTarget(llvm::Instruction &I, llvm::ArrayRef<Pointee> Targets,
                        llvm::function_ref<llvm::Value *(const Pointee &)> ResultFor);
   void replaceLoad(const TracedAccess &Traced);
-  void replaceVirtualBase(llvm::Instruction &Lookup, PointsTo::Set Objects);
 
   PointsTo &Pointers;
   LaunchValues &Values;
   std::vector<const TracedAccess *> Loads;
-  std::vector<std::pair<llvm::Instruction *, PointsTo::Set>> VirtualBases;
+  std::vector<Lookup> Lookups;
   std::vector<Choice> Choices;
 };
 

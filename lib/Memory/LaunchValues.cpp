@@ -42,6 +42,11 @@ Value *LaunchValues::startOf(unsigned Object, Function &F) {
   return read(recordOfStart(Object), PointerType::getUnqual(F.getContext()), F);
 }
 
+Value *LaunchValues::exists(unsigned Object, IRBuilderBase &Builder) {
+  return Builder.CreateIsNotNull(read({.kind = ValueKind::exists, .source = Planner.objectOf(Object)},
+                                      Builder.getInt64Ty(), *Builder.GetInsertBlock()->getParent()));
+}
+
 Value *LaunchValues::startOf(const Slice &Part, Function &F) {
   Type *Pointer = PointerType::getUnqual(F.getContext());
   if (Part.Leaf != abi::none)
@@ -50,7 +55,8 @@ Value *LaunchValues::startOf(const Slice &Part, Function &F) {
   const unsigned Number = Arguments.addValue(recordOfBytes(Part.Object, Part.Begin, Part.End));
   std::vector<abi::Value> Patches;
   for (const Atom &Member : Objects[Part.Object].Type->atomsIn(Part.Begin, Part.End))
-    if (Member.Type->isAddress() && Member.Offset >= Part.Begin && Member.end() <= Part.End) {
+    if (Member.Type->isAddress() && !Member.Type->isVerbatim() && Member.Offset >= Part.Begin &&
+        Member.end() <= Part.End) {
       Patches.push_back(recordOfAddress(Part.Object, Member));
       Patches.back().position = Member.Offset - Part.Begin;
     }
@@ -60,6 +66,10 @@ Value *LaunchValues::startOf(const Slice &Part, Function &F) {
 
 abi::Value LaunchValues::recordOfStart(unsigned Number) {
   const MemoryObject &Object = Objects[Number];
+  if (Object.Subscript)
+    return {.kind = ValueKind::host_address, .source = Planner.objectOf(Number)};
+  if (Object.isPointee())
+    return recordOfBytes(Object.Parent, Object.Via->Offset, Object.Via->end());
   if (!Object.is(ObjectKind::Host))
     return {.kind = ValueKind::address, .source = leafOf(Number)};
   const uint32_t Whole = Planner.objectOf(Number);

@@ -19,8 +19,10 @@ public:
   [[nodiscard]] const abi::Leaf &leaf(uint32_t Leaf) const { return Arguments.Leaves[Leaf]; }
 
   /// The address of an object on the device. A host object has none: it gets a token for its entrance, which compares
-  /// as the address would but is never followed.
+  /// as the address would but is never followed. The token for what a raw pointer leads to is the host's address.
   llvm::Value *startOf(unsigned Object, llvm::Function &F);
+  /// Whether the runtime has found an object that lies behind a raw pointer.
+  llvm::Value *exists(unsigned Object, llvm::IRBuilderBase &Builder);
   /// The address of a slice on the device, in its leaf or in the argument block.
   llvm::Value *startOf(const Slice &Part, llvm::Function &F);
   /// The bytes from `startOf(Object)` to a pointer.
@@ -35,8 +37,10 @@ public:
   /// The launch value that replaces an address in a host object.
   abi::Value recordOfAddress(unsigned Object, const Atom &Address);
 
-private:
+  /// The launch value that `startOf` reads.
   abi::Value recordOfStart(unsigned Number);
+
+private:
   llvm::Value *marker(Marker Which, unsigned Number, llvm::Type *Result, llvm::Function &F);
 
   MemoryObjects &Objects;

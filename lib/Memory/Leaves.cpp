@@ -16,14 +16,19 @@ uint32_t LeafPlanner::objectOf(unsigned Number) {
   const MemoryObject &Object = Objects[Number];
   assert(Object.is(MemoryObject::Kind::Host) && Object.HostType);
   const uint64_t Size = Object.HostType->Size;
-  uint32_t Last = Number == MemoryObjects::Root ? abi::none : objectOf(Object.Parent);
+  uint32_t Last = Object.Via ? objectOf(Object.Parent) : abi::none;
+  abi::Subscript Subscript = Object.Subscript.value_or(abi::Subscript());
+  if (Subscript.object != abi::none)
+    Subscript.object = objectOf(Subscript.object);
   const auto Follow = [&](abi::Link How, uint64_t Distance, uint64_t Bytes) {
-    Plan.Objects.push_back({.parent = Last, .link = How, .distance = Distance, .size = Bytes});
+    Plan.Objects.push_back({.parent = Last, .link = How, .distance = Distance, .size = Bytes, .subscript = Subscript});
     Last = Plan.Objects.size() - 1;
   };
   if (Object.isVirtualBase()) {
     Follow(part, Object.Via->Offset, sizeof(void *));
     Follow(virtual_base, -Object.Via->Type->Slot, Size);
+  } else if (Object.isPointee() || Number == MemoryObjects::Variables) {
+    Follow(Object.Via ? pointer : variables, Object.Via ? Object.Via->Offset : 0, Size);
   } else {
     Follow(reference, Object.Via ? Object.Via->Offset : 0, Size - Object.Entrance);
     if (Object.Entrance != 0)
@@ -43,6 +48,14 @@ uint32_t LeafPlanner::leafOf(unsigned Elements) {
     return Known->second;
   const MemoryObject &Array = Objects[Elements];
   assert(Array.is(MemoryObject::Kind::Elements) && Array.HostType);
+  if (const TypeLayout *Pointed = Array.Type->Element; Array.isPointee())
+    return PlannedLeaves[Elements] = add({.name = Array.Name,
+                                          .object = objectOf(Array.Parent),
+                                          .offset = Array.Via->Offset,
+                                          .element_size = 1,
+                                          .alignment = Pointed ? Pointed->Alignment : 1,
+                                          .is_pointer = true},
+                                         nullptr);
   const TypeLayout &Element = *Array.Type->Element;
   return PlannedLeaves[Elements] = add({.name = Array.Name,
                                         .object = objectOf(Array.Parent),

@@ -15,7 +15,7 @@ public:
 
   /// The number in the plan of a host object. The first call adds it, with the objects on the way to it.
   uint32_t objectOf(unsigned Number);
-  /// The leaf for a container's elements. The first call adds it.
+  /// The leaf for a container's elements, or for a raw pointer's array. The first call adds it.
   uint32_t leafOf(unsigned Elements);
   /// Adds a leaf for some bytes of a host object.
   uint32_t addPart(unsigned Number, uint64_t Begin, uint64_t End);

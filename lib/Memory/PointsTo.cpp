@@ -7,6 +7,7 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
 
@@ -19,23 +20,50 @@ using TypeKind = TypeLayout::Kind;
 static constexpr size_t MaxHostObjects = 4096;
 
 PointsTo::PointsTo(const KernelSignature &Signature, const KernelCode &Code)
-    : Layout(Code.Body->getDataLayout()), Objects(*Signature.HostRoot, *Signature.DeviceRoot, /*SeesDerived=*/true) {
-  // Clean-up may have removed the thread's use of the root, so the body is told of it directly.
-  for (const Function *F : {Code.Thread, Code.Body})
-    flow(F->getArg(0), {{.Object = MemoryObjects::Root, .Offset = 0}});
-
+    : Layout(Code.Body->getDataLayout()), Objects(Signature, /*SeesDerived=*/true) {
   std::vector<Instruction *> InOrder;
   for (Function *F : Code.functions())
     for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(F))
       append_range(InOrder, make_pointer_range(*Block));
-  while (std::exchange(Changed, false))
-    for (Instruction *I : InOrder)
-      visit(*I);
+  do {
+    Values.clear();
+    std::erase_if(Contents, [&](const auto &Held) { return Objects[Held.first].is(ObjectKind::Local); });
+    // Clean-up may have removed the thread's use of the root, so the body is told of it directly.
+    for (const Function *F : {Code.Thread, Code.Body})
+      flow(F->getArg(0), {{.Object = MemoryObjects::Root, .Offset = 0}});
+    while (std::exchange(Changed, false))
+      for (Instruction *I : InOrder)
+        visit(*I);
+  } while (findArrays(InOrder));
+}
+
+bool PointsTo::staysInPointee(const Access &Use, const Pointee &Target) const {
+  const TypeLayout &Type = *Objects[Target.Object].Type;
+  const std::optional<uint64_t> Size = Use.constantSize();
+  if (Target.HasLeft || Target.IsDowncast || (!Size && Target.Offset == 0))
+    return false;
+  if (Target.Offset && Size)
+    return *Size <= Type.Size && static_cast<uint64_t>(*Target.Offset) <= Type.Size - *Size;
+  const Atom *Member = Type.atomAt(Target.Anchor);
+  return Member && Member->Type->is(TypeKind::Array) && Member->Type->Size < Type.Size;
+}
+
+/// Finds the raw pointers through which the code reaches more than one object. Returns whether there are new ones.
+bool PointsTo::findArrays(ArrayRef<Instruction *> All) {
+  bool Found = false;
+  for (Instruction *I : All)
+    for (const Access &Use : accessesOf(*I))
+      for (const Pointee &Target : targets(*Use.Pointer))
+        if (const MemoryObject &Object = Objects[Target.Object]; Object.is(ObjectKind::Host) && Object.isPointee() &&
+                                                                 !Object.Subscript && !Target.PastEnd &&
+                                                                 !staysInPointee(Use, Target))
+          Found |= Objects.takeAsArray(Object.Parent, *Object.Via);
+  return Found;
 }
 
 void PointsTo::add(Set &Into, const Pointee &New) {
   const auto Key = [](const Pointee &P) {
-    return std::tie(P.Slot, P.Object, P.Anchor, P.PastEnd, P.IsUnchecked, P.IsDowncast);
+    return std::tie(P.Slot, P.Object, P.Anchor, P.PastEnd, P.IsUnchecked, P.IsDowncast, P.HasLeft);
   };
   auto *Known = find_if(Into, [&](const Pointee &P) { return Key(P) == Key(New); });
   if (Known == Into.end()) {
@@ -66,6 +94,40 @@ std::optional<unsigned> PointsTo::virtualBase(const Pointee &Object, int64_t Slo
   const Atom *Base =
       Owner.is(ObjectKind::Host) && Object.Offset ? Owner.Type->virtualBaseAt(*Object.Offset, Slot) : nullptr;
   return Base ? std::optional(Objects.child(Object.Object, *Base)) : std::nullopt;
+}
+
+std::optional<unsigned> PointsTo::element(const Pointee &Start, const Value *Subscript) {
+  using namespace PatternMatch;
+  const MemoryObject &Whole = Objects[Start.Object];
+  if (!Whole.isPointee() || Whole.Subscript || Start.Offset != 0 || !Whole.Via->Type->Element)
+    return std::nullopt;
+  abi::Subscript Found{.is_signed = !isa<ZExtInst>(Subscript)};
+  Value *Number = const_cast<Value *>(Subscript);
+  const APInt *Constant = nullptr;
+  match(Number, m_ZExtOrSExt(m_Value(Number)));
+  if (match(Number, m_APInt(Constant)))
+    return Objects.element(Start.Object, {.constant = Constant->getSExtValue()});
+  if (Value *Rest = nullptr;
+      match(Number, m_CombineOr(m_Add(m_Value(Rest), m_APInt(Constant)), m_Sub(m_Value(Rest), m_APInt(Constant))))) {
+    Found.constant = match(Number, m_Add(m_Value(), m_Value())) ? Constant->getSExtValue() : -Constant->getSExtValue();
+    Number = Rest;
+  }
+  const auto *Load = dyn_cast<LoadInst>(Number);
+  const Set Places = Load ? targets(Load->getPointerOperand()) : Set();
+  if (Places.size() != 1 || !Objects[Places.front().Object].is(ObjectKind::Host) || !Places.front().Offset)
+    return std::nullopt;
+  Found.object = Places.front().Object;
+  Found.offset = Places.front().Offset.value_or(0);
+  Found.size = Layout.getTypeStoreSize(Load->getType());
+  return Objects.element(Start.Object, Found);
+}
+
+PointsTo::Set PointsTo::written(Instruction &I) {
+  if (auto *Copy = dyn_cast<MemTransferInst>(&I)) {
+    const auto *Length = dyn_cast<ConstantInt>(Copy->getLength());
+    return read(Copy->getRawSource(), Length ? std::optional(Length->getZExtValue()) : std::nullopt);
+  }
+  return isa<StoreInst>(I) ? targets(I.getOperand(0)) : Set();
 }
 
 PointsTo::Set PointsTo::constantTargets(const Constant &C) {
@@ -108,6 +170,7 @@ void PointsTo::advance(Pointee From, uint64_t Stride, const ConstantInt *Index, 
                          !AddOverflow(*From.Offset, Bytes, Bytes))
     Moved = Bytes;
 
+  From.HasLeft |= Object.is(ObjectKind::Host) && Object.isPointee() && Stride >= Object.Type->Size;
   if (Object.is(ObjectKind::Host) && From.Offset) {
     // The elements of an array of containers are told apart, since each leads to a different leaf.
     const uint64_t Inside = *From.Offset - From.PastEnd;
@@ -183,9 +246,16 @@ PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size)
                            .Object = Objects.child(Target.Object, Member),
                            .Anchor = Member.target().second,
                            .IsUnchecked = Target.IsUnchecked,
-                           .Offset = Member.Type->is(TypeKind::Reference)
+                           .Offset = Member.Type->is(TypeKind::Reference) || Member.Type->is(TypeKind::Pointer)
                                          ? std::optional<int64_t>(Member.target().second)
                                          : std::nullopt});
+      continue;
+    }
+    if (const MemoryObject &Array = Objects[Target.Object];
+        Array.is(ObjectKind::Unknown) ||
+        (Array.isPointee() && !(Array.Type->Element && Array.Type->Element->IsPlain))) {
+      Found.push_back({.Slot = Size && *Size <= sizeof(void *) ? 0 : AnySlot,
+                       .Object = Array.isPointee() ? Objects.unknownIn(Target.Object) : Target.Object});
       continue;
     }
     const auto Held = Contents.find(Target.Object);
@@ -218,12 +288,8 @@ void PointsTo::write(const Value *Pointer, const Set &Stored) {
 }
 
 void PointsTo::visitCall(CallInst &Call) {
-  if (auto *Copy = dyn_cast<MemTransferInst>(&Call)) {
-    const auto *Length = dyn_cast<ConstantInt>(Copy->getLength());
-    write(Copy->getRawDest(),
-          read(Copy->getRawSource(), Length ? std::optional(Length->getZExtValue()) : std::nullopt));
-    return;
-  }
+  if (auto *Copy = dyn_cast<MemTransferInst>(&Call))
+    return write(Copy->getRawDest(), written(Call));
   if (auto *Fill = dyn_cast<MemSetInst>(&Call)) {
     write(Fill->getRawDest(), {{.Slot = AnySlot, .Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}});
     return;
@@ -239,6 +305,13 @@ void PointsTo::visitCall(CallInst &Call) {
     for (const Pointee &P : targets(Call.getArgOperand(0)))
       if (const std::optional<unsigned> Base = virtualBase(P, static_cast<int64_t>(constantArgument(&Call, 1))))
         flow(&Call, {{.Object = *Base, .IsUnchecked = P.IsUnchecked, .Offset = 0}});
+  if (isMarker(&Call, Marker::Element))
+    for (const Pointee &P : targets(Call.getArgOperand(0)))
+      if (const std::optional<unsigned> Element = element(P, Call.getArgOperand(1)))
+        flow(&Call, {{.Object = *Element, .IsUnchecked = P.IsUnchecked, .Offset = 0}});
+  if (isMarker(&Call, Marker::Variables))
+    flow(&Call, {{.Object = MemoryObjects::Variables, .Offset = 0}});
+
   const Function *Callee = Call.getCalledFunction();
   if (!Callee || Callee->isDeclaration() || isTrusted(*Callee))
     return;
@@ -263,8 +336,12 @@ void PointsTo::visit(Instruction &I) {
     for (const Pointee &P : targets(I.getOperand(0)))
       flow(&I, displace(P, cast<GEPOperator>(I)));
     return;
-  case Instruction::Load:
-    return flow(&I, read(I.getOperand(0), Layout.getTypeStoreSize(I.getType())));
+  case Instruction::Load: {
+    Set Loaded = read(I.getOperand(0), Layout.getTypeStoreSize(I.getType()));
+    if (!I.getType()->isPointerTy() && !I.getType()->isAggregateType()) // It may as well be a number beside an address.
+      erase_if(Loaded, [&](const Pointee &P) { return Objects[P.Object].is(ObjectKind::Unknown); });
+    return flow(&I, Loaded);
+  }
   case Instruction::Store:
     return write(I.getOperand(1), targets(I.getOperand(0)));
   case Instruction::Call:

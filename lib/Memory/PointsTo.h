@@ -6,6 +6,7 @@
 #include "Kernel/Signature.h"
 #include "Memory/Objects.h"
 
+#include "Kernel/Access.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/IR/Instructions.h"
@@ -24,6 +25,7 @@ struct Pointee {
   bool PastEnd = false;          ///< It points past the end of a member array whose elements hold addresses.
   bool IsUnchecked = false;      ///< It has come through `ferry::unchecked`.
   bool IsDowncast = false;       ///< It has been cast from its host object to a class around that.
+  bool HasLeft = false;          ///< It has been moved by whole elements from the one object that a pointer leads to.
   std::optional<int64_t> Offset; ///< From the start of the object, if that is a constant.
 };
 
@@ -40,10 +42,16 @@ public:
   [[nodiscard]] MemoryObjects &objects() { return Objects; }
   /// The virtual base that a slot in a host object's virtual table leads to.
   std::optional<unsigned> virtualBase(const Pointee &Object, int64_t Slot);
+  /// The element that a subscript picks from where a raw pointer points, if it is the same for all indices.
+  std::optional<unsigned> element(const Pointee &Start, const llvm::Value *Subscript);
+  /// What the addresses that an instruction writes to memory may point to.
+  Set written(llvm::Instruction &I);
 
 private:
   static constexpr uint64_t AnySlot = UINT64_MAX;
 
+  bool findArrays(llvm::ArrayRef<llvm::Instruction *> All);
+  [[nodiscard]] bool staysInPointee(const Access &Use, const Pointee &Target) const;
   void visit(llvm::Instruction &I);
   void visitCall(llvm::CallInst &Call);
   void add(Set &Into, const Pointee &New);

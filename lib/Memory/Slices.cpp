@@ -12,7 +12,7 @@ bool Slices::couldBeLaunchValue(const TracedAccess &Traced) const {
              return false;
            const Type *Loaded = Traced.Use.instruction().getType();
            for (const Atom &Member : Objects[Target.Object].Type->atomsIn(Touched->Begin, Touched->End))
-             if (Member.Type->isAddress() &&
+             if (!Member.Type->isVerbatim() && Member.Type->isAddress() &&
                  (Member.Offset != Touched->Begin || Member.end() != Touched->End || !Loaded->isIntOrPtrTy()))
                return false;
            return none_of(All, [&](const Slice &S) {
@@ -26,7 +26,7 @@ bool Slices::isLeaf(const Slice &S) const {
 }
 
 bool Slices::isPlain(const Slice &S) const {
-  return all_of(Objects[S.Object].Type->atomsIn(S.Begin, S.End), [](const Atom &A) { return A.Type->IsPlain; });
+  return all_of(Objects[S.Object].Type->atomsIn(S.Begin, S.End), [](const Atom &A) { return A.Type->isVerbatim(); });
 }
 
 void Slices::add(Slice New) {

@@ -1,7 +1,7 @@
 #include "Memory/Trace.h"
 
 #include "Memory/ForwardCopies.h"
-#include "Memory/VirtualBases.h"
+#include "Memory/Lookups.h"
 
 using namespace llvm;
 
@@ -11,7 +11,7 @@ std::unique_ptr<PointsTo> tracePointers(const KernelSignature &Signature, const 
                                         Simplifier &Simplify) {
   while (true) {
     auto Pointers = std::make_unique<PointsTo>(Signature, Code);
-    if (!markVirtualBases(Code, *Pointers) && !forwardCopies(Code, *Pointers))
+    if (!markLookups(Code, *Pointers) && !forwardCopies(Code, *Pointers))
       return Pointers;
     for (Function *F : Code.functions())
       Simplify.thoroughly(*F);

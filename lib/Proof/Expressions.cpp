@@ -157,13 +157,18 @@ std::optional<NodeId> Expressions::translateCall(CallInst &Call) {
   return std::nullopt;
 }
 
-NodeId Expressions::translateLoad(LoadInst &Load) {
+std::optional<NodeId> Expressions::translateLoad(LoadInst &Load) {
   const unsigned Bits = Load.getType()->getIntegerBitWidth();
-  const NodeId Id = unknown(Op::opaque, &Load, Load.getParent(), Bits);
   const std::optional<uint32_t> Leaf = Arguments.onlyLeafOf(Load);
-  if (Leaf && !Arguments.Leaves[*Leaf].written && Bits >= 8 && has_single_bit(Bits) && Load.getAlign() >= Bits / 8)
-    Nodes[Id].number = *Leaf + 1;
-  return Id;
+  const Instruction *Marker = Load.getPrevNode();
+  if (!Leaf || Arguments.Leaves[*Leaf].written || Bits < 8 || !has_single_bit(Bits) || !Load.isSimple() || !Marker ||
+      !isMarker(Marker, Marker::Access) || constantArgument(Marker, 0) != *Leaf)
+    return std::nullopt;
+  // Two loads of one element stay two nodes, since the array may be written under another name between them.
+  const NodeId Offset = of(Marker->getOperand(2));
+  Origins[Nodes.size()] = {.Source = &Load, .Block = Load.getParent()};
+  Nodes.push_back({.op = Op::load, .bits = static_cast<uint8_t>(Bits), .a = Offset, .number = *Leaf});
+  return Nodes.size() - 1;
 }
 
 std::optional<NodeId> Expressions::translate(Instruction &I) {
@@ -256,7 +261,8 @@ bool Expressions::variesUnpredictably(NodeId Id, const Loop &L) const {
 }
 
 const Value *Expressions::opaqueSource(NodeId Id) const {
-  const Origin *Found = findOrigin(Id, [](const abi::Node &Node, const Origin &) { return Node.op == Op::opaque; });
+  const Origin *Found = findOrigin(
+      Id, [](const abi::Node &Node, const Origin &) { return Node.op == Op::opaque || Node.op == Op::load; });
   return Found ? Found->Source : nullptr;
 }
 

@@ -56,7 +56,7 @@ private:
   NodeId unknown(abi::Op Kind, const llvm::Value *Source, const llvm::BasicBlock *Block, unsigned Bits);
   std::optional<NodeId> translate(llvm::Instruction &I);
   std::optional<NodeId> translateCall(llvm::CallInst &Call);
-  NodeId translateLoad(llvm::LoadInst &Load);
+  std::optional<NodeId> translateLoad(llvm::LoadInst &Load);
   NodeId comparison(llvm::CmpInst::Predicate Predicate, NodeId Left, NodeId Right);
   NodeId binary(abi::Op Kind, NodeId Left, NodeId Right) {
     return add({.op = Kind, .bits = Nodes[Left].bits, .a = Left, .b = Right});

@@ -83,7 +83,7 @@ std::optional<NodeId> Expressions::incrementOf(Value *Next, const PHINode &Phi, 
 NodeId Expressions::replaced(NodeId Id, DenseMap<NodeId, NodeId> &Replacements) {
   abi::Node Node = Nodes[Id];
   const unsigned Count = abi::operand_count(Node.op);
-  if (Replacements.contains(Id) || Count == 0)
+  if (Replacements.contains(Id) || Count == 0 || Node.op == Op::load)
     return Replacements.lookup_or(Id, Id);
   const std::array Operands = {&Node.a, &Node.b, &Node.c};
   for (NodeId *Operand : ArrayRef(Operands).take_front(Count))

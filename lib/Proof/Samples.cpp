@@ -28,6 +28,8 @@ Sample Samples::draw(unsigned Round, int64_t FirstIndex) {
 int64_t Samples::valueFor(const abi::Value &Record, unsigned Round) {
   constexpr int64_t Small = 17; // It is odd, so that it also serves as `true`.
   const bool IsSize = Record.kind == abi::ValueKind::count;
+  if (Record.kind == abi::ValueKind::lead || (IsSize && K.Arguments.Leaves[Record.source].is_pointer))
+    return int64_t{1} << (IsSize ? 31 : 30); // A raw pointer stands in the middle of a large array.
   if (Record.size == 1)
     return Small + static_cast<int64_t>(Round == 0 ? 0 : Random() % 64);
   // Round 0 makes all numbers equal and all arrays large, which suits most kernels.
@@ -39,13 +41,9 @@ int64_t Samples::valueFor(const abi::Value &Record, unsigned Round) {
 
 prover::Answer ask(const Kernel &K, const abi::Summary &Summary, const Sample &Launch, size_t MaxCollisions,
                    const std::vector<prover::Collision> *Only) {
-  const auto Arrays = to_vector(seq<uint32_t>(K.Arguments.Leaves.size()));
-  return prover::prove({.summary = Summary,
-                        .domain = Launch.Domain,
-                        .rank = K.Signature.Indices.size(),
-                        .inputs = Launch.Inputs,
-                        .arrays = Arrays},
-                       MaxCollisions, Only);
+  return prover::prove(
+      {.summary = Summary, .domain = Launch.Domain, .rank = K.Signature.Indices.size(), .inputs = Launch.Inputs},
+      MaxCollisions, Only);
 }
 
 } // namespace ferry

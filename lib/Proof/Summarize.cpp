@@ -144,7 +144,7 @@ private:
     };
     const auto Number = static_cast<uint32_t>(constantArgument(&Report, 0));
     // A launch that is certain to fault is not run at all. That must not lose what it would print before an assertion.
-    const bool MayComeEarly = K.Formats.empty() || isBoundsFault(K.Faults[Number].kind);
+    const bool MayComeEarly = K.Formats.Texts.empty() || isBoundsFault(K.Faults[Number].kind);
     Summary.checks.push_back({.fails = *Fails,
                               .fault = Number,
                               .first = Detail(1),
@@ -173,17 +173,30 @@ private:
   }
 
   void addUndescribed(CallInst &Marker) {
-    const abi::AccessKind Kind = Marker.getFunction() == K.Code.Thread ? abi::AccessKind::claim : kindOf(Marker);
+    const abi::AccessKind Kind =
+        Marker.getFunction() == K.Code.Thread && K.Arguments.Leaves[constantArgument(&Marker, 0)].written
+            ? abi::AccessKind::claim
+            : kindOf(Marker);
     if (Undescribed.insert({constantArgument(&Marker, 0), static_cast<unsigned>(Kind)}).second)
       record(Marker, Kind, Nodes.anything(), Nodes.constant(1, 64), /*DependsOnData=*/true);
   }
 
   void addAccess(CallInst &Marker, Path Through) {
     const unsigned Outer = Depth;
-    if (Value *Hit = Marker.getArgOperand(4); !isa<Constant>(Hit) || cast<Constant>(Hit)->isNullValue())
-      enter(StepKind::condition, Nodes.of(Hit), Through);
+    Value *Hit = Marker.getArgOperand(4);
+    const bool AlwaysHits = isa<Constant>(Hit) && !cast<Constant>(Hit)->isNullValue();
     const NodeId Offset = Nodes.whereInside(Nodes.of(Marker.getArgOperand(2)));
-    record(Marker, kindOf(Marker), Offset, Nodes.of(Marker.getArgOperand(3)), Nodes.opaqueSource(Offset) != nullptr);
+    const NodeId Size = Nodes.of(Marker.getArgOperand(3));
+    // A read of what the index has just written adds no race, and needs nothing from the host.
+    const BasicBlock *&Writer = Writers[{constantArgument(&Marker, 0), Offset, Size}];
+    const bool IsOwn = Writer && Flow.Dominators.dominates(Writer, Marker.getParent());
+    if (IsOwn && kindOf(Marker) == abi::AccessKind::read)
+      return;
+    if (!IsOwn && AlwaysHits && kindOf(Marker) == abi::AccessKind::write)
+      Writer = Marker.getParent();
+    if (!AlwaysHits)
+      enter(StepKind::condition, Nodes.of(Hit), Through);
+    record(Marker, kindOf(Marker), Offset, Size, Nodes.opaqueSource(Offset) != nullptr);
     if (Through && writes(kindOf(Marker))) {
       Summary.accesses.back().is_certain = true;
       Summary.accesses.back().reached_through = std::move(*Through);
@@ -202,6 +215,7 @@ private:
   DenseMap<const BasicBlock *, Path> Paths;
   DenseSet<std::pair<const BasicBlock *, const BasicBlock *>> CheckedEdges;
   DenseSet<std::pair<uint64_t, unsigned>> Undescribed;
+  DenseMap<std::tuple<uint64_t, NodeId, NodeId>, const BasicBlock *> Writers; ///< By leaf, offset and size.
 };
 
 } // namespace

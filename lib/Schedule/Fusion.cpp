@@ -81,12 +81,7 @@ static bool collidesInSample(const abi::Plan &Whole, ArrayRef<abi::ValueKind> Ki
   const auto Inputs = map_to_vector(
       Kinds, [&](abi::ValueKind Kind) { return Kind == abi::ValueKind::count ? int64_t{1} << 30 : Number; });
   const abi::Domain Domain{.begin = {4, 4, 4}, .end = {8, 8, 8}};
-  const auto Arrays = to_vector(seq<uint32_t>(Whole.leaves.size()));
-  return !prover::prove({.summary = Whole.summary,
-                         .domain = Domain,
-                         .rank = Whole.indices.size(),
-                         .inputs = Inputs,
-                         .arrays = Arrays})
+  return !prover::prove({.summary = Whole.summary, .domain = Domain, .rank = Whole.indices.size(), .inputs = Inputs})
               .collisions.empty();
 }
 

@@ -69,8 +69,9 @@ private:
 };
 
 /// Format 1 left `unchecked` writes out of a summary if the array is also read, or if they are made in recursion. So
-/// any part of such an array may be written, unless a claim confines its writes.
-void add_unlisted_writes(abi::Plan& plan) {
+/// any part of such an array may be written, unless a claim confines its writes. It left out such reads
+/// too, and those within a claim.
+void add_unlisted_accesses(abi::Plan& plan) {
   abi::Summary& summary = plan.summary;
   const auto first_node = static_cast<std::uint32_t>(summary.nodes.size());
   summary.nodes.insert(summary.nodes.end(), {{.op = abi::Op::opaque}, {.op = abi::Op::constant, .number = 1}});
@@ -78,12 +79,15 @@ void add_unlisted_writes(abi::Plan& plan) {
     const bool is_claimed = std::ranges::any_of(summary.accesses, [&](const abi::Access& access) {
       return access.leaf == leaf && access.kind == abi::AccessKind::claim;
     });
-    if (!plan.leaves[leaf].written || is_claimed || !(plan.leaves[leaf].read || plan.recursive))
-      continue;
-    summary.steps.insert(summary.steps.begin(), {.kind = abi::Step::Kind::access,
-                                                 .item = static_cast<std::uint32_t>(summary.accesses.size())});
-    summary.accesses.push_back(
-        {.kind = abi::AccessKind::exempt_write, .leaf = leaf, .offset = first_node, .size = first_node + 1});
+    const auto add_anywhere = [&](abi::AccessKind kind) {
+      summary.steps.insert(summary.steps.begin(), {.kind = abi::Step::Kind::access,
+                                                   .item = static_cast<std::uint32_t>(summary.accesses.size())});
+      summary.accesses.push_back({.kind = kind, .leaf = leaf, .offset = first_node, .size = first_node + 1});
+    };
+    if (plan.leaves[leaf].written && !is_claimed && (plan.leaves[leaf].read || plan.recursive))
+      add_anywhere(abi::AccessKind::exempt_write);
+    if (plan.leaves[leaf].read)
+      add_anywhere(abi::AccessKind::exempt_read);
   }
 }
 
@@ -135,7 +139,7 @@ std::optional<abi::Manifest> read_format_1(std::string_view bytes) {
   }
   for (abi::Target& target : manifest.targets) {
     for (abi::Plan& kernel : target.kernels) {
-      add_unlisted_writes(kernel);
+      add_unlisted_accesses(kernel);
       assume_tail_padding(kernel, /*may_be_empty=*/false);
     }
     list_variants(target);

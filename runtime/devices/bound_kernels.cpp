@@ -15,9 +15,10 @@ std::vector<bool> find_results(const abi::Plan& plan) {
   std::vector<bool> is_result(plan.leaves.size());
   for (const abi::Access& access : plan.summary.accesses)
     if (access.kind == abi::AccessKind::claim && plan.partial_bytes != 0)
-      is_result[access.leaf] = plan.leaves[access.leaf].extent == abi::none && plan.leaves[access.leaf].written;
+      is_result[access.leaf] = plan.leaves[access.leaf].extent == abi::none && !plan.leaves[access.leaf].is_pointer &&
+                               plan.leaves[access.leaf].written;
   for (const abi::Access& access : plan.summary.accesses)
-    if (access.kind != abi::AccessKind::claim)
+    if (access.kind != abi::AccessKind::claim && access.kind != abi::AccessKind::exempt_read)
       is_result[access.leaf] = false;
   return is_result;
 }
@@ -25,8 +26,8 @@ std::vector<bool> find_results(const abi::Plan& plan) {
 std::vector<std::uint32_t> find_index_leaves(const abi::Plan& plan) {
   std::set<std::uint32_t> leaves;
   for (const abi::Node& node : plan.summary.nodes)
-    if (node.op == abi::Op::opaque && node.number != 0)
-      leaves.insert(static_cast<std::uint32_t>(node.number - 1));
+    if (node.op == abi::Op::load)
+      leaves.insert(static_cast<std::uint32_t>(node.number));
   return {leaves.begin(), leaves.end()};
 }
 
@@ -59,6 +60,7 @@ BoundKernel& BoundKernels::bind(const Program& program, std::size_t site) {
                                            .plan = &plan,
                                            .variants = std::vector<LoadedKernel>(plan.variants.size()),
                                            .is_result = find_results(plan),
+                                           .has_pointers = std::ranges::any_of(plan.leaves, &abi::Leaf::is_pointer),
                                            .index_leaves = find_index_leaves(plan)};
   find_fusion(site, kernel);
   return kernel;
@@ -71,12 +73,12 @@ void BoundKernels::find_fusion(std::size_t site, BoundKernel& kernel) {
     const auto mine = std::ranges::find(record.sites, site);
     if (mine == record.sites.end())
       continue;
-    const BoundFusion fresh{.record = &record,
-                            .whole = {.program = kernel.program,
-                                      .site = &sites[record.sites.front()],
-                                      .plan = &record.plan,
-                                      .variants = std::vector<LoadedKernel>(record.plan.variants.size())}};
-    kernel.fusion = &fusions_.try_emplace(&record, fresh).first->second;
+    BoundFusion fresh{.record = &record,
+                      .whole = {.program = kernel.program,
+                                .site = &sites[record.sites.front()],
+                                .plan = &record.plan,
+                                .variants = std::vector<LoadedKernel>(record.plan.variants.size())}};
+    kernel.fusion = &fusions_.try_emplace(&record, std::move(fresh)).first->second;
     kernel.part = mine - record.sites.begin();
     for (const std::uint32_t earlier : std::span(record.sites).first(kernel.part))
       kernel.first_fused_leaf += target.kernels[sites[earlier].plan].leaves.size();

@@ -3,9 +3,11 @@
 
 #include "core/range_set.hpp"
 #include "devices/backend.hpp"
-#include "prover/writes.hpp"
+#include "devices/proofs.hpp"
+#include "prover/usage.hpp"
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -15,34 +17,20 @@ namespace ferry::runtime {
 struct BoundFusion;
 
 /// All that the runtime remembers of one call site's kernel on one device. A fault names its kernel by the address of
-/// this record. What changes in it needs the device's lock.
+/// this record. What changes in it needs the device's lock, but for the proofs.
 struct BoundKernel {
   const Program* program = nullptr;
   const abi::CallSite* site = nullptr;
   const abi::Plan* plan = nullptr;
   std::vector<LoadedKernel> variants; ///< One for each of the plan's. Each is loaded at its first use.
 
-  std::vector<bool> is_result;             ///< For each leaf, whether it only receives a reduction's value.
+  std::vector<bool> is_result; ///< For each leaf, whether it only receives a reduction's value.
+  bool has_pointers = false;
   std::vector<std::uint32_t> index_leaves; ///< The read-only leaves whose integers the summary depends on.
 
-  /// What the prover said of one launch. It holds for every launch with the same facts.
-  struct Proof {
-    std::vector<std::int64_t> facts; ///< All that the answer depends on.
-    std::uint64_t sum_of_facts = 0;  ///< A hash, which tells most launches apart at once.
-    bool hoisted_checks_pass = false;
-    bool may_fault = true;
-    std::vector<prover::Writes> writes;       ///< For each leaf, where the launch writes its array.
-    std::vector<std::uint8_t> is_overwritten; ///< For each leaf, whether all of it is written and none of it read.
-
-    // The rest is for `passes_with_its_indices`.
-    /// The range and the edition of each of the `index_leaves` in the latest launch, by leaf.
-    std::vector<std::pair<HostRange, std::uint64_t>> index_editions;
-    std::uint64_t launches_with_those = 0; ///< How many launches in a row have had those editions.
-    bool passes_with_those = false;        ///< No check can fail with those editions.
-    bool earlier_ones_lasted = false;      ///< The editions before them lasted long enough to be worth measuring.
-  };
-  std::array<Proof, 8> proofs; ///< The proofs of the latest launches that differ.
-  std::size_t oldest_proof = 0;
+  /// A launch holds this lock from start to end, and takes it before any other. It alone protects `proofs`.
+  std::unique_ptr<std::mutex> launching = std::make_unique<std::mutex>();
+  Proofs proofs;
 
   BoundFusion* fusion = nullptr;    ///< The fused kernel that this one is a part of, if any.
   std::size_t part = 0;             ///< Which part of it this one is.
@@ -53,8 +41,12 @@ struct BoundKernel {
 struct BoundFusion {
   const abi::Fusion* record = nullptr;
   BoundKernel whole; ///< The fused kernel itself. Messages give it the call site of its first part.
-  /// Where on the device each of the plan's leaves is, as far as the parts so far have shown.
-  std::vector<std::optional<HostRange>> arrays;
+  /// Where one of the plan's leaves is on the device, as far as the parts so far have shown.
+  struct Array {
+    const std::byte* origin = nullptr;
+    HostRange used;
+  };
+  std::vector<Array> arrays;
   abi::Assumptions known = 0; ///< The assumptions that are true of all the parts so far.
   std::vector<std::int64_t> facts, proved_facts;
   bool is_legal = false; ///< Whether fusing is free of races under `proved_facts`.

@@ -28,8 +28,8 @@ void KernelOutput::print(const abi::Plan& plan) {
   backend.download(pieces.data(), status.output, pieces.size() * sizeof(abi::OutputPiece));
   faults_.reset_status();
 
-  const std::string output = format_output(pieces, plan.formats);
-  std::fwrite(output.data(), 1, output.size(), stdout);
+  for (const auto& [is_error, output] : format_output(pieces, plan))
+    std::fwrite(output.data(), 1, output.size(), is_error ? stderr : stdout);
   if (status.output_used > status.output_capacity)
     std::fputs(text("ferry: kernel '", plan.name, "' printed ", status.output_used, " items, and all but ",
                     status.output_capacity, " were lost\n")

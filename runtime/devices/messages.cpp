@@ -20,6 +20,17 @@ std::string explain(const abi::FaultSite& fault, const abi::FaultRecord& record,
     return text("subscript ", record.detail[0], " is out of bounds for ", array, " of size ", record.detail[1]);
   case abi::FaultKind::address:
     return text("an access is out of bounds for ", array);
+  case abi::FaultKind::pointer:
+    if (record.detail[1] == 0)
+      return text("it follows ", array, ", which is null or points to no memory of the host's");
+    return text("an access through ", array, " is out of bounds: it is at byte ", record.detail[0], " of an array of ",
+                record.detail[1], " bytes");
+  case abi::FaultKind::null:
+    return text("it uses '", fault.text, "', but the pointer to that is null, stale or out of bounds");
+  case abi::FaultKind::uninitialised:
+    return text("the host has not initialised '", fault.text, "' yet: call its function once before the launch");
+  case abi::FaultKind::exit:
+    return text("it called exit(", record.detail[0], ")");
   case abi::FaultKind::assertion:
     return text("assertion '", fault.text, "' failed");
   case abi::FaultKind::exception:
@@ -41,13 +52,18 @@ class OutputReader {
 public:
   explicit OutputReader(std::span<const std::uint64_t> words) : rest_(words) {}
 
-  void print(const std::vector<std::vector<abi::FormatPart>>& formats, std::string& out) {
+  void print(const std::vector<std::vector<abi::FormatPart>>& formats, const abi::Plan& plan,
+             std::vector<Printed>& out) {
     while (!rest_.empty()) {
       std::string line;
-      for (const abi::FormatPart& part : formats.at(word()))
+      const std::uint64_t number = word();
+      for (const abi::FormatPart& part : formats.at(number))
         line += part.text + (part.conversion != 0 ? convert(part) : "");
+      const bool is_error = std::ranges::count(plan.error_formats, number) != 0;
+      if (out.empty() || out.back().is_error != is_error)
+        out.push_back({.is_error = is_error});
       if (!cut_short_)
-        out += line;
+        out.back().text += line;
     }
   }
 
@@ -112,18 +128,18 @@ std::string describe_fault(const abi::FaultRecord& record, const abi::Plan& plan
               " (launched at ", location(site), ")");
 }
 
-std::string format_output(std::span<const abi::OutputPiece> pieces, const std::vector<std::string>& formats) {
+std::vector<Printed> format_output(std::span<const abi::OutputPiece> pieces, const abi::Plan& plan) {
   std::vector<std::vector<abi::FormatPart>> parsed;
-  parsed.reserve(formats.size());
-  for (const std::string& format : formats)
+  parsed.reserve(plan.formats.size());
+  for (const std::string& format : plan.formats)
     parsed.push_back(abi::parse_format(format).value_or(std::vector<abi::FormatPart>()));
 
   std::map<std::array<std::int64_t, abi::max_rank>, std::vector<std::uint64_t>> by_index;
   for (const abi::OutputPiece& piece : pieces)
     by_index[std::to_array(piece.index)].push_back(piece.word);
-  std::string out;
+  std::vector<Printed> out;
   for (const auto& [index, words] : by_index)
-    OutputReader(words).print(parsed, out);
+    OutputReader(words).print(parsed, plan, out);
   return out;
 }
 

@@ -12,8 +12,14 @@ namespace ferry::runtime {
 std::string describe_fault(const abi::FaultRecord& record, const abi::Plan& plan, const abi::CallSite& site,
                            const char* when);
 
+/// Text for `stdout`, or for `stderr`.
+struct Printed {
+  bool is_error;
+  std::string text;
+};
+
 /// Returns the text of a kernel's `printf` calls, in the order of the serial loop. A call whose pieces are not all
 /// there is left out.
-std::string format_output(std::span<const abi::OutputPiece> pieces, const std::vector<std::string>& formats);
+std::vector<Printed> format_output(std::span<const abi::OutputPiece> pieces, const abi::Plan& plan);
 
 } // namespace ferry::runtime

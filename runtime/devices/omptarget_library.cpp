@@ -2,9 +2,8 @@
 
 #include "devices/cuda_driver.hpp"
 #include "devices/hsa.hpp"
+#include "host/imports.hpp"
 
-#include <link.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,29 +13,6 @@
 
 namespace ferry::runtime {
 namespace {
-
-/// Makes one library's calls of an imported function go to `substitute`. Other libraries keep the original.
-void redirect_import(void* library, std::string_view name, auto* substitute) {
-  link_map* object = nullptr;
-  dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&object));
-  const auto entry = [&](Elf64_Sxword tag) {
-    const Elf64_Dyn* at = object->l_ld;
-    while (at->d_tag != DT_NULL && at->d_tag != tag)
-      ++at;
-    return at->d_un.d_val;
-  };
-  const auto* symbols = reinterpret_cast<const Elf64_Sym*>(entry(DT_SYMTAB));
-  const auto* names = reinterpret_cast<const char*>(entry(DT_STRTAB));
-  for (const auto& [table, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)})
-    for (const Elf64_Rela& relocation :
-         std::span(reinterpret_cast<const Elf64_Rela*>(entry(table)), entry(size) / sizeof(Elf64_Rela))) {
-      if (names + symbols[ELF64_R_SYM(relocation.r_info)].st_name != name)
-        continue;
-      const std::uintptr_t slot = object->l_addr + relocation.r_offset;
-      if (mprotect(reinterpret_cast<void*>(slot - (slot % getpagesize())), 1, PROT_READ | PROT_WRITE) == 0)
-        *reinterpret_cast<decltype(substitute)*>(slot) = substitute;
-    }
-}
 
 /// `llvm::sys::DynamicLibrary`, through which libomptarget opens other libraries. It holds one pointer.
 struct LlvmLoader {

@@ -1,4 +1,5 @@
 #include "host/libraries.hpp"
+#include "host/allocations.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -16,7 +17,7 @@ namespace {
 
 /// What the loader knows of the symbol at an address.
 struct Definition {
-  explicit Definition(const void* address) { dladdr1(address, &object, &symbol, RTLD_DL_SYMENT); }
+  explicit Definition(const void* address) { dladdr1(before_redirection(address), &object, &symbol, RTLD_DL_SYMENT); }
 
   [[nodiscard]] bool is_in(const char* library) const { return std::strstr(object.dli_fname, library) != nullptr; }
   [[nodiscard]] bool is_weak() const {

@@ -11,6 +11,7 @@
 
 #include <cerrno>
 #include <fstream>
+#include <pthread.h>
 #include <sstream>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Mapping {
   HostRange memory;
   HostRange offsets; ///< The part of its file that is mapped.
   std::pair<dev_t, ino_t> file;
+  std::string permissions;
 };
 
 std::vector<Mapping> all_mappings() {
@@ -31,10 +33,9 @@ std::vector<Mapping> all_mappings() {
     fields.imbue(std::locale::classic());
     Mapping& mapping = all.emplace_back();
     char separator = 0;
-    std::string permissions;
     unsigned driver = 0;
     unsigned unit = 0;
-    fields >> std::hex >> mapping.memory.begin >> separator >> mapping.memory.end >> permissions >>
+    fields >> std::hex >> mapping.memory.begin >> separator >> mapping.memory.end >> mapping.permissions >>
         mapping.offsets.begin >> driver >> separator >> unit >> std::dec >> mapping.file.second;
     mapping.offsets.end = mapping.offsets.begin + mapping.memory.size();
     mapping.file.first = makedev(driver, unit);
@@ -42,7 +43,51 @@ std::vector<Mapping> all_mappings() {
   return all;
 }
 
+bool is_readable(std::uintptr_t page) {
+  // The system compares the page's first word, and moves no waiting thread whatever it finds.
+  return syscall(SYS_futex, page, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, page + sizeof(std::uint32_t), 0) != -1 ||
+         errno == EAGAIN;
+}
+
+/// The stack of the calling thread, from the frame that holds `local` up. It is empty if that lies elsewhere.
+HostRange own_stack_above(std::uintptr_t local) {
+  thread_local const HostRange stack = [] {
+    pthread_attr_t attributes;
+    void* lowest = nullptr;
+    std::size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+      pthread_attr_getstack(&attributes, &lowest, &size);
+      pthread_attr_destroy(&attributes);
+    }
+    return HostRange::at(lowest, size);
+  }();
+  return stack.contains({.begin = local, .end = local + 1}) ? HostRange{.begin = local, .end = stack.end} : HostRange();
+}
+
 } // namespace
+
+bool is_in_callers_frames(HostRange host, const void* local) {
+  return own_stack_above(reinterpret_cast<std::uintptr_t>(local)).contains(host);
+}
+
+bool is_accessible(HostRange host, bool writes) {
+  const auto allows = [&](std::uintptr_t address) {
+    return writes ? is_writable(address & -page_size) : is_readable(address & -page_size);
+  };
+  if (host.begin >= host.end || !allows(host.begin) || !allows(host.end - 1))
+    return false;
+  if (constexpr std::size_t few_pages = 256; host.size() <= few_pages * page_size) {
+    for (std::uintptr_t at = host.begin + page_size; at < host.end; at += page_size)
+      if (!allows(at))
+        return false;
+    return true;
+  }
+  for (const Mapping& mapping : all_mappings())
+    if (mapping.memory.contains({.begin = host.begin, .end = host.begin + 1}) &&
+        mapping.permissions.starts_with(writes ? "rw" : "r"))
+      host.begin = mapping.memory.end;
+  return host.begin >= host.end;
+}
 
 bool is_shared_mapping(std::uintptr_t address) {
   // An old size of zero asks for a second mapping of the same page, which only a shared one can have (mremap(2)).

@@ -22,4 +22,10 @@ bool has_second_name(std::uintptr_t shared_address);
 
 bool is_writable(std::uintptr_t page);
 
+/// Whether the program could read all of the range, or with `writes` write it, without a crash.
+bool is_accessible(HostRange host, bool writes);
+
+/// Whether the range lies in this thread's stack, no deeper than the variable `local`. It makes no system call.
+bool is_in_callers_frames(HostRange host, const void* local);
+
 } // namespace ferry::runtime

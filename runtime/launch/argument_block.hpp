@@ -8,14 +8,47 @@ namespace ferry::runtime {
 
 /// Returns where in the host's memory a launch value of the kind `bytes` lies.
 inline HostRange range_of(const abi::Value& value, const Reach& reach) {
-  const std::uintptr_t begin = reach.objects[value.source] + value.offset;
-  return {.begin = begin, .end = begin + value.size};
+  const ReachedObject& object = reach.objects[value.source];
+  const std::uintptr_t begin = object.host.begin + value.offset;
+  return object.exists ? HostRange{.begin = begin, .end = begin + value.size} : HostRange();
 }
 
-/// Returns the launch's argument block, in the memory that `reach` uses. The leaves must have been placed, and the
-/// caller holds the device's lock. The block names the launch's status, so this also begins the launch for the device's
-/// `FaultWatch`, and fails if an earlier fault has spoiled memory that the launch uses.
-std::pmr::vector<std::uint64_t> fill_argument_block(Device& device, BoundKernel& kernel, const abi::Domain& domain,
-                                                    const Reach& reach, const std::byte* partials);
+/// Reads an input of a summary from the words of an argument block.
+inline std::int64_t value_of(const abi::Input& input, std::span<const std::uint64_t> block) {
+  std::int64_t value = 0;
+  std::memcpy(&value, std::as_bytes(block).data() + input.position, input.bytes);
+  return value;
+}
+
+/// The numbers come first, since the proof needs them, and the proof decides where on the device the leaves go.
+class ArgumentBlock {
+public:
+  /// Stores the numbers. The caller must hold no device's lock, since they may have to come back from a device.
+  ArgumentBlock(Device& device, BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
+                LazyTransfers& lazy);
+
+  /// Stores the bounds of the raw pointers' arrays, as the reach now has them.
+  void store_bounds();
+
+  /// Stores the addresses. The leaves must have been placed, and the caller holds the device's lock. The block names
+  /// the launch's status, so this also begins the launch for the device's `FaultWatch`, and fails if an earlier fault
+  /// has spoiled memory that the launch uses.
+  void store_addresses(const std::byte* partials);
+
+  std::pmr::vector<std::uint64_t> words;
+
+private:
+  std::byte* place_of(const abi::Value& value) { return reinterpret_cast<std::byte*>(words.data()) + value.position; }
+  void store(const abi::Value& value, std::optional<std::uint64_t> word);
+  void store_bytes(const abi::Value& value);
+  [[nodiscard]] std::optional<std::uint64_t> number_for(const abi::Value& value, const abi::Domain& domain) const;
+  [[nodiscard]] std::uintptr_t device_address(HostRange host) const;
+  [[nodiscard]] std::uintptr_t address_of(const ReachedLeaf& reached) const;
+  [[nodiscard]] std::uint64_t distance_of(const abi::Value& value) const;
+
+  Device& device_;
+  BoundKernel& kernel_;
+  const Reach& reach_;
+};
 
 } // namespace ferry::runtime

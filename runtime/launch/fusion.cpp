@@ -16,11 +16,13 @@ bool note_arrays(BoundFusion& fusion, const BoundKernel& part, const Reach& reac
     const ReachedLeaf& reached = reach.leaves[k];
     if (!reached.leaf->accessed)
       continue;
-    std::optional<HostRange>& known = fusion.arrays[fusion.record->arrays[part.first_fused_leaf + k]];
-    const HostRange range = HostRange::at(reached.device, reached.host.size());
-    if (known.value_or(range) != range)
+    if (reached.part.size() == 0) // The fused kernel may take the array's address from this part's block.
       return false;
-    known = range;
+    BoundFusion::Array& known = fusion.arrays[fusion.record->arrays[part.first_fused_leaf + k]];
+    if (known.origin != nullptr && known.origin != reached.device)
+      return false;
+    const HostRange used = reached.on_device(reached.part);
+    known = {.origin = reached.device, .used = known.origin != nullptr ? known.used.hull(used) : used};
   }
   return true;
 }
@@ -29,8 +31,8 @@ bool note_arrays(BoundFusion& fusion, const BoundKernel& part, const Reach& reac
 bool written_arrays_stand_apart(const BoundFusion& fusion) {
   for (std::size_t k = 0; k < fusion.arrays.size(); ++k)
     if (fusion.record->plan.leaves[k].written)
-      for (const std::optional<HostRange>& other : fusion.arrays)
-        if (&other != &fusion.arrays[k] && other && other->overlaps(fusion.arrays[k].value_or(HostRange())))
+      for (const BoundFusion::Array& other : fusion.arrays)
+        if (&other != &fusion.arrays[k] && other.used.overlaps(fusion.arrays[k].used))
           return false;
   return true;
 }
@@ -46,13 +48,10 @@ bool indices_are_independent(BoundFusion& fusion, const abi::Domain& domain, std
   facts.insert(facts.end(), std::begin(domain.begin), std::end(domain.begin));
   facts.insert(facts.end(), std::begin(domain.end), std::end(domain.end));
   if (facts != fusion.proved_facts) {
-    std::vector<std::uint32_t> arrays(plan.leaves.size());
-    std::iota(arrays.begin(), arrays.end(), 0);
     const prover::Question question{.summary = plan.summary,
                                     .domain = domain,
                                     .rank = plan.indices.size(),
-                                    .inputs = std::span(facts).first(inputs),
-                                    .arrays = arrays};
+                                    .inputs = std::span(facts).first(inputs)};
     fusion.is_legal = prover::clear_quickly(question) || prover::prove(question).collisions.empty();
     fusion.proved_facts = facts;
   }
@@ -84,7 +83,7 @@ void launch_as_part(Device& device, const KernelLaunch& request, const BoundKern
   if (kernel.part == 0) {
     device.queue().flush_deferred();
     fusion->known = known;
-    fusion->arrays.assign(fusion->record->plan.leaves.size(), std::nullopt);
+    fusion->arrays.assign(fusion->record->plan.leaves.size(), {});
   }
   const std::span<const Queue::DeferredLaunch> earlier = device.queue().deferred();
   const bool follows =

@@ -67,18 +67,20 @@ template <class Unsigned> void check_each(const void* numbers, const abi::Scatte
 
 } // namespace
 
-prover::Interval range_of_numbers(HostRange host, unsigned bits) {
+prover::Interval range_of_numbers(HostRange host, std::size_t stride, unsigned bits) {
   return with_unsigned(bits / 8, [&]<class Unsigned>(Unsigned /*type*/) {
     using Signed = std::make_signed_t<Unsigned>;
-    host.begin = std::min(host.end, host.begin + (-host.begin % sizeof(Signed)));
+    const auto* bytes = static_cast<const std::byte*>(host.data());
+    const std::size_t count = host.size() < sizeof(Signed) ? 0 : ((host.size() - sizeof(Signed)) / stride) + 1;
     std::mutex mutex;
     prover::Interval all{prover::infinite, -prover::infinite};
-    in_pieces(host.size() / sizeof(Signed), [&](std::size_t first, std::size_t end) {
+    in_pieces(count, [&](std::size_t first, std::size_t end) {
       Signed least = std::numeric_limits<Signed>::max();
       Signed most = std::numeric_limits<Signed>::min();
       for (std::size_t k = first; k < end; ++k) {
-        least = std::min(least, number_at<Signed>(host.data(), k));
-        most = std::max(most, number_at<Signed>(host.data(), k));
+        const auto number = number_at<Signed>(bytes + (k * stride), 0);
+        least = std::min(least, number);
+        most = std::max(most, number);
       }
       const std::scoped_lock lock(mutex);
       all = all.hull({least, most});

@@ -8,8 +8,8 @@
 
 namespace ferry::runtime {
 
-/// Returns the least and the greatest of the aligned integers of that width in the range, read as signed.
-prover::Interval range_of_numbers(HostRange host, unsigned bits);
+/// Returns the least and the greatest of the integers of that width at every `stride` bytes, read as signed.
+prover::Interval range_of_numbers(HostRange host, std::size_t stride, unsigned bits);
 
 /// See `ferry_v1_check_scatter`.
 void check_scatter(const abi::ScatterList& list, abi::Place place);

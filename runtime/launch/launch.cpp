@@ -13,32 +13,9 @@ namespace {
 
 /// The memory for one launch's lists, so that the usual launch makes no call to the heap.
 struct Scratch {
-  std::array<std::byte, 4096> bytes;
+  std::array<std::byte, 8192> bytes;
   std::pmr::monotonic_buffer_resource memory{bytes.data(), bytes.size(), std::pmr::new_delete_resource()};
 };
-
-/// A launch value is read once, before the launch, so it would miss what the kernel writes to it.
-void check_unwritten(const abi::Value& value, const BoundKernel& kernel, const Reach& reach) {
-  const abi::CallSite& site = *kernel.site;
-  for (const ReachedLeaf& reached : reach.leaves)
-    if (reached.leaf->written && range_of(value, reach).overlaps(reached.host))
-      fail(location(site), ": '", value.name.spell(site.arguments), "' overlaps '",
-           reached.leaf->name.spell(site.arguments), "', which kernel '", kernel.plan->name,
-           "' writes: pass a copy of it");
-}
-
-/// Brings back what earlier launches wrote to this launch's values, and to its arrays on other devices.
-void recall_arguments(const Device& device, const BoundKernel& kernel, const Reach& reach, LazyTransfers& lazy) {
-  for (const abi::Value& value : kernel.plan->values)
-    if (value.kind == abi::ValueKind::bytes) {
-      if (value.borrowed)
-        check_unwritten(value, kernel, reach);
-      lazy.read(range_of(value, reach));
-    }
-  for (const ReachedLeaf& reached : reach.leaves)
-    if (reached.leaf->accessed && reached.host.size() != 0)
-      lazy.vacate_other_devices(device, reached.host, reached.leaf->written);
-}
 
 Allocation allocate_or_fail(Device& device, const BoundKernel& kernel, std::size_t bytes, const char* purpose) {
   Allocation memory = device.allocator().allocate(bytes);
@@ -56,7 +33,7 @@ Allocation allocate_partials(Device& device, const BoundKernel& kernel, const ab
                           "partial results");
 }
 
-abi::Assumptions true_assumptions(const BoundKernel::Proof& proof, bool has_aliases) {
+abi::Assumptions true_assumptions(const Proof& proof, bool has_aliases) {
   return (proof.hoisted_checks_pass ? abi::hoisted_checks_pass : 0) | (has_aliases ? 0 : abi::no_written_aliases);
 }
 
@@ -73,7 +50,7 @@ Allocation spill_if_large(Device& device, const BoundKernel& kernel, std::pmr::v
 bool prints(const BoundKernel& kernel) { return !kernel.plan->formats.empty(); }
 
 /// Sends the device all that the kernel needs besides its argument block.
-void send_data(Device& device, const BoundKernel& kernel, Placement& placement, const BoundKernel::Proof& proof) {
+void send_data(Device& device, const BoundKernel& kernel, Placement& placement, const Proof& proof) {
   if (prints(kernel))
     device.output().reserve();
   placement.send(proof);
@@ -81,16 +58,12 @@ void send_data(Device& device, const BoundKernel& kernel, Placement& placement, 
 
 /// A launch is waited for if the host needs something from it at once, or if a fault must not come late. A later call
 /// may report the fault only if handles hold all that the kernel writes.
-Outlook decide_whether_to_wait(Device& device, const BoundKernel& kernel, BoundKernel::Proof& proof,
-                               const abi::Domain& domain, const Reach& reach, const Placement& placement,
-                               bool has_aliases, bool is_lazy) {
+Outlook decide_whether_to_wait(Device& device, const BoundKernel& kernel, const Placement& placement, bool may_fault,
+                               bool is_lazy) {
   const bool must_not_fault_late = !placement.writes_only_held();
-  const bool waits_anyway = prints(kernel) || placement.has_results() || is_exiting() ||
-                            (must_not_fault_late && (!is_lazy || device.faults().may_fault()));
-  // The second proof costs time, so it is tried only where it could save the wait.
-  const bool may_fault = proof.may_fault && (waits_anyway || !must_not_fault_late || has_aliases ||
-                                             !passes_with_its_indices(kernel, proof, domain, reach, placement));
-  return {.may_fault = may_fault, .is_awaited = waits_anyway || (must_not_fault_late && may_fault)};
+  return {.may_fault = may_fault,
+          .is_awaited = prints(kernel) || placement.has_results() || is_exiting() ||
+                        (must_not_fault_late && (may_fault || !is_lazy || device.faults().may_fault()))};
 }
 
 void start_kernel(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
@@ -118,30 +91,37 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   LazyTransfers& lazy = LazyTransfers::of_this_thread();
   Scratch scratch; // NOLINT(cppcoreguidelines-pro-type-member-init): clearing it would slow every launch.
 
-  // Read the host's side. That may bring data back from any device, so no lock is held yet.
+  // Read the host's side, and prove. That may bring data back from any device, so no device's lock is held yet.
+  const std::scoped_lock kernel_lock(*kernel.launching);
   const abi::Domain domain = with_members(shape, plan, site);
   Reach reach(plan, site, module, root, lazy, &scratch.memory);
-  const bool has_aliases = has_written_aliases(reach.leaves, site, plan.name);
-  recall_arguments(device, kernel, reach, lazy);
+  ArgumentBlock block(device, kernel, domain, reach, lazy);
+  LaunchProver prover(kernel, domain, reach, block, lazy);
+  Proof& proof = prover.prove();
+  // A second proof costs time, so it is tried only where it could save the wait.
+  const bool may_fault = proof.may_fault && (!is_lazy || prints(kernel) || plan.partial_bytes != 0 ||
+                                             !prover.passes_with_its_indices(proof));
+  for (const ReachedLeaf& reached : reach.leaves)
+    if (reached.part.size() != 0)
+      lazy.vacate_other_devices(device, reached.part, reached.written.size() != 0);
 
   const auto thread_lock = lazy.acquire();
   const auto device_lock = device.acquire();
   device.faults().collect();
   try {
-    // Prepare and prove. None of the launch's arrays is sent yet, so a refusal costs no copy.
+    // Prepare. None of the launch's arrays is sent yet, so a refusal costs no copy.
     Placement placement(device, lazy, kernel, reach);
     const Allocation partials = allocate_partials(device, kernel, domain);
-    std::pmr::vector<std::uint64_t> block = fill_argument_block(device, kernel, domain, reach, partials.data());
-    BoundKernel::Proof& proof = prove_launch(kernel, domain, reach, block);
-    const auto [variant, geometry] = choose_variant(device, kernel, domain, true_assumptions(proof, has_aliases));
+    block.store_addresses(partials.data());
+    const auto [variant, geometry] =
+        choose_variant(device, kernel, domain, true_assumptions(proof, prover.has_aliases()));
     const LoadedKernel& code = device.kernels().load(kernel, variant);
 
     // Run.
-    const Allocation spilled = spill_if_large(device, kernel, block);
+    const Allocation spilled = spill_if_large(device, kernel, block.words);
     send_data(device, kernel, placement, proof);
-    const Outlook outlook =
-        decide_whether_to_wait(device, kernel, proof, domain, reach, placement, has_aliases, is_lazy);
-    start_kernel(device, {code, domain, plan, geometry, block, outlook.is_awaited}, kernel, reach, outlook,
+    const Outlook outlook = decide_whether_to_wait(device, kernel, placement, may_fault, is_lazy);
+    start_kernel(device, {code, domain, plan, geometry, block.words, outlook.is_awaited}, kernel, reach, outlook,
                  variant.assumes);
     hear_from_kernel(device, kernel, outlook);
     placement.conclude(proof, outlook.is_awaited);

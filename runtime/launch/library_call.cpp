@@ -16,6 +16,16 @@ struct ferry::abi::Call {
 namespace ferry::runtime {
 namespace {
 
+/// Nothing proves the user's function free of races, so an array that it writes may overlap another only if the two are
+/// the same.
+void refuse_partial_overlaps(std::span<const ReachedLeaf> leaves, const abi::CallSite& site) {
+  for (const ReachedLeaf& writer : leaves)
+    for (const ReachedLeaf& other : leaves)
+      if (other.host.overlaps(writer.written) && other.host != writer.host)
+        fail(location(site), ": '", other.leaf->name.spell(site.arguments), "' overlaps a part of '",
+             writer.leaf->name.spell(site.arguments), "', which the call writes");
+}
+
 abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Array> arrays, void*& stream) {
   const auto lock = device.acquire();
   device.faults().collect();
@@ -27,9 +37,14 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
                             .alignment = array.alignment,
                             .accessed = true,
                             .written = array.written});
-    leaves.push_back({.leaf = &call->leaves.back(), .host = HostRange::at(array.data, array.bytes)});
+    const HostRange host = HostRange::at(array.data, array.bytes);
+    leaves.push_back({.leaf = &call->leaves.back(),
+                      .origin = host.begin,
+                      .host = host,
+                      .part = host,
+                      .written = array.written ? host : HostRange()});
   }
-  has_written_aliases(leaves, site, {});
+  refuse_partial_overlaps(leaves, site);
 
   const std::pmr::vector<HeldArray*> written = place_held_leaves(device, leaves, site);
   for (const LeafGroup& group : group_leaves(leaves)) {
@@ -43,7 +58,9 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
     } else {
       mirror.upload(group.host);
     }
-    place_within(leaves, group.host, mirror.translate(group.host.begin));
+    for (ReachedLeaf& reached : leaves)
+      if (reached.device == nullptr && group.host.contains(reached.host))
+        reached.device = mirror.translate(reached.origin);
   }
 
   for (const ReachedLeaf& reached : leaves)

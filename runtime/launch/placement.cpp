@@ -1,23 +1,24 @@
 #include "launch/placement.hpp"
+#include "launch/parts.hpp"
 
 #include <cassert>
 
 namespace ferry::runtime {
 namespace {
 
-/// The part of an array that a launch may write.
-struct WrittenPart {
-  WrittenPart(const LeafGroup& group, const prover::Writes& writes) {
-    const prover::Writes::Run run{.begin = writes.possible.begin,
-                                  .end = std::min(writes.possible.end, static_cast<std::int64_t>(group.host.size()))};
-    if (group.written && run.size() != 0)
-      host = {.begin = group.host.begin + run.begin, .end = group.host.begin + run.end};
-    is_dense = writes.certain.contains(run);
-  }
+/// Returns the addresses to find device memory for. Later launches tend to use more of an array, so that is all of it,
+/// unless the array is large and the launch uses little of it.
+HostRange room_for(const ReachedLeaf& reached) {
+  constexpr std::size_t small = std::size_t{32} << 20;
+  const HostRange part = reached.part;
+  const std::size_t margin = std::max(small, 2 * part.size());
+  return {.begin = part.begin - std::min(margin, part.begin - reached.host.begin),
+          .end = part.end + std::min(margin, reached.host.end - part.end)};
+}
 
-  HostRange host;
-  bool is_dense; ///< Every byte of it is written.
-};
+bool is_dense(const ReachedLeaf& reached, const prover::Usage& usage) {
+  return addresses_of(usage.certain, reached).contains(reached.written);
+}
 
 } // namespace
 
@@ -25,93 +26,91 @@ std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::v
                                                const abi::CallSite& site, std::uint64_t stretch) {
   std::pmr::vector<HeldArray*> written(leaves.get_allocator());
   for (ReachedLeaf& reached : leaves) {
+    if (reached.part.size() == 0)
+      continue;
     const abi::Leaf& leaf = *reached.leaf;
-    const Demand demand{.host = reached.host.without_last(leaf.tail_padding),
-                        .writes = leaf.written,
+    const Demand demand{.host = reached.part.without_last(reached.part.end == reached.host.end ? leaf.tail_padding : 0),
+                        .writes = reached.written.size() != 0,
                         .label = {.name = &leaf.name, .site = &site}};
-    HeldArray* held = leaf.accessed ? immortal<Holdings>().find(device, demand) : nullptr;
+    HeldArray* held = immortal<Holdings>().find(device, demand);
     if (held == nullptr)
       continue;
     immortal<Holdings>().prepare(*held, stretch);
-    reached.device = held->mirror.translate(reached.host.begin);
-    if (leaf.written)
+    reached.device = held->mirror.translate(reached.origin);
+    if (demand.writes)
       written.push_back(held);
   }
   return written;
-}
-
-void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* address) {
-  for (ReachedLeaf& reached : leaves)
-    if (reached.device == nullptr && host.contains(reached.host))
-      reached.device = address + (reached.host.begin - host.begin);
 }
 
 Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach)
     : device_(device), lazy_(lazy), kernel_(kernel),
       written_held_(place_held_leaves(device, reach.leaves, *kernel.site, lazy.guarded_stretch())),
       shelved_(reach.leaves.get_allocator()), results_(reach.leaves.get_allocator()) {
-  for (const LeafGroup& group : group_leaves(reach.leaves)) {
-    writes_plain_ |= group.written;
-    if (std::byte* slot = find_mailbox_slot(group)) {
-      results_.emplace_back(group, slot);
-      place_within(reach.leaves, group.host, slot);
-    } else {
-      if (lazy.shelf_for(device).place(group.host, group.alignment, label_of(*group.first)))
-        lazy.findings.new_shared_arrays.push_back(group.host.begin);
-      shelved_.push_back(group);
-    }
+  for (ReachedLeaf& reached : reach.leaves) {
+    if (reached.part.size() == 0 || reached.device != nullptr)
+      continue;
+    writes_plain_ |= reached.written.size() != 0;
+    const auto overlaps = [&](const ReachedLeaf& other) { return other.part.overlaps(reached.part); };
+    if (kernel.is_result[number_of(reached)] && std::ranges::count_if(reach.leaves, overlaps) == 1 &&
+        place_in_mailbox(reached))
+      continue;
+    if (lazy.shelf_for(device).place(reached.part, room_for(reached), reached.leaf->alignment, label_of(reached)))
+      lazy.findings.new_shared_arrays.push_back(reached.part.begin);
+    shelved_.push_back(&reached);
   }
   // Addresses are taken only now, since placing one array may move another.
-  for (const LeafGroup& group : shelved_)
-    place_within(reach.leaves, group.host, lazy.shelf_for(device).translate(group.host));
+  for (ReachedLeaf* reached : shelved_)
+    reached->device = lazy.shelf_for(device).mirror_of(reached->part).translate(reached->origin);
 }
 
 /// A reduction's value is read and written once, so the kernel may as well do that in the host's memory.
-std::byte* Placement::find_mailbox_slot(const LeafGroup& group) {
-  const std::size_t offset = (mailbox_used_ + group.alignment - 1) / group.alignment * group.alignment;
-  if (!kernel_.is_result[number_of(group)] || group.alignment > alignof(std::max_align_t) ||
-      offset + group.alignment + group.host.size() > Device::mailbox_size)
-    return nullptr;
-  lazy_.shelf_for(device_).vacate(group.host, abi::Touch::write, true);
-  const std::size_t skewed = offset + (group.host.begin % group.alignment);
-  mailbox_used_ = skewed + group.host.size();
-  return device_.mailbox() + skewed;
+bool Placement::place_in_mailbox(ReachedLeaf& reached) {
+  const std::size_t alignment = reached.leaf->alignment;
+  const std::size_t offset = (mailbox_used_ + alignment - 1) / alignment * alignment;
+  if (alignment > alignof(std::max_align_t) || reached.part != reached.host ||
+      offset + alignment + reached.part.size() > Device::mailbox_size)
+    return false;
+  lazy_.shelf_for(device_).vacate(reached.part, abi::Touch::write, true);
+  const std::size_t skewed = offset + (reached.part.begin % alignment);
+  mailbox_used_ = skewed + reached.part.size();
+  reached.device = device_.mailbox() + skewed;
+  results_.push_back(&reached);
+  return true;
 }
 
-void Placement::send(const BoundKernel::Proof& proof) {
-  for (const LeafGroup& group : shelved_) {
-    if (proof.is_overwritten[number_of(group)] != 0)
-      continue;
+void Placement::send(const Proof& proof) {
+  for (const ReachedLeaf* reached : shelved_) {
     Shelf& shelf = lazy_.shelf_for(device_);
-    if (shelf.lacks_some(group.host))
+    const prover::Usage& usage = proof.usage[number_of(*reached)];
+    const bool has_gaps = reached->written.size() != 0 && !is_dense(*reached, usage);
+    HostRange first = reached->read;
+    HostRange second = has_gaps ? reached->written : HostRange();
+    if (first.size() != 0 && second.size() != 0 && first.begin <= second.end && second.begin <= first.end)
+      first = first.hull(std::exchange(second, {}));
+    if ((first.size() != 0 && shelf.lacks_some(first)) || (second.size() != 0 && shelf.lacks_some(second)))
       lazy_.prepare_upload();
-    const prover::Writes& writes = proof.writes[number_of(group)];
-    if (const WrittenPart part(group, writes); part.host.size() != 0 && !part.is_dense)
-      shelf.expect_sparse_writes(group.host, writes.unit, lazy_.has_other_threads());
-    shelf.send(group.host);
+    if (has_gaps)
+      shelf.expect_sparse_writes(reached->written, reached->origin % usage.unit == 0 ? usage.unit : 1,
+                                 reached->is_guessed || lazy_.others_may_write());
+    for (const HostRange needed : {first, second})
+      if (needed.size() != 0)
+        shelf.send(needed);
   }
-  for (const auto& [group, slot] : results_)
-    device_.copies().exchange(Direction::to_device, group.host, slot, label_of(*group.first));
+  for (const ReachedLeaf* result : results_)
+    device_.copies().exchange(Direction::to_device, result->part, result->device, label_of(*result));
   for (HeldArray* held : written_held_)
     immortal<Holdings>().mark_written(*held);
 }
 
-std::uint64_t Placement::edition_on_both(const ReachedLeaf& reached) const {
-  const Demand demand{.host = reached.host, .writes = false, .label = label_of(*reached.leaf)};
-  if (HeldArray* held = immortal<Holdings>().find(device_, demand))
-    return held->kind == HeldArray::Kind::read_only ? held->mirror.edition() : 0;
-  Shelf& shelf = lazy_.shelf_for(device_);
-  return shelf.obstacles(abi::Touch::read).overlaps(reached.host) ? 0 : shelf.edition(reached.host);
-}
-
-void Placement::conclude(const BoundKernel::Proof& proof, bool has_finished) {
+void Placement::conclude(const Proof& proof, bool has_finished) {
   assert((has_finished || !has_results()) && "results can be read only after a wait");
-  for (const LeafGroup& group : shelved_)
-    if (const WrittenPart part(group, proof.writes[number_of(group)]);
-        part.host.size() != 0 && lazy_.shelf_for(device_).mark_written(part.host, part.is_dense))
+  for (const ReachedLeaf* reached : shelved_)
+    if (reached->written.size() != 0 &&
+        lazy_.shelf_for(device_).mark_written(reached->written, is_dense(*reached, proof.usage[number_of(*reached)])))
       lazy_.close_windows();
-  for (const auto& [group, slot] : results_)
-    device_.copies().exchange(Direction::to_host, group.host, slot, label_of(*group.first));
+  for (const ReachedLeaf* result : results_)
+    device_.copies().exchange(Direction::to_host, result->part, result->device, label_of(*result));
   if (!has_finished && !writes_only_held())
     lazy_.shelf_for(device_).owes_wait = true;
 }

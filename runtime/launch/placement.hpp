@@ -11,9 +11,6 @@ namespace ferry::runtime {
 /// the device's lock. See `Holdings::prepare` for `stretch`.
 std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site, std::uint64_t stretch = 0);
-/// Given that `host` lies at `address` on the device, sets the device address of each leaf in it that has none yet.
-void place_within(std::span<ReachedLeaf> leaves, HostRange host, std::byte* address);
-
 /// A leaf lies in an array that a handle holds, on the thread's shelf, or in the device's mailbox. This class needs the
 /// thread's lock and the device's.
 class Placement {
@@ -21,14 +18,11 @@ public:
   /// Sets each leaf's address on the device. It copies nothing in.
   Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach);
 
-  /// Copies in what the device lacks, except for arrays that the launch overwrites.
-  void send(const BoundKernel::Proof& proof);
+  /// Copies in what the device lacks, of the leaves' parts, except for what the launch overwrites.
+  void send(const Proof& proof);
   /// Records what the launch has written, and copies reductions' results out. Call it unless the launch is known to
   /// have failed.
-  void conclude(const BoundKernel::Proof& proof, bool has_finished);
-
-  /// Returns the edition of a leaf if the host and the device have the same contents, or else 0. Call it after `send`.
-  [[nodiscard]] std::uint64_t edition_on_both(const ReachedLeaf& reached) const;
+  void conclude(const Proof& proof, bool has_finished);
 
   /// Whether the mailbox holds a reduction's value. The launch must then be waited for.
   [[nodiscard]] bool has_results() const { return !results_.empty(); }
@@ -36,20 +30,21 @@ public:
   [[nodiscard]] bool writes_only_held() const { return !written_held_.empty() && !writes_plain_; }
 
 private:
-  [[nodiscard]] Label label_of(const abi::Leaf& leaf) const { return {.name = &leaf.name, .site = kernel_.site}; }
-  [[nodiscard]] std::size_t number_of(const LeafGroup& group) const {
-    return group.first - kernel_.plan->leaves.data();
+  [[nodiscard]] Label label_of(const ReachedLeaf& reached) const {
+    return {.name = &reached.leaf->name, .site = kernel_.site};
   }
-  /// Returns null unless the group is a reduction's value, and the mailbox has room for it.
-  std::byte* find_mailbox_slot(const LeafGroup& group);
+  [[nodiscard]] std::size_t number_of(const ReachedLeaf& reached) const {
+    return reached.leaf - kernel_.plan->leaves.data();
+  }
+  /// Returns false if the mailbox has no room.
+  bool place_in_mailbox(ReachedLeaf& reached);
 
   Device& device_;
   LazyTransfers& lazy_;
   const BoundKernel& kernel_;
   bool writes_plain_ = false;
   std::pmr::vector<HeldArray*> written_held_;
-  std::pmr::vector<LeafGroup> shelved_;
-  std::pmr::vector<std::pair<LeafGroup, std::byte*>> results_;
+  std::pmr::vector<ReachedLeaf*> shelved_, results_;
   std::size_t mailbox_used_ = 0;
 };
 

@@ -4,6 +4,8 @@
 #include "core/traffic.hpp"
 #include "devices/messages.hpp"
 #include "launch/index_arrays.hpp"
+#include "memory/handles.hpp"
+#include "memory/lazy_transfers.hpp"
 #include "prover/quick.hpp"
 
 #include <cassert>
@@ -25,148 +27,234 @@ namespace {
        location(*kernel.site), ")");
 }
 
-/// Puts the question to the prover, and stores the answer in `proof`. Fails on a race or a certain fault.
-void ask(const BoundKernel& kernel, const prover::Question& question, BoundKernel::Proof& proof) {
-  assert(question.writes.data() == proof.writes.data() && "the prover fills in the proof's writes");
-  const auto note_writes = [&] {
-    proof.is_overwritten.resize(question.arrays.size());
-    for (std::size_t leaf = 0; leaf < question.arrays.size(); ++leaf) {
-      const std::uint32_t array = question.arrays[leaf];
-      proof.writes[leaf] = proof.writes[array];
-      proof.is_overwritten[leaf] = question.unread_bytes[array] != 0 &&
-                                   proof.writes[array].certain.contains({.end = question.unread_bytes[array]});
-    }
-  };
-  if (const std::optional<prover::Clearance> cleared = prover::clear_quickly(question)) {
-    proof.hoisted_checks_pass = true;
-    proof.may_fault = question.summary.has_other_faults || cleared->may_fail;
-    return note_writes();
-  }
+[[noreturn]] void refuse_fault(const BoundKernel& kernel, const prover::Witness& witness) {
+  abi::FaultRecord record{.site = kernel.plan->summary.checks[witness.check].fault};
+  std::ranges::copy(witness.index, record.index);
+  std::ranges::copy(witness.detail, record.detail);
+  fail(describe_fault(record, *kernel.plan, *kernel.site, "would fail"));
+}
 
-  const prover::Answer answer = prover::prove(question);
-  const std::vector<abi::Check>& checks = question.summary.checks;
-  if (const std::optional<prover::Witness>& witness = answer.fault) {
-    abi::FaultRecord record{.site = checks[witness->check].fault};
-    std::ranges::copy(witness->index, record.index);
-    std::ranges::copy(witness->detail, record.detail);
-    fail(describe_fault(record, *kernel.plan, *kernel.site, "would fail"));
-  }
-  if (!answer.collisions.empty())
-    refuse_collision(kernel, answer.collisions.front());
-
+/// Puts the question to the prover, and stores the answer in `proof`.
+void answer_into(Proof& proof, const prover::Question& question) {
+  proof.fault.reset();
+  proof.collisions.clear();
   proof.hoisted_checks_pass = true;
   proof.may_fault = question.summary.has_other_faults;
-  for (std::size_t k = 0; k < checks.size(); ++k)
+  if (const std::optional<prover::Clearance> cleared =
+          question.measure == nullptr ? prover::clear_quickly(question) : std::nullopt) {
+    proof.may_fault |= cleared->may_fail;
+    return;
+  }
+  prover::Answer answer = prover::prove(question);
+  proof.fault = answer.fault;
+  proof.collisions = std::move(answer.collisions);
+  for (std::size_t k = 0; k < answer.checks.size(); ++k)
     if (answer.checks[k] == prover::Outcome::may_fail) {
       proof.may_fault = true;
-      proof.hoisted_checks_pass &= !checks[k].hoisted;
+      proof.hoisted_checks_pass &= !question.summary.checks[k].hoisted;
     }
-  note_writes();
 }
 
 } // namespace
 
-BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
-                                 std::span<const std::uint64_t> block) {
-  const abi::Summary& summary = kernel.plan->summary;
-  const std::size_t rank = kernel.plan->indices.size();
-  // The facts are all that the proof depends on: the inputs, which leaves are the same array, the shape, and the sizes
-  // of the leaves that may be overwritten.
-  std::pmr::vector<std::int64_t> facts(summary.inputs.size() + (2 * (reach.leaves.size() + rank)),
-                                       reach.leaves.get_allocator());
+prover::Interval LaunchProver::measure(const prover::Numbers& numbers) {
+  const ReachedLeaf& list = reach_.leaves[numbers.leaf];
+  const prover::Interval anything = prover::Interval::of_width(numbers.bits, true);
+  HostRange host = addresses_of(numbers.bytes, list);
+  HostRange array = list.host;
+  if (list.leaf->is_pointer && list.count == max_array_bytes) // Its array is not settled yet.
+    array = array_for_reading(list, host, reach_, lazy_);
+  if (!host.overlaps(array))
+    return anything;
+  const std::size_t stride = numbers.stride;
+  const std::uintptr_t first = list.origin + numbers.bytes.begin;
+  host = host.within(array);
+  host.begin += std::min((stride - ((host.begin - first) % stride)) % stride, host.size());
+
+  std::deque<Proofs::Measurement>& known = kernel_.proofs.measurements;
+  const std::uint64_t now = host.size() != 0 ? edition(host, false) : 0;
+  for (const Proofs::Measurement& earlier : known)
+    if (earlier.edition == now && earlier.host == host && earlier.stride == numbers.stride &&
+        earlier.bits == numbers.bits)
+      return earlier.range;
+  std::vector<std::byte> fetched;
+  const prover::Interval range =
+      host.size() != 0
+          ? range_of_numbers(HostRange::at(for_reading(host, {.file = ""}, fetched), host.size()), stride, numbers.bits)
+          : anything;
+  if (now != 0)
+    known.push_front({.host = host, .stride = numbers.stride, .bits = numbers.bits, .edition = now, .range = range});
+  if (constexpr std::size_t most = 256; known.size() > most)
+    known.pop_back();
+  return range;
+}
+
+/// Returns the proof for the block's present values and the present aliases.
+Proof& LaunchProver::ask(bool measures) {
+  const abi::Summary& summary = kernel_.plan->summary;
+  const std::size_t rank = kernel_.plan->indices.size();
+  std::pmr::vector<std::int64_t> facts(summary.inputs.size() + (2 * (aliases_.size() + rank)) + 1,
+                                       reach_.leaves.get_allocator());
   auto next = facts.begin();
   for (const abi::Input& input : summary.inputs)
-    *next++ = value_of(input, block);
-  for (const ReachedLeaf& leaf : reach.leaves)
-    *next++ = (leaf.host.size() == 0 ? &leaf : &*std::ranges::find(reach.leaves, leaf.host, &ReachedLeaf::host)) -
-              reach.leaves.data();
-  const auto arrays_end = next;
-  next = std::copy_n(domain.end, rank, std::copy_n(domain.begin, rank, next));
-  for (const ReachedLeaf& leaf : reach.leaves)
-    *next++ = leaf.leaf->written && !leaf.leaf->read ? static_cast<std::int64_t>(leaf.host.size()) : 0;
+    *next++ = value_of(input, block_.words);
+  next = std::copy_n(domain_.end, rank, std::copy_n(domain_.begin, rank, next));
+  for (const auto& [first, shift] : aliases_) {
+    *next++ = first;
+    *next++ = shift;
+  }
+  *next = measures ? 1 : 0;
 
-  std::uint64_t sum = 0;
-  for (const std::int64_t fact : facts)
-    sum += static_cast<std::uint64_t>(fact);
-  for (BoundKernel::Proof& earlier : kernel.proofs)
-    if (earlier.sum_of_facts == sum && std::ranges::equal(earlier.facts, facts))
-      return earlier;
+  Proof& proof = kernel_.proofs.find(facts);
+  const auto is_unchanged = [&](const auto& measured) { return measure(measured.first) == measured.second; };
+  if (!proof.facts.empty() && std::ranges::all_of(proof.measured, is_unchanged))
+    return proof;
 
-  const std::span<const std::int64_t> inputs = std::span(facts).first(summary.inputs.size());
-  const std::pmr::vector<std::uint32_t> arrays(facts.begin() + std::ssize(inputs), arrays_end, facts.get_allocator());
-  // An array need not be sent if no leaf reads it and the kernel is sure to write all of it. Ask about those arrays.
-  std::pmr::vector<std::int64_t> unread_bytes(arrays.size(), facts.get_allocator());
-  for (std::size_t k = 0; k < arrays.size(); ++k)
-    if (reach.leaves[k].leaf->written)
-      unread_bytes[arrays[k]] = static_cast<std::int64_t>(reach.leaves[k].host.size());
-  for (std::size_t k = 0; k < arrays.size(); ++k)
-    if (reach.leaves[k].leaf->read)
-      unread_bytes[arrays[k]] = 0;
-
-  BoundKernel::Proof& proof = kernel.proofs.at(kernel.oldest_proof);
+  const Profile::Timer timer(Profile::Kind::proof, kernel_.plan->name, *kernel_.site);
   proof.facts.clear();
-  proof.index_editions.clear();
-  proof.launches_with_those = 0;
-  proof.writes.resize(arrays.size());
-  const Profile::Timer timer(Profile::Kind::proof, kernel.plan->name, *kernel.site);
-  ask(kernel,
-      {.summary = summary,
-       .domain = domain,
-       .rank = rank,
-       .inputs = inputs,
-       .arrays = arrays,
-       .unread_bytes = unread_bytes,
-       .writes = proof.writes},
-      proof);
+  proof.measured.clear();
+  proof.patience = {};
+  proof.usage.resize(reach_.leaves.size());
+  const prover::Measure measuring = [&](const prover::Numbers& numbers) {
+    if (const auto known = std::ranges::find(proof.measured, numbers, [](const auto& entry) { return entry.first; });
+        known != proof.measured.end())
+      return known->second;
+    return proof.measured.emplace_back(numbers, measure(numbers)).second;
+  };
+  answer_into(proof, {.summary = summary,
+                      .domain = domain_,
+                      .rank = rank,
+                      .inputs = std::span(facts).first(summary.inputs.size()),
+                      .aliases = aliases_,
+                      .usage = proof.usage,
+                      .measure = measures ? &measuring : nullptr});
   proof.facts.assign(facts.begin(), facts.end());
-  proof.sum_of_facts = sum;
-  kernel.oldest_proof = (kernel.oldest_proof + 1) % kernel.proofs.size();
   return proof;
 }
 
-bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proof, const abi::Domain& domain,
-                             const Reach& reach, const Placement& placement) {
-  const abi::Summary& summary = kernel.plan->summary;
-  if (summary.has_other_faults || kernel.index_leaves.empty())
+/// Asks where the launch would go if no pointer had bounds and no leaves overlapped, and settles the parts by that.
+Proof& LaunchProver::survey(bool measures) {
+  if (kernel_.has_pointers) {
+    open_pointers(reach_);
+    block_.store_bounds();
+  }
+  Proof& proof = ask(measures);
+  settled_ = settle_parts(reach_, proof.usage, lazy_);
+  if (kernel_.has_pointers)
+    block_.store_bounds();
+  return proof;
+}
+
+/// Leaves whose parts overlap count as one array, as do those that overlap a common third.
+void LaunchProver::find_aliases() {
+  const std::pmr::vector<LeafGroup> groups = group_leaves(reach_.leaves);
+  for (const ReachedLeaf& reached : reach_.leaves) {
+    const auto group =
+        std::ranges::find_if(groups, [&](const LeafGroup& some) { return some.host.overlaps(reached.part); });
+    const auto first =
+        static_cast<std::uint32_t>((group != groups.end() ? group->first : reached.leaf) - kernel_.plan->leaves.data());
+    aliases_.push_back(
+        {.first = first, .shift = static_cast<std::int64_t>(reached.origin - reach_.leaves[first].origin)});
+  }
+}
+
+/// A launch value is read once, before the launch, so it would miss what the kernel writes to it. The same goes for a
+/// second name of a leaf that stands alone.
+void LaunchProver::check_overlaps() const {
+  const abi::CallSite& site = *kernel_.site;
+  for (const ReachedLeaf& writer : reach_.leaves) {
+    if (writer.written.size() == 0)
+      continue;
+    const auto refuse = [&](const abi::Name& name, const char* way_out) {
+      fail(location(site), ": '", name.spell(site.arguments), "' overlaps '", writer.leaf->name.spell(site.arguments),
+           "', which kernel '", kernel_.plan->name, "' writes: ", way_out);
+    };
+    for (const abi::Value& value : kernel_.plan->values)
+      if (value.kind == abi::ValueKind::bytes && value.borrowed && range_of(value, reach_).overlaps(writer.written))
+        refuse(value.name, "pass a copy of it");
+    for (const abi::Object& object : kernel_.plan->objects)
+      if (const abi::Subscript& subscript = object.subscript; subscript.object != abi::none)
+        if (const std::uintptr_t at = reach_.objects[subscript.object].host.begin + subscript.offset;
+            writer.written.overlaps({.begin = at, .end = at + subscript.size}))
+          refuse({.path = "a subscript"}, "pass a copy of it");
+    if (writer.leaf->stands_alone)
+      for (const ReachedLeaf& other : reach_.leaves)
+        if (&other != &writer && other.part.overlaps(writer.written))
+          refuse(other.leaf->name, "give each memory of its own");
+  }
+}
+
+Proof& LaunchProver::prove() {
+  Proof* proof = &survey(false);
+  const auto refine = [&](bool measures) {
+    if (has_written_aliases(reach_.leaves))
+      find_aliases();
+    if (settled_.lost == nullptr && (settled_.is_clipped || has_aliases())) {
+      proof = &ask(measures);
+      narrow_parts(reach_, proof->usage);
+    }
+  };
+  // Measuring the index arrays costs time, so it is kept for a launch that has no bounds or no proof without it.
+  const bool can_measure = !kernel_.index_leaves.empty();
+  if (!can_measure || !settled_.has_guesses)
+    refine(false);
+  if (can_measure && (settled_.has_guesses || (has_aliases() && !proof->collisions.empty()))) {
+    aliases_.clear();
+    proof = &survey(true);
+    refine(true);
+    // An index array that the launch writes under another name has no range to rely on.
+    const auto is_written = [&](std::uint32_t leaf) {
+      return std::ranges::any_of(
+          reach_.leaves, [&](const ReachedLeaf& other) { return other.written.overlaps(reach_.leaves[leaf].part); });
+    };
+    if (std::ranges::any_of(kernel_.index_leaves, is_written)) {
+      aliases_.clear();
+      proof = &survey(false);
+      refine(false);
+    }
+  }
+
+  if (const ReachedLeaf* lost = settled_.lost)
+    fail(location(*kernel_.site), ": Ferry cannot tell how much memory kernel '", kernel_.plan->name,
+         "' reaches through the pointer '", lost->leaf->name.spell(kernel_.site->arguments),
+         "', which is not in an allocation or a variable that it knows of: pass a std::span instead");
+  if (proof->fault)
+    refuse_fault(kernel_, *proof->fault);
+  if (!proof->collisions.empty())
+    refuse_collision(kernel_, proof->collisions.front());
+  check_overlaps();
+  return *proof;
+}
+
+bool LaunchProver::passes_with_its_indices(Proof& proof) {
+  if (kernel_.plan->summary.has_other_faults || kernel_.index_leaves.empty() || has_aliases())
     return false;
-  bool is_unchanged = !proof.index_editions.empty();
+  Proof::Patience& patience = proof.patience;
+  bool is_unchanged = !patience.editions.empty();
+  bool has_editions = true;
   std::uint64_t bytes = 0;
-  proof.index_editions.resize(reach.leaves.size());
-  for (const std::uint32_t leaf : kernel.index_leaves) {
-    const std::pair now(reach.leaves[leaf].host, placement.edition_on_both(reach.leaves[leaf]));
-    is_unchanged &= std::exchange(proof.index_editions[leaf], now) == now;
-    bytes += now.first.size();
+  patience.editions.resize(kernel_.index_leaves.size());
+  for (std::size_t k = 0; k < patience.editions.size(); ++k) {
+    const HostRange part = reach_.leaves[kernel_.index_leaves[k]].part;
+    const std::pair now(part, part.size() != 0 ? edition(part, true) : 1);
+    is_unchanged &= std::exchange(patience.editions[k], now) == now;
+    has_editions &= now.second != 0;
+    bytes += part.size();
   }
   // Reading a MiB takes about as long as a wait, and the second proof as long as a few.
-  const std::uint64_t worthwhile = 4 + (bytes >> 20);
+  const std::uint64_t worthwhile = 3 + (bytes >> 20);
+  const bool has_lasted = patience.launches >= worthwhile;
   if (!is_unchanged) {
-    proof.earlier_ones_lasted = std::exchange(proof.launches_with_those, 0) >= worthwhile;
-    proof.passes_with_those = false;
+    if (patience.launches != 0)
+      patience.earlier_ones_lasted = has_lasted;
+    patience.launches = 0;
+    patience.passes = false;
   }
-  if (++proof.launches_with_those != (proof.earlier_ones_lasted ? 1 : worthwhile))
-    return proof.passes_with_those;
-
-  const Profile::Timer timer(Profile::Kind::proof, kernel.plan->name, *kernel.site);
-  // Remember measurements by address, since the list of a Scatter is often a second leaf as well.
-  std::map<std::tuple<std::uintptr_t, std::uintptr_t, unsigned>, prover::Interval> measured;
-  const prover::Measure measure = [&](std::uint32_t leaf, unsigned bits) {
-    const auto& [host, edition] = proof.index_editions[leaf];
-    const auto [known, is_new] =
-        measured.try_emplace({host.begin, host.end, bits}, prover::Interval::of_width(bits, true));
-    if (is_new && edition != 0)
-      known->second = range_of_numbers(host, bits);
-    return known->second;
-  };
-  const std::span<const std::int64_t> facts = proof.facts;
-  const auto firsts = facts.subspan(summary.inputs.size(), reach.leaves.size());
-  const prover::Answer answer = prover::prove({.summary = summary,
-                                               .domain = domain,
-                                               .rank = kernel.plan->indices.size(),
-                                               .inputs = facts.first(summary.inputs.size()),
-                                               .arrays = std::vector<std::uint32_t>(firsts.begin(), firsts.end()),
-                                               .measure = &measure},
-                                              0);
-  return proof.passes_with_those = std::ranges::count(answer.checks, prover::Outcome::may_fail) == 0;
+  if (!has_editions) // The host has just changed an array, which this launch will send.
+    return has_lasted && !ask(true).may_fault;
+  if (++patience.launches == (patience.earlier_ones_lasted ? 1 : worthwhile))
+    patience.passes = !ask(true).may_fault;
+  return patience.passes;
 }
 
 } // namespace ferry::runtime

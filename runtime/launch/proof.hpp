@@ -1,28 +1,45 @@
 // Puts a launch to the prover before anything moves.
 #pragma once
 
-#include "devices/device.hpp"
-#include "launch/placement.hpp"
+#include "launch/argument_block.hpp"
+#include "launch/parts.hpp"
 
 namespace ferry::runtime {
 
-/// Reads an input of a summary from the argument block.
-inline std::int64_t value_of(const abi::Input& input, std::span<const std::uint64_t> block) {
-  std::int64_t value = 0;
-  std::memcpy(&value, std::as_bytes(block).data() + input.position, input.bytes);
-  return value;
-}
+/// The caller holds the kernel's lock and no other. A launch like one of the kernel's last few is not proved again.
+class LaunchProver {
+public:
+  LaunchProver(BoundKernel& kernel, const abi::Domain& domain, Reach& reach, ArgumentBlock& block, LazyTransfers& lazy)
+      : kernel_(kernel), domain_(domain), reach_(reach), block_(block), lazy_(lazy),
+        aliases_(reach.leaves.get_allocator()) {}
 
-/// Fails if two indices may collide, or if a check is sure to fail. A launch like one of the kernel's last few is not
-/// proved again.
-BoundKernel::Proof& prove_launch(BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
-                                 std::span<const std::uint64_t> block);
+  /// Settles the leaves' parts, and returns a proof that holds for them. Fails if two indices may collide, if a check
+  /// is sure to fail, or if it cannot tell what a pointer reaches.
+  Proof& prove();
 
-/// A gather such as `x[list[i]]` may fault as far as `prove_launch` can tell, so each such launch must be waited for.
-/// This proves it again with the least and the greatest number in `list`, and returns whether every check then passes.
-/// It measures a list only once that has stayed the same for enough launches to repay the cost. The checks stay in the
-/// kernel either way.
-bool passes_with_its_indices(const BoundKernel& kernel, BoundKernel::Proof& proof, const abi::Domain& domain,
-                             const Reach& reach, const Placement& placement);
+  /// Whether the launch writes a leaf where it also uses another. Ask after `prove`.
+  [[nodiscard]] bool has_aliases() const { return !aliases_.empty(); }
+
+  /// A gather such as `x[list[i]]` may fault as far as `prove` can tell, so each such launch must be waited for. This
+  /// proves it again with the least and the greatest number in `list`, and returns whether every check then passes. It
+  /// measures a list only once that has stayed the same for enough launches to repay the cost. The checks stay in the
+  /// kernel either way.
+  bool passes_with_its_indices(Proof& proof);
+
+private:
+  Proof& survey(bool measures);
+  Proof& ask(bool measures);
+  prover::Interval measure(const prover::Numbers& numbers);
+  void find_aliases();
+  void check_overlaps() const;
+
+  BoundKernel& kernel_;
+  const abi::Domain& domain_;
+  Reach& reach_;
+  ArgumentBlock& block_;
+  LazyTransfers& lazy_;
+  Settled settled_;
+  std::pmr::vector<prover::Alias> aliases_;
+};
 
 } // namespace ferry::runtime

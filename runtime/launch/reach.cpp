@@ -2,6 +2,10 @@
 
 #include "core/failure.hpp"
 #include "core/traffic.hpp"
+#include "host/pages.hpp"
+#include "launch/parts.hpp"
+#include "memory/handles.hpp"
+#include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 
 #include <cassert>
@@ -9,60 +13,136 @@
 namespace ferry::runtime {
 namespace {
 
-std::uintptr_t follow_link(const abi::Object& object, std::uintptr_t parent) {
-  switch (object.link) {
-  case abi::Link::part:
-    return parent + object.distance;
-  case abi::Link::whole:
-    return parent - object.distance;
-  case abi::Link::virtual_base:
-    return parent + pointer_at(pointer_at(parent) - object.distance);
-  case abi::Link::reference:
-    break;
+/// Reads the host's objects on the way from the root.
+class PathFollower {
+public:
+  PathFollower(const Reach& reach, const abi::Module& module, const void* root, LazyTransfers& lazy)
+      : reach_(reach), module_(module), root_(root), lazy_(lazy) {}
+
+  [[nodiscard]] ReachedObject follow(const abi::Object& object) const {
+    if (object.link == abi::Link::variables)
+      return {.host = HostRange::at(module_.variables, object.size)};
+    if (object.parent == abi::none)
+      return {.host = HostRange::at(root_, object.size)};
+    assert(object.parent < reach_.objects.size() && "a parent comes before its objects");
+    const ReachedObject& parent = reach_.objects[object.parent];
+    const bool is_behind_pointer = parent.is_behind_pointer || object.link == abi::Link::pointer;
+    const std::optional<std::uintptr_t> address = parent.exists ? address_of(object, parent) : std::nullopt;
+    return {.host = {.begin = address.value_or(0), .end = address.value_or(0) + object.size},
+            .is_behind_pointer = is_behind_pointer,
+            .exists = address && (!is_behind_pointer || is_there(*address, object.size))};
   }
-  return pointer_at(parent + object.distance);
-}
+
+  /// Makes the host's copy of some bytes safe to read, and returns them.
+  [[nodiscard]] const void* current(std::uintptr_t address, std::size_t size) const {
+    const HostRange host{.begin = address, .end = address + size};
+    lazy_.read(host);
+    immortal<Holdings>().serve_if_in_block(host);
+    return host.data();
+  }
+
+  [[nodiscard]] std::uintptr_t pointer_in(const ReachedObject& object, std::uint64_t offset) const {
+    return pointer_at(reinterpret_cast<std::uintptr_t>(current(object.host.begin + offset, sizeof(void*))));
+  }
+
+private:
+  [[nodiscard]] bool is_there(std::uintptr_t address, std::size_t size) const {
+    const HostRange host{.begin = address, .end = address + std::max<std::size_t>(size, 1)};
+    return address != 0 && host.begin < host.end &&
+           (is_in_callers_frames(host, root_) || known_array_around(address).contains(host) ||
+            is_accessible(host, false));
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> value_of(const abi::Subscript& subscript) const {
+    if (subscript.object == abi::none)
+      return subscript.constant;
+    const ReachedObject& holder = reach_.objects[subscript.object];
+    if (!holder.exists)
+      return std::nullopt;
+    std::uint64_t bits = 0;
+    const std::uintptr_t place = holder.host.begin + subscript.offset;
+    std::vector<std::byte> fetched;
+    std::memcpy(&bits, for_reading({.begin = place, .end = place + subscript.size}, {.file = ""}, fetched),
+                subscript.size);
+    const unsigned unused = 64 - (8 * subscript.size);
+    return subscript.constant + (subscript.is_signed
+                                     ? static_cast<std::uint64_t>(static_cast<std::int64_t>(bits << unused) >> unused)
+                                     : bits);
+  }
+
+  [[nodiscard]] std::optional<std::uintptr_t> address_of(const abi::Object& object, const ReachedObject& parent) const {
+    if (object.link == abi::Link::part || object.link == abi::Link::whole)
+      return object.link == abi::Link::part ? parent.host.begin + object.distance : parent.host.begin - object.distance;
+    if (object.link == abi::Link::virtual_base) {
+      const std::uintptr_t slot = pointer_in(parent, 0) - object.distance;
+      return !parent.is_behind_pointer || is_there(slot, sizeof slot)
+                 ? std::optional(parent.host.begin + pointer_at(slot))
+                 : std::nullopt;
+    }
+    const std::uintptr_t target = pointer_in(parent, object.distance);
+    const std::optional<std::int64_t> subscript = value_of(object.subscript);
+    if (subscript == 0 || !subscript)
+      return subscript ? std::optional(target) : std::nullopt;
+    // An element that lies outside a known array counts as missing, unless another array has it.
+    const std::uintptr_t element = target + (*subscript * object.size);
+    const bool has_left = known_array_around(target).size() != 0 && known_array_around(element).size() == 0;
+    return target != 0 && !has_left ? std::optional(element) : std::nullopt;
+  }
+
+  const Reach& reach_;
+  const abi::Module& module_;
+  const void* root_;
+  LazyTransfers& lazy_;
+};
 
 } // namespace
 
 Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
              LazyTransfers& lazy, std::pmr::memory_resource* memory)
     : objects(memory), leaves(memory) {
+  const PathFollower paths(*this, module, root, lazy);
   objects.reserve(plan.objects.size());
-  for (const abi::Object& object : plan.objects) {
-    assert((object.parent == abi::none || object.parent < objects.size()) && "a parent comes before its objects");
-    objects.push_back(object.parent == abi::none ? reinterpret_cast<std::uintptr_t>(root)
-                                                 : follow_link(object, objects[object.parent]));
-  }
+  for (const abi::Object& object : plan.objects)
+    objects.push_back(paths.follow(object));
 
   leaves.reserve(plan.leaves.size());
   for (const abi::Leaf& leaf : plan.leaves) {
-    abi::Extent extent{.data = reinterpret_cast<const void*>(objects[leaf.object] + leaf.offset), .count = 1};
-    if (leaf.extent != abi::none) {
-      lazy.read(HostRange::at(extent.data, leaf.container_size));
-      extent = module.extents[leaf.extent](extent.data);
+    const ReachedObject& owner = objects[leaf.object];
+    ReachedLeaf& reached = leaves.emplace_back(&leaf);
+    if (!owner.exists)
+      continue;
+    if (leaf.is_pointer) {
+      reached.origin = paths.pointer_in(owner, leaf.offset);
+      continue;
     }
-    // No machine has this much memory, and kernels count on sizes that stay clear of overflow.
-    constexpr std::uint64_t max_bytes = std::uint64_t{1} << 55;
+    abi::Extent extent{.data = reinterpret_cast<const void*>(owner.host.begin + leaf.offset), .count = 1};
+    if (leaf.extent != abi::none)
+      extent = module.extents[leaf.extent](paths.current(owner.host.begin + leaf.offset, leaf.container_size));
     std::uint64_t bytes = 0;
-    if (__builtin_mul_overflow(extent.count, leaf.element_size, &bytes) || bytes > max_bytes ||
-        (extent.data == nullptr && bytes != 0))
+    if (__builtin_mul_overflow(extent.count, leaf.element_size, &bytes) || bytes > max_array_bytes ||
+        (extent.data == nullptr && bytes != 0)) {
+      if (owner.is_behind_pointer)
+        continue;
       fail(location(site), ": '", leaf.name.spell(site.arguments), "' claims ", extent.count, " elements at address ",
            extent.data, ", which cannot be");
-    const auto begin = reinterpret_cast<std::uintptr_t>(extent.data);
-    leaves.push_back({.leaf = &leaf, .host = {.begin = begin, .end = begin + bytes}, .count = extent.count});
+    }
+    reached.host = HostRange::at(extent.data, bytes);
+    reached.origin = reached.host.begin;
+    reached.count = extent.count;
+    reached.part = leaf.accessed ? reached.host : HostRange();
   }
 }
 
 std::pmr::vector<LeafGroup> group_leaves(const std::pmr::vector<ReachedLeaf>& leaves) {
   std::pmr::vector<LeafGroup> groups(leaves.get_allocator());
-  for (const auto& [leaf, host, count, device] : leaves) {
-    if (!leaf->accessed || host.size() == 0 || device != nullptr)
+  for (const ReachedLeaf& reached : leaves) {
+    const abi::Leaf& leaf = *reached.leaf;
+    if (reached.part.size() == 0 || reached.device != nullptr)
       continue;
-    LeafGroup merged{.host = host, .first = leaf, .alignment = leaf->alignment, .written = leaf->written};
+    LeafGroup merged{.host = reached.part, .first = &leaf, .alignment = leaf.alignment, .written = leaf.written};
     // The groups so far are disjoint, so any that overlaps the union overlaps this leaf.
     std::erase_if(groups, [&](const LeafGroup& other) {
-      if (!other.host.overlaps(host))
+      if (!other.host.overlaps(reached.part))
         return false;
       merged = {.host = merged.host.hull(other.host),
                 .first = other.first,
@@ -73,24 +153,6 @@ std::pmr::vector<LeafGroup> group_leaves(const std::pmr::vector<ReachedLeaf>& le
     groups.push_back(merged);
   }
   return groups;
-}
-
-bool has_written_aliases(std::span<const ReachedLeaf> leaves, const abi::CallSite& site, const std::string& kernel) {
-  bool has_aliases = false;
-  for (const ReachedLeaf& written : leaves) {
-    if (!written.leaf->written)
-      continue;
-    for (const ReachedLeaf& other : leaves) {
-      if (&other == &written || !other.leaf->accessed || !other.host.overlaps(written.host))
-        continue;
-      if (other.host != written.host)
-        fail(location(site), ": '", other.leaf->name.spell(site.arguments), "' overlaps a part of '",
-             written.leaf->name.spell(site.arguments), "', which ",
-             kernel.empty() ? "the call" : "kernel '" + kernel + "'", " writes");
-      has_aliases = true;
-    }
-  }
-  return has_aliases;
 }
 
 } // namespace ferry::runtime

@@ -13,6 +13,9 @@ namespace ferry::runtime {
 
 class LazyTransfers;
 
+/// No machine has this much memory, and kernels count on sizes that stay clear of overflow.
+inline constexpr std::uint64_t max_array_bytes = std::uint64_t{1} << 55;
+
 /// Returns the pointer that is stored at a host address.
 inline std::uintptr_t pointer_at(std::uintptr_t address) {
   std::uintptr_t pointer = 0;
@@ -20,21 +23,36 @@ inline std::uintptr_t pointer_at(std::uintptr_t address) {
   return pointer;
 }
 
+/// Where one of a plan's objects is in this call.
+struct ReachedObject {
+  HostRange host;
+  bool is_behind_pointer = false; ///< A raw pointer leads to it, which the kernel need not follow.
+  bool exists = true;             ///< If false, that pointer is null or stale, and the object must not be read.
+};
+
 /// Where one of a plan's leaves is in this call.
 struct ReachedLeaf {
   const abi::Leaf* leaf = nullptr;
-  HostRange host;
+  std::uintptr_t origin = 0;
+  HostRange host; ///< The whole array. For a raw pointer, `settle_parts` finds it.
   std::uint64_t count = 0;
-  std::byte* device = nullptr; ///< Its address on the device, once it has been placed.
+  HostRange part; ///< What the call uses of the array. `settle_parts` narrows it, and sets the next two within it.
+  HostRange read, written;
+  bool is_guessed = false;     ///< `host` is only what the launch may reach, and may include other objects.
+  std::byte* device = nullptr; ///< The device's address of its origin, once it has been placed.
+
+  [[nodiscard]] HostRange on_device(HostRange within) const {
+    return HostRange::at(device + static_cast<std::ptrdiff_t>(within.begin - origin), within.size());
+  }
 };
 
 /// The host memory that one call gets to. Both lists are in the order of the plan's.
 struct Reach {
-  /// The caller must hold no lock, since reading a container may bring it back from a device.
+  /// The caller must hold no device's lock, since reading a container may bring it back from a device.
   Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
         LazyTransfers& lazy, std::pmr::memory_resource* memory);
 
-  std::pmr::vector<std::uintptr_t> objects;
+  std::pmr::vector<ReachedObject> objects;
   std::pmr::vector<ReachedLeaf> leaves;
 };
 
@@ -46,11 +64,7 @@ struct LeafGroup {
   bool written = false;
 };
 
-/// Groups the leaves that must move: those that are accessed, are not empty and have not been placed yet.
+/// Groups the parts of the leaves that have not been placed yet.
 std::pmr::vector<LeafGroup> group_leaves(const std::pmr::vector<ReachedLeaf>& leaves);
-
-/// Returns whether a written array goes by two names, and fails if it overlaps another in any other way.
-/// `kernel` is the kernel's name, or empty for `offload_args`.
-bool has_written_aliases(std::span<const ReachedLeaf> leaves, const abi::CallSite& site, const std::string& kernel);
 
 } // namespace ferry::runtime

@@ -2,6 +2,7 @@
 
 #include "core/failure.hpp"
 #include "core/process.hpp"
+#include "launch/parts.hpp"
 #include "launch/reach.hpp"
 #include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
@@ -79,7 +80,8 @@ abi::Staging* stage(const abi::Site& site, Device& device, const void* root) {
   const abi::Manifest& manifest = immortal<Programs>().of(*site.module).manifest;
   const abi::CallSite& call = manifest.sites[site.index];
   LazyTransfers& lazy = LazyTransfers::of_this_thread();
-  const Reach reach(manifest.stagings[call.plan], call, *site.module, root, lazy, std::pmr::new_delete_resource());
+  Reach reach(manifest.stagings[call.plan], call, *site.module, root, lazy, std::pmr::new_delete_resource());
+  take_known_arrays(reach);
   const std::pmr::vector<LeafGroup> groups = group_leaves(reach.leaves);
   for (const LeafGroup& group : groups)
     lazy.give_up(group.host);
@@ -87,10 +89,19 @@ abi::Staging* stage(const abi::Site& site, Device& device, const void* root) {
   return with_room([&] {
     const auto lock = device.acquire();
     auto staging = std::make_unique<abi::Staging>(device);
-    for (const LeafGroup& group : groups)
-      staging->arrays.push_back(&immortal<Holdings>().hold(
-          device, {.host = group.host, .writes = group.written, .label = {.name = &group.first->name, .site = &call}},
-          group.alignment, group.first->tail_padding));
+    for (const LeafGroup& group : groups) {
+      const Demand demand{
+          .host = group.host, .writes = group.written, .label = {.name = &group.first->name, .site = &call}};
+      if (group.first->is_pointer)
+        immortal<Holdings>().expect_blocks();
+      try {
+        staging->arrays.push_back(
+            &immortal<Holdings>().hold(device, demand, group.alignment, group.first->tail_padding));
+      } catch (const Failure& failure) {
+        if (!group.first->is_pointer || failure.lacks_memory) // Many objects may point to what one handle holds.
+          throw;
+      }
+    }
     for (HeldArray* held : staging->arrays)
       if (held->holders == 1) {
         held->start_filling();
@@ -153,10 +164,8 @@ void release(abi::Staging* staging, bool leaves_faults) {
 }
 
 std::uint64_t edition(HostRange range, bool as_on_host) {
-  const std::optional<std::uint64_t> held = immortal<Holdings>().edition(range);
-  if (held)
-    return as_on_host ? 0 : *held;
-  return LazyTransfers::of_this_thread().edition(range, as_on_host);
+  const std::optional<std::uint64_t> held = immortal<Holdings>().edition(range, as_on_host);
+  return held ? *held : LazyTransfers::of_this_thread().edition(range, as_on_host);
 }
 
 void copy(HostRange to, HostRange from, abi::Place place) {

@@ -48,13 +48,15 @@ Holdings::Holdings() {
 }
 
 template <class Visit> void Holdings::for_each_overlapping(HostRange host, Visit visit) {
-  for (auto at = arrays_.lower_bound(host.begin - std::min(host.begin, longest_));
+  for (auto at = arrays_.lower_bound(host.begin - std::min(host.begin, longest_.load()));
        at != arrays_.end() && at->first < host.end; ++at)
     if (!at->second.has_ended && at->second.mirror.host().overlaps(host))
       visit(at->second);
 }
 
 HeldArray* Holdings::find(const Device& device, const Demand& demand) {
+  if (is_empty())
+    return nullptr;
   std::unique_lock lock(mutex_);
   HeldArray* found = nullptr;
   for_each_overlapping(demand.host, [&](HeldArray& held) {
@@ -87,19 +89,32 @@ HeldArray* Holdings::find_anywhere(const Demand& demand) {
   return found;
 }
 
-std::optional<std::uint64_t> Holdings::edition(HostRange host) {
+std::optional<std::uint64_t> Holdings::edition(HostRange host, bool as_on_host) {
+  if (is_empty())
+    return std::nullopt;
   const std::scoped_lock lock(mutex_);
   std::optional<std::uint64_t> found;
   for_each_overlapping(host, [&](HeldArray& held) {
     const bool is_lent = held.kind >= HeldArray::Kind::lent_read_only; // Its owner may change it at any time.
-    found = !is_lent && !held.is_with_host() && held.mirror.host().contains(host) ? held.mirror.edition() : 0;
+    const bool may_tell = !is_lent && !held.is_with_host() && !(as_on_host && held.is_exclusive());
+    found = may_tell && held.mirror.host().contains(host) ? held.mirror.edition(held.mirror.host()) : 0;
   });
+  return found;
+}
+
+HostRange Holdings::exclusive_around(std::uintptr_t address) {
+  HostRange found;
+  if (is_empty())
+    return found;
+  const std::scoped_lock lock(mutex_);
+  for_each_overlapping({.begin = address, .end = address + 1},
+                       [&](const HeldArray& held) { found = held.is_exclusive() ? held.mirror.host() : found; });
   return found;
 }
 
 HeldArray& Holdings::add(Mirror memory, HeldArray::Kind kind, std::size_t alignment, std::size_t tail_padding) {
   const HostRange host = memory.host();
-  longest_ = std::max(longest_, host.size());
+  longest_ = std::max({longest_.load(), host.size(), std::size_t{1}});
   return arrays_
       .emplace(std::piecewise_construct, std::tuple(host.begin),
                std::forward_as_tuple(std::move(memory), kind, alignment, tail_padding))
@@ -179,7 +194,7 @@ void Holdings::prepare(HeldArray& held, std::uint64_t stretch) {
 }
 
 void Holdings::mark_written(HeldArray& held) {
-  held.mirror.end_edition();
+  held.mirror.end_editions(held.mirror.host());
   held.was_written = true;
   if (!std::exchange(held.dirty, true) && held.has_host_copy()) {
     const std::scoped_lock lock(mutex_);
@@ -206,7 +221,7 @@ void Holdings::hand_to_host(HeldArray& held, HostAccess access, bool for_good) {
   }
   const std::scoped_lock lock(mutex_);
   if (access == HostAccess::write)
-    held.mirror.end_edition();
+    held.mirror.end_editions(held.mirror.host());
   held.access = std::max(held.access, access);
   held.has_ended = for_good;
   if (for_good)

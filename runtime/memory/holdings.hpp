@@ -32,7 +32,13 @@ public:
   /// Does the same for a copy, which takes the data from any device. It needs no lock, but the handle must stay alive.
   HeldArray* find_anywhere(const Demand& demand);
   /// See `ferry_v1_edition`. Returns nothing if no handle holds the range. It needs no lock.
-  std::optional<std::uint64_t> edition(HostRange host);
+  std::optional<std::uint64_t> edition(HostRange host, bool as_on_host);
+
+  /// Returns the array around an address whose copy on a device is the only one to use, or else an empty range.
+  /// It needs no lock.
+  HostRange exclusive_around(std::uintptr_t address);
+  /// If this is true, no other method has anything to find for a caller that could know of a handle. It needs no lock.
+  [[nodiscard]] bool is_empty() const { return longest_.load(std::memory_order_relaxed) == 0; }
 
   /// Stages a range, or shares the array that already contains it. Fails if that conflicts with what is staged.
   HeldArray& hold(Device& device, const Demand& demand, std::uint64_t alignment, std::uint64_t tail_padding);
@@ -53,6 +59,13 @@ public:
 
   /// Lets guarded code touch staged data in a way that its handles forbid. It takes the devices' locks itself.
   void serve(HostRange host, abi::Touch how);
+  /// A block that is staged for a raw pointer's sake may also hold objects that the runtime must read. Call the first
+  /// of these when such a block is staged, and the second before such a read.
+  void expect_blocks() { has_staged_blocks_ = true; }
+  void serve_if_in_block(HostRange host) {
+    if (has_staged_blocks_.load(std::memory_order_relaxed)) [[unlikely]]
+      serve(host, abi::Touch::read);
+  }
 
 private:
   /// Brings the array up to date on the host, and allows `access` there until the next `prepare`, or for good.
@@ -66,7 +79,9 @@ private:
 
   std::mutex mutex_;
   std::multimap<std::uintptr_t, HeldArray> arrays_; ///< By the address of their first byte.
-  std::size_t longest_ = 0;         ///< No array is longer, which bounds the search for those that overlap a range.
+  std::atomic<bool> has_staged_blocks_ = false;
+  std::atomic<std::size_t> longest_ =
+      0;                            ///< No array is longer, which bounds the search for those that overlap a range.
   std::set<const Device*> watched_; ///< The devices that will be evacuated at exit.
 };
 

@@ -120,6 +120,13 @@ std::uint64_t LazyTransfers::edition(HostRange host, bool as_on_host) {
   return 0;
 }
 
+bool LazyTransfers::holds(HostRange host, bool as_written) {
+  const auto lock = acquire();
+  return std::ranges::any_of(shelves_, [&](const Shelf& shelf) {
+    return !shelf.lacks_some(host) && (!as_written || shelf.obstacles(abi::Touch::read).overlaps(host));
+  });
+}
+
 void LazyTransfers::settle() {
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_)

@@ -29,6 +29,8 @@ public:
   void give_up(HostRange host);
   /// See `ferry_v1_edition`.
   std::uint64_t edition(HostRange host, bool as_on_host);
+  /// Whether some device has all of the range, and with `as_written` has written it. That shows it to be accessible.
+  bool holds(HostRange host, bool as_written);
   /// See `ferry_v1_settle`.
   void settle();
   /// Brings back what lies in shared mappings. Call it before output, which may tell another process to read them.
@@ -67,6 +69,8 @@ public:
     std::vector<std::uintptr_t> new_shared_arrays; ///< Those in shared mappings that the latest launch placed.
   } findings;
   bool has_other_threads();
+  /// Whether something that has no guards may write to the host's memory before the next sync.
+  bool others_may_write() { return has_other_threads(); }
   /// Numbers the stretch of time in which this thread has run only guarded code, and heard from no other thread. No two
   /// stretches have the same number, even in different threads.
   std::uint64_t guarded_stretch();

@@ -28,11 +28,17 @@ Mirror::Mirror(Device& device, HostRange range, Allocation memory, Label label)
     : label(label), device_(&device), host_(range), memory_(std::move(memory)),
       data_(static_cast<std::byte*>(range.data())) {}
 
-std::uint64_t Mirror::edition() {
+std::uint64_t Mirror::edition(HostRange part) {
   static constinit std::atomic<std::uint64_t> latest = 0;
-  if (edition_ == 0)
-    edition_ = ++latest;
-  return edition_;
+  for (const auto& [range, number] : editions_)
+    if (range.contains(part))
+      return number;
+  if (constexpr std::size_t most = 16; editions_.size() == most) {
+    // Ever new parts would make the list long, so it gives way to one edition for the whole.
+    editions_.clear();
+    part = host_;
+  }
+  return editions_.emplace_back(part, ++latest).second;
 }
 
 } // namespace ferry::runtime

@@ -26,16 +26,18 @@ public:
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] HostRange host() const { return host_; }
   [[nodiscard]] std::uint64_t alignment() const { return alignment_; }
-  /// Returns the device address for a host address.
+  /// Returns the device address for a host address. If that lies outside the range, so does the result.
   [[nodiscard]] std::byte* translate(std::uintptr_t host) const {
-    assert(host_.begin <= host && host <= host_.end && "the address lies in the mirrored range");
-    return data_ + (host - host_.begin);
+    return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(data_) + (host - host_.begin));
   }
 
-  /// Returns the edition: a number that stands for the present contents, and never for any others. Call `end_edition`
-  /// with each change to the contents.
-  std::uint64_t edition();
-  void end_edition() { edition_ = 0; }
+  /// Returns a part's edition: a number that stands for its present contents, and never for any others. Call
+  /// `end_editions` with each change to the contents.
+  std::uint64_t edition(HostRange part);
+  void end_editions(HostRange changed) {
+    if (!editions_.empty())
+      std::erase_if(editions_, [&](const auto& known) { return known.first.overlaps(changed); });
+  }
 
   Label label;
 
@@ -45,7 +47,7 @@ private:
   std::uint64_t alignment_ = 1;
   Allocation memory_;
   std::byte* data_;
-  std::uint64_t edition_ = 0;
+  std::vector<std::pair<HostRange, std::uint64_t>> editions_;
 };
 
 /// Allocates device memory for the data that `label` names, and fails if memory is short.

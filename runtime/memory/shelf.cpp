@@ -3,6 +3,7 @@
 #include "host/pages.hpp"
 
 #include <cassert>
+#include <ranges>
 
 namespace ferry::runtime {
 namespace {
@@ -18,38 +19,61 @@ HostRange with_margin(HostRange host, unsigned touches) {
 
 } // namespace
 
-bool Shelf::place(HostRange host, std::uint64_t alignment, Label label) {
-  auto at = first_overlapping(host);
-  if (at != arrays_.end() && at->second.mirror.host().contains(host) &&
-      (reinterpret_cast<std::uintptr_t>(at->second.mirror.translate(host.begin)) - host.begin) % alignment == 0) {
+bool Shelf::place(HostRange part, HostRange room, std::uint64_t alignment, Label label) {
+  const auto at = first_overlapping(part);
+  if (at != arrays_.end() && at->second.mirror.host().contains(part) &&
+      (reinterpret_cast<std::uintptr_t>(at->second.mirror.translate(part.begin)) - part.begin) % alignment == 0) {
     at->second.mirror.label = label;
     at->second.touches = 0;
     return false;
   }
-  // Ranges that overlap are joined into one array, so that a loop over them soon stops moving anything.
-  HostRange joined = host;
-  for (; at != arrays_.end() && at->second.mirror.host().overlaps(host); at = arrays_.erase(at)) {
-    const Mirror& old = at->second.mirror;
-    fetch(at->second, old.host());
-    outdate(old.host());
-    joined = joined.hull(old.host());
-    alignment = std::max(alignment, old.alignment());
+  try {
+    return join(room, alignment, label, part.begin);
+  } catch (const Failure& failure) {
+    if (!failure.lacks_memory || room == part)
+      throw;
   }
-  const bool is_shared = is_shared_mapping(joined.begin);
-  arrays_.emplace(joined.end, Array{.mirror = Mirror(device_, joined, alignment, label), .is_shared = is_shared});
-  holds_shared_ |= is_shared;
-  return is_shared;
+  return join(part, alignment, label, part.begin);
 }
 
-std::byte* Shelf::translate(HostRange placed) {
+/// Ranges that overlap are joined into one array, so that a loop over them soon stops moving anything.
+bool Shelf::join(HostRange host, std::uint64_t alignment, Label label, std::uintptr_t used) {
+  HostRange joined = host;
+  const auto first = first_overlapping(host);
+  auto last = first;
+  for (; last != arrays_.end() && last->second.mirror.host().overlaps(host); ++last) {
+    joined = joined.hull(last->second.mirror.host());
+    alignment = std::max(alignment, last->second.mirror.alignment());
+  }
+  Array fresh{.mirror = Mirror(device_, joined, alignment, label), .is_shared = is_shared_mapping(used)};
+  for (auto& [end, old] : std::ranges::subrange(first, last)) {
+    HostRange rest = old.mirror.host();
+    if (old.twin) {
+      fetch(old, rest);
+      outdate(rest);
+    }
+    for (HostRange run = current_.first_present(rest); run.size() != 0; run = current_.first_present(rest)) {
+      device_.copies().copy(fresh.mirror.translate(run.begin), old.mirror.translate(run.begin), run.size());
+      fresh.is_used = true;
+      if ((rest.begin = run.end) == rest.end)
+        break;
+    }
+    fresh.is_shared |= old.is_shared;
+  }
+  arrays_.erase(first, last);
+  holds_shared_ |= fresh.is_shared;
+  return arrays_.emplace(joined.end, std::move(fresh)).first->second.is_shared;
+}
+
+const Mirror& Shelf::mirror_of(HostRange placed) {
   assert(first_overlapping(placed) != arrays_.end() && "the range has been placed");
-  return first_overlapping(placed)->second.mirror.translate(placed.begin);
+  return first_overlapping(placed)->second.mirror;
 }
 
 void Shelf::send(HostRange placed) {
   for (HostRange part = current_.first_absent(placed); part.size() != 0; part = current_.first_absent(placed)) {
     Array& array = first_overlapping(placed)->second;
-    array.mirror.end_edition();
+    array.mirror.end_editions(part);
     if (std::exchange(array.is_used, true))
       array.mirror.upload(part);
     else
@@ -61,7 +85,7 @@ void Shelf::send(HostRange placed) {
 std::uint64_t Shelf::edition(HostRange host) {
   const auto at = first_overlapping(host);
   return at != arrays_.end() && at->second.mirror.host().contains(host) && !lacks_some(host)
-             ? at->second.mirror.edition()
+             ? at->second.mirror.edition(host)
              : 0;
 }
 
@@ -71,9 +95,9 @@ void Shelf::fetch_shared_mappings() {
       fetch(array, array.mirror.host());
 }
 
-void Shelf::expect_sparse_writes(HostRange placed, std::size_t unit, bool has_other_threads) {
+void Shelf::expect_sparse_writes(HostRange placed, std::size_t unit, bool others_may_write) {
   Array& array = first_overlapping(placed)->second;
-  if (!has_other_threads && !array.is_shared)
+  if (!others_may_write && !array.is_shared)
     return;
   if (!array.twin)
     array.twin.emplace(array.mirror.host());
@@ -82,7 +106,7 @@ void Shelf::expect_sparse_writes(HostRange placed, std::size_t unit, bool has_ot
   for (HostRange old = newer_.first_absent(placed); old.size() != 0;
        old = newer_.first_absent({.begin = old.end, .end = placed.end}))
     for (HostRange part = twinned_.first_absent(old); part.size() != 0; part = twinned_.first_absent(old)) {
-      array.mirror.end_edition();
+      array.mirror.end_editions(part);
       array.is_used = true;
       array.twin->upload(array.mirror, part);
       current_.add(part);
@@ -92,7 +116,7 @@ void Shelf::expect_sparse_writes(HostRange placed, std::size_t unit, bool has_ot
 
 bool Shelf::mark_written(HostRange placed, bool is_dense) {
   Array& array = first_overlapping(placed)->second;
-  array.mirror.end_edition();
+  array.mirror.end_editions(placed);
   array.is_used = true;
   if (is_dense)
     twinned_.remove(placed);

@@ -19,10 +19,11 @@ public:
   /// Returns the addresses that the host may not touch in that way until it calls `vacate`.
   [[nodiscard]] const RangeSet& obstacles(abi::Touch how) const { return how == abi::Touch::read ? newer_ : current_; }
 
-  /// Finds device memory for a range, and copies nothing in. That may move the ranges that overlap it. Returns whether
-  /// the range is both new to the shelf and in a shared mapping.
-  bool place(HostRange host, std::uint64_t alignment, Label label);
-  [[nodiscard]] std::byte* translate(HostRange placed);
+  /// Finds device memory for a range, and copies nothing in. If it can, it takes enough for the `room` around the
+  /// range, which later launches may use. That may move the ranges that overlap it. Returns whether the range is both
+  /// new to the shelf and in a shared mapping.
+  bool place(HostRange part, HostRange room, std::uint64_t alignment, Label label);
+  [[nodiscard]] const Mirror& mirror_of(HostRange placed);
 
   [[nodiscard]] bool lacks_some(HostRange placed) const { return current_.first_absent(placed).size() != 0; }
   /// Returns the range's edition, or zero unless the device has the latest value of all of the range.
@@ -31,7 +32,7 @@ public:
   void send(HostRange placed);
   /// Call this before `send` if a launch writes an unknown part of the range, in whole units of that many bytes. If
   /// another thread or process could write the rest meanwhile, the array gets a `Twin`, so that those writes survive.
-  void expect_sparse_writes(HostRange placed, std::size_t unit, bool has_other_threads);
+  void expect_sparse_writes(HostRange placed, std::size_t unit, bool others_may_write);
   /// Notes that a launch has written the range. `is_dense` says that it wrote every byte. Returns whether the obstacles
   /// grew.
   bool mark_written(HostRange placed, bool is_dense);
@@ -60,6 +61,7 @@ private:
   };
 
   auto first_overlapping(HostRange host) { return arrays_.upper_bound(host.begin); }
+  bool join(HostRange host, std::uint64_t alignment, Label label, std::uintptr_t used);
   void fetch(Array& array, HostRange part);
   void outdate(HostRange part);
 

@@ -11,8 +11,7 @@
 #include <iostream>
 
 double defined_elsewhere(double);
-double knob = 1;
-const double computed_at_start = defined_elsewhere(2);
+thread_local double knob = 1;
 
 struct Shape {
   [[nodiscard]] virtual double area() const { return 1; }
@@ -62,10 +61,8 @@ void code(std::vector<double>& y, const Shape& shape, double (*chosen)(double), 
   ferry::offload(1, [&](int i) { y[i] = (i % 2 == 0 ? twice : thrice)(i); });
   // expected-error@+1 {{a kernel cannot allocate or free memory, as 'operator new' does [ferry-allocation]}}
   ferry::offload(1, [&](int i) { y[i] = std::vector<double>(i + 1)[i]; });
-  // expected-error@+1 {{a kernel cannot use 'knob', a global that is not a compile-time constant [ferry-global]}}
+  // expected-error@+1 {{a kernel cannot use 'knob', which is thread-local}}
   ferry::offload(1, [&](int i) { y[i] = knob; });
-  // expected-error@+1 {{cannot use 'computed_at_start'}}
-  ferry::offload(1, [&](int i) { y[i] = computed_at_start; });
   // expected-error@+1 {{a kernel cannot compute with 'long double' or '__float128' [ferry-long-double]}}
   ferry::offload(1, [&](int i) { y[i] = static_cast<double>(y[i] * 1.1L); });
   // expected-error@+1 {{a kernel cannot contain inline assembly [ferry-assembly]}}
@@ -78,10 +75,6 @@ void code(std::vector<double>& y, const Shape& shape, double (*chosen)(double), 
       y[i] = 1;
     } catch (...) {
     }
-  });
-  ferry::offload(1, [&](int i) {
-    static int calls = 0;
-    y[i] = ++calls; // expected-error {{calls', a global}}
   });
   ferry::offload(1, [&](int i) {
     std::array<double, 100'000> scratch{}; // expected-error {{its local variables take more than 120 KiB [ferry-limit]}}

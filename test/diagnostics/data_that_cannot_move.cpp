@@ -3,16 +3,12 @@
 
 #include <functional>
 #include <list>
-#include <memory>
 #include <span>
 #include <string>
 
 struct Model {
   std::vector<double> values, spare;
   std::span<double> window;
-  double* raw;
-  std::unique_ptr<double> owned;
-  std::string name;
   std::list<int> chain;
   std::vector<std::string> labels;
   std::function<double(double)> shape;
@@ -20,16 +16,10 @@ struct Model {
 };
 
 void data(Model& model, const Model& fixed, std::vector<double>& y) {
-  // expected-error@+1 {{'model.raw' holds a pointer ('double *')}}
-  ferry::offload(1, [&](int i) { y[i] = model.raw[i]; });
-  // expected-error@+1 {{'model.owned' holds a pointer}}
-  ferry::offload(1, [&](int i) { y[i] = *model.owned; });
-  // expected-error@+1 {{'model.name' is a 'std::basic_string<char>', which cannot move}}
-  ferry::offload(1, [&](int i) { y[i] = model.name[i]; });
   // expected-error@+1 {{'model.chain' is a 'std::list<int>'}}
   ferry::offload(1, [&](int i) { y[i] = model.chain.front(); });
-  // expected-error@+1 {{whose elements hold addresses}}
-  ferry::offload(1, [&](int i) { y[i] = model.labels[i][0]; });
+  // expected-error@+1 {{follows an address in 'model.labels' that Ferry cannot find before the launch}}
+  ferry::offload(100, [&](int i) { y[i] = model.labels[i][0]; });
   // expected-error@+1 {{cannot call through a function pointer}}
   ferry::offload(1, [&](int i) { y[i] = model.shape(i); });
 

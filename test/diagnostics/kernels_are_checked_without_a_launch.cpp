@@ -1,7 +1,9 @@
 // RUN: %verify %s
 #include <ferry/ferry.hpp>
 
+float elsewhere(int i);
+
 namespace solver {
-// expected-error@+1 {{'y' holds a pointer}}
-[[ferry::kernel]] void pointer(int i, float* y) { y[i] = 0; }
+// expected-error@+1 {{cannot call 'elsewhere'}}
+[[ferry::kernel]] void fill(int i, float* y) { y[i] = elsewhere(i); }
 } // namespace solver

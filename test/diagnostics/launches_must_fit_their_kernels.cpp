@@ -9,26 +9,23 @@
 [[ferry::kernel]] void fill(int i, std::span<float> y) { y[i] = 0; }
 [[ferry::kernel]] void elsewhere(int i);
 
-// expected-error@+1 {{'y' holds a pointer ('float *'), which does not say how much memory to move [ferry-pointer]}}
-[[ferry::kernel]] void pointer(int i, float* y) { y[i] = 0; }
 // expected-error@+1 {{each index would get its own 'std::vector<float>' in 'x' [ferry-argument]}}
 [[ferry::kernel]] void copies(int, std::vector<float> x) { x.clear(); }
 // expected-error@+1 {{'table' is a 'std::map<int, int>', which cannot move to a device [ferry-container]}}
 [[ferry::kernel]] void tree(int, const std::map<int, int>& table) { static_cast<void>(table); }
 // expected-error@+1 {{whose elements share bytes}}
 [[ferry::kernel]] void bits(int i, std::vector<bool>& flags) { flags[i] = true; }
-// expected-error@+1 {{whose elements hold addresses}}
+// expected-error@+1 {{follows an address in 'rows'}}
 [[ferry::kernel]] void jagged(int i, std::vector<std::vector<int>>& rows) { rows[i][0] = 1; }
 // expected-error@+1 {{parameter 1 receives an index, but has type 'double' [ferry-launch]}}
 [[ferry::kernel]] void real_index(double) {}
 
 void launch(std::vector<float>& y, const std::vector<float>& fixed, std::vector<double>& wide, std::vector<bool>& flags,
             std::vector<std::vector<int>>& rows) {
-  ferry::offload<pointer>(1, y.data());
   ferry::offload<copies>(1, y);
   ferry::offload<tree>(1, std::map<int, int>());
   ferry::offload<bits>(1, flags);
-  ferry::offload<jagged>(1, rows);
+  ferry::offload<jagged>(10, rows);
   ferry::offload<real_index>(1);
 
   // expected-error@+1 {{the kernel has 3 parameters, but the launch has 1 dimension and 1 argument}}

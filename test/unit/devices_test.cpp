@@ -36,7 +36,11 @@ TEST(Output, IsSortedByIndexAndDropsACallThatWasCutShort) {
                                                 {.index = {1}, .word = 11},
                                                 {.index = {0}, .word = 10},
                                                 {.index = {0}, .word = 0}};
-  EXPECT_EQ(format_output(pieces, {"<%d>"}), "<10><11>");
+  abi::Plan plan;
+  plan.formats = {"<%d>"};
+  const std::vector<Printed> printed = format_output(pieces, plan);
+  ASSERT_EQ(printed.size(), 1U);
+  EXPECT_EQ(printed[0].text, "<10><11>");
 }
 
 } // namespace

@@ -197,14 +197,14 @@ struct Execution {
   std::set<Wide> written;
 };
 
-bool describes(const Writes& writes, const std::set<Wide>& written) {
+bool describes(const Usage& usage, const std::set<Wide>& written) {
   const auto is_told = [&](Wide byte) {
-    return byte < 0 || byte >= INT64_MAX ||
-           (writes.possible.contains(Writes::Run::of(byte, byte + 1)) && written.contains(byte ^ (writes.unit - 1)));
+    return byte <= -Usage::Run::far || byte >= Usage::Run::far - 1 ||
+           (usage.written.contains(Usage::Run::of(byte, byte + 1)) && written.contains(byte ^ (usage.unit - 1)));
   };
   return std::ranges::all_of(written, is_told) &&
-         std::distance(written.lower_bound(writes.certain.begin), written.lower_bound(writes.certain.end)) ==
-             writes.certain.size();
+         std::distance(written.lower_bound(usage.certain.begin), written.lower_bound(usage.certain.end)) ==
+             usage.certain.size();
 }
 
 TEST(QuickProof, ClearsOnlyWhatIsSafe) {
@@ -213,15 +213,9 @@ TEST(QuickProof, ClearsOnlyWhatIsSafe) {
   int overwritten = 0;
   for (unsigned seed = 0; seed < 10'000; ++seed) {
     RandomKernel kernel(seed);
-    const std::array<std::uint32_t, 1> arrays{};
-    const std::array bytes = {kernel.among({1, 2, 3, 4, 8})};
-    Writes writes;
-    const Question question{.summary = kernel.summary,
-                            .domain = kernel.domain,
-                            .rank = 2,
-                            .arrays = arrays,
-                            .unread_bytes = bytes,
-                            .writes = {&writes, 1}};
+    const std::int64_t bytes = kernel.among({1, 2, 3, 4, 8});
+    Usage usage;
+    const Question question{.summary = kernel.summary, .domain = kernel.domain, .rank = 2, .usage = {&usage, 1}};
     const std::optional<Clearance> clearance = clear_quickly(question);
     if (!clearance)
       continue;
@@ -229,13 +223,13 @@ TEST(QuickProof, ClearsOnlyWhatIsSafe) {
     ASSERT_FALSE(truth.has_failed || clearance->may_fail) << seed;
     for (const Wide byte : truth.written)
       ASSERT_EQ(truth.users.at(byte).size(), 1U) << seed;
-    ASSERT_TRUE(describes(writes, truth.written)) << seed;
+    ASSERT_TRUE(describes(usage, truth.written)) << seed;
     ++cleared;
     with_loops += !kernel.summary.loops.empty() && !truth.written.empty() ? 1 : 0;
-    overwritten += writes.certain.contains({.end = bytes[0]}) ? 1 : 0;
+    overwritten += usage.certain.contains({.end = bytes}) ? 1 : 0;
 
     prove(question);
-    ASSERT_TRUE(describes(writes, truth.written)) << seed;
+    ASSERT_TRUE(describes(usage, truth.written)) << seed;
   }
   EXPECT_GT(cleared, 2000);
   EXPECT_GT(with_loops, 20);

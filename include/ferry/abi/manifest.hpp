@@ -41,8 +41,27 @@ enum class Link : std::uint8_t {
   part,         ///< The object lies inside the parent, at that distance from the parent's start.
   whole,        ///< The parent lies inside the object, at that distance from the object's start.
   virtual_base, ///< The parent's virtual table holds the object's offset, at that distance before its address point.
+  pointer,      ///< As `reference`, but the pointer may be null or stale, and `Object::subscript` is applied to it.
+  variables,    ///< The object is `Module::variables`.
 };
-constexpr Link last_enumerator(Link) { return Link::virtual_base; }
+constexpr Link last_enumerator(Link) { return Link::variables; }
+
+/// A subscript that is the same for all indices: a constant, plus perhaps an integer in an earlier object.
+struct Subscript {
+  std::int64_t constant = 0;
+  std::uint32_t object = none; ///< Into `Plan::objects`.
+  std::uint64_t offset = 0;
+  std::uint8_t size = 0;
+  bool is_signed = false;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "constant", self.constant);
+    visit(2, "object", self.object);
+    visit(3, "offset", self.offset);
+    visit(4, "size", self.size);
+    visit(5, "is_signed", self.is_signed);
+  }
+};
 
 /// A host object that a launch reaches. A plan's first object is the root, and each other hangs on an earlier one.
 struct Object {
@@ -50,23 +69,26 @@ struct Object {
   Link link = Link::reference;
   std::uint64_t distance = 0;
   std::uint64_t size = 0;
+  Subscript subscript;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "parent", self.parent);
     visit(2, "link", self.link);
     visit(3, "distance", self.distance);
     visit(4, "size", self.size);
+    visit(5, "subscript", self.subscript);
   }
 };
 
-/// A contiguous array that moves: a container's elements, or a part of an object.
+/// A contiguous array that moves: a container's elements, a part of an object, or what a raw pointer leads to.
+/// Offsets in a leaf count from its *origin*, which is the pointer's value, or else the array's start.
 struct Leaf {
   Name name;
   std::uint32_t object = 0;    ///< Into `Plan::objects`.
-  std::uint64_t offset = 0;    ///< Where the container or the part lies in that object.
+  std::uint64_t offset = 0;    ///< Where the container, the part or the pointer lies in that object.
   std::uint32_t extent = none; ///< For a container, the function in `Module::extents` that finds its elements.
   std::uint64_t container_size = 0;
-  std::uint64_t element_size = 0; ///< A part of an object counts as one element.
+  std::uint64_t element_size = 0; ///< A part of an object counts as one element, and a pointer's array as bytes.
   std::uint64_t alignment = 1;
   /// How many of its last bytes hold none of its members. They may belong to another object, as a derived class's
   /// members can lie in its base's padding. So a launch does not need them to be staged with the rest, and a `preload`
@@ -75,6 +97,9 @@ struct Leaf {
   bool accessed = false; ///< If false, the kernel uses only its size or its address, so it stays on the host.
   bool written = false;
   bool read = false; ///< Whether a kernel reads it. The plan of a `preload` leaves this false.
+  bool is_pointer = false;
+  /// The kernel relies on nothing else in the launch using this memory, as when it keeps a variable in a register.
+  bool stands_alone = false;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
@@ -88,26 +113,31 @@ struct Leaf {
     visit(9, "written", self.written);
     visit(10, "read", self.read);
     visit(11, "tail_padding", self.tail_padding);
+    visit(12, "is_pointer", self.is_pointer);
+    visit(13, "stands_alone", self.stands_alone);
   }
 };
 
 /// Where the runtime gets a launch value from. The comments name the members of `Value`.
 enum class ValueKind : std::uint8_t {
-  bytes,       ///< `size` bytes at `offset` in object `source`.
-  identity,    ///< Stands for the address of object `source`: it compares as that would, but cannot be followed.
-  address,     ///< Where leaf `source` is on the device.
-  count,       ///< How many elements leaf `source` has.
-  pointer,     ///< The pointer at `offset` in the object of leaf `source`, moved along with that leaf.
-  distance,    ///< The bytes from the start of leaf `source` to that pointer.
-  begin,       ///< The first index of dimension `source`.
-  index_count, ///< How many indices dimension `source` has.
-  end,         ///< One past the last index of dimension `source`.
-  partials,    ///< The address of the blocks' partial results.
-  status,      ///< The address of the device's `Status`.
-  tag,         ///< The number by which a fault record names this launch's kernel.
-  stack_limit, ///< The bytes of stack that recursion may use.
+  bytes,        ///< `size` bytes at `offset` in object `source`.
+  identity,     ///< Stands for the address of object `source`: it compares as that would, but cannot be followed.
+  address,      ///< Where the origin of leaf `source` is on the device.
+  count,        ///< How many elements leaf `source` has.
+  pointer,      ///< The pointer at `offset` in the object of leaf `source`, moved along with that leaf.
+  distance,     ///< The bytes from the start of leaf `source` to that pointer.
+  begin,        ///< The first index of dimension `source`.
+  index_count,  ///< How many indices dimension `source` has.
+  end,          ///< One past the last index of dimension `source`.
+  partials,     ///< The address of the blocks' partial results.
+  status,       ///< The address of the device's `Status`.
+  tag,          ///< The number by which a fault record names this launch's kernel.
+  stack_limit,  ///< The bytes of stack that recursion may use.
+  host_address, ///< Where object `source` is on the host.
+  exists,       ///< 1 if object `source` could be reached, and 0 if a pointer on the way is null or stale.
+  lead,         ///< The bytes from the start of the array of leaf `source` to its origin.
 };
-constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::stack_limit; }
+constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::lead; }
 
 /// A launch value: something that travels in the block of kernel arguments.
 struct Value {
@@ -139,8 +169,12 @@ enum class FaultKind : std::uint8_t {
   unreachable,
   abort,
   stack,
+  pointer,       ///< An access left a raw pointer's array. The details are its offset in that, and the array's bytes.
+  null,          ///< The kernel followed a pointer that leads to no object.
+  exit,          ///< The first detail is the status.
+  uninitialised, ///< The host has not yet run the initialiser of the static variable that the text names.
 };
-constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::stack; }
+constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::uninitialised; }
 
 /// A place where a kernel can fault.
 struct FaultSite {
@@ -227,6 +261,7 @@ struct Plan {
   std::uint64_t partial_bytes = 0; ///< The room that each block needs for the partial results of reductions.
   std::vector<Variant> variants;   ///< Cheapest first. A kernel's last variant runs any launch; a fusion's need not.
   Summary summary;
+  std::vector<std::uint32_t> error_formats; ///< Those of the `formats` that go to `stderr`.
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
@@ -242,6 +277,7 @@ struct Plan {
     visit(11, "partial_bytes", self.partial_bytes);
     visit(12, "variants", self.variants);
     visit(13, "summary", self.summary);
+    visit(14, "error_formats", self.error_formats);
   }
 };
 

@@ -38,6 +38,7 @@ struct Module {
   std::uint64_t checksum;        ///< `abi::checksum` of the images and the manifest.
   const ExtentFunction* extents; ///< One for each type of container that the plans name.
   void* state;                   ///< Null until the runtime has read the module, and then the runtime's own.
+  const void* const* variables;  ///< The addresses of the globals that kernels use. See `Link::variables`.
 };
 
 /// One call of `offload`, `offload_args` or `preload` in the source. It never grows: `CallSite` does instead.
@@ -109,6 +110,9 @@ using Failure = const char*;
 extern "C" {
 void ferry_v1_add_module(Module* module) noexcept;
 void ferry_v1_remove_module(Module* module) noexcept;
+/// Has the runtime learn the extent of each block that is allocated from now on. A module whose plans follow raw
+/// pointers calls this when it is loaded.
+void ferry_v1_track_blocks() noexcept;
 
 Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* domain, const void* root) noexcept;
 Failure ferry_v1_wait() noexcept;
@@ -124,8 +128,7 @@ Failure ferry_v1_lend(const DeviceId* device, const Array* array, Place place, S
 /// Copies memory as kernels would see it: either side may be staged, allocated or lent.
 Failure ferry_v1_copy(void* to, const void* from, std::size_t bytes, Place place) noexcept;
 /// Gives the range's edition: a number that stays the same only while kernels would see the same contents there, or 0
-/// if the runtime cannot tell. With `as_on_host`, it is also 0 unless a plain launch has left the range on a device
-/// without writing it.
+/// if the runtime cannot tell. With `as_on_host`, it is also 0 unless the host has those contents too.
 Failure ferry_v1_edition(const void* data, std::size_t bytes, bool as_on_host, std::uint64_t* number) noexcept;
 /// Fails unless the list's entries, as kernels would see them, are distinct and in range.
 Failure ferry_v1_check_scatter(const ScatterList* list, Place place) noexcept;

@@ -14,7 +14,7 @@ enum class Op : std::uint8_t {
   input,    ///< `Summary::inputs[number]`.
   index,    ///< The launch's index in dimension `number`.
   counter,  ///< How often a loop has gone round.
-  opaque,   ///< Any value. If `number` is not 0, it is an aligned integer loaded from the read-only leaf `number - 1`.
+  opaque,   ///< Any value.
   trunc,
   zext,
   sext,
@@ -35,11 +35,12 @@ enum class Op : std::uint8_t {
   ult,
   slt,
   select,
+  load, ///< The integer at the offset `a` in leaf `number`, which the kernel does not write.
 };
-constexpr Op last_enumerator(Op) { return Op::select; }
+constexpr Op last_enumerator(Op) { return Op::load; }
 
 constexpr unsigned operand_count(Op op) {
-  if (op <= Op::sext)
+  if (op <= Op::sext || op == Op::load)
     return op <= Op::opaque ? 0 : 1;
   return op == Op::select ? 3 : 2;
 }
@@ -115,13 +116,21 @@ enum class AccessKind : std::uint8_t {
   atomic_write,
   claim,        ///< An index's exclusive part of an array, for a region or a reduction. Other code keeps claims apart.
   exempt_write, ///< A write within a claim, or marked `unchecked`. It shows what is written, and is never a race.
+  exempt_read,
 };
-constexpr AccessKind last_enumerator(AccessKind) { return AccessKind::exempt_write; }
+constexpr AccessKind last_enumerator(AccessKind) { return AccessKind::exempt_read; }
 
 constexpr bool is_atomic(AccessKind kind) {
   return kind == AccessKind::atomic_read || kind == AccessKind::atomic_write;
 }
-constexpr bool writes(AccessKind kind) { return kind != AccessKind::read && kind != AccessKind::atomic_read; }
+constexpr bool is_exempt(AccessKind kind) {
+  return kind == AccessKind::exempt_write || kind == AccessKind::exempt_read;
+}
+constexpr bool writes(AccessKind kind) {
+  return kind != AccessKind::read && kind != AccessKind::atomic_read && kind != AccessKind::exempt_read;
+}
+/// Whether it may depend on what the memory held before.
+constexpr bool reads(AccessKind kind) { return !writes(kind) || is_atomic(kind); }
 
 /// A read or a write of a leaf.
 struct Access {

@@ -40,7 +40,7 @@ int main() {
   REQUIRE(target[0] == 1 && target[1002] == 2005);
   REQUIRE(ferry::stats().launches == 1 && ferry::stats().copies_to_device == 2 && ferry::stats().copies_to_host == 1);
 
-  REQUIRE(moved_by([&] { ferry::offload<add>(10, source, std::span(target).first(10)); }) == Moved{bytes + 40, 40});
+  REQUIRE(moved_by([&] { ferry::offload<add>(10, source, target); }) == Moved{80, 40});
   REQUIRE(target[9] == 28 && target[10] == 21);
   REQUIRE(moved_by([&] { ferry::offload<only_reads>(n, source, target); }) == Moved{2 * bytes, bytes});
   REQUIRE(moved_by([&] { ferry::offload<only_measures>(n, source, target); }) == Moved{bytes, bytes});

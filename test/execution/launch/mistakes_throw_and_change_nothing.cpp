@@ -26,7 +26,7 @@ int main() {
   require_error({"no device cpu:-1"}, [] { ferry::Device::cpu(-1); });
 
   const std::span<int> all = y;
-  require_error({"'all.first(50)' overlaps a part of 'all.subspan(1)'"},
+  require_error({"has a race", "'all.subspan(1)' that another reads as 'all.first(50)'"},
                 [&] { ferry::offload<add>(50, all.first(50), all.subspan(1)); });
   require_error({"'y[3]' overlaps 'y'"}, [&] { ferry::offload<shift>(100, y[3], y); });
 
@@ -34,7 +34,8 @@ int main() {
   void* nothing = mmap(nullptr, huge, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   REQUIRE(nothing != MAP_FAILED);
   const std::span<const int> too_large(static_cast<const int*>(nothing), huge / sizeof(int));
-  require_error({"out of memory", "'too_large'"}, [&] { ferry::offload<add>(100, too_large, y); });
+  require_error({"out of memory", "'too_large'"},
+                [&] { ferry::offload(100, [&](std::size_t i) { y[i] = too_large[i * (too_large.size() / 100)]; }); });
   require_error({"out of memory"}, [&] { const auto staged = ferry::preload(too_large); });
 
   REQUIRE(all_equal(y, 2) && ferry::stats().launches == 0 && ferry::stats().bytes_to_device == 0);

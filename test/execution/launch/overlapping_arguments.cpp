@@ -27,8 +27,7 @@ int main() {
   std::vector<int> y(n);
   const std::span<const int> all = x;
 
-  REQUIRE(moved_by([&] { ferry::offload<add>(n - 1, all.first(n - 1), all.subspan(1), y); }).in ==
-          2UL * n * sizeof(int));
+  REQUIRE(moved_by([&] { ferry::offload<add>(n - 1, all.first(n - 1), all.subspan(1), y); }).in == n * sizeof(int));
   REQUIRE(y[0] == 1 && y[n - 2] == (2 * n) - 3);
 
   ferry::offload<add>(n, x, x, x);

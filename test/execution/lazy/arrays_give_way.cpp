@@ -43,7 +43,7 @@ int main() {
   require_error({"out of memory", "'too_large'"}, [&] {
     for (int round = 0; round < 2; ++round) {
       ferry::offload<bump>(n, arrays[5]);
-      ferry::offload<bump>(n, too_large);
+      ferry::offload<bump>(too_large.size(), too_large);
     }
   });
   REQUIRE(all_equal(arrays[5], 4) && all_equal(too_large, 5));

@@ -9,12 +9,14 @@ struct Point {
   int x, y;
 };
 
-/// Runs a launch on an array of sevens, and requires that it went in just if a seven is left.
+/// Runs a launch on an array of sevens, and requires that some of it went in just if a seven is left between ones.
 void judge(std::size_t size, bool is_whole, const auto& launch, int line = __builtin_LINE()) {
   std::vector<int> y(size, 7);
   const Moved moved = moved_by([&] { launch(y); });
   report_unless((moved.in == 0) == is_whole, "the way in", __FILE__, line);
-  report_unless(std::ranges::all_of(y, [](int v) { return v == 1 || v == 7; }) && all_equal(y, 1) == is_whole,
+  const auto ones = std::ranges::count(y, 1);
+  report_unless(ones + std::ranges::count(y, 7) == std::ssize(y) && ones != 0 &&
+                    std::ranges::search_n(y, ones, 1).empty() != is_whole,
                 "the values", __FILE__, line);
 }
 
@@ -25,8 +27,8 @@ int main() {
     const int rows = at_run_time(30);
     const int cols = at_run_time(20);
     const int n = rows * cols;
-    judge(n + spare, spare == 0, [&](auto& y) { ferry::offload(n, [&](int i) { y[n - 1 - i] = 1; }); });
-    judge(n, spare == 0, [&](auto& y) { ferry::offload(ferry::Range{spare, n}, [&](int i) { y[i] = 1; }); });
+    judge(n + spare, true, [&](auto& y) { ferry::offload(n, [&](int i) { y[n - 1 - i] = 1; }); });
+    judge(n, true, [&](auto& y) { ferry::offload(ferry::Range{spare, n}, [&](int i) { y[i] = 1; }); });
     judge(n, spare == 0, [&](auto& y) {
       ferry::offload(ferry::Shape{cols - spare, rows}, [&](int c, int r) { y[(r * cols) + c] = 1; });
     });
@@ -36,7 +38,7 @@ int main() {
           y[(r * cols) + c] = 1;
       });
     });
-    judge(n, spare == 0, [&](auto& y) {
+    judge(n, true, [&](auto& y) {
       ferry::offload(n + 50, [&](int i) {
         if (i < n - spare)
           y[i] = 1;
@@ -48,7 +50,7 @@ int main() {
         y[(2 * i) + 1 - spare] = 1;
       });
     });
-    judge(n + spare, spare == 0, [&](auto& y) {
+    judge(n + spare, true, [&](auto& y) {
       ferry::offload(
           n, [](int, ferry::Region<int, ferry::Linear> out) { *out = 1; }, ferry::region(y, ferry::Linear{}));
     });
@@ -85,7 +87,7 @@ int main() {
       int rounds = 0;
       for (auto z = static_cast<float>(i); rounds < 50 && z < 1000; ++rounds)
         z *= 1.1F;
-      if (rounds == 50)
+      if (rounds == 50 || i == 99)
         y[i] = 1;
     });
   });

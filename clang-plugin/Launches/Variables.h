@@ -1,0 +1,38 @@
+// The variables with static storage that kernels use. A device pass has its own instance of each, which stands for the
+// host's.
+#pragma once
+
+#include "Launches/LayoutBuilder.h"
+
+namespace clang {
+class CodeGenerator;
+}
+
+namespace llvm {
+class GlobalVariable;
+}
+
+namespace ferry {
+
+struct DeviceVariable {
+  std::string Symbol;
+  std::string Key;   ///< See `keyOf`.
+  FieldLayout Entry; ///< See `LayoutBuilder::entryFor`, as for the next.
+  std::optional<FieldLayout> Flag;
+  /// It is a function's static constant, whose initialiser gives the same number whenever it runs. The host may never
+  /// have run it, so kernels do.
+  bool IsComputed = false;
+};
+
+/// All the variables with static storage in a translation unit, in its functions and templates' instances too.
+std::vector<const clang::VarDecl *> staticVariablesOf(clang::ASTContext &Context);
+
+/// Describes those of a device module's globals that are variables of the source.
+std::vector<DeviceVariable> describeVariables(llvm::ArrayRef<const llvm::GlobalVariable *> Globals,
+                                              clang::CodeGenerator &Generator, clang::ASTContext &Context,
+                                              LayoutBuilder &Layouts);
+
+/// Has Clang emit an array of the variables' addresses, under that symbol.
+void emitAddresses(llvm::ArrayRef<const clang::VarDecl *> Variables, llvm::StringRef Symbol, clang::Sema &Semantics);
+
+} // namespace ferry

@@ -1,0 +1,42 @@
+// Turns what the prover says of each leaf's offsets into ranges of the host's memory: the array that a raw pointer's
+// accesses fall in, and the part of each array that the launch uses.
+#pragma once
+
+#include "launch/reach.hpp"
+
+#include "prover/usage.hpp"
+
+namespace ferry::runtime {
+
+/// Returns the block, the variable or the handle's array that an address lies in, or else an empty range.
+HostRange known_array_around(std::uintptr_t address);
+
+/// Returns the array that `settle_parts` would give a raw pointer through which a kernel reads those addresses.
+HostRange array_for_reading(const ReachedLeaf& pointer, HostRange wanted, const Reach& reach, LazyTransfers& lazy);
+
+/// Gives each raw pointer an array without end, so that the prover says where the kernel would go if nothing checked.
+void open_pointers(Reach& reach);
+
+/// The addresses of a run of a leaf, as far as there are such addresses.
+HostRange addresses_of(prover::Usage::Run run, const ReachedLeaf& reached);
+
+struct Settled {
+  bool is_clipped = false;           ///< Some pointer's accesses may leave its array.
+  bool has_guesses = false;          ///< Some pointer leads into no known array.
+  const ReachedLeaf* lost = nullptr; ///< Such a pointer, of which it is not known either what the launch reaches.
+};
+
+/// Finds the pointers' arrays, and sets each leaf's part. `usage` must come from a proof with the pointers open.
+Settled settle_parts(Reach& reach, std::span<const prover::Usage> usage, LazyTransfers& lazy);
+
+/// Sets each leaf's part within the array that it has.
+void narrow_parts(Reach& reach, std::span<const prover::Usage> usage);
+
+/// Has a `preload` take the whole of each known array that a raw pointer points into, unless that holds one of the
+/// objects on the way to it.
+void take_known_arrays(Reach& reach);
+
+/// Whether the launch writes a leaf where it also uses another.
+bool has_written_aliases(std::span<const ReachedLeaf> leaves);
+
+} // namespace ferry::runtime
