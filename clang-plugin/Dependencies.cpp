@@ -13,6 +13,7 @@
 
 #include "llvm/ADT/StableHashing.h"
 #include "llvm/Support/FileSystem.h"
+#include "Sources/KernelSources.h"
 
 #include <dlfcn.h>
 
@@ -109,13 +110,22 @@ struct DeviceSourcesPragma : PragmaHandler {
     Invocation.getHeaderSearchOpts() = Host.getHeaderSearchInfo().getHeaderSearchOpts();
     Invocation.getPreprocessorOpts() = Host.getPreprocessorOpts();
     Invocation.getFileSystemOpts() = Host.getFileManager().getFileSystemOpts();
-    Invocation.getFrontendOpts().Inputs.emplace_back(Main->getName(), InputKind(Language::CXX));
 
     DeviceSources Found(Host);
     for (const auto &[Macro, IsUndefined] : Host.getPreprocessorOpts().Macros)
       Found.addText((IsUndefined ? "-U" : "-D") + Macro);
-    for (const Target *For : allTargets())
-      Found.preprocess(Invocation, *For);
+    // Clang shows a plugin its options only when it parses, but its compiler is also the preprocessor's module loader.
+    const auto &Compiler = static_cast<CompilerInstance &>(Host.getModuleLoader());
+    std::vector<StringRef> Inputs = {Main->getName()};
+    if (const auto Given = Compiler.getFrontendOpts().PluginArgs.find("ferry"); Given != Compiler.getFrontendOpts().PluginArgs.end())
+      for (StringRef Option : Given->second)
+        if (Option.consume_front("source="))
+          Inputs.push_back(Option);
+    for (const StringRef Input : Inputs) {
+      switchInput(Invocation, Input);
+      for (const Target *For : allTargets())
+        Found.preprocess(Invocation, *For);
+    }
     addDependencies(Host, Found.Files);
 
     std::string Text;

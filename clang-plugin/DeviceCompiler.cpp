@@ -15,6 +15,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/TimeProfiler.h"
+#include "Sources/KernelSources.h"
 
 using namespace clang;
 
@@ -81,6 +82,9 @@ private:
     if (!Unit)
       return;
     const llvm::TimeTraceScope Timer("Ferry: kernels", For.traits().Description);
+    for (const auto &[File, Parsed] : Unit->Sources)
+      if (!Fused && !Parsed.Borrowed.empty() && !isOnlyChecking(Host)) // This is the first target.
+        Manifest.addBorrowed(describeBorrowed(Host, File, Parsed.Borrowed));
     DeviceModule Device = pairKernels(*Unit, IsShared ? *Unit->ForCpu : *Unit->Module);
     if (prove(Device) && !isOnlyChecking(Host))
       generateCode(Device, For);

@@ -50,14 +50,14 @@ public:
     if (OpenMPOffloads)
       Host.getCodeGenOpts().DisableLLVMPasses = false;
     const abi::Manifest Tables = withRemappedPaths(Manifest.finish());
-    return {.Source = remappedPath(Host, Input.getFile()),
+    Embedding Data{.Source = remappedPath(Host, Input.getFile()),
             .Images = std::move(Images),
             .Manifest = abi::encode(Tables),
             .Section = OpenMPOffloads ? ".ferry.images" : Embedding().Section,
             .Sites = static_cast<unsigned>(Sites.size()),
-            .Extents = Manifest.extentCount(),
-            .Flags = Manifest.flagPositions(),
             .HasPointers = hasPointers(Tables)};
+    Manifest.describeTables(Data);
+    return Data;
   }
 
 private:

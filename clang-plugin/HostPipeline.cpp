@@ -20,7 +20,7 @@ void addHostPasses(clang::CompilerInstance &Host, const Options &Chosen, const s
             [Data](llvm::ModulePassManager &Passes, llvm::OptimizationLevel) { Passes.addPass(EmbedPass(Data)); });
         Builder.registerOptimizerLastEPCallback([](llvm::ModulePassManager &Passes, llvm::OptimizationLevel,
                                                    llvm::ThinOrFullLTOPhase) { Passes.addPass(SignalHandlersPass()); });
-        addLazyTransfers(Builder, IsLazy);
+        addLazyTransfers(Builder, {.IsLazy = IsLazy, .Definitions = {Data, &Data->Definitions}});
       });
 }
 

@@ -7,6 +7,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 
 #include "llvm/Support/Path.h"
+#include "SideParse.h"
 
 #include <set>
 
@@ -15,8 +16,6 @@ using namespace clang;
 namespace ferry {
 namespace {
 
-constexpr const char *Mark = "ferry-explaining";
-
 class Explainer {
 public:
   explicit Explainer(DiagnosticsEngine &Engine) : Engine(Engine) {}
@@ -24,19 +23,18 @@ public:
   void operator()(const LazyRemark &Remark) {
     // In the order of `Obstacle`.
     static constexpr auto Reasons = std::to_array<StringRef>({
-        "'%0' is defined in another file",
-        "Ferry cannot tell which function is called",
-        "Ferry cannot tell what assembly or a special instruction touches",
-        "an atomic operation may let another thread see the arrays",
-        "a volatile access may let another thread see the arrays",
-        "'%0' is not optimised",
-        "'%0' is more code than Ferry follows",
-        "the file has an allocation function of its own",
-        "'%0' returns to code in another file",
-        "'%0' returns, and Ferry sees no further launch in its caller",
+        "if '%0' was compiled without the plugin",
+        "if the function that is called was compiled without the plugin",
+        "since Ferry cannot tell what assembly or a special instruction touches",
+        "if the program has other threads, which an atomic operation may let see them",
+        "if the program has other threads, which a volatile access may let see them",
+        "since Ferry cannot make a guarded copy of '%0'",
+        "since the file has an allocation function of its own",
+        "if '%0' returns to code that was compiled without the plugin",
+        "since '%0' returns, and Ferry sees no further launch in its caller",
     });
     const std::string Text =
-        Remark.Why ? ("arrays come back from the device here, since " + Reasons[static_cast<size_t>(*Remark.Why)] +
+        Remark.Why ? ("arrays come back from the device here, " + Reasons[static_cast<size_t>(*Remark.Why)] +
                       "; 'ferry::preload' would keep them there")
                          .str()
                    : "this launch's arrays stay on the device until the host touches them";
@@ -70,31 +68,20 @@ private:
 
 } // namespace
 
-bool isExplaining(const CompilerInstance &Instance) { return Instance.getFrontendOpts().PluginArgs.contains(Mark); }
-
 void explainLazyTransfers(CompilerInstance &Host) {
-  CompilerInstance Again(std::make_shared<CompilerInvocation>(Host.getInvocation()));
-  Again.getFrontendOpts().PluginArgs = {{Mark, {}}};
-  Again.getFrontendOpts().AddPluginActions.clear();
-  Again.getDependencyOutputOpts() = DependencyOutputOptions();
-  Again.getDiagnosticOpts() = DiagnosticOptions();
-  Again.getDiagnosticOpts().ShowCarets = false;
-  Again.getDiagnosticOpts().IgnoreWarnings = true;
-  Again.getDiagnosticOpts().Warnings = Host.getDiagnosticOpts().Warnings; // Some are errors unless turned off.
-  CodeGenOptions &CodeGen = Again.getCodeGenOpts();
+  const std::unique_ptr<CompilerInstance> Again = sideParseOf(Host);
+  CodeGenOptions &CodeGen = Again->getCodeGenOpts();
   CodeGen.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
   CodeGen.DebugColumnInfo = true;
   CodeGen.DebugCompilationDir = "."; // Keeps each file's name as it was given.
   CodeGen.DebugPrefixMap.clear();
   CodeGen.OptRecordFile.clear();
   CodeGen.PassBuilderCallbacks = {[&](llvm::PassBuilder &Builder) {
-    addLazyTransfers(Builder, /*IsLazy=*/true, Explainer(Host.getDiagnostics()));
+    addLazyTransfers(Builder, {.Explain = Explainer(Host.getDiagnostics())});
   }};
 
-  Again.setVirtualFileSystem(Host.getVirtualFileSystemPtr());
-  Again.createDiagnostics(new IgnoringDiagConsumer);
   EmitLLVMOnlyAction Action;
-  Again.ExecuteAction(Action);
+  Again->ExecuteAction(Action);
 }
 
 } // namespace ferry

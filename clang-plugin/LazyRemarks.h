@@ -12,7 +12,4 @@ namespace ferry {
 
 void explainLazyTransfers(clang::CompilerInstance &Host);
 
-/// Whether this is that second compilation, to which Clang adds the plugin again.
-bool isExplaining(const clang::CompilerInstance &Instance);
-
 } // namespace ferry

@@ -58,12 +58,12 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       const auto Mode = StringSwitch<std::optional<FloatingPoint>>(Setting)
                             .Case("strict", FloatingPoint::Strict)
                             .Case("contract", FloatingPoint::Contract)
-                            .Case("algebraic", FloatingPoint::Algebraic)
+                            .Case("sums", FloatingPoint::Sums).Case("algebraic", FloatingPoint::Algebraic)
                             .Default(std::nullopt);
-      if (Mode)
-        Result.FP = *Mode;
-      else
-        Refuse(Setting, "'strict', 'contract' or 'algebraic'");
+      Result.FP = Mode.value_or(Result.FP);
+      Result.Pipeline.ReordersSums = Result.FP >= FloatingPoint::Sums;
+      if (!Mode)
+        Refuse(Setting, "'strict', 'contract', 'sums' or 'algebraic'");
     } else if (bool *Switch = StringSwitch<bool *>(Name)
                                   .Case("batch-checks", &Result.Pipeline.Schedule.BatchesChecks)
                                   .Case("bounds", &Result.Pipeline.ChecksBounds)
@@ -87,6 +87,10 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       Result.KeepDirectory = Setting;
       if (Setting.empty())
         Refuse(Setting, "a folder");
+    } else if (Name == "source") {
+      Result.Sources.emplace_back(Setting);
+      if (!sys::fs::is_regular_file(Setting))
+        Refuse(Setting, "the path of a source file");
     } else if (Name == "math") {
       Result.Pipeline.Images.MathLibraries.emplace_back(Setting);
       if (!sys::fs::is_regular_file(Setting))
@@ -95,7 +99,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       Report.error(
           Message::UnknownOption, {}, {}, Argument,
           StringRef("arch=, batch-checks=, bounds=, coarsen=, cpu-schedule=, dump=, fp=, fuse=, keep=, lazy=, math=, "
-                    "thin-barriers= and remarks"));
+                    "source=, thin-barriers= and remarks"));
     }
   }
   return Result;

@@ -8,15 +8,16 @@
 
 namespace ferry {
 
-enum class FloatingPoint : uint8_t { Strict, Contract, Algebraic };
+enum class FloatingPoint : uint8_t { Strict, Contract, Sums, Algebraic };
 
 struct Options {
   std::vector<Architecture> Architectures = Architecture::defaults();
-  FloatingPoint FP = FloatingPoint::Contract;
+  FloatingPoint FP = FloatingPoint::Sums;
   bool Fuses = true;
   bool IsLazy = true;
   bool Remarks = false;
   std::string KeepDirectory;
+  std::vector<std::string> Sources;
   /// The default architecture stands for all of NVIDIA's GPUs, and its machine code would fit few of them. So the
   /// assembler runs only if `arch` is given.
   PipelineOptions Pipeline{.Images = {.RunsAssembler = false}};

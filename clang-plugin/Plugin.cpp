@@ -15,6 +15,9 @@
 #include "clang/Frontend/FrontendPluginRegistry.h"
 #include "clang/Sema/ParsedAttr.h"
 #include "clang/Sema/Sema.h"
+#include "SideParse.h"
+#include "Sources/Definitions.h"
+#include "Sources/KernelSources.h"
 
 using namespace clang;
 
@@ -61,12 +64,24 @@ public:
     instantiateNamedOperations(Host.getSema());
     if (!Context.getDiagnostics().hasUncompilableErrorOccurred() && ferryIsIncluded(Context))
       *Data = compileLaunches(Host, Chosen, Kernels);
+    if (!Context.getDiagnostics().hasUncompilableErrorOccurred())
+      describeForKernels(Context);
     if (Data->Sites > 0 && Chosen.Remarks && hasLazyTransfers(Host, Chosen))
       explainLazyTransfers(Host);
   }
 
 private:
   static bool ferryIsIncluded(ASTContext &Context) { return ferryNamespace(Context, {"detail"}) != nullptr; }
+
+  /// The kernels of other files may be compiled from this one's source.
+  void describeForKernels(const ASTContext &Context) {
+    if (Context.getLangOpts().CPlusPlus)
+      hashDefinitions(exportedFunctionsOf(Context),
+                      [&](const FunctionDecl &, abi::DefinitionHash Hash) { Data->Definitions.push_back(Hash); });
+    for (const std::string &Source : Chosen.Sources)
+      if (llvm::sys::fs::equivalent(Source, Host.getFrontendOpts().Inputs.front().getFile()))
+        Data->AliasSuffix = aliasSuffixFor(Source);
+  }
 
   void collectKernels(const Decl &D) {
     if (isa<NamespaceDecl>(D))
@@ -100,7 +115,7 @@ public:
     // Clang adds every plugin to the device passes too. A precompiled header's launches belong to its users.
     const LangOptions &Language = Host.getLangOpts();
     if (Language.SYCLIsDevice || Language.OpenMPIsTargetDevice || Host.getTarget().getTriple().isGPU() ||
-        Language.CompilingPCH || isExplaining(Host))
+        Language.CompilingPCH || isSideParse(Host))
       return std::make_unique<ASTConsumer>();
     return std::make_unique<HostConsumer>(Host, Chosen);
   }

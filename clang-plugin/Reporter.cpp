@@ -66,6 +66,15 @@ void Reporter::remark(const Remark &Told, SourceLocation Launch) {
       "the bounds of %0 are checked in the kernel: the subscript depends on data",
       "the bounds of %0 are checked in the kernel: Ferry cannot work out the subscript's range",
       "bounds are checked in the kernel throughout this recursive function",
+      "%0 is private to each index, and ends up with the serial loop's last value",
+      "%0 is a reduction",
+      "%0 is a reduction: its order differs from the serial loop's, but is the same on every run",
+      "the updates of %0 are atomic",
+      "the updates of %0 are atomic: their order, and so the rounding, can vary from run to run",
+      "%0 is a flag: all indices store the same value",
+      "each index writes %0 in the slot that the counter gives it, which the kernel checks",
+      "each index writes its own row of %0, which the kernel checks",
+      "the device checks that indices write distinct elements of %0, whenever what decides that has changed",
   });
   const SourceFrame *Own = userFrame(Told.Where);
   const std::string Text = (Texts[static_cast<size_t>(Told.TheKind)] + " [ferry-remark]").str();

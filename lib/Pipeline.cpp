@@ -35,11 +35,33 @@
 #include "Flatten/Globals.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/Support/PrettyStackTrace.h"
+#include "Writes/Collisions.h"
+#include "Writes/Inspector.h"
+#include "Writes/Privates.h"
+#include "Writes/Rows.h"
 
 using namespace llvm;
 
 namespace ferry {
 namespace {
+
+void describe(KernelWork &W) {
+  std::tie(W.Summary, W.Sources) = summarize(W, *W.Files, W.Trying.FollowsOccasionalChanges);
+  W.Collisions = findNaturalCollisions(W);
+}
+
+/// Follows a stage that has changed a kernel after its summary was made.
+void describeAgain(KernelWork &W, ArrayRef<WriteReport> Changes) {
+  append_range(W.Writes, Changes);
+  allocateSharedMemory(W.Code, W.Found);
+  W.Faults = numberFaults(W.Code, W.Arguments, *W.Files, std::move(W.Faults));
+  describe(W);
+}
+
+void makePrivate(KernelWork &W) {
+  if (makeVariablesPrivate(W.Signature, W.Code))
+    W.Simplify->thoroughly(*W.Code.Body);
+}
 
 // clang-format off
 
@@ -69,6 +91,7 @@ constexpr auto Preparing = std::to_array<Stage<KernelWork>>({
     }
   }},
   {"member-arrays", [](KernelWork &W) { checkMemberArrays(W.Code); }},
+  {"privates", makePrivate},
 });
 
 /// These two run only for a kernel that could not be proved without them.
@@ -76,7 +99,11 @@ constexpr auto Confining = std::to_array<Stage<KernelWork>>({
   {"confine", [](KernelWork &W) { confineToParts(W.Signature, W.Code); }},
 });
 constexpr auto Unrolling = std::to_array<Stage<KernelWork>>({
-  {"unroll", [](KernelWork &W) { W.IsUnrolled = unrollShortLoops(*W.Code.Body, *W.Simplify); }},
+  {"unroll", [](KernelWork &W) {
+    W.IsUnrolled = unrollShortLoops(*W.Code.Body, *W.Simplify);
+    if (W.IsUnrolled) // The subscripts of a small array may now be constants.
+      makePrivate(W);
+  }},
 });
 
 /// These all run even if one refuses the kernel, so that the user hears the most telling reason.
@@ -108,9 +135,29 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
     if (!W.Signature.Team.empty())
       checkCollectives(W.Code, W.Found);
   }},
-  {"summarize", [](KernelWork &W) {
-    std::tie(W.Summary, W.Sources) = summarize(W, *W.Files, W.Trying.FollowsOccasionalChanges);
-  }},
+  {"summarize", describe},
+  {"shared-writes", [](KernelWork &W) {
+    if (W.Collisions.empty())
+      return;
+    const SharingRules Rules{.ReordersSums = W.Options->ReordersSums, .IncludesData = W.Trying.SharesOnData};
+    std::vector<WriteReport> Changes = shareWrites(W, W.Sources, W.Collisions, Rules, *W.Flatten, *W.Files);
+    append_range(Changes, confineToSlots(W, W.Collisions, *W.Files));
+    describeAgain(W, Changes);
+  }, "summarize"},
+  {"rows", [](KernelWork &W) {
+    if (!W.Trying.GuessesRows || W.Collisions.empty())
+      return;
+    const Inspection Otherwise(W, W.Sources, W.Collisions);
+    describeAgain(W, confineToRows(W, W.Sources, W.Collisions, Otherwise.covers(), *W.Files));
+  }, "summarize"},
+  {"inspector", [](KernelWork &W) {
+    Inspection Plan(W, W.Sources, W.Collisions);
+    W.IsInspectable = !W.Collisions.empty() && all_of(W.Collisions, [&](const prover::Collision &Pair) {
+      return Plan.covers()[Pair.first] && Plan.covers()[Pair.second];
+    });
+    if (W.Trying.Inspects)
+      append_range(W.Writes, addInspector(W, W.Sources, Plan, *W.Files));
+  }, "summarize"},
   {"races", [](KernelWork &W) {
     W.MayRaceOnData = findCertainRaces(W, W.Sources, /*TriesSpecialValues=*/W.Trying.IsLast, W.Found);
   }, "summarize"},
@@ -118,8 +165,11 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
     W.Summary.Record = hoistChecks(W, W.Sources, W.Options->ChecksBounds);
   }, "summarize"},
   {"remarks", [](KernelWork &W) {
-    if (W.Options->WantsRemarks)
-      W.Remarks = explainKernel(W, W.Sources, *W.Files, W.Options->ChecksBounds);
+    if (!W.Options->WantsRemarks)
+      return;
+    W.Remarks = explainKernel(W, W.Sources, *W.Files, W.Options->ChecksBounds);
+    for (const auto &[Became, Leaf, Where] : W.Writes)
+      W.Remarks.push_back({Became, W.Signature.spell(W.Arguments.Leaves[Leaf].name), Where});
   }, "summarize"},
   {"strip", [](KernelWork &W) {
     W.PartialBytes = stripProofMarkers(W.Code);
@@ -181,6 +231,7 @@ void proveWithResorts(KernelWork &W) {
     Code.restore();
     W = Start;
     W.Trying = Next;
+    W.Trying.SharesOnData = true;
   };
 
   attemptProof(W);
@@ -188,25 +239,40 @@ void proveWithResorts(KernelWork &W) {
     return;
   const bool WasRefused = !W.Found.empty();
 
-  // Confine irregular accesses to their parts. That adds checks, and hides what else is known of an address.
+  // Confine irregular accesses to their parts, and share those whose addresses depend on data. The first adds checks and
+  // hides what else is known of an address, and the second makes updates atomic.
   StartAgain({.Number = 2});
   runAll(Confining, W);
-  if (attemptProof(W) || (WasRefused && W.Found.empty()))
-    return;
-
-  // Describe variables that only some rounds of a loop change. That refuses a list which could outgrow its span.
-  StartAgain({.Number = 3, .FollowsOccasionalChanges = true});
   if (attemptProof(W))
     return;
 
-  // Also unroll short loops. That makes the summary long.
-  StartAgain({.Number = 4, .FollowsOccasionalChanges = true});
-  runAll(Unrolling, W);
-  if (W.IsUnrolled && attemptProof(W))
-    return;
+  if (!W.IsInspectable) {
+    if (WasRefused && W.Found.empty())
+      return;
+    // Describe variables that only some rounds of a loop change. That refuses a list which could outgrow its span.
+    StartAgain({.Number = 3, .FollowsOccasionalChanges = true});
+    if (attemptProof(W))
+      return;
 
-  // Nothing has helped. Accept the kernel if some special values avoid the race, and leave the rest to the runtime.
-  StartAgain({.Number = 5, .FollowsOccasionalChanges = true, .IsLast = true});
+    // Also unroll short loops. That makes the summary long.
+    StartAgain({.Number = 4, .FollowsOccasionalChanges = true});
+    runAll(Unrolling, W);
+    if (W.IsUnrolled && attemptProof(W))
+      return;
+  }
+
+  // Guess which row each index keeps to, and inspect the other writes before each launch. Accept what is left if some
+  // special values avoid the race, and leave the rest to the runtime. A guess that does not help is dropped.
+  StartAgain({.Number = 5, .FollowsOccasionalChanges = true, .GuessesRows = true, .Inspects = true, .IsLast = true});
+  attemptProof(W);
+  const auto IsGuessed = [&](const prover::Collision &Pair) {
+    return any_of(W.Writes, [&](const WriteReport &Write) {
+      return Write.Became == Remark::Kind::Row && Write.Leaf == W.Summary.Record.accesses[Pair.first].leaf;
+    });
+  };
+  if (none_of(W.Collisions, IsGuessed))
+    return;
+  StartAgain({.Number = 6, .FollowsOccasionalChanges = true, .Inspects = true, .IsLast = true});
   attemptProof(W);
 }
 
@@ -219,6 +285,7 @@ void prove(KernelWork &W) {
   runAll(Preparing, W);
   if (W.Options->Only.empty())
     return proveWithResorts(W);
+  W.Trying.SharesOnData = W.Trying.GuessesRows = W.Trying.Inspects = true;
   runAll(Confining, W);
   runAll(Unrolling, W);
   attemptProof(W);

@@ -6,6 +6,7 @@
 #include "Pipeline.h"
 #include "Proof/Summarize.h"
 #include "Schedule/Schedule.h"
+#include "Writes/SharedWrites.h"
 
 namespace ferry {
 
@@ -20,6 +21,9 @@ template <class Work> struct Stage {
 struct Attempt {
   unsigned Number = 1;
   bool FollowsOccasionalChanges = false;
+  bool SharesOnData = false;
+  bool GuessesRows = false;
+  bool Inspects = false;
   bool IsLast = false;
 };
 
@@ -35,6 +39,9 @@ struct KernelWork : Kernel, Verdict {
   bool IsUnrolled = false;
   std::shared_ptr<PointsTo> Pointers;
   SummarySources Sources;
+  std::vector<prover::Collision> Collisions; ///< The natural ones, of the present summary.
+  std::vector<WriteReport> Writes;
+  bool IsInspectable = false; ///< An inspector could settle all of the collisions.
   bool MayRaceOnData = false;
 };
 

@@ -51,8 +51,14 @@ public:
     evaluator_.rewind(start);
 
     const auto examine = [&](std::uint32_t first, std::uint32_t second) {
-      if (answer_.collisions.size() < max_collisions && collide(first, second))
-        answer_.collisions.emplace_back(first, second);
+      const auto& accesses = summary_.accesses;
+      const bool is_doubt = accesses[first].is_inspected && accesses[second].is_inspected;
+      const auto is_alike = [&](const Collision& known) {
+        return question_.alias_of(accesses[known.first]).first == question_.alias_of(accesses[first]).first;
+      };
+      if (answer_.collisions.size() < max_collisions && (!is_doubt || std::ranges::none_of(answer_.doubts, is_alike)) &&
+          collide(first, second))
+        (is_doubt ? answer_.doubts : answer_.collisions).emplace_back(first, second);
     };
     if (only != nullptr)
       std::ranges::for_each(*only, [&](const Collision& pair) { examine(pair.first, pair.second); });
@@ -161,7 +167,7 @@ private:
   /// Notes a write as a pattern if it runs for every combination of some indices and counters, and depends on nothing
   /// else.
   void record_pattern(const abi::Access& access) {
-    if (!access.is_certain || (access.kind != AccessKind::write && access.kind != AccessKind::exempt_write))
+    if (!access.overwrites())
       return;
     const Knowledge& known = evaluator_.knowledge();
     std::vector<Form> free = evaluator_.with_indices({});
@@ -192,7 +198,11 @@ private:
   [[nodiscard]] bool collide(std::uint32_t first, std::uint32_t second) {
     const std::optional<Footprint>& one = footprints_[first];
     const std::optional<Footprint>& other = footprints_[second];
-    if (!one || !other || !can_race(question_, first, second) || !may_collide(*one, *other, question_.rank))
+    if (!one || !other || !can_race(question_, first, second))
+      return false;
+    if (are_exclusive(summary_, first, second))
+      return one->span.low <= other->span.high && other->span.low <= one->span.high;
+    if (!may_collide(*one, *other, question_.rank))
       return false;
 
     Cases& cases = cases_ ? *cases_ : cases_.emplace(question_, evaluator_);

@@ -64,7 +64,13 @@ inline bool can_race(const Question& question, std::uint32_t first, std::uint32_
   const abi::Access& b = question.summary.accesses[second];
   return question.alias_of(a).first == question.alias_of(b).first && (writes(a.kind) || writes(b.kind)) &&
          !is_exempt(a.kind) && !is_exempt(b.kind) && !(is_atomic(a.kind) && is_atomic(b.kind)) &&
-         (first != second || a.kind != claim);
+         (first != second || a.kind != claim) && (a.operation == 0 || a.operation != b.operation);
+}
+
+/// Whether two accesses that can race must not meet even within one index.
+inline bool are_exclusive(const abi::Summary& summary, std::uint32_t first, std::uint32_t second) {
+  return first != second && (summary.accesses[first].kind == abi::AccessKind::kept ||
+                             summary.accesses[second].kind == abi::AccessKind::kept);
 }
 
 enum class Outcome : std::uint8_t { unreached, passes, may_fail };
@@ -84,6 +90,8 @@ struct Answer {
   std::optional<Witness> fault;
   /// The pairs of accesses that could not be shown to stay apart.
   std::vector<Collision> collisions;
+  /// Such pairs that an inspection can settle are here instead, with one for each set of aliases.
+  std::vector<Collision> doubts;
 };
 
 /// Runs the full proof. It stops after `max_collisions`, and looks only at the pairs in `only` if that is given.

@@ -225,7 +225,7 @@ private:
                  .box = scopes_[depth_].box};
     if (writes(access.kind) && !question_.usage.empty()) {
       note_unit(access, footprint);
-      if (access.is_certain && (access.kind == AccessKind::write || access.kind == AccessKind::exempt_write))
+      if (access.overwrites())
         note_certain(access, footprint, run);
     }
 
@@ -244,6 +244,8 @@ private:
     const Wide ahead = Wide{a.shift} - b.shift;
     if (ahead + a.starts.high + a.size <= b.starts.low || Wide{b.starts.high} + b.size <= ahead + a.starts.low)
       return true;
+    if (are_exclusive(summary_, a.access, b.access))
+      return false;
     if (offset_of(a).coefficients == offset_of(b).coefficients && layout(a, b).nests)
       return true;
     return std::ranges::any_of(offset_of(a).coefficients,

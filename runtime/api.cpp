@@ -142,7 +142,10 @@ Failure ferry_v1_device_name(const DeviceId* device, const char** name) noexcept
   return catching([&] { *name = immortal<Registry>().get(device).name().c_str(); });
 }
 
-void ferry_v1_counters(Counters* counters) noexcept { *counters = runtime::counters(); }
+void ferry_v1_counters(Counters* counters) noexcept {
+  ferry_v1_fetch();
+  *counters = runtime::counters();
+}
 
 void ferry_v1_die(Failure failure) noexcept { die(failure); }
 

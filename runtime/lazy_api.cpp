@@ -1,16 +1,20 @@
-// The exported functions of ferry/abi/lazy.hpp, except the launch, which is in api.cpp.
+// The exported functions of ferry/abi/lazy.hpp and ferry/abi/host_code.hpp, except the launch, which is in api.cpp.
 
 #include "host/libraries.hpp"
 #include "host/signals.hpp"
 #include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 #include "memory/windows.hpp"
+#include "host/call_graph.hpp"
+#include "host/declared.hpp"
+#include "launch/parts.hpp"
 
 #include <malloc.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <sys/stat.h>
 
 using namespace ferry::runtime;
 
@@ -92,6 +96,60 @@ void ferry_v1_touch_text(const char* text) noexcept {
     });
 }
 
+void ferry_v1_touch_buffer(void* buffer) noexcept {
+  if (!has_obstacles())
+    return;
+  const HostRange first = HostRange::at(buffer, 1);
+  HostRange array;
+  assist([&] { array = known_array_around(first.begin); });
+  if (array.size() == 0)
+    ferry_v1_sync();
+  touch({.begin = first.begin, .end = std::max(array.end, first.end)}, Touch::write, spare_window);
+}
+
+void ferry_v1_touch_object(void* object, std::uint64_t bytes) noexcept {
+  if (!has_obstacles())
+    return;
+  touch(HostRange::at(object, bytes), Touch::write, spare_window);
+  if (bytes != 24 && bytes != 32)
+    return;
+  // The strings of libstdc++ start with their pointer and their size, and the long ones of libc++ end with them.
+  std::array<std::uintptr_t, 3> words{};
+  std::memcpy(words.data(), object, sizeof words);
+  const std::uintptr_t text = words.at(bytes == 32 ? 0 : 2);
+  if ((bytes == 32 || words[0] % 2 != 0) && text < all_memory.end / 2 && words[1] < all_memory.end / 2)
+    touch({.begin = text, .end = text + words[1] + 1}, Touch::write, spare_window);
+}
+
+void ferry_v1_note_blank(const void* block, std::uint64_t bytes) noexcept {
+  if (block != nullptr)
+    if_pending([&](LazyTransfers& lazy) { lazy.note_blank(HostRange::at(block, bytes)); });
+}
+
+void ferry_v1_before_mpi(const char* name, const void* function, const std::uint64_t* arguments) noexcept {
+  if (!has_obstacles())
+    return;
+  assist([&] {
+    LazyTransfers& lazy = LazyTransfers::of_this_thread();
+    const auto clear = [&](HostRange host, Touch how) {
+      if (host.size() != 0) {
+        lazy.touch_exactly(host, how);
+        immortal<Holdings>().serve(host, how);
+      }
+    };
+    if (!find_mpi_touches(name, function, arguments, lazy.findings.requests, std::cref(clear)) || lazy.holds_shared_mapping())
+      lazy.sync();
+  });
+}
+
+void ferry_v1_after_mpi(const char* name, const std::uint64_t* arguments) noexcept {
+  assist([&] {
+    LazyTransfers& lazy = LazyTransfers::of_this_thread();
+    lazy.guarded_stretch(); // Unguarded code could reuse the request's number, so the next sync must forget it.
+    note_mpi_request(name, arguments, lazy.findings.requests);
+  });
+}
+
 void ferry_v1_discard_block(void* block, const void* deallocator) noexcept {
   if (block == nullptr || !has_obstacles())
     return;
@@ -108,6 +166,13 @@ void ferry_v1_observe(const void* address, std::uint64_t value) noexcept {
 
 void ferry_v1_settle() noexcept { if_pending(std::mem_fn(&LazyTransfers::settle)); }
 
+void ferry_v1_fetch() noexcept {
+  if_pending([](LazyTransfers& lazy) {
+    lazy.settle();
+    lazy.touch_exactly(all_memory, Touch::read);
+  });
+}
+
 void ferry_v1_sync() noexcept { if_pending(std::mem_fn(&LazyTransfers::sync)); }
 
 void ferry_v1_before_allocation(const void* function, const void* new_handler) noexcept {
@@ -122,8 +187,32 @@ void ferry_v1_before_file_output(void* file) noexcept {
   });
 }
 
+void ferry_v1_before_file_use(void* file) noexcept {
+  if_pending([&](LazyTransfers& lazy) {
+    // A file may be mapped, and a pipe may lead to another thread.
+    const int descriptor = file != nullptr ? fileno(static_cast<std::FILE*>(file)) : -1;
+    struct stat about{};
+    if (descriptor < 0 || lazy.holds_shared_mapping() ||
+        (lazy.has_other_threads() && (fstat(descriptor, &about) != 0 || !S_ISREG(about.st_mode))))
+      lazy.sync();
+  });
+}
+
+void ferry_v1_before_sharing() noexcept {
+  if_pending([](LazyTransfers& lazy) {
+    if (lazy.has_other_threads() || lazy.holds_shared_mapping())
+      lazy.sync();
+  });
+}
+
 void ferry_v1_before_stream_output(const void* stream, StandardLibrary library) noexcept {
-  if_pending([&](LazyTransfers& lazy) { is_plain_stream(stream, library) ? lazy.publish() : lazy.sync(); });
+  if_pending([&](LazyTransfers& lazy) {
+    const StreamKind kind = kind_of_stream(stream, library);
+    if (kind == StreamKind::other || (kind == StreamKind::file && lazy.holds_shared_mapping()))
+      lazy.sync();
+    else if (kind != StreamKind::string)
+      lazy.publish();
+  });
 }
 
 void ferry_v1_before_random() noexcept {
@@ -151,6 +240,30 @@ bool ferry_v1_enter_handler(SignalHandler function, int signal, void* details, c
   return enter_possible_handler({.function = function, .takes_details = details != nullptr}, signal,
                                 static_cast<siginfo_t*>(details), return_address);
 }
+
+void ferry_v1_add_host_code(const HostCode* code) noexcept {
+  add_globals({code->globals, code->global_count});
+  add_host_code(*code);
+}
+
+void ferry_v1_remove_host_code(const HostCode* code) noexcept {
+  remove_host_code(*code);
+  if (!is_forked())
+    remove_globals({code->globals, code->global_count});
+}
+
+const void* ferry_v1_callee(const void* function, bool only_reads) noexcept {
+  if (const void* copy = lazy_copy_of(function))
+    return copy;
+  only_reads ? ferry_v1_fetch() : ferry_v1_sync();
+  return function;
+}
+
+bool ferry_v1_is_idle() noexcept { return !has_obstacles(); }
+
+void ferry_v1_begin_local(const void* start, std::uint64_t bytes) noexcept { begin_local(HostRange::at(start, bytes)); }
+void ferry_v1_end_local(const void* start) noexcept { end_local(reinterpret_cast<std::uintptr_t>(start)); }
+void ferry_v1_forget_locals() noexcept { forget_locals(); }
 
 } // extern "C"
 } // namespace ferry::abi

@@ -24,6 +24,9 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "Sources/Definitions.h"
+#include "Sources/KernelSources.h"
+#include "llvm/Linker/Linker.h"
 #include <llvm/ADT/SmallVectorExtras.h>
 
 using namespace clang;
@@ -45,15 +48,12 @@ struct PassRequest {
   HostConstants &Constants;
   Reporter &Report;
   const NeededFunctions *Needed; ///< If it is null, no function's body is skipped.
+  std::string Source; ///< A file of `source=` to parse in place of the host's own, if any.
 };
 
-/// Copies a GPU's module for the CPU device, which then needs no pass of its own. Returns null if the source has tested
-/// a macro of the GPU's, or if the code has the GPU's intrinsics or its way of passing variable arguments.
-std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &OnGpu, const Preprocessor &Macros,
-                                         const llvm::Triple &Cpu) {
-  for (const StringRef Name : targetOf(OnGpu).traits().Macros)
-    if (const MacroInfo *Macro = Macros.getMacroInfo(Macros.getIdentifierInfo(Name)); !Macro || Macro->isUsed())
-      return nullptr;
+/// Copies a GPU's module for the CPU device, which then needs no pass of its own. Returns null if the code has the GPU's
+/// intrinsics or its way of passing variable arguments.
+std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &OnGpu, const llvm::Triple &Cpu) {
   if (llvm::any_of(OnGpu,
                    [](const llvm::Function &F) { return F.isTargetIntrinsic() || (F.isVarArg() && !F.empty()); }))
     return nullptr;
@@ -115,6 +115,11 @@ public:
     if (Context.getDiagnostics().hasErrorOccurred())
       return;
     LayoutBuilder Layouts(Device.getSema(), Unit.Layouts);
+    Request.Source.empty() ? emitLaunches(Context, Layouts) : emitMissing(Context, Layouts);
+  }
+
+private:
+  void emitLaunches(ASTContext &Context, LayoutBuilder &Layouts) {
     std::vector<const FunctionDecl *> Library;
     requestLibrary(ferryNamespace(Context, {"device_library"}), Library);
     std::vector<const FunctionDecl *> Roots = Library;
@@ -137,8 +142,7 @@ public:
 
     if (llvm::all_of(Request.Wanted, [&](const HostKernel &K) { return Unit.hasPartnerFor(K); }))
       Request.Constants.compare(Sites, User, *Chosen, Request.For.traits().Description, Request.Report);
-    markRefusedSyntax(Generator, User);
-    markSpanBounds(Generator, Context);
+    finish(Context, Used.getArrayRef());
     for (const auto &[Key, Group] : Launches)
       for (const auto &[L, Entry] : llvm::zip(Group, Unit.Entries[Key])) {
         Entry.Thread = emitted(L.method("thread"))->getName();
@@ -151,13 +155,90 @@ public:
       if (cast<NamespaceDecl>(Declared->getDeclContext())->getName() == "trusted")
         F->addFnAttr(TrustedAttribute);
     }
-    classifyFiles(Context);
     Unit.Module = Generator.ReleaseModule();
-    if (Request.For.traits().ParseServesCpu && Request.Chosen.Architectures.back().TheTarget->traits().isHost())
-      Unit.ForCpu = copyForCpu(*Unit.Module, Device.getPreprocessor(), Request.Host.getTarget().getTriple());
   }
 
-private:
+  static SmallVector<GlobalDecl, 2> formsOf(const FunctionDecl *F) {
+    if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(F))
+      return {{Constructor, Ctor_Complete}, {Constructor, Ctor_Base}};
+    if (const auto *Destructor = dyn_cast<CXXDestructorDecl>(F))
+      return {{Destructor, Dtor_Complete}, {Destructor, Dtor_Base}};
+    return {F};
+  }
+
+  /// Adds to the unit's module what it lacks and this file defines.
+  void emitMissing(ASTContext &Context, LayoutBuilder &Layouts) {
+    DeviceUnit::Source &Record = Unit.Sources[Request.Source];
+    std::vector<GlobalDecl> Wanted;
+    std::vector<std::pair<llvm::Function *, StringRef>> Renamed;
+    for (const FunctionDecl *F : exportedFunctionsOf(Context))
+      for (const GlobalDecl Form : formsOf(F)) {
+        const StringRef Symbol = Request.Source.ends_with(".c") && F->getIdentifier() ? F->getName() : Generator.GetMangledName(Form);
+        Record.Defines.insert(Symbol.str());
+        if (Unit.Missing.erase(Symbol.str()) == 0)
+          continue;
+        Record.Borrowed.insert(nameHashOf(*F));
+        Wanted.push_back(Form);
+        Generator.GetAddrOfGlobal(Form, /*isForDefinition=*/false);
+      }
+    MultiplexConsumer::HandleTranslationUnit(Context);
+    if (Context.getDiagnostics().hasErrorOccurred())
+      return;
+
+    llvm::Module &M = *Generator.GetModule();
+    const auto Roots = llvm::map_to_vector(Wanted, [&](GlobalDecl Form) -> const llvm::Function * { return M.getFunction(Generator.GetMangledName(Form)); });
+    const llvm::SetVector<const llvm::Value *> Used = usedBy(Roots);
+    std::vector<DeviceVariable> Variables = describeVariables(variablesAmong(Used.getArrayRef()), Generator, Context, Layouts);
+    for (const llvm::Value *V : Request.Source.ends_with(".c") ? Used.getArrayRef() : ArrayRef<const llvm::Value *>())
+      if (const auto *Declared = dyn_cast_or_null<FunctionDecl>(Generator.GetDeclForMangledName(V->getName()));
+          Declared && V->getName().starts_with("_Z") && Declared->isExternallyVisible() && User.contains(*Declared))
+        Renamed.emplace_back(M.getFunction(V->getName()), Declared->getName());
+    finish(Context, Used.getArrayRef());
+    for (const auto &[F, Name] : Renamed) { // The file is parsed as C++, but linked as C.
+      if (Unit.Missing.erase(F->getName().str()) != 0)
+        Unit.Missing.insert(Name.str());
+      F->setName(Name);
+    }
+    for (DeviceVariable &Variable : Variables) {
+      if (llvm::GlobalVariable *Global = M.getNamedGlobal(Variable.Symbol); Global->hasLocalLinkage()) {
+        const std::string Suffix = aliasSuffixFor(Request.Source);
+        for (llvm::GlobalVariable *Own : {Global, M.getNamedGlobal(flagSymbolFor(Variable.Symbol))})
+          if (Own) {
+            Own->setName(Own->getName() + Suffix);
+            Own->setLinkage(llvm::GlobalValue::WeakODRLinkage); // The file may be parsed again.
+          }
+        Variable.Symbol += Suffix;
+      }
+      Variable.IsOfOtherFile = true;
+      if (llvm::none_of(Unit.Variables, [&](const DeviceVariable &Known) { return Known.Symbol == Variable.Symbol; }))
+        Unit.Variables.push_back(std::move(Variable));
+    }
+    for (llvm::GlobalObject &Defined : M.global_objects())
+      if (!Defined.isDeclaration() && Defined.hasExternalLinkage())
+        Defined.setLinkage(llvm::GlobalValue::WeakODRLinkage);
+    llvm::Linker::linkModules(*Unit.Module, Generator.ReleaseModule());
+  }
+
+  /// Carries into the IR and the unit what only this parse knows.
+  void finish(ASTContext &Context, ArrayRef<const llvm::Value *> Used) {
+    markRefusedSyntax(Generator, User);
+    markSpanBounds(Generator, Context);
+    markIteratorPairs(Generator, Context);
+    classifyFiles(Context);
+    const Preprocessor &Macros = Device.getPreprocessor();
+    for (const StringRef Name : Request.For.traits().Macros)
+      if (const MacroInfo *Macro = Macros.getMacroInfo(Macros.getIdentifierInfo(Name)); !Macro || Macro->isUsed())
+        Unit.CouldTellTargetsApart = true;
+    for (const llvm::Value *V : Used) {
+      const auto *F = dyn_cast<llvm::Function>(V);
+      const llvm::Function *Earlier = F && Unit.Module ? Unit.Module->getFunction(F->getName()) : nullptr;
+      const Decl *Declared = F && F->empty() && (!Earlier || Earlier->empty()) ? Generator.GetDeclForMangledName(F->getName()) : nullptr;
+      if (Declared && (User.contains(*Declared) || (F->getName().starts_with("_Z") &&
+                       !llvm::is_contained({"", "std", "__gnu_cxx", "ferry"}, outermostNamespace(*Declared)))))
+        Unit.Missing.insert(F->getName().str());
+    }
+  }
+
   llvm::Function *emitted(const FunctionDecl *Declared) {
     llvm::Function *F = Generator.GetModule()->getFunction(Generator.GetMangledName(Declared));
     assert(F && "Clang was not asked to emit this function");
@@ -252,20 +333,45 @@ public:
   }
 };
 
-std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Keeper) {
+void parseInto(DeviceUnit &Unit, const PassRequest &Request, ErrorKeeper &Keeper) {
   const llvm::TimeTraceScope Timer("Ferry: parse", Request.For.traits().Description);
-  auto Unit = std::make_unique<DeviceUnit>();
-  Unit->Context.setDiscardValueNames(true);
   CompilerInstance &Host = Request.Host;
   CompilerInstance Device(deviceInvocation(Host.getInvocation(), Host.getPreprocessor(), Request.For, Request.Chosen));
+  if (!Request.Source.empty()) {
+    switchInput(Device.getInvocation(), Request.Source);
+    Device.getPreprocessorOpts().Includes.emplace_back("ferry/contiguous.hpp"); // For the layouts of its variables.
+  }
   Device.getFrontendOpts().SkipFunctionBodies = Request.Needed != nullptr;
   Device.setVirtualFileSystem(Host.getVirtualFileSystemPtr());
   Device.createDiagnostics(&Keeper, /*ShouldOwnClient=*/false);
-  DeviceAction Action(Request, *Unit);
+  DeviceAction Action(Request, Unit);
   Device.ExecuteAction(Action);
-  if (Device.hasSourceManager())
-    Unit->ShadowedHeader = findShadowedHeader(Host.getPreprocessor(), Device.getSourceManager());
+  if (Device.hasSourceManager() && Request.Source.empty())
+    Unit.ShadowedHeader = findShadowedHeader(Host.getPreprocessor(), Device.getSourceManager());
+}
+
+std::unique_ptr<DeviceUnit> runOnce(const PassRequest &Request, ErrorKeeper &Keeper) {
+  auto Unit = std::make_unique<DeviceUnit>();
+  Unit->Context.setDiscardValueNames(true);
+  parseInto(*Unit, Request, Keeper);
   return Unit;
+}
+
+/// One source may call another, which was parsed before that was known. That one is then parsed again.
+void addSources(DeviceUnit &Unit, PassRequest Request, ErrorKeeper &Keeper) {
+  const auto MayHelp = [&](const std::string &Source) {
+    const auto Known = Unit.Sources.find(Source);
+    return !llvm::sys::fs::equivalent(Source, Request.Host.getFrontendOpts().Inputs.front().getFile()) &&
+           llvm::any_of(Unit.Missing, [&](const std::string &Symbol) {
+             return Known == Unit.Sources.end() || Known->second.Defines.contains(Symbol);
+           });
+  };
+  const std::vector<std::string> &Sources = Request.Chosen.Sources;
+  Request.Needed = nullptr;
+  for (auto Next = llvm::find_if(Sources, MayHelp); Next != Sources.end() && Keeper.Errors.empty(); Next = llvm::find_if(Sources, MayHelp)) {
+    Request.Source = *Next;
+    parseInto(Unit, Request, Keeper);
+  }
 }
 
 } // namespace
@@ -287,7 +393,11 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &
     Keeper = ErrorKeeper();
     Unit = runOnce(Request, Keeper);
   }
+  if (Keeper.Errors.empty())
+    addSources(*Unit, Request, Keeper);
   if (Keeper.Errors.empty()) {
+    if (For.traits().ParseServesCpu && Chosen.Architectures.back().TheTarget->traits().isHost() && !Unit->CouldTellTargetsApart)
+      Unit->ForCpu = copyForCpu(*Unit->Module, Host.getTarget().getTriple());
     for (const HostKernel &K : llvm::make_filter_range(Wanted, LacksPartner))
       Report.error(Message::NoPartner, K.FirstLaunch, {}, For.traits().Description);
     return Report.failed() ? nullptr : std::move(Unit);

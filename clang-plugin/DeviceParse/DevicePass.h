@@ -11,6 +11,7 @@
 #include "llvm/IR/Module.h"
 
 #include <map>
+#include <set>
 
 namespace clang {
 class CompilerInstance;
@@ -36,6 +37,14 @@ struct DeviceUnit {
   std::vector<DeviceVariable> Variables;
   /// A copy of the module for the CPU device, if that is wanted and nothing in the source could tell the two apart.
   std::unique_ptr<llvm::Module> ForCpu;
+  bool CouldTellTargetsApart = false;
+  /// The user's functions that kernels call, and that no parse has defined so far.
+  std::set<std::string> Missing;
+  struct Source {
+    std::set<std::string> Defines; ///< Symbols.
+    std::set<uint64_t> Borrowed;   ///< The `nameHashOf` each of those that kernels call.
+  };
+  std::map<std::string, Source> Sources; ///< The files of `source=` that have been parsed.
   std::optional<std::string> ShadowedHeader; ///< See `findShadowedHeader`.
 
   /// Whether this pass has found the same launch as the host's.

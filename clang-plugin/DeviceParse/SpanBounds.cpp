@@ -46,4 +46,55 @@ void markSpanBounds(CodeGenerator &Generator, const ASTContext &Context) {
   }
 }
 
+static bool isPointerInside(QualType Iterator) {
+  const CXXRecordDecl *Class = Iterator->getAsCXXRecordDecl();
+  return Iterator->isPointerType() ||
+         (Class && Class->getIdentifier() && llvm::is_contained({"__normal_iterator", "__wrap_iter"}, Class->getName()));
+}
+
+/// Derives the first few parameters from one span, which reaches from the first of them to the last.
+static void markPair(llvm::Function &F, unsigned Iterators) {
+  llvm::IRBuilder<> Builder(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  SmallVector<SmallVector<llvm::Use *>> Uses;
+  SmallVector<llvm::Value *> Numbers;
+  llvm::Value *First = nullptr;
+  for (llvm::Argument &Given : llvm::make_range(F.arg_begin(), F.arg_begin() + Iterators)) {
+    Uses.emplace_back(llvm::make_pointer_range(Given.uses()));
+    llvm::Value *Pointer = Given.hasByValAttr() ? static_cast<llvm::Value *>(Builder.CreateLoad(Builder.getPtrTy(), &Given)) : &Given;
+    First = First ? First : Pointer;
+    Numbers.push_back(Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()));
+  }
+  llvm::Value *Span = createMarker(Builder, Marker::Span, Builder.getPtrTy(), {First, Builder.CreateSub(Numbers.back(), Numbers[0])});
+  for (const auto &[Given, Number, Users] : llvm::zip(F.args(), Numbers, Uses)) {
+    llvm::Value *Derived = Builder.CreatePtrAdd(Span, Builder.CreateSub(Number, Numbers[0]));
+    if (Given.hasByValAttr())
+      Builder.CreateStore(Derived, &Given);
+    else
+      llvm::for_each(Users, [&](llvm::Use *U) { U->set(Derived); });
+  }
+}
+
+void markIteratorPairs(CodeGenerator &Generator, const ASTContext &Context) {
+  static constexpr auto Algorithms = std::to_array<StringRef>(
+      {"sort", "__sort_impl", "partial_sort", "nth_element", "make_heap", "push_heap", "pop_heap", "sort_heap", "rotate",
+       "partition", "unique", "remove", "remove_if", "shuffle", "next_permutation", "prev_permutation"});
+  for (llvm::Function &F : *Generator.GetModule()) {
+    if (F.isDeclaration() || llvm::none_of(Algorithms, [&](StringRef Name) { return F.getName().contains(Name); }))
+      continue;
+    const auto *Declared = dyn_cast_or_null<FunctionDecl>(Generator.GetDeclForMangledName(F.getName()));
+    if (!Declared || !Declared->isInStdNamespace() || !Declared->getIdentifier() ||
+        !llvm::is_contained(Algorithms, Declared->getName()) || F.hasStructRetAttr())
+      continue;
+    unsigned Iterators = 0;
+    for (const auto &[Parameter, Given] : llvm::zip(Declared->parameters(), F.args())) {
+      if (!isPointerInside(Parameter->getType()) || !Given.getType()->isPointerTy() ||
+          !Context.hasSameUnqualifiedType(Parameter->getType(), Declared->getParamDecl(0)->getType()))
+        break;
+      ++Iterators;
+    }
+    if (Iterators >= 2)
+      markPair(F, Iterators);
+  }
+}
+
 } // namespace ferry

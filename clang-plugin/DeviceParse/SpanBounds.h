@@ -13,4 +13,7 @@ namespace ferry {
 /// and its size in bytes through the `Span` marker.
 void markSpanBounds(clang::CodeGenerator &Generator, const clang::ASTContext &Context);
 
+/// Does the same for the pair of iterators that a standard algorithm gets, if it rearranges the elements between them.
+void markIteratorPairs(clang::CodeGenerator &Generator, const clang::ASTContext &Context);
+
 } // namespace ferry

@@ -145,10 +145,28 @@ void HostManifest::addSite(const Site &S, uint32_t Plan, size_t Arguments) {
       {.file = Where.getFilename(), .line = Where.getLine(), .arguments = spellArguments(S, Arguments), .plan = Plan});
 }
 
+ExtentRecipe HostManifest::recipeFor(const TypeLayout &Header, const abi::Leaf &Leaf) {
+  using enum TypeLayout::Kind;
+  std::optional<uint64_t> Data;
+  std::optional<ExtentRecipe> Recipe;
+  for (const Atom &Member : Header.atoms())
+    if (Member.Type->is(DataPointer))
+      Data = Member.Offset;
+    else if (Member.Type->is(EndPointer) || Member.Type->is(ElementCount))
+      Recipe = {.End = Member.Offset, .ElementSize = Member.Type->is(EndPointer) ? Header.Element->Size : 0};
+  if (!Data || !Recipe)
+    Report.error(Message::UndeclaredContainer, Kernels.front().FirstLaunch, {}, Leaf.name.spell({}));
+  Recipe = Recipe.value_or(ExtentRecipe());
+  Recipe->Data = Data.value_or(0);
+  return *Recipe;
+}
+
 void HostManifest::numberExtents(abi::Plan &Plan, ArrayRef<const TypeLayout *> Containers) {
   for (const auto &[Leaf, Container] : llvm::zip(Plan.leaves, Containers))
     if (Container) {
-      Leaf.extent = Extents.try_emplace(Container, Extents.size()).first->second;
+      Leaf.extent = Layouts.hasDescribed(*Container) ? Extents.try_emplace(Container, Recipes.size()).first->second : Recipes.size();
+      if (Leaf.extent == Recipes.size())
+        Recipes.push_back(Layouts.hasDescribed(*Container) ? std::nullopt : std::optional(recipeFor(*Container, Leaf)));
       Leaf.container_size = Container->Size;
     }
 }
@@ -157,9 +175,9 @@ void HostManifest::addVariables(ArrayRef<DeviceVariable> Used, LayoutStore &Stor
   std::vector<KernelVariable> Paired;
   std::vector<FieldLayout> OnHost;
   std::vector<FieldLayout> OnDevice;
-  const auto Enter = [&](const VarDecl *Variable, bool IsFlag, FieldLayout DeviceEntry) {
-    const uint32_t Position = Variables.try_emplace({Variable, IsFlag}, Variables.size()).first->second;
-    OnHost.push_back(Layouts.entryFor(*Variable, IsFlag));
+  const auto Enter = [&](const VarDecl *Variable, bool IsFlag, FieldLayout DeviceEntry, const std::string &Symbol) {
+    const uint32_t Position = Variables.try_emplace({Variable, IsFlag, Variable ? "" : Symbol}, Variables.size()).first->second;
+    OnHost.push_back(Variable ? Layouts.entryFor(*Variable, IsFlag) : DeviceEntry);
     OnDevice.push_back(std::move(DeviceEntry));
     OnHost.back().Offset = OnDevice.back().Offset = Position * sizeof(void *);
     return Position;
@@ -171,12 +189,14 @@ void HostManifest::addVariables(ArrayRef<DeviceVariable> Used, LayoutStore &Stor
     const auto Partner = llvm::find_if(Statics, [&](const VarDecl *Candidate) {
       return Candidate->getName() == Record.Name && keyOf(*Candidate) == Variable.Key;
     });
-    if (!Variable.IsComputed && Partner == Statics.end())
+    // A static variable of a `source=` file is not this file's, even if one header declares both.
+    const VarDecl *Own = Partner != Statics.end() && (!Variable.IsOfOtherFile || (*Partner)->isExternallyVisible()) ? *Partner : nullptr;
+    if (!Variable.IsComputed && !Own && !Variable.IsOfOtherFile)
       continue;
     if (!Variable.IsComputed)
-      Record.Position = Enter(*Partner, false, Variable.Entry);
+      Record.Position = Enter(Own, false, Variable.Entry, Variable.Symbol);
     if (!Variable.IsComputed && Variable.Flag)
-      Record.Flag = Enter(*Partner, true, *Variable.Flag);
+      Record.Flag = Enter(Own, true, *Variable.Flag, flagSymbolFor(Variable.Symbol));
     Paired.push_back(std::move(Record));
   }
   if (Paired.empty())
@@ -190,12 +210,10 @@ void HostManifest::addVariables(ArrayRef<DeviceVariable> Used, LayoutStore &Stor
   }
 }
 
-std::vector<uint32_t> HostManifest::flagPositions() const {
-  std::vector<uint32_t> Positions;
-  for (const auto &[Entry, Position] : Variables)
-    if (Entry.getInt())
-      Positions.push_back(Position);
-  return Positions;
+void HostManifest::describeTables(Embedding &Data) const {
+  Data.Extents = Recipes;
+  for (const auto &[Variable, IsFlag, Symbol] : llvm::make_first_range(Variables))
+    Data.Variables.push_back({.IsFlag = IsFlag && Variable, .Symbol = Symbol});
 }
 
 void HostManifest::addTarget(abi::Target Plans, ArrayRef<Kernel> Proved) {
@@ -215,7 +233,7 @@ const abi::Manifest &HostManifest::finish() {
     Annotate(Layouts.extentFunction(*Container), extentLabel(Number));
   Semantics.PerformPendingInstantiations();
   if (!Variables.empty())
-    emitAddresses(llvm::map_to_vector(Variables, [](const auto &Entry) { return Entry.first.getPointer(); }),
+    emitAddresses(llvm::map_to_vector(Variables, [](const auto &Entry) { return std::get<const VarDecl *>(Entry.first); }),
                   VariablesSymbol, Semantics);
   return Manifest;
 }

@@ -7,6 +7,8 @@
 
 #include "Launches/Variables.h"
 #include "llvm/ADT/MapVector.h"
+#include "Host/Embed.h"
+#include <map>
 
 namespace ferry {
 
@@ -32,15 +34,16 @@ public:
 
   /// Has Clang emit the functions that the manifest refers to, with the labels that `EmbedPass` looks for.
   const abi::Manifest &finish();
-  /// See `Embedding::Flags`.
-  [[nodiscard]] std::vector<uint32_t> flagPositions() const;
-  [[nodiscard]] unsigned extentCount() const { return Extents.size(); }
+  void addBorrowed(llvm::ArrayRef<abi::BorrowedFunction> Functions) { llvm::append_range(Manifest.borrowed, Functions); }
+  /// Fills in the embedding's extents and variables.
+  void describeTables(Embedding &Data) const;
 
 private:
   uint32_t addKernel(const Site &S);
   uint32_t addStaging(const Site &S);
   void addSite(const Site &S, uint32_t Plan, size_t Arguments);
   [[nodiscard]] std::vector<std::string> spellArguments(const Site &S, size_t Count) const;
+  ExtentRecipe recipeFor(const TypeLayout &Header, const abi::Leaf &Leaf);
   /// Gives each leaf the number of the function by which the runtime finds its container's elements.
   void numberExtents(abi::Plan &Plan, llvm::ArrayRef<const TypeLayout *> Containers);
 
@@ -53,8 +56,10 @@ private:
   llvm::DenseMap<const clang::Decl *, uint32_t> KernelNumbers;
   llvm::MapVector<const TypeLayout *, uint32_t> Extents;
   std::vector<const clang::VarDecl *> Statics;
-  /// The entries of `abi::Module::variables`: a variable, and whether its flag is meant.
-  llvm::MapVector<llvm::PointerIntPair<const clang::VarDecl *, 1, bool>, uint32_t> Variables;
+  /// The entries of `abi::Module::variables`: a variable and whether its flag is meant, or else a symbol.
+  using Entry = std::tuple<const clang::VarDecl *, bool, std::string>;
+  llvm::MapVector<Entry, uint32_t, std::map<Entry, unsigned>> Variables;
+  std::vector<std::optional<ExtentRecipe>> Recipes; ///< For each of the extents.
 };
 
 } // namespace ferry

@@ -32,6 +32,7 @@ public:
   static const TypeLayout &tableOf(std::vector<FieldLayout> Entries, LayoutStore &Store);
   /// Instantiates `ferry::detail::Container<T>::extent` for the type of a container's layout.
   clang::FunctionDecl *extentFunction(const TypeLayout &Container);
+  [[nodiscard]] bool hasDescribed(const TypeLayout &Type) const { return Types.contains(&Type); }
 
 private:
   TypeLayout &rootWith(FieldLayout First);

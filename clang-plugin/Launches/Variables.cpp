@@ -113,7 +113,7 @@ void emitAddresses(ArrayRef<const VarDecl *> Variables, StringRef Symbol, Sema &
   Initial.Evaluated = APValue(APValue::UninitArray(), Variables.size(), Variables.size());
   for (const auto &[Position, Variable] : llvm::enumerate(Variables))
     Initial.Evaluated.getArrayInitializedElt(Position) =
-        APValue(Variable->getMostRecentDecl(), CharUnits::Zero(), APValue::NoLValuePath());
+        APValue(Variable ? Variable->getMostRecentDecl() : Table, CharUnits::Zero(), APValue::NoLValuePath());
   Context.addDestruction(&Initial.Evaluated);
   Semantics.getASTConsumer().HandleTopLevelDecl(DeclGroupRef(Table));
 }

@@ -22,6 +22,7 @@ struct DeviceVariable {
   /// It is a function's static constant, whose initialiser gives the same number whenever it runs. The host may never
   /// have run it, so kernels do.
   bool IsComputed = false;
+  bool IsOfOtherFile = false; ///< Only a `source=` file names it, so the host knows it by its symbol alone.
 };
 
 /// All the variables with static storage in a translation unit, in its functions and templates' instances too.
@@ -32,7 +33,7 @@ std::vector<DeviceVariable> describeVariables(llvm::ArrayRef<const llvm::GlobalV
                                               clang::CodeGenerator &Generator, clang::ASTContext &Context,
                                               LayoutBuilder &Layouts);
 
-/// Has Clang emit an array of the variables' addresses, under that symbol.
+/// Has Clang emit an array of the variables' addresses, under that symbol. A null variable leaves a gap.
 void emitAddresses(llvm::ArrayRef<const clang::VarDecl *> Variables, llvm::StringRef Symbol, clang::Sema &Semantics);
 
 } // namespace ferry

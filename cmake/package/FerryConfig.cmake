@@ -1,6 +1,7 @@
 # find_package(Ferry) gives
 #   Ferry::ferry     the plugin for a target's C++ sources, and Ferry::runtime
 #   Ferry::runtime   the headers and libferry, for targets with no launch of their own
+#   ferry_kernel_sources(TARGET FILE...)
 #   Ferry_PLUGIN, Ferry_INCLUDE_DIR, Ferry_LIBRARY_DIR
 # With `COMPONENTS runtime` it gives no Ferry::ferry, and any compiler will do.
 include("${CMAKE_CURRENT_LIST_DIR}/FerryFunctions.cmake")

@@ -80,6 +80,15 @@ function(ferry_plugin_options result plugin)
                 "$<$<COMPILE_LANGUAGE:CXX>:$<TARGET_PROPERTY:_FERRY_ARCH_OPTION>>" PARENT_SCOPE)
 endfunction()
 
+# Lets the kernels of `target` call the functions that those files define. The files must still be compiled and linked.
+function(ferry_kernel_sources target)
+  foreach(file IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
+    string(REPLACE ">" "$<ANGLE-R>" file "${file}")
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fplugin-arg-ferry-source=${file}>")
+  endforeach()
+endfunction()
+
 # Sets `result` to the installation that this file is in.
 function(ferry_installed_prefix result)
   file(REAL_PATH "${CMAKE_CURRENT_FUNCTION_LIST_DIR}" here) # It may be reached through /lib, a link to /usr/lib.

@@ -54,6 +54,7 @@
 #include <ferry/device_library/complex.hpp>
 #include <ferry/device_library/numbers.hpp>
 #include <ferry/device_library/services.hpp>
+#include <ferry/device_library/shared_writes.hpp>
 #include <ferry/device_library/sorting.hpp>
 #include <ferry/device_library/strings.hpp>
 #endif

@@ -9,6 +9,7 @@
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "Kernel/Checks.h"
 
 using namespace llvm;
 
@@ -82,7 +83,7 @@ bool Flattener::inlineCalls(Function &F) {
       if (Call)
         useDeviceLibrary(*Call); // It may have been a call through a pointer until now.
       Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-      if (!Callee || Callee->isDeclaration())
+      if (!Callee || Callee->isDeclaration() || isFaultReport(*Call))
         continue;
       if (Depth == MaxDepth) {
         Overflow = Call;

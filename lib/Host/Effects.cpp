@@ -4,6 +4,7 @@
 
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsX86.h"
+#include "Host/CLibrary.h"
 
 using namespace llvm;
 
@@ -63,7 +64,7 @@ static std::optional<Effect> effectOfIntrinsic(IntrinsicInst &Call) {
 }
 
 bool canBeCopied(const Function &F) {
-  return !F.isDeclaration() && !F.isInterposable() && !F.hasOptNone() && !F.hasFnAttribute(Attribute::Naked) &&
+  return !F.isDeclaration() && !F.hasFnAttribute(Attribute::Naked) &&
          !F.isPresplitCoroutine() && none_of(F, [](const BasicBlock &Block) { return Block.hasAddressTaken(); });
 }
 
@@ -99,18 +100,25 @@ static Effect effectOfCallee(CallBase &Call) {
 
   const MemoryEffects Visible =
       Call.getMemoryEffects().getWithoutLoc(IRMemLocation::InaccessibleMem).getWithoutLoc(IRMemLocation::ErrnoMem);
-  const bool IsOwn = Callee && canBeCopied(*Callee) && Callee->getFunctionType() == Call.getFunctionType();
+  // The linker or the loader may choose another definition, unless all are the same.
+  const bool IsFinal = Callee && !Callee->isDeclaration() && !Callee->isInterposable() &&
+                       (Callee->isDSOLocal() || Callee->hasLinkOnceODRLinkage() || Callee->hasWeakODRLinkage());
+  const bool IsOwn = IsFinal && canBeCopied(*Callee) && Callee->getFunctionType() == Call.getFunctionType();
   if (Visible.doesNotAccessMemory() && Call.doesNotThrow() && !Call.doesNotReturn() &&
       (!IsOwn || Call.doesNotAccessMemory())) // This file's function may free memory, which LLVM calls inaccessible.
     return {};
-  if (IsOwn && !Call.doesNotReturn())
+  if (IsOwn)
     return {.Callee = Callee};
   if (Call.isInlineAsm() || (Callee && Callee->isIntrinsic()))
     return {.Touches = firstBytesOfOperands(Call), .Sync = Obstacle::Assembly};
   if (!Callee)
-    return {.Sync = Obstacle::IndirectCall};
-  return {.Touches = someTouchesOf(Call, *Callee),
-          .Sync = Callee->isDeclaration() || Callee->isInterposable() ? Obstacle::OtherFile : Obstacle::NotOptimised};
+    return {.LooksUp = true, .MaySync = Obstacle::IndirectCall};
+  if (IsFinal)
+    return {.Sync = Obstacle::NotCopied};
+  Effect Unknown = someEffectOf(Call, *Callee);
+  Unknown.LooksUp = true;
+  Unknown.MaySync = Obstacle::OtherFile;
+  return Unknown;
 }
 
 static bool isLocal(const Value &Pointer) { return isa<AllocaInst>(Pointer.stripInBoundsOffsets()); }
@@ -133,8 +141,10 @@ static Effect effectOfLoad(LoadInst &Load) {
 
 static Effect effectOfWrite(Instruction &I, Value *Pointer, const Value &Stored) {
   Effect Result = touching(Pointer, Stored.getType(), write, I);
-  if (I.isAtomic() || (I.isVolatile() && !isLocal(*Pointer)))
-    Result.Sync = I.isAtomic() ? Obstacle::Atomic : Obstacle::Volatile;
+  if (I.isAtomic() || (I.isVolatile() && !isLocal(*Pointer))) {
+    Result.Risks = {Hazard::Sharing};
+    Result.MaySync = I.isAtomic() ? Obstacle::Atomic : Obstacle::Volatile;
+  }
   return Result;
 }
 
@@ -148,7 +158,7 @@ Effect effectOf(Instruction &I) {
   if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(&I))
     return effectOfWrite(I, Exchange->getPointerOperand(), *Exchange->getNewValOperand());
   if (I.isAtomic())
-    return {.Sync = Obstacle::Atomic};
+    return {.Risks = {Hazard::Sharing}, .MaySync = Obstacle::Atomic};
   if (isa<ResumeInst>(I)) // A destructor may have launched since the exception was thrown.
     return {.Sync = Obstacle::Unremarkable};
   if (auto *Call = dyn_cast<CallBase>(&I)) {

@@ -19,13 +19,12 @@ struct Touch {
 
 /// The reason why all arrays must come back to the host before an instruction. Remarks report it.
 enum class Obstacle : uint8_t {
-  OtherFile, ///< A call of a function that this file does not define.
-  IndirectCall,
+  OtherFile, ///< A call of a function that this file does not define. It is no obstacle if that has a lazy copy.
+  IndirectCall, ///< The same goes for this.
   Assembly,
-  Atomic,
+  Atomic, ///< This and the next are obstacles only if another thread or process could see the arrays.
   Volatile,
-  NotOptimised, ///< A call of a function that cannot be copied, such as one marked `optnone`.
-  TooLarge,     ///< A call of a function that the budget for copies has no room for.
+  NotCopied,    ///< A call of a function that cannot be copied, such as one that takes the address of a label.
   Allocator,    ///< The file's own `operator new` or `operator delete`.
   Return,       ///< A return that may leave the file.
   LastLaunch,   ///< A return within the file.
@@ -38,7 +37,9 @@ enum class Hazard : uint8_t {
   Allocation,   ///< A new handler, or a replaced `operator new`.
   Deallocation, ///< A replaced `operator delete`.
   FileOutput,   ///< A `FILE` that is not a descriptor's.
+  FileUse,      ///< The same, or one that another thread or a mapping can see.
   StreamOutput, ///< A stream buffer of the program's.
+  Sharing,      ///< Another thread, or a shared mapping.
   RandomState,  ///< The array that `initstate` was given.
 };
 
@@ -47,20 +48,27 @@ struct Effect {
   /// If there is a `Sync`, these matter only for staged data, and may be only some of what the instruction touches.
   llvm::SmallVector<Touch, 2> Touches;
   llvm::SmallVector<llvm::Value *, 1> Texts; ///< Strings that it reads up to their zero.
+  llvm::SmallVector<llvm::Value *, 1> Buffers; ///< Those that it writes, up to a length that nothing tells.
+  llvm::SmallVector<Touch, 2> Objects;         ///< Objects of the C++ library that it may change.
+  llvm::Use *Callback = nullptr;               ///< A function that it calls, and keeps no pointer to.
+  llvm::Value *BlankBytes = nullptr;           ///< The size of the block that it allocates, and does not fill.
   llvm::Value *FreedBlock = nullptr;         ///< A block that it frees, whose size only the allocator knows.
-  std::optional<Hazard> Risk;
-  llvm::Value *Output = nullptr; ///< The stream or the file of its `Risk`. Null for `stdout`.
+  llvm::SmallVector<Hazard, 2> Risks;
+  llvm::Value *Output = nullptr; ///< The stream or the file of its `Risks`. Null for `stdout`.
   bool ReadsClock = false;
   bool Observes = false; ///< A load through which another thread or process may hand memory over.
   bool IsFerrys = false; ///< A call of the runtime.
   bool IsLaunch = false;
   llvm::Function *Callee = nullptr; ///< A callee that this file defines, and that can be made lazy.
+  bool IsMpi = false;
+  bool LooksUp = false; ///< Only the runtime can tell whether the callee has a lazy copy.
   std::optional<Obstacle> Sync;
+  std::optional<Obstacle> MaySync; ///< For remarks.
 
   /// Whether something may be staged or released, here or in another thread, by the time that it has finished.
-  [[nodiscard]] bool mayChangeStaging() const { return Observes || IsFerrys || Callee || Sync; }
+  [[nodiscard]] bool mayChangeStaging() const { return Observes || IsFerrys || Callee || LooksUp || Callback || Sync || MaySync; }
   [[nodiscard]] bool isEmpty() const {
-    return Touches.empty() && Texts.empty() && !FreedBlock && !Risk && !ReadsClock && !mayChangeStaging();
+    return Touches.empty() && Texts.empty() && Buffers.empty() && Objects.empty() && !BlankBytes && !FreedBlock && Risks.empty() && !IsMpi && !ReadsClock && !mayChangeStaging();
   }
 };
 

@@ -36,17 +36,41 @@ static StringMap<Function *> annotatedFunctions(const Module &M) {
 }
 
 /// Returns the table of variables, or null. Only the IR has names for their flags.
-static Constant *completeVariables(Module &M, ArrayRef<uint32_t> Flags) {
+static Constant *completeVariables(Module &M, ArrayRef<Embedding::Variable> Variables) {
   GlobalVariable *Table = M.getNamedGlobal(VariablesSymbol);
   if (!Table)
     return ConstantPointerNull::get(PointerType::getUnqual(M.getContext()));
   auto Entries = map_to_vector(Table->getInitializer()->operands(), [](Value *V) { return cast<Constant>(V); });
-  for (const uint32_t Position : Flags) {
-    GlobalVariable *Flag = M.getNamedGlobal(flagSymbolFor(Entries[Position]->getName()));
-    Entries[Position] = Flag ? Flag : define(M, ConstantInt::getTrue(M.getContext()), "ferry.initialised");
-  }
+  for (auto [Entry, Variable] : zip_equal(Entries, Variables))
+    if (!Variable.Symbol.empty()) {
+      Entry = M.getOrInsertGlobal(Variable.Symbol, Type::getInt8Ty(M.getContext()));
+    } else if (Variable.IsFlag) {
+      GlobalVariable *Flag = M.getNamedGlobal(flagSymbolFor(Entry->getName()));
+      Entry = Flag ? Flag : define(M, ConstantInt::getTrue(M.getContext()), "ferry.initialised");
+    }
   Table->setInitializer(ConstantArray::get(cast<ArrayType>(Table->getValueType()), Entries));
   return Table;
+}
+
+static Function *defineExtent(Module &M, const ExtentRecipe &Recipe) {
+  IRBuilder<> Builder(M.getContext());
+  Type *Word = Builder.getInt64Ty();
+  Function *F = Function::Create(FunctionType::get(StructType::get(Word, Word), Builder.getPtrTy(), false),
+                                 GlobalValue::InternalLinkage, "ferry.extent", M);
+  Builder.SetInsertPoint(BasicBlock::Create(M.getContext(), "", F));
+  Value *Data = Builder.CreateLoad(Word, Builder.CreatePtrAdd(F->getArg(0), Builder.getInt64(Recipe.Data)));
+  Value *Count = Builder.CreateLoad(Word, Builder.CreatePtrAdd(F->getArg(0), Builder.getInt64(Recipe.End)));
+  if (Recipe.ElementSize != 0)
+    Count = Builder.CreateUDiv(Builder.CreateSub(Count, Data), Builder.getInt64(Recipe.ElementSize));
+  Builder.CreateAggregateRet(std::array{Data, Count}.data(), 2);
+  return F;
+}
+
+static void exportStaticVariables(Module &M, StringRef Suffix) {
+  for (GlobalVariable &Global : M.globals())
+    if (Global.hasInternalLinkage() && !Global.isConstant() && !Global.isThreadLocal() &&
+        !M.getNamedAlias((Global.getName() + Suffix).str()))
+      GlobalAlias::create(GlobalValue::ExternalLinkage, Global.getName() + Suffix, &Global);
 }
 
 static GlobalVariable *defineModule(Module &M, const Embedding &Data, const StringMap<Function *> &Labelled) {
@@ -60,8 +84,8 @@ static GlobalVariable *defineModule(Module &M, const Embedding &Data, const Stri
   Images->setAlignment(Align(object::OffloadBinary::getAlignment()));
 
   SmallVector<Constant *> Extents;
-  for (unsigned Number = 0; Number < Data.Extents; ++Number)
-    Extents.push_back(Labelled.at(extentLabel(Number)));
+  for (const auto &[Number, Recipe] : enumerate(Data.Extents))
+    Extents.push_back(Recipe ? defineExtent(M, *Recipe) : Labelled.at(extentLabel(Number)));
   Constant *Table = ConstantArray::get(ArrayType::get(Builder.getPtrTy(), Extents.size()), Extents);
 
   Constant *Record = ConstantStruct::getAnon(
@@ -69,7 +93,7 @@ static GlobalVariable *defineModule(Module &M, const Embedding &Data, const Stri
        Builder.getInt64(Data.Images.size()), Bytes(Data.Manifest, "ferry.manifest"),
        Builder.getInt64(Data.Manifest.size()), Builder.getInt64(abi::checksum(Data.Images, Data.Manifest)),
        define(M, Table, "ferry.extents"), ConstantPointerNull::get(Builder.getPtrTy()),
-       completeVariables(M, Data.Flags)});
+       completeVariables(M, Data.Variables)});
   return define(M, Record, "ferry.module", /*IsConstant=*/false);
 }
 
@@ -85,8 +109,10 @@ static Function *callWith(GlobalVariable *Record, StringRef Callee, StringRef Na
 }
 
 PreservedAnalyses EmbedPass::run(Module &M, ModuleAnalysisManager & /*Analyses*/) {
+  if (!Data->AliasSuffix.empty())
+    exportStaticVariables(M, Data->AliasSuffix);
   if (Data->Sites == 0 || M.getNamedGlobal("ferry.module"))
-    return PreservedAnalyses::all();
+    return PreservedAnalyses::none();
 
   const StringMap<Function *> Labelled = annotatedFunctions(M);
   GlobalVariable *Record = defineModule(M, *Data, Labelled);

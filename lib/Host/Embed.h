@@ -2,11 +2,18 @@
 #pragma once
 
 #include "llvm/IR/PassManager.h"
+#include "ferry/abi/host_code.hpp"
 
 #include <memory>
 #include <string>
+#include <optional>
 
 namespace ferry {
+
+/// Where a container keeps its pointer and its end. That is a count if `ElementSize` is 0, and otherwise a pointer.
+struct ExtentRecipe {
+  uint64_t Data = 0, End = 0, ElementSize = 0;
+};
 
 /// All that the plugin has made of one source file.
 struct Embedding {
@@ -15,9 +22,15 @@ struct Embedding {
   std::string Manifest;
   const char *Section = ".llvm.offloading"; ///< The section that holds the images.
   unsigned Sites = 0;                       ///< How many calls of `offload`, `offload_args` and `preload` the file has.
-  unsigned Extents = 0;                     ///< How many functions `abi::Module::extents` lists.
-  /// The positions in the table of variables at which a variable stands in for the flag that guards it.
-  std::vector<uint32_t> Flags;
+  /// For each function of `abi::Module::extents`, how to make it, unless the source has it.
+  std::vector<std::optional<ExtentRecipe>> Extents;
+  struct Variable {
+    bool IsFlag;        ///< The table has the variable, where the flag that guards it belongs.
+    std::string Symbol; ///< If it is not empty, the table has a gap, where this symbol of another file belongs.
+  };
+  std::vector<Variable> Variables;
+  std::string AliasSuffix; ///< If it is not empty, each static variable gets an alias that ends in it.
+  std::vector<abi::DefinitionHash> Definitions;
   bool HasPointers = false; ///< Some plan follows a raw pointer.
 };
 

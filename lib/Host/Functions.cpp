@@ -2,6 +2,7 @@
 
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/InstIterator.h"
+#include "Host/KnownCalls.h"
 
 using namespace llvm;
 
@@ -12,6 +13,21 @@ void addCallees(SetVector<const Function *> &Functions) {
     for (const Instruction &I : instructions(*Functions[Next]))
       if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
         Functions.insert(Call->getCalledFunction());
+}
+
+SetVector<const Function *> functionsBelowTheRuntime(const Module &M) {
+  SetVector<const Function *> Found;
+  for (const GlobalIFunc &Resolved : M.ifuncs())
+    Found.insert(Resolved.getResolverFunction());
+  for (const Function &F : M)
+    if (isAllocationFunction(F))
+      Found.insert(&F);
+  addCallees(Found);
+  return Found;
+}
+
+Constant *cxxPersonality(Module &M) {
+  return cast<Constant>(M.getOrInsertFunction("__gxx_personality_v0", FunctionType::get(Type::getInt32Ty(M.getContext()), true)).getCallee());
 }
 
 static AttributeList withoutMemoryPromises(AttributeList Attributes, LLVMContext &Context, unsigned Parameters) {

@@ -9,6 +9,12 @@ namespace ferry {
 /// Adds all that the functions call by name, at any depth.
 void addCallees(llvm::SetVector<const llvm::Function *> &Functions);
 
+/// Returns the functions that must never call the runtime. The loader runs `ifunc` resolvers before the runtime is
+/// linked, and the runtime itself calls the allocator.
+llvm::SetVector<const llvm::Function *> functionsBelowTheRuntime(const llvm::Module &M);
+
+llvm::Constant *cxxPersonality(llvm::Module &M);
+
 /// Removes the attributes, such as `memory` and `noalias`, that calls to the runtime would make untrue.
 void dropMemoryPromises(llvm::Function &F);
 void dropMemoryPromises(llvm::CallBase &Call);

@@ -9,19 +9,6 @@ using namespace llvm;
 
 namespace ferry {
 
-/// Returns the functions that must never call the runtime. The loader runs `ifunc` resolvers before the runtime is
-/// linked, and the runtime itself calls the allocator.
-static SetVector<const Function *> functionsBelowTheRuntime(const Module &M) {
-  SetVector<const Function *> Found;
-  for (const GlobalIFunc &Resolved : M.ifuncs())
-    Found.insert(Resolved.getResolverFunction());
-  for (const Function &F : M)
-    if (isAllocationFunction(F))
-      Found.insert(&F);
-  addCallees(Found);
-  return Found;
-}
-
 static bool isDirectCall(const Use &U) {
   const auto *Call = dyn_cast<CallBase>(U.getUser());
   return Call && Call->isCallee(&U);

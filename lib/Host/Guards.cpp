@@ -8,25 +8,38 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "Host/Functions.h"
 
 using namespace llvm;
 
 namespace ferry {
 
-/// Inserts `if (unlikely(Condition)) {}`, and returns the end of its body.
-static Instruction &rarely(Value *Condition, Instruction &Before) {
+Instruction &rarely(Value *Condition, Instruction &Before) {
   return *SplitBlockAndInsertIfThen(Condition, &Before, /*Unreachable=*/false,
                                     MDBuilder(Before.getContext()).createUnlikelyBranchWeights());
 }
 
-CallInst *Guards::call(StringRef Name, ArrayRef<Value *> Arguments, Instruction &Before, Type *Result) {
+/// Where control goes when the call returns.
+static Instruction &after(CallBase &Call) {
+  auto *Invoke = dyn_cast<InvokeInst>(&Call);
+  if (!Invoke)
+    return *Call.getNextNode();
+  if (!Invoke->getNormalDest()->getSinglePredecessor())
+    SplitEdge(Invoke->getParent(), Invoke->getNormalDest());
+  return *Invoke->getNormalDest()->getFirstInsertionPt();
+}
+
+CallInst *callRuntime(StringRef Name, ArrayRef<Value *> Arguments, Instruction &Before, Type *Result) {
   IRBuilder<> Builder(&Before);
   const auto Types = map_to_vector(Arguments, [](const Value *V) { return V->getType(); });
   CallInst *Call = Builder.CreateCall(
-      F.getParent()->getOrInsertFunction(("ferry_v1_" + Name).str(),
+      Before.getModule()->getOrInsertFunction(("ferry_v1_" + Name).str(),
                                          FunctionType::get(Result ? Result : Builder.getVoidTy(), Types, false)),
       Arguments);
   Call->setDoesNotThrow();
+  for (const auto &[Position, Held] : enumerate(Types))
+    if (Held->isIntegerTy(1))
+      Call->addParamAttr(Position, Attribute::ZExt);
   return Call;
 }
 
@@ -35,7 +48,7 @@ void Guards::touch(Value *Begin, Value *Size, abi::Touch How, Instruction &Befor
   assert(Before.getFunction() == &F && "the windows are loaded once for each function");
   IRBuilder<> Builder(&Before);
   if (!Windows)
-    Windows = call("windows", {}, *F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), Builder.getPtrTy());
+    Windows = callRuntime("windows", {}, *F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), Builder.getPtrTy());
   const unsigned Number = NextWindow++ % abi::window_count;
   const auto Bound = [&](uint64_t Offset) {
     const uint64_t Position = Number + (abi::window_kind(How) * abi::window_count);
@@ -51,58 +64,93 @@ void Guards::touch(Value *Begin, Value *Size, abi::Touch How, Instruction &Befor
   Value *End = Builder.CreateAdd(Begin, Size);
   Value *IsOutside = Builder.CreateOr(Builder.CreateICmpSLT(Begin, Bound(offsetof(abi::Window, begin))),
                                       Builder.CreateICmpSGT(End, Bound(offsetof(abi::Window, end))));
-  call("touch", {Begin, End, Builder.getInt32(static_cast<uint32_t>(How)), Builder.getInt32(Number)},
+  callRuntime("touch", {Begin, End, Builder.getInt32(static_cast<uint32_t>(How)), Builder.getInt32(Number)},
        rarely(IsOutside, Before));
 }
 
-void Guards::sync(Instruction &Before) { call("sync", {}, Before); }
+void Guards::sync(Instruction &Before) { callRuntime("sync", {}, Before); }
 
 void Guards::touchUnsized(const Effect &Needs, Instruction &I) {
   for (Value *Text : Needs.Texts)
     if (const auto *Literal = dyn_cast<GlobalVariable>(Text); !Literal || !Literal->isConstant())
-      call("touch_text", Text, I);
+      callRuntime("touch_text", Text, I);
+  for (Value *Buffer : Needs.Buffers)
+    callRuntime("touch_buffer", Buffer, I);
+  for (const Touch &Object : Needs.Objects)
+    callRuntime("touch_object", {Object.Pointer, Object.Size}, I);
+  if (Needs.IsMpi)
+    surroundMpi(cast<CallBase>(I));
   if (Needs.FreedBlock)
-    call("discard_block", {Needs.FreedBlock, cast<CallBase>(I).getCalledOperand()}, I);
+    callRuntime("discard_block", {Needs.FreedBlock, cast<CallBase>(I).getCalledOperand()}, I);
 }
 
-void Guards::prepareForRisk(const Effect &Needs, CallBase &Call) {
+void Guards::surroundMpi(CallBase &Call) {
   IRBuilder<> Builder(&Call);
+  Value *Words = IRBuilder<>(&F.getEntryBlock().front()).CreateAlloca(ArrayType::get(Builder.getInt64Ty(), Call.arg_size()));
+  for (const auto &[Position, Argument] : enumerate(Call.args()))
+    Builder.CreateStore(Argument->getType()->isPointerTy() ? Argument : Builder.CreateSExt(Argument, Builder.getInt64Ty()),
+                        Builder.CreateConstGEP1_64(Builder.getInt64Ty(), Words, Position));
+  const StringRef Name = Call.getCalledOperand()->getName().drop_front(StringRef("MPI_").size());
+  Value *Text = Builder.CreateGlobalString(Name);
+  callRuntime("before_mpi", {Text, Call.getCalledOperand(), Words}, Call);
+  if (Name.starts_with("I") && !Name.starts_with("Init"))
+    callRuntime("after_mpi", {Text, Words}, after(Call));
+}
+
+void Guards::lookUp(Use &Callee, CallBase &Call) {
+  IRBuilder<> Builder(&Call);
+  Callee = callRuntime("callee", {Callee, Builder.getInt1(Call.isCallee(&Callee) && Call.onlyReadsMemory())}, Call, Builder.getPtrTy());
+  dropMemoryPromises(Call);
+}
+
+void Guards::prepareForRisk(Hazard Risk, Value *Output, Instruction &I) {
+  IRBuilder<> Builder(&I);
+  Module &M = *F.getParent();
   Value *Null = ConstantPointerNull::get(Builder.getPtrTy());
-  if (Needs.Risk == Hazard::Allocation) {
-    const FunctionCallee GetHandler = F.getParent()->getOrInsertFunction("_ZSt15get_new_handlerv", Builder.getPtrTy());
-    call("before_allocation", {Call.getCalledOperand(), Builder.CreateCall(GetHandler)}, Call);
-  } else if (Needs.Risk == Hazard::Deallocation) {
-    call("before_allocation", {Call.getCalledOperand(), Null}, Call);
-  } else if (Needs.Risk == Hazard::FileOutput) {
-    call("before_file_output", Needs.Output ? Needs.Output : Null, Call);
-  } else if (Needs.Risk == Hazard::RandomState) {
-    call("before_random", {}, Call);
-  } else {
-    const bool IsLibcxx = Call.getCalledOperand()->getName().starts_with("_ZNSt3__1");
-    const auto Library = IsLibcxx ? abi::StandardLibrary::libcxx : abi::StandardLibrary::libstdcxx;
-    call("before_stream_output", {Needs.Output, Builder.getInt32(static_cast<uint32_t>(Library))}, Call);
-    // Sync unless it is a standard stream, since the program may have mapped any other stream's file.
-    const auto Standard = standardStreams(*F.getParent());
-    if (is_contained(Standard, Needs.Output))
-      return;
-    Value *IsOther = Builder.getTrue();
-    for (GlobalVariable *Stream : Standard)
-      IsOther = Builder.CreateAnd(Builder.CreateICmpNE(Needs.Output, Stream), IsOther);
-    sync(rarely(IsOther, Call));
+  Value *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledOperand() : Null;
+  switch (Risk) {
+  case Hazard::Allocation:
+    if (!isAllocationFunction(*cast<Function>(Callee->stripPointerCastsAndAliases())))
+      Callee = M.getOrInsertFunction("_Znwm", Builder.getPtrTy(), Builder.getInt64Ty()).getCallee();
+    callRuntime("before_allocation", {Callee, Builder.CreateCall(M.getOrInsertFunction("_ZSt15get_new_handlerv", Builder.getPtrTy()))}, I);
+    break;
+  case Hazard::Deallocation:
+    callRuntime("before_allocation", {Callee, Null}, I);
+    break;
+  case Hazard::FileOutput:
+  case Hazard::FileUse:
+    callRuntime(Risk == Hazard::FileUse ? "before_file_use" : "before_file_output", Output ? Output : Null, I);
+    break;
+  case Hazard::StreamOutput: {
+    const auto Library = Callee->getName().starts_with("_ZNSt3__1") ? abi::StandardLibrary::libcxx : abi::StandardLibrary::libstdcxx;
+    callRuntime("before_stream_output", {Output, Builder.getInt32(static_cast<uint32_t>(Library))}, I);
+    break;
+  }
+  case Hazard::Sharing:
+  case Hazard::RandomState:
+    callRuntime(Risk == Hazard::Sharing ? "before_sharing" : "before_random", {}, I);
+    break;
   }
 }
 
 void Guards::prepare(const Effect &Needs, Instruction &I) {
   if (Needs.ReadsClock)
-    call("settle", {}, I);
-  if (Needs.Risk)
-    prepareForRisk(Needs, cast<CallBase>(I));
+    callRuntime("settle", {}, I);
+  for (const Hazard Risk : Needs.Risks)
+    prepareForRisk(Risk, Needs.Output, I);
+  if (constexpr uint64_t LeastBlank = 32 << 10; Needs.BlankBytes) {
+    Instruction &Next = after(cast<CallBase>(I));
+    IRBuilder<> Builder(&Next);
+    Value *Bytes = Builder.CreateZExt(Needs.BlankBytes, Builder.getInt64Ty());
+    if (Value *IsLarge = Builder.CreateICmpUGE(Bytes, Builder.getInt64(LeastBlank)); IsLarge != Builder.getFalse())
+      callRuntime("note_blank", {&I, Bytes}, rarely(IsLarge, Next));
+  }
   if (Needs.Observes) {
     Instruction &Next = *I.getNextNode();
     IRBuilder<> Builder(&Next);
     Value *Bits =
         Builder.CreateBitOrPointerCast(&I, Builder.getIntNTy(I.getDataLayout().getTypeSizeInBits(I.getType())));
-    call("observe", {getLoadStorePointerOperand(&I), Builder.CreateZExt(Bits, Builder.getInt64Ty())}, Next);
+    callRuntime("observe", {getLoadStorePointerOperand(&I), Builder.CreateZExt(Bits, Builder.getInt64Ty())}, Next);
   }
 }
 
@@ -119,10 +167,7 @@ void Guards::syncOnUnwind(CallBase &Call) {
     Cleanup = BasicBlock::Create(F.getContext(), "ferry.unwind", &F);
     IRBuilder<> Builder(Cleanup);
     if (!F.hasPersonalityFn())
-      F.setPersonalityFn(cast<Constant>(
-          F.getParent()
-              ->getOrInsertFunction("__gxx_personality_v0", FunctionType::get(Builder.getInt32Ty(), true))
-              .getCallee()));
+      F.setPersonalityFn(cxxPersonality(*F.getParent()));
     LandingPadInst *Pad = Builder.CreateLandingPad(StructType::get(Builder.getPtrTy(), Builder.getInt32Ty()), 0);
     Pad->setCleanup(true);
     sync(*Builder.CreateResume(Pad));

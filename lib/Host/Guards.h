@@ -11,6 +11,12 @@ namespace ferry {
 /// No array is this long. A size that is clamped to it cannot wrap round the addresses, as `SIZE_MAX` would.
 inline constexpr uint64_t LongestRange = uint64_t{1} << 56;
 
+/// Inserts a call of the runtime's function `ferry_v1_Name`.
+llvm::CallInst *callRuntime(llvm::StringRef Name, llvm::ArrayRef<llvm::Value *> Arguments, llvm::Instruction &Before,
+                            llvm::Type *Result = nullptr);
+/// Inserts `if (unlikely(Condition)) {}`, and returns the end of its body.
+llvm::Instruction &rarely(llvm::Value *Condition, llvm::Instruction &Before);
+
 /// Emits into one function. Its methods may split blocks.
 class Guards {
 public:
@@ -20,19 +26,20 @@ public:
   /// Emits a guard. `Begin` is the address as an integer.
   void touch(llvm::Value *Begin, llvm::Value *Size, abi::Touch How, llvm::Instruction &Before);
   void sync(llvm::Instruction &Before);
-  /// Tells the runtime of the effect's strings and its freed block, whose sizes only the runtime can find.
+  /// Tells the runtime of what the effect touches, where only the runtime can find the size.
   void touchUnsized(const Effect &Needs, llvm::Instruction &I);
   /// Tells the runtime of the effect's risk, its reading of a clock and what it observes. Those matter only after a
   /// lazy launch.
   void prepare(const Effect &Needs, llvm::Instruction &I);
+  /// Has a call go to its callee's lazy copy, if it turns out to have one.
+  void lookUp(llvm::Use &Callee, llvm::CallBase &Call);
   /// Syncs if the call throws. Otherwise the runtime would not hear of the local arrays in the frames that the
   /// exception leaves. This may replace the call, so it must come after all else that refers to the call.
   void syncOnUnwind(llvm::CallBase &Call);
 
 private:
-  void prepareForRisk(const Effect &Needs, llvm::CallBase &Call);
-  llvm::CallInst *call(llvm::StringRef Name, llvm::ArrayRef<llvm::Value *> Arguments, llvm::Instruction &Before,
-                       llvm::Type *Result = nullptr);
+  void prepareForRisk(Hazard Risk, llvm::Value *Output, llvm::Instruction &I);
+  void surroundMpi(llvm::CallBase &Call);
 
   llvm::Function &F;
   unsigned &NextWindow;

@@ -27,16 +27,16 @@ struct Action {
   bool IsPending = false;     ///< Arrays may be on a device just before it or just after it.
 };
 
-/// A point is *pending* if arrays may be on a device there. Only the code at such points changes, unless the file
-/// stages data.
+/// A point is *pending* if arrays may be on a device there, as at any point of a lazy copy. Only the code at such
+/// points changes, unless the file stages data.
 class Rewriter {
 public:
   Rewriter(Function &F, bool IsCopy, LazyContext &Context, FunctionAnalysisManager &Analyses)
-      : F(F), IsCopy(IsCopy), GuardsAll(Context.guardsAll(F)), Context(Context),
+      : F(F), IsCopy(IsCopy), GuardsAll(IsCopy || Context.isInStagingFile(F)), Context(Context),
         Loops(Analyses.getResult<LoopAnalysis>(F)), Dominators(Analyses.getResult<DominatorTreeAnalysis>(F)),
         Evolution(Analyses.getResult<ScalarEvolutionAnalysis>(F)),
         Touched(
-            Evolution, Loops, Dominators, [this](const Loop &L) { return !BusyLoops.contains(&L); }, GuardsAll),
+            Evolution, Loops, Dominators, [this](const Loop &L) { return !BusyLoops.contains(&L); }, Context.isInStagingFile(F)),
         Out(F, Context.NextWindow) {}
 
   void run() {
@@ -48,10 +48,12 @@ public:
     for (BasicBlock &Block : F)
       describe(Block);
     findWaysToLaunches();
-    findPending();
-    for (const Loop *Outermost : Loops)
-      syncBeforeIfBetter(*Outermost);
-    findPending();
+    if (!IsCopy) {
+      findPending();
+      for (const Loop *Outermost : Loops)
+        syncBeforeIfBetter(*Outermost);
+      findPending();
+    }
 
     SmallVector<Action *> Changed;
     for (BasicBlock &Block : F)
@@ -61,7 +63,7 @@ public:
       rewrite(*A);
     for (const Action *A : Changed)
       if (auto *Call = dyn_cast<CallBase>(A->I);
-          Call && A->IsPending && !A->Needs.Sync && !A->Needs.IsLaunch && !A->Needs.Callee)
+          Call && A->IsPending && !A->Needs.Sync && !A->Needs.IsLaunch && !A->Needs.Callee && !A->Needs.LooksUp)
         Out.syncOnUnwind(*Call);
   }
 
@@ -76,7 +78,7 @@ private:
       return true;
     const auto [Known, IsNew] = Escapes.try_emplace(Object);
     if (IsNew)
-      Known->second = (GuardsAll || Context.launches(F)) && PointerMayBeCaptured(Object, /*ReturnCaptures=*/true);
+      Known->second = (Context.isInStagingFile(F) || Context.mayLaunch(F)) && PointerMayBeCaptured(Object, /*ReturnCaptures=*/true);
     return Known->second;
   }
 
@@ -105,6 +107,12 @@ private:
     return Leaving;
   }
 
+  /// Whether memory that is safe to touch before an instruction may not be afterwards.
+  [[nodiscard]] bool isBusy(const Effect &Needs) const {
+    return Needs.IsLaunch || Needs.LooksUp || Needs.Callback || Needs.IsFerrys || (Needs.Callee && Context.mayLaunch(*Needs.Callee)) ||
+           (GuardsAll && (Needs.Observes || Needs.Sync || Needs.MaySync)) || (Context.isInStagingFile(F) && Needs.Callee);
+  }
+
   void describe(BasicBlock &Block) {
     std::vector<Action> &Described = Actions[&Block];
     for (Instruction &I : Block) {
@@ -114,8 +122,7 @@ private:
         continue;
       const bool Launches =
           Context.launches(F) && (Needs.IsLaunch || (Needs.Callee && Context.launches(*Needs.Callee)));
-      const bool IsBusy = Launches || (GuardsAll && Needs.mayChangeStaging());
-      for (const Loop *L = IsBusy ? Loops.getLoopFor(&Block) : nullptr; L; L = L->getParentLoop()) {
+      for (const Loop *L = isBusy(Needs) ? Loops.getLoopFor(&Block) : nullptr; L; L = L->getParentLoop()) {
         BusyLoops.insert(L);
         if (Launches)
           LaunchingLoops.insert(L);
@@ -141,7 +148,7 @@ private:
           any_of(successors(&Block), [&](BasicBlock *Next) { return Leading.contains(Next) && !Next->isEHPad(); });
       for (Action &A : reverse(Actions[&Block])) {
         A.LeadsToLaunch = Leads;
-        if (!Leads && A.Needs.Callee && !A.Launches) // Everything is about to come back anyway.
+        if (!Leads && !IsCopy && (A.Needs.Callee || A.Needs.LooksUp) && !A.Launches) // Everything is about to come back anyway.
           A.Needs.Sync = Obstacle::Unremarkable;
         Leads |= A.Launches;
       }
@@ -159,8 +166,6 @@ private:
         if (IsPending && !Next->isEHPad() && Pending.insert(Next).second)
           Work.push_back(Next);
     };
-    if (IsCopy)
-      Pending.insert(&F.getEntryBlock());
     for (BasicBlock &Block : F)
       Visit(Block);
     while (!Work.empty())
@@ -187,32 +192,24 @@ private:
       syncBeforeIfBetter(*Inner);
   }
 
-  void callLazyCopy(Effect &Needs) {
-    Needs.Callee = Context.lazyCopyOf(*Needs.Callee);
-    if (!Needs.Callee)
-      Needs.Sync = Obstacle::TooLarge;
-  }
-
   /// Collects the block's guards, and the actions that `rewrite` must change.
   void plan(BasicBlock &Block, SmallVectorImpl<Action *> &Changed) {
-    bool IsPending = Pending.contains(&Block);
+    bool IsPending = IsCopy || Pending.contains(&Block);
     Touched.separate();
     for (Action &A : Actions[&Block]) {
       // A callee that launches needs no lazy copy if nothing is on a device before it, and no launch follows it.
       A.IsPending = IsPending || (A.Launches && (!A.Needs.Callee || A.LeadsToLaunch));
       if (!A.IsPending && !GuardsAll)
         continue;
-      if (A.IsPending && A.Needs.Callee && !A.Needs.Sync)
-        callLazyCopy(A.Needs);
       if (GuardsAll || (IsPending && !A.Needs.Sync))
         for (const Touch &T : A.Needs.Touches)
           Touched.add(T, *A.I);
-      if (A.Launches || (GuardsAll && A.Needs.mayChangeStaging()))
+      if (isBusy(A.Needs))
         Touched.separate();
-      if (A.IsPending && A.LeadsToLaunch && (A.Needs.Sync || A.Needs.IsLaunch))
-        Context.explain(*A.I, A.Needs.Sync);
+      if (A.IsPending && A.LeadsToLaunch && (A.Needs.Sync || A.Needs.MaySync || A.Needs.IsLaunch))
+        Context.explain(*A.I, A.Needs.Sync ? A.Needs.Sync : A.Needs.MaySync);
       Changed.push_back(&A);
-      IsPending = A.IsPending && !A.Needs.Sync;
+      IsPending = IsCopy || (A.IsPending && !A.Needs.Sync);
     }
   }
 
@@ -224,11 +221,13 @@ private:
     if (!A.IsPending || A.Needs.Sync)
       return;
     Out.prepare(A.Needs, *A.I);
-    if (auto *Call = dyn_cast<CallBase>(A.I); A.Needs.IsLaunch) {
+    if (auto *Call = dyn_cast<CallBase>(A.I); A.Needs.IsLaunch && Context.IsLazy) {
       Call->setCalledFunction(F.getParent()->getOrInsertFunction("ferry_v1_launch_lazily", Call->getFunctionType()));
     } else if (A.Needs.Callee) {
-      Call->setCalledFunction(A.Needs.Callee);
+      Call->setCalledFunction(Context.lazyCopyOf(*A.Needs.Callee));
       dropMemoryPromises(*Call);
+    } else if (A.Needs.LooksUp || A.Needs.Callback) {
+      Out.lookUp(A.Needs.Callback ? *A.Needs.Callback : Call->getCalledOperandUse(), *Call);
     }
   }
 
@@ -252,7 +251,7 @@ private:
 
 void makeLazy(Function &F, bool IsCopy, LazyContext &Context, FunctionAnalysisManager &Analyses) {
   assert(!F.isDeclaration() && "only a body can be rewritten");
-  assert((!IsCopy || F.hasLocalLinkage()) && "no other file may call a lazy copy");
+  assert((!IsCopy || F.hasLocalLinkage()) && "other files find a lazy copy only through its original");
   Rewriter(F, IsCopy, Context, Analyses).run();
   Analyses.invalidate(F, PreservedAnalyses::none());
 }

@@ -1,9 +1,9 @@
-// Makes one function's launches lazy, and guards all that follows them. In a file that stages data, it guards every
-// touch.
+// Makes one function's launches lazy, and guards all that follows them. In a lazy copy, and in a file that stages data, it
+// guards every touch.
 //
 //   launch(...);           launch_lazily(...);
 //   total += y[0];    =>   guard(y, 8, read); total += y[0];
-//   unknown();             sync(); unknown();
+//   unknown();             callee(unknown)();
 #pragma once
 
 #include "Host/Effects.h"
@@ -17,14 +17,16 @@ class LazyContext {
 public:
   /// Whether the function, or one that it is known to call, launches.
   [[nodiscard]] virtual bool launches(const llvm::Function &F) const = 0;
-  /// Returns the function's lazy copy, which may be entered and left with arrays on a device. Returns null if it would
-  /// be too large.
+  /// Returns the function's lazy copy, which may be entered and left with arrays on a device. 
   virtual llvm::Function *lazyCopyOf(llvm::Function &F) = 0;
-  /// Whether the function must guard every touch, and not only those after its launches.
-  [[nodiscard]] virtual bool guardsAll(const llvm::Function &F) const = 0;
+  /// Whether it does, or calls something that is known only at run time.
+  [[nodiscard]] virtual bool mayLaunch(const llvm::Function &F) const = 0;
+  /// Whether the function is in a file that stages data, where even an original must guard every touch.
+  [[nodiscard]] virtual bool isInStagingFile(const llvm::Function &F) const = 0;
   /// Reports, for a remark, a launch whose arrays stay or the obstacle that brings them back.
   virtual void explain(const llvm::Instruction &I, std::optional<Obstacle> Why) = 0;
 
+  bool IsLazy = true; ///< If not, launches bring their arrays back at once.
   unsigned NextWindow = 0;
 
 protected:

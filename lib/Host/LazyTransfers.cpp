@@ -15,8 +15,10 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/PrettyStackTrace.h"
-#include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "Host/DeclaredArrays.h"
+#include "Host/Gates.h"
+#include "llvm/Analysis/CFG.h"
 
 using namespace llvm;
 
@@ -33,58 +35,69 @@ std::string plainName(const Value &Callee) {
   return Name.get();
 }
 
-/// Finds the functions that launch, and rewrites them along with a lazy copy of each function that they call.
+/// Gives the file's functions their lazy copies, and rewrites those that launch or that lie in a file that stages.
 class ModuleRewriter final : public LazyContext {
 public:
-  ModuleRewriter(Module &M, FunctionAnalysisManager &Analyses, const std::function<void(const LazyRemark &)> &Explain)
-      : M(M), Analyses(Analyses), Explain(Explain) {}
+  ModuleRewriter(Module &M, FunctionAnalysisManager &Analyses, const HostPassOptions &Options, bool IsForLTO)
+      : M(M), Analyses(Analyses), Options(Options), Explain(Options.Explain),
+        Guarded(M.getFunction(StageFunction) ? chooseGuardedFunctions(M, IsForLTO) : SetVector<Function *>()), Graph(M),
+        Joints(M, Graph) {
+    IsLazy = Options.IsLazy;
+  }
 
-  void run(bool IsLazy, bool IsForLTO) {
-    if (M.getFunction(StageFunction))
-      Guarded = chooseGuardedFunctions(M, IsForLTO);
-    if (Function *Launch = IsLazy ? M.getFunction(LaunchFunction) : nullptr) {
-      addCallers(*Launch);
-      guessIndirectCallees();
-    }
+  void run() {
+    const SmallVector<GlobalVariable *> Arrays = globalArraysOf(M);
+    const SetVector<const Function *> Excluded = functionsBelowTheRuntime(M);
+    const auto Originals = filter_to_vector(make_pointer_range(M), [](const Function *F) { return !F->isDeclaration(); });
+    const SetVector<Function *> Entries(from_range, make_filter_range(Originals, [&](Function *F) { return isEntry(*F) && !Excluded.contains(F); }));
+    const auto InPlace = filter_to_vector(Originals, [&](Function *F) { return launches(*F) || isInStagingFile(*F); });
+    for (Function *F : Graph.Launchers)
+      declareLocalArrays(*F);
 
-    // A lazy copy must be made before its original changes. So each function that launches gets a spare copy in
-    // advance, and those that only need guards are rewritten last.
-    const SmallVector<Function *> Originals(Launchers.begin(), Launchers.end());
-    const SmallVector<Function *> Others = filter_to_vector(Guarded, [&](Function *F) { return !launches(*F); });
-    for (Function *F : Originals)
-      Launchers.insert(Spares[F] = copy(*F));
-    for (Function *F : Originals)
+    // A lazy copy must be made before its original changes, so some are made in advance and never used.
+    for (Function *F : InPlace)
+      if (canBeCopied(*F))
+        Spares[F] = copy(*F);
+    for (Function *F : InPlace)
       rewrite(*F, /*IsCopy=*/false);
-    while (!Unrewritten.empty())
-      rewrite(*Unrewritten.pop_back_val(), /*IsCopy=*/true);
-    for (Function *F : Others)
-      rewrite(*F, /*IsCopy=*/false);
-    for (Function *F : Originals)
+    rewriteCopies();
+    explainReturns(InPlace);
+    Explain = nullptr; // The remaining copies run only if another file calls them.
+    for (Function *F : Entries)
+      lazyCopyOf(*F);
+    rewriteCopies();
+    for (const auto &[F, Spare] : Spares)
       if (!Copies.contains(F))
-        Spares[F]->eraseFromParent();
-    explainReturns(Originals);
+        Spare->eraseFromParent();
+
+    economise();
+    for (const auto &[F, Copy] : Copies) {
+      const bool IsEntered = Entries.contains(F);
+      if (IsEntered || F->hasLinkOnceLinkage())
+        Joints.addPrefix(*F, *Copy);
+      if (Copy == F)
+        continue;
+      if (!launches(*F) && (!Graph.isLeaf(*F) || hasLoop(*F)))
+        Joints.addWayBack(*F, *Copy);
+      if (IsEntered && !(couldBeHandler(F) && !Graph.Uncertain.contains(F)))
+        Joints.addGate(*F, *Copy);
+    }
+    Joints.finish(Arrays, Options.Definitions ? *Options.Definitions : std::vector<abi::DefinitionHash>());
   }
 
-  [[nodiscard]] bool guardsAll(const Function &F) const override {
-    return Guarded.contains(const_cast<Function *>(&F));
-  }
-
-  [[nodiscard]] bool launches(const Function &F) const override {
-    return Launchers.contains(const_cast<Function *>(&F));
-  }
+  [[nodiscard]] bool isInStagingFile(const Function &F) const override { return Guarded.contains(originalOf(F)); }
+  [[nodiscard]] bool launches(const Function &F) const override { return IsLazy && Graph.Launchers.contains(originalOf(F)); }
+  [[nodiscard]] bool mayLaunch(const Function &F) const override { return Graph.Uncertain.contains(originalOf(F)); }
 
   Function *lazyCopyOf(Function &F) override {
-    if (Function *Known = Copies.lookup(&F))
+    Function &Original = *originalOf(F); // A copy of a recursive function may call itself.
+    if (Function *Known = Copies.lookup(&Original))
       return Known;
-    Function *Copy = Spares.lookup(&F);
-    if (!Copy && F.getInstructionCount() > Budget)
-      return nullptr;
-    if (!Copy) {
-      Budget -= F.getInstructionCount();
-      Copy = copy(F);
-    }
-    Unrewritten.push_back(Copy);
-    return Copies[&F] = Copy;
+    if (!Graph.needsGuards(Original))
+      return Copies[&Original] = &Original;
+    Function *Copy = Spares.lookup(&Original);
+    Unrewritten.push_back(Copy ? Copy : copy(Original));
+    return Copies[&Original] = Unrewritten.back();
   }
 
   void explain(const Instruction &I, std::optional<Obstacle> Why) override {
@@ -118,49 +131,43 @@ private:
     addCallees(Running);
     for (const Function *F : Originals)
       for (const BasicBlock &Block : *F)
-        if (Running.contains(F) && F->getName() != "main" && isa<ReturnInst>(Block.getTerminator()))
+        if (launches(*F) && Running.contains(F) && F->getName() != "main" && isa<ReturnInst>(Block.getTerminator()))
           explain(*Block.getTerminator(), F->isDiscardableIfUnused() ? Obstacle::LastLaunch : Obstacle::Return);
   }
 
-  void addCallers(Value &Callee) {
-    for (SmallVector<Value *> Work = {&Callee}; !Work.empty();) {
-      Value *Called = Work.pop_back_val();
-      for (User *U : Called->users()) {
-        auto *Call = dyn_cast<CallBase>(U);
-        if (isa<GlobalAlias>(U))
-          Work.push_back(U);
-        else if (Call && Call->getCalledOperand() == Called && canBeCopied(*Call->getFunction()) &&
-                 Launchers.insert(Call->getFunction()))
-          Work.push_back(Call->getFunction());
-      }
-    }
+  [[nodiscard]] Function *originalOf(const Function &F) const { return OriginalsOfCopies.lookup_or(&F, const_cast<Function *>(&F)); }
+
+  /// Whether code outside the file's lazy copies may call the function. Other files have their own inline functions.
+  static bool isEntry(const Function &F) {
+    return canBeCopied(F) && !F.hasAvailableExternallyLinkage() && F.getSection() != ".text.startup" && !F.getName().starts_with("ferry.") &&
+           (!F.isDiscardableIfUnused() || F.hasAddressTaken());
   }
 
-  /// A loop may launch through a virtual function or a `std::function`. Comparing the pointer makes that call direct.
-  void guessIndirectCallees() {
-    constexpr size_t MostGuesses = 4;
-    MapVector<FunctionType *, SmallVector<Function *>> Candidates;
-    for (Function *F : Launchers)
-      if (F->hasAddressTaken())
-        Candidates[F->getFunctionType()].push_back(F);
-    Candidates.remove_if([](const auto &Group) { return Group.second.size() > MostGuesses; });
+  static bool hasLoop(const Function &F) {
+    SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
+    FindFunctionBackedges(F, BackEdges);
+    return !BackEdges.empty();
+  }
 
-    SmallVector<CallBase *> Calls;
-    for (Function &F : M)
-      for (Instruction &I : instructions(F))
-        if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isIndirectCall() && !Call->isMustTailCall() &&
-                                                 Candidates.contains(Call->getFunctionType()) && canBeCopied(F) &&
-                                                 Analyses.getResult<LoopAnalysis>(F).getLoopFor(I.getParent()))
-          Calls.push_back(Call);
-    for (CallBase *Call : Calls) {
-      for (Function *Guess : Candidates[Call->getFunctionType()])
-        if (Guess->getCallingConv() == Call->getCallingConv() && isLegalToPromote(*Call, Guess))
-          promoteCallWithIfThenElse(*Call, Guess);
-      Analyses.invalidate(*Call->getFunction(), PreservedAnalyses::none());
+  /// Most copies never run, and the back end's quick mode makes them nearly free. Full speed goes to small loops first.
+  void economise() {
+    SmallVector<std::pair<unsigned, Function *>> BySize;
+    int64_t Budget = 0;
+    for (const auto &[F, Copy] : Copies) {
+      Budget += F->getInstructionCount();
+      if (Copy != F && !Graph.Launchers.contains(F))
+        BySize.emplace_back(Copy->getInstructionCount() * (hasLoop(*Copy) ? 1 : 8), Copy);
     }
-    for (const auto &[Type, Group] : Candidates)
-      for (Function *F : Group)
-        addCallers(*F);
+    constexpr int64_t Always = 400, InFileThatLaunches = 20'000, Share = 10;
+    Budget = (Budget / Share) + (Graph.Launchers.empty() ? Always : InFileThatLaunches);
+    sort(BySize, [](const auto &A, const auto &B) { return std::pair(A.first, A.second->getName()) < std::pair(B.first, B.second->getName()); });
+    for (Function *Copy : make_second_range(BySize))
+      if ((Budget -= Copy->getInstructionCount()) < 0) {
+        for (const Attribute::AttrKind Kind : {Attribute::AlwaysInline, Attribute::OptimizeForSize, Attribute::MinSize, Attribute::OptimizeForDebugging})
+          Copy->removeFnAttr(Kind);
+        Copy->addFnAttr(Attribute::NoInline);
+        Copy->addFnAttr(Attribute::OptimizeNone);
+      }
   }
 
   Function *copy(Function &F) {
@@ -171,68 +178,80 @@ private:
     Copy->setComdat(nullptr);
     Copy->setLinkage(GlobalValue::InternalLinkage);
     dropMemoryPromises(*Copy);
-    if (guardsAll(F))
-      Guarded.insert(Copy);
+    OriginalsOfCopies[Copy] = &F;
+    if (mayLaunch(F) && !Graph.Launchers.contains(&F))
+      declareLocalArrays(*Copy);
     return Copy;
+  }
+
+  void rewriteCopies() {
+    while (!Unrewritten.empty())
+      rewrite(*Unrewritten.pop_back_val(), /*IsCopy=*/true);
   }
 
   void rewrite(Function &F, bool IsCopy) {
     const PrettyStackTraceFormat Context("Ferry: making the transfers of %s lazy", F.getName().str().c_str());
+    Analyses.invalidate(F, PreservedAnalyses::none());
     makeLazy(F, IsCopy, *this, Analyses);
   }
 
   Module &M;
   FunctionAnalysisManager &Analyses;
-  const std::function<void(const LazyRemark &)> &Explain;
-  SetVector<Function *> Launchers, Guarded;
-  DenseMap<Function *, Function *> Spares, Copies;
+  const HostPassOptions &Options;
+  std::function<void(const LazyRemark &)> Explain;
+  SetVector<Function *> Guarded;
+  HostCallGraph Graph;
+  Gates Joints;
+  MapVector<Function *, Function *> Spares, Copies;
+  DenseMap<const Function *, Function *> OriginalsOfCopies;
   SmallVector<Function *> Unrewritten;
-  unsigned Budget = 200'000; ///< The instructions that may yet be copied for functions with no launch.
 };
 
-bool needsGuards(const Module &M, bool IsLazy) {
-  // Bitcode may pass through the compiler again.
-  const bool HasThem = M.getFunction("ferry_v1_launch_lazily") || M.getFunction("ferry_v1_windows");
-  return !HasThem && ((IsLazy && M.getFunction(LaunchFunction)) || M.getFunction(StageFunction));
+/// Bitcode may pass through the compiler again, and a released version's has no gates.
+bool hasGuards(const Module &M) {
+  return M.getNamedGlobal(Gates::Symbol) || M.getFunction("ferry_v1_launch_lazily") || M.getFunction("ferry_v1_windows");
 }
 
 /// Runs first, so that the optimiser keeps the calls that `LazyTransfersPass` must recognise.
 struct PreparePass : PassInfoMixin<PreparePass> {
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager & /*Analyses*/) const {
-    if (!needsGuards(M, IsLazy))
+  static PreservedAnalyses run(Module &M, ModuleAnalysisManager & /*Analyses*/) {
+    if (hasGuards(M))
       return PreservedAnalyses::all();
     keepKnownCalls(M);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }
-
-  bool IsLazy;
 };
 
 struct LazyTransfersPass : PassInfoMixin<LazyTransfersPass> {
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
-    if (!needsGuards(M, IsLazy))
+    if (hasGuards(M))
       return PreservedAnalyses::all();
-    ModuleRewriter(M, Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Explain)
-        .run(IsLazy, IsForLTO);
+    const auto IsRuntimes = [](const Function &F) { return F.isDeclaration() && F.getName().starts_with("ferry_v1_"); };
+    const bool NeedsRuntime = any_of(M, [&](const Function &F) { return IsRuntimes(F) && !F.hasExternalWeakLinkage(); });
+    ModuleRewriter(M, Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Options, IsForLTO).run();
+    // The guards run only if the runtime is there. Their calls take their addresses from where the test of that does.
+    for (Function &F : M)
+      if (!NeedsRuntime && IsRuntimes(F)) {
+        F.setLinkage(GlobalValue::ExternalWeakLinkage);
+        F.addFnAttr(Attribute::NonLazyBind);
+        F.setDSOLocal(false);
+      }
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }
 
-  bool IsLazy, IsForLTO;
-  std::function<void(const LazyRemark &)> Explain;
+  HostPassOptions Options;
+  bool IsForLTO;
 };
 
 } // namespace
 
-void addLazyTransfers(PassBuilder &Builder, bool IsLazy, const std::function<void(const LazyRemark &)> &Explain) {
-  Builder.registerPipelineStartEPCallback(
-      [IsLazy](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(PreparePass{.IsLazy = IsLazy}); });
-  Builder.registerOptimizerLastEPCallback(
-      [IsLazy, Explain](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
-        Passes.addPass(
-            LazyTransfersPass{.IsLazy = IsLazy, .IsForLTO = Phase != ThinOrFullLTOPhase::None, .Explain = Explain});
-      });
+void addLazyTransfers(PassBuilder &Builder, const HostPassOptions &Options) {
+  Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(PreparePass()); });
+  Builder.registerOptimizerLastEPCallback([Options](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
+    Passes.addPass(LazyTransfersPass{.Options = Options, .IsForLTO = Phase != ThinOrFullLTOPhase::None});
+  });
 }
 
 } // namespace ferry

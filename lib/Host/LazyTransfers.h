@@ -1,10 +1,11 @@
 // Lets arrays stay on a device between plain launches. This pass runs last, on the loads and stores that will really
-// happen, and leaves the question of which array each one touches to the runtime, so it needs no alias analysis. In a
-// file that stages data, the same guards serve the accesses to that data which the borrow checker cannot see.
+// happen, and leaves the question of which array each one touches to the runtime, so it needs no alias analysis. The
+// same guards serve the accesses to staged data which the borrow checker cannot see.
 #pragma once
 
 #include "Host/Effects.h"
 #include "Kernel/Finding.h"
+#include "ferry/abi/host_code.hpp"
 
 #include <functional>
 
@@ -21,8 +22,14 @@ struct LazyRemark {
   CallChain Where;
 };
 
-/// Adds the passes to the host's pipeline. Unless `IsLazy`, they add only the guards for staged data.
-void addLazyTransfers(llvm::PassBuilder &Builder, bool IsLazy,
-                      const std::function<void(const LazyRemark &)> &Explain = nullptr);
+struct HostPassOptions {
+  bool IsLazy = true; ///< If not, this file's launches bring their arrays back at once. Its guards serve all the same.
+  /// For the file's record. They are filled in before the passes run.
+  std::shared_ptr<const std::vector<abi::DefinitionHash>> Definitions;
+  std::function<void(const LazyRemark &)> Explain;
+};
+
+/// Adds the passes to the host's pipeline.
+void addLazyTransfers(llvm::PassBuilder &Builder, const HostPassOptions &Options);
 
 } // namespace ferry

@@ -26,7 +26,7 @@ static StringRef substituteFor(const Function &F) {
       .Default("");
 }
 
-static bool couldBeHandler(const Function *F) {
+bool couldBeHandler(const Function *F) {
   const ArrayRef<Type *> Parameters = F->getFunctionType()->params();
   return F->getReturnType()->isVoidTy() && (Parameters.size() == 1 || Parameters.size() == 3) && !F->isVarArg() &&
          Parameters.front()->isIntegerTy(32) && all_of(Parameters.drop_front(), std::mem_fn(&Type::isPointerTy)) &&
@@ -37,9 +37,9 @@ static bool couldBeHandler(const Function *F) {
 static bool onlyRaisesFlags(Function *Handler) {
   return !Handler->isDeclaration() && !Handler->isInterposable() && all_of(instructions(*Handler), [](Instruction &I) {
     const Effect Needs = effectOf(I);
-    if (isa<CallBase>(I) && Needs.mayChangeStaging())
+    if (isa<CallBase>(I) && (Needs.mayChangeStaging() || is_contained(Needs.Risks, Hazard::Sharing)))
       return false;
-    return Needs.Texts.empty() && all_of(Needs.Touches, [&](const Touch &T) {
+    return Needs.Texts.empty() && Needs.Buffers.empty() && Needs.Objects.empty() && !Needs.IsMpi && all_of(Needs.Touches, [&](const Touch &T) {
              const Value *Object = getUnderlyingObject(T.Pointer);
              const auto *Global = dyn_cast<GlobalVariable>(Object);
              const bool IsFlag = Global && (I.isVolatile() || I.isAtomic()) &&

@@ -15,6 +15,8 @@ struct SignalHandlersPass : llvm::PassInfoMixin<SignalHandlersPass> {
   static bool isRequired() { return true; }
 };
 
+bool couldBeHandler(const llvm::Function *F);
+
 /// Removes the call to the runtime from the start of a function's lazy copy, which is never a handler.
 void dropHandlerEntry(llvm::Function &F);
 

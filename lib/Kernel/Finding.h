@@ -80,7 +80,9 @@ struct Remark {
     CheckHoisted,
     CheckOnData,
     CheckUnproved,
-    CheckInRecursion
+    CheckInRecursion,
+    Private,
+ Reduced, ReducedSum, Atomic, AtomicSum, Flag, Slot, Row, Inspected,
   };
 
   Kind TheKind;

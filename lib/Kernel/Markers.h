@@ -57,6 +57,11 @@ inline constexpr llvm::StringLiteral BodyAttribute = "ferry-body";
 /// Marks the branch of a hoisted check, which the prover settles before the launch.
 inline constexpr llvm::StringLiteral HoistedMetadata = "ferry.hoisted";
 
+/// Marks a store to a variable that no index reads before it has written it.
+inline constexpr llvm::StringLiteral VariableMetadata = "ferry.variable";
+/// Marks such a store if it comes at the index's end, with the value of a private copy.
+inline constexpr llvm::StringLiteral KeptMetadata = "ferry.kept";
+
 llvm::Function *libraryFunction(const llvm::Module &M, llvm::StringRef Name);
 /// The string that `V` points to, or an empty one if that is not a constant.
 llvm::StringRef constantText(const llvm::Value *V);

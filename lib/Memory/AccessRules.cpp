@@ -22,7 +22,7 @@ static void checkHostBytes(const KernelSignature &Signature, const MemoryObject 
     const std::string Name = Signature.spell(Object.nameOf(Member));
     if (Member.Type->is(TypeKind::Refused))
       Found.report(problemOf(Member.Type->Why), I, {Name, Member.Type->Name});
-    else if (Use.Writes && (Member.Container || Member.Type->isAddress()))
+    else if (Use.Writes && (Member.Container || Member.Type->isAddress()) && !I.hasMetadata(KeptMetadata))
       Found.report(Problem::ContainerChanged, I, {Name});
     else if (Use.Writes && (Object.IsConst || Member.IsConst))
       Found.report(Problem::WriteThroughConst, I, {Name});
@@ -68,7 +68,7 @@ static void checkAccess(const KernelSignature &Signature, const MemoryObjects &O
   }
 }
 
-/// An address that a kernel stores in an array goes back to the host, so it must be one of the host's own.
+/// An address that a kernel stores in an array or a variable goes back to the host, so it must be one of the host's own.
 static void checkStoredAddresses(const TracedAccess &Traced, PointsTo &Pointers, Findings &Found) {
   const auto HoldsAddresses = [&](const Pointee &Target) {
     const MemoryObject &Array = Pointers.object(Target.Object);
@@ -80,7 +80,7 @@ static void checkStoredAddresses(const TracedAccess &Traced, PointsTo &Pointers,
     return !Object.isPointee() && !Object.is(ObjectKind::Null) && !Object.is(ObjectKind::Unknown);
   };
   Instruction &I = Traced.Use.instruction();
-  if (Traced.Use.Writes && any_of(Traced.Targets, HoldsAddresses) && any_of(Pointers.written(I), IsDevices))
+  if (Traced.Use.Writes && (I.hasMetadata(KeptMetadata) || any_of(Traced.Targets, HoldsAddresses)) && any_of(Pointers.written(I), IsDevices))
     Found.report(Problem::StoredAddress, I);
 }
 

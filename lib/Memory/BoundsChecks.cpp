@@ -74,7 +74,7 @@ public:
         Address = Address ? Builder.CreateSelect(Hit, Translated, Address) : Translated;
       }
     }
-    if (Address)
+    if (Address && !markerOf(&I))
       Traced.Use.Pointer->set(Address);
     Fault Outside{.Kind = abi::FaultKind::address, .Leaf = IsSingle ? leafOf(Candidates.front()) : abi::none};
     if (const Candidate *C = Candidates.data(); IsSingle && isPointed(*C) && !Claims.contains(C->Object))
@@ -227,7 +227,7 @@ private:
       for (Value *Word : {Start, Size})
         createMarker(Builder, Marker::Keep, Builder.getVoidTy(), {Builder.getInt32(NextSlot++), Word});
     } else if (Traced.Use.Writes) {
-      Announce(IsExempt ? exempt_write : I.isAtomic() ? atomic_write : write);
+      Announce(IsExempt ? exempt_write : I.isAtomic() ? atomic_write : I.hasMetadata(KeptMetadata) ? kept : write);
     } else if (!IsExempt) {
       Announce(I.isAtomic() ? atomic_read : read);
     }

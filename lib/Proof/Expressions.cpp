@@ -250,6 +250,13 @@ const Expressions::Origin *Expressions::findOrigin(NodeId Id,
   return nullptr;
 }
 
+void Expressions::listInto(DenseMap<const Value *, NodeId> &ByValue, DenseMap<NodeId, Value *> &ByNode) const {
+  ByValue = Translated;
+  for (const auto &[Id, From] : Origins)
+    if (const auto Own = Translated.find(From.Source); Own != Translated.end() && Own->second == Id)
+      ByNode[Id] = const_cast<Value *>(From.Source);
+}
+
 bool Expressions::variesIn(NodeId Id, const Loop &L) const {
   return findOrigin(Id, [&](const abi::Node &, const Origin &From) { return From.Block && L.contains(From.Block); });
 }

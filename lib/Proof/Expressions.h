@@ -40,6 +40,10 @@ public:
   [[nodiscard]] bool variesUnpredictably(NodeId Id, const llvm::Loop &L) const;
   /// The first value that the node depends on and the summary cannot describe, if any.
   [[nodiscard]] const llvm::Value *opaqueSource(NodeId Id) const;
+  [[nodiscard]] bool variesIn(NodeId Id, const llvm::Loop &L) const;
+
+  /// Lists the node of each value, and the value behind each opaque node and each load.
+  void listInto(llvm::DenseMap<const llvm::Value *, NodeId> &ByValue, llvm::DenseMap<NodeId, llvm::Value *> &ByNode) const;
 
 private:
   /// What an opaque node or a counter stands for, and where that is computed.
@@ -64,7 +68,6 @@ private:
   NodeId choice(NodeId Condition, NodeId IfTrue, NodeId IfFalse);
   std::optional<NodeId> foldChoice(NodeId Id, llvm::Instruction &User, unsigned Depth);
   NodeId narrowed(NodeId Id, unsigned Bits);
-  [[nodiscard]] bool variesIn(NodeId Id, const llvm::Loop &L) const;
   std::optional<NodeId> join(llvm::PHINode &Phi, llvm::ArrayRef<llvm::BasicBlock *> From);
   [[nodiscard]] const Origin *findOrigin(NodeId Id,
                                          llvm::function_ref<bool(const abi::Node &, const Origin &)> Wanted) const;

@@ -35,10 +35,9 @@ static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const KernelAr
 }
 
 std::vector<abi::FaultSite> numberFaults(const KernelCode &Code, const KernelArguments &Arguments,
-                                         const SourceFiles &Files) {
+                                         const SourceFiles &Files, std::vector<abi::FaultSite> Sites) {
   Function *Report = faultReporter(Code.module());
   assert(Report && "every device module has the device library");
-  std::vector<abi::FaultSite> Sites;
   for (Instruction *I : Code.instructions()) {
     if (!isMarker(I, Marker::Fault))
       continue;

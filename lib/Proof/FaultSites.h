@@ -8,7 +8,8 @@
 namespace ferry {
 
 /// Replaces each `Fault` marker by a call of `report_fault`, whose first argument is a position in the returned list.
+/// That begins with `Sites`, the faults that were numbered earlier.
 std::vector<abi::FaultSite> numberFaults(const KernelCode &Code, const KernelArguments &Arguments,
-                                         const SourceFiles &Files);
+                                         const SourceFiles &Files, std::vector<abi::FaultSite> Sites = {});
 
 } // namespace ferry

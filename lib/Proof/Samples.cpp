@@ -7,8 +7,7 @@ using namespace llvm;
 namespace ferry {
 
 Sample Samples::draw(unsigned Round, int64_t FirstIndex) {
-  Sample Launch;
-  abi::Domain &Domain = Launch.Domain;
+  abi::Domain Domain{};
   for (size_t Dimension = 0; Dimension < K.Signature.Indices.size(); ++Dimension) {
     const int64_t Members = K.Signature.Team.empty() ? 1 : K.Signature.Team[Dimension];
     Domain.begin[Dimension] = FirstIndex * Members;
@@ -18,6 +17,20 @@ Sample Samples::draw(unsigned Round, int64_t FirstIndex) {
       Domain.begin[Dimension] = std::max<int64_t>(Domain.end[Dimension] - 2, 0);
     }
   }
+  return withValues(Domain, Round);
+}
+
+Sample Samples::drawWide(unsigned Round, int64_t Count) {
+  abi::Domain Domain{};
+  for (const auto &[Dimension, Index] : enumerate(K.Signature.Indices))
+    Domain.end[Dimension] = K.Signature.Team.empty()
+                                ? std::clamp<int64_t>(K.Signature.MostIndices[Dimension], 1, std::min(Count, Index.max))
+                                : static_cast<int64_t>(alignTo(Count, K.Signature.Team[Dimension]));
+  return withValues(Domain, Round);
+}
+
+Sample Samples::withValues(const abi::Domain &Domain, unsigned Round) {
+  Sample Launch{.Domain = Domain};
   for (const unsigned Number : K.Summary.Inputs) {
     const abi::Value &Record = K.Arguments.Values[Number].Record;
     Launch.Inputs.push_back(Record.kind == abi::ValueKind::end ? Domain.end[Record.source] : valueFor(Record, Round));

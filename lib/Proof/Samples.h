@@ -27,8 +27,11 @@ public:
   Samples(const Kernel &K, bool KeepsToShapes) : K(K), KeepsToShapes(KeepsToShapes) {}
 
   Sample draw(unsigned Round, int64_t FirstIndex = InnerIndex);
+  /// The same values, with that many indices from 0 in each dimension, as far as the kernel allows.
+  Sample drawWide(unsigned Round, int64_t Count);
 
 private:
+  Sample withValues(const abi::Domain &Domain, unsigned Round);
   int64_t valueFor(const abi::Value &Record, unsigned Round);
 
   const Kernel &K;

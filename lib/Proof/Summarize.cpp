@@ -4,6 +4,7 @@
 #include "Kernel/Markers.h"
 #include "Proof/Conditions.h"
 #include "Proof/Expressions.h"
+#include "Kernel/Announcement.h"
 
 using namespace llvm;
 
@@ -39,6 +40,7 @@ public:
     Summary.has_other_faults = any_of(K.Code.functions(), [&](Function *F) {
       return any_of(*F, [&](BasicBlock &Block) { return faultsUnchecked(Block); });
     });
+    Nodes.listInto(Sources.Nodes, Sources.Opaques);
     return std::move(Sources);
   }
 
@@ -74,13 +76,20 @@ private:
       addTests(Node.a, Truth, L, Record);
       addTests(Node.b, Truth, L, Record);
     } else if (Nodes.variesUnpredictably(Condition, L)) {
+      Sources.RoundTests[Record.counter].push_back(Truth ? Condition : Nodes.negation(Condition));
       Record.has_other_exits = true;
       if (const auto Halves = Truth ? Nodes.splitMinimum(Condition) : std::nullopt)
         for (const NodeId Half : *Halves)
           addTests(Half, Truth, L, Record);
     } else {
       Record.tests.push_back(Truth ? Condition : Nodes.negation(Condition));
+      Sources.RoundTests[Record.counter].push_back(Record.tests.back());
     }
+  }
+
+  void addUnknownExit(abi::Loop &Record) {
+    Record.has_other_exits = true;
+    Sources.RoundTests[Record.counter].push_back(Nodes.anything());
   }
 
   abi::Loop describe(const Loop &L) {
@@ -93,8 +102,10 @@ private:
           Flow.Dominators.dominates(Block, L.getLoopLatch()))
         addTests(Nodes.of(Branch->getCondition()), L.contains(Branch->getSuccessor(0)), L, Record);
       else
-        Record.has_other_exits = true;
+        addUnknownExit(Record);
     }
+    if (Record.has_other_exits || Nodes.opaqueSource(Record.tests.empty() ? Record.counter : Record.tests.front()))
+      OpenLoops.push_back(&L);
     return Record;
   }
 
@@ -163,14 +174,14 @@ private:
                                 .leaf = static_cast<uint32_t>(constantArgument(&Marker, 0)),
                                 .offset = Offset,
                                 .size = Size,
-                                .location = Frame ? Frame->File + ":" + std::to_string(Frame->Line) : ""});
+                                .location = Frame ? Frame->File + ":" + std::to_string(Frame->Line) : "",
+.operation = Announcement{&Marker}.operation()});
     Summary.steps.push_back({.kind = StepKind::access, .item = static_cast<uint32_t>(Summary.accesses.size() - 1)});
-    Sources.Accesses.push_back({.I = &Marker, .DependsOnData = DependsOnData});
+    Sources.Accesses.push_back({.I = &Marker, .DependsOnData = DependsOnData,
+.IsInOpenLoop = any_of(OpenLoops, [&](const Loop *L) { return Nodes.variesIn(Offset, *L); })});
   }
 
-  static abi::AccessKind kindOf(const CallInst &Marker) {
-    return static_cast<abi::AccessKind>(constantArgument(&Marker, 1));
-  }
+  static abi::AccessKind kindOf(CallInst &Marker) { return Announcement{&Marker}.kind(); }
 
   void addUndescribed(CallInst &Marker) {
     const abi::AccessKind Kind =
@@ -212,6 +223,7 @@ private:
   Conditions When;
   SummarySources Sources;
   unsigned Depth = 0;
+  std::vector<const Loop *> OpenLoops;
   DenseMap<const BasicBlock *, Path> Paths;
   DenseSet<std::pair<const BasicBlock *, const BasicBlock *>> CheckedEdges;
   DenseSet<std::pair<uint64_t, unsigned>> Undescribed;
@@ -222,7 +234,7 @@ private:
 
 std::pair<KernelSummary, SummarySources> summarize(const Kernel &K, const SourceFiles &Files,
                                                    bool FollowsOccasionalChanges) {
-  assert(K.Code.Body->getArg(0)->use_empty() && "the kernel is not bound: it still uses its root");
+  assert(K.Code.Thread->getArg(0)->use_empty() && "the kernel is not bound: it still uses its root");
   assert(!hasMarker(*K.Code.Body, Marker::Fault) && "the kernel's faults are not numbered");
   KernelSummary Result;
   SummarySources Sources = Summarizer(K, Files, FollowsOccasionalChanges, Result).run();

@@ -40,7 +40,7 @@ Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, unsigned Number
   const abi::ValueKind Kind = Values[Number].Record.kind;
   // An address is loaded as one in the device's memory, so that the back end need not test which memory it is in.
   const bool IsAddress =
-      Kind == abi::ValueKind::address || Kind == abi::ValueKind::status || Kind == abi::ValueKind::partials;
+      is_contained({abi::ValueKind::address, abi::ValueKind::status, abi::ValueKind::partials, abi::ValueKind::inspection}, Kind);
   const unsigned Space = IsAddress ? targetOf(*Builder.GetInsertBlock()->getModule()).traits().GlobalAddressSpace : 0;
   LoadInst *Load =
       Builder.CreateAlignedLoad(Space != 0 ? Builder.getPtrTy(Space) : Result, addressOf(Builder, Block, Number),

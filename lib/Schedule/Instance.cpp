@@ -10,6 +10,7 @@
 
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Analysis/InstructionSimplify.h"
 
 using namespace llvm;
 
@@ -53,6 +54,10 @@ static Function *copyWithContext(Instance &In, Function &Original, abi::Assumpti
   Copy->setDoesNotThrow();
   if (!In.K.Code.isHelper(&Original))
     Copy->addFnAttr(Attribute::AlwaysInline);
+  for (Value *V : SmallVector<WeakVH>(make_pointer_range(instructions(*Copy))))
+    if (const abi::Value *Read = V ? In.K.Arguments.valueReadBy(V) : nullptr;
+        Assumes != 0 && Read && Read->kind == ValueKind::inspection_step)
+      replaceAndRecursivelySimplify(cast<Instruction>(V), Constant::getNullValue(V->getType()));
   if (Assumes & abi::hoisted_checks_pass)
     removeChecks(*Copy, [](const BranchInst &Check, uint64_t) { return Check.hasMetadata(HoistedMetadata); });
 

@@ -50,6 +50,11 @@ public:
   [[nodiscard]] HostRange first_absent(HostRange range) const;
   [[nodiscard]] bool overlaps(HostRange range) const { return first_present(range).size() != 0; }
 
+  /// Returns the widest range around an address that is inside the set. The address itself must be in it.
+  [[nodiscard]] HostRange run_around(std::uintptr_t address) const {
+    const auto run = begins_.upper_bound(address);
+    return {.begin = run->second, .end = run->first};
+  }
   /// Returns the widest range around `range` that is outside the set. `range` itself must be outside it.
   [[nodiscard]] HostRange gap_around(HostRange range) const;
 

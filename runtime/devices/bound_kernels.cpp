@@ -2,6 +2,7 @@
 
 #include "core/blocked_signals.hpp"
 #include "core/traffic.hpp"
+#include "host/call_graph.hpp"
 
 #include <cassert>
 #include <set>
@@ -9,16 +10,17 @@
 namespace ferry::runtime {
 namespace {
 
-/// A reduction's argument is a leaf whose only accesses are claims. A region's array has claims too, but it is a
-/// container.
+/// A reduction's variable is a leaf that is no array, and whose only accesses are claims, or are kept in registers.
 std::vector<bool> find_results(const abi::Plan& plan) {
+  const auto is_reduced = [&](const abi::Access& access) {
+    return access.kind == abi::AccessKind::claim || (access.kind == abi::AccessKind::kept && access.operation != 0);
+  };
   std::vector<bool> is_result(plan.leaves.size());
   for (const abi::Access& access : plan.summary.accesses)
-    if (access.kind == abi::AccessKind::claim && plan.partial_bytes != 0)
-      is_result[access.leaf] = plan.leaves[access.leaf].extent == abi::none && !plan.leaves[access.leaf].is_pointer &&
-                               plan.leaves[access.leaf].written;
+    if (const abi::Leaf& leaf = plan.leaves[access.leaf]; is_reduced(access) && plan.partial_bytes != 0)
+      is_result[access.leaf] = leaf.extent == abi::none && !leaf.is_pointer && leaf.written;
   for (const abi::Access& access : plan.summary.accesses)
-    if (access.kind != abi::AccessKind::claim && access.kind != abi::AccessKind::exempt_read)
+    if (!is_reduced(access) && access.kind != abi::AccessKind::exempt_read)
       is_result[access.leaf] = false;
   return is_result;
 }
@@ -52,6 +54,10 @@ BoundKernel& BoundKernels::bind(const Program& program, std::size_t site) {
   }
   if (const std::string obstacle = obstacle_for(program); !obstacle.empty())
     fail(location(call), ": ", obstacle);
+  for (const abi::BorrowedFunction& function : program.manifest.borrowed)
+    if (is_defined_otherwise({.name = function.name_hash, .contents = function.contents_hash}))
+      fail(location(call), ": the kernels of ", program.source, " were compiled from another definition of '", function.name,
+           "' than the program was linked with: compile ", function.file, " with the same macros, or build both again");
   const std::vector<abi::Plan>& plans = program.target(family_).kernels;
   assert(call.plan < plans.size() && "the site is that of a launch");
   const abi::Plan& plan = plans[call.plan];

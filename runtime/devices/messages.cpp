@@ -29,6 +29,13 @@ std::string explain(const abi::FaultSite& fault, const abi::FaultRecord& record,
     return text("it uses '", fault.text, "', but the pointer to that is null, stale or out of bounds");
   case abi::FaultKind::uninitialised:
     return text("the host has not initialised '", fault.text, "' yet: call its function once before the launch");
+  case abi::FaultKind::nan:
+    return "a NaN reached a shared minimum or maximum, whose result would then depend on the order of the indices";
+  case abi::FaultKind::row:
+    return text("an access to ", array, " leaves the part that belongs to this index: it is at byte ", record.detail[0],
+                " of ", record.detail[1]);
+  case abi::FaultKind::counter:
+    return "a counter that hands out slots fell or wrapped";
   case abi::FaultKind::exit:
     return text("it called exit(", record.detail[0], ")");
   case abi::FaultKind::assertion:

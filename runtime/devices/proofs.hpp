@@ -16,7 +16,7 @@ struct Proof {
   std::vector<std::pair<prover::Numbers, prover::Interval>> measured;
 
   std::optional<prover::Witness> fault;
-  std::vector<prover::Collision> collisions;
+  std::vector<prover::Collision> collisions, doubts;
   bool hoisted_checks_pass = false;
   bool may_fault = true;
   std::vector<prover::Usage> usage; ///< For each leaf.
@@ -45,6 +45,8 @@ public:
     prover::Interval range;
   };
   std::deque<Measurement> measurements; ///< The latest few.
+  /// All that decided the latest inspections which found no collision, most recently used first.
+  std::deque<std::vector<std::uint64_t>> inspections;
 
 private:
   struct Key {

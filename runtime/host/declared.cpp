@@ -1,6 +1,7 @@
 #include "host/declared.hpp"
 
 #include "core/failure.hpp"
+#include "host/malloc_resource.hpp"
 
 #include <array>
 #include <atomic>
@@ -11,7 +12,8 @@ namespace {
 
 struct Globals {
   std::mutex mutex;
-  std::map<std::uintptr_t, std::uintptr_t> begins; ///< By their ends.
+  MallocResource memory;
+  std::pmr::map<std::uintptr_t, std::uintptr_t> begins{&memory}; ///< By their ends.
   /// Most addresses lie far from every global, and need no lock to tell so. A bit stands for many parts of a MiB.
   std::array<std::atomic<bool>, 1024> is_near{};
 
@@ -46,6 +48,7 @@ void remove_globals(std::span<const abi::Extent> globals) {
 }
 
 void begin_local(HostRange local) {
+  end_local(local.begin); // A variable's life may begin again without having ended.
   Locals& locals = own_locals;
   if (locals.count < locals.live.size())
     locals.live[locals.count++] = local;

@@ -86,19 +86,30 @@ bool is_standard_allocation(const void* function) {
   return is_standard;
 }
 
-bool is_plain_stream(const void* stream, abi::StandardLibrary library) {
+StreamKind kind_of_stream(const void* stream, abi::StandardLibrary library) {
   // The runtime serves programs of either library, so it goes by their layouts of `std::ios`, which are frozen.
   const bool is_libcxx = library == abi::StandardLibrary::libcxx;
   const auto to_base = member_at<std::ptrdiff_t>(member_at<const void*>(stream, 0), -24);
   const auto* buffer = member_at<const void*>(stream, to_base + (is_libcxx ? 40 : 232));
   const auto* tied = member_at<const void*>(stream, to_base + (is_libcxx ? 136 : 216));
-  static constexpr std::array<std::string_view, 5> file_buffers = {
-      "N9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE", "N9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE",
-      "St13basic_filebufIcSt11char_traitsIcEE", "NSt3__111__stdoutbufIcEE",
-      "NSt3__113basic_filebufIcNS_11char_traitsIcEEEE"};
-  return is_classic_locale(member_at<const void*>(stream, to_base + (is_libcxx ? 48 : 208))) &&
-         (buffer == nullptr || std::ranges::count(file_buffers, dynamic_type_of(buffer)) != 0) &&
-         (tied == nullptr || is_plain_stream(tied, library));
+  using enum StreamKind;
+  static constexpr auto buffers = std::to_array<std::pair<std::string_view, StreamKind>>({
+      {"N9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE", standard},
+      {"N9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE", standard},
+      {"NSt3__111__stdoutbufIcEE", standard},
+      {"St13basic_filebufIcSt11char_traitsIcEE", file},
+      {"NSt3__113basic_filebufIcNS_11char_traitsIcEEEE", file},
+      {"NSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEEE", string},
+      {"NSt3__115basic_stringbufIcNS_11char_traitsIcEENS_9allocatorIcEEEE", string},
+  });
+  if (!is_classic_locale(member_at<const void*>(stream, to_base + (is_libcxx ? 48 : 208))))
+    return other;
+  StreamKind own = string;
+  if (buffer != nullptr) {
+    const auto* known = std::ranges::find(buffers, dynamic_type_of(buffer), [](const auto& entry) { return entry.first; });
+    own = known != buffers.end() ? known->second : other;
+  }
+  return tied != nullptr ? std::max(own, kind_of_stream(tied, library)) : own;
 }
 
 bool has_own_random_state(const std::function<void()>& bring_back) {

@@ -12,8 +12,9 @@ namespace ferry::runtime {
 /// all that it calls. If so, `malloc_usable_size` can measure its blocks.
 bool is_standard_allocation(const void* function);
 
-/// Whether a `std::ostream` does no more than write to a file descriptor.
-bool is_plain_stream(const void* stream, abi::StandardLibrary library);
+/// What a stream reaches, with the one that it is tied to. The later kinds reach more.
+enum class StreamKind : std::uint8_t { string, standard, file, other };
+StreamKind kind_of_stream(const void* stream, abi::StandardLibrary library);
 
 /// Whether `rand` and `random` keep their state in an array of the program's. If so, it calls `bring_back`.
 bool has_own_random_state(const std::function<void()>& bring_back);

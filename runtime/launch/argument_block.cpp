@@ -129,4 +129,21 @@ void ArgumentBlock::store_addresses(const std::byte* partials) {
   device_.faults().collect();
 }
 
+Allocation allocate_or_fail(Device& device, const BoundKernel& kernel, std::size_t bytes, const char* purpose) {
+  Allocation memory = device.allocator().allocate(bytes);
+  if (memory.data() == nullptr)
+    fail_for_memory(location(*kernel.site), ": ", device.name(), " has no memory left for the ", purpose,
+                    " of kernel '", kernel.plan->name, "'");
+  return memory;
+}
+
+Allocation spill_if_large(Device& device, const BoundKernel& kernel, std::pmr::vector<std::uint64_t>& block) {
+  if (kernel.plan->block_size <= device.backend().traits().max_block_bytes)
+    return {};
+  Allocation memory = allocate_or_fail(device, kernel, kernel.plan->block_size, "arguments");
+  device.queue().drain().upload(memory.data(), block.data(), kernel.plan->block_size);
+  block.assign(1, reinterpret_cast<std::uintptr_t>(memory.data()));
+  return memory;
+}
+
 } // namespace ferry::runtime

@@ -51,4 +51,10 @@ private:
   const Reach& reach_;
 };
 
+/// `purpose` is for the message, as in "partial results".
+Allocation allocate_or_fail(Device& device, const BoundKernel& kernel, std::size_t bytes, const char* purpose);
+
+/// If the block is too large to pass, this moves it to device memory, and leaves its address in its place.
+Allocation spill_if_large(Device& device, const BoundKernel& kernel, std::pmr::vector<std::uint64_t>& block);
+
 } // namespace ferry::runtime

@@ -7,6 +7,7 @@
 #include "launch/proof.hpp"
 #include "launch/shape.hpp"
 #include "launch/variant.hpp"
+#include "launch/inspection.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -16,14 +17,6 @@ struct Scratch {
   std::array<std::byte, 8192> bytes;
   std::pmr::monotonic_buffer_resource memory{bytes.data(), bytes.size(), std::pmr::new_delete_resource()};
 };
-
-Allocation allocate_or_fail(Device& device, const BoundKernel& kernel, std::size_t bytes, const char* purpose) {
-  Allocation memory = device.allocator().allocate(bytes);
-  if (memory.data() == nullptr)
-    fail_for_memory(location(*kernel.site), ": ", device.name(), " has no memory left for the ", purpose,
-                    " of kernel '", kernel.plan->name, "'");
-  return memory;
-}
 
 /// Returns the memory in which the blocks of a kernel with reductions leave their partial results.
 Allocation allocate_partials(Device& device, const BoundKernel& kernel, const abi::Domain& domain) {
@@ -35,16 +28,6 @@ Allocation allocate_partials(Device& device, const BoundKernel& kernel, const ab
 
 abi::Assumptions true_assumptions(const Proof& proof, bool has_aliases) {
   return (proof.hoisted_checks_pass ? abi::hoisted_checks_pass : 0) | (has_aliases ? 0 : abi::no_written_aliases);
-}
-
-/// If the block is too large to pass, this moves it to device memory, and leaves its address in its place.
-Allocation spill_if_large(Device& device, const BoundKernel& kernel, std::pmr::vector<std::uint64_t>& block) {
-  if (kernel.plan->block_size <= device.backend().traits().max_block_bytes)
-    return {};
-  Allocation memory = allocate_or_fail(device, kernel, kernel.plan->block_size, "arguments");
-  device.queue().drain().upload(memory.data(), block.data(), kernel.plan->block_size);
-  block.assign(1, reinterpret_cast<std::uintptr_t>(memory.data()));
-  return memory;
 }
 
 bool prints(const BoundKernel& kernel) { return !kernel.plan->formats.empty(); }
@@ -118,8 +101,10 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
     const LoadedKernel& code = device.kernels().load(kernel, variant);
 
     // Run.
-    const Allocation spilled = spill_if_large(device, kernel, block.words);
     send_data(device, kernel, placement, proof);
+    if (!proof.doubts.empty())
+      inspect({device, kernel, domain, reach, proof, prover.aliases(), block.words}, lazy);
+    const Allocation spilled = spill_if_large(device, kernel, block.words);
     const Outlook outlook = decide_whether_to_wait(device, kernel, placement, may_fault, is_lazy);
     start_kernel(device, {code, domain, plan, geometry, block.words, outlook.is_awaited}, kernel, reach, outlook,
                  variant.assumes);

@@ -72,6 +72,7 @@ bool Placement::place_in_mailbox(ReachedLeaf& reached) {
       offset + alignment + reached.part.size() > Device::mailbox_size)
     return false;
   lazy_.shelf_for(device_).vacate(reached.part, abi::Touch::write, true);
+  lazy_.findings.blank.remove(reached.part);
   const std::size_t skewed = offset + (reached.part.begin % alignment);
   mailbox_used_ = skewed + reached.part.size();
   reached.device = device_.mailbox() + skewed;
@@ -84,6 +85,10 @@ void Placement::send(const Proof& proof) {
     Shelf& shelf = lazy_.shelf_for(device_);
     const prover::Usage& usage = proof.usage[number_of(*reached)];
     const bool has_gaps = reached->written.size() != 0 && !is_dense(*reached, usage);
+    if (reached->written.size() != 0)
+      lazy_.adopt_blanks(shelf, reached->written, true);
+    if (reached->read.size() != 0)
+      lazy_.adopt_blanks(shelf, reached->read, false);
     HostRange first = reached->read;
     HostRange second = has_gaps ? reached->written : HostRange();
     if (first.size() != 0 && second.size() != 0 && first.begin <= second.end && second.begin <= first.end)

@@ -38,6 +38,7 @@ namespace {
 void answer_into(Proof& proof, const prover::Question& question) {
   proof.fault.reset();
   proof.collisions.clear();
+  proof.doubts.clear();
   proof.hoisted_checks_pass = true;
   proof.may_fault = question.summary.has_other_faults;
   if (const std::optional<prover::Clearance> cleared =
@@ -48,6 +49,7 @@ void answer_into(Proof& proof, const prover::Question& question) {
   prover::Answer answer = prover::prove(question);
   proof.fault = answer.fault;
   proof.collisions = std::move(answer.collisions);
+  proof.doubts = std::move(answer.doubts);
   for (std::size_t k = 0; k < answer.checks.size(); ++k)
     if (answer.checks[k] == prover::Outcome::may_fail) {
       proof.may_fault = true;
@@ -159,8 +161,8 @@ void LaunchProver::find_aliases() {
 }
 
 /// A launch value is read once, before the launch, so it would miss what the kernel writes to it. The same goes for a
-/// second name of a leaf that stands alone.
-void LaunchProver::check_overlaps() const {
+/// list that is inspected.
+void LaunchProver::check_overlaps(const Proof& proof) const {
   const abi::CallSite& site = *kernel_.site;
   for (const ReachedLeaf& writer : reach_.leaves) {
     if (writer.written.size() == 0)
@@ -177,10 +179,10 @@ void LaunchProver::check_overlaps() const {
         if (const std::uintptr_t at = reach_.objects[subscript.object].host.begin + subscript.offset;
             writer.written.overlaps({.begin = at, .end = at + subscript.size}))
           refuse({.path = "a subscript"}, "pass a copy of it");
-    if (writer.leaf->stands_alone)
-      for (const ReachedLeaf& other : reach_.leaves)
-        if (&other != &writer && other.part.overlaps(writer.written))
-          refuse(other.leaf->name, "give each memory of its own");
+    if (!proof.doubts.empty())
+      for (const ReachedLeaf& list : reach_.leaves)
+        if (list.leaf->inspector_reads == abi::Scrutiny::always && list.part.overlaps(writer.written))
+          refuse(list.leaf->name, "it decides where the kernel writes, so pass a copy of it");
   }
 }
 
@@ -222,7 +224,7 @@ Proof& LaunchProver::prove() {
     refuse_fault(kernel_, *proof->fault);
   if (!proof->collisions.empty())
     refuse_collision(kernel_, proof->collisions.front());
-  check_overlaps();
+  check_overlaps(*proof);
   return *proof;
 }
 

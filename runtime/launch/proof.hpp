@@ -19,6 +19,8 @@ public:
 
   /// Whether the launch writes a leaf where it also uses another. Ask after `prove`.
   [[nodiscard]] bool has_aliases() const { return !aliases_.empty(); }
+  /// One for each leaf, or none.
+  [[nodiscard]] std::span<const prover::Alias> aliases() const { return aliases_; }
 
   /// A gather such as `x[list[i]]` may fault as far as `prove` can tell, so each such launch must be waited for. This
   /// proves it again with the least and the greatest number in `list`, and returns whether every check then passes. It
@@ -31,7 +33,7 @@ private:
   Proof& ask(bool measures);
   prover::Interval measure(const prover::Numbers& numbers);
   void find_aliases();
-  void check_overlaps() const;
+  void check_overlaps(const Proof& proof) const;
 
   BoundKernel& kernel_;
   const abi::Domain& domain_;

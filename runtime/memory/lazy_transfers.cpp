@@ -86,6 +86,12 @@ HostRange LazyTransfers::touch(HostRange host, abi::Touch how) {
   HostRange window = all_memory;
   if (!is_pending_)
     return window;
+  if (how != abi::Touch::read) {
+    // A host that writes some of a block tends to write all of it.
+    for (HostRange run = findings.blank.first_present(host); run.size() != 0; run = findings.blank.first_present(host))
+      findings.blank.remove(findings.blank.run_around(run.begin));
+    window = findings.blank.gap_around(host);
+  }
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_) {
     vacate(shelf, host, how, false);
@@ -94,12 +100,32 @@ HostRange LazyTransfers::touch(HostRange host, abi::Touch how) {
   return window;
 }
 
-void LazyTransfers::give_up(HostRange host) {
+void LazyTransfers::note_blank(HostRange block) {
+  findings.blank.add(block);
+  close_windows();
+}
+
+void LazyTransfers::adopt_blanks(Shelf& shelf, HostRange placed, bool is_written) {
+  for (HostRange run = findings.blank.first_present(placed); run.size() != 0; run = findings.blank.first_present(placed)) {
+    shelf.adopt(run, is_written);
+    findings.blank.remove(run);
+    close_windows();
+  }
+}
+
+bool LazyTransfers::holds_shared_mapping() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(shelves_, &Shelf::holds_shared_mapping);
+}
+
+void LazyTransfers::touch_exactly(HostRange host, abi::Touch how) {
   if (!is_pending_)
     return;
+  if (how != abi::Touch::read)
+    findings.blank.remove(host);
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_)
-    vacate(shelf, host, abi::Touch::write, true);
+    vacate(shelf, host, how, true);
 }
 
 void LazyTransfers::vacate_other_devices(const Device& device, HostRange host, bool writes) {
@@ -172,10 +198,8 @@ void LazyTransfers::observe(const void* address, std::uint64_t value) {
   const auto [known, is_new] = findings.observed.try_emplace(address, value);
   if (!is_new && std::exchange(known->second, value) == value)
     return;
-  std::unique_lock lock(mutex_);
-  if (!has_other_threads() && std::ranges::none_of(shelves_, &Shelf::holds_shared_mapping))
+  if (!has_other_threads() && !holds_shared_mapping())
     return;
-  lock.unlock();
   findings.stretch = 0;
   empty_shelves();
 }

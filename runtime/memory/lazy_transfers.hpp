@@ -5,6 +5,7 @@
 #include "core/own_stack.hpp"
 #include "core/process.hpp"
 #include "memory/shelf.hpp"
+#include "host/mpi.hpp"
 
 #include <list>
 
@@ -25,8 +26,10 @@ public:
 
   /// Makes a range, which must not be empty, safe to touch. Returns the widest range around it that is just as safe.
   HostRange touch(HostRange host, abi::Touch how);
-  /// Brings the range back to the host, and takes it off every device.
-  void give_up(HostRange host);
+  /// Does the same for just that range, without the margin for touches that tend to follow.
+  void touch_exactly(HostRange host, abi::Touch how);
+  /// See `ferry_v1_note_blank`.
+  void note_blank(HostRange block);
   /// See `ferry_v1_edition`.
   std::uint64_t edition(HostRange host, bool as_on_host);
   /// Whether some device has all of the range, and with `as_written` has written it. That shows it to be accessible.
@@ -35,6 +38,7 @@ public:
   void settle();
   /// Brings back what lies in shared mappings. Call it before output, which may tell another process to read them.
   void publish();
+  [[nodiscard]] bool holds_shared_mapping();
   /// See `ferry_v1_observe`.
   void observe(const void* address, std::uint64_t value);
   /// See `ferry_v1_sync`. After a failure, what has not come back is still on the shelves.
@@ -59,6 +63,8 @@ public:
   void close_windows();
   /// Call this before an array goes onto a shelf.
   void prepare_upload();
+  /// Has the shelf take the blank parts of a range as its own, so that they are never sent.
+  void adopt_blanks(Shelf& shelf, HostRange placed, bool is_written);
 
   /// What the thread has found out since it last synced. Only a call that syncs could change any of it.
   struct Findings {
@@ -67,10 +73,12 @@ public:
     bool has_librarys_random_state = false;
     std::map<const void*, std::uint64_t> observed; ///< The latest value that `observe` got for each address.
     std::vector<std::uintptr_t> new_shared_arrays; ///< Those in shared mappings that the latest launch placed.
+    Requests requests;
+    RangeSet blank; ///< Memory that nothing has written since it was allocated.
   } findings;
   bool has_other_threads();
   /// Whether something that has no guards may write to the host's memory before the next sync.
-  bool others_may_write() { return has_other_threads(); }
+  bool others_may_write() { return has_other_threads() || has_mpi(); }
   /// Numbers the stretch of time in which this thread has run only guarded code, and heard from no other thread. No two
   /// stretches have the same number, even in different threads.
   std::uint64_t guarded_stretch();

@@ -82,6 +82,14 @@ void Shelf::send(HostRange placed) {
   }
 }
 
+void Shelf::adopt(HostRange placed, bool will_be_written) {
+  first_overlapping(placed)->second.mirror.end_editions(placed);
+  first_overlapping(placed)->second.is_used = true;
+  current_.add(placed);
+  if (will_be_written) // It then needs no twin.
+    newer_.add(placed);
+}
+
 std::uint64_t Shelf::edition(HostRange host) {
   const auto at = first_overlapping(host);
   return at != arrays_.end() && at->second.mirror.host().contains(host) && !lacks_some(host)

@@ -30,6 +30,8 @@ public:
   std::uint64_t edition(HostRange host);
   /// Copies in what the device lacks.
   void send(HostRange placed);
+  /// Takes the device's copy of a range to be as good as the host's, whatever it holds.
+  void adopt(HostRange placed, bool will_be_written);
   /// Call this before `send` if a launch writes an unknown part of the range, in whole units of that many bytes. If
   /// another thread or process could write the rest meanwhile, the array gets a `Twin`, so that those writes survive.
   void expect_sparse_writes(HostRange placed, std::size_t unit, bool others_may_write);

@@ -3,6 +3,7 @@
 #include "core/failure.hpp"
 #include "core/process.hpp"
 #include "core/thread_key.hpp"
+#include "host/call_graph.hpp"
 
 #include <sys/mman.h>
 
@@ -58,6 +59,7 @@ void Windows::change_staged(const std::function<bool(Staged&)>& change) noexcept
   staged_sets = &sets;
   const bool have_grown = change(sets);
   has_staged_data = sets.at(abi::window_kind(abi::Touch::dispose)).overlaps(all_memory);
+  set_gates_for_staged_data(has_staged_data);
   for (Windows* thread = window_list; thread != nullptr; thread = thread->next_) {
     if (have_grown)
       thread->close_locked();

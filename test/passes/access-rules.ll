@@ -5,10 +5,10 @@
 ; RUN: cat %unbound %t/unused.ll | ferry-opt --stages=points-to,access-rules | FileCheck %t/unused.ll
 
 ;--- refused.ll
-; The kernel writes a const vector's element, moves a vector's end, and reads a raw pointer.
+; The kernel writes a const vector's element, moves a vector's end, and reads a list.
 ; CHECK:      refused: WriteThroughConst 'x'
 ; CHECK-NEXT: refused: ContainerChanged 'y'
-; CHECK-NEXT: refused: RawPointer 'm.raw' 'float *'
+; CHECK-NEXT: refused: NotContiguous 'm.raw' 'List'
 define void @body(ptr %root) "ferry-body" {
   %to.x = getelementptr i8, ptr %root, i64 8
   %x = load ptr, ptr %to.x

@@ -37,6 +37,21 @@ struct Status {
   OutputPiece* output;
 };
 
+/// An inspection looks for a collision by going through the addresses that a launch's indices would use. It takes these
+/// three passes. Each is a launch of the kernel, with the pass as its `inspection_step`.
+inline constexpr std::uint64_t clears_marks = 1, marks_writes = 2, compares_marks = 3;
+/// Added to the step, this has it heed all the conditions that it can, though they depend on further data.
+inline constexpr std::uint64_t inspects_exactly = 4;
+
+/// What an inspection knows of one leaf. Offsets count from the leaf's origin.
+struct InspectedLeaf {
+  std::int64_t read_begin, read_end;     ///< The bytes that are on the device.
+  std::int64_t marked_begin, marked_end; ///< The bytes that have marks.
+  std::uint32_t* marks;                  ///< For each unit, the first place in the serial order that writes it.
+  std::uint64_t unit_shift;
+  std::uint64_t collision; ///< Two places that collide, in its halves, or else all ones.
+};
+
 inline constexpr std::uint64_t frame_alignment = 64;
 
 /// The indices that one CPU thread runs in one go.

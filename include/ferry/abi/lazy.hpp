@@ -51,6 +51,15 @@ const Window* ferry_v1_windows() noexcept;
 void ferry_v1_touch(std::int64_t begin, std::int64_t end, Touch how, std::uint32_t window) noexcept;
 /// Makes a string safe to read, up to its zero.
 void ferry_v1_touch_text(const char* text) noexcept;
+/// Makes a buffer whose size is not known safe to write.
+void ferry_v1_touch_buffer(void* buffer) noexcept;
+/// Makes an object of the C++ library safe to change. A small one may be a string, so that includes what it points to.
+void ferry_v1_touch_object(void* object, std::uint64_t bytes) noexcept;
+/// Follows the allocation of a large block, which need not go to a device until the host has written it.
+void ferry_v1_note_blank(const void* block, std::uint64_t bytes) noexcept;
+/// These surround a call of MPI. `arguments` has a word for each.
+void ferry_v1_before_mpi(const char* name, const void* function, const std::uint64_t* arguments) noexcept;
+void ferry_v1_after_mpi(const char* name, const std::uint64_t* arguments) noexcept;
 /// Disposes of a block whose size only its allocator knows. `deallocator` is the function that is about to free it.
 void ferry_v1_discard_block(void* block, const void* deallocator) noexcept;
 /// Follows a load through which another thread or process may have handed memory over.
@@ -58,6 +67,8 @@ void ferry_v1_observe(const void* address, std::uint64_t value) noexcept;
 
 /// Waits for the thread's lazy launches, and copies nothing.
 void ferry_v1_settle() noexcept;
+/// Brings back what the thread's lazy launches have written, and leaves it on the devices too.
+void ferry_v1_fetch() noexcept;
 /// Brings back what the thread's lazy launches have written, and takes all their arrays off the devices.
 void ferry_v1_sync() noexcept;
 
@@ -66,8 +77,12 @@ void ferry_v1_sync() noexcept;
 void ferry_v1_before_allocation(const void* function, const void* new_handler) noexcept;
 /// A null `file` stands for `stdout`.
 void ferry_v1_before_file_output(void* file) noexcept;
+/// For input, and for output to a file that need not be a standard one.
+void ferry_v1_before_file_use(void* file) noexcept;
 void ferry_v1_before_stream_output(const void* stream, StandardLibrary library) noexcept;
 void ferry_v1_before_random() noexcept;
+/// Precedes an atomic or a volatile access, or the use of a lock or of a file.
+void ferry_v1_before_sharing() noexcept;
 
 // These stand in for the C library's functions. The handler then finds the arrays of every thread up to date.
 int ferry_v1_sigaction(int signal, const struct sigaction* action, struct sigaction* previous) noexcept;

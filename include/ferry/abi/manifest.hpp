@@ -80,6 +80,10 @@ struct Object {
   }
 };
 
+/// Which inspections depend on some data. A rough one leaves out the conditions that would need more of it.
+enum class Scrutiny : std::uint8_t { never, if_exact, always };
+constexpr Scrutiny last_enumerator(Scrutiny) { return Scrutiny::always; }
+
 /// A contiguous array that moves: a container's elements, a part of an object, or what a raw pointer leads to.
 /// Offsets in a leaf count from its *origin*, which is the pointer's value, or else the array's start.
 struct Leaf {
@@ -98,8 +102,7 @@ struct Leaf {
   bool written = false;
   bool read = false; ///< Whether a kernel reads it. The plan of a `preload` leaves this false.
   bool is_pointer = false;
-  /// The kernel relies on nothing else in the launch using this memory, as when it keeps a variable in a register.
-  bool stands_alone = false;
+  Scrutiny inspector_reads = Scrutiny::never;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
@@ -114,7 +117,7 @@ struct Leaf {
     visit(10, "read", self.read);
     visit(11, "tail_padding", self.tail_padding);
     visit(12, "is_pointer", self.is_pointer);
-    visit(13, "stands_alone", self.stands_alone);
+    visit(13, "inspector_reads", self.inspector_reads);
   }
 };
 
@@ -136,8 +139,10 @@ enum class ValueKind : std::uint8_t {
   host_address, ///< Where object `source` is on the host.
   exists,       ///< 1 if object `source` could be reached, and 0 if a pointer on the way is null or stale.
   lead,         ///< The bytes from the start of the array of leaf `source` to its origin.
+  inspection,  ///< The address of an `InspectedLeaf` for each leaf.
+  inspection_step, ///< See `clears_marks`. It is 0 when the kernel is to do its work.
 };
-constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::lead; }
+constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::inspection_step; }
 
 /// A launch value: something that travels in the block of kernel arguments.
 struct Value {
@@ -148,6 +153,7 @@ struct Value {
   std::uint64_t position = 0; ///< Its offset in the block. Where values overlap, the later one wins.
   bool borrowed = false;      ///< The kernel reads it through a reference, so it may lie inside an array.
   Name name;
+  Scrutiny inspector_reads = Scrutiny::never;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "kind", self.kind);
@@ -157,6 +163,7 @@ struct Value {
     visit(5, "position", self.position);
     visit(6, "borrowed", self.borrowed);
     visit(7, "name", self.name);
+    visit(8, "inspector_reads", self.inspector_reads);
   }
 };
 
@@ -173,8 +180,11 @@ enum class FaultKind : std::uint8_t {
   null,          ///< The kernel followed a pointer that leads to no object.
   exit,          ///< The first detail is the status.
   uninitialised, ///< The host has not yet run the initialiser of the static variable that the text names.
+  nan, ///< A shared minimum or maximum met a NaN, in a comparison that lets it through.
+  row, ///< An access left the row or the slot that belongs to its index. The details are its offset in that, and its bytes.
+  counter, ///< The counter of a list fell or wrapped.
 };
-constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::uninitialised; }
+constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::counter; }
 
 /// A place where a kernel can fault.
 struct FaultSite {
@@ -332,16 +342,31 @@ struct Target {
   }
 };
 
+/// A function of a `source=` file, as kernels were compiled from it. See `DefinitionHash`.
+struct BorrowedFunction {
+  std::string name, file;
+  std::uint64_t name_hash = 0, contents_hash = 0;
+
+  static void fields(auto& self, auto& visit) {
+    visit(1, "name", self.name);
+    visit(2, "file", self.file);
+    visit(3, "name_hash", self.name_hash);
+    visit(4, "contents_hash", self.contents_hash);
+  }
+};
+
 /// All the tables of one object file.
 struct Manifest {
   std::vector<CallSite> sites;
   std::vector<Plan> stagings; ///< The plans of the `preload` calls, which are the same for every family.
   std::vector<Target> targets;
+  std::vector<BorrowedFunction> borrowed;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "sites", self.sites);
     visit(2, "stagings", self.stagings);
     visit(3, "targets", self.targets);
+    visit(4, "borrowed", self.borrowed);
   }
 };
 

@@ -117,8 +117,12 @@ enum class AccessKind : std::uint8_t {
   claim,        ///< An index's exclusive part of an array, for a region or a reduction. Other code keeps claims apart.
   exempt_write, ///< A write within a claim, or marked `unchecked`. It shows what is written, and is never a race.
   exempt_read,
+  update, ///< An atomic step that commutes with the other accesses of the same `Access::operation`.
+  /// The kernel keeps the bytes in registers, and stores them late. So it collides with any access of another operation,
+  /// even one that the same index makes.
+  kept,
 };
-constexpr AccessKind last_enumerator(AccessKind) { return AccessKind::exempt_read; }
+constexpr AccessKind last_enumerator(AccessKind) { return AccessKind::kept; }
 
 constexpr bool is_atomic(AccessKind kind) {
   return kind == AccessKind::atomic_read || kind == AccessKind::atomic_write;
@@ -130,7 +134,7 @@ constexpr bool writes(AccessKind kind) {
   return kind != AccessKind::read && kind != AccessKind::atomic_read && kind != AccessKind::exempt_read;
 }
 /// Whether it may depend on what the memory held before.
-constexpr bool reads(AccessKind kind) { return !writes(kind) || is_atomic(kind); }
+constexpr bool reads(AccessKind kind) { return !writes(kind) || is_atomic(kind) || kind == AccessKind::update; }
 
 /// A read or a write of a leaf.
 struct Access {
@@ -141,6 +145,14 @@ struct Access {
 
   bool is_certain = false; ///< As for a `Check`.
   std::vector<std::uint32_t> reached_through;
+  std::uint32_t operation = 0; ///< Two accesses never race if they have the same one, unless that is 0.
+  bool is_inspected = false;   ///< The kernel's inspector can tell whether it collides with another such access.
+
+  /// Whether it replaces all of its bytes whenever it is reached.
+  [[nodiscard]] bool overwrites() const {
+    return is_certain && operation == 0 &&
+           (kind == AccessKind::write || kind == AccessKind::exempt_write || kind == AccessKind::kept);
+  }
 
   static void fields(auto& self, auto& visit) {
     visit(1, "kind", self.kind);
@@ -150,6 +162,8 @@ struct Access {
     visit(5, "location", self.location);
     visit(6, "is_certain", self.is_certain);
     visit(7, "reached_through", self.reached_through);
+    visit(8, "operation", self.operation);
+    visit(9, "is_inspected", self.is_inspected);
   }
 };
 

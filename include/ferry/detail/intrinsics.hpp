@@ -55,6 +55,10 @@ inline std::int64_t uniform(std::int64_t value) noexcept { return value; }
 /// returns the memory.
 void reserve_partials(std::size_t bytes) noexcept __asm__("ferry.reserve_partials");
 [[gnu::const]] void* partials() noexcept __asm__("ferry.partials");
+/// Marks the place that only the block which finishes last comes to. The plugin concludes its own reductions there.
+void concluding() noexcept __asm__("ferry.concluding");
+/// Stands for the operation of such a reduction.
+[[gnu::const]] std::uint64_t combine_words(std::uint64_t a, std::uint64_t b) noexcept __asm__("ferry.combine");
 // device_library/services.hpp defines these three.
 void store_partial(std::uint64_t position, std::uint32_t word) noexcept __asm__("ferry_store_partial");
 std::uint32_t load_partial(std::uint64_t position) noexcept __asm__("ferry_load_partial");

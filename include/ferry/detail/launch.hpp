@@ -70,8 +70,10 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
     if constexpr (constexpr std::size_t words = (Passing<Parameters>::partial_words + ... + 0); words > 0) {
       reserve_partials(words * sizeof(std::uint32_t));
       (Passing<Parameters>::contribute(states.StateOf<Position, Parameters>::state, first_word<Position>), ...);
-      if (finishes_last())
+      if (finishes_last()) {
         (Passing<Parameters>::conclude(root.slots.Slot<Position, Parameters>::argument, first_word<Position>), ...);
+        concluding();
+      }
     }
   }
 

@@ -49,7 +49,7 @@ define void @ferry.library.print_word(i64 %word) "ferry-trusted" {
 ;|   - { id: float, size: 4, alignment: 4 }
 ;|   - { id: small, kind: Array, plain: true, size: 16, element: float }
 ;|   - { id: large, kind: Array, plain: true, size: 512, element: float }
-;|   - { id: raw, name: "float *", kind: Refused, size: 8, why: RawPointer }
+;|   - { id: raw, name: "List", kind: Refused, size: 8, why: NotContiguous }
 ;|   - { id: begin, kind: DataPointer, size: 8 }
 ;|   - { id: end, kind: EndPointer, size: 8 }
 ;|   - { id: vector, kind: Container, size: 16, element: float, const-reaches-elements: true,

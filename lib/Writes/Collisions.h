@@ -1,0 +1,28 @@
+// Finds the accesses that collide by their nature, so that a stage can make them safe.
+//
+// The answer comes from made-up launches. It decides only what is compiled: the runtime proves each real launch.
+#pragma once
+
+#include "Proof/Summarize.h"
+#include "prover/prover.hpp"
+
+namespace ferry {
+
+/// What the nodes of a summary are made from.
+struct Ingredients {
+  uint64_t Variables = 0;    ///< A bit for each index and each counter, which may be shared.
+  bool HasInputs = false;
+  bool HasData = false;      ///< A load, or something opaque.
+  bool HasPitch = false;     ///< A launch value times something that varies.
+  bool HasProduct = false;   ///< Two things that vary, multiplied.
+  bool HasRemainder = false; ///< A quotient, a remainder or a choice, of something that varies.
+
+  [[nodiscard]] bool varies() const { return Variables != 0 || HasData; }
+};
+std::vector<Ingredients> ingredientsOf(const abi::Summary &Summary);
+
+/// Returns the pairs that collide in launches with many indices, whatever settings turn them on. It leaves out those
+/// that collide only if a pitch or a stride is too small, since that is likely a mistake.
+std::vector<prover::Collision> findNaturalCollisions(const Kernel &K);
+
+} // namespace ferry

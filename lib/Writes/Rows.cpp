@@ -1,0 +1,277 @@
+#include "Writes/Rows.h"
+
+#include "Memory/Offsets.h"
+#include "Writes/Values.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+/// A number of any width, and how it was extended.
+struct Widened {
+  Value *Number;
+  bool IsSigned;
+};
+
+/// `Of` times a constant and some uniform factors.
+struct Term {
+  Widened Of;
+  int64_t Scale = 1;
+  SmallVector<Widened, 1> Factors;
+
+  [[nodiscard]] Value *stride(IRBuilderBase &Builder) const {
+    Value *Product = Builder.getInt64(Scale);
+    for (const auto &[Factor, IsSigned] : Factors)
+      Product = Builder.CreateMul(Builder.CreateIntCast(recompute(Factor, Builder), Product->getType(), IsSigned), Product);
+    return Product;
+  }
+  [[nodiscard]] Value *value(IRBuilderBase &Builder) const {
+    Value *Number = isRegular(Of.Number) ? recompute(Of.Number, Builder) : Of.Number;
+    Number = Builder.CreateIntCast(Number, Builder.getInt64Ty(), Of.IsSigned);
+    return Builder.CreateMul(Number, stride(Builder));
+  }
+};
+
+/// An offset as a sum. It ignores wrapping, which a guess may do.
+struct TermSum {
+  SmallVector<Term, 2> Regular, Uniform, Irregular;
+  int64_t Constant = 0;
+  bool IsAmbiguous = false; ///< It is a choice among addresses in different rows.
+};
+
+class TermFinder {
+public:
+  explicit TermFinder(const KernelArguments &Arguments) : Arguments(Arguments) {}
+
+  TermSum termsOf(Value *Offset) {
+    TermSum Sum;
+    add({.Of = {Offset, true}}, Sum);
+    return Sum;
+  }
+
+  [[nodiscard]] bool areSame(ArrayRef<Term> Some, ArrayRef<Term> Others, bool ButForTheNumber = false) const {
+    const auto IsSame = [&](const Widened &A, const Widened &B) { return isSameValue(A.Number, B.Number, Arguments); };
+    return std::ranges::equal(Some, Others, [&](const Term &A, const Term &B) {
+      return A.Scale == B.Scale && (ButForTheNumber || IsSame(A.Of, B.Of)) && std::ranges::equal(A.Factors, B.Factors, IsSame);
+    });
+  }
+
+private:
+  void add(Term T, TermSum &Sum) {
+    const auto AddPart = [&](Value *Part, int64_t By = 1) {
+      Term Inner = T;
+      Inner.Of.Number = Part;
+      Sum.IsAmbiguous |= MulOverflow(T.Scale, By, Inner.Scale) != 0 || --EffortLeft < 0;
+      if (!Sum.IsAmbiguous)
+        add(Inner, Sum);
+    };
+    if (const auto *Known = dyn_cast<ConstantInt>(T.Of.Number); Known && T.Factors.empty()) {
+      Sum.Constant += static_cast<int64_t>(Known->getSExtValue() * static_cast<uint64_t>(T.Scale));
+      return;
+    }
+    auto *I = dyn_cast<Instruction>(T.Of.Number);
+    if (!I || isUniform(I))
+      return Sum.Uniform.push_back(T);
+    if (!T.Factors.empty() && isRegular(I))
+      return Sum.Regular.push_back(T);
+
+    const unsigned Other = I->isCommutative() && isa<ConstantInt>(I->getOperand(0)) ? 1 : 0;
+    const auto *Number = I->isBinaryOp() ? dyn_cast<ConstantInt>(I->getOperand(1 - Other)) : nullptr;
+    const unsigned Opcode = I->getOpcode();
+    if (Opcode == Instruction::Add || Opcode == Instruction::Sub) {
+      AddPart(I->getOperand(0));
+      AddPart(I->getOperand(1), Opcode == Instruction::Add ? 1 : -1);
+    } else if (isa<SExtInst, ZExtInst>(I)) {
+      T.Of.IsSigned = isa<SExtInst>(I);
+      AddPart(I->getOperand(0));
+    } else if (Number && (Opcode == Instruction::Mul || (Opcode == Instruction::Shl && Number->getZExtValue() < 32))) {
+      AddPart(I->getOperand(Other), Opcode == Instruction::Mul ? Number->getSExtValue() : int64_t{1} << Number->getZExtValue());
+    } else if (Opcode == Instruction::Mul && any_of(I->operand_values(), isUniform)) {
+      const unsigned Varying = isUniform(I->getOperand(0)) ? 1 : 0;
+      T.Factors.push_back({I->getOperand(1 - Varying), T.Of.IsSigned});
+      AddPart(I->getOperand(Varying));
+    } else if (isMarker(I, Marker::Opaque)) {
+      AddPart(I->getOperand(0));
+    } else if (isRegular(I)) {
+      Sum.Regular.push_back(T);
+    } else {
+      Sum.Irregular.push_back(T);
+      if (isa<PHINode, SelectInst>(I))
+        addChoice(T, Sum);
+    }
+  }
+
+  /// A pointer that walks along a row is a phi, whose first value names the row.
+  void addChoice(const Term &T, TermSum &Sum) {
+    auto &Choice = *cast<Instruction>(T.Of.Number);
+    if (!Entered.insert(&Choice).second) {
+      ++Cycles;
+      return;
+    }
+    std::optional<SmallVector<Term, 2>> Common;
+    bool GoesBack = false;
+    bool Differ = false;
+    for (Value *Arm : drop_begin(Choice.operand_values(), isa<SelectInst>(Choice))) {
+      TermSum Own;
+      const unsigned Before = Cycles;
+      add({.Of = {Arm, T.Of.IsSigned}, .Scale = T.Scale, .Factors = T.Factors}, Own);
+      GoesBack |= Own.Constant < 0 || !Own.Uniform.empty();
+      Sum.IsAmbiguous |= Own.IsAmbiguous;
+      erase_if(Own.Regular, [&](const Term &Some) { return Some.Factors.empty() && Some.Scale == T.Scale; });
+      if (Cycles != Before && Own.Regular.empty())
+        continue;
+      Differ |= Common && !areSame(*Common, Own.Regular);
+      if (!Common || Common->empty())
+        Common = Own.Regular;
+    }
+    Entered.erase(&Choice);
+    if (Common && !Common->empty()) {
+      Sum.IsAmbiguous |= Differ || GoesBack;
+      append_range(Sum.Regular, *Common);
+    }
+  }
+
+  const KernelArguments &Arguments;
+  SmallPtrSet<const Instruction *, 8> Entered;
+  unsigned Cycles = 0;
+  int EffortLeft = 10'000;
+};
+
+/// Makes it a fault for an access to leave the `Length` bytes from `Start` on. Returns its offset in them.
+Value *checkInside(Announcement Access, Value *Start, Value *Length) {
+  IRBuilder<> Builder(Access.Call);
+  Value *Rest = createMarker(Builder, Marker::Opaque, Start->getType(), Builder.CreateSub(Access.offset(), Start));
+  Value *Fits = Builder.CreateAnd(liesWithin(Rest, Access.size(), Length, Builder), Builder.CreateIsNotNeg(Length));
+  Fault{.Kind = abi::FaultKind::row, .First = Rest, .Second = Length, .Leaf = Access.leaf()}.createIf(Builder.CreateNot(Fits),
+                                                                                                     Access.Call);
+  return Rest;
+}
+
+/// An access whose offset is a ticket times a stride, plus a base that is the same for all, plus a little.
+struct SlotUse {
+  Announcement Access;
+  AtomicRMWInst *Counter;
+  Term Ticket;
+  SmallVector<Term, 2> Base;
+  int64_t Slots; ///< Whole slots in the offset's constant, as for `list[++count]`.
+};
+
+std::optional<SlotUse> slotUsedBy(Announcement Access, TermFinder &Finder) {
+  const TermSum Sum = Finder.termsOf(Access.offset());
+  const auto *Ticket = find_if(Sum.Irregular, [](const Term &T) { return isa<AtomicRMWInst>(T.Of.Number); });
+  auto *Counter = Ticket != Sum.Irregular.end() ? cast<AtomicRMWInst>(Ticket->Of.Number) : nullptr;
+  if (!Counter || Counter->getOperation() != AtomicRMWInst::Add || !isUniform(Counter->getPointerOperand()) ||
+      Ticket->Scale <= 0 || Sum.IsAmbiguous || !isa<Constant>(Access.happens()) ||
+      !is_contained({abi::AccessKind::read, abi::AccessKind::write}, Access.kind()))
+    return std::nullopt;
+  const auto *Amount = dyn_cast<ConstantInt>(Counter->getValOperand());
+  if (Amount && Amount->getSExtValue() <= 0)
+    return std::nullopt;
+  const bool TakesOne = Amount && Amount->isOne() && Ticket->Factors.empty();
+  return SlotUse{Access, Counter, *Ticket, Sum.Uniform, TakesOne ? divideFloorSigned(Sum.Constant, Ticket->Scale) : 0};
+}
+
+/// Makes it a fault for a step of a counter to be negative, or to wrap.
+void checkStep(AtomicRMWInst &Counter, bool IsSigned) {
+  Instruction *Next = Counter.getNextNode();
+  IRBuilder<> Builder(Next);
+  Builder.SetCurrentDebugLocation(Counter.getDebugLoc());
+  Value *After = Builder.CreateAdd(&Counter, Counter.getValOperand());
+  Value *Falls = Builder.CreateICmp(IsSigned ? CmpInst::ICMP_SLT : CmpInst::ICMP_ULT, After, &Counter);
+  Fault{.Kind = abi::FaultKind::counter}.createIf(Builder.CreateOr(Falls, Builder.CreateIsNeg(Counter.getValOperand())), Next);
+}
+
+uint32_t unusedOperation(Function &Body) {
+  uint32_t Last = 0;
+  for (const Announcement Some : announcementsIn(Body))
+    Last = std::max(Last, Some.operation());
+  return Last + 1;
+}
+
+} // namespace
+
+std::vector<WriteReport> confineToSlots(Kernel &K, ArrayRef<prover::Collision> Collisions, const SourceFiles &Files) {
+  SmallSetVector<uint32_t, 4> Leaves;
+  for (const prover::Collision &Pair : Collisions)
+    Leaves.insert(K.Summary.Record.accesses[Pair.first].leaf);
+  Function &Body = *K.Code.Body;
+  std::vector<WriteReport> Reports;
+  for (const uint32_t Leaf : Leaves) {
+    TermFinder Finder(K.Arguments);
+    SmallVector<std::optional<SlotUse>> Uses;
+    for (const Announcement Access : announcementsIn(Body))
+      if (Access.leaf() == Leaf)
+        Uses.push_back(slotUsedBy(Access, Finder));
+    const auto IsCounter = [&](const AtomicRMWInst &Step) {
+      return isSameValue(Step.getOperand(0), Uses[0]->Counter->getOperand(0), K.Arguments) &&
+             Step.getType() == Uses[0]->Counter->getType() && Step.getOperation() == AtomicRMWInst::Add;
+    };
+    if (Uses.empty() || !all_of(Uses, [&](const std::optional<SlotUse> &Use) {
+          return Use && IsCounter(*Use->Counter) && Finder.areSame(Use->Ticket, Uses[0]->Ticket, /*ButForTheNumber=*/true) &&
+                 Finder.areSame(Use->Base, Uses[0]->Base) && Use->Slots == Uses[0]->Slots &&
+                 Announcement::of(*Use->Counter, K.Arguments);
+        }))
+      continue;
+
+    // Any other use of the counter now collides with its steps.
+    const uint32_t OfSlots = unusedOperation(Body);
+    for (Instruction *I : K.Code.instructions())
+      if (auto *Step = dyn_cast<AtomicRMWInst>(I); Step && IsCounter(*Step))
+        if (const std::optional<Announcement> Marker = Announcement::of(*Step, K.Arguments); Marker && Marker->operation() == 0) {
+          Marker->setKind(abi::AccessKind::update, OfSlots + 1);
+          checkStep(*Step, Uses[0]->Ticket.Of.IsSigned);
+        }
+    for (const std::optional<SlotUse> &Use : Uses) {
+      IRBuilder<> Builder(Use->Access.Call);
+      Value *Start = Builder.CreateAdd(Use->Ticket.value(Builder), Builder.getInt64(Use->Slots * Use->Ticket.Scale));
+      for (const Term &Part : Use->Base)
+        Start = Builder.CreateAdd(Start, Part.value(Builder));
+      Value *Amount = Builder.CreateZExt(Use->Counter->getValOperand(), Builder.getInt64Ty());
+      checkInside(Use->Access, Start, Builder.CreateMul(Use->Ticket.stride(Builder), Amount));
+      Use->Access.setKind(abi::AccessKind::update, OfSlots);
+    }
+    Reports.push_back({.Became = Remark::Kind::Slot, .Leaf = Leaf, .Where = Files.chainOf(*Uses[0]->Access.Call)});
+  }
+  return Reports;
+}
+
+std::vector<WriteReport> confineToRows(Kernel &K, const SummarySources &Sources, ArrayRef<prover::Collision> Collisions,
+                                       const std::vector<bool> &HasOtherWay, const SourceFiles &Files) {
+  SetVector<uint32_t> Colliding;
+  for (const auto &[First, Second] : Collisions)
+    Colliding.insert_range(std::array{First, Second});
+  std::vector<WriteReport> Reports;
+  for (const uint32_t Number : Colliding) {
+    const Announcement Access{cast<CallInst>(Sources.Accesses[Number].I)};
+    const auto *Size = dyn_cast<ConstantInt>(Access.size());
+    if (Access.Call->getFunction() != K.Code.Body || !Size || !isa<Constant>(Access.happens()) ||
+        !(Sources.Accesses[Number].DependsOnData || Sources.Accesses[Number].IsInOpenLoop))
+      continue;
+    TermSum Sum = TermFinder(K.Arguments).termsOf(Access.offset());
+    int64_t Step = INT64_MAX; // By which the address moves within its row.
+    for (const Term &T : Sum.Irregular)
+      Step = std::min(Step, T.Scale);
+    erase_if(Sum.Regular, [&](const Term &T) { return T.Factors.empty() && T.Scale <= Step; });
+    if (Sum.IsAmbiguous || Sum.Regular.empty() || !Sum.Uniform.empty() || Step <= 0 ||
+        (HasOtherWay[Number] && Sum.Constant >= Step) || any_of(Sum.Regular, [](const Term &T) { return T.Scale < 0; }))
+      continue;
+
+    IRBuilder<> Builder(Access.Call);
+    Value *Start = Builder.getInt64(0);
+    Value *Length = nullptr;
+    for (const Term &T : Sum.Regular) {
+      Start = Builder.CreateAdd(T.value(Builder), Start);
+      Length = Length ? Builder.CreateBinaryIntrinsic(Intrinsic::smin, Length, T.stride(Builder)) : T.stride(Builder);
+    }
+    Value *Rest = checkInside(Access, Start, Length);
+    Access.offset() = IRBuilder<>(Access.Call).CreateAdd(Start, Rest);
+    if (writes(Access.kind()))
+      Reports.push_back({.Became = Remark::Kind::Row, .Leaf = Access.leaf(), .Where = Files.chainOf(*Access.Call)});
+  }
+  return Reports;
+}
+
+} // namespace ferry
