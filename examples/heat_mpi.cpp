@@ -1,4 +1,5 @@
-// The heat equation on a plate that is cut into strips, one to each MPI rank. Only the strips' edges leave the devices.
+// The heat equation on a plate that is cut into strips, one to each MPI rank. The arrays are plain vectors, and only the
+// strips' edges leave the devices.
 //
 //   clang++-22 -std=c++20 -O2 examples/heat_mpi.cpp $(pkg-config --cflags --libs ferry mpich) -o heat
 //   mpiexec -n 2 ./heat
@@ -6,7 +7,10 @@
 
 #include <mpi.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
+#include <vector>
 
 namespace {
 
@@ -33,30 +37,34 @@ public:
   Strip(int rank, int ranks)
       : device_(device_for_this_rank()), above_(rank > 0 ? rank - 1 : MPI_PROC_NULL),
         below_(rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL), first_(rows * rank / ranks),
-        height_((rows * (rank + 1) / ranks) - first_), now_(device_, start_of(height_ + 2)),
-        next_(device_, now_.size()) {
-    ferry::offload(device_, interior(), [&](int r, int c) {
+        height_((rows * (rank + 1) / ranks) - first_), now_(start_of(height_ + 2)),
+        next_(now_.size()) {
+    ferry::offload(device_, rows_from(1, height_ + 1), [&](int r, int c) {
       const int y = first_ + r - 1 - 90;
       const int x = c - 120;
       now_[(r * cols) + c] = (x * x) + (y * y) < 30 * 30 ? 100 : 0;
     });
   }
 
+  /// The inner rows need no halo, so they are updated while the edges travel.
   void step() {
-    pass_row(1, above_, height_ + 1, below_);
-    pass_row(height_, below_, 0, above_);
-    ferry::offload(device_, interior(), [&](int r, int c) {
-      const int at = (r * cols) + c;
-      next_[at] = now_[at] + (0.2 * (now_[at - cols] + now_[at + cols] + now_[at - 1] + now_[at + 1] - (4 * now_[at])));
-    });
-    swap(now_, next_);
+    std::array<MPI_Request, 4> requests{};
+    MPI_Irecv(&now_[start_of(0)], cols, MPI_DOUBLE, above_, 0, MPI_COMM_WORLD, requests.data());
+    MPI_Irecv(&now_[start_of(height_ + 1)], cols, MPI_DOUBLE, below_, 0, MPI_COMM_WORLD, &requests[1]);
+    MPI_Isend(&now_[start_of(1)], cols, MPI_DOUBLE, above_, 0, MPI_COMM_WORLD, &requests[2]);
+    MPI_Isend(&now_[start_of(height_)], cols, MPI_DOUBLE, below_, 0, MPI_COMM_WORLD, &requests[3]);
+    update(2, height_);
+    MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
+    update(1, 2);
+    update(height_, height_ + 1);
+    now_.swap(next_);
   }
 
   /// Collects the whole plate. Only rank 0 gets the result.
   [[nodiscard]] std::vector<double> gather() const {
     std::vector<double> plate(start_of(rows));
     std::vector<double> part(plate.size());
-    now_.copy_to(std::span(part).subspan(start_of(first_), start_of(height_)), start_of(1));
+    std::copy_n(&now_[start_of(1)], start_of(height_), &part[start_of(first_)]);
     MPI_Reduce(part.data(), plate.data(), rows * cols, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
     return plate;
   }
@@ -65,21 +73,18 @@ public:
 
 private:
   static std::size_t start_of(int row) { return static_cast<std::size_t>(row) * cols; }
-  [[nodiscard]] ferry::Shape<2> interior() const { return {ferry::Range{1, height_ + 1}, ferry::Range{1, cols - 1}}; }
+  static ferry::Shape<2> rows_from(int first, int end) { return {ferry::Range{first, end}, ferry::Range{1, cols - 1}}; }
 
-  /// Sends `row` to the rank `to`, and receives the row `halo` from the rank `from`.
-  void pass_row(int row, int to, int halo, int from) {
-    if (to != MPI_PROC_NULL)
-      now_.copy_to(edge_, start_of(row));
-    MPI_Sendrecv_replace(edge_.data(), cols, MPI_DOUBLE, to, 0, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    if (from != MPI_PROC_NULL)
-      now_.copy_from(edge_, start_of(halo));
+  void update(int first, int end) {
+    ferry::offload(device_, rows_from(first, end), [&](int r, int c) {
+      const int at = (r * cols) + c;
+      next_[at] = now_[at] + (0.2 * (now_[at - cols] + now_[at + cols] + now_[at - 1] + now_[at + 1] - (4 * now_[at])));
+    });
   }
 
   ferry::Device device_;
   int above_, below_, first_, height_;
-  ferry::Buffer<double> now_, next_;
-  std::vector<double> edge_ = std::vector<double>(cols);
+  std::vector<double> now_, next_;
 };
 
 } // namespace

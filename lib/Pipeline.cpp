@@ -58,9 +58,11 @@ void describeAgain(KernelWork &W, ArrayRef<WriteReport> Changes) {
   describe(W);
 }
 
-void makePrivate(KernelWork &W) {
-  if (makeVariablesPrivate(W.Signature, W.Code))
+bool makePrivate(KernelWork &W) {
+  const bool HasChanged = makeVariablesPrivate(W.Signature, W.Code);
+  if (HasChanged)
     W.Simplify->thoroughly(*W.Code.Body);
+  return HasChanged;
 }
 
 // clang-format off
@@ -91,7 +93,7 @@ constexpr auto Preparing = std::to_array<Stage<KernelWork>>({
     }
   }},
   {"member-arrays", [](KernelWork &W) { checkMemberArrays(W.Code); }},
-  {"privates", makePrivate},
+  {"privates", [](KernelWork &W) { makePrivate(W); }},
 });
 
 /// These two run only for a kernel that could not be proved without them.
@@ -101,8 +103,7 @@ constexpr auto Confining = std::to_array<Stage<KernelWork>>({
 constexpr auto Unrolling = std::to_array<Stage<KernelWork>>({
   {"unroll", [](KernelWork &W) {
     W.IsUnrolled = unrollShortLoops(*W.Code.Body, *W.Simplify);
-    if (W.IsUnrolled) // The subscripts of a small array may now be constants.
-      makePrivate(W);
+    W.HasPrivateArrays = W.IsUnrolled && makePrivate(W); // Their subscripts may now be constants.
   }},
 });
 
@@ -160,6 +161,7 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
   }, "summarize"},
   {"races", [](KernelWork &W) {
     W.MayRaceOnData = findCertainRaces(W, W.Sources, /*TriesSpecialValues=*/W.Trying.IsLast, W.Found);
+    W.MayRaceOnData |= mayYieldToResorts(W, W.Collisions);
   }, "summarize"},
   {"hoist-checks", [](KernelWork &W) {
     W.Summary.Record = hoistChecks(W, W.Sources, W.Options->ChecksBounds);
@@ -246,8 +248,9 @@ void proveWithResorts(KernelWork &W) {
   if (attemptProof(W))
     return;
 
+  bool KeepsUnrolling = false;
   if (!W.IsInspectable) {
-    if (WasRefused && W.Found.empty())
+    if (WasRefused && W.Found.empty() && !mayYieldToResorts(W, W.Collisions))
       return;
     // Describe variables that only some rounds of a loop change. That refuses a list which could outgrow its span.
     StartAgain({.Number = 3, .FollowsOccasionalChanges = true});
@@ -259,21 +262,24 @@ void proveWithResorts(KernelWork &W) {
     runAll(Unrolling, W);
     if (W.IsUnrolled && attemptProof(W))
       return;
+    KeepsUnrolling = W.HasPrivateArrays;
   }
 
   // Guess which row each index keeps to, and inspect the other writes before each launch. Accept what is left if some
   // special values avoid the race, and leave the rest to the runtime. A guess that does not help is dropped.
-  StartAgain({.Number = 5, .FollowsOccasionalChanges = true, .GuessesRows = true, .Inspects = true, .IsLast = true});
-  attemptProof(W);
   const auto IsGuessed = [&](const prover::Collision &Pair) {
     return any_of(W.Writes, [&](const WriteReport &Write) {
       return Write.Became == Remark::Kind::Row && Write.Leaf == W.Summary.Record.accesses[Pair.first].leaf;
     });
   };
-  if (none_of(W.Collisions, IsGuessed))
-    return;
-  StartAgain({.Number = 6, .FollowsOccasionalChanges = true, .Inspects = true, .IsLast = true});
-  attemptProof(W);
+  for (const unsigned Number : {5, 6}) {
+    StartAgain({.Number = Number, .FollowsOccasionalChanges = true, .GuessesRows = Number == 5, .Inspects = true, .IsLast = true});
+    if (KeepsUnrolling)
+      runAll(Unrolling, W);
+    attemptProof(W);
+    if (none_of(W.Collisions, IsGuessed))
+      return;
+  }
 }
 
 void prove(KernelWork &W) {

@@ -37,6 +37,7 @@ struct KernelWork : Kernel, Verdict {
   Attempt Trying;
   // These results serve only the next few stages.
   bool IsUnrolled = false;
+  bool HasPrivateArrays = false;
   std::shared_ptr<PointsTo> Pointers;
   SummarySources Sources;
   std::vector<prover::Collision> Collisions; ///< The natural ones, of the present summary.

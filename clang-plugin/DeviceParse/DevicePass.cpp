@@ -170,12 +170,15 @@ private:
   void emitMissing(ASTContext &Context, LayoutBuilder &Layouts) {
     DeviceUnit::Source &Record = Unit.Sources[Request.Source];
     std::vector<GlobalDecl> Wanted;
+    bool IsLinkedAsC = false;
     std::vector<std::pair<llvm::Function *, StringRef>> Renamed;
     for (const FunctionDecl *F : exportedFunctionsOf(Context))
       for (const GlobalDecl Form : formsOf(F)) {
-        const StringRef Symbol = Request.Source.ends_with(".c") && F->getIdentifier() ? F->getName() : Generator.GetMangledName(Form);
-        Record.Defines.insert(Symbol.str());
-        if (Unit.Missing.erase(Symbol.str()) == 0)
+        const std::string Symbol = Generator.GetMangledName(Form).str();
+        const std::string InC = Request.Source.ends_with(".c") ? F->getNameAsString() : Symbol;
+        Record.Defines.insert({Symbol, InC});
+        IsLinkedAsC |= InC != Symbol && Unit.Missing.contains(InC);
+        if (Unit.Missing.erase(Symbol) + Unit.Missing.erase(InC) == 0)
           continue;
         Record.Borrowed.insert(nameHashOf(*F));
         Wanted.push_back(Form);
@@ -189,7 +192,7 @@ private:
     const auto Roots = llvm::map_to_vector(Wanted, [&](GlobalDecl Form) -> const llvm::Function * { return M.getFunction(Generator.GetMangledName(Form)); });
     const llvm::SetVector<const llvm::Value *> Used = usedBy(Roots);
     std::vector<DeviceVariable> Variables = describeVariables(variablesAmong(Used.getArrayRef()), Generator, Context, Layouts);
-    for (const llvm::Value *V : Request.Source.ends_with(".c") ? Used.getArrayRef() : ArrayRef<const llvm::Value *>())
+    for (const llvm::Value *V : IsLinkedAsC ? Used.getArrayRef() : ArrayRef<const llvm::Value *>())
       if (const auto *Declared = dyn_cast_or_null<FunctionDecl>(Generator.GetDeclForMangledName(V->getName()));
           Declared && V->getName().starts_with("_Z") && Declared->isExternallyVisible() && User.contains(*Declared))
         Renamed.emplace_back(M.getFunction(V->getName()), Declared->getName());

@@ -138,7 +138,7 @@ void Guards::prepare(const Effect &Needs, Instruction &I) {
     callRuntime("settle", {}, I);
   for (const Hazard Risk : Needs.Risks)
     prepareForRisk(Risk, Needs.Output, I);
-  if (constexpr uint64_t LeastBlank = 32 << 10; Needs.BlankBytes) {
+  if (constexpr uint64_t LeastBlank = 4096; Needs.BlankBytes) {
     Instruction &Next = after(cast<CallBase>(I));
     IRBuilder<> Builder(&Next);
     Value *Bytes = Builder.CreateZExt(Needs.BlankBytes, Builder.getInt64Ty());

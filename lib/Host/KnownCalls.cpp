@@ -171,7 +171,7 @@ std::optional<Effect> effectOfKnownCall(CallBase &Call, const Function &Callee) 
   StringRef Name = Callee.getName();
   if (std::optional<Effect> Streaming = Name.starts_with("_Z") ? streamCall(Call, Name) : std::nullopt)
     return Streaming;
-  if (!Callee.isDeclaration())
+  if (!Callee.isDeclarationForLinker())
     return std::nullopt;
   if (Name.consume_front("ferry_v1_"))
     return ownCall(Call, Name);

@@ -234,7 +234,6 @@ private:
 
 std::pair<KernelSummary, SummarySources> summarize(const Kernel &K, const SourceFiles &Files,
                                                    bool FollowsOccasionalChanges) {
-  assert(K.Code.Thread->getArg(0)->use_empty() && "the kernel is not bound: it still uses its root");
   assert(!hasMarker(*K.Code.Body, Marker::Fault) && "the kernel's faults are not numbered");
   KernelSummary Result;
   SummarySources Sources = Summarizer(K, Files, FollowsOccasionalChanges, Result).run();

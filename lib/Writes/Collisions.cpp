@@ -105,9 +105,29 @@ std::vector<prover::Collision> findNaturalCollisions(const Kernel &K) {
                                                        (Second >= First || !writes(Other.kind)) &&
                                                        !EitherIs(Pair, MayBeRows) && !Natural.contains(Pair))
         Others.push_back(Pair);
-  if (!Others.empty())
-    Natural.insert_range(ask(K, Summary, Launches.drawWide(0, manyIndices(Summary)), MaxPairs, &Others).collisions);
+  if (Others.empty())
+    return {Natural.begin(), Natural.end()};
+  Sample Wide = Launches.drawWide(0, manyIndices(Summary));
+  Natural.insert_range(ask(K, Summary, Wide, MaxPairs, &Others).collisions);
+
+  // Where a constant count keeps the indices few, only a small divisor brings a remainder round again.
+  erase_if(Others, [&](const prover::Collision &Pair) {
+    return !EitherIs(Pair, [](const Ingredients &Offset) { return Offset.HasRemainder && Offset.HasInputs; });
+  });
+  if (!Others.empty() && Wide.Domain.end[0] <= 2 * SomeIndices) {
+    for (const auto &[Input, Number] : zip(Wide.Inputs, K.Summary.Inputs))
+      Input = K.Arguments.Values[Number].Record.kind == abi::ValueKind::bytes ? 2 : Input;
+    Natural.insert_range(ask(K, Summary, Wide, MaxPairs, &Others).collisions);
+  }
   return {Natural.begin(), Natural.end()};
+}
+
+bool mayYieldToResorts(const Kernel &K, ArrayRef<prover::Collision> Collisions) {
+  const std::vector<Ingredients> Made = ingredientsOf(K.Summary.Record);
+  return any_of(Collisions, [&](const prover::Collision &Pair) {
+    const Ingredients &Write = Made[K.Summary.Record.accesses[Pair.first].offset];
+    return Write.HasData || Write.HasProduct || (Write.Variables != 0 && Write.Variables % (1U << abi::max_rank) == 0);
+  });
 }
 
 } // namespace ferry

@@ -25,4 +25,7 @@ std::vector<Ingredients> ingredientsOf(const abi::Summary &Summary);
 /// that collide only if a pitch or a stride is too small, since that is likely a mistake.
 std::vector<prover::Collision> findNaturalCollisions(const Kernel &K);
 
+/// Whether some collision depends on data, or lies in an array that all indices may be using as scratch.
+bool mayYieldToResorts(const Kernel &K, llvm::ArrayRef<prover::Collision> Collisions);
+
 } // namespace ferry

@@ -209,8 +209,10 @@ bool makeVariablesPrivate(const KernelSignature &Signature, const KernelCode &Co
       if (!couldBePrivate(V, Object) || !isWrittenBeforeRead(V, *Code.Body))
         continue;
       if (all_of(V.Touches, isStoreOfNumber)) {
-        for (const Touch &T : V.Touches)
+        for (const Touch &T : V.Touches) {
+          Changed |= !T.Use.instruction().hasMetadata(VariableMetadata);
           T.Use.instruction().setMetadata(VariableMetadata, MDNode::get(Code.Body->getContext(), {}));
+        }
       } else if (const auto Known = find_if(V.Touches, [](const Touch &T) { return followsFromRoot(*T.Use.Pointer); });
                  Known != V.Touches.end() && none_of(V.Touches, [](const Touch &T) { return T.Use.instruction().hasMetadata(KeptMetadata); })) {
         makePrivate(V, *Known, Align(Object.Type->Alignment), *Code.Body);

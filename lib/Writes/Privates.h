@@ -13,8 +13,8 @@
 
 namespace ferry {
 
-/// The kernel must not be bound yet. Each store that is left gets `VariableMetadata`. Returns whether the code has
-/// changed otherwise.
+/// The kernel must not be bound yet. Each store that is left gets `VariableMetadata`. Returns whether it has found
+/// a new such variable.
 bool makeVariablesPrivate(const KernelSignature &Signature, const KernelCode &Code);
 
 } // namespace ferry

@@ -162,28 +162,25 @@ void LaunchProver::find_aliases() {
 
 /// A launch value is read once, before the launch, so it would miss what the kernel writes to it. The same goes for a
 /// list that is inspected.
-void LaunchProver::check_overlaps(const Proof& proof) const {
-  const abi::CallSite& site = *kernel_.site;
+std::optional<LaunchProver::Overlap> LaunchProver::find_overlap(const Proof& proof) const {
+  static const abi::Name subscript_name{.path = "a subscript"};
   for (const ReachedLeaf& writer : reach_.leaves) {
     if (writer.written.size() == 0)
       continue;
-    const auto refuse = [&](const abi::Name& name, const char* way_out) {
-      fail(location(site), ": '", name.spell(site.arguments), "' overlaps '", writer.leaf->name.spell(site.arguments),
-           "', which kernel '", kernel_.plan->name, "' writes: ", way_out);
-    };
     for (const abi::Value& value : kernel_.plan->values)
       if (value.kind == abi::ValueKind::bytes && value.borrowed && range_of(value, reach_).overlaps(writer.written))
-        refuse(value.name, "pass a copy of it");
+        return Overlap{value.name, writer.leaf->name};
     for (const abi::Object& object : kernel_.plan->objects)
       if (const abi::Subscript& subscript = object.subscript; subscript.object != abi::none)
         if (const std::uintptr_t at = reach_.objects[subscript.object].host.begin + subscript.offset;
             writer.written.overlaps({.begin = at, .end = at + subscript.size}))
-          refuse({.path = "a subscript"}, "pass a copy of it");
+          return Overlap{subscript_name, writer.leaf->name};
     if (!proof.doubts.empty())
       for (const ReachedLeaf& list : reach_.leaves)
         if (list.leaf->inspector_reads == abi::Scrutiny::always && list.part.overlaps(writer.written))
-          refuse(list.leaf->name, "it decides where the kernel writes, so pass a copy of it");
+          return Overlap{list.leaf->name, writer.leaf->name};
   }
+  return std::nullopt;
 }
 
 Proof& LaunchProver::prove() {
@@ -200,7 +197,7 @@ Proof& LaunchProver::prove() {
   const bool can_measure = !kernel_.index_leaves.empty();
   if (!can_measure || !settled_.has_guesses)
     refine(false);
-  if (can_measure && (settled_.has_guesses || (has_aliases() && !proof->collisions.empty()))) {
+  if (can_measure && (settled_.has_guesses || (has_aliases() && !proof->collisions.empty()) || find_overlap(*proof))) {
     aliases_.clear();
     proof = &survey(true);
     refine(true);
@@ -224,7 +221,9 @@ Proof& LaunchProver::prove() {
     refuse_fault(kernel_, *proof->fault);
   if (!proof->collisions.empty())
     refuse_collision(kernel_, proof->collisions.front());
-  check_overlaps(*proof);
+  if (const std::optional<Overlap> overlap = find_overlap(*proof))
+    fail(location(*kernel_.site), ": '", overlap->read.spell(kernel_.site->arguments), "' overlaps '",
+         overlap->written.spell(kernel_.site->arguments), "', which kernel '", kernel_.plan->name, "' writes: pass a copy of it");
   return *proof;
 }
 

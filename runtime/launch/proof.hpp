@@ -33,7 +33,10 @@ private:
   Proof& ask(bool measures);
   prover::Interval measure(const prover::Numbers& numbers);
   void find_aliases();
-  void check_overlaps(const Proof& proof) const;
+  struct Overlap {
+ const abi::Name &read, &written;
+};
+  [[nodiscard]] std::optional<Overlap> find_overlap(const Proof& proof) const;
 
   BoundKernel& kernel_;
   const abi::Domain& domain_;

@@ -34,7 +34,7 @@ int main() {
   std::puts("after a wait"); // CHECK: after a wait
   add(std::vector(size, 6)); // CHECK-NEXT: driver: wait for an event
 
-  ferry::stats(); // It frees every array's place, after the wait.
+  asm volatile("" ::: "memory"); // It frees every array's place, after the wait.
   add(first);
   std::puts("after a sync"); // CHECK: after a sync
   add(second);               // CHECK-NEXT: driver: wait for an event

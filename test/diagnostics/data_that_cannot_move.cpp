@@ -35,6 +35,10 @@ void data(Model& model, const Model& fixed, std::vector<double>& y) {
   // expected-error@+1 {{writes to 'fixed.values'}}
   ferry::offload(1, [&](int i) { const_cast<double&>(fixed.values[i]) = 1; });
 
+  double* last = nullptr;
+  // expected-error@+1 {{stores an address that would mean nothing to the host [ferry-address]}}
+  ferry::offload(100, [&](int i) { last = &y[i]; });
+
   const auto address = reinterpret_cast<std::uintptr_t>(y.data());
   // expected-error@+1 {{cannot tell which array this address belongs to [ferry-address]}}
   ferry::offload(1, [&](int i) { reinterpret_cast<double*>(address)[i] = 1; });

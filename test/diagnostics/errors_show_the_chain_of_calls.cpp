@@ -14,4 +14,4 @@ int scaled(int k) { return k < 2 ? setting() : scaled(k - 1) + scaled(k - 2); }
 
 // CHECK: calls.cpp:[[@LINE+1]]:33: note: launched here
 void run(std::vector<int>& y) { ferry::offload<fill>(y.size(), y); }
-// CHECK: calls.cpp:8:24: note: define it in this file or in a header
+// CHECK: calls.cpp:8:24: note: name the file that defines it

@@ -1,9 +1,9 @@
 // RUN: %verify %s
 #include <ferry/ferry.hpp>
 
-float elsewhere(int i);
+#include <list>
 
 namespace solver {
-// expected-error@+1 {{cannot call 'elsewhere'}}
-[[ferry::kernel]] void fill(int i, float* y) { y[i] = elsewhere(i); }
+// expected-error@+1 {{'y' is a 'std::list<float>'}}
+[[ferry::kernel]] void first(int, std::list<float>& y) { y.front() = 0; }
 } // namespace solver

@@ -15,17 +15,13 @@
 [[ferry::kernel]] void tree(int, const std::map<int, int>& table) { static_cast<void>(table); }
 // expected-error@+1 {{whose elements share bytes}}
 [[ferry::kernel]] void bits(int i, std::vector<bool>& flags) { flags[i] = true; }
-// expected-error@+1 {{follows an address in 'rows'}}
-[[ferry::kernel]] void jagged(int i, std::vector<std::vector<int>>& rows) { rows[i][0] = 1; }
 // expected-error@+1 {{parameter 1 receives an index, but has type 'double' [ferry-launch]}}
 [[ferry::kernel]] void real_index(double) {}
 
-void launch(std::vector<float>& y, const std::vector<float>& fixed, std::vector<double>& wide, std::vector<bool>& flags,
-            std::vector<std::vector<int>>& rows) {
+void launch(std::vector<float>& y, const std::vector<float>& fixed, std::vector<double>& wide, std::vector<bool>& flags) {
   ferry::offload<copies>(1, y);
   ferry::offload<tree>(1, std::map<int, int>());
   ferry::offload<bits>(1, flags);
-  ferry::offload<jagged>(10, rows);
   ferry::offload<real_index>(1);
 
   // expected-error@+1 {{the kernel has 3 parameters, but the launch has 1 dimension and 1 argument}}

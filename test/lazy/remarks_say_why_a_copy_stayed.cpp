@@ -19,16 +19,16 @@ void run(std::vector<int>& y, std::atomic<int>& progress, void (*notify)(int), i
     ferry::offload<bump>(y.size(), y);
     std::printf("%d\n", y[0]);
     if (step % 10 == 0)
-      // CHECK: .cpp:[[@LINE+1]]:7: remark: arrays come back from the device here, since 'log_state' is defined in another file; 'ferry::preload' would keep them there
+      // CHECK: .cpp:[[@LINE+1]]:7: remark: arrays come back from the device here, if 'log_state' was compiled without the plugin; 'ferry::preload' would keep them there
       log_state(step);
     else if (step % 10 == 1)
       // CHECK: .cpp:[[@LINE+1]]:7: remark: {{.*}} an atomic operation
       ++progress;
     else if (step % 10 == 2)
-      // CHECK: .cpp:[[@LINE+1]]:7: remark: {{.*}} cannot tell which function
+      // CHECK: .cpp:[[@LINE+1]]:7: remark: {{.*}} if the function that is called was compiled
       notify(step);
   }
-  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'run' returns to code in another file
+  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'run' returns to code that was compiled without
 }
 
 namespace {
@@ -44,5 +44,5 @@ namespace {
 void then_log(std::vector<int>& y, long step) {
   once(y);
   log_state(STEP);
-  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'then_log' returns to code in another file
+  // CHECK: .cpp:[[@LINE+1]]:1: remark: {{.*}} 'then_log' returns to code that was compiled without
 }

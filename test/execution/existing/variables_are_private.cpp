@@ -69,6 +69,17 @@ int main() {
   });
   REQUIRE(out[5].y == 7 && out[5].z == 3 && v.y == 301 && y[10] == 40 && corners[2] == 598);
 
+  // So is an array that only one setting uses, beside a write through a list.
+  const std::vector<int> list = counting<int>(n);
+  ferry::offload(n, [&](int i) {
+    if (m != 7)
+      return;
+    for (int k = 0; k < 4; ++k)
+      corners[k] = i + k;
+    y[list[i]] = corners[2];
+  });
+  REQUIRE(y[10] == 12 && corners[1] == 300);
+
   Solver solver;
   solver.step();
   REQUIRE(solver.square == 998 && solver.cells[3] == 7);

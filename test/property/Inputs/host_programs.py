@@ -1,6 +1,7 @@
-"""Prints random host programs that mix launches with host actions: `host_programs.py SEED COUNT [staging]`.
+"""Prints random host programs that mix launches with host actions: `host_programs.py SEED COUNT [staging | files]`.
 
-A file that stages data is guarded in another way, so only one that is asked to does.
+A file that stages data is guarded in another way, so only one that is asked to does. With `files`, the output is to be
+compiled three times, with -DPART=0, 1 and 2, and the last time without the plugin.
 """
 import random
 import sys
@@ -8,6 +9,8 @@ import sys
 VECTORS = ["h.a", "h.b", "h.c"]
 ARRAYS = VECTORS + ["global<O>"]
 STAGES = "staging" in sys.argv
+HAS_PARTS = "files" in sys.argv
+WITHOUT_PLUGIN = 2
 
 
 class Program:
@@ -15,6 +18,7 @@ class Program:
         self.rng = rng
         self.name = name
         self.helpers = []
+        self.part = 0
 
     def view(self, array):
         return f"h.window({array})" if self.rng.random() < 0.3 else f"Words({array})"
@@ -28,9 +32,9 @@ class Program:
     def action(self):
         x, y = map(self.view, self.rng.sample(ARRAYS, 2))
         u, v = self.rng.sample(VECTORS, 2)
-        if self.rng.random() < 0.4:
+        if self.part != WITHOUT_PLUGIN and self.rng.random() < 0.4:
             return self.launch(x, y)
-        return self.rng.choice([
+        on_host = [
             f"h.note({u}[h.below({u}.size())]);",
             f"{{ Word* p = h.below(2) ? {u}.data() : {v}.data(); p[3] = h.hash; }}",
             f"h.sweep({x}, {self.rng.choice([1, 1, 3, 1100])});",
@@ -45,6 +49,8 @@ class Program:
             f"{u}.resize(4 + h.below(6000), 9);",
             f"{u} = std::vector<Word>({u}.size(), h.hash);",
             f"{u} = {v};",
+        ]
+        return self.rng.choice(on_host if self.part == WITHOUT_PLUGIN else on_host + [
             f"{{ Word sum = 1; h.reduce({x}, sum); h.note(sum); }}",
             f"h.reduce({u}, {v}[2]);",
             f"h.on_stack({y});",
@@ -58,6 +64,15 @@ class Program:
             *[f"h.staged_input({x}, {y});"] * STAGES,
         ])
 
+    def helper(self, depth, leaving):
+        """Adds a function, and returns a call of it."""
+        caller, self.part = self.part, self.rng.randrange(3) if HAS_PARTS else 0
+        body = self.block(depth + 1, self.rng.choice([leaving, "return;"]))
+        name = f"{self.name}_{len(self.helpers)}"
+        self.helpers.append((name, self.part, body))
+        self.part = caller
+        return self.rng.choice([f"{name}(h);", f"std::function{{&{name}}}(h);"][:1 + HAS_PARTS])
+
     def block(self, depth, leaving):
         lines = []
         for _ in range(self.rng.randint(2, 5)):
@@ -69,11 +84,8 @@ class Program:
             elif kind < 0.29:
                 body = self.block(depth + 1, "throw std::out_of_range(\"\");")
                 lines.append(f"try {body} catch (const std::out_of_range&) {{ {self.action()} }}")
-            elif kind < 0.4:
-                body = self.block(depth + 1, self.rng.choice([leaving, "return;"]))
-                name = f"{self.name}_{len(self.helpers)}"
-                self.helpers.append(f"template <bool O> [[gnu::noinline]] static void {name}(Host<O>& h) {body}")
-                lines.append(f"{name}(h);")
+            elif kind < 0.4 or (HAS_PARTS and 0.6 < kind < 0.8):
+                lines.append(self.helper(depth, leaving))
             elif kind < 0.46:  # A destructor that runs also while an exception passes.
                 guard = f"const AtScopeEnd guard{{[&] {{ {self.action()} }}}};"
                 lines.append(f"{{ {guard} {self.block(depth + 1, leaving)} }}")
@@ -87,22 +99,32 @@ class Program:
                 lines.append(f"if (h.below(4) == 0) {leaving}")
         return "{\n" + "\n".join(lines) + "\n}"
 
-    def source(self):
+    def functions(self):
         body = f"{{ for (int step = 0; step < 6; ++step) {self.block(0, 'return;')} }}"
-        return "\n".join(self.helpers + [f"template <bool O> static void {self.name}(Host<O>& h) {body}"])
+        return self.helpers + [(self.name, 0, body)]
+
+
+def define(functions, offloads):
+    print(f"namespace {'offloaded' if offloads else 'serial'} {{\nconstexpr bool O = {int(offloads)};")
+    for name, part, body in functions:
+        head = f"[[gnu::noinline]] void {name}(Host<O>& h)"
+        print(f"{head};\n#if PART == {part if offloads else WITHOUT_PLUGIN * HAS_PARTS}\n{head} {body}\n#endif")
+    print("}")
 
 
 def main():
     rng, count = random.Random(int(sys.argv[1])), int(sys.argv[2])
-    print('#include "host_actions.hpp"')
-    programs = "\n".join(Program(rng, f"program{number}").source() for number in range(count))
-    print(f"namespace offloaded {{\n{programs}\n}}")
+    print('#include "host_actions.hpp"\n#include <functional>')
+    functions = [each for number in range(count) for each in Program(rng, f"program{number}").functions()]
+    define(functions, True)
     # The serial copies only supply the right answers, and optimising them would nearly double the test's time.
-    print(f"#pragma clang optimize off\nnamespace serial {{\n{programs}\n}}\n#pragma clang optimize on")
+    print("#pragma clang optimize off")
+    define(functions, False)
+    print("#pragma clang optimize on\n#if PART == 0")
     print("int main() {\nint agreeing = 0;")
     for number in range(count):
-        print(f"agreeing += agree<offloaded::program{number}<true>, serial::program{number}<false>>({number});")
-    print(f'std::printf("%d of {count} agree\\n", agreeing);\nreturn agreeing != {count};\n}}')
+        print(f"agreeing += agree<offloaded::program{number}, serial::program{number}>({number});")
+    print(f'std::printf("%d of {count} agree\\n", agreeing);\nreturn agreeing != {count};\n}}\n#endif')
 
 
 main()
