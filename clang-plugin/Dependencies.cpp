@@ -11,9 +11,9 @@
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Lex/PreprocessorOptions.h"
 
+#include "Sources/KernelSources.h"
 #include "llvm/ADT/StableHashing.h"
 #include "llvm/Support/FileSystem.h"
-#include "Sources/KernelSources.h"
 
 #include <dlfcn.h>
 
@@ -117,7 +117,8 @@ struct DeviceSourcesPragma : PragmaHandler {
     // Clang shows a plugin its options only when it parses, but its compiler is also the preprocessor's module loader.
     const auto &Compiler = static_cast<CompilerInstance &>(Host.getModuleLoader());
     std::vector<StringRef> Inputs = {Main->getName()};
-    if (const auto Given = Compiler.getFrontendOpts().PluginArgs.find("ferry"); Given != Compiler.getFrontendOpts().PluginArgs.end())
+    if (const auto Given = Compiler.getFrontendOpts().PluginArgs.find("ferry");
+        Given != Compiler.getFrontendOpts().PluginArgs.end())
       for (StringRef Option : Given->second)
         if (Option.consume_front("source="))
           Inputs.push_back(Option);

@@ -10,12 +10,12 @@
 
 #include "clang/Frontend/CompilerInstance.h"
 
+#include "Sources/KernelSources.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/TimeProfiler.h"
-#include "Sources/KernelSources.h"
 
 using namespace clang;
 

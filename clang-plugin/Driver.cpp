@@ -51,11 +51,11 @@ public:
       Host.getCodeGenOpts().DisableLLVMPasses = false;
     const abi::Manifest Tables = withRemappedPaths(Manifest.finish());
     Embedding Data{.Source = remappedPath(Host, Input.getFile()),
-            .Images = std::move(Images),
-            .Manifest = abi::encode(Tables),
-            .Section = OpenMPOffloads ? ".ferry.images" : Embedding().Section,
-            .Sites = static_cast<unsigned>(Sites.size()),
-            .HasPointers = hasPointers(Tables)};
+                   .Images = std::move(Images),
+                   .Manifest = abi::encode(Tables),
+                   .Section = OpenMPOffloads ? ".ferry.images" : Embedding().Section,
+                   .Sites = static_cast<unsigned>(Sites.size()),
+                   .HasPointers = hasPointers(Tables)};
     Manifest.describeTables(Data);
     return Data;
   }

@@ -6,8 +6,8 @@
 #include "clang/CodeGen/CodeGenAction.h"
 #include "clang/Frontend/CompilerInstance.h"
 
-#include "llvm/Support/Path.h"
 #include "SideParse.h"
+#include "llvm/Support/Path.h"
 
 #include <set>
 
@@ -76,9 +76,8 @@ void explainLazyTransfers(CompilerInstance &Host) {
   CodeGen.DebugCompilationDir = "."; // Keeps each file's name as it was given.
   CodeGen.DebugPrefixMap.clear();
   CodeGen.OptRecordFile.clear();
-  CodeGen.PassBuilderCallbacks = {[&](llvm::PassBuilder &Builder) {
-    addLazyTransfers(Builder, {.Explain = Explainer(Host.getDiagnostics())});
-  }};
+  CodeGen.PassBuilderCallbacks = {
+      [&](llvm::PassBuilder &Builder) { addLazyTransfers(Builder, {.Explain = Explainer(Host.getDiagnostics())}); }};
 
   EmitLLVMOnlyAction Action;
   Again->ExecuteAction(Action);

@@ -58,7 +58,8 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       const auto Mode = StringSwitch<std::optional<FloatingPoint>>(Setting)
                             .Case("strict", FloatingPoint::Strict)
                             .Case("contract", FloatingPoint::Contract)
-                            .Case("sums", FloatingPoint::Sums).Case("algebraic", FloatingPoint::Algebraic)
+                            .Case("sums", FloatingPoint::Sums)
+                            .Case("algebraic", FloatingPoint::Algebraic)
                             .Default(std::nullopt);
       Result.FP = Mode.value_or(Result.FP);
       Result.Pipeline.ReordersSums = Result.FP >= FloatingPoint::Sums;

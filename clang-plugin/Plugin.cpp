@@ -7,6 +7,9 @@
 #include "Launches/Sites.h"
 #include "LazyRemarks.h"
 
+#include "SideParse.h"
+#include "Sources/Definitions.h"
+#include "Sources/KernelSources.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticSema.h"
@@ -15,9 +18,6 @@
 #include "clang/Frontend/FrontendPluginRegistry.h"
 #include "clang/Sema/ParsedAttr.h"
 #include "clang/Sema/Sema.h"
-#include "SideParse.h"
-#include "Sources/Definitions.h"
-#include "Sources/KernelSources.h"
 
 using namespace clang;
 

@@ -22,6 +22,8 @@ std::unique_ptr<CompilerInstance> sideParseOf(CompilerInstance &Host) {
   return Again;
 }
 
-bool isSideParse(const CompilerInstance &Instance) { return Instance.getFrontendOpts().PluginArgs.contains(SideParseMark); }
+bool isSideParse(const CompilerInstance &Instance) {
+  return Instance.getFrontendOpts().PluginArgs.contains(SideParseMark);
+}
 
 } // namespace ferry

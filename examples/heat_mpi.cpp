@@ -1,5 +1,5 @@
-// The heat equation on a plate that is cut into strips, one to each MPI rank. The arrays are plain vectors, and only the
-// strips' edges leave the devices.
+// The heat equation on a plate that is cut into strips, one to each MPI rank. The arrays are plain vectors, and only
+// the strips' edges leave the devices.
 //
 //   clang++-22 -std=c++20 -O2 examples/heat_mpi.cpp $(pkg-config --cflags --libs ferry mpich) -o heat
 //   mpiexec -n 2 ./heat
@@ -37,8 +37,7 @@ public:
   Strip(int rank, int ranks)
       : device_(device_for_this_rank()), above_(rank > 0 ? rank - 1 : MPI_PROC_NULL),
         below_(rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL), first_(rows * rank / ranks),
-        height_((rows * (rank + 1) / ranks) - first_), now_(start_of(height_ + 2)),
-        next_(now_.size()) {
+        height_((rows * (rank + 1) / ranks) - first_), now_(start_of(height_ + 2)), next_(now_.size()) {
     ferry::offload(device_, rows_from(1, height_ + 1), [&](int r, int c) {
       const int y = first_ + r - 1 - 90;
       const int x = c - 120;

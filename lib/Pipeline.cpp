@@ -33,12 +33,12 @@
 #include "Target/Optimize.h"
 
 #include "Flatten/Globals.h"
-#include "llvm/IR/DebugInfo.h"
-#include "llvm/Support/PrettyStackTrace.h"
 #include "Writes/Collisions.h"
 #include "Writes/Inspector.h"
 #include "Writes/Privates.h"
 #include "Writes/Rows.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/Support/PrettyStackTrace.h"
 
 using namespace llvm;
 
@@ -241,8 +241,8 @@ void proveWithResorts(KernelWork &W) {
     return;
   const bool WasRefused = !W.Found.empty();
 
-  // Confine irregular accesses to their parts, and share those whose addresses depend on data. The first adds checks and
-  // hides what else is known of an address, and the second makes updates atomic.
+  // Confine irregular accesses to their parts, and share those whose addresses depend on data. The first adds checks
+  // and hides what else is known of an address, and the second makes updates atomic.
   StartAgain({.Number = 2});
   runAll(Confining, W);
   if (attemptProof(W))
@@ -273,7 +273,11 @@ void proveWithResorts(KernelWork &W) {
     });
   };
   for (const unsigned Number : {5, 6}) {
-    StartAgain({.Number = Number, .FollowsOccasionalChanges = true, .GuessesRows = Number == 5, .Inspects = true, .IsLast = true});
+    StartAgain({.Number = Number,
+                .FollowsOccasionalChanges = true,
+                .GuessesRows = Number == 5,
+                .Inspects = true,
+                .IsLast = true});
     if (KeepsUnrolling)
       runAll(Unrolling, W);
     attemptProof(W);

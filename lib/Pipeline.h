@@ -12,7 +12,7 @@ namespace ferry {
 struct PipelineOptions {
   bool ChecksBounds = true;
   bool WantsRemarks = false;
-  bool ReordersSums = true; ///< Whether indices may share a floating-point sum or product.
+  bool ReordersSums = true;      ///< Whether indices may share a floating-point sum or product.
   bool KeepsSourceLines = false; ///< For `-g`. Without it, the lines serve only diagnostics and faults' messages.
   ScheduleOptions Schedule;
   ImageOptions Images;

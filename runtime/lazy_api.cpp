@@ -1,13 +1,13 @@
 // The exported functions of ferry/abi/lazy.hpp and ferry/abi/host_code.hpp, except the launch, which is in api.cpp.
 
+#include "host/call_graph.hpp"
+#include "host/declared.hpp"
 #include "host/libraries.hpp"
 #include "host/signals.hpp"
+#include "launch/parts.hpp"
 #include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 #include "memory/windows.hpp"
-#include "host/call_graph.hpp"
-#include "host/declared.hpp"
-#include "launch/parts.hpp"
 
 #include <malloc.h>
 
@@ -137,7 +137,8 @@ void ferry_v1_before_mpi(const char* name, const void* function, const std::uint
         immortal<Holdings>().serve(host, how);
       }
     };
-    if (!find_mpi_touches(name, function, arguments, lazy.findings.requests, std::cref(clear)) || lazy.holds_shared_mapping())
+    if (!find_mpi_touches(name, function, arguments, lazy.findings.requests, std::cref(clear)) ||
+        lazy.holds_shared_mapping())
       lazy.sync();
   });
 }

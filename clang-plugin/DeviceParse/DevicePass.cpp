@@ -20,13 +20,13 @@
 #include "clang/Frontend/Utils.h"
 #include "clang/Lex/Preprocessor.h"
 
+#include "Sources/Definitions.h"
+#include "Sources/KernelSources.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/Linker/Linker.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/TimeProfiler.h"
 #include "llvm/Transforms/Utils/Cloning.h"
-#include "Sources/Definitions.h"
-#include "Sources/KernelSources.h"
-#include "llvm/Linker/Linker.h"
 #include <llvm/ADT/SmallVectorExtras.h>
 
 using namespace clang;
@@ -48,11 +48,11 @@ struct PassRequest {
   HostConstants &Constants;
   Reporter &Report;
   const NeededFunctions *Needed; ///< If it is null, no function's body is skipped.
-  std::string Source; ///< A file of `source=` to parse in place of the host's own, if any.
+  std::string Source;            ///< A file of `source=` to parse in place of the host's own, if any.
 };
 
-/// Copies a GPU's module for the CPU device, which then needs no pass of its own. Returns null if the code has the GPU's
-/// intrinsics or its way of passing variable arguments.
+/// Copies a GPU's module for the CPU device, which then needs no pass of its own. Returns null if the code has the
+/// GPU's intrinsics or its way of passing variable arguments.
 std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &OnGpu, const llvm::Triple &Cpu) {
   if (llvm::any_of(OnGpu,
                    [](const llvm::Function &F) { return F.isTargetIntrinsic() || (F.isVarArg() && !F.empty()); }))
@@ -189,9 +189,12 @@ private:
       return;
 
     llvm::Module &M = *Generator.GetModule();
-    const auto Roots = llvm::map_to_vector(Wanted, [&](GlobalDecl Form) -> const llvm::Function * { return M.getFunction(Generator.GetMangledName(Form)); });
+    const auto Roots = llvm::map_to_vector(Wanted, [&](GlobalDecl Form) -> const llvm::Function * {
+      return M.getFunction(Generator.GetMangledName(Form));
+    });
     const llvm::SetVector<const llvm::Value *> Used = usedBy(Roots);
-    std::vector<DeviceVariable> Variables = describeVariables(variablesAmong(Used.getArrayRef()), Generator, Context, Layouts);
+    std::vector<DeviceVariable> Variables =
+        describeVariables(variablesAmong(Used.getArrayRef()), Generator, Context, Layouts);
     for (const llvm::Value *V : IsLinkedAsC ? Used.getArrayRef() : ArrayRef<const llvm::Value *>())
       if (const auto *Declared = dyn_cast_or_null<FunctionDecl>(Generator.GetDeclForMangledName(V->getName()));
           Declared && V->getName().starts_with("_Z") && Declared->isExternallyVisible() && User.contains(*Declared))
@@ -235,9 +238,11 @@ private:
     for (const llvm::Value *V : Used) {
       const auto *F = dyn_cast<llvm::Function>(V);
       const llvm::Function *Earlier = F && Unit.Module ? Unit.Module->getFunction(F->getName()) : nullptr;
-      const Decl *Declared = F && F->empty() && (!Earlier || Earlier->empty()) ? Generator.GetDeclForMangledName(F->getName()) : nullptr;
-      if (Declared && (User.contains(*Declared) || (F->getName().starts_with("_Z") &&
-                       !llvm::is_contained({"", "std", "__gnu_cxx", "ferry"}, outermostNamespace(*Declared)))))
+      const Decl *Declared =
+          F && F->empty() && (!Earlier || Earlier->empty()) ? Generator.GetDeclForMangledName(F->getName()) : nullptr;
+      if (Declared && (User.contains(*Declared) ||
+                       (F->getName().starts_with("_Z") &&
+                        !llvm::is_contained({"", "std", "__gnu_cxx", "ferry"}, outermostNamespace(*Declared)))))
         Unit.Missing.insert(F->getName().str());
     }
   }
@@ -371,7 +376,8 @@ void addSources(DeviceUnit &Unit, PassRequest Request, ErrorKeeper &Keeper) {
   };
   const std::vector<std::string> &Sources = Request.Chosen.Sources;
   Request.Needed = nullptr;
-  for (auto Next = llvm::find_if(Sources, MayHelp); Next != Sources.end() && Keeper.Errors.empty(); Next = llvm::find_if(Sources, MayHelp)) {
+  for (auto Next = llvm::find_if(Sources, MayHelp); Next != Sources.end() && Keeper.Errors.empty();
+       Next = llvm::find_if(Sources, MayHelp)) {
     Request.Source = *Next;
     parseInto(Unit, Request, Keeper);
   }
@@ -399,7 +405,8 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &
   if (Keeper.Errors.empty())
     addSources(*Unit, Request, Keeper);
   if (Keeper.Errors.empty()) {
-    if (For.traits().ParseServesCpu && Chosen.Architectures.back().TheTarget->traits().isHost() && !Unit->CouldTellTargetsApart)
+    if (For.traits().ParseServesCpu && Chosen.Architectures.back().TheTarget->traits().isHost() &&
+        !Unit->CouldTellTargetsApart)
       Unit->ForCpu = copyForCpu(*Unit->Module, Host.getTarget().getTriple());
     for (const HostKernel &K : llvm::make_filter_range(Wanted, LacksPartner))
       Report.error(Message::NoPartner, K.FirstLaunch, {}, For.traits().Description);

@@ -44,7 +44,7 @@ struct DeviceUnit {
     std::set<std::string> Defines; ///< Symbols.
     std::set<uint64_t> Borrowed;   ///< The `nameHashOf` each of those that kernels call.
   };
-  std::map<std::string, Source> Sources; ///< The files of `source=` that have been parsed.
+  std::map<std::string, Source> Sources;     ///< The files of `source=` that have been parsed.
   std::optional<std::string> ShadowedHeader; ///< See `findShadowedHeader`.
 
   /// Whether this pass has found the same launch as the host's.

@@ -48,8 +48,8 @@ void markSpanBounds(CodeGenerator &Generator, const ASTContext &Context) {
 
 static bool isPointerInside(QualType Iterator) {
   const CXXRecordDecl *Class = Iterator->getAsCXXRecordDecl();
-  return Iterator->isPointerType() ||
-         (Class && Class->getIdentifier() && llvm::is_contained({"__normal_iterator", "__wrap_iter"}, Class->getName()));
+  return Iterator->isPointerType() || (Class && Class->getIdentifier() &&
+                                       llvm::is_contained({"__normal_iterator", "__wrap_iter"}, Class->getName()));
 }
 
 /// Derives the first few parameters from one span, which reaches from the first of them to the last.
@@ -60,11 +60,13 @@ static void markPair(llvm::Function &F, unsigned Iterators) {
   llvm::Value *First = nullptr;
   for (llvm::Argument &Given : llvm::make_range(F.arg_begin(), F.arg_begin() + Iterators)) {
     Uses.emplace_back(llvm::make_pointer_range(Given.uses()));
-    llvm::Value *Pointer = Given.hasByValAttr() ? static_cast<llvm::Value *>(Builder.CreateLoad(Builder.getPtrTy(), &Given)) : &Given;
+    llvm::Value *Pointer =
+        Given.hasByValAttr() ? static_cast<llvm::Value *>(Builder.CreateLoad(Builder.getPtrTy(), &Given)) : &Given;
     First = First ? First : Pointer;
     Numbers.push_back(Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty()));
   }
-  llvm::Value *Span = createMarker(Builder, Marker::Span, Builder.getPtrTy(), {First, Builder.CreateSub(Numbers.back(), Numbers[0])});
+  llvm::Value *Span =
+      createMarker(Builder, Marker::Span, Builder.getPtrTy(), {First, Builder.CreateSub(Numbers.back(), Numbers[0])});
   for (const auto &[Given, Number, Users] : llvm::zip(F.args(), Numbers, Uses)) {
     llvm::Value *Derived = Builder.CreatePtrAdd(Span, Builder.CreateSub(Number, Numbers[0]));
     if (Given.hasByValAttr())
@@ -76,8 +78,8 @@ static void markPair(llvm::Function &F, unsigned Iterators) {
 
 void markIteratorPairs(CodeGenerator &Generator, const ASTContext &Context) {
   static constexpr auto Algorithms = std::to_array<StringRef>(
-      {"sort", "__sort_impl", "partial_sort", "nth_element", "make_heap", "push_heap", "pop_heap", "sort_heap", "rotate",
-       "partition", "unique", "remove", "remove_if", "shuffle", "next_permutation", "prev_permutation"});
+      {"sort", "__sort_impl", "partial_sort", "nth_element", "make_heap", "push_heap", "pop_heap", "sort_heap",
+       "rotate", "partition", "unique", "remove", "remove_if", "shuffle", "next_permutation", "prev_permutation"});
   for (llvm::Function &F : *Generator.GetModule()) {
     if (F.isDeclaration() || llvm::none_of(Algorithms, [&](StringRef Name) { return F.getName().contains(Name); }))
       continue;

@@ -164,7 +164,8 @@ ExtentRecipe HostManifest::recipeFor(const TypeLayout &Header, const abi::Leaf &
 void HostManifest::numberExtents(abi::Plan &Plan, ArrayRef<const TypeLayout *> Containers) {
   for (const auto &[Leaf, Container] : llvm::zip(Plan.leaves, Containers))
     if (Container) {
-      Leaf.extent = Layouts.hasDescribed(*Container) ? Extents.try_emplace(Container, Recipes.size()).first->second : Recipes.size();
+      Leaf.extent = Layouts.hasDescribed(*Container) ? Extents.try_emplace(Container, Recipes.size()).first->second
+                                                     : Recipes.size();
       if (Leaf.extent == Recipes.size())
         Recipes.push_back(Layouts.hasDescribed(*Container) ? std::nullopt : std::optional(recipeFor(*Container, Leaf)));
       Leaf.container_size = Container->Size;
@@ -176,7 +177,8 @@ void HostManifest::addVariables(ArrayRef<DeviceVariable> Used, LayoutStore &Stor
   std::vector<FieldLayout> OnHost;
   std::vector<FieldLayout> OnDevice;
   const auto Enter = [&](const VarDecl *Variable, bool IsFlag, FieldLayout DeviceEntry, const std::string &Symbol) {
-    const uint32_t Position = Variables.try_emplace({Variable, IsFlag, Variable ? "" : Symbol}, Variables.size()).first->second;
+    const uint32_t Position =
+        Variables.try_emplace({Variable, IsFlag, Variable ? "" : Symbol}, Variables.size()).first->second;
     OnHost.push_back(Variable ? Layouts.entryFor(*Variable, IsFlag) : DeviceEntry);
     OnDevice.push_back(std::move(DeviceEntry));
     OnHost.back().Offset = OnDevice.back().Offset = Position * sizeof(void *);
@@ -190,7 +192,8 @@ void HostManifest::addVariables(ArrayRef<DeviceVariable> Used, LayoutStore &Stor
       return Candidate->getName() == Record.Name && keyOf(*Candidate) == Variable.Key;
     });
     // A static variable of a `source=` file is not this file's, even if one header declares both.
-    const VarDecl *Own = Partner != Statics.end() && (!Variable.IsOfOtherFile || (*Partner)->isExternallyVisible()) ? *Partner : nullptr;
+    const VarDecl *Own =
+        Partner != Statics.end() && (!Variable.IsOfOtherFile || (*Partner)->isExternallyVisible()) ? *Partner : nullptr;
     if (!Variable.IsComputed && !Own && !Variable.IsOfOtherFile)
       continue;
     if (!Variable.IsComputed)
@@ -233,8 +236,9 @@ const abi::Manifest &HostManifest::finish() {
     Annotate(Layouts.extentFunction(*Container), extentLabel(Number));
   Semantics.PerformPendingInstantiations();
   if (!Variables.empty())
-    emitAddresses(llvm::map_to_vector(Variables, [](const auto &Entry) { return std::get<const VarDecl *>(Entry.first); }),
-                  VariablesSymbol, Semantics);
+    emitAddresses(
+        llvm::map_to_vector(Variables, [](const auto &Entry) { return std::get<const VarDecl *>(Entry.first); }),
+        VariablesSymbol, Semantics);
   return Manifest;
 }
 

@@ -5,9 +5,9 @@
 #include "Launches/LayoutBuilder.h"
 #include "Reporter.h"
 
+#include "Host/Embed.h"
 #include "Launches/Variables.h"
 #include "llvm/ADT/MapVector.h"
-#include "Host/Embed.h"
 #include <map>
 
 namespace ferry {
@@ -34,7 +34,9 @@ public:
 
   /// Has Clang emit the functions that the manifest refers to, with the labels that `EmbedPass` looks for.
   const abi::Manifest &finish();
-  void addBorrowed(llvm::ArrayRef<abi::BorrowedFunction> Functions) { llvm::append_range(Manifest.borrowed, Functions); }
+  void addBorrowed(llvm::ArrayRef<abi::BorrowedFunction> Functions) {
+    llvm::append_range(Manifest.borrowed, Functions);
+  }
   /// Fills in the embedding's extents and variables.
   void describeTables(Embedding &Data) const;
 

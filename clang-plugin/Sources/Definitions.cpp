@@ -36,17 +36,21 @@ struct ExportFinder : ConstDynamicRecursiveASTVisitor {
 
 /// Takes in whatever a macro could change of what a function computes. It leaves out texts, which may name the file.
 struct ContentsHasher : ConstDynamicRecursiveASTVisitor {
-  ContentsHasher(const ASTContext &Context, llvm::SetVector<const FunctionDecl *> &Callees) : Context(Context), Callees(Callees) {
+  ContentsHasher(const ASTContext &Context, llvm::SetVector<const FunctionDecl *> &Callees)
+      : Context(Context), Callees(Callees) {
     ShouldWalkTypesOfTypeLocs = false;
   }
 
   void add(uint64_t Word) { Hash = llvm::stable_hash_combine(Hash, Word); }
-  void add(const llvm::APInt &Number) { add(llvm::stable_hash_combine(ArrayRef(Number.getRawData(), Number.getNumWords()))); }
+  void add(const llvm::APInt &Number) {
+    add(llvm::stable_hash_combine(ArrayRef(Number.getRawData(), Number.getNumWords())));
+  }
   void add(QualType Type) {
     if (const auto *Builtin = Type->getAs<BuiltinType>())
       add(Builtin->getKind());
-    else if (!Type->isDependentType() && !Type->isIncompleteType() && Type->isObjectType() && Type->isConstantSizeType() &&
-             !Type->isUndeducedType() && !Type->getPointeeOrArrayElementType()->isCharType())
+    else if (!Type->isDependentType() && !Type->isIncompleteType() && Type->isObjectType() &&
+             Type->isConstantSizeType() && !Type->isUndeducedType() &&
+             !Type->getPointeeOrArrayElementType()->isCharType())
       add(Context.getTypeSize(Type));
   }
 
@@ -54,13 +58,15 @@ struct ContentsHasher : ConstDynamicRecursiveASTVisitor {
     if (const IdentifierInfo *Name = Named->getIdentifier())
       add(llvm::xxh3_64bits(Name->getName()));
     const auto *Variable = dyn_cast<VarDecl>(Named);
-    if (const auto *Function = dyn_cast<FunctionDecl>(Named); Function && Function->hasBody() && !isInSystemHeader(*Function))
+    if (const auto *Function = dyn_cast<FunctionDecl>(Named);
+        Function && Function->hasBody() && !isInSystemHeader(*Function))
       Callees.insert(Function->getDefinition());
     else if (const auto *Enumerator = dyn_cast<EnumConstantDecl>(Named))
       add(Enumerator->getInitVal());
     else if (const auto *Field = dyn_cast<FieldDecl>(Named); Field && !Field->isTemplated())
       add(Context.getFieldOffset(Field));
-    else if (Variable && Variable->hasGlobalStorage() && Variable->getType().isConstant(Context) && Constants.insert(Variable).second)
+    else if (Variable && Variable->hasGlobalStorage() && Variable->getType().isConstant(Context) &&
+             Constants.insert(Variable).second)
       TraverseStmt(Variable->getAnyInitializer());
   }
 
@@ -75,7 +81,8 @@ struct ContentsHasher : ConstDynamicRecursiveASTVisitor {
   bool VisitStmt(const Stmt *S) override {
     if (!isa<ImplicitCastExpr, FullExpr, ParenExpr, AttributedStmt>(S))
       add(S->getStmtClass());
-    if (const auto *E = dyn_cast<Expr>(S); E && !E->getType().isNull() && !isa<ImplicitCastExpr, FullExpr, ParenExpr>(E))
+    if (const auto *E = dyn_cast<Expr>(S);
+        E && !E->getType().isNull() && !isa<ImplicitCastExpr, FullExpr, ParenExpr>(E))
       add(E->getType());
     if (const auto *Integer = dyn_cast<IntegerLiteral>(S))
       add(Integer->getValue());
@@ -128,7 +135,8 @@ uint64_t nameHashOf(const FunctionDecl &Function) {
                                    Function.getNumParams());
 }
 
-void hashDefinitions(std::vector<const FunctionDecl *> Roots, llvm::function_ref<void(const FunctionDecl &, abi::DefinitionHash)> Visit) {
+void hashDefinitions(std::vector<const FunctionDecl *> Roots,
+                     llvm::function_ref<void(const FunctionDecl &, abi::DefinitionHash)> Visit) {
   llvm::SetVector<const FunctionDecl *> All(Roots.begin(), Roots.end());
   for (size_t Next = 0; Next < All.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
     const FunctionDecl &Function = *All[Next];

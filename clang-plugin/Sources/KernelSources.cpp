@@ -7,8 +7,8 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
 
-#include "llvm/Support/xxhash.h"
 #include "SideParse.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace clang;
 
@@ -17,14 +17,16 @@ namespace ferry {
 std::string aliasSuffixFor(StringRef Source) {
   const auto Contents = llvm::MemoryBuffer::getFile(Source);
   // A linker shows this if the alias is missing.
-  return ".from_a_file_that_needs_the_option_ferry_source." + std::to_string(llvm::xxh3_64bits(Contents ? (*Contents)->getBuffer() : ""));
+  return ".from_a_file_that_needs_the_option_ferry_source." +
+         std::to_string(llvm::xxh3_64bits(Contents ? (*Contents)->getBuffer() : ""));
 }
 
 void switchInput(CompilerInvocation &Invocation, StringRef Source) {
   Invocation.getFrontendOpts().Inputs = {FrontendInputFile(Source, InputKind(Language::CXX))};
 }
 
-std::vector<abi::BorrowedFunction> describeBorrowed(CompilerInstance &Host, StringRef Source, const std::set<uint64_t> &Names) {
+std::vector<abi::BorrowedFunction> describeBorrowed(CompilerInstance &Host, StringRef Source,
+                                                    const std::set<uint64_t> &Names) {
   struct Action : ASTFrontendAction {
     std::function<void(ASTContext &)> Inspect;
 
@@ -41,7 +43,10 @@ std::vector<abi::BorrowedFunction> describeBorrowed(CompilerInstance &Host, Stri
     std::vector<const FunctionDecl *> Roots = exportedFunctionsOf(Context);
     std::erase_if(Roots, [&](const FunctionDecl *F) { return !Names.contains(nameHashOf(*F)); });
     hashDefinitions(Roots, [&](const FunctionDecl &F, abi::DefinitionHash Hash) {
-      Described.push_back({.name = F.getNameAsString(), .file = remappedPath(Host, Source), .name_hash = Hash.name, .contents_hash = Hash.contents});
+      Described.push_back({.name = F.getNameAsString(),
+                           .file = remappedPath(Host, Source),
+                           .name_hash = Hash.name,
+                           .contents_hash = Hash.contents});
     });
   };
   if (Source.ends_with(".c")) // Its object is compiled as C, whose syntax trees differ.

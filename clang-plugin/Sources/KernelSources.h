@@ -1,7 +1,8 @@
 // The files of the option `source=`, whose functions kernels may call.
 //
 // A device pass parses such a file if kernels call a function that nothing has defined yet. The file's variables are
-// those of its own object file. Other files name its static ones by aliases, which it has if it is given the option too.
+// those of its own object file. Other files name its static ones by aliases, which it has if it is given the option
+// too.
 #pragma once
 
 #include "ferry/abi/manifest.hpp"

@@ -4,12 +4,12 @@
 #include "Flatten/Prepare.h"
 #include "Kernel/Markers.h"
 
+#include "Kernel/Checks.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
-#include "Kernel/Checks.h"
 
 using namespace llvm;
 

@@ -13,7 +13,8 @@ namespace {
 ///
 ///   -           one that leads to no memory of the program's
 ///   t, b        a string that is read, and a buffer of unknown size that is written
-///   r, w, d, x  memory that is read, written, overwritten or freed. Its size follows: bytes, as in `w8`, or the product
+///   r, w, d, x  memory that is read, written, overwritten or freed. Its size follows: bytes, as in `w8`, or the
+///   product
 ///               of arguments, as in `r@1@2`.
 ///   F           a `FILE`
 ///   P, S        the format of `printf` or of `scanf`, which describes the remaining arguments
@@ -94,13 +95,17 @@ private:
     Value *Given = Position < Call.arg_size() ? Call.getArgOperand(Position) : nullptr;
     return Given && (IsPointer ? Given->getType()->isPointerTy() : Given->getType()->isIntegerTy()) ? Given : nullptr;
   }
-  [[nodiscard]] Value *bytes(uint64_t Count) const { return ConstantInt::get(Type::getInt64Ty(Call.getContext()), Count); }
+  [[nodiscard]] Value *bytes(uint64_t Count) const {
+    return ConstantInt::get(Type::getInt64Ty(Call.getContext()), Count);
+  }
 
   bool addHazard(StringRef Word) {
     if (Word == "!clock")
       Result.ReadsClock = true;
     else
-      Result.Risks.push_back(Word == "!out" ? Hazard::FileOutput : Word == "!share" ? Hazard::Sharing : Hazard::RandomState);
+      Result.Risks.push_back(Word == "!out"     ? Hazard::FileOutput
+                             : Word == "!share" ? Hazard::Sharing
+                                                : Hazard::RandomState);
     return true;
   }
 
@@ -154,7 +159,11 @@ private:
     if (!StringRef("diuoxXnfFeEgGaAp").contains(Conversion))
       return false;
     const bool IsLong = Options.find_first_of("ljzt") != StringRef::npos || Conversion == 'p';
-    return readWord(Options.contains('L') ? "w16" : IsLong ? "w8" : Options.contains("hh") ? "w1" : Options.contains('h') ? "w2" : "w4",
+    return readWord(Options.contains('L')    ? "w16"
+                    : IsLong                 ? "w8"
+                    : Options.contains("hh") ? "w1"
+                    : Options.contains('h')  ? "w2"
+                                             : "w4",
                     Position);
   }
 
@@ -164,15 +173,15 @@ private:
     if (!getConstantStringInfo(Call.getArgOperand(Position), Format))
       return false;
     for (size_t Start = Format.find('%'); Start != StringRef::npos; Start = Format.find('%')) {
-      const StringRef Options =
-          Format.drop_front(Start + 1).take_while([](char C) { return StringRef("0123456789-+ #.*'hlLjzt").contains(C); });
+      const StringRef Options = Format.drop_front(Start + 1).take_while(
+          [](char C) { return StringRef("0123456789-+ #.*'hlLjzt").contains(C); });
       Format = Format.substr(Start + 1 + Options.size());
       const char Conversion = Format.empty() ? '?' : Format.front();
       Format = Format.substr(Conversion == '[' ? Format.find(']', Format.starts_with("[^") ? 3 : 2) : 1);
       if (Conversion == '%' || (Scans && Options.contains('*')))
         continue;
       Position += Options.count('*') + 1;
-      if (Scans ? !followScanned(Position, Options, Conversion)
+      if (Scans               ? !followScanned(Position, Options, Conversion)
           : Conversion == 's' ? Options.find_first_of(".l") != StringRef::npos || !readWord("t", Position)
                               : !StringRef("diuoxXfFeEgGaAcp").contains(Conversion))
         return false;

@@ -24,8 +24,9 @@ static uint32_t indirectNode(const FunctionType &Signature, int64_t Slot, bool C
 static void addIndirectNodes(const CallBase &Call, const Value &Target, SmallSetVector<uint32_t, 4> &Found) {
   const auto *Entry = dyn_cast<LoadInst>(&Target);
   int64_t Offset = 0;
-  const auto *Table =
-      Entry ? dyn_cast<LoadInst>(GetPointerBaseWithConstantOffset(Entry->getPointerOperand(), Offset, Call.getDataLayout())) : nullptr;
+  const auto *Table = Entry ? dyn_cast<LoadInst>(GetPointerBaseWithConstantOffset(Entry->getPointerOperand(), Offset,
+                                                                                  Call.getDataLayout()))
+                            : nullptr;
   const MDNode *Tag = Table ? Table->getMetadata(LLVMContext::MD_tbaa) : nullptr;
   const auto *Signature = cast<FunctionType>(Call.getFunctionType());
   if (Table && (!Tag || Tag->isTBAAVtableAccess()))
@@ -78,20 +79,23 @@ void HostCallGraph::addWaysToCall(const GlobalValue &Callee, const Function &Def
       continue;
     // Each part of a virtual table is an array in a struct. Offsets of virtual bases may come first.
     const auto *Part = dyn_cast<ConstantArray>(U.getUser());
-    const bool IsVirtual = Part && any_of(Part->users(), [](const User *Table) {
-      return any_of(Table->users(), [](const User *Global) { return Global->getName().starts_with("_ZTV"); });
-    });
+    const bool IsVirtual =
+        Part && any_of(Part->users(), [](const User *Table) {
+          return any_of(Table->users(), [](const User *Global) { return Global->getName().starts_with("_ZTV"); });
+        });
     if (!IsVirtual) {
       Slots.insert(NoSlot);
       continue;
     }
-    const auto *Type = find_if(Part->operands(), [](const Value *Entry) { return Entry->getName().starts_with("_ZTI"); });
+    const auto *Type =
+        find_if(Part->operands(), [](const Value *Entry) { return Entry->getName().starts_with("_ZTI"); });
     Slots.insert(U.getOperandNo() - (Type != Part->op_end() ? Type->getOperandNo() + 1 : BeforeFirstSlot));
   }
   for (const int64_t Slot : Slots)
     for (const bool CannotThrow : {false, true})
       if (!CannotThrow || Definition.doesNotThrow())
-        Edges.push_back({.caller = indirectNode(*Definition.getFunctionType(), Slot, CannotThrow), .callee = nodeOf(Callee)});
+        Edges.push_back(
+            {.caller = indirectNode(*Definition.getFunctionType(), Slot, CannotThrow), .callee = nodeOf(Callee)});
 }
 
 HostCallGraph::HostCallGraph(Module &M) {
@@ -113,8 +117,9 @@ HostCallGraph::HostCallGraph(Module &M) {
       return;
     addWaysToCall(Name, F);
     if (!F.isDeclaration())
-      Edges.push_back({.caller = nodeOf(Name),
-                       .callee = Launchers.contains(&F) || Stagers.contains(&F) ? abi::launch_node : FirstNode + gateOf(F)});
+      Edges.push_back(
+          {.caller = nodeOf(Name),
+           .callee = Launchers.contains(&F) || Stagers.contains(&F) ? abi::launch_node : FirstNode + gateOf(F)});
   };
   for (Function &F : M)
     if (!F.isIntrinsic() && (!F.hasLocalLinkage() || F.hasAddressTaken()))

@@ -2,12 +2,12 @@
 
 #include "Host/Guards.h"
 
+#include "Host/Functions.h"
+#include "Memory/Offsets.h"
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
-#include "Host/Functions.h"
-#include "Memory/Offsets.h"
 
 using namespace llvm;
 
@@ -17,8 +17,9 @@ namespace ferry {
 static bool holdsArray(const Type *Held, bool IsMember = false) {
   if (Held->isArrayTy())
     return !IsMember || !Held->getArrayElementType()->isIntegerTy(8);
-  return Held->isStructTy() &&
-         any_of(Held->subtypes(), [&](const Type *Member) { return holdsArray(Member, IsMember || Held->getStructNumElements() > 1); });
+  return Held->isStructTy() && any_of(Held->subtypes(), [&](const Type *Member) {
+           return holdsArray(Member, IsMember || Held->getStructNumElements() > 1);
+         });
 }
 
 SmallVector<GlobalVariable *> globalArraysOf(Module &M) {
@@ -26,8 +27,9 @@ SmallVector<GlobalVariable *> globalArraysOf(Module &M) {
   for (GlobalVariable &Global : M.globals()) {
     // A table of addresses must stay free for the linker to drop, along with what it names.
     if (Global.isDeclarationForLinker() || Global.isInterposable() || Global.isThreadLocal() || Global.hasSection() ||
-        Global.hasAppendingLinkage() || Global.getName().starts_with("ferry.") || Global.getName().starts_with(".str") ||
-        Global.getAddressSpace() != 0 || !holdsArray(Global.getValueType()) || Global.getInitializer()->needsRelocation())
+        Global.hasAppendingLinkage() || Global.getName().starts_with("ferry.") ||
+        Global.getName().starts_with(".str") || Global.getAddressSpace() != 0 || !holdsArray(Global.getValueType()) ||
+        Global.getInitializer()->needsRelocation())
       continue;
     if (GlobalStatus Uses; !Global.hasLocalLinkage() || GlobalStatus::analyzeGlobal(&Global, Uses))
       Found.push_back(&Global);
@@ -46,7 +48,8 @@ void declareLocalArrays(Function &F) {
     if (leavesFramesSilently(I))
       callRuntime("forget_locals", {}, I);
     auto *Local = dyn_cast<AllocaInst>(&I);
-    if (Local && Local->getParent()->isEntryBlock() && (Local->isArrayAllocation() || holdsArray(Local->getAllocatedType())) &&
+    if (Local && Local->getParent()->isEntryBlock() &&
+        (Local->isArrayAllocation() || holdsArray(Local->getAllocatedType())) &&
         PointerMayBeCaptured(Local, /*ReturnCaptures=*/true))
       Arrays.push_back(Local);
   }
@@ -57,7 +60,8 @@ void declareLocalArrays(Function &F) {
     const auto Begin = [&](Instruction &Before) {
       IRBuilder<> Builder(&Before);
       Value *Each = Builder.getInt64(F.getDataLayout().getTypeAllocSize(Local->getAllocatedType()));
-      callRuntime("begin_local", {Local, Builder.CreateMul(Builder.CreateZExt(Local->getArraySize(), Each->getType()), Each)}, Before);
+      callRuntime("begin_local",
+                  {Local, Builder.CreateMul(Builder.CreateZExt(Local->getArraySize(), Each->getType()), Each)}, Before);
     };
     // Variables whose lives do not overlap may share their memory.
     const SmallVector<Instruction *> Markers = lifetimeMarkersOf(*Local);
@@ -68,7 +72,8 @@ void declareLocalArrays(Function &F) {
         callRuntime("end_local", Local, Marker);
     if (Markers.empty())
       Begin(Local->isStaticAlloca() && Local->comesBefore(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca())
-                ? *F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca() : *Local->getNextNode());
+                ? *F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()
+                : *Local->getNextNode());
   }
 
   for (Instruction &I : instructions(F))

@@ -2,9 +2,9 @@
 
 #include "Host/KnownCalls.h"
 
+#include "Host/CLibrary.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsX86.h"
-#include "Host/CLibrary.h"
 
 using namespace llvm;
 
@@ -64,8 +64,8 @@ static std::optional<Effect> effectOfIntrinsic(IntrinsicInst &Call) {
 }
 
 bool canBeCopied(const Function &F) {
-  return !F.isDeclaration() && !F.hasFnAttribute(Attribute::Naked) &&
-         !F.isPresplitCoroutine() && none_of(F, [](const BasicBlock &Block) { return Block.hasAddressTaken(); });
+  return !F.isDeclaration() && !F.hasFnAttribute(Attribute::Naked) && !F.isPresplitCoroutine() &&
+         none_of(F, [](const BasicBlock &Block) { return Block.hasAddressTaken(); });
 }
 
 /// Touches the first byte behind each pointer operand of a processor's intrinsic, or each memory operand of assembly.

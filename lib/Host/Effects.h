@@ -19,7 +19,7 @@ struct Touch {
 
 /// The reason why all arrays must come back to the host before an instruction. Remarks report it.
 enum class Obstacle : uint8_t {
-  OtherFile, ///< A call of a function that this file does not define. It is no obstacle if that has a lazy copy.
+  OtherFile,    ///< A call of a function that this file does not define. It is no obstacle if that has a lazy copy.
   IndirectCall, ///< The same goes for this.
   Assembly,
   Atomic, ///< This and the next are obstacles only if another thread or process could see the arrays.
@@ -47,12 +47,12 @@ enum class Hazard : uint8_t {
 struct Effect {
   /// If there is a `Sync`, these matter only for staged data, and may be only some of what the instruction touches.
   llvm::SmallVector<Touch, 2> Touches;
-  llvm::SmallVector<llvm::Value *, 1> Texts; ///< Strings that it reads up to their zero.
+  llvm::SmallVector<llvm::Value *, 1> Texts;   ///< Strings that it reads up to their zero.
   llvm::SmallVector<llvm::Value *, 1> Buffers; ///< Those that it writes, up to a length that nothing tells.
   llvm::SmallVector<Touch, 2> Objects;         ///< Objects of the C++ library that it may change.
   llvm::Use *Callback = nullptr;               ///< A function that it calls, and keeps no pointer to.
   llvm::Value *BlankBytes = nullptr;           ///< The size of the block that it allocates, and does not fill.
-  llvm::Value *FreedBlock = nullptr;         ///< A block that it frees, whose size only the allocator knows.
+  llvm::Value *FreedBlock = nullptr;           ///< A block that it frees, whose size only the allocator knows.
   llvm::SmallVector<Hazard, 2> Risks;
   llvm::Value *Output = nullptr; ///< The stream or the file of its `Risks`. Null for `stdout`.
   bool ReadsClock = false;
@@ -66,9 +66,12 @@ struct Effect {
   std::optional<Obstacle> MaySync; ///< For remarks.
 
   /// Whether something may be staged or released, here or in another thread, by the time that it has finished.
-  [[nodiscard]] bool mayChangeStaging() const { return Observes || IsFerrys || Callee || LooksUp || Callback || Sync || MaySync; }
+  [[nodiscard]] bool mayChangeStaging() const {
+    return Observes || IsFerrys || Callee || LooksUp || Callback || Sync || MaySync;
+  }
   [[nodiscard]] bool isEmpty() const {
-    return Touches.empty() && Texts.empty() && Buffers.empty() && Objects.empty() && !BlankBytes && !FreedBlock && Risks.empty() && !IsMpi && !ReadsClock && !mayChangeStaging();
+    return Touches.empty() && Texts.empty() && Buffers.empty() && Objects.empty() && !BlankBytes && !FreedBlock &&
+           Risks.empty() && !IsMpi && !ReadsClock && !mayChangeStaging();
   }
 };
 

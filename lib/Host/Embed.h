@@ -1,12 +1,12 @@
 // Puts a file's images and manifest into its host code.
 #pragma once
 
-#include "llvm/IR/PassManager.h"
 #include "ferry/abi/host_code.hpp"
+#include "llvm/IR/PassManager.h"
 
 #include <memory>
-#include <string>
 #include <optional>
+#include <string>
 
 namespace ferry {
 

@@ -1,8 +1,8 @@
 #include "Host/Functions.h"
 
+#include "Host/KnownCalls.h"
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/InstIterator.h"
-#include "Host/KnownCalls.h"
 
 using namespace llvm;
 
@@ -27,7 +27,9 @@ SetVector<const Function *> functionsBelowTheRuntime(const Module &M) {
 }
 
 Constant *cxxPersonality(Module &M) {
-  return cast<Constant>(M.getOrInsertFunction("__gxx_personality_v0", FunctionType::get(Type::getInt32Ty(M.getContext()), true)).getCallee());
+  return cast<Constant>(
+      M.getOrInsertFunction("__gxx_personality_v0", FunctionType::get(Type::getInt32Ty(M.getContext()), true))
+          .getCallee());
 }
 
 static AttributeList withoutMemoryPromises(AttributeList Attributes, LLVMContext &Context, unsigned Parameters) {

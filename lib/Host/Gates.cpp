@@ -21,7 +21,8 @@ static GlobalVariable *defineTable(Module &M, Constant *Contents, const Twine &N
 
 Gates::Gates(Module &M, const HostCallGraph &Graph)
     : M(M), Graph(Graph),
-      Bytes(defineTable(M, Constant::getNullValue(ArrayType::get(Type::getInt8Ty(M.getContext()), Graph.gateCount())), Symbol,
+      Bytes(defineTable(M, Constant::getNullValue(ArrayType::get(Type::getInt8Ty(M.getContext()), Graph.gateCount())),
+                        Symbol,
                         /*IsConstant=*/false)) {}
 
 Constant *Gates::gateOf(Function &F) const {
@@ -39,7 +40,8 @@ void Gates::addPrefix(Function &F, Function &Copy) {
                                                        ConstantExpr::getPtrToInt(&F, Builder.getInt64Ty())),
                                   Builder.getInt32Ty());
   };
-  F.setPrefixData(ConstantStruct::getAnon({DistanceTo(&Copy), DistanceTo(gateOf(F)), Builder.getInt64(abi::prefix_magic)}));
+  F.setPrefixData(
+      ConstantStruct::getAnon({DistanceTo(&Copy), DistanceTo(gateOf(F)), Builder.getInt64(abi::prefix_magic)}));
 }
 
 Value *Gates::isOpen(Function &F, Instruction &Before) const {
@@ -94,7 +96,8 @@ void Gates::addWayBack(Function &F, Function &Copy) {
     return;
   Instruction &Start = startOfCode(Copy);
   Value *IsOpen = isOpen(F, Start);
-  Instruction &Closed = *SplitBlockAndInsertIfThen(IRBuilder<>(&Start).CreateNot(IsOpen), &Start, /*Unreachable=*/false);
+  Instruction &Closed =
+      *SplitBlockAndInsertIfThen(IRBuilder<>(&Start).CreateNot(IsOpen), &Start, /*Unreachable=*/false);
   Value *IsIdle = callRuntime("is_idle", {}, Closed, Type::getInt1Ty(M.getContext()));
   forward(*SplitBlockAndInsertIfThen(IsIdle, &Closed, /*Unreachable=*/true), F);
 }
@@ -118,12 +121,15 @@ void Gates::finish(ArrayRef<GlobalVariable *> Arrays, ArrayRef<abi::DefinitionHa
       "ferry.host_code");
 
   const auto Tell = [&](StringRef Name) {
-    Function *Caller = Function::Create(FunctionType::get(Builder.getVoidTy(), false), GlobalValue::InternalLinkage, "ferry." + Name, M);
+    Function *Caller = Function::Create(FunctionType::get(Builder.getVoidTy(), false), GlobalValue::InternalLinkage,
+                                        "ferry." + Name, M);
     Builder.SetInsertPoint(BasicBlock::Create(M.getContext(), "", Caller));
     Instruction &End = *Builder.CreateRetVoid();
     CallInst *Call = callRuntime(Name, Record, End);
     Call->moveBefore(rarely(new ICmpInst(End.getIterator(), CmpInst::ICMP_NE, Call->getCalledOperand(),
-                                         Constant::getNullValue(Builder.getPtrTy())), End).getIterator());
+                                         Constant::getNullValue(Builder.getPtrTy())),
+                            End)
+                         .getIterator());
     return Caller;
   };
   constexpr int BeforeTheProgramsOwn = 101;

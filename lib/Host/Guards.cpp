@@ -2,13 +2,13 @@
 
 #include "Host/KnownCalls.h"
 
+#include "Host/Functions.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
-#include "Host/Functions.h"
 
 using namespace llvm;
 
@@ -34,7 +34,7 @@ CallInst *callRuntime(StringRef Name, ArrayRef<Value *> Arguments, Instruction &
   const auto Types = map_to_vector(Arguments, [](const Value *V) { return V->getType(); });
   CallInst *Call = Builder.CreateCall(
       Before.getModule()->getOrInsertFunction(("ferry_v1_" + Name).str(),
-                                         FunctionType::get(Result ? Result : Builder.getVoidTy(), Types, false)),
+                                              FunctionType::get(Result ? Result : Builder.getVoidTy(), Types, false)),
       Arguments);
   Call->setDoesNotThrow();
   for (const auto &[Position, Held] : enumerate(Types))
@@ -65,7 +65,7 @@ void Guards::touch(Value *Begin, Value *Size, abi::Touch How, Instruction &Befor
   Value *IsOutside = Builder.CreateOr(Builder.CreateICmpSLT(Begin, Bound(offsetof(abi::Window, begin))),
                                       Builder.CreateICmpSGT(End, Bound(offsetof(abi::Window, end))));
   callRuntime("touch", {Begin, End, Builder.getInt32(static_cast<uint32_t>(How)), Builder.getInt32(Number)},
-       rarely(IsOutside, Before));
+              rarely(IsOutside, Before));
 }
 
 void Guards::sync(Instruction &Before) { callRuntime("sync", {}, Before); }
@@ -86,9 +86,11 @@ void Guards::touchUnsized(const Effect &Needs, Instruction &I) {
 
 void Guards::surroundMpi(CallBase &Call) {
   IRBuilder<> Builder(&Call);
-  Value *Words = IRBuilder<>(&F.getEntryBlock().front()).CreateAlloca(ArrayType::get(Builder.getInt64Ty(), Call.arg_size()));
+  Value *Words =
+      IRBuilder<>(&F.getEntryBlock().front()).CreateAlloca(ArrayType::get(Builder.getInt64Ty(), Call.arg_size()));
   for (const auto &[Position, Argument] : enumerate(Call.args()))
-    Builder.CreateStore(Argument->getType()->isPointerTy() ? Argument : Builder.CreateSExt(Argument, Builder.getInt64Ty()),
+    Builder.CreateStore(Argument->getType()->isPointerTy() ? Argument
+                                                           : Builder.CreateSExt(Argument, Builder.getInt64Ty()),
                         Builder.CreateConstGEP1_64(Builder.getInt64Ty(), Words, Position));
   const StringRef Name = Call.getCalledOperand()->getName().drop_front(StringRef("MPI_").size());
   Value *Text = Builder.CreateGlobalString(Name);
@@ -99,7 +101,8 @@ void Guards::surroundMpi(CallBase &Call) {
 
 void Guards::lookUp(Use &Callee, CallBase &Call) {
   IRBuilder<> Builder(&Call);
-  Callee = callRuntime("callee", {Callee, Builder.getInt1(Call.isCallee(&Callee) && Call.onlyReadsMemory())}, Call, Builder.getPtrTy());
+  Callee = callRuntime("callee", {Callee, Builder.getInt1(Call.isCallee(&Callee) && Call.onlyReadsMemory())}, Call,
+                       Builder.getPtrTy());
   dropMemoryPromises(Call);
 }
 
@@ -112,7 +115,8 @@ void Guards::prepareForRisk(Hazard Risk, Value *Output, Instruction &I) {
   case Hazard::Allocation:
     if (!isAllocationFunction(*cast<Function>(Callee->stripPointerCastsAndAliases())))
       Callee = M.getOrInsertFunction("_Znwm", Builder.getPtrTy(), Builder.getInt64Ty()).getCallee();
-    callRuntime("before_allocation", {Callee, Builder.CreateCall(M.getOrInsertFunction("_ZSt15get_new_handlerv", Builder.getPtrTy()))}, I);
+    callRuntime("before_allocation",
+                {Callee, Builder.CreateCall(M.getOrInsertFunction("_ZSt15get_new_handlerv", Builder.getPtrTy()))}, I);
     break;
   case Hazard::Deallocation:
     callRuntime("before_allocation", {Callee, Null}, I);
@@ -122,7 +126,8 @@ void Guards::prepareForRisk(Hazard Risk, Value *Output, Instruction &I) {
     callRuntime(Risk == Hazard::FileUse ? "before_file_use" : "before_file_output", Output ? Output : Null, I);
     break;
   case Hazard::StreamOutput: {
-    const auto Library = Callee->getName().starts_with("_ZNSt3__1") ? abi::StandardLibrary::libcxx : abi::StandardLibrary::libstdcxx;
+    const auto Library =
+        Callee->getName().starts_with("_ZNSt3__1") ? abi::StandardLibrary::libcxx : abi::StandardLibrary::libstdcxx;
     callRuntime("before_stream_output", {Output, Builder.getInt32(static_cast<uint32_t>(Library))}, I);
     break;
   }

@@ -1,8 +1,8 @@
 #include "Host/KnownCalls.h"
 
+#include "Host/CLibrary.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Module.h"
-#include "Host/CLibrary.h"
 
 using namespace llvm;
 
@@ -57,25 +57,30 @@ bool isMemberOfPlainClass(StringRef Name, bool &UsesFile) {
     return false;
   if (!Name.consume_front("St7__cxx11") && !Name.consume_front("St3__1"))
     Name.consume_front("St");
-  UsesFile = isOneOf(Name, {"13basic_filebufIc*", "14basic_ofstreamIc*", "14basic_ifstreamIc*", "13basic_fstreamIc*", "12__basic_fileIc*"});
+  UsesFile = isOneOf(Name, {"13basic_filebufIc*", "14basic_ofstreamIc*", "14basic_ifstreamIc*", "13basic_fstreamIc*",
+                            "12__basic_fileIc*"});
   if (Name.starts_with("12basic_stringIc"))
     return Name.contains("SaIcE") || Name.contains("9allocatorIcE");
   // Other members of these could keep a pointer, or call a function of the program's.
-  const bool BeginsOrEnds = any_of(std::array{"C1E", "C2E", "D1Ev", "D2Ev", "4openE", "5closeEv", "7is_openEv", "3strE", "4initE", "5clearE", "7_M_syncE"},
+  const bool BeginsOrEnds = any_of(std::array{"C1E", "C2E", "D1Ev", "D2Ev", "4openE", "5closeEv", "7is_openEv", "3strE",
+                                              "4initE", "5clearE", "7_M_syncE"},
                                    [&](StringRef Member) { return Name.contains(Member); });
-  return BeginsOrEnds && (UsesFile || isOneOf(Name, {"15basic_stringbufIc*", "19basic_ostringstreamIc*", "19basic_istringstreamIc*",
-                                                     "18basic_stringstreamIc*", "9basic_iosIc*", "15basic_streambufIc*", "8ios_base*",
-                                                     "6localeC1Ev", "6localeD1Ev"}));
+  return BeginsOrEnds &&
+         (UsesFile || isOneOf(Name, {"15basic_stringbufIc*", "19basic_ostringstreamIc*", "19basic_istringstreamIc*",
+                                     "18basic_stringstreamIc*", "9basic_iosIc*", "15basic_streambufIc*", "8ios_base*",
+                                     "6localeC1Ev", "6localeD1Ev"}));
 }
 
 /// Whether the function takes a stream first, and otherwise reaches only its arguments.
 bool usesStream(StringRef Name) {
   return printsValue(Name) || printsCharacters(Name) ||
-         isOneOf(Name, {"_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_PKc", "_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl",
-                        "_ZNSirsER*", "_ZNSi10_M_extractI*", "_ZNSi4readEPcl", "_ZNSi7getlineEPcl*", "_ZNSi3getEv", "_ZNSi4peekEv", "_ZNSi6ignoreE*",
-                        "_ZNSi5seekgE*", "_ZNSi5tellgEv", "_ZNSo5seekpE*", "_ZNSo5tellpEv",
+         isOneOf(Name, {"_ZStlsISt11char_traitsIcEERSt13basic_ostreamIcT_ES5_PKc",
+                        "_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl", "_ZNSirsER*",
+                        "_ZNSi10_M_extractI*", "_ZNSi4readEPcl", "_ZNSi7getlineEPcl*", "_ZNSi3getEv", "_ZNSi4peekEv",
+                        "_ZNSi6ignoreE*", "_ZNSi5seekgE*", "_ZNSi5tellgEv", "_ZNSo5seekpE*", "_ZNSo5tellpEv",
                         "_ZSt7getlineIcSt11char_traitsIcESaIcEE*", "_ZStrsIcSt11char_traitsIcESaIcEE*",
-                        "_ZNSt3__113basic_istreamIcNS_11char_traitsIcEEErsER*", "_ZNSt3__113basic_istreamIcNS_11char_traitsIcEEE4readEPcl"});
+                        "_ZNSt3__113basic_istreamIcNS_11char_traitsIcEEErsER*",
+                        "_ZNSt3__113basic_istreamIcNS_11char_traitsIcEEE4readEPcl"});
 }
 
 /// Works out the effect from the types of a C++ function's parameters. A reference says how large its object is, and a
@@ -90,11 +95,15 @@ std::optional<Effect> touchArguments(CallBase &Call, StringRef Name, unsigned Fi
   for (unsigned Position = First; Position < Call.arg_size(); ++Position) {
     Value *Argument = Call.getArgOperand(Position);
     Type *Returned = Call.getParamStructRetType(Position);
-    const uint64_t Bytes = Returned ? Call.getDataLayout().getTypeAllocSize(Returned) : Call.getParamDereferenceableBytes(Position);
+    const uint64_t Bytes =
+        Returned ? Call.getDataLayout().getTypeAllocSize(Returned) : Call.getParamDereferenceableBytes(Position);
     // A stream's parts are not the program's arrays.
-    if (!Argument->getType()->isPointerTy() || Name.ends_with("PKv") || Name.contains("streambuf") || isa<ConstantPointerNull>(Argument))
+    if (!Argument->getType()->isPointerTy() || Name.ends_with("PKv") || Name.contains("streambuf") ||
+        isa<ConstantPointerNull>(Argument))
       continue;
-    const bool IsCharacters = (Name.contains("PKc") || Name.contains("PKS") || Name.contains("PKT") || Name.contains("Pcl")) && Bytes <= 1 && Position > 0;
+    const bool IsCharacters =
+        (Name.contains("PKc") || Name.contains("PKS") || Name.contains("PKT") || Name.contains("Pcl")) && Bytes <= 1 &&
+        Position > 0;
     if (!IsCharacters && Bytes != 0)
       (Returned ? Result.Touches : Result.Objects).push_back({Argument, ConstantInt::get(Word, Bytes), write});
     else if (!IsCharacters || ++Pointers > 1 + Name.count("RKS"))
@@ -131,11 +140,12 @@ Effect ownCall(CallBase &Call, StringRef Name) {
   if (Name == "free_pinned")
     Result.Touches.push_back({.Pointer = Call.getArgOperand(0), .Size = Call.getArgOperand(1), .How = dispose});
   else if (Name == "counters")
-    Result.Touches.push_back({Call.getArgOperand(0), ConstantInt::get(Type::getInt64Ty(Call.getContext()), sizeof(abi::Counters)), write});
+    Result.Touches.push_back(
+        {Call.getArgOperand(0), ConstantInt::get(Type::getInt64Ty(Call.getContext()), sizeof(abi::Counters)), write});
   else if (isOneOf(Name, {"begin_local", "end_local", "forget_locals"}))
     return {};
-  else if (!isOneOf(Name, {"launch", "wait", "stage", "release", "allocate", "allocate_pinned", "lend", "copy", "edition",
-                           "check_scatter", "list_devices", "current_device", "device_name"}))
+  else if (!isOneOf(Name, {"launch", "wait", "stage", "release", "allocate", "allocate_pinned", "lend", "copy",
+                           "edition", "check_scatter", "list_devices", "current_device", "device_name"}))
     Result.Sync = Obstacle::Unremarkable;
   return Result;
 }
@@ -150,9 +160,11 @@ std::optional<Effect> allocationCall(CallBase &Call, StringRef Name) {
       isOneOf(Name, {"malloc", "aligned_alloc", "memalign"}) && Has(Size, false) && Call.getType()->isPointerTy())
     return Effect{.BlankBytes = Call.getArgOperand(Size)};
   if (Name == "posix_memalign" && Has(0, true))
-    return Effect{.Touches = {{Call.getArgOperand(0), ConstantInt::get(Type::getInt64Ty(Call.getContext()), 8), write}}};
+    return Effect{
+        .Touches = {{Call.getArgOperand(0), ConstantInt::get(Type::getInt64Ty(Call.getContext()), 8), write}}};
   if (isOperatorDelete(Name, /*IsSized=*/true))
-    return Effect{.Touches = {{Call.getArgOperand(0), Call.getArgOperand(1), dispose}}, .Risks = {Hazard::Deallocation}};
+    return Effect{.Touches = {{Call.getArgOperand(0), Call.getArgOperand(1), dispose}},
+                  .Risks = {Hazard::Deallocation}};
   if ((Name == "free" || isOperatorDelete(Name, /*IsSized=*/false)) && Has(0, true))
     return Effect{.FreedBlock = Call.getArgOperand(0)};
   return Name == "calloc" ? std::optional(Effect()) : std::nullopt;
@@ -160,9 +172,10 @@ std::optional<Effect> allocationCall(CallBase &Call, StringRef Name) {
 
 /// The nodes of a map or a list hold addresses, so they never lie in an array that moves.
 bool touchesNoArray(StringRef Name) {
-  return isOneOf(Name, {"_ZN5ferry6detail17plugin_is_missingEv", "__dynamic_cast", "_ZSt19uncaught_exceptionsv", "_ZSt18_Rb_tree_*",
-                        "_ZSt29_Rb_tree_insert_and_rebalance*", "_ZSt28_Rb_tree_rebalance_for_erase*",
-                        "_ZNSt8__detail15_List_node_base*", "_ZNKSt8__detail20_Prime_rehash_policy*"});
+  return isOneOf(Name,
+                 {"_ZN5ferry6detail17plugin_is_missingEv", "__dynamic_cast", "_ZSt19uncaught_exceptionsv",
+                  "_ZSt18_Rb_tree_*", "_ZSt29_Rb_tree_insert_and_rebalance*", "_ZSt28_Rb_tree_rebalance_for_erase*",
+                  "_ZNSt8__detail15_List_node_base*", "_ZNKSt8__detail20_Prime_rehash_policy*"});
 }
 
 } // namespace

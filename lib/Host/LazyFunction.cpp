@@ -36,7 +36,8 @@ public:
         Loops(Analyses.getResult<LoopAnalysis>(F)), Dominators(Analyses.getResult<DominatorTreeAnalysis>(F)),
         Evolution(Analyses.getResult<ScalarEvolutionAnalysis>(F)),
         Touched(
-            Evolution, Loops, Dominators, [this](const Loop &L) { return !BusyLoops.contains(&L); }, Context.isInStagingFile(F)),
+            Evolution, Loops, Dominators, [this](const Loop &L) { return !BusyLoops.contains(&L); },
+            Context.isInStagingFile(F)),
         Out(F, Context.NextWindow) {}
 
   void run() {
@@ -78,7 +79,8 @@ private:
       return true;
     const auto [Known, IsNew] = Escapes.try_emplace(Object);
     if (IsNew)
-      Known->second = (Context.isInStagingFile(F) || Context.mayLaunch(F)) && PointerMayBeCaptured(Object, /*ReturnCaptures=*/true);
+      Known->second =
+          (Context.isInStagingFile(F) || Context.mayLaunch(F)) && PointerMayBeCaptured(Object, /*ReturnCaptures=*/true);
     return Known->second;
   }
 
@@ -109,8 +111,10 @@ private:
 
   /// Whether memory that is safe to touch before an instruction may not be afterwards.
   [[nodiscard]] bool isBusy(const Effect &Needs) const {
-    return Needs.IsLaunch || Needs.LooksUp || Needs.Callback || Needs.IsFerrys || (Needs.Callee && Context.mayLaunch(*Needs.Callee)) ||
-           (GuardsAll && (Needs.Observes || Needs.Sync || Needs.MaySync)) || (Context.isInStagingFile(F) && Needs.Callee);
+    return Needs.IsLaunch || Needs.LooksUp || Needs.Callback || Needs.IsFerrys ||
+           (Needs.Callee && Context.mayLaunch(*Needs.Callee)) ||
+           (GuardsAll && (Needs.Observes || Needs.Sync || Needs.MaySync)) ||
+           (Context.isInStagingFile(F) && Needs.Callee);
   }
 
   void describe(BasicBlock &Block) {
@@ -148,7 +152,8 @@ private:
           any_of(successors(&Block), [&](BasicBlock *Next) { return Leading.contains(Next) && !Next->isEHPad(); });
       for (Action &A : reverse(Actions[&Block])) {
         A.LeadsToLaunch = Leads;
-        if (!Leads && !IsCopy && (A.Needs.Callee || A.Needs.LooksUp) && !A.Launches) // Everything is about to come back anyway.
+        if (!Leads && !IsCopy && (A.Needs.Callee || A.Needs.LooksUp) &&
+            !A.Launches) // Everything is about to come back anyway.
           A.Needs.Sync = Obstacle::Unremarkable;
         Leads |= A.Launches;
       }

@@ -1,5 +1,5 @@
-// Makes one function's launches lazy, and guards all that follows them. In a lazy copy, and in a file that stages data, it
-// guards every touch.
+// Makes one function's launches lazy, and guards all that follows them. In a lazy copy, and in a file that stages data,
+// it guards every touch.
 //
 //   launch(...);           launch_lazily(...);
 //   total += y[0];    =>   guard(y, 8, read); total += y[0];
@@ -17,7 +17,7 @@ class LazyContext {
 public:
   /// Whether the function, or one that it is known to call, launches.
   [[nodiscard]] virtual bool launches(const llvm::Function &F) const = 0;
-  /// Returns the function's lazy copy, which may be entered and left with arrays on a device. 
+  /// Returns the function's lazy copy, which may be entered and left with arrays on a device.
   virtual llvm::Function *lazyCopyOf(llvm::Function &F) = 0;
   /// Whether it does, or calls something that is known only at run time.
   [[nodiscard]] virtual bool mayLaunch(const llvm::Function &F) const = 0;

@@ -6,8 +6,11 @@
 #include "Host/LazyFunction.h"
 #include "Host/SignalHandlers.h"
 
+#include "Host/DeclaredArrays.h"
+#include "Host/Gates.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -16,9 +19,6 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include "llvm/Transforms/Utils/Cloning.h"
-#include "Host/DeclaredArrays.h"
-#include "Host/Gates.h"
-#include "llvm/Analysis/CFG.h"
 
 using namespace llvm;
 
@@ -48,8 +48,10 @@ public:
   void run() {
     const SmallVector<GlobalVariable *> Arrays = globalArraysOf(M);
     const SetVector<const Function *> Excluded = functionsBelowTheRuntime(M);
-    const auto Originals = filter_to_vector(make_pointer_range(M), [](const Function *F) { return !F->isDeclaration(); });
-    const SetVector<Function *> Entries(from_range, make_filter_range(Originals, [&](Function *F) { return isEntry(*F) && !Excluded.contains(F); }));
+    const auto Originals =
+        filter_to_vector(make_pointer_range(M), [](const Function *F) { return !F->isDeclaration(); });
+    const SetVector<Function *> Entries(
+        from_range, make_filter_range(Originals, [&](Function *F) { return isEntry(*F) && !Excluded.contains(F); }));
     const auto InPlace = filter_to_vector(Originals, [&](Function *F) { return launches(*F) || isInStagingFile(*F); });
     for (Function *F : Graph.Launchers)
       declareLocalArrays(*F);
@@ -86,7 +88,9 @@ public:
   }
 
   [[nodiscard]] bool isInStagingFile(const Function &F) const override { return Guarded.contains(originalOf(F)); }
-  [[nodiscard]] bool launches(const Function &F) const override { return IsLazy && Graph.Launchers.contains(originalOf(F)); }
+  [[nodiscard]] bool launches(const Function &F) const override {
+    return IsLazy && Graph.Launchers.contains(originalOf(F));
+  }
   [[nodiscard]] bool mayLaunch(const Function &F) const override { return Graph.Uncertain.contains(originalOf(F)); }
 
   Function *lazyCopyOf(Function &F) override {
@@ -135,12 +139,14 @@ private:
           explain(*Block.getTerminator(), F->isDiscardableIfUnused() ? Obstacle::LastLaunch : Obstacle::Return);
   }
 
-  [[nodiscard]] Function *originalOf(const Function &F) const { return OriginalsOfCopies.lookup_or(&F, const_cast<Function *>(&F)); }
+  [[nodiscard]] Function *originalOf(const Function &F) const {
+    return OriginalsOfCopies.lookup_or(&F, const_cast<Function *>(&F));
+  }
 
   /// Whether code outside the file's lazy copies may call the function. Other files have their own inline functions.
   static bool isEntry(const Function &F) {
-    return canBeCopied(F) && !F.hasAvailableExternallyLinkage() && F.getSection() != ".text.startup" && !F.getName().starts_with("ferry.") &&
-           (!F.isDiscardableIfUnused() || F.hasAddressTaken());
+    return canBeCopied(F) && !F.hasAvailableExternallyLinkage() && F.getSection() != ".text.startup" &&
+           !F.getName().starts_with("ferry.") && (!F.isDiscardableIfUnused() || F.hasAddressTaken());
   }
 
   static bool hasLoop(const Function &F) {
@@ -160,10 +166,13 @@ private:
     }
     constexpr int64_t Always = 400, InFileThatLaunches = 20'000, Share = 10;
     Budget = (Budget / Share) + (Graph.Launchers.empty() ? Always : InFileThatLaunches);
-    sort(BySize, [](const auto &A, const auto &B) { return std::pair(A.first, A.second->getName()) < std::pair(B.first, B.second->getName()); });
+    sort(BySize, [](const auto &A, const auto &B) {
+      return std::pair(A.first, A.second->getName()) < std::pair(B.first, B.second->getName());
+    });
     for (Function *Copy : make_second_range(BySize))
       if ((Budget -= Copy->getInstructionCount()) < 0) {
-        for (const Attribute::AttrKind Kind : {Attribute::AlwaysInline, Attribute::OptimizeForSize, Attribute::MinSize, Attribute::OptimizeForDebugging})
+        for (const Attribute::AttrKind Kind :
+             {Attribute::AlwaysInline, Attribute::OptimizeForSize, Attribute::MinSize, Attribute::OptimizeForDebugging})
           Copy->removeFnAttr(Kind);
         Copy->addFnAttr(Attribute::NoInline);
         Copy->addFnAttr(Attribute::OptimizeNone);
@@ -209,7 +218,8 @@ private:
 
 /// Bitcode may pass through the compiler again, and a released version's has no gates.
 bool hasGuards(const Module &M) {
-  return M.getNamedGlobal(Gates::Symbol) || M.getFunction("ferry_v1_launch_lazily") || M.getFunction("ferry_v1_windows");
+  return M.getNamedGlobal(Gates::Symbol) || M.getFunction("ferry_v1_launch_lazily") ||
+         M.getFunction("ferry_v1_windows");
 }
 
 /// Runs first, so that the optimiser keeps the calls that `LazyTransfersPass` must recognise.
@@ -228,7 +238,8 @@ struct LazyTransfersPass : PassInfoMixin<LazyTransfersPass> {
     if (hasGuards(M))
       return PreservedAnalyses::all();
     const auto IsRuntimes = [](const Function &F) { return F.isDeclaration() && F.getName().starts_with("ferry_v1_"); };
-    const bool NeedsRuntime = any_of(M, [&](const Function &F) { return IsRuntimes(F) && !F.hasExternalWeakLinkage(); });
+    const bool NeedsRuntime =
+        any_of(M, [&](const Function &F) { return IsRuntimes(F) && !F.hasExternalWeakLinkage(); });
     ModuleRewriter(M, Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager(), Options, IsForLTO).run();
     // The guards run only if the runtime is there. Their calls take their addresses from where the test of that does.
     for (Function &F : M)
@@ -248,10 +259,12 @@ struct LazyTransfersPass : PassInfoMixin<LazyTransfersPass> {
 } // namespace
 
 void addLazyTransfers(PassBuilder &Builder, const HostPassOptions &Options) {
-  Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(PreparePass()); });
-  Builder.registerOptimizerLastEPCallback([Options](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
-    Passes.addPass(LazyTransfersPass{.Options = Options, .IsForLTO = Phase != ThinOrFullLTOPhase::None});
-  });
+  Builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(PreparePass()); });
+  Builder.registerOptimizerLastEPCallback(
+      [Options](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
+        Passes.addPass(LazyTransfersPass{.Options = Options, .IsForLTO = Phase != ThinOrFullLTOPhase::None});
+      });
 }
 
 } // namespace ferry

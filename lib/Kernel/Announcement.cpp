@@ -7,7 +7,8 @@ using namespace llvm;
 namespace ferry {
 
 void Announcement::setKind(abi::AccessKind Kind, uint32_t Operation) const {
-  Call->setArgOperand(1, ConstantInt::get(Call->getArgOperand(1)->getType(), (256 * Operation) + static_cast<uint32_t>(Kind)));
+  Call->setArgOperand(
+      1, ConstantInt::get(Call->getArgOperand(1)->getType(), (256 * Operation) + static_cast<uint32_t>(Kind)));
 }
 
 std::optional<Announcement> Announcement::of(Instruction &I, const KernelArguments &Arguments) {
@@ -15,7 +16,8 @@ std::optional<Announcement> Announcement::of(Instruction &I, const KernelArgumen
   if (isa<CallInst>(I) || !Before || !isMarker(Before, Marker::Access))
     return std::nullopt;
   const Announcement Found{cast<CallInst>(Before)};
-  return Arguments.onlyLeafOf(I) == Found.leaf() && isa<Constant>(Found.happens()) ? std::optional(Found) : std::nullopt;
+  return Arguments.onlyLeafOf(I) == Found.leaf() && isa<Constant>(Found.happens()) ? std::optional(Found)
+                                                                                   : std::nullopt;
 }
 
 SmallVector<Announcement> announcementsIn(Function &F) {

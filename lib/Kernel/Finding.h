@@ -82,7 +82,14 @@ struct Remark {
     CheckUnproved,
     CheckInRecursion,
     Private,
- Reduced, ReducedSum, Atomic, AtomicSum, Flag, Slot, Row, Inspected,
+    Reduced,
+    ReducedSum,
+    Atomic,
+    AtomicSum,
+    Flag,
+    Slot,
+    Row,
+    Inspected,
   };
 
   Kind TheKind;

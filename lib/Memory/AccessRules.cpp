@@ -68,7 +68,8 @@ static void checkAccess(const KernelSignature &Signature, const MemoryObjects &O
   }
 }
 
-/// An address that a kernel stores in an array or a variable goes back to the host, so it must be one of the host's own.
+/// An address that a kernel stores in an array or a variable goes back to the host, so it must be one of the host's
+/// own.
 static void checkStoredAddresses(const TracedAccess &Traced, PointsTo &Pointers, Findings &Found) {
   const auto HoldsAddresses = [&](const Pointee &Target) {
     const MemoryObject &Array = Pointers.object(Target.Object);
@@ -80,7 +81,8 @@ static void checkStoredAddresses(const TracedAccess &Traced, PointsTo &Pointers,
     return !Object.isPointee() && !Object.is(ObjectKind::Null) && !Object.is(ObjectKind::Unknown);
   };
   Instruction &I = Traced.Use.instruction();
-  if (Traced.Use.Writes && (I.hasMetadata(KeptMetadata) || any_of(Traced.Targets, HoldsAddresses)) && any_of(Pointers.written(I), IsDevices))
+  if (Traced.Use.Writes && (I.hasMetadata(KeptMetadata) || any_of(Traced.Targets, HoldsAddresses)) &&
+      any_of(Pointers.written(I), IsDevices))
     Found.report(Problem::StoredAddress, I);
 }
 

@@ -43,7 +43,8 @@ public:
   [[nodiscard]] bool variesIn(NodeId Id, const llvm::Loop &L) const;
 
   /// Lists the node of each value, and the value behind each opaque node and each load.
-  void listInto(llvm::DenseMap<const llvm::Value *, NodeId> &ByValue, llvm::DenseMap<NodeId, llvm::Value *> &ByNode) const;
+  void listInto(llvm::DenseMap<const llvm::Value *, NodeId> &ByValue,
+                llvm::DenseMap<NodeId, llvm::Value *> &ByNode) const;
 
 private:
   /// What an opaque node or a counter stands for, and where that is computed.

@@ -14,7 +14,8 @@ uint64_t stripProofMarkers(const KernelCode &Code) {
       PartialBytes = constantArgument(I, 0);
     if (isMarker(I, Marker::Opaque))
       I->replaceAllUsesWith(I->getOperand(0));
-    if (is_contained({Marker::Access, Marker::ReservePartials, Marker::Concluding, Marker::Opaque, Marker::Part}, markerOf(I)))
+    if (is_contained({Marker::Access, Marker::ReservePartials, Marker::Concluding, Marker::Opaque, Marker::Part},
+                     markerOf(I)))
       I->eraseFromParent();
   }
   return PartialBytes;

@@ -1,10 +1,10 @@
 #include "Proof/Summarize.h"
 
+#include "Kernel/Announcement.h"
 #include "Kernel/Checks.h"
 #include "Kernel/Markers.h"
 #include "Proof/Conditions.h"
 #include "Proof/Expressions.h"
-#include "Kernel/Announcement.h"
 
 using namespace llvm;
 
@@ -175,10 +175,12 @@ private:
                                 .offset = Offset,
                                 .size = Size,
                                 .location = Frame ? Frame->File + ":" + std::to_string(Frame->Line) : "",
-.operation = Announcement{&Marker}.operation()});
+                                .operation = Announcement{&Marker}.operation()});
     Summary.steps.push_back({.kind = StepKind::access, .item = static_cast<uint32_t>(Summary.accesses.size() - 1)});
-    Sources.Accesses.push_back({.I = &Marker, .DependsOnData = DependsOnData,
-.IsInOpenLoop = any_of(OpenLoops, [&](const Loop *L) { return Nodes.variesIn(Offset, *L); })});
+    Sources.Accesses.push_back(
+        {.I = &Marker, .DependsOnData = DependsOnData, .IsInOpenLoop = any_of(OpenLoops, [&](const Loop *L) {
+                                                         return Nodes.variesIn(Offset, *L);
+                                                       })});
   }
 
   static abi::AccessKind kindOf(CallInst &Marker) { return Announcement{&Marker}.kind(); }

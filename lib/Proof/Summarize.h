@@ -11,8 +11,8 @@ namespace ferry {
 /// The code behind a summary's checks and accesses, in the same order.
 struct SummarySources {
   struct Source {
-    llvm::Instruction *I; ///< A check's branch, or an access's marker.
-    bool DependsOnData;   ///< Its condition or its offset has a part that the summary cannot describe.
+    llvm::Instruction *I;      ///< A check's branch, or an access's marker.
+    bool DependsOnData;        ///< Its condition or its offset has a part that the summary cannot describe.
     bool IsInOpenLoop = false; ///< Its offset follows a loop whose rounds the summary cannot count.
   };
   std::vector<Source> Checks, Accesses;

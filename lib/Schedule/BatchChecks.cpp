@@ -1,8 +1,10 @@
 #include "Schedule/BatchChecks.h"
 
 #include "Kernel/ControlFlow.h"
+#include "Schedule/RangeTests.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
@@ -93,6 +95,24 @@ private:
     return true;
   }
 
+  Value *allPass(ArrayRef<BasicBlock *> Chain, IRBuilderBase &Builder) const {
+    const auto ConditionOf = [](const BasicBlock *Block) {
+      return cast<BranchInst>(Block->getTerminator())->getCondition();
+    };
+    const auto FailsIfTrue = [&](const BasicBlock *Block) { return onwardSide(*Block) == 1; };
+    const SmallVector<Value *> Failures = map_to_vector(make_filter_range(Chain, FailsIfTrue), ConditionOf);
+    Value *Passes = nullptr;
+    for (const BasicBlock *Block : Chain) {
+      Value *Condition = ConditionOf(Block);
+      if (FailsIfTrue(Block) && isCoveredBy(Condition, Failures))
+        continue;
+      if (FailsIfTrue(Block))
+        Condition = Builder.CreateNot(Condition);
+      Passes = Passes ? Builder.CreateLogicalAnd(Passes, Condition) : Condition;
+    }
+    return Passes;
+  }
+
   /// Tests all of the chain's checks at once. The old blocks stay as the slow path, which finds the one that fails.
   void merge(ArrayRef<BasicBlock *> Chain) {
     BasicBlock *Next = onward(*Chain.back());
@@ -108,13 +128,7 @@ private:
       I->moveBefore(Builder.GetInsertPoint());
       I->dropUBImplyingAttrsAndMetadata({LLVMContext::MD_invariant_load});
     }
-    Value *Passes = nullptr;
-    for (const BasicBlock *Block : Chain) {
-      Value *Condition = cast<BranchInst>(Block->getTerminator())->getCondition();
-      if (onwardSide(*Block) == 1)
-        Condition = Builder.CreateNot(Condition);
-      Passes = Passes ? Builder.CreateLogicalAnd(Passes, Condition) : Condition;
-    }
+    Value *Passes = allPass(Chain, Builder);
 
     // The slow path runs only if some check fails, so its last check need not be tested.
     auto *Last = cast<BranchInst>(Chain.back()->getTerminator());
@@ -165,8 +179,10 @@ void batchChecks(Module &Optimized, const ScheduleOptions &Options) {
   if (!Options.BatchesChecks || !Options.usesGrid(targetOf(Optimized)))
     return;
   for (Function &F : Optimized)
-    if (!F.isDeclaration())
+    if (!F.isDeclaration()) {
       Batcher(F).run();
+      compareUnsigned(F);
+    }
 }
 
 } // namespace ferry

@@ -8,9 +8,9 @@
 
 #include "ferry/abi/kernel.hpp"
 
+#include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
-#include "llvm/Analysis/InstructionSimplify.h"
 
 using namespace llvm;
 

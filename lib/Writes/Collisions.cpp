@@ -90,7 +90,8 @@ std::vector<prover::Collision> findNaturalCollisions(const Kernel &K) {
     else
       Natural.insert(Pair);
   for (unsigned Round = 1; Round < Rounds && !Pitched.empty(); ++Round)
-    if (prover::Answer Answer = ask(K, Summary, Launches.drawWide(Round, SomeIndices), MaxPairs, &Pitched); !Answer.fault)
+    if (prover::Answer Answer = ask(K, Summary, Launches.drawWide(Round, SomeIndices), MaxPairs, &Pitched);
+        !Answer.fault)
       Pitched = std::move(Answer.collisions);
   Natural.insert_range(Pitched);
 

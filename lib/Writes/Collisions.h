@@ -10,7 +10,7 @@ namespace ferry {
 
 /// What the nodes of a summary are made from.
 struct Ingredients {
-  uint64_t Variables = 0;    ///< A bit for each index and each counter, which may be shared.
+  uint64_t Variables = 0; ///< A bit for each index and each counter, which may be shared.
   bool HasInputs = false;
   bool HasData = false;      ///< A load, or something opaque.
   bool HasPitch = false;     ///< A launch value times something that varies.

@@ -3,8 +3,8 @@
 #include "Writes/Collisions.h"
 #include "Writes/Values.h"
 
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
 
@@ -32,7 +32,8 @@ static bool isReproducible(const Instruction &I) {
   };
   if (is_contained({Instruction::FAdd, Instruction::FSub}, I.getOpcode()) && I.hasAllowContract())
     return none_of(I.operand_values(), IsProduct);
-  return !isa<PHINode, AllocaInst>(I) && (isa<IntrinsicInst>(I) || !isa<CallInst>(I)) && isSafeToSpeculativelyExecute(&I);
+  return !isa<PHINode, AllocaInst>(I) && (isa<IntrinsicInst>(I) || !isa<CallInst>(I)) &&
+         isSafeToSpeculativelyExecute(&I);
 }
 
 std::optional<uint32_t> Inspection::nodeFor(const Value *V) const {
@@ -121,8 +122,8 @@ Inspection::Inspection(const Kernel &K, const SummarySources &Sources, ArrayRef<
   std::set<uint32_t> Doubtful;
   for (const auto &[First, Second] : Collisions)
     for (const abi::Access &Write : {Accesses[First], Accesses[Second]})
-      if (writes(Write.kind) && (Made[Write.offset].HasData || Made[Write.offset].HasProduct) && K.Signature.Team.empty() &&
-          needsOfAccess(Write).IsPossible)
+      if (writes(Write.kind) && (Made[Write.offset].HasData || Made[Write.offset].HasProduct) &&
+          K.Signature.Team.empty() && needsOfAccess(Write).IsPossible)
         Doubtful.insert(Write.leaf);
   if (Doubtful.empty())
     return;
@@ -136,9 +137,10 @@ Inspection::Inspection(const Kernel &K, const SummarySources &Sources, ArrayRef<
   constexpr unsigned MaxOthers = 32;
   unsigned Others = 0;
   for (const auto &[Number, Access] : enumerate(Accesses))
-    if (const Needs Own = needsOfAccess(Access);
-        !Covered[Number] && Own.IsPossible && !Own.Leaves.empty() && std::ranges::includes(Addresses.Leaves, Own.Leaves) &&
-        std::ranges::includes(Addresses.Counters, Own.Counters) && ++Others <= MaxOthers) {
+    if (const Needs Own = needsOfAccess(Access); !Covered[Number] && Own.IsPossible && !Own.Leaves.empty() &&
+                                                 std::ranges::includes(Addresses.Leaves, Own.Leaves) &&
+                                                 std::ranges::includes(Addresses.Counters, Own.Counters) &&
+                                                 ++Others <= MaxOthers) {
       Covered[Number] = true;
       Addresses.add(Own);
     }

@@ -5,10 +5,10 @@
 
 #include "ferry/abi/kernel.hpp"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace llvm;
 
@@ -22,8 +22,10 @@ Value *readValue(unsigned Number, Type *Held, IRBuilderBase &Builder) {
 /// Adds `if (inspection_step != 0) return;`, and returns the step with the builder placed before that `return`.
 Value *leaveIfInspecting(Kernel &K, Instruction &Before, IRBuilderBase &Builder) {
   Builder.SetInsertPoint(&Before);
-  Value *Step = readValue(K.Arguments.addValue({.kind = abi::ValueKind::inspection_step}), Builder.getInt64Ty(), Builder);
-  Instruction *End = SplitBlockAndInsertIfThen(Builder.CreateIsNotNull(Step), Before.getIterator(), /*Unreachable=*/true);
+  Value *Step =
+      readValue(K.Arguments.addValue({.kind = abi::ValueKind::inspection_step}), Builder.getInt64Ty(), Builder);
+  Instruction *End =
+      SplitBlockAndInsertIfThen(Builder.CreateIsNotNull(Step), Before.getIterator(), /*Unreachable=*/true);
   Instruction *Exit = ReturnInst::Create(Builder.getContext());
   ReplaceInstWithInst(End, Exit);
   Builder.SetInsertPoint(Exit);
@@ -117,7 +119,8 @@ private:
   }
 
   void writeLoop(uint32_t Counter, size_t First) {
-    if (!Plan.forAddresses().Counters.contains(Counter) || !all_of(Plan.testsOf(Counter), [&](uint32_t Test) { return isAtHand(Test, Counter); }))
+    if (!Plan.forAddresses().Counters.contains(Counter) ||
+        !all_of(Plan.testsOf(Counter), [&](uint32_t Test) { return isAtHand(Test, Counter); }))
       return inScope(false, [&] { writeSteps(First); });
     Instruction &Onward = *Builder.GetInsertPoint();
     BasicBlock *Before = Onward.getParent();
@@ -130,7 +133,8 @@ private:
     inScope(Plan.testsOf(Counter).size() == Sources.RoundTests.lookup(Counter).size(), [&] {
       Nodes[Counter] = Round;
       writeSteps(First);
-      Value *GoesRound = Builder.CreateAnd(map_to_vector(Plan.testsOf(Counter), [&](uint32_t Test) { return compute(Test); }));
+      Value *GoesRound =
+          Builder.CreateAnd(map_to_vector(Plan.testsOf(Counter), [&](uint32_t Test) { return compute(Test); }));
       Round->addIncoming(Builder.CreateAdd(Round, Builder.getInt64(1)), End.getParent());
       Builder.CreateCondBr(GoesRound, Header, After);
       End.eraseFromParent();
@@ -139,7 +143,8 @@ private:
 
   /// An index that is sure to fault goes no further. That also ends a loop whose test would never fail.
   void writeCheck(const abi::Check &Check) {
-    if (!Check.is_certain || !isAtHand(Check.fails) || !needsNoMore(Check.fails) || Plan.needsOf(Check.fails).Counters.empty() ||
+    if (!Check.is_certain || !isAtHand(Check.fails) || !needsNoMore(Check.fails) ||
+        Plan.needsOf(Check.fails).Counters.empty() ||
         !all_of(Check.reached_through, [&](uint32_t Depth) { return ExactScopes[Depth]; }))
       return;
     note(Plan.needsOf(Check.fails), abi::Scrutiny::always);
@@ -162,7 +167,8 @@ private:
 
   bool isAtHand(uint32_t Node, uint32_t NextCounter = abi::none) {
     const Needs &Own = Plan.needsOf(Node);
-    return Own.IsPossible && all_of(Own.Counters, [&](uint32_t Counter) { return Counter == NextCounter || Nodes.contains(Counter); });
+    return Own.IsPossible &&
+           all_of(Own.Counters, [&](uint32_t Counter) { return Counter == NextCounter || Nodes.contains(Counter); });
   }
 
   /// Whether a node depends on no other arrays than the addresses do, and on no values but integers.
@@ -194,7 +200,8 @@ private:
 
   Value *loadIf(Value *IsInside, Value *Address, const LoadInst &Like) {
     Type *Held = Like.getType();
-    Value *IsAligned = Builder.CreateIsNull(Builder.CreateAnd(addressAsNumber(Address, Builder), Like.getAlign().value() - 1));
+    Value *IsAligned =
+        Builder.CreateIsNull(Builder.CreateAnd(addressAsNumber(Address, Builder), Like.getAlign().value() - 1));
     BasicBlock *Before = Builder.GetInsertBlock();
     Instruction &Onward = onlyIf(Builder.CreateAnd(IsInside, IsAligned));
     LoadInst *Load = Builder.CreateAlignedLoad(Held, Address, Like.getAlign());
@@ -207,7 +214,8 @@ private:
 
   Value *loadFromLeaf(uint32_t Leaf, Value *Offset, const LoadInst &Like) {
     Value *Size = Builder.getInt64(Like.getDataLayout().getTypeStoreSize(Like.getType()));
-    Value *Origin = readValue(K.Arguments.addValue({.kind = abi::ValueKind::address, .source = Leaf}), Builder.getPtrTy(), Builder);
+    Value *Origin =
+        readValue(K.Arguments.addValue({.kind = abi::ValueKind::address, .source = Leaf}), Builder.getPtrTy(), Builder);
     Value *Address = Builder.CreatePtrAdd(Origin, Offset);
     return loadIf(call("is_readable", {Table, Builder.getInt64(Leaf), Offset, Size}), Address, Like);
   }
@@ -216,13 +224,15 @@ private:
   Value *loadFromTable(LoadInst &Load) {
     const DataLayout &Layout = Load.getDataLayout();
     Value *Whole = getUnderlyingObject(Load.getPointerOperand(), /*MaxLookup=*/0);
-    const uint64_t Bytes = isa<GlobalVariable>(Whole) ? Layout.getTypeAllocSize(cast<GlobalVariable>(Whole)->getValueType())
-                                                      : K.Arguments.Values[constantArgument(Whole, 0)].Record.size;
+    const uint64_t Bytes = isa<GlobalVariable>(Whole)
+                               ? Layout.getTypeAllocSize(cast<GlobalVariable>(Whole)->getValueType())
+                               : K.Arguments.Values[constantArgument(Whole, 0)].Record.size;
     Value *Address = compute(Load.getPointerOperand());
     Value *Start = addressAsNumber(compute(Whole), Builder);
     Value *Offset = Builder.CreateSub(addressAsNumber(Address, Builder), Start);
-    return loadIf(liesWithin(Offset, Builder.getInt64(Layout.getTypeStoreSize(Load.getType())), Builder.getInt64(Bytes), Builder),
-                  Address, Load);
+    return loadIf(
+        liesWithin(Offset, Builder.getInt64(Layout.getTypeStoreSize(Load.getType())), Builder.getInt64(Bytes), Builder),
+        Address, Load);
   }
 
   Value *compute(Value *V) {
@@ -319,7 +329,8 @@ private:
 
 } // namespace
 
-std::vector<WriteReport> addInspector(Kernel &K, const SummarySources &Sources, Inspection &Plan, const SourceFiles &Files) {
+std::vector<WriteReport> addInspector(Kernel &K, const SummarySources &Sources, Inspection &Plan,
+                                      const SourceFiles &Files) {
   if (!is_contained(Plan.covers(), true))
     return {};
   InspectorWriter(K, Sources, Plan).run();

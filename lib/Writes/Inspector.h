@@ -10,6 +10,7 @@
 namespace ferry {
 
 /// Also notes, in the summary, the leaves and the launch values, what is inspected and what that depends on.
-std::vector<WriteReport> addInspector(Kernel &K, const SummarySources &Sources, Inspection &Plan, const SourceFiles &Files);
+std::vector<WriteReport> addInspector(Kernel &K, const SummarySources &Sources, Inspection &Plan,
+                                      const SourceFiles &Files);
 
 } // namespace ferry

@@ -81,8 +81,8 @@ Value *Operation::rank(Value *V, IRBuilderBase &Builder) const {
   if (Held->isFloatingPointTy()) {
     // The bits are a sign and a magnitude. Counting from the middle gives both zeros one rank.
     Value *Magnitude = Builder.CreateAnd(Rising, Builder.CreateNot(Sign));
-    Rising = Builder.CreateAdd(Sign, Builder.CreateSelect(Builder.CreateICmpEQ(Rising, Magnitude), Magnitude,
-                                                          Builder.CreateNeg(Magnitude)));
+    Rising = Builder.CreateAdd(
+        Sign, Builder.CreateSelect(Builder.CreateICmpEQ(Rising, Magnitude), Magnitude, Builder.CreateNeg(Magnitude)));
   } else if (CmpInst::isSigned(Wins)) {
     Rising = Builder.CreateXor(Rising, Sign);
   }
@@ -111,8 +111,8 @@ static void applyInLoop(const Operation &Op, StoreInst &Store) {
   Builder.CreateCondBr(Builder.CreateICmpEQ(Old, New), After, Swap);
 
   Builder.SetInsertPoint(Swap);
-  Value *Tried =
-      Builder.CreateAtomicCmpXchg(Address, Old, New, Store.getAlign(), AtomicOrdering::Monotonic, AtomicOrdering::Monotonic);
+  Value *Tried = Builder.CreateAtomicCmpXchg(Address, Old, New, Store.getAlign(), AtomicOrdering::Monotonic,
+                                             AtomicOrdering::Monotonic);
   Old->addIncoming(First, Before);
   Old->addIncoming(Builder.CreateExtractValue(Tried, 0), Swap);
   Builder.CreateCondBr(Builder.CreateExtractValue(Tried, 1), After, Round);

@@ -101,7 +101,8 @@ bool isStoreOfNumber(const Touch &T) {
   return Held && (Held->isIntegerTy() || Held->isFloatingPointTy()) && is_contained({1, 2, 4, 8}, T.End - T.Begin);
 }
 
-/// Cuts a variable into words, each of which a write covers whole or not at all. Returns where each begins, and the end.
+/// Cuts a variable into words, each of which a write covers whole or not at all. Returns where each begins, and the
+/// end.
 SmallVector<uint64_t> cutIntoWords(const Variable &V) {
   std::set<uint64_t> Edges;
   for (const Touch &T : V.Touches)
@@ -125,7 +126,9 @@ void makePrivate(const Variable &V, const Touch &Known, Align OfObject, Function
   };
   const uint64_t Skew = V.Begin % OfObject.value();
   Value *Own = CreateLocal(ArrayType::get(Builder.getInt8Ty(), Skew + V.End - V.Begin), OfObject);
-  const auto OwnByte = [&](uint64_t Byte, IRBuilderBase &At) { return At.CreatePtrAdd(Own, At.getInt64(Skew + Byte - V.Begin)); };
+  const auto OwnByte = [&](uint64_t Byte, IRBuilderBase &At) {
+    return At.CreatePtrAdd(Own, At.getInt64(Skew + Byte - V.Begin));
+  };
 
   const SmallVector<uint64_t> Cuts = cutIntoWords(V);
   for (const auto &[Begin, End] : zip(Cuts, drop_begin(Cuts))) {
@@ -146,9 +149,10 @@ void makePrivate(const Variable &V, const Touch &Known, Align OfObject, Function
                                                          Exit->getIterator(), /*Unreachable=*/false));
         Leaving.SetCurrentDebugLocation(Where);
         const Align Alignment = commonAlignment(OfObject, Begin);
-        Value *Home = Leaving.CreatePtrAdd(followAgain(*Known.Use.Pointer, Leaving), Leaving.getInt64(Begin - Known.Begin));
-        StoreInst *Back =
-            Leaving.CreateAlignedStore(Leaving.CreateAlignedLoad(Held, OwnByte(Begin, Leaving), Alignment), Home, Alignment);
+        Value *Home =
+            Leaving.CreatePtrAdd(followAgain(*Known.Use.Pointer, Leaving), Leaving.getInt64(Begin - Known.Begin));
+        StoreInst *Back = Leaving.CreateAlignedStore(
+            Leaving.CreateAlignedLoad(Held, OwnByte(Begin, Leaving), Alignment), Home, Alignment);
         for (const StringRef Name : {VariableMetadata, KeptMetadata})
           Back->setMetadata(Name, MDNode::get(Body.getContext(), {}));
       }
@@ -171,7 +175,8 @@ std::map<unsigned, std::vector<Variable>> findVariables(const KernelCode &Code, 
       Variable Piece{.Begin = Touched->Begin,
                      .End = Touched->End,
                      .IsOnlyAtKnownPlaces = Traced.Targets.size() == 1 && !Touched->Indexed && !Target.IsUnchecked &&
-                                            I.getFunction() == Code.Body && !I.isAtomic() && !I.isVolatile() && !markerOf(&I),
+                                            I.getFunction() == Code.Body && !I.isAtomic() && !I.isVolatile() &&
+                                            !markerOf(&I),
                      .Touches = {{Traced.Use, Touched->Begin, Touched->End}}};
       for (const Atom &Member : Pointers.object(Target.Object).Type->atomsIn(Touched->Begin, Touched->End)) {
         Piece.Begin = std::min(Piece.Begin, Member.Offset);
@@ -214,7 +219,8 @@ bool makeVariablesPrivate(const KernelSignature &Signature, const KernelCode &Co
           T.Use.instruction().setMetadata(VariableMetadata, MDNode::get(Code.Body->getContext(), {}));
         }
       } else if (const auto Known = find_if(V.Touches, [](const Touch &T) { return followsFromRoot(*T.Use.Pointer); });
-                 Known != V.Touches.end() && none_of(V.Touches, [](const Touch &T) { return T.Use.instruction().hasMetadata(KeptMetadata); })) {
+                 Known != V.Touches.end() &&
+                 none_of(V.Touches, [](const Touch &T) { return T.Use.instruction().hasMetadata(KeptMetadata); })) {
         makePrivate(V, *Known, Align(Object.Type->Alignment), *Code.Body);
         Changed = true;
       }

@@ -33,9 +33,8 @@ public:
     Fields = Initial->getType();
 
     // A bound kernel has no more use for the root, so the body's first parameter can point to the running values.
-    auto &CallOfBody = *cast<CallInst>(*find_if(K.Code.Body->users(), [&](User *U) {
-      return cast<Instruction>(U)->getFunction() == &Thread;
-    }));
+    auto &CallOfBody = *cast<CallInst>(
+        *find_if(K.Code.Body->users(), [&](User *U) { return cast<Instruction>(U)->getFunction() == &Thread; }));
     Where = CallOfBody.getDebugLoc();
     goTo(CallOfBody);
     State = createLocal(Fields);
@@ -128,8 +127,9 @@ private:
     }
     for (StoreInst *Store : U.Companions) {
       goTo(*Store);
-      const Result &Beside = *find_if(
-          R.Results, [&](const Result &Some) { return isSameValue(Some.Address, Store->getPointerOperand(), K.Arguments); });
+      const Result &Beside = *find_if(R.Results, [&](const Result &Some) {
+        return isSameValue(Some.Address, Store->getPointerOperand(), K.Arguments);
+      });
       Builder.CreateStore(Store->getValueOperand(), field(Beside.Field));
       Replaced.push_back(Store);
     }
@@ -164,7 +164,8 @@ private:
       if (isMarker(&I, Marker::Combine)) {
         goTo(I);
         Value *First = fromWord(I.getOperand(0), Variable.Held, Builder);
-        I.replaceAllUsesWith(toWord(R.Op.combine(First, fromWord(I.getOperand(1), Variable.Held, Builder), Builder), Builder));
+        I.replaceAllUsesWith(
+            toWord(R.Op.combine(First, fromWord(I.getOperand(1), Variable.Held, Builder), Builder), Builder));
         I.eraseFromParent();
       }
     return sizeof(uint64_t) / sizeof(uint32_t);

@@ -25,7 +25,8 @@ struct Term {
   [[nodiscard]] Value *stride(IRBuilderBase &Builder) const {
     Value *Product = Builder.getInt64(Scale);
     for (const auto &[Factor, IsSigned] : Factors)
-      Product = Builder.CreateMul(Builder.CreateIntCast(recompute(Factor, Builder), Product->getType(), IsSigned), Product);
+      Product =
+          Builder.CreateMul(Builder.CreateIntCast(recompute(Factor, Builder), Product->getType(), IsSigned), Product);
     return Product;
   }
   [[nodiscard]] Value *value(IRBuilderBase &Builder) const {
@@ -55,7 +56,8 @@ public:
   [[nodiscard]] bool areSame(ArrayRef<Term> Some, ArrayRef<Term> Others, bool ButForTheNumber = false) const {
     const auto IsSame = [&](const Widened &A, const Widened &B) { return isSameValue(A.Number, B.Number, Arguments); };
     return std::ranges::equal(Some, Others, [&](const Term &A, const Term &B) {
-      return A.Scale == B.Scale && (ButForTheNumber || IsSame(A.Of, B.Of)) && std::ranges::equal(A.Factors, B.Factors, IsSame);
+      return A.Scale == B.Scale && (ButForTheNumber || IsSame(A.Of, B.Of)) &&
+             std::ranges::equal(A.Factors, B.Factors, IsSame);
     });
   }
 
@@ -88,7 +90,8 @@ private:
       T.Of.IsSigned = isa<SExtInst>(I);
       AddPart(I->getOperand(0));
     } else if (Number && (Opcode == Instruction::Mul || (Opcode == Instruction::Shl && Number->getZExtValue() < 32))) {
-      AddPart(I->getOperand(Other), Opcode == Instruction::Mul ? Number->getSExtValue() : int64_t{1} << Number->getZExtValue());
+      AddPart(I->getOperand(Other),
+              Opcode == Instruction::Mul ? Number->getSExtValue() : int64_t{1} << Number->getZExtValue());
     } else if (Opcode == Instruction::Mul && any_of(I->operand_values(), isUniform)) {
       const unsigned Varying = isUniform(I->getOperand(0)) ? 1 : 0;
       T.Factors.push_back({I->getOperand(1 - Varying), T.Of.IsSigned});
@@ -145,8 +148,8 @@ Value *checkInside(Announcement Access, Value *Start, Value *Length) {
   IRBuilder<> Builder(Access.Call);
   Value *Rest = createMarker(Builder, Marker::Opaque, Start->getType(), Builder.CreateSub(Access.offset(), Start));
   Value *Fits = Builder.CreateAnd(liesWithin(Rest, Access.size(), Length, Builder), Builder.CreateIsNotNeg(Length));
-  Fault{.Kind = abi::FaultKind::row, .First = Rest, .Second = Length, .Leaf = Access.leaf()}.createIf(Builder.CreateNot(Fits),
-                                                                                                     Access.Call);
+  Fault{.Kind = abi::FaultKind::row, .First = Rest, .Second = Length, .Leaf = Access.leaf()}.createIf(
+      Builder.CreateNot(Fits), Access.Call);
   return Rest;
 }
 
@@ -181,7 +184,8 @@ void checkStep(AtomicRMWInst &Counter, bool IsSigned) {
   Builder.SetCurrentDebugLocation(Counter.getDebugLoc());
   Value *After = Builder.CreateAdd(&Counter, Counter.getValOperand());
   Value *Falls = Builder.CreateICmp(IsSigned ? CmpInst::ICMP_SLT : CmpInst::ICMP_ULT, After, &Counter);
-  Fault{.Kind = abi::FaultKind::counter}.createIf(Builder.CreateOr(Falls, Builder.CreateIsNeg(Counter.getValOperand())), Next);
+  Fault{.Kind = abi::FaultKind::counter}.createIf(Builder.CreateOr(Falls, Builder.CreateIsNeg(Counter.getValOperand())),
+                                                  Next);
 }
 
 uint32_t unusedOperation(Function &Body) {
@@ -210,7 +214,8 @@ std::vector<WriteReport> confineToSlots(Kernel &K, ArrayRef<prover::Collision> C
              Step.getType() == Uses[0]->Counter->getType() && Step.getOperation() == AtomicRMWInst::Add;
     };
     if (Uses.empty() || !all_of(Uses, [&](const std::optional<SlotUse> &Use) {
-          return Use && IsCounter(*Use->Counter) && Finder.areSame(Use->Ticket, Uses[0]->Ticket, /*ButForTheNumber=*/true) &&
+          return Use && IsCounter(*Use->Counter) &&
+                 Finder.areSame(Use->Ticket, Uses[0]->Ticket, /*ButForTheNumber=*/true) &&
                  Finder.areSame(Use->Base, Uses[0]->Base) && Use->Slots == Uses[0]->Slots &&
                  Announcement::of(*Use->Counter, K.Arguments);
         }))
@@ -220,7 +225,8 @@ std::vector<WriteReport> confineToSlots(Kernel &K, ArrayRef<prover::Collision> C
     const uint32_t OfSlots = unusedOperation(Body);
     for (Instruction *I : K.Code.instructions())
       if (auto *Step = dyn_cast<AtomicRMWInst>(I); Step && IsCounter(*Step))
-        if (const std::optional<Announcement> Marker = Announcement::of(*Step, K.Arguments); Marker && Marker->operation() == 0) {
+        if (const std::optional<Announcement> Marker = Announcement::of(*Step, K.Arguments);
+            Marker && Marker->operation() == 0) {
           Marker->setKind(abi::AccessKind::update, OfSlots + 1);
           checkStep(*Step, Uses[0]->Ticket.Of.IsSigned);
         }

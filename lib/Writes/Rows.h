@@ -9,11 +9,13 @@ namespace ferry {
 
 /// For `list[count.fetch_add(1)] = i`: the part is the slot that the counter has handed out. All accesses to the array
 /// must take their slots from one counter, which must not fall or wrap.
-std::vector<WriteReport> confineToSlots(Kernel &K, llvm::ArrayRef<prover::Collision> Collisions, const SourceFiles &Files);
+std::vector<WriteReport> confineToSlots(Kernel &K, llvm::ArrayRef<prover::Collision> Collisions,
+                                        const SourceFiles &Files);
 
 /// For `y[i * n + label[i]]`: the part is the `n` elements from `i * n` on. `HasOtherWay` tells of each access whether
 /// it could be checked without a guess. Such an access is confined only if its form leaves no doubt.
-std::vector<WriteReport> confineToRows(Kernel &K, const SummarySources &Sources, llvm::ArrayRef<prover::Collision> Collisions,
+std::vector<WriteReport> confineToRows(Kernel &K, const SummarySources &Sources,
+                                       llvm::ArrayRef<prover::Collision> Collisions,
                                        const std::vector<bool> &HasOtherWay, const SourceFiles &Files);
 
 } // namespace ferry

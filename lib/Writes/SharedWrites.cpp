@@ -3,8 +3,8 @@
 #include "Writes/Reductions.h"
 
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 #include <deque>
 
@@ -103,7 +103,8 @@ private:
 
   [[nodiscard]] bool haveSameCompanions(const Update &A, const Update &B) const {
     return std::ranges::is_permutation(A.Companions, B.Companions, [&](StoreInst *One, StoreInst *Other) {
-      return isSame(One->getPointerOperand(), Other->getPointerOperand()) && getLoadStoreType(One) == getLoadStoreType(Other);
+      return isSame(One->getPointerOperand(), Other->getPointerOperand()) &&
+             getLoadStoreType(One) == getLoadStoreType(Other);
     });
   }
 
@@ -118,7 +119,8 @@ private:
     const auto AllStores = [&](const auto &Test) {
       return all_of(G.Updates, [&](const Update *U) { return Test(*U->Stores.front()); });
     };
-    const bool IsPrivate = IsVariable && AllStores([](StoreInst &Store) { return Store.hasMetadata(VariableMetadata); });
+    const bool IsPrivate =
+        IsVariable && AllStores([](StoreInst &Store) { return Store.hasMetadata(VariableMetadata); });
     Value *Stored = First.Stores.front()->getValueOperand();
     if (!(IsPrivate && (isWrittenByAll(G) || First.Stores.front()->hasMetadata(KeptMetadata))) && isUniform(Stored) &&
         AllStores([&](StoreInst &Store) { return isSame(Store.getValueOperand(), Stored); }))
@@ -129,7 +131,8 @@ private:
   /// Accesses commute if they have the same operation, and agree on the value or the address that goes with it.
   uint32_t numberFor(const Operation &Op, Value *Particular) {
     const auto Known = find_if(Operations, [&](const auto &Some) {
-      return Some.first == Op && (Some.second && Particular ? isSame(Some.second, Particular) : Some.second == Particular);
+      return Some.first == Op &&
+             (Some.second && Particular ? isSame(Some.second, Particular) : Some.second == Particular);
     });
     if (Known != Operations.end())
       return Known - Operations.begin() + 1;
@@ -158,7 +161,8 @@ private:
     SmallVector<Instruction *> Plain;
     SmallVector<std::pair<Instruction *, Group *>> Shared;
     for (Instruction &I : instructions(*K.Code.Body))
-      if (const std::optional<Announcement> Marker = Announcement::of(I, K.Arguments); Marker && isa<LoadInst, StoreInst>(I)) {
+      if (const std::optional<Announcement> Marker = Announcement::of(I, K.Arguments);
+          Marker && isa<LoadInst, StoreInst>(I)) {
         if (Group *G = Members.lookup(Marker->Call).In)
           Shared.emplace_back(&I, G);
         else if (K.Arguments.Leaves[Marker->leaf()].written)

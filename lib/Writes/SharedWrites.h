@@ -28,7 +28,8 @@ struct SharingRules {
 };
 
 /// Returns what it has made of the writes. The summary is outdated in any case, and new faults need numbers.
-std::vector<WriteReport> shareWrites(Kernel &K, const SummarySources &Sources, llvm::ArrayRef<prover::Collision> Collisions,
-                                     SharingRules Rules, Flattener &Flatten, const SourceFiles &Files);
+std::vector<WriteReport> shareWrites(Kernel &K, const SummarySources &Sources,
+                                     llvm::ArrayRef<prover::Collision> Collisions, SharingRules Rules,
+                                     Flattener &Flatten, const SourceFiles &Files);
 
 } // namespace ferry

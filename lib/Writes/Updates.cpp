@@ -4,11 +4,11 @@
 #include "Kernel/Checks.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/PatternMatch.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace llvm;
 
@@ -72,13 +72,16 @@ public:
                         });
     if (IsBool)
       for (const bool Settled : {true, false})
-        if (Found = {.Op = {Settled ? OperationKind::Or : OperationKind::All, Held}, .Loads = {&Old}}; isSettledBy(Settled))
+        if (Found = {.Op = {Settled ? OperationKind::Or : OperationKind::All, Held}, .Loads = {&Old}};
+            isSettledBy(Settled))
           return Found;
     Found = {.Op = {OperationKind::Assign, Held}, .Loads = Loads};
-    if (!all_of(Members, [&](Instruction *I) { return is_contained(Loads, I) || follow(*I); }) || Found.Stores.empty() ||
-        Found.Op.is(OperationKind::Assign) || (Found.Branches && Members.size() > MembersOfTest))
+    if (!all_of(Members, [&](Instruction *I) { return is_contained(Loads, I) || follow(*I); }) ||
+        Found.Stores.empty() || Found.Op.is(OperationKind::Assign) ||
+        (Found.Branches && Members.size() > MembersOfTest))
       return std::nullopt;
-    const bool MayWiden = Found.Op.rounds() || Found.Op.is(OperationKind::MinNum) || Found.Op.is(OperationKind::MaxNum) ||
+    const bool MayWiden = Found.Op.rounds() || Found.Op.is(OperationKind::MinNum) ||
+                          Found.Op.is(OperationKind::MaxNum) ||
                           (Held->isIntegerTy() && !Found.Op.is(OperationKind::Choose));
     return !Widens || MayWiden ? std::optional(Found) : std::nullopt;
   }
@@ -297,7 +300,8 @@ private:
     for (const unsigned Taken : {0, 1}) {
       const std::optional<Side> Winning = Taken == 0 || IsAlone ? sideOf(*Branch, Taken) : std::nullopt;
       const std::optional<SmallVector<StoreInst *>> Stores = Winning ? storesOn(*Winning) : std::nullopt;
-      if (!Stores || Stores->empty() || Winning->Join != Branch->getSuccessor(1 - Taken) || !leavesNoTrace(*Branch, *Winning))
+      if (!Stores || Stores->empty() || Winning->Join != Branch->getSuccessor(1 - Taken) ||
+          !leavesNoTrace(*Branch, *Winning))
         continue;
       for (StoreInst *Store : *Stores) {
         if (!Flow.PostDominators.dominates(Store->getParent(), Branch->getSuccessor(Taken)))
@@ -343,23 +347,25 @@ private:
       append_range(Found.Stores, *Stores);
       return all_of(*Stores, [&](StoreInst *Store) { return Store->getValueOperand() == Kept; }) &&
              all_of(Skipped->Join->phis(), [&](PHINode &Phi) {
-               return all_of(Phi.blocks(), [&](BasicBlock *From) {
-                        return From == Branch.getParent() || is_contained(Skipped->Blocks, From);
-                      }) && Learn(&Phi, Phi.getIncomingValueForBlock(Branch.getParent()));
+               return all_of(Phi.blocks(),
+                             [&](BasicBlock *From) {
+                               return From == Branch.getParent() || is_contained(Skipped->Blocks, From);
+                             }) &&
+                      Learn(&Phi, Phi.getIncomingValueForBlock(Branch.getParent()));
              });
     };
     for (size_t Next = 0; Next < Known.size(); ++Next) { // NOLINT(modernize-loop-convert): the map grows.
       const auto [V, Number] = Known.begin()[static_cast<ptrdiff_t>(Next)];
       for (User *U : V->users()) {
         auto &I = *cast<Instruction>(U);
-        const auto Operands = map_to_vector(I.operand_values(), [&](Value *Operand) {
-          return Known.contains(Operand) ? Known[Operand] : Operand;
-        });
+        const auto Operands = map_to_vector(
+            I.operand_values(), [&](Value *Operand) { return Known.contains(Operand) ? Known[Operand] : Operand; });
         if (auto *Store = dyn_cast<StoreInst>(&I); Store && Number == Kept)
           Found.Stores.push_back(Store);
-        else if (auto *Branch = dyn_cast<BranchInst>(&I) ; Branch ? !Skips(*Branch, Number->isOneValue())
-                     : isa<PHINode>(I) ? !Known.contains(&I)
-                                       : !Learn(&I, simplifyInstructionWithOperands(&I, Operands, I.getDataLayout())))
+        else if (auto *Branch = dyn_cast<BranchInst>(&I);
+                 Branch            ? !Skips(*Branch, Number->isOneValue())
+                 : isa<PHINode>(I) ? !Known.contains(&I)
+                                   : !Learn(&I, simplifyInstructionWithOperands(&I, Operands, I.getDataLayout())))
           if (!isa<ZExtInst, BinaryOperator, ICmpInst>(I) || !keepsTruth(I, Settled, Known))
             return false;
       }
@@ -384,7 +390,7 @@ private:
   Type *Held;
   uint32_t Leaf;
   SmallVector<LoadInst *, 1> Loads;
-  Instruction *Earliest = nullptr; ///< It comes before all of the loads.
+  Instruction *Earliest = nullptr;          ///< It comes before all of the loads.
   SmallSetVector<Instruction *, 8> Members; ///< The load, and all that depends on it.
   SmallPtrSet<Instruction *, 2> OfBranch;   ///< A branch, and the conjunctions between the test and it.
   size_t MembersOfTest = 0;                 ///< How many members a web has that consists of nothing but that test.
@@ -405,7 +411,8 @@ void Update::refuseNans() const {
   if (!Op.Held->isFloatingPointTy() || !Op.is(OperationKind::Choose) || CmpInst::isOrdered(Op.Wins))
     return;
   for (CmpInst *Test : Tests)
-    Fault{.Kind = abi::FaultKind::nan}.createIf(IRBuilder<>(Test).CreateFCmpUNO(Test->getOperand(0), Test->getOperand(1)), Test);
+    Fault{.Kind = abi::FaultKind::nan}.createIf(
+        IRBuilder<>(Test).CreateFCmpUNO(Test->getOperand(0), Test->getOperand(1)), Test);
 }
 
 void separateUpdates(const Kernel &K, uint32_t Leaf) {
@@ -432,7 +439,8 @@ void separateUpdates(const Kernel &K, uint32_t Leaf) {
     }
   }
   for (const Announcement Marker : announcementsIn(Body))
-    if (AreAllPaired && Marker.leaf() == Leaf && !Paired.contains(Marker.Call) && Marker.kind() != abi::AccessKind::claim)
+    if (AreAllPaired && Marker.leaf() == Leaf && !Paired.contains(Marker.Call) &&
+        Marker.kind() != abi::AccessKind::claim)
       Marker.Call->eraseFromParent();
 
   // In `y += a; y += b`, the second statement has come to use the first one's sum in place of a load.
@@ -445,7 +453,8 @@ void separateUpdates(const Kernel &K, uint32_t Leaf) {
     IRBuilder<> Builder(Store->getNextNode());
     Builder.SetCurrentDebugLocation(Store->getDebugLoc());
     Announcement{cast<CallInst>(Builder.Insert(Store->getPrevNode()->clone()))}.setKind(abi::AccessKind::read, 0);
-    Stored->replaceUsesWithIf(Builder.CreateAlignedLoad(Stored->getType(), Store->getPointerOperand(), Store->getAlign()), IsLater);
+    Stored->replaceUsesWithIf(
+        Builder.CreateAlignedLoad(Stored->getType(), Store->getPointerOperand(), Store->getAlign()), IsLater);
   }
 }
 

@@ -84,9 +84,10 @@ Value *placeInSerialOrder(Kernel &K, IRBuilderBase &Builder) {
   for (uint32_t Dimension = 0; Dimension < K.Signature.Indices.size(); ++Dimension) {
     Value *Index = indexIn(Dimension, Builder);
     Value *Along = Builder.CreateSub(Index, factOfShape(K, abi::ValueKind::begin, Dimension, Builder));
-    Place = Place ? Builder.CreateAdd(
-                        Builder.CreateMul(Place, factOfShape(K, abi::ValueKind::index_count, Dimension, Builder)), Along)
-                  : Along;
+    Place = Place
+                ? Builder.CreateAdd(
+                      Builder.CreateMul(Place, factOfShape(K, abi::ValueKind::index_count, Dimension, Builder)), Along)
+                : Along;
   }
   return Place;
 }

@@ -45,8 +45,7 @@ struct KernelLaunch {
 };
 
 inline constexpr std::uint32_t max_block_threads = 1024;
-/// This many blocks fill a GPU. A reduction has no more blocks unless its launch asks for them, and a CPU device no
-/// more tasks.
+/// This many blocks fill a GPU. A CPU device has no more tasks.
 inline constexpr std::uint32_t ample_blocks = 1024;
 
 /// The ways in which backends differ that the rest of the runtime must know of. It asks these, and never the family.

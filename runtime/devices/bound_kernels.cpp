@@ -56,8 +56,9 @@ BoundKernel& BoundKernels::bind(const Program& program, std::size_t site) {
     fail(location(call), ": ", obstacle);
   for (const abi::BorrowedFunction& function : program.manifest.borrowed)
     if (is_defined_otherwise({.name = function.name_hash, .contents = function.contents_hash}))
-      fail(location(call), ": the kernels of ", program.source, " were compiled from another definition of '", function.name,
-           "' than the program was linked with: compile ", function.file, " with the same macros, or build both again");
+      fail(location(call), ": the kernels of ", program.source, " were compiled from another definition of '",
+           function.name, "' than the program was linked with: compile ", function.file,
+           " with the same macros, or build both again");
   const std::vector<abi::Plan>& plans = program.target(family_).kernels;
   assert(call.plan < plans.size() && "the site is that of a launch");
   const abi::Plan& plan = plans[call.plan];

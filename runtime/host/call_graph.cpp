@@ -89,7 +89,9 @@ void set_gates_for_staged_data(bool are_open) {
     abi::FunctionPrefix prefix{};
     std::memcpy(&prefix, entry - distance, sizeof prefix);
     if (prefix.magic == abi::prefix_magic)
-      return (std::to_integer<std::uint8_t>(entry[prefix.to_gate]) & abi::is_known_to_runtime) != 0 ? entry + prefix.to_copy : nullptr;
+      return (std::to_integer<std::uint8_t>(entry[prefix.to_gate]) & abi::is_known_to_runtime) != 0
+                 ? entry + prefix.to_copy
+                 : nullptr;
   }
   return nullptr;
 }

@@ -106,7 +106,8 @@ StreamKind kind_of_stream(const void* stream, abi::StandardLibrary library) {
     return other;
   StreamKind own = string;
   if (buffer != nullptr) {
-    const auto* known = std::ranges::find(buffers, dynamic_type_of(buffer), [](const auto& entry) { return entry.first; });
+    const auto* known =
+        std::ranges::find(buffers, dynamic_type_of(buffer), [](const auto& entry) { return entry.first; });
     own = known != buffers.end() ? known->second : other;
   }
   return tied != nullptr ? std::max(own, kind_of_stream(tied, library)) : own;

@@ -118,7 +118,8 @@ public:
     const bool is_in_place = words_[position] == (mpi_.is_mpich ? UINT64_MAX : 1);
     if (is_in_place || ((role == 'g' || role == 's') && about_communicator(mpi_.rank) != static_cast<int>(next('0'))))
       return {};
-    const auto items = static_cast<std::int64_t>(count('n', position) * (role == 'r' || role == 'w' ? 1 : about_communicator(mpi_.size)));
+    const auto items = static_cast<std::int64_t>(count('n', position) *
+                                                 (role == 'r' || role == 'w' ? 1 : about_communicator(mpi_.size)));
     if (items == 0)
       return {};
     std::int64_t ignored = 0;
@@ -145,11 +146,14 @@ bool find_mpi_touches(std::string_view name, const void* function, const std::ui
                       const Requests& requests, const std::function<void(HostRange, abi::Touch)>& touch) {
   const MpiLibrary& mpi = MpiLibrary::get();
   const MpiArguments call(name, arguments);
-  if (call.roles.empty() || (call.roles.find_first_of("RWgs") != std::string_view::npos && call.about_communicator(mpi.is_inter) != 0))
+  if (call.roles.empty() ||
+      (call.roles.find_first_of("RWgs") != std::string_view::npos && call.about_communicator(mpi.is_inter) != 0))
     return false;
   bool is_all = mpi.is_own(function);
   for (std::size_t k = 0; k < call.roles.size(); ++k) {
-    const auto writes = [&](std::size_t bytes) { touch({.begin = arguments[k], .end = arguments[k] + bytes}, abi::Touch::write); };
+    const auto writes = [&](std::size_t bytes) {
+      touch({.begin = arguments[k], .end = arguments[k] + bytes}, abi::Touch::write);
+    };
     const char role = call.roles[k];
     if (std::string_view("rRswWg").find(role) != std::string_view::npos) {
       touch(call.buffer(k), role == 'r' || role == 'R' || role == 's' ? abi::Touch::read : abi::Touch::write);
@@ -176,7 +180,8 @@ bool find_mpi_touches(std::string_view name, const void* function, const std::ui
 
 void note_mpi_request(std::string_view name, const std::uint64_t* arguments, Requests& requests) {
   const MpiArguments call(name, arguments);
-  if (!call.roles.ends_with('Q') || (call.roles.find('o') != std::string_view::npos && !MpiLibrary::get().is_predefined(call.next('o'))))
+  if (!call.roles.ends_with('Q') ||
+      (call.roles.find('o') != std::string_view::npos && !MpiLibrary::get().is_predefined(call.next('o'))))
     return;
   const std::size_t written = call.roles.find('w');
   requests[call.handle_at(call.next('Q'))] = written != std::string_view::npos ? call.buffer(written) : HostRange();

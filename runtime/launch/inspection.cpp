@@ -14,7 +14,8 @@ namespace {
 
 class Inspector : InspectedLaunch {
 public:
-  explicit Inspector(const InspectedLaunch& launch) : InspectedLaunch(launch), plan_(*kernel.plan), table_(reach.leaves.size()) {
+  explicit Inspector(const InspectedLaunch& launch)
+      : InspectedLaunch(launch), plan_(*kernel.plan), table_(reach.leaves.size()) {
     for (std::size_t leaf = 0; leaf < table_.size(); ++leaf) {
       const ReachedLeaf& reached = reach.leaves[leaf];
       table_[leaf] = {.read_begin = offset_in(leaf, reached.read.begin),
@@ -42,7 +43,8 @@ public:
                                static_cast<std::uint64_t>(entry.marked_end)});
       if (const ReachedLeaf& list = reach.leaves[leaf]; list.leaf->inspector_reads >= least && list.read.size() != 0) {
         const std::optional<std::uint64_t> held = immortal<Holdings>().edition(list.read, false);
-        all.insert(all.end(), {list.origin, list.read.begin, list.read.end, held ? *held : lazy.shelf_for(device).edition(list.read)});
+        all.insert(all.end(), {list.origin, list.read.begin, list.read.end,
+                               held ? *held : lazy.shelf_for(device).edition(list.read)});
         if (all.back() == 0)
           return {};
       }
@@ -53,8 +55,9 @@ public:
   [[nodiscard]] bool can_be_more_exact() const {
     const auto is_extra = [](const auto& data) { return data.inspector_reads == abi::Scrutiny::if_exact; };
     const auto may_change = [&](const ReachedLeaf& tested) {
-      return is_extra(*tested.leaf) &&
-             std::ranges::any_of(reach.leaves, [&](const ReachedLeaf& other) { return other.written.overlaps(tested.read); });
+      return is_extra(*tested.leaf) && std::ranges::any_of(reach.leaves, [&](const ReachedLeaf& other) {
+               return other.written.overlaps(tested.read);
+             });
     };
     return (std::ranges::any_of(plan_.leaves, is_extra) || std::ranges::any_of(plan_.values, is_extra)) &&
            std::ranges::none_of(reach.leaves, may_change);
@@ -69,7 +72,8 @@ public:
         fail(location(*kernel.site), ": Ferry can check where kernel '", plan_.name, "' writes only for fewer than ",
              UINT32_MAX, " indices: split the launch");
     const std::size_t table_bytes = std::span(table_).size_bytes();
-    const Allocation memory = allocate_or_fail(device, kernel, table_bytes + (marks_ * sizeof(std::uint32_t)), "inspection");
+    const Allocation memory =
+        allocate_or_fail(device, kernel, table_bytes + (marks_ * sizeof(std::uint32_t)), "inspection");
     std::vector<abi::InspectedLeaf> table = table_;
     for (const auto& [leaf, first_mark] : first_marks_)
       table[leaf].marks = reinterpret_cast<std::uint32_t*>(memory.data() + table_bytes) + first_mark;
@@ -89,21 +93,25 @@ public:
     }
     device.queue().drain().download(table.data(), memory.data(), table_bytes);
     const auto first = std::ranges::min_element(table, {}, &abi::InspectedLeaf::collision);
-    return first->collision != UINT64_MAX ? std::optional(describe(first - table.begin(), first->collision)) : std::nullopt;
+    return first->collision != UINT64_MAX ? std::optional(describe(first - table.begin(), first->collision))
+                                          : std::nullopt;
   }
 
 private:
   [[nodiscard]] std::int64_t offset_in(std::size_t leaf, std::uintptr_t address) const {
     return static_cast<std::int64_t>(address - reach.leaves[leaf].origin);
   }
-  [[nodiscard]] std::size_t first_alias_of(std::size_t leaf) const { return aliases.empty() ? leaf : aliases[leaf].first; }
+  [[nodiscard]] std::size_t first_alias_of(std::size_t leaf) const {
+    return aliases.empty() ? leaf : aliases[leaf].first;
+  }
 
   /// Gives a set of aliases one run of marks, for all that any of them writes.
   void plan_marks(std::size_t first) {
     HostRange written;
     std::uintptr_t edges = 8; // Its lowest bit is a unit of which no write covers just a part.
     for (std::size_t leaf = 0; leaf < table_.size(); ++leaf)
-      if (const ReachedLeaf& reached = reach.leaves[leaf]; first_alias_of(leaf) == first && reached.written.size() != 0) {
+      if (const ReachedLeaf& reached = reach.leaves[leaf];
+          first_alias_of(leaf) == first && reached.written.size() != 0) {
         written = written.size() != 0 ? written.hull(reached.written) : reached.written;
         edges |= proof.usage[leaf].unit | reached.origin | reached.written.begin;
       }
@@ -133,8 +141,9 @@ private:
       return access.is_inspected && writes(access.kind) && first_alias_of(access.leaf) == first_alias_of(leaf);
     });
     return text(write.location.empty() ? location(*kernel.site) : write.location, ": kernel '", plan_.name,
-                "' has a race with this data: index ", index_at(collision % (std::uint64_t{1} << 32)), " writes an element of '",
-                plan_.leaves[leaf].name.spell(kernel.site->arguments), "' that index ", index_at(collision >> 32),
+                "' has a race with this data: index ", index_at(collision % (std::uint64_t{1} << 32)),
+                " writes an element of '", plan_.leaves[leaf].name.spell(kernel.site->arguments), "' that index ",
+                index_at(collision >> 32),
                 " uses too; give each index elements of its own, or only add to shared ones (launched at ",
                 location(*kernel.site), ")");
   }
@@ -151,7 +160,8 @@ void inspect(const InspectedLaunch& launch, LazyTransfers& lazy) {
   constexpr std::size_t most_remembered = 64;
   Inspector inspector(launch);
   std::deque<std::vector<std::uint64_t>>& passed = launch.kernel.proofs.inspections;
-  const std::array facts = {inspector.facts(abi::Scrutiny::always, lazy), inspector.facts(abi::Scrutiny::if_exact, lazy)};
+  const std::array facts = {inspector.facts(abi::Scrutiny::always, lazy),
+                            inspector.facts(abi::Scrutiny::if_exact, lazy)};
   if (const auto known = std::ranges::find_first_of(passed, facts); known != passed.end()) {
     std::rotate(passed.begin(), known, known + 1);
     return;

@@ -3,11 +3,11 @@
 #include "core/process.hpp"
 #include "launch/argument_block.hpp"
 #include "launch/fusion.hpp"
+#include "launch/inspection.hpp"
 #include "launch/placement.hpp"
 #include "launch/proof.hpp"
 #include "launch/shape.hpp"
 #include "launch/variant.hpp"
-#include "launch/inspection.hpp"
 
 namespace ferry::runtime {
 namespace {

@@ -223,7 +223,8 @@ Proof& LaunchProver::prove() {
     refuse_collision(kernel_, proof->collisions.front());
   if (const std::optional<Overlap> overlap = find_overlap(*proof))
     fail(location(*kernel_.site), ": '", overlap->read.spell(kernel_.site->arguments), "' overlaps '",
-         overlap->written.spell(kernel_.site->arguments), "', which kernel '", kernel_.plan->name, "' writes: pass a copy of it");
+         overlap->written.spell(kernel_.site->arguments), "', which kernel '", kernel_.plan->name,
+         "' writes: pass a copy of it");
   return *proof;
 }
 

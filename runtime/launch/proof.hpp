@@ -34,8 +34,8 @@ private:
   prover::Interval measure(const prover::Numbers& numbers);
   void find_aliases();
   struct Overlap {
- const abi::Name &read, &written;
-};
+    const abi::Name &read, &written;
+  };
   [[nodiscard]] std::optional<Overlap> find_overlap(const Proof& proof) const;
 
   BoundKernel& kernel_;

@@ -33,6 +33,15 @@ void check_choices(const abi::Domain& domain, std::size_t rank, const abi::CallS
   }
 }
 
+/// A few full waves of long-lived blocks would leave the GPU half idle during the last, so a large shape gets more
+/// blocks, if their partial results are small enough to combine quickly.
+std::uint64_t reduction_blocks(const abi::Plan& plan, double blocks_needed) {
+  constexpr std::uint64_t small_partial = 64;
+  constexpr double rounds = 8;
+  const double most = plan.partial_bytes <= small_partial ? 8 * ample_blocks : ample_blocks;
+  return static_cast<std::uint64_t>(std::clamp<double>(blocks_needed / rounds, ample_blocks, most));
+}
+
 } // namespace
 
 bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::CallSite& site) {
@@ -87,8 +96,8 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::
   constexpr double enough_threads = 65'536;
   const std::uint64_t several = indices_per_thread;
   std::uint64_t max_blocks = UINT64_MAX;
-  if (plan.partial_bytes != 0) // All of a reduction's blocks should run at once, and batches take more registers.
-    max_blocks = several > 1 ? ample_blocks / 2 : ample_blocks;
+  if (plan.partial_bytes != 0) // Batches take more registers, so fewer blocks run at once.
+    max_blocks = several > 1 ? ample_blocks / 2 : reduction_blocks(plan, indices / usual_threads);
   else if (std::uint64_t& slowest = length[rank - 1]; indices >= enough_threads * static_cast<double>(several) &&
                                                       slowest >= 4 * several && slowest < max_threads_along)
     slowest = (slowest + several - 1) / several;

@@ -13,8 +13,7 @@ bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::Ca
 /// leaves the shape of any other kernel as it is.
 abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::CallSite& site);
 
-/// Chooses the blocks and the grid for a shape that has passed `check_shape` and is not empty. A reduction's grid has
-/// at most `ample_blocks` unless the shape asks for more.
+/// Chooses the blocks and the grid for a shape that has passed `check_shape` and is not empty.
 Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::uint32_t indices_per_thread);
 
 } // namespace ferry::runtime

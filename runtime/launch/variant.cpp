@@ -40,8 +40,6 @@ VariantChoice choose_variant(Device& device, BoundKernel& kernel, const abi::Dom
 std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& domain) {
   assert(plan.partial_bytes != 0 && "the kernel has no reduction");
   std::uint64_t most = ample_blocks;
-  if (std::ranges::all_of(domain.grid, std::logical_not())) // Only a grid that the program asks for can have more.
-    return most;
   for (const abi::Variant& variant : plan.variants)
     most = std::max(most, choose_geometry(domain, plan, variant.indices_per_thread).blocks());
   return most;

@@ -184,7 +184,8 @@ void copy(HostRange to, HostRange from, abi::Place place) {
   if (source == nullptr)
     LazyTransfers::of_this_thread().touch(from, abi::Touch::read);
   if (destination == nullptr) {
-    LazyTransfers::of_this_thread().touch_exactly(to, abi::Touch::write); // This is no discard, since the copy may fail.
+    LazyTransfers::of_this_thread().touch_exactly(to,
+                                                  abi::Touch::write); // This is no discard, since the copy may fail.
     immortal<Holdings>().serve(to, abi::Touch::write);
   }
 

@@ -106,7 +106,8 @@ void LazyTransfers::note_blank(HostRange block) {
 }
 
 void LazyTransfers::adopt_blanks(Shelf& shelf, HostRange placed, bool is_written) {
-  for (HostRange run = findings.blank.first_present(placed); run.size() != 0; run = findings.blank.first_present(placed)) {
+  for (HostRange run = findings.blank.first_present(placed); run.size() != 0;
+       run = findings.blank.first_present(placed)) {
     shelf.adopt(run, is_written);
     findings.blank.remove(run);
     close_windows();

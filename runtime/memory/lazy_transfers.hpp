@@ -4,8 +4,8 @@
 #include "core/failure.hpp"
 #include "core/own_stack.hpp"
 #include "core/process.hpp"
-#include "memory/shelf.hpp"
 #include "host/mpi.hpp"
+#include "memory/shelf.hpp"
 
 #include <list>
 

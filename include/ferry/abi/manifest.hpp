@@ -123,23 +123,23 @@ struct Leaf {
 
 /// Where the runtime gets a launch value from. The comments name the members of `Value`.
 enum class ValueKind : std::uint8_t {
-  bytes,        ///< `size` bytes at `offset` in object `source`.
-  identity,     ///< Stands for the address of object `source`: it compares as that would, but cannot be followed.
-  address,      ///< Where the origin of leaf `source` is on the device.
-  count,        ///< How many elements leaf `source` has.
-  pointer,      ///< The pointer at `offset` in the object of leaf `source`, moved along with that leaf.
-  distance,     ///< The bytes from the start of leaf `source` to that pointer.
-  begin,        ///< The first index of dimension `source`.
-  index_count,  ///< How many indices dimension `source` has.
-  end,          ///< One past the last index of dimension `source`.
-  partials,     ///< The address of the blocks' partial results.
-  status,       ///< The address of the device's `Status`.
-  tag,          ///< The number by which a fault record names this launch's kernel.
-  stack_limit,  ///< The bytes of stack that recursion may use.
-  host_address, ///< Where object `source` is on the host.
-  exists,       ///< 1 if object `source` could be reached, and 0 if a pointer on the way is null or stale.
-  lead,         ///< The bytes from the start of the array of leaf `source` to its origin.
-  inspection,  ///< The address of an `InspectedLeaf` for each leaf.
+  bytes,           ///< `size` bytes at `offset` in object `source`.
+  identity,        ///< Stands for the address of object `source`: it compares as that would, but cannot be followed.
+  address,         ///< Where the origin of leaf `source` is on the device.
+  count,           ///< How many elements leaf `source` has.
+  pointer,         ///< The pointer at `offset` in the object of leaf `source`, moved along with that leaf.
+  distance,        ///< The bytes from the start of leaf `source` to that pointer.
+  begin,           ///< The first index of dimension `source`.
+  index_count,     ///< How many indices dimension `source` has.
+  end,             ///< One past the last index of dimension `source`.
+  partials,        ///< The address of the blocks' partial results.
+  status,          ///< The address of the device's `Status`.
+  tag,             ///< The number by which a fault record names this launch's kernel.
+  stack_limit,     ///< The bytes of stack that recursion may use.
+  host_address,    ///< Where object `source` is on the host.
+  exists,          ///< 1 if object `source` could be reached, and 0 if a pointer on the way is null or stale.
+  lead,            ///< The bytes from the start of the array of leaf `source` to its origin.
+  inspection,      ///< The address of an `InspectedLeaf` for each leaf.
   inspection_step, ///< See `clears_marks`. It is 0 when the kernel is to do its work.
 };
 constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::inspection_step; }
@@ -180,8 +180,9 @@ enum class FaultKind : std::uint8_t {
   null,          ///< The kernel followed a pointer that leads to no object.
   exit,          ///< The first detail is the status.
   uninitialised, ///< The host has not yet run the initialiser of the static variable that the text names.
-  nan, ///< A shared minimum or maximum met a NaN, in a comparison that lets it through.
-  row, ///< An access left the row or the slot that belongs to its index. The details are its offset in that, and its bytes.
+  nan,           ///< A shared minimum or maximum met a NaN, in a comparison that lets it through.
+  row, ///< An access left the row or the slot that belongs to its index. The details are its offset in that, and its
+       ///< bytes.
   counter, ///< The counter of a list fell or wrapped.
 };
 constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::counter; }

@@ -118,8 +118,8 @@ enum class AccessKind : std::uint8_t {
   exempt_write, ///< A write within a claim, or marked `unchecked`. It shows what is written, and is never a race.
   exempt_read,
   update, ///< An atomic step that commutes with the other accesses of the same `Access::operation`.
-  /// The kernel keeps the bytes in registers, and stores them late. So it collides with any access of another operation,
-  /// even one that the same index makes.
+  /// The kernel keeps the bytes in registers, and stores them late. So it collides with any access of another
+  /// operation, even one that the same index makes.
   kept,
 };
 constexpr AccessKind last_enumerator(AccessKind) { return AccessKind::kept; }

@@ -22,7 +22,9 @@ struct ChoiceReducer {
   };
 
   static Partial start(const Partial& /*target*/) { return {.rank = UINT64_MAX, .turn = UINT64_MAX, .word = 0}; }
-  static Partial combine(Partial a, Partial b) { return (a.rank == b.rank ? b.turn < a.turn : b.rank < a.rank) ? b : a; }
+  static Partial combine(Partial a, Partial b) {
+    return (a.rank == b.rank ? b.turn < a.turn : b.rank < a.rank) ? b : a;
+  }
   static void finish(Partial& target, Partial total) { target = total; }
 };
 
@@ -47,7 +49,8 @@ inline std::uint64_t conclude_word(std::uint64_t identity, std::uint64_t first_w
   return identity;
 }
 
-inline void contribute_choices(const detail::ChoiceReducer::Partial* mine, std::uint64_t count, std::uint64_t first_word) {
+inline void contribute_choices(const detail::ChoiceReducer::Partial* mine, std::uint64_t count,
+                               std::uint64_t first_word) {
   for (std::uint64_t k = 0; k < count; ++k)
     detail::store_block_result<detail::ChoiceReducer>(mine[k], first_word + (k * sizeof *mine / 4));
 }
@@ -63,7 +66,8 @@ inline void conclude_choices(detail::ChoiceReducer::Partial* best, std::uint64_t
 namespace trusted {
 
 /// Whether an inspector may load those bytes of a leaf. If not, the kernel does not load them either.
-inline bool is_readable(const abi::InspectedLeaf* leaves, std::uint64_t number, std::int64_t offset, std::int64_t size) {
+inline bool is_readable(const abi::InspectedLeaf* leaves, std::uint64_t number, std::int64_t offset,
+                        std::int64_t size) {
   return offset >= leaves[number].read_begin && offset <= leaves[number].read_end - size;
 }
 

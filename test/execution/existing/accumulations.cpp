@@ -137,7 +137,8 @@ int main() {
     if (x[(r * 60) + c] > best)
       best = x[(r * 60) + c], where = (r * 60) + c;
   });
-  REQUIRE(all_equal(rows, 1725) && trace == 1225 && global_total == 3000 && where == std::ranges::max_element(x) - x.begin());
+  REQUIRE(all_equal(rows, 1725) && trace == 1225 && global_total == 3000 &&
+          where == std::ranges::max_element(x) - x.begin());
   ferry::offload(n, [&](int, ferry::Sum<long> sum) { sum += 2, global_total -= 1; }, trace);
   REQUIRE(trace == 1225 + (2 * n) && global_total == -1);
 
@@ -160,11 +161,14 @@ int main() {
 
   // What would depend on the order of the indices is an error.
   const std::vector<double> with_nan = {1, NAN, 2};
-  require_error({"a NaN reached"}, [&] { ferry::offload(3, [&](int i) { least = least < with_nan[i] ? least : with_nan[i]; }); });
+  require_error({"a NaN reached"},
+                [&] { ferry::offload(3, [&](int i) { least = least < with_nan[i] ? least : with_nan[i]; }); });
   const long* const alias = &trace;
-  require_error({"race", "'trace'", "alias"}, [&] { ferry::offload(at_run_time(1), [&](int i) { trace += i, rows[i] = alias[i]; }); });
+  require_error({"race", "'trace'", "alias"},
+                [&] { ferry::offload(at_run_time(1), [&](int i) { trace += i, rows[i] = alias[i]; }); });
   const int pitch = at_run_time(3);
-  require_error({"race"}, [&] { ferry::offload(ferry::Shape{4, 4}, [&](int r, int c) { rows[(r * pitch) + c] += 1; }); });
+  require_error({"race"},
+                [&] { ferry::offload(ferry::Shape{4, 4}, [&](int r, int c) { rows[(r * pitch) + c] += 1; }); });
   std::atomic<unsigned char> short_count = 0;
   require_error({"fell or wrapped"}, [&] { ferry::offload(n, [&](int i) { list[short_count++] = i; }); });
 }

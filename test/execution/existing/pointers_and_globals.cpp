@@ -44,7 +44,8 @@ void kinds_of_pointer() {
   const Mesh coarse{.cells = n / 4, .volume = owned.get(), .coarser = nullptr};
   const Mesh fine{.cells = n, .volume = nullptr, .coarser = &coarse};
   const Mesh* mesh = at_run_time(&fine);
-  ferry::offload(n / 4, [=](int r) { rows[r][3] = mesh->volume != nullptr ? mesh->volume[r] : mesh->coarser->volume[r]; });
+  ferry::offload(n / 4,
+                 [=](int r) { rows[r][3] = mesh->volume != nullptr ? mesh->volume[r] : mesh->coarser->volume[r]; });
   REQUIRE(storage[3] == 26 && storage[4] == 7);
   require_error({"null"}, [&] { ferry::offload(n, [=](int i) { table[i] = mesh->volume[i]; }); });
 }
@@ -53,7 +54,8 @@ void pointers_into_one_block() {
   auto* block = static_cast<double*>(std::calloc(3L * n, sizeof(double)));
   double* one_based = block - 1;
   double* end = block + (3L * n);
-  REQUIRE(moved_by([&] { ferry::offload(ferry::Range{1, n + 1}, [=](int i) { one_based[i] = i; }); }) == Moved{0, n * sizeof(double)});
+  REQUIRE(moved_by([&] { ferry::offload(ferry::Range{1, n + 1}, [=](int i) { one_based[i] = i; }); }) ==
+          Moved{0, n * sizeof(double)});
   ferry::offload(n, [=](int i) { end[-1 - i] = block[i]; });
   ferry::offload<scale>(n, block, block + n);
   REQUIRE(block[n] == 3 && end[-2] == 2);
@@ -75,13 +77,16 @@ void extents_are_known() {
 }
 
 void memory_of_others() {
-  auto* mapped = static_cast<double*>(mmap(nullptr, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* mapped =
+      static_cast<double*>(mmap(nullptr, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   const std::vector<int> at = {10, 19};
   std::vector<double> y(2);
   mapped[19] = 4;
-  REQUIRE(moved_by([&] { ferry::offload(2, [&](int i) { y[i] = mapped[at[i]]; }); }).in == (10 * sizeof(double)) + (2 * sizeof(int)));
+  REQUIRE(moved_by([&] { ferry::offload(2, [&](int i) { y[i] = mapped[at[i]]; }); }).in ==
+          (10 * sizeof(double)) + (2 * sizeof(int)));
   REQUIRE(y[1] == 4);
-  require_error({"'mapped'", "std::span"}, [&] { ferry::offload(2, [&](int i) { y[i] = mapped[static_cast<long>(y[i])]; }); });
+  require_error({"'mapped'", "std::span"},
+                [&] { ferry::offload(2, [&](int i) { y[i] = mapped[static_cast<long>(y[i])]; }); });
 }
 
 void blank_scratch_stays_out() {

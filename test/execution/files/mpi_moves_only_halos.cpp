@@ -15,7 +15,8 @@ int* row_of(std::vector<int>& u, int row) { return &u[1L * row * cols]; }
 
 /// Each row takes the value of the one above it, plus one. The rows of two ranks form a ring.
 void shift(const std::vector<int>& u, std::vector<int>& next, int first, int end) {
-  ferry::offload(ferry::Shape{ferry::Range{first, end}, cols}, [&](int r, int c) { next[(r * cols) + c] = u[((r - 1) * cols) + c] + 1; });
+  ferry::offload(ferry::Shape{ferry::Range{first, end}, cols},
+                 [&](int r, int c) { next[(r * cols) + c] = u[((r - 1) * cols) + c] + 1; });
 }
 
 void only_halos_move(const auto& step) {
@@ -40,7 +41,8 @@ int main(int argc, char** argv) {
   const int other = 1 - rank;
 
   only_halos_move([&](std::vector<int>& u, std::vector<int>& next) {
-    MPI_Sendrecv(row_of(u, rows), cols, MPI_INT, other, 0, u.data(), cols, MPI_INT, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(row_of(u, rows), cols, MPI_INT, other, 0, u.data(), cols, MPI_INT, other, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
     shift(u, next, 1, rows + 1);
     int sum = 1;
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -63,7 +65,8 @@ int main(int argc, char** argv) {
   for (int step = 1; step <= 3; ++step) {
     MPI_Request request{};
     MPI_Irecv(u.data(), 1, column, other, 0, MPI_COMM_WORLD, &request);
-    ferry::offload(ferry::Shape{rows, ferry::Range{1, cols}}, [&](int r, int c) { u[(r * cols) + c] = step + (10 * rank); });
+    ferry::offload(ferry::Shape{rows, ferry::Range{1, cols}},
+                   [&](int r, int c) { u[(r * cols) + c] = step + (10 * rank); });
     MPI_Send(&u[cols - 1], 1, column, other, 0, MPI_COMM_WORLD);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     int sum = 0;

@@ -100,6 +100,7 @@ inline void judge(void (*run)(const Setting&, Totals&, bool), void (*listing)(co
 }
 
 inline int report() {
-  std::printf("%d agree, %d races are caught, %d safe launches are refused\n", tally.agreed, tally.races, tally.refused);
+  std::printf("%d agree, %d races are caught, %d safe launches are refused\n", tally.agreed, tally.races,
+              tally.refused);
   return tally.wrong == 0 && tally.races > 0 && tally.agreed > 5 * tally.refused ? 0 : 1;
 }

@@ -8,7 +8,7 @@
 extern "C" double lookup_in_c(int material);
 
 namespace {
-int calls = 0;                    // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+int calls = 0;                     // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 std::vector<double> offsets(2, 0); // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 double gamma_of(int material) { return GAMMA + lookup_in_c(material); }
 } // namespace

@@ -21,7 +21,8 @@ void write_log(const State& state, const char* path) {
   std::FILE* file = std::fopen(path, "r");
   const int count = std::fscanf(file, "step %d %d", read.data(), &read[1]); // NOLINT(cert-err34-c)
   std::fclose(file);
-  std::qsort(read.data(), 2, sizeof(int), [](const void* a, const void* b) { return *static_cast<const int*>(a) - *static_cast<const int*>(b); });
+  std::qsort(read.data(), 2, sizeof(int),
+             [](const void* a, const void* b) { return *static_cast<const int*>(a) - *static_cast<const int*>(b); });
   if (count != 2 || read[0] != state.steps || read[1] != state.steps)
     std::abort();
 }
