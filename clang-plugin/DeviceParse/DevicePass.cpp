@@ -166,6 +166,24 @@ private:
     return {F};
   }
 
+  /// The file's static variables get the names of their aliases.
+  void addVariables(std::vector<DeviceVariable> Variables, llvm::Module &M) {
+    for (DeviceVariable &Variable : Variables) {
+      if (llvm::GlobalVariable *Global = M.getNamedGlobal(Variable.Symbol); Global->hasLocalLinkage()) {
+        const std::string Suffix = aliasSuffixFor(Request.Source);
+        for (llvm::GlobalVariable *Own : {Global, M.getNamedGlobal(flagSymbolFor(Variable.Symbol))})
+          if (Own) {
+            Own->setName(Own->getName() + Suffix);
+            Own->setLinkage(llvm::GlobalValue::WeakODRLinkage); // The file may be parsed again.
+          }
+        Variable.Symbol += Suffix;
+      }
+      Variable.IsOfOtherFile = true;
+      if (llvm::none_of(Unit.Variables, [&](const DeviceVariable &Known) { return Known.Symbol == Variable.Symbol; }))
+        Unit.Variables.push_back(std::move(Variable));
+    }
+  }
+
   /// Adds to the unit's module what it lacks and this file defines.
   void emitMissing(ASTContext &Context, LayoutBuilder &Layouts) {
     DeviceUnit::Source &Record = Unit.Sources[Request.Source];
@@ -205,20 +223,7 @@ private:
         Unit.Missing.insert(Name.str());
       F->setName(Name);
     }
-    for (DeviceVariable &Variable : Variables) {
-      if (llvm::GlobalVariable *Global = M.getNamedGlobal(Variable.Symbol); Global->hasLocalLinkage()) {
-        const std::string Suffix = aliasSuffixFor(Request.Source);
-        for (llvm::GlobalVariable *Own : {Global, M.getNamedGlobal(flagSymbolFor(Variable.Symbol))})
-          if (Own) {
-            Own->setName(Own->getName() + Suffix);
-            Own->setLinkage(llvm::GlobalValue::WeakODRLinkage); // The file may be parsed again.
-          }
-        Variable.Symbol += Suffix;
-      }
-      Variable.IsOfOtherFile = true;
-      if (llvm::none_of(Unit.Variables, [&](const DeviceVariable &Known) { return Known.Symbol == Variable.Symbol; }))
-        Unit.Variables.push_back(std::move(Variable));
-    }
+    addVariables(std::move(Variables), M);
     for (llvm::GlobalObject &Defined : M.global_objects())
       if (!Defined.isDeclaration() && Defined.hasExternalLinkage())
         Defined.setLinkage(llvm::GlobalValue::WeakODRLinkage);
@@ -229,7 +234,7 @@ private:
   void finish(ASTContext &Context, ArrayRef<const llvm::Value *> Used) {
     markRefusedSyntax(Generator, User);
     markSpanBounds(Generator, Context);
-    markIteratorPairs(Generator, Context);
+    markIteratorPairs(Generator);
     classifyFiles(Context);
     const Preprocessor &Macros = Device.getPreprocessor();
     for (const StringRef Name : Request.For.traits().Macros)

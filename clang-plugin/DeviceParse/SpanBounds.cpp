@@ -76,7 +76,7 @@ static void markPair(llvm::Function &F, unsigned Iterators) {
   }
 }
 
-void markIteratorPairs(CodeGenerator &Generator, const ASTContext &Context) {
+void markIteratorPairs(CodeGenerator &Generator) {
   static constexpr auto Algorithms = std::to_array<StringRef>(
       {"sort", "__sort_impl", "partial_sort", "nth_element", "make_heap", "push_heap", "pop_heap", "sort_heap",
        "rotate", "partition", "unique", "remove", "remove_if", "shuffle", "next_permutation", "prev_permutation"});
@@ -90,7 +90,7 @@ void markIteratorPairs(CodeGenerator &Generator, const ASTContext &Context) {
     unsigned Iterators = 0;
     for (const auto &[Parameter, Given] : llvm::zip(Declared->parameters(), F.args())) {
       if (!isPointerInside(Parameter->getType()) || !Given.getType()->isPointerTy() ||
-          !Context.hasSameUnqualifiedType(Parameter->getType(), Declared->getParamDecl(0)->getType()))
+          !ASTContext::hasSameUnqualifiedType(Parameter->getType(), Declared->getParamDecl(0)->getType()))
         break;
       ++Iterators;
     }

@@ -14,6 +14,6 @@ namespace ferry {
 void markSpanBounds(clang::CodeGenerator &Generator, const clang::ASTContext &Context);
 
 /// Does the same for the pair of iterators that a standard algorithm gets, if it rearranges the elements between them.
-void markIteratorPairs(clang::CodeGenerator &Generator, const clang::ASTContext &Context);
+void markIteratorPairs(clang::CodeGenerator &Generator);
 
 } // namespace ferry

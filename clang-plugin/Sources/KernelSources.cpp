@@ -30,6 +30,7 @@ std::vector<abi::BorrowedFunction> describeBorrowed(CompilerInstance &Host, Stri
   struct Action : ASTFrontendAction {
     std::function<void(ASTContext &)> Inspect;
 
+  protected:
     std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance & /*Parser*/, StringRef /*File*/) override {
       return std::make_unique<ASTConsumer>();
     }

@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/MemoryBuiltins.h"
 
 using namespace llvm;
@@ -14,8 +15,7 @@ namespace {
 ///   -           one that leads to no memory of the program's
 ///   t, b        a string that is read, and a buffer of unknown size that is written
 ///   r, w, d, x  memory that is read, written, overwritten or freed. Its size follows: bytes, as in `w8`, or the
-///   product
-///               of arguments, as in `r@1@2`.
+///               product of arguments, as in `r@1@2`.
 ///   F           a `FILE`
 ///   P, S        the format of `printf` or of `scanf`, which describes the remaining arguments
 ///   C           a callback
@@ -103,9 +103,10 @@ private:
     if (Word == "!clock")
       Result.ReadsClock = true;
     else
-      Result.Risks.push_back(Word == "!out"     ? Hazard::FileOutput
-                             : Word == "!share" ? Hazard::Sharing
-                                                : Hazard::RandomState);
+      Result.Risks.push_back(StringSwitch<Hazard>(Word)
+                                 .Case("!out", Hazard::FileOutput)
+                                 .Case("!share", Hazard::Sharing)
+                                 .Case("!random", Hazard::RandomState));
     return true;
   }
 
@@ -146,8 +147,11 @@ private:
       Made.Size = bytes(Size);
     else
       Made.Size = argument(Word[2] - '0', /*IsPointer=*/false);
-    if (Word.count('@') == 2 && !(Made.Count = argument(Word[4] - '0', /*IsPointer=*/false)))
-      return false;
+    if (Word.count('@') == 2) {
+      Made.Count = argument(Word[4] - '0', /*IsPointer=*/false);
+      if (!Made.Count)
+        return false;
+    }
     if (Made.Size)
       Result.Touches.push_back(Made);
     return Made.Size;
@@ -158,13 +162,19 @@ private:
       return readWord("b", Position);
     if (!StringRef("diuoxXnfFeEgGaAp").contains(Conversion))
       return false;
-    const bool IsLong = Options.find_first_of("ljzt") != StringRef::npos || Conversion == 'p';
-    return readWord(Options.contains('L')    ? "w16"
-                    : IsLong                 ? "w8"
-                    : Options.contains("hh") ? "w1"
-                    : Options.contains('h')  ? "w2"
-                                             : "w4",
-                    Position);
+    if (Options.contains('L'))
+      return readWord("w16", Position);
+    if (Options.find_first_of("ljzt") != StringRef::npos || Conversion == 'p')
+      return readWord("w8", Position);
+    if (Options.contains('h'))
+      return readWord(Options.contains("hh") ? "w1" : "w2", Position);
+    return readWord("w4", Position);
+  }
+
+  bool followPrinted(unsigned Position, StringRef Options, char Conversion) {
+    if (Conversion == 's')
+      return Options.find_first_of(".l") == StringRef::npos && readWord("t", Position);
+    return StringRef("diuoxXfFeEgGaAcp").contains(Conversion);
   }
 
   /// Whether the format is a literal, and all the pointers that it follows are understood.
@@ -181,9 +191,7 @@ private:
       if (Conversion == '%' || (Scans && Options.contains('*')))
         continue;
       Position += Options.count('*') + 1;
-      if (Scans               ? !followScanned(Position, Options, Conversion)
-          : Conversion == 's' ? Options.find_first_of(".l") != StringRef::npos || !readWord("t", Position)
-                              : !StringRef("diuoxXfFeEgGaAcp").contains(Conversion))
+      if (!(Scans ? followScanned(Position, Options, Conversion) : followPrinted(Position, Options, Conversion)))
         return false;
     }
     return true;

@@ -99,7 +99,7 @@ void HostCallGraph::addWaysToCall(const GlobalValue &Callee, const Function &Def
 }
 
 HostCallGraph::HostCallGraph(Module &M) {
-  for (Function &F : M)
+  for (const Function &F : M)
     if (!F.isDeclaration())
       FirstNode = stable_hash_combine(FirstNode, xxh3_64bits(F.getName()), F.size());
   for (Function &F : M)

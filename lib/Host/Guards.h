@@ -25,14 +25,14 @@ public:
 
   /// Emits a guard. `Begin` is the address as an integer.
   void touch(llvm::Value *Begin, llvm::Value *Size, abi::Touch How, llvm::Instruction &Before);
-  void sync(llvm::Instruction &Before);
+  static void sync(llvm::Instruction &Before);
   /// Tells the runtime of what the effect touches, where only the runtime can find the size.
   void touchUnsized(const Effect &Needs, llvm::Instruction &I);
   /// Tells the runtime of the effect's risk, its reading of a clock and what it observes. Those matter only after a
   /// lazy launch.
   void prepare(const Effect &Needs, llvm::Instruction &I);
   /// Has a call go to its callee's lazy copy, if it turns out to have one.
-  void lookUp(llvm::Use &Callee, llvm::CallBase &Call);
+  static void lookUp(llvm::Use &Callee, llvm::CallBase &Call);
   /// Syncs if the call throws. Otherwise the runtime would not hear of the local arrays in the frames that the
   /// exception leaves. This may replace the call, so it must come after all else that refers to the call.
   void syncOnUnwind(llvm::CallBase &Call);

@@ -81,7 +81,7 @@ public:
         continue;
       if (!launches(*F) && (!Graph.isLeaf(*F) || hasLoop(*F)))
         Joints.addWayBack(*F, *Copy);
-      if (IsEntered && !(couldBeHandler(F) && !Graph.Uncertain.contains(F)))
+      if (IsEntered && (!couldBeHandler(F) || Graph.Uncertain.contains(F)))
         Joints.addGate(*F, *Copy);
     }
     Joints.finish(Arrays, Options.Definitions ? *Options.Definitions : std::vector<abi::DefinitionHash>());
@@ -164,19 +164,23 @@ private:
       if (Copy != F && !Graph.Launchers.contains(F))
         BySize.emplace_back(Copy->getInstructionCount() * (hasLoop(*Copy) ? 1 : 8), Copy);
     }
-    constexpr int64_t Always = 400, InFileThatLaunches = 20'000, Share = 10;
+    constexpr int64_t Always = 400;
+    constexpr int64_t InFileThatLaunches = 20'000;
+    constexpr int64_t Share = 10;
     Budget = (Budget / Share) + (Graph.Launchers.empty() ? Always : InFileThatLaunches);
     sort(BySize, [](const auto &A, const auto &B) {
       return std::pair(A.first, A.second->getName()) < std::pair(B.first, B.second->getName());
     });
-    for (Function *Copy : make_second_range(BySize))
-      if ((Budget -= Copy->getInstructionCount()) < 0) {
+    for (Function *Copy : make_second_range(BySize)) {
+      Budget -= Copy->getInstructionCount();
+      if (Budget < 0) {
         for (const Attribute::AttrKind Kind :
              {Attribute::AlwaysInline, Attribute::OptimizeForSize, Attribute::MinSize, Attribute::OptimizeForDebugging})
           Copy->removeFnAttr(Kind);
         Copy->addFnAttr(Attribute::NoInline);
         Copy->addFnAttr(Attribute::OptimizeNone);
       }
+    }
   }
 
   Function *copy(Function &F) {

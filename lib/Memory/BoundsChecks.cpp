@@ -226,8 +226,10 @@ private:
       Claims[C.Object] = {.Begin = Start, .Size = Size, .FirstSlot = NextSlot};
       for (Value *Word : {Start, Size})
         createMarker(Builder, Marker::Keep, Builder.getVoidTy(), {Builder.getInt32(NextSlot++), Word});
+    } else if (Traced.Use.Writes && (IsExempt || I.isAtomic())) {
+      Announce(IsExempt ? exempt_write : atomic_write);
     } else if (Traced.Use.Writes) {
-      Announce(IsExempt ? exempt_write : I.isAtomic() ? atomic_write : I.hasMetadata(KeptMetadata) ? kept : write);
+      Announce(I.hasMetadata(KeptMetadata) ? kept : write);
     } else if (!IsExempt) {
       Announce(I.isAtomic() ? atomic_read : read);
     }

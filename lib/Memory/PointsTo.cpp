@@ -102,7 +102,7 @@ std::optional<unsigned> PointsTo::element(const Pointee &Start, const Value *Sub
   if (!Whole.isPointee() || Whole.Subscript || Start.Offset != 0 || !Whole.Via->Type->Element)
     return std::nullopt;
   abi::Subscript Found{.is_signed = !isa<ZExtInst>(Subscript)};
-  Value *Number = const_cast<Value *>(Subscript);
+  auto *Number = const_cast<Value *>(Subscript);
   const APInt *Constant = nullptr;
   match(Number, m_ZExtOrSExt(m_Value(Number)));
   if (match(Number, m_APInt(Constant)))
@@ -233,22 +233,26 @@ PointsTo::Set PointsTo::displace(const Pointee &Start, const GEPOperator &GEP) c
   return Current;
 }
 
+void PointsTo::readHostObject(const Pointee &Target, std::optional<uint64_t> Size, Set &Found) {
+  if (!Target.Offset || !Size || Target.PastEnd || Objects.pathCount() > MaxHostObjects)
+    return;
+  const auto Begin = static_cast<uint64_t>(*Target.Offset);
+  for (const Atom &Member : Objects[Target.Object].Type->atomsIn(Begin, Begin + *Size))
+    if (Member.Type->isAddress() && Member.Offset >= Begin)
+      Found.push_back({.Slot = Member.Offset - Begin,
+                       .Object = Objects.child(Target.Object, Member),
+                       .Anchor = Member.target().second,
+                       .IsUnchecked = Target.IsUnchecked,
+                       .Offset = Member.Type->is(TypeKind::Reference) || Member.Type->is(TypeKind::Pointer)
+                                     ? std::optional<int64_t>(Member.target().second)
+                                     : std::nullopt});
+}
+
 PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size) {
   Set Found;
   for (const Pointee &Target : targets(Pointer)) {
     if (Objects[Target.Object].is(ObjectKind::Host)) {
-      if (!Target.Offset || !Size || Target.PastEnd || Objects.pathCount() > MaxHostObjects)
-        continue;
-      const auto Begin = static_cast<uint64_t>(*Target.Offset);
-      for (const Atom &Member : Objects[Target.Object].Type->atomsIn(Begin, Begin + *Size))
-        if (Member.Type->isAddress() && Member.Offset >= Begin)
-          Found.push_back({.Slot = Member.Offset - Begin,
-                           .Object = Objects.child(Target.Object, Member),
-                           .Anchor = Member.target().second,
-                           .IsUnchecked = Target.IsUnchecked,
-                           .Offset = Member.Type->is(TypeKind::Reference) || Member.Type->is(TypeKind::Pointer)
-                                         ? std::optional<int64_t>(Member.target().second)
-                                         : std::nullopt});
+      readHostObject(Target, Size, Found);
       continue;
     }
     if (const MemoryObject &Array = Objects[Target.Object];

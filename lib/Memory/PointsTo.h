@@ -61,6 +61,7 @@ private:
   [[nodiscard]] Set displace(const Pointee &Start, const llvm::GEPOperator &GEP) const;
   void advance(Pointee From, uint64_t Stride, const llvm::ConstantInt *Index, Set &Into) const;
   Set read(const llvm::Value *Pointer, std::optional<uint64_t> Size);
+  void readHostObject(const Pointee &Target, std::optional<uint64_t> Size, Set &Found);
   void write(const llvm::Value *Pointer, const Set &Stored);
 
   const llvm::DataLayout &Layout;

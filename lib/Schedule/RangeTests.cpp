@@ -31,7 +31,8 @@ private:
   /// Constants are kept small, so that the distance between two offsets cannot wrap round.
   void add(Value *Term, unsigned Depth) {
     using namespace PatternMatch;
-    Value *Left = nullptr, *Right = nullptr;
+    Value *Left = nullptr;
+    Value *Right = nullptr;
     if (const auto *Number = dyn_cast<ConstantInt>(Term); Number && Number->getValue().isSignedIntN(32)) {
       Offset += Number->getSExtValue();
     } else if (Depth > 0 && match(Term, m_AddLike(m_Value(Left), m_Value(Right)))) {
@@ -49,7 +50,8 @@ bool isCoveredBy(Value *Condition, ArrayRef<Value *> Others) {
   const std::optional<RangeTest> Test = RangeTest::of(Condition);
   if (!Test)
     return false;
-  bool HasLower = false, HasHigher = false;
+  bool HasLower = false;
+  bool HasHigher = false;
   for (Value *Candidate : Others) {
     const std::optional<RangeTest> Other = RangeTest::of(Candidate);
     if (!Other || Other->Last != Test->Last || Other->Terms != Test->Terms)

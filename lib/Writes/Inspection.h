@@ -30,7 +30,7 @@ public:
   /// All that the addresses of those accesses need, with the loops that they run through.
   [[nodiscard]] const Needs &forAddresses() const { return Addresses; }
 
-  const Needs &needsOf(uint32_t Node);
+  const Needs &needsOf(uint32_t Id);
   /// The conditions of a loop's rounds that an inspector can compute.
   llvm::SmallVector<uint32_t> testsOf(uint32_t Counter);
   /// The node for a value, unless the summary has none or knows nothing of it.

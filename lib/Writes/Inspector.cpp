@@ -68,7 +68,8 @@ private:
     size_t Next = First + 1;
     for (unsigned Depth = 1; Depth > 0 && Next < Summary.steps.size(); ++Next) {
       const auto [Kind, Item] = Summary.steps[Next];
-      Depth += Kind == StepKind::condition || Kind == StepKind::loop ? 1 : Kind == StepKind::leave ? -1 : 0;
+      Depth += Kind == StepKind::condition || Kind == StepKind::loop;
+      Depth -= Kind == StepKind::leave;
       Matters |= Kind == StepKind::access && Plan.covers()[Item];
     }
     return {Next, Matters};

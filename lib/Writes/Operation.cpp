@@ -129,8 +129,10 @@ void Operation::applyAtomically(StoreInst &Store) const {
     Instruction = And;
   else if (is(Kind::Or) || is(Kind::Xor))
     Instruction = is(Kind::Or) ? Or : Xor;
+  else if (is(Kind::Choose) && Held->isIntegerTy() && CmpInst::isSigned(Wins))
+    Instruction = prefersLess() ? Min : Max;
   else if (is(Kind::Choose) && Held->isIntegerTy())
-    Instruction = CmpInst::isSigned(Wins) ? (prefersLess() ? Min : Max) : (prefersLess() ? UMin : UMax);
+    Instruction = prefersLess() ? UMin : UMax;
 
   if (Instruction)
     IRBuilder<>(&Store).CreateAtomicRMW(*Instruction, Store.getPointerOperand(), Store.getValueOperand(),

@@ -121,7 +121,11 @@ void makePrivate(const Variable &V, const Touch &Known, Align OfObject, Function
     AllocaInst *Local = IRBuilder<>(&Body.getEntryBlock().front()).CreateAlloca(Held);
     Local->setAlignment(Alignment);
     Value *Generic = Builder.CreatePointerBitCastOrAddrSpaceCast(Local, Builder.getPtrTy());
-    Builder.CreateStore(Constant::getNullValue(Held), Generic);
+    // A store of an array would have LLVM split a loop's counter into bytes.
+    if (Held->isArrayTy())
+      Builder.CreateMemSet(Generic, Builder.getInt8(0), Held->getArrayNumElements(), Alignment);
+    else
+      Builder.CreateStore(Constant::getNullValue(Held), Generic);
     return Generic;
   };
   const uint64_t Skew = V.Begin % OfObject.value();

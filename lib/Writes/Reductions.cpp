@@ -190,7 +190,7 @@ private:
     };
     const std::array<Value *, 3> Arguments = {Candidates, Builder.getInt64(Count), Builder.getInt64(FirstWord)};
     for (uint64_t Number = 0; const Running &R : Choices) {
-      Value *Place = load(*R.Place);
+      Value *Place = load(*R.Place); // NOLINT(bugprone-unchecked-optional-access): each choice has one.
       Value *HasNone = Builder.CreateICmpEQ(Place, None);
       Value *Ranked = R.Op.is(Operation::Kind::Assign) ? None : R.Op.rank(load(R.Results.front().Field), Builder);
       Value *InTurn = R.Op.prefersLater() ? Builder.CreateSub(Builder.getInt64(-2), Place) : Place;

@@ -205,19 +205,24 @@ std::vector<WriteReport> confineToSlots(Kernel &K, ArrayRef<prover::Collision> C
   std::vector<WriteReport> Reports;
   for (const uint32_t Leaf : Leaves) {
     TermFinder Finder(K.Arguments);
-    SmallVector<std::optional<SlotUse>> Uses;
-    for (const Announcement Access : announcementsIn(Body))
-      if (Access.leaf() == Leaf)
-        Uses.push_back(slotUsedBy(Access, Finder));
+    SmallVector<SlotUse> Uses;
+    bool AllUseSlots = true;
+    for (const Announcement Access : announcementsIn(Body)) {
+      if (Access.leaf() != Leaf)
+        continue;
+      if (const std::optional<SlotUse> Use = slotUsedBy(Access, Finder))
+        Uses.push_back(*Use);
+      else
+        AllUseSlots = false;
+    }
     const auto IsCounter = [&](const AtomicRMWInst &Step) {
-      return isSameValue(Step.getOperand(0), Uses[0]->Counter->getOperand(0), K.Arguments) &&
-             Step.getType() == Uses[0]->Counter->getType() && Step.getOperation() == AtomicRMWInst::Add;
+      return isSameValue(Step.getOperand(0), Uses[0].Counter->getOperand(0), K.Arguments) &&
+             Step.getType() == Uses[0].Counter->getType() && Step.getOperation() == AtomicRMWInst::Add;
     };
-    if (Uses.empty() || !all_of(Uses, [&](const std::optional<SlotUse> &Use) {
-          return Use && IsCounter(*Use->Counter) &&
-                 Finder.areSame(Use->Ticket, Uses[0]->Ticket, /*ButForTheNumber=*/true) &&
-                 Finder.areSame(Use->Base, Uses[0]->Base) && Use->Slots == Uses[0]->Slots &&
-                 Announcement::of(*Use->Counter, K.Arguments);
+    if (Uses.empty() || !AllUseSlots || !all_of(Uses, [&](const SlotUse &Use) {
+          return IsCounter(*Use.Counter) && Finder.areSame(Use.Ticket, Uses[0].Ticket, /*ButForTheNumber=*/true) &&
+                 Finder.areSame(Use.Base, Uses[0].Base) && Use.Slots == Uses[0].Slots &&
+                 Announcement::of(*Use.Counter, K.Arguments);
         }))
       continue;
 
@@ -228,18 +233,18 @@ std::vector<WriteReport> confineToSlots(Kernel &K, ArrayRef<prover::Collision> C
         if (const std::optional<Announcement> Marker = Announcement::of(*Step, K.Arguments);
             Marker && Marker->operation() == 0) {
           Marker->setKind(abi::AccessKind::update, OfSlots + 1);
-          checkStep(*Step, Uses[0]->Ticket.Of.IsSigned);
+          checkStep(*Step, Uses[0].Ticket.Of.IsSigned);
         }
-    for (const std::optional<SlotUse> &Use : Uses) {
-      IRBuilder<> Builder(Use->Access.Call);
-      Value *Start = Builder.CreateAdd(Use->Ticket.value(Builder), Builder.getInt64(Use->Slots * Use->Ticket.Scale));
-      for (const Term &Part : Use->Base)
+    for (const SlotUse &Use : Uses) {
+      IRBuilder<> Builder(Use.Access.Call);
+      Value *Start = Builder.CreateAdd(Use.Ticket.value(Builder), Builder.getInt64(Use.Slots * Use.Ticket.Scale));
+      for (const Term &Part : Use.Base)
         Start = Builder.CreateAdd(Start, Part.value(Builder));
-      Value *Amount = Builder.CreateZExt(Use->Counter->getValOperand(), Builder.getInt64Ty());
-      checkInside(Use->Access, Start, Builder.CreateMul(Use->Ticket.stride(Builder), Amount));
-      Use->Access.setKind(abi::AccessKind::update, OfSlots);
+      Value *Amount = Builder.CreateZExt(Use.Counter->getValOperand(), Builder.getInt64Ty());
+      checkInside(Use.Access, Start, Builder.CreateMul(Use.Ticket.stride(Builder), Amount));
+      Use.Access.setKind(abi::AccessKind::update, OfSlots);
     }
-    Reports.push_back({.Became = Remark::Kind::Slot, .Leaf = Leaf, .Where = Files.chainOf(*Uses[0]->Access.Call)});
+    Reports.push_back({.Became = Remark::Kind::Slot, .Leaf = Leaf, .Where = Files.chainOf(*Uses[0].Access.Call)});
   }
   return Reports;
 }

@@ -52,11 +52,7 @@ public:
   }
 
   std::vector<WriteReport> rewrite(Flattener &Flatten, const SourceFiles &Files) {
-    for (bool Spreads = true; std::exchange(Spreads, false);)
-      for (const auto &[A, B] : Pairs)
-        if (A && B && A->IsRefused != B->IsRefused)
-          Spreads = A->IsRefused = B->IsRefused = true;
-
+    spreadRefusals();
     std::vector<WriteReport> Reports;
     std::vector<Reduction> Reductions;
     SmallVector<const Group *> Others;
@@ -93,7 +89,15 @@ private:
     uint32_t Operation = 0;
   };
 
-  [[nodiscard]] Announcement markerOf(Instruction &I) const { return {cast<CallInst>(I.getPrevNode())}; }
+  /// A group that collides with a refused one cannot be made safe either.
+  void spreadRefusals() {
+    for (bool Spreads = true; std::exchange(Spreads, false);)
+      for (const auto &[A, B] : Pairs)
+        if (A && B && A->IsRefused != B->IsRefused)
+          Spreads = A->IsRefused = B->IsRefused = true;
+  }
+
+  [[nodiscard]] static Announcement markerOf(Instruction &I) { return {cast<CallInst>(I.getPrevNode())}; }
   [[nodiscard]] bool isSame(Value *A, Value *B) const { return isSameValue(A, B, K.Arguments); }
 
   void addToGroup(const Update &U) {

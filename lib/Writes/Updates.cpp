@@ -329,52 +329,64 @@ private:
     });
   }
 
+  using Constants = MapVector<Value *, Constant *>;
+
+  /// Notes that `V` equals `Result`. Returns false unless that is a constant, and the only one for `V`.
+  static bool learn(Value *V, Value *Result, Constants &Known) {
+    auto *Number = dyn_cast_or_null<Constant>(Known.contains(Result) ? Known[Result] : Result);
+    return Number && Known.insert({V, Number}).first->second == Number;
+  }
+
+  /// Whether the branch, under that condition, skips nothing but stores of the old value.
+  bool skipsOnlyStores(BranchInst &Branch, bool Condition, Constants &Known) {
+    const std::optional<Side> Skipped = sideOf(Branch, Condition ? 1 : 0);
+    const std::optional<SmallVector<StoreInst *>> Stores = Skipped ? storesOn(*Skipped) : std::nullopt;
+    if (!Skipped || !Stores || Skipped->Join != Branch.getSuccessor(Condition ? 0 : 1))
+      return false;
+    append_range(Found.Stores, *Stores);
+    const auto IsOnTheWay = [&](BasicBlock *From) {
+      return From == Branch.getParent() || is_contained(Skipped->Blocks, From);
+    };
+    return all_of(*Stores, [&](StoreInst *Store) { return Store->getValueOperand() == Known[&Old]; }) &&
+           all_of(Skipped->Join->phis(), [&](PHINode &Phi) {
+             return all_of(Phi.blocks(), IsOnTheWay) &&
+                    learn(&Phi, Phi.getIncomingValueForBlock(Branch.getParent()), Known);
+           });
+  }
+
+  /// Whether what `I` does follows from the known values, of which its operand `Number` is one.
+  bool follows(Instruction &I, Constant &Number, Constants &Known) {
+    if (auto *Branch = dyn_cast<BranchInst>(&I))
+      return skipsOnlyStores(*Branch, Number.isOneValue(), Known);
+    if (isa<PHINode>(I))
+      return Known.contains(&I);
+    const auto Operands = map_to_vector(
+        I.operand_values(), [&](Value *Operand) { return Known.contains(Operand) ? Known[Operand] : Operand; });
+    return learn(&I, simplifyInstructionWithOperands(&I, Operands, I.getDataLayout()), Known);
+  }
+
   /// Whether a `bool` that has this value keeps it, and nothing else depends on it. The new value is then the old one
   /// combined with whatever the code makes of the opposite.
   bool isSettledBy(bool Settled) {
     Constant *Kept = ConstantInt::get(Held, Settled);
-    MapVector<Value *, Constant *> Known = {};
+    Constants Known;
     Known[&Old] = Kept;
-    const auto Learn = [&](Value *V, Value *Result) {
-      auto *Number = dyn_cast_or_null<Constant>(Known.contains(Result) ? Known[Result] : Result);
-      return Number && Known.insert({V, Number}).first->second == Number;
-    };
-    const auto Skips = [&](BranchInst &Branch, bool Condition) {
-      const std::optional<Side> Skipped = sideOf(Branch, Condition ? 1 : 0);
-      const std::optional<SmallVector<StoreInst *>> Stores = Skipped ? storesOn(*Skipped) : std::nullopt;
-      if (!Stores || Skipped->Join != Branch.getSuccessor(Condition ? 0 : 1))
-        return false;
-      append_range(Found.Stores, *Stores);
-      return all_of(*Stores, [&](StoreInst *Store) { return Store->getValueOperand() == Kept; }) &&
-             all_of(Skipped->Join->phis(), [&](PHINode &Phi) {
-               return all_of(Phi.blocks(),
-                             [&](BasicBlock *From) {
-                               return From == Branch.getParent() || is_contained(Skipped->Blocks, From);
-                             }) &&
-                      Learn(&Phi, Phi.getIncomingValueForBlock(Branch.getParent()));
-             });
-    };
     for (size_t Next = 0; Next < Known.size(); ++Next) { // NOLINT(modernize-loop-convert): the map grows.
       const auto [V, Number] = Known.begin()[static_cast<ptrdiff_t>(Next)];
       for (User *U : V->users()) {
         auto &I = *cast<Instruction>(U);
-        const auto Operands = map_to_vector(
-            I.operand_values(), [&](Value *Operand) { return Known.contains(Operand) ? Known[Operand] : Operand; });
         if (auto *Store = dyn_cast<StoreInst>(&I); Store && Number == Kept)
           Found.Stores.push_back(Store);
-        else if (auto *Branch = dyn_cast<BranchInst>(&I);
-                 Branch            ? !Skips(*Branch, Number->isOneValue())
-                 : isa<PHINode>(I) ? !Known.contains(&I)
-                                   : !Learn(&I, simplifyInstructionWithOperands(&I, Operands, I.getDataLayout())))
-          if (!isa<ZExtInst, BinaryOperator, ICmpInst>(I) || !keepsTruth(I, Settled, Known))
-            return false;
+        else if (!follows(I, *Number, Known) &&
+                 (!isa<ZExtInst, BinaryOperator, ICmpInst>(I) || !keepsTruth(I, Settled, Known)))
+          return false;
       }
     }
     return !Found.Stores.empty() && all_of(Found.Stores, [&](StoreInst *Store) { return storesBack(*Store); });
   }
 
   /// `flag |= x` widens the flag, and tests the result against zero. That is true whatever `x` is.
-  static bool keepsTruth(Instruction &I, bool Settled, MapVector<Value *, Constant *> &Known) {
+  static bool keepsTruth(Instruction &I, bool Settled, Constants &Known) {
     using namespace PatternMatch;
     if (!Settled || I.getOpcode() != Instruction::Or || !I.hasOneUse() ||
         !match(I.user_back(), m_SpecificICmp(CmpInst::ICMP_NE, m_Value(), m_Zero())) ||

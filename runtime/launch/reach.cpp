@@ -21,7 +21,7 @@ public:
 
   [[nodiscard]] ReachedObject follow(const abi::Object& object) const {
     if (object.link == abi::Link::variables)
-      return {.host = HostRange::at(module_.variables, object.size)};
+      return {.host = HostRange::at(static_cast<const void*>(module_.variables), object.size)};
     if (object.parent == abi::none)
       return {.host = HostRange::at(root_, object.size)};
     assert(object.parent < reach_.objects.size() && "a parent comes before its objects");

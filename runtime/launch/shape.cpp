@@ -33,15 +33,6 @@ void check_choices(const abi::Domain& domain, std::size_t rank, const abi::CallS
   }
 }
 
-/// A few full waves of long-lived blocks would leave the GPU half idle during the last, so a large shape gets more
-/// blocks, if their partial results are small enough to combine quickly.
-std::uint64_t reduction_blocks(const abi::Plan& plan, double blocks_needed) {
-  constexpr std::uint64_t small_partial = 64;
-  constexpr double rounds = 8;
-  const double most = plan.partial_bytes <= small_partial ? 8 * ample_blocks : ample_blocks;
-  return static_cast<std::uint64_t>(std::clamp<double>(blocks_needed / rounds, ample_blocks, most));
-}
-
 } // namespace
 
 bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::CallSite& site) {
@@ -81,9 +72,15 @@ abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::C
   return domain;
 }
 
-Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::uint32_t indices_per_thread) {
+Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::uint32_t indices_per_thread,
+                         bool needs_many_registers) {
   const std::size_t rank = plan.indices.size();
-  constexpr std::uint64_t usual_threads = 256;
+  // A block of a reduction lives until its slowest warp ends. Where the indices are too heavy for batches, more and
+  // smaller blocks keep the GPU full, provided that their partial results are quick to combine.
+  constexpr std::uint64_t small_partial = 64;
+  const bool is_heavy_reduction =
+      plan.partial_bytes != 0 && plan.partial_bytes <= small_partial && indices_per_thread == 1;
+  const std::uint64_t usual_threads = is_heavy_reduction && needs_many_registers ? 64 : 256;
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
   std::array<std::uint64_t, abi::max_rank> length = {1, 1, 1};
   double indices = 1;
@@ -96,8 +93,13 @@ Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::
   constexpr double enough_threads = 65'536;
   const std::uint64_t several = indices_per_thread;
   std::uint64_t max_blocks = UINT64_MAX;
-  if (plan.partial_bytes != 0) // Batches take more registers, so fewer blocks run at once.
-    max_blocks = several > 1 ? ample_blocks / 2 : reduction_blocks(plan, indices / usual_threads);
+  constexpr double rounds = 8;
+  constexpr double most_reducing_threads = 1 << 21;
+  if (is_heavy_reduction)
+    max_blocks = std::max<std::uint64_t>(
+        static_cast<std::uint64_t>(std::min(indices / rounds, most_reducing_threads)) / usual_threads, ample_blocks);
+  else if (plan.partial_bytes != 0) // All of these blocks should run at once, and batches take more registers.
+    max_blocks = several > 1 ? ample_blocks / 2 : ample_blocks;
   else if (std::uint64_t& slowest = length[rank - 1]; indices >= enough_threads * static_cast<double>(several) &&
                                                       slowest >= 4 * several && slowest < max_threads_along)
     slowest = (slowest + several - 1) / several;

@@ -13,8 +13,13 @@ std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::
   for (const abi::Variant& variant : plan.variants) {
     if ((best && best->variant.cost <= variant.cost) || !variant.is_allowed_by(known))
       continue;
-    const Geometry geometry = choose_geometry(domain, plan, variant.indices_per_thread);
-    if ((geometry.covers || variant.mapping != abi::Mapping::grid_cover) && geometry.threads() <= max_threads(variant))
+    Geometry geometry = choose_geometry(domain, plan, variant.indices_per_thread);
+    if (!geometry.covers && variant.mapping == abi::Mapping::grid_cover)
+      continue;
+    const std::uint32_t most = max_threads(variant);
+    if (most < max_block_threads && variant.mapping != abi::Mapping::grid_cover)
+      geometry = choose_geometry(domain, plan, variant.indices_per_thread, /*needs_many_registers=*/true);
+    if (geometry.threads() <= most)
       best.emplace(variant, geometry);
   }
   return best;
@@ -41,7 +46,8 @@ std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& do
   assert(plan.partial_bytes != 0 && "the kernel has no reduction");
   std::uint64_t most = ample_blocks;
   for (const abi::Variant& variant : plan.variants)
-    most = std::max(most, choose_geometry(domain, plan, variant.indices_per_thread).blocks());
+    for (const bool needs_many_registers : {false, true})
+      most = std::max(most, choose_geometry(domain, plan, variant.indices_per_thread, needs_many_registers).blocks());
   return most;
 }
 

@@ -55,7 +55,8 @@ bool Shelf::join(HostRange host, std::uint64_t alignment, Label label, std::uint
     for (HostRange run = current_.first_present(rest); run.size() != 0; run = current_.first_present(rest)) {
       device_.copies().copy(fresh.mirror.translate(run.begin), old.mirror.translate(run.begin), run.size());
       fresh.is_used = true;
-      if ((rest.begin = run.end) == rest.end)
+      rest.begin = run.end;
+      if (rest.size() == 0)
         break;
     }
     fresh.is_shared |= old.is_shared;

@@ -43,9 +43,22 @@ TEST(Variant, TheGridAndTheBlockMustSuitIt) {
 
 TEST(Variant, PartialResultsHaveRoomForAnyVariantsBlocks) {
   abi::Plan plan = plan_with_variants();
-  plan.partial_bytes = 8;
+  plan.partial_bytes = 800;
   EXPECT_EQ(most_reduction_blocks(plan, {.end = {1 << 30}}), ample_blocks);
   EXPECT_EQ(most_reduction_blocks(plan, {.end = {1 << 30}, .grid = {5000}}), 5000U);
+}
+
+TEST(Variant, AReductionThatNeedsManyRegistersGetsMoreAndSmallerBlocks) {
+  abi::Plan plan = plan_with_variants();
+  plan.partial_bytes = 8;
+  const abi::Domain large{.end = {1 << 30}};
+  for (const auto& [max_threads, threads] : {std::pair(1024U, 256U), std::pair(896U, 64U)}) {
+    const auto choice = cheapest_variant(plan, large, 0, [&](const abi::Variant&) { return max_threads; });
+    const Geometry geometry = choice ? choice->geometry : Geometry{};
+    EXPECT_EQ(geometry.threads(), threads);
+    EXPECT_EQ(geometry.blocks() * threads, 1U << 21);
+    EXPECT_LE(geometry.blocks(), most_reduction_blocks(plan, large));
+  }
 }
 
 } // namespace

@@ -23,7 +23,8 @@ struct ChoiceReducer {
 
   static Partial start(const Partial& /*target*/) { return {.rank = UINT64_MAX, .turn = UINT64_MAX, .word = 0}; }
   static Partial combine(Partial a, Partial b) {
-    return (a.rank == b.rank ? b.turn < a.turn : b.rank < a.rank) ? b : a;
+    const bool second_wins = a.rank == b.rank ? b.turn < a.turn : b.rank < a.rank;
+    return second_wins ? b : a;
   }
   static void finish(Partial& target, Partial total) { target = total; }
 };

@@ -50,13 +50,7 @@ struct Node {
 
 long global_total = 0; // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
-} // namespace
-
-int main() {
-  std::vector<int> x(n);
-  for (int i = 0; i < n; ++i)
-    x[i] = (i * 37 + 11) % 101;
-
+void totals(const std::vector<int>& x) {
   agree(Totals(), [&](Totals& t, auto loop) {
     loop(n, [&](int i) {
       t.sum += 0.5 * x[i];
@@ -76,7 +70,9 @@ int main() {
         t.error = 2;
     });
   });
+}
 
+void extremes(const std::vector<int>& x) {
   agree(Extremes(), [&](Extremes& e, auto loop) {
     loop(n, [&](int i) {
       if (x[i] < e.least)
@@ -98,7 +94,9 @@ int main() {
   double least = 1;
   ferry::offload(n, [&](int i) { least = std::min(least, zeros[std::min(i, 4)]); });
   REQUIRE(least == 0 && std::signbit(least));
+}
 
+void shared_elements(const std::vector<int>& x) {
   const int modulus = at_run_time(7);
   const int group = at_run_time(100);
   agree(std::vector<int>(200), [&](std::vector<int>& bins, auto loop) {
@@ -107,7 +105,7 @@ int main() {
     loop(n, [&](int i) { bins[i / group] -= x[i]; });
     loop(n, [&](int i) { bins[x[i] + 1] = std::max(bins[x[i] + 1], i); });
     loop(n, [&](int i) { bins[199] += x[i]; });
-    loop(n, [&](int i) { bins[100 + x[i] / 2] = modulus; });
+    loop(n, [&](int i) { bins[100 + (x[i] / 2)] = modulus; });
   });
   agree(std::vector<Node>(102), [&](std::vector<Node>& nodes, auto loop) {
     loop(n, [&](int i) {
@@ -115,13 +113,16 @@ int main() {
       from.x += static_cast<float>(from.mass);
       from.x += 1;
       nodes[x[i] + 1].x -= 2;
+      // NOLINTNEXTLINE(readability-use-std-min-max): this spelling is under test.
       if (const auto depth = static_cast<float>(-i); depth < from.y)
         from.y = depth;
       ++from.visits;
     });
   });
+}
 
-  // In two dimensions, behind a setting, through a pointer, and beside a reduction of Ferry's own.
+/// In two dimensions, behind a setting, through a pointer, and beside a reduction of Ferry's own.
+void other_settings(const std::vector<int>& x) {
   const int mode = at_run_time(2);
   std::vector<long> rows(50);
   long trace = 0;
@@ -147,8 +148,10 @@ int main() {
   for (double& sum : sums)
     ferry::offload(n, [&](int i) { sum += 1.0 / (i + 1); });
   REQUIRE(sums[0] == sums[1] && std::abs(sums[0] - 8.584) < 0.001);
+}
 
-  std::vector<int> list(2 * n, -1);
+void slots() {
+  std::vector<int> list(2L * n, -1);
   std::atomic<int> count = 3;
   ferry::offload(n, [&](int i) {
     if (i % 3 == 0) {
@@ -158,8 +161,14 @@ int main() {
     }
   });
   REQUIRE(count == 1004 && list[5] == -1 && list[2008] == -1 && std::reduce(&list[6], &list[2008]) == 0);
+}
 
-  // What would depend on the order of the indices is an error.
+/// What would depend on the order of the indices is an error.
+void errors() {
+  double least = 0;
+  long trace = 0;
+  std::vector<long> rows(50);
+  std::vector<int> list(n);
   const std::vector<double> with_nan = {1, NAN, 2};
   require_error({"a NaN reached"},
                 [&] { ferry::offload(3, [&](int i) { least = least < with_nan[i] ? least : with_nan[i]; }); });
@@ -171,4 +180,18 @@ int main() {
                 [&] { ferry::offload(ferry::Shape{4, 4}, [&](int r, int c) { rows[(r * pitch) + c] += 1; }); });
   std::atomic<unsigned char> short_count = 0;
   require_error({"fell or wrapped"}, [&] { ferry::offload(n, [&](int i) { list[short_count++] = i; }); });
+}
+
+} // namespace
+
+int main() {
+  std::vector<int> x(n);
+  for (int i = 0; i < n; ++i)
+    x[i] = ((i * 37) + 11) % 101;
+  totals(x);
+  extremes(x);
+  shared_elements(x);
+  other_settings(x);
+  slots();
+  errors();
 }

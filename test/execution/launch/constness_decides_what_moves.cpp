@@ -50,7 +50,7 @@ int main() {
   table[10] = 42;
   Result result{.first = 5, .second = 0};
   REQUIRE(moved_by([&] { ferry::offload<plain>(9, table, 3, result); }) ==
-          Moved{sizeof table + sizeof result, sizeof result});
+          Moved{sizeof table[10] + sizeof result, sizeof result});
   REQUIRE(result.first == 42 && result.second == 5);
 
   saxpy(0, 1, {5}, target); // A kernel is an ordinary function too.

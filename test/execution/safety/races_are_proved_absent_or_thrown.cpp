@@ -99,10 +99,10 @@ void values_that_collide() {
 
   const auto shifted = [&](int count, int by) { ferry::offload(count, [&](int i) { y[i + by] = y[i]; }); };
   require_error({"another reads"}, [&] { shifted(100, 99); });
-  const auto narrowed = [&](int count) { ferry::offload(count, [&](int i) { ++y[static_cast<unsigned char>(i)]; }); };
+  const auto narrowed = [&](int count) { ferry::offload(count, [&](int i) { y[static_cast<unsigned char>(i)] = i + 2; }); };
   require_error({"has a race"}, [&] { narrowed(257); });
   const auto wrapped = [&](unsigned count, unsigned stride) {
-    ferry::offload(count, [&](unsigned i) { ++y[(i * stride) >> 16]; });
+    ferry::offload(count, [&](unsigned i) { y[(i * stride) >> 16] = i; });
   };
   require_error({"has a race"}, [&] { wrapped(3, 1U << 31); });
 
@@ -111,8 +111,9 @@ void values_that_collide() {
   REQUIRE(y[0] == 1 && std::ranges::count(y, 0) == 69'999);
 
   shifted(100, 100);
+  REQUIRE(y[100] == 1);
   narrowed(256);
-  REQUIRE(y[0] == 2 && y[100] == 2 && y[255] == 1);
+  REQUIRE(y[0] == 2 && y[100] == 102 && y[255] == 257);
 }
 
 void atomics_and_unchecked() {

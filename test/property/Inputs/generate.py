@@ -66,12 +66,12 @@ def loop(counter, names):
 def carried(names):
     """A variable that loops change, used within them and after."""
     inner = names + ["k0"]
-    use = pick(["set(y, c, 5);", "set(y, c, get(y, c + 1));", statement(names + ["c"], 2)])
+    use = pick(["set(y, c, i);", "set(y, c, get(y, c + 1));", statement(names + ["c"], 2)])
     change = pick([
         f"if ({condition(inner)}) {pick(['++c', f'c += {amount()}', '--c'])};",
         f"if ({condition(inner)}) c = {affine(inner)};",
         f"{loop('k1', pick([names, inner]))} {{ {use} c += {amount()}; }}",
-        f"for ({pick(TYPES)} k1 = {pick('01')}; k1 < {pick(['n', '3'])}; ++k1) set(y, c++, 5);",
+        f"for ({pick(TYPES)} k1 = {pick('01')}; k1 < {pick(['n', '3'])}; ++k1) set(y, c++, i);",
     ])
     rounds = pick([loop("k0", names), "for (int k0 = 0; k0 < 3; ++k0)"])
     body = pick([f"{use} {change}", f"{change} {use}", change])
@@ -97,7 +97,7 @@ def statement(names, depth=0):
         return f"switch ({pick(names)}) {{ {arms} }}"
     place = subscript(names)
     source = pick([
-        f"get(y, {place})", f"get(x, {subscript(names)})", f"get(x, {place})", f"get(y, {subscript(names)})", "5",
+        f"get(y, {place})", f"get(x, {subscript(names)})", f"get(x, {place})", f"get(y, {subscript(names)})", "i",
         f"get(y, ({place}) + {amount()})", f"get(y, {amount()})",
     ])
     return f"set(y, {place}, {source} * 3 + 1);"

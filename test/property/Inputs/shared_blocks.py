@@ -1,4 +1,6 @@
-"""Prints random kernels over pointers into one block, with index lists and accumulations: `shared_blocks.py SEED COUNT`.
+"""Prints random kernels over pointers into one block, with index lists and accumulations.
+
+Usage: shared_blocks.py SEED COUNT
 
 Each kernel comes with a second body, which lists the accesses of one index. shared_blocks.hpp judges by that.
 """

@@ -19,7 +19,8 @@ void write_log(const State& state, const char* path) {
 
   std::array<int, 2> read{};
   std::FILE* file = std::fopen(path, "r");
-  const int count = std::fscanf(file, "step %d %d", read.data(), &read[1]); // NOLINT(cert-err34-c)
+  const int count =
+      std::fscanf(file, "step %d %d", read.data(), &read[1]); // NOLINT(bugprone-unchecked-string-to-number-conversion)
   std::fclose(file);
   std::qsort(read.data(), 2, sizeof(int),
              [](const void* a, const void* b) { return *static_cast<const int*>(a) - *static_cast<const int*>(b); });
