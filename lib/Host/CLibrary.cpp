@@ -38,7 +38,7 @@ constexpr auto KnownFunctions = std::to_array<CFunctions>({
   {"frexp frexpf modff", "- w4"}, {"modf", "- w8"}, {"remquo remquof", "- - w4"},
   {"sincosf", "- w4 w4"}, {"sincos", "- w8 w8"},
   {"lgamma lgammaf tgamma tgammaf erf erff erfc erfcf j0 j1 jn y0 y1 yn hypot hypotf toupper tolower", ""},
-  {"drand48 lrand48 mrand48 srand48 getpid difftime", ""}, {"rand_r", "w4"}, {"erand48 nrand48 jrand48", "w6"},
+  {"drand48 lrand48 mrand48 srand48 getpid difftime dlerror", ""}, {"rand_r", "w4"}, {"erand48 nrand48 jrand48", "w6"},
   {"rand random srand srandom", "!random"}, // In glibc, `rand` is `random`.
 
   {"clock omp_get_wtime MPI_Wtime", "!clock"}, {"time", "w8 !clock"}, {"timespec_get", "w16 !clock"},

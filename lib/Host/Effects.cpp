@@ -121,7 +121,15 @@ static Effect effectOfCallee(CallBase &Call) {
   return Unknown;
 }
 
-static bool isLocal(const Value &Pointer) { return isa<AllocaInst>(Pointer.stripInBoundsOffsets()); }
+/// Whether it leads to a variable that no other thread can know of.
+static bool isLocal(const Value &Pointer) {
+  const auto *Variable = dyn_cast<AllocaInst>(Pointer.stripInBoundsOffsets());
+  return Variable && all_of(Variable->uses(), [](const Use &U) {
+           const User *By = U.getUser();
+           return isa<LoadInst, LifetimeIntrinsic>(By) ||
+                  (isa<StoreInst>(By) && U.getOperandNo() == StoreInst::getPointerOperandIndex());
+         });
+}
 
 static Effect effectOfLoad(LoadInst &Load) {
   Effect Result = touching(Load.getPointerOperand(), Load.getType(), read, Load);

@@ -282,7 +282,7 @@ private:
     return Stores;
   }
 
-  /// Judges `if (... && New < Best) { Best = New; ... }`.
+  /// Judges `if (... && New < Best && ...) { Best = New; ... }`.
   bool followBranch(CmpInst &Test, const Contest &C) {
     using namespace PatternMatch;
     Instruction *Last = Test.user_back();
@@ -303,8 +303,11 @@ private:
       if (!Stores || Stores->empty() || Winning->Join != Branch->getSuccessor(1 - Taken) ||
           !leavesNoTrace(*Branch, *Winning))
         continue;
+      // More conditions may follow the test, provided that all the stores happen together.
+      const BasicBlock *First = Stores->front()->getParent();
       for (StoreInst *Store : *Stores) {
-        if (!Flow.PostDominators.dominates(Store->getParent(), Branch->getSuccessor(Taken)))
+        if (!Flow.Dominators.dominates(First, Store->getParent()) ||
+            !Flow.PostDominators.dominates(Store->getParent(), First))
           return false;
         if (isSame(Store->getValueOperand(), C.New) && storesBack(*Store))
           Found.Stores.push_back(Store);

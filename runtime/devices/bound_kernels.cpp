@@ -82,10 +82,10 @@ void BoundKernels::find_fusion(std::size_t site, BoundKernel& kernel) {
       continue;
     // NOLINTNEXTLINE(misc-const-correctness): it is moved from.
     BoundFusion fresh{.record = &record,
-                            .whole = {.program = kernel.program,
-                                      .site = &sites[record.sites.front()],
-                                      .plan = &record.plan,
-                                      .variants = std::vector<LoadedKernel>(record.plan.variants.size())}};
+                      .whole = {.program = kernel.program,
+                                .site = &sites[record.sites.front()],
+                                .plan = &record.plan,
+                                .variants = std::vector<LoadedKernel>(record.plan.variants.size())}};
     kernel.fusion = &fusions_.try_emplace(&record, std::move(fresh)).first->second;
     kernel.part = mine - record.sites.begin();
     for (const std::uint32_t earlier : std::span(record.sites).first(kernel.part))

@@ -54,6 +54,8 @@ std::string spell_cuda_version(int version) { return text(version / 1000, '.', v
 
 std::string_view advice_for_cuda_error(int result) {
   switch (result) {
+  case 2:
+    return "free some of the GPU's memory; under AddressSanitizer, add protect_shadow_gap=0 to ASAN_OPTIONS";
   case 34:
     return "this libcuda.so.1 is the toolkit's stub: take its 'stubs' folder out of LD_LIBRARY_PATH";
   case 100:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <string_view>
 
 namespace ferry::runtime {
 namespace {
@@ -24,8 +25,8 @@ struct AllocatorFunction {
   Duty duty;
 };
 
-/// Those that end a block's life come first, so that they are heard before any block is noted. The C++ library's
-/// operators call `malloc` and `free`, so operators are redirected only if the allocator has its own.
+/// Those that end a block's life come first, so that they are heard before any block is noted. The operators
+/// here are for an allocator that has its own. The C++ library's call `malloc` and `free`.
 constexpr auto allocator_functions = std::to_array<AllocatorFunction>({
     {"free", Duty::frees},
     {"free_sized", Duty::frees},
@@ -95,6 +96,42 @@ constexpr auto substitutes = []<std::size_t... Number>(std::index_sequence<Numbe
   return std::array<WordFunction, sizeof...(Number)>{substitute<Number>...};
 }(std::make_index_sequence<allocator_functions.size()>{});
 
+// The C++ library's plain operators only pass each call on, by up to three jumps. A shortcut past them wins back most
+// of the time that the table takes.
+constexpr std::array plain_operators = {"_Znwm", "_Znam", "_ZdlPv", "_ZdlPvm", "_ZdaPv", "_ZdaPvm"};
+constinit std::array<const void*, plain_operators.size()> library_operators{};
+
+consteval std::size_t number_of(std::string_view name) {
+  return std::ranges::find(allocator_functions, name, &AllocatorFunction::name) - allocator_functions.begin();
+}
+
+/// If there is no memory, the library's operator calls the new handler, or throws.
+template <std::size_t Number> Word shortcut_new(Word size) {
+  const Word block = substitute<number_of("malloc")>(std::max<Word>(size, 1), 0, 0, 0);
+  return block != 0 ? block : reinterpret_cast<Word (*)(Word)>(const_cast<void*>(library_operators[Number]))(size);
+}
+
+template <std::size_t Number> Word shortcut_delete(Word block) { return substitute<number_of("free")>(block, 0, 0, 0); }
+
+constexpr std::array shortcuts = {shortcut_new<0>,    shortcut_new<1>,    shortcut_delete<2>,
+                                  shortcut_delete<3>, shortcut_delete<4>, shortcut_delete<5>};
+
+/// The operators call each other, so this does nothing if the program has replaced any of them.
+void take_shortcuts() {
+  const void* cxx_library = find_export("__gxx_personality_v0").library;
+  const auto is_librarys = [&](const char* name) {
+    const Export found = find_export(name);
+    return found.address != nullptr && found.library == cxx_library && !found.is_in_executable;
+  };
+  if (!std::ranges::all_of(plain_operators, is_librarys))
+    return;
+  for (std::size_t k = 0; k < plain_operators.size(); ++k) {
+    library_operators[k] = find_export(plain_operators[k]).address;
+    if (is_librarys(plain_operators[k])) // Otherwise it is a second name of an earlier one.
+      redirect_everywhere(library_operators[k], reinterpret_cast<const void*>(shortcuts[k]));
+  }
+}
+
 bool install_sanitizer_hooks() {
   using Install = int (*)(void (*)(const void*, std::size_t), void (*)(const void*));
   // A sanitizer that has no allocator has the second function too.
@@ -120,6 +157,7 @@ void redirect_allocator() {
     if (!redirect_everywhere(found.address, reinterpret_cast<const void*>(substitutes[k])))
       return;
   }
+  take_shortcuts();
 }
 
 } // namespace
@@ -133,6 +171,9 @@ void track_blocks() {
 }
 
 const void* before_redirection(const void* function) {
+  for (std::size_t k = 0; k < shortcuts.size(); ++k)
+    if (function == reinterpret_cast<const void*>(shortcuts[k]))
+      return library_operators[k];
   const auto* found = std::ranges::find(substitutes, reinterpret_cast<WordFunction>(const_cast<void*>(function)));
   return found != substitutes.end() ? reinterpret_cast<const void*>(original_functions[found - substitutes.begin()])
                                     : function;

@@ -163,7 +163,6 @@ InsideRuntime::InsideRuntime() : thread_(own_signals), is_nested_(thread_.is_ins
 }
 
 InsideRuntime::~InsideRuntime() {
-  errno_ = error_;
   if (is_nested_)
     return;
   std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -8,13 +8,21 @@
 #include "host/handler_slots.hpp"
 
 #include <cerrno>
+#include <mutex>
 
 namespace ferry::runtime {
 
 struct ThreadSignals;
 
-/// Marks the calling thread as inside the runtime, and keeps its `errno`. At its end, the outermost of these scopes
-/// runs the postponed handlers.
+/// Restores a variable at the end of a scope.
+template <class T> struct Restored {
+  T& variable;
+  T value = variable;
+  ~Restored() { variable = value; }
+};
+
+/// Marks the calling thread as inside the runtime, and keeps what libraries hold for it between two calls. At its end,
+/// the outermost of these scopes runs the postponed handlers.
 class InsideRuntime {
 public:
   InsideRuntime();
@@ -28,8 +36,11 @@ public:
 private:
   ThreadSignals& thread_;
   bool is_nested_;
-  int& errno_ = errno;
-  int error_ = errno_;
+  Restored<int> errno_{errno};
+  // `std::call_once` passes its function to `pthread_once` in these. A sync comes in between, and libomptarget's own
+  // use of `call_once` would clear them.
+  Restored<void*> once_callable_{std::__once_callable};
+  Restored<void (*)()> once_call_{std::__once_call};
 };
 
 /// Does what `sigaction` does, but wraps the handler so that results come back before it runs.

@@ -89,6 +89,13 @@ void extremes(const std::vector<int>& x) {
     });
   });
 
+  agree(Extremes(), [&](Extremes& e, auto loop) {
+    loop(n - 1, [&](int i) {
+      if (x[i] < e.least && x[i + 1] % 7 == 3)
+        e.least = x[i], e.first = i;
+    });
+  });
+
   // Of two zeros, the serial loop keeps the first.
   const std::vector<double> zeros = {3, 2, -0.0, 0.0, 0.0};
   double least = 1;

@@ -54,6 +54,27 @@ void acquiring_shows_what_others_wrote(int delay) {
   REQUIRE(y[0] == 8 && y[n - 1] == 8 && y[n] == 7);
 }
 
+/// Older programs use `volatile` where they mean an atomic.
+void a_volatile_local_publishes_results() {
+  std::vector<int> y(n);
+  volatile int turn = 0;
+  int seen = 0;
+  const std::jthread reader([&, last = &y.back()] {
+    while (turn == 0) {
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    seen = *last;
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    turn = 0;
+  });
+  ferry::offload(n, [&](int i) { y[i] = 42; });
+  turn = 1;
+  while (turn != 0) {
+  }
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  REQUIRE(seen == 42);
+}
+
 void polling_a_steady_flag_is_free() {
   std::vector<int> y(n);
   std::atomic<bool> stops = false;
@@ -79,6 +100,7 @@ int main() {
   acquiring_shows_what_others_wrote(100'000'000);
   only_what_is_written_comes_back();
   polling_a_steady_flag_is_free();
+  a_volatile_local_publishes_results();
 
   both_reach_the_end<int>(
       [](auto& y, int own) { ferry::offload(ferry::Range{own * n, (own + 1) * n}, [&](int i) { ++y[i]; }); });

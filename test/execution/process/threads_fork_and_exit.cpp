@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <latch>
+#include <mutex>
 #include <thread>
 
 [[ferry::kernel]] void gather(int i, const std::vector<int>& x, std::vector<int>& y) { y[i] += x[x[i]]; }
@@ -17,6 +18,16 @@ bool launch_works(const std::vector<int>& x = counting<int>(1000)) {
   std::vector<int> y(x.size());
   ferry::offload<gather>(x.size(), x, y);
   return y == x;
+}
+
+/// Results come back between the moment when `call_once` notes its function and the one when it calls it.
+void call_once_follows_a_launch() {
+  std::vector<int> y(100);
+  std::once_flag once;
+  int seen = 0;
+  ferry::offload(100, [&](int i) { y[i] = i; });
+  std::call_once(once, [&] { seen = y[99]; });
+  REQUIRE(seen == 99);
 }
 
 int status_of_child(const auto& work) {
@@ -40,6 +51,8 @@ struct LaunchesLast {
 
 int main(int argc, char** /*argv*/) {
   REQUIRE(status_of_child([] { return launch_works(); }) == 0);
+
+  call_once_follows_a_launch();
 
   const std::vector<int> shared = counting<int>(1000);
   std::latch start(8);

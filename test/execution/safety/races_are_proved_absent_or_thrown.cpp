@@ -99,7 +99,9 @@ void values_that_collide() {
 
   const auto shifted = [&](int count, int by) { ferry::offload(count, [&](int i) { y[i + by] = y[i]; }); };
   require_error({"another reads"}, [&] { shifted(100, 99); });
-  const auto narrowed = [&](int count) { ferry::offload(count, [&](int i) { y[static_cast<unsigned char>(i)] = i + 2; }); };
+  const auto narrowed = [&](int count) {
+    ferry::offload(count, [&](int i) { y[static_cast<unsigned char>(i)] = i + 2; });
+  };
   require_error({"has a race"}, [&] { narrowed(257); });
   const auto wrapped = [&](unsigned count, unsigned stride) {
     ferry::offload(count, [&](unsigned i) { y[(i * stride) >> 16] = i; });
