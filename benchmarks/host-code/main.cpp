@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
 #ifdef SERIAL // glibc's allocator takes locks once a process has had a second thread, and every device has threads.
   std::thread([] {}).join();
 #else // A kernel with a raw pointer has Ferry record every block of the heap, from the program's start.
-  double* const cells = new double[1000];
+  auto* const cells = new double[1000];
   ferry::offload(1000, [=](int i) { cells[i] = i; });
   std::printf("launched: %g\n", cells[999]);
   delete[] cells;

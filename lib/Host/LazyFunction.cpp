@@ -220,7 +220,7 @@ private:
 
   void rewrite(const Action &A) {
     if (A.IsPending && A.Needs.Sync)
-      Out.sync(*A.I);
+      Guards::sync(*A.I);
     if (GuardsAll || !A.Needs.Sync)
       Out.touchUnsized(A.Needs, *A.I);
     if (!A.IsPending || A.Needs.Sync)
@@ -232,7 +232,7 @@ private:
       Call->setCalledFunction(Context.lazyCopyOf(*A.Needs.Callee));
       dropMemoryPromises(*Call);
     } else if (A.Needs.LooksUp || A.Needs.Callback) {
-      Out.lookUp(A.Needs.Callback ? *A.Needs.Callback : Call->getCalledOperandUse(), *Call);
+      Guards::lookUp(A.Needs.Callback ? *A.Needs.Callback : Call->getCalledOperandUse(), *Call);
     }
   }
 
