@@ -6,24 +6,12 @@
 #pragma once
 
 #include "prover/knowledge.hpp"
+#include "prover/operands.hpp"
 #include "prover/prover.hpp"
 
 #include <functional>
 
 namespace ferry::prover {
-
-/// A node's operands, as a range.
-class Operands {
-public:
-  explicit Operands(const abi::Node& node) : all_{node.a, node.b, node.c}, count_(abi::operand_count(node.op)) {}
-
-  [[nodiscard]] const NodeId* begin() const { return all_.data(); }
-  [[nodiscard]] const NodeId* end() const { return all_.data() + count_; }
-
-private:
-  std::array<NodeId, 3> all_;
-  unsigned count_;
-};
 
 class Evaluator {
 public:

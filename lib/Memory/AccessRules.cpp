@@ -71,11 +71,7 @@ static void checkAccess(const KernelSignature &Signature, const MemoryObjects &O
 /// An address that a kernel stores in an array or a variable goes back to the host, so it must be one of the host's
 /// own.
 static void checkStoredAddresses(const TracedAccess &Traced, PointsTo &Pointers, Findings &Found) {
-  const auto HoldsAddresses = [&](const Pointee &Target) {
-    const MemoryObject &Array = Pointers.object(Target.Object);
-    return Array.is(ObjectKind::Elements) && Array.isPointee() &&
-           !(Array.Type->Element && Array.Type->Element->IsPlain);
-  };
+  const auto HoldsAddresses = [&](const Pointee &Target) { return Pointers.object(Target.Object).mayHoldAddresses(); };
   const auto IsDevices = [&](const Pointee &Target) {
     const MemoryObject &Object = Pointers.object(Target.Object);
     return !Object.isPointee() && !Object.is(ObjectKind::Null) && !Object.is(ObjectKind::Unknown);

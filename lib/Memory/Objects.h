@@ -48,6 +48,10 @@ struct MemoryObject {
   [[nodiscard]] bool isVirtualBase() const { return Via && Via->Type->is(TypeLayout::Kind::VirtualBase); }
   /// Whether `Via` is a raw pointer. Addresses in such an object keep the host's values in a kernel.
   [[nodiscard]] bool isPointee() const { return Via && Via->Type->is(TypeLayout::Kind::Pointer); }
+  /// Whether it is a raw pointer's array whose elements are not known to be plain data.
+  [[nodiscard]] bool mayHoldAddresses() const {
+    return is(Kind::Elements) && isPointee() && (!Type->Element || !Type->Element->IsPlain);
+  }
   [[nodiscard]] abi::Name nameOf(const Atom &Member) const;
   /// The name of the first member in a range of bytes, or of the whole argument if the range covers it.
   [[nodiscard]] abi::Name nameOf(uint64_t Begin, uint64_t End) const;

@@ -255,9 +255,7 @@ PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size)
       readHostObject(Target, Size, Found);
       continue;
     }
-    if (const MemoryObject &Array = Objects[Target.Object];
-        Array.is(ObjectKind::Unknown) ||
-        (Array.isPointee() && !(Array.Type->Element && Array.Type->Element->IsPlain))) {
+    if (const MemoryObject &Array = Objects[Target.Object]; Array.is(ObjectKind::Unknown) || Array.mayHoldAddresses()) {
       Found.push_back({.Slot = Size && *Size <= sizeof(void *) ? 0 : AnySlot,
                        .Object = Array.isPointee() ? Objects.unknownIn(Target.Object) : Target.Object});
       continue;

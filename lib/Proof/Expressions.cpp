@@ -2,6 +2,7 @@
 
 #include "Kernel/Markers.h"
 #include "Memory/Offsets.h"
+#include "prover/operands.hpp"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ConstantFolding.h"
@@ -245,7 +246,7 @@ const Expressions::Origin *Expressions::findOrigin(NodeId Id,
     const abi::Node &Node = Nodes[Seen[Next]];
     if (const auto From = Origins.find(Seen[Next]); From != Origins.end() && Wanted(Node, From->second))
       return &From->second;
-    Seen.insert_range(ArrayRef({Node.a, Node.b, Node.c}).take_front(abi::operand_count(Node.op)));
+    Seen.insert_range(prover::Operands(Node));
   }
   return nullptr;
 }

@@ -1,5 +1,7 @@
 #include "Proof/SpecialLaunches.h"
 
+#include "prover/operands.hpp"
+
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -21,12 +23,11 @@ class Probes {
 public:
   explicit Probes(const Kernel &K) : K(K), Probed(K.Summary.Record), Switches(Probed.accesses.size()) {
     for (const abi::Node &Node : Probed.nodes) {
-      const std::array Operands = {Node.a, Node.b, Node.c};
-      IsSetting.push_back(Node.op == Op::input
-                              ? kindOfInput(K, Node.number) == abi::ValueKind::bytes
-                              : !is_contained({Op::index, Op::counter, Op::opaque, Op::load}, Node.op) &&
-                                    all_of(ArrayRef(Operands).take_front(abi::operand_count(Node.op)),
-                                           [&](uint32_t Operand) { return IsSetting[Operand]; }));
+      IsSetting.push_back(
+          Node.op == Op::input
+              ? kindOfInput(K, Node.number) == abi::ValueKind::bytes
+              : !is_contained({Op::index, Op::counter, Op::opaque, Op::load}, Node.op) &&
+                    all_of(prover::Operands(Node), [&](uint32_t Operand) { return IsSetting[Operand]; }));
     }
     True = add({.op = Op::constant, .bits = 1, .number = -1});
     Probed.checks.assign(Probed.accesses.size(), {.fails = True});

@@ -1,6 +1,7 @@
 #include "Writes/Collisions.h"
 
 #include "Proof/Samples.h"
+#include "prover/operands.hpp"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -17,7 +18,7 @@ std::vector<Ingredients> ingredientsOf(const abi::Summary &Summary) {
     Ingredients Own{.HasInputs = Node.op == Op::input, .HasData = Node.op == Op::opaque || Node.op == Op::load};
     if (Node.op == Op::index || Node.op == Op::counter)
       Own.Variables = uint64_t{1} << (Node.op == Op::index ? Node.number : abi::max_rank + (Counters++ % 60));
-    for (const uint32_t Operand : ArrayRef({Node.a, Node.b, Node.c}).take_front(abi::operand_count(Node.op))) {
+    for (const uint32_t Operand : prover::Operands(Node)) {
       const Ingredients &Part = All[Operand];
       Own = {.Variables = Own.Variables | Part.Variables,
              .HasInputs = Own.HasInputs || Part.HasInputs,
@@ -121,6 +122,13 @@ std::vector<prover::Collision> findNaturalCollisions(const Kernel &K) {
     Natural.insert_range(ask(K, Summary, Wide, MaxPairs, &Others).collisions);
   }
   return {Natural.begin(), Natural.end()};
+}
+
+SmallVector<uint32_t> leavesOf(const Kernel &K, ArrayRef<prover::Collision> Collisions) {
+  SmallSetVector<uint32_t, 4> Leaves;
+  for (const prover::Collision &Pair : Collisions)
+    Leaves.insert(K.Summary.Record.accesses[Pair.first].leaf);
+  return to_vector_of<uint32_t>(Leaves);
 }
 
 bool mayYieldToResorts(const Kernel &K, ArrayRef<prover::Collision> Collisions) {

@@ -25,6 +25,9 @@ std::vector<Ingredients> ingredientsOf(const abi::Summary &Summary);
 /// that collide only if a pitch or a stride is too small, since that is likely a mistake.
 std::vector<prover::Collision> findNaturalCollisions(const Kernel &K);
 
+/// The leaves in which the pairs collide, each once.
+llvm::SmallVector<uint32_t> leavesOf(const Kernel &K, llvm::ArrayRef<prover::Collision> Collisions);
+
 /// Whether some collision depends on data, or lies in an array that all indices may be using as scratch.
 bool mayYieldToResorts(const Kernel &K, llvm::ArrayRef<prover::Collision> Collisions);
 

@@ -2,6 +2,7 @@
 
 #include "Writes/Collisions.h"
 #include "Writes/Values.h"
+#include "prover/operands.hpp"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -91,7 +92,7 @@ const Needs &Inspection::needsOf(uint32_t Id) {
   } else if (Node.op == abi::Op::load) {
     All.Leaves = {static_cast<uint32_t>(Node.number)};
   }
-  for (const uint32_t Operand : ArrayRef({Node.a, Node.b, Node.c}).take_front(abi::operand_count(Node.op)))
+  for (const uint32_t Operand : prover::Operands(Node))
     All.add(needsOf(Operand));
   return All;
 }

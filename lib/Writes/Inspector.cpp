@@ -2,6 +2,7 @@
 
 #include "Memory/Offsets.h"
 #include "Writes/Values.h"
+#include "prover/operands.hpp"
 
 #include "ferry/abi/kernel.hpp"
 
@@ -272,8 +273,7 @@ private:
     if (Value *Known = Nodes.lookup(Id))
       return Known;
     const abi::Node &Node = Summary.nodes[Id];
-    const auto Operands = map_to_vector(ArrayRef({Node.a, Node.b, Node.c}).take_front(abi::operand_count(Node.op)),
-                                        [&](uint32_t Operand) { return compute(Operand); });
+    const auto Operands = map_to_vector(prover::Operands(Node), [&](uint32_t Operand) { return compute(Operand); });
     Value *Result = apply(Id, Operands);
     return Nodes[Id] = Result;
   }

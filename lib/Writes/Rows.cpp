@@ -1,6 +1,7 @@
 #include "Writes/Rows.h"
 
 #include "Memory/Offsets.h"
+#include "Writes/Collisions.h"
 #include "Writes/Values.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -198,12 +199,9 @@ uint32_t unusedOperation(Function &Body) {
 } // namespace
 
 std::vector<WriteReport> confineToSlots(Kernel &K, ArrayRef<prover::Collision> Collisions, const SourceFiles &Files) {
-  SmallSetVector<uint32_t, 4> Leaves;
-  for (const prover::Collision &Pair : Collisions)
-    Leaves.insert(K.Summary.Record.accesses[Pair.first].leaf);
   Function &Body = *K.Code.Body;
   std::vector<WriteReport> Reports;
-  for (const uint32_t Leaf : Leaves) {
+  for (const uint32_t Leaf : leavesOf(K, Collisions)) {
     TermFinder Finder(K.Arguments);
     SmallVector<SlotUse> Uses;
     bool AllUseSlots = true;

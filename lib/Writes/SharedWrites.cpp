@@ -1,5 +1,6 @@
 #include "Writes/SharedWrites.h"
 
+#include "Writes/Collisions.h"
 #include "Writes/Reductions.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -228,14 +229,12 @@ private:
 
 std::vector<WriteReport> shareWrites(Kernel &K, const SummarySources &Sources, ArrayRef<prover::Collision> Collisions,
                                      SharingRules Rules, Flattener &Flatten, const SourceFiles &Files) {
-  SmallSetVector<uint32_t, 4> Leaves;
-  for (const prover::Collision &Pair : Collisions)
-    Leaves.insert(K.Summary.Record.accesses[Pair.first].leaf);
+  const SmallVector<uint32_t> Leaves = leavesOf(K, Collisions);
   const auto Markers = map_to_vector(Sources.Accesses, [](const auto &Source) { return WeakVH(Source.I); });
   for (const uint32_t Leaf : Leaves)
     separateUpdates(K, Leaf);
 
-  WriteSharer Sharer(K, Rules, Leaves.getArrayRef());
+  WriteSharer Sharer(K, Rules, Leaves);
   for (const auto &[First, Second] : Collisions)
     Sharer.collide(Markers[First], Markers[Second],
                    Sources.Accesses[First].DependsOnData || Sources.Accesses[Second].DependsOnData);
