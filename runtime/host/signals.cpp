@@ -2,11 +2,10 @@
 
 #include "core/process.hpp"
 #include "core/thread_key.hpp"
-#include "host/threads.hpp"
+#include "host/courier.hpp"
 #include "memory/lazy_transfers.hpp"
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -30,49 +29,6 @@ struct ThreadSignals {
 
 namespace {
 
-/// The thread that brings results back for handlers.
-class Courier {
-public:
-  void start() {
-    if (process_.load(std::memory_order_relaxed) != 0) [[likely]]
-      return;
-    std::call_once(started_, [this] {
-      sem_init(&wanted_, 0, 0);
-      start_service_thread("ferry/signals", [this] { serve(); }).detach();
-      process_ = getpid();
-    });
-  }
-
-  /// Waits until the courier has brought everything back. A handler may call this. After a crash it gives up in the
-  /// end, since the courier may need a lock that is never released.
-  void fetch(bool has_crashed) {
-    if (process_ != getpid())
-      return;
-    const std::uint64_t request = ++requests_;
-    sem_post(&wanted_);
-    constexpr timespec nap{.tv_nsec = 100'000};
-    for (long patience = has_crashed ? 100'000 : LONG_MAX; served_ < request && patience > 0; --patience)
-      nanosleep(&nap, nullptr);
-  }
-
-private:
-  [[noreturn]] void serve() {
-    const InsideRuntime inside;
-    for (;;) {
-      sem_wait(&wanted_);
-      const std::uint64_t request = requests_;
-      insist([] { LazyTransfers::fetch_for_all_threads(); });
-      served_ = request;
-    }
-  }
-
-  std::once_flag started_;
-  sem_t wanted_{};
-  std::atomic<pid_t> process_ = 0; ///< A forked child has no courier.
-  std::atomic<std::uint64_t> requests_ = 0, served_ = 0;
-};
-
-constinit Courier courier;
 constinit std::atomic<std::uint64_t> handlers_run = 0;
 
 constinit thread_local ThreadSignals own_signals{};
@@ -109,13 +65,29 @@ ThreadSignals* signals_if_inside() {
   return thread != nullptr && thread->is_inside != 0 ? thread : nullptr;
 }
 
-/// Brings results back for a handler. Returns false if it has postponed the handler instead.
-bool make_way_for(Handler handler, int signal, const siginfo_t* details) {
-  if (ThreadSignals* thread = signals_if_inside(); thread == nullptr) {
-    const int error = errno;
-    courier.fetch(is_crash(signal));
-    errno = error;
-  } else if (!is_crash(signal) && postpone(*thread, handler, signal, details)) {
+/// The system resets a handler with `SA_RESETHAND` as it calls it. One that steps aside has not had its turn.
+void install_again_if_reset(Handler handler, int signal) {
+  struct sigaction action{};
+  if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL &&
+      (action.sa_flags & SA_RESETHAND) != 0) {
+    action.sa_handler = handler.function;
+    install_handler(signal, &action, nullptr);
+  }
+}
+
+/// Brings results back for a handler. Returns false if the handler will be called again later instead.
+bool make_way_for(Handler handler, int signal, siginfo_t* details) {
+  const Restored<int> error{errno};
+  if (handler.takes_details)
+    restore_details(*details);
+  if (ThreadSignals* thread = signals_if_inside()) {
+    if (!is_crash(signal) && postpone(*thread, handler, signal, details))
+      return false;
+  } else if (is_crash(signal)) {
+    await_courier_after_crash();
+  } else if (!await_courier()) {
+    install_again_if_reset(handler, signal);
+    send_again(signal, handler.takes_details ? details : nullptr);
     return false;
   }
   ++handlers_run;
@@ -197,7 +169,7 @@ bool enter_possible_handler(Handler function, int signal, siginfo_t* details, co
 }
 
 bool prepare_for_handlers() {
-  courier.start();
+  start_courier();
   thread_local std::uint64_t seen = 0;
   const std::uint64_t now = handlers_run.load(std::memory_order_relaxed);
   return now != 0 && std::exchange(seen, now) != now;

@@ -1,7 +1,7 @@
 // Brings back what lazy launches have written before one of the program's signal handlers runs.
 //
 // That takes locks and memory, so it cannot be done in the handler's own thread, which may have been stopped anywhere.
-// A thread of Ferry's does it. If the signal stopped a thread inside the runtime, the handler is postponed until the
+// The courier does it. If the signal stopped a thread inside the runtime, the handler is postponed until the
 // thread leaves it.
 #pragma once
 
