@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
+#include <atomic>
 #include <cstring>
 
 namespace emulator {
@@ -115,6 +116,15 @@ struct UpdateRegisters {
   unsigned result, data, expected;
 };
 
+/// Returns the old value. The host, a copy or another queue may write the number meanwhile, and that must not be lost.
+template <class Number> Number change_atomically(void* place, const auto& change) {
+  const std::atomic_ref number(*static_cast<Number*>(place));
+  Number old = number;
+  while (!number.compare_exchange_weak(old, static_cast<Number>(change(old)))) {
+  }
+  return old;
+}
+
 std::optional<Access> update_access(const Address& address, StringRef name, unsigned size, UpdateRegisters registers) {
   const Update exact = size == 4 ? find_update<u32>(name) : find_update<u64>(name);
   if (exact == nullptr)
@@ -127,10 +137,11 @@ std::optional<Access> update_access(const Address& address, StringRef name, unsi
       const auto read = [&](unsigned first) {
         return wave.vector(first)[lane] | (size == 8 ? u64{wave.vector(first + 1)[lane]} << 32 : 0);
       };
-      u64 old = 0;
-      std::memcpy(&old, targets.of_lane[lane], size);
-      const u64 updated = update(old, read(registers.data), registers.expected != 0 ? read(registers.expected) : 0);
-      std::memcpy(targets.of_lane[lane], &updated, size);
+      const auto change = [&](u64 old) {
+        return update(old, read(registers.data), registers.expected != 0 ? read(registers.expected) : 0);
+      };
+      const u64 old = size == 4 ? change_atomically<u32>(targets.of_lane[lane], change)
+                                : change_atomically<u64>(targets.of_lane[lane], change);
       for (unsigned word = 0; registers.result != 0 && word < size / 4; ++word)
         wave.vector(registers.result + word)[lane] = static_cast<u32>(old >> (32 * word));
     });
