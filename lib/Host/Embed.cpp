@@ -3,6 +3,7 @@
 #include "ferry/abi/encoding.hpp"
 #include "ferry/abi/runtime.hpp"
 
+#include "Host/Functions.h"
 #include "Kernel/Signature.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
@@ -17,14 +18,6 @@ namespace ferry {
 
 std::string siteLabel(unsigned Number) { return "ferry.site." + std::to_string(Number); }
 std::string extentLabel(unsigned Number) { return "ferry.extent." + std::to_string(Number); }
-
-static GlobalVariable *define(Module &M, Constant *Contents, const Twine &Name, bool IsConstant = true) {
-  auto *Global = new GlobalVariable(M, Contents->getType(), IsConstant, GlobalValue::InternalLinkage, Contents, Name);
-  GlobalValue::SanitizerMetadata Untouched; // Red zones between images would break the section for LLVM's tools.
-  Untouched.NoAddress = Untouched.NoHWAddress = true;
-  Global->setSanitizerMetadata(Untouched);
-  return Global;
-}
 
 static StringMap<Function *> annotatedFunctions(const Module &M) {
   StringMap<Function *> Found;
@@ -46,7 +39,7 @@ static Constant *completeVariables(Module &M, ArrayRef<Embedding::Variable> Vari
       Entry = M.getOrInsertGlobal(Variable.Symbol, Type::getInt8Ty(M.getContext()));
     } else if (Variable.IsFlag) {
       GlobalVariable *Flag = M.getNamedGlobal(flagSymbolFor(Entry->getName()));
-      Entry = Flag ? Flag : define(M, ConstantInt::getTrue(M.getContext()), "ferry.initialised");
+      Entry = Flag ? Flag : defineTable(M, ConstantInt::getTrue(M.getContext()), "ferry.initialised");
     }
   Table->setInitializer(ConstantArray::get(cast<ArrayType>(Table->getValueType()), Entries));
   return Table;
@@ -77,7 +70,7 @@ static GlobalVariable *defineModule(Module &M, const Embedding &Data, const Stri
   LLVMContext &Context = M.getContext();
   IRBuilder<> Builder(Context);
   const auto Bytes = [&](StringRef Text, StringRef Name, bool Terminated = false) {
-    return define(M, ConstantDataArray::getString(Context, Text, Terminated), Name);
+    return defineTable(M, ConstantDataArray::getString(Context, Text, Terminated), Name);
   };
   GlobalVariable *Images = Bytes(Data.Images, "ferry.images");
   Images->setSection(Data.Section);
@@ -92,9 +85,9 @@ static GlobalVariable *defineModule(Module &M, const Embedding &Data, const Stri
       {Builder.getInt32(abi::format_version), Bytes(Data.Source, "ferry.source", true), Images,
        Builder.getInt64(Data.Images.size()), Bytes(Data.Manifest, "ferry.manifest"),
        Builder.getInt64(Data.Manifest.size()), Builder.getInt64(abi::checksum(Data.Images, Data.Manifest)),
-       define(M, Table, "ferry.extents"), ConstantPointerNull::get(Builder.getPtrTy()),
+       defineTable(M, Table, "ferry.extents"), ConstantPointerNull::get(Builder.getPtrTy()),
        completeVariables(M, Data.Variables)});
-  return define(M, Record, "ferry.module", /*IsConstant=*/false);
+  return defineTable(M, Record, "ferry.module", /*IsConstant=*/false);
 }
 
 /// Defines a function that passes the module's record to `Callee`.
@@ -134,7 +127,7 @@ PreservedAnalyses EmbedPass::run(Module &M, ModuleAnalysisManager & /*Analyses*/
     Site->deleteBody();
     Site->setLinkage(GlobalValue::InternalLinkage);
     Builder.SetInsertPoint(BasicBlock::Create(M.getContext(), "", Site));
-    Builder.CreateRet(define(M, ConstantStruct::getAnon({Record, Builder.getInt64(Number)}), "ferry.site"));
+    Builder.CreateRet(defineTable(M, ConstantStruct::getAnon({Record, Builder.getInt64(Number)}), "ferry.site"));
   }
   return PreservedAnalyses::none();
 }

@@ -45,6 +45,13 @@ static AttributeList withoutMemoryPromises(AttributeList Attributes, LLVMContext
   return Attributes;
 }
 
+GlobalVariable *defineTable(Module &M, Constant *Contents, const Twine &Name, bool IsConstant) {
+  auto *Table = new GlobalVariable(M, Contents->getType(), IsConstant, GlobalValue::InternalLinkage, Contents, Name);
+  Table->setAlignment(Align(8));
+  Table->setNoSanitizeMetadata();
+  return Table;
+}
+
 void dropMemoryPromises(Function &F) {
   F.setAttributes(withoutMemoryPromises(F.getAttributes(), F.getContext(), F.arg_size()));
 }

@@ -1,4 +1,4 @@
-// Helpers on whole functions, which the host passes share.
+// Helpers on whole functions and modules, which the host passes share.
 #pragma once
 
 #include "llvm/ADT/SetVector.h"
@@ -14,6 +14,11 @@ void addCallees(llvm::SetVector<const llvm::Function *> &Functions);
 llvm::SetVector<const llvm::Function *> functionsBelowTheRuntime(const llvm::Module &M);
 
 llvm::Constant *cxxPersonality(llvm::Module &M);
+
+/// Defines data for the runtime to read. Sanitizers leave it alone, since red zones between images would break their
+/// section for LLVM's tools.
+llvm::GlobalVariable *defineTable(llvm::Module &M, llvm::Constant *Contents, const llvm::Twine &Name,
+                                  bool IsConstant = true);
 
 /// Removes the attributes, such as `memory` and `noalias`, that calls to the runtime would make untrue.
 void dropMemoryPromises(llvm::Function &F);

@@ -12,13 +12,6 @@ using namespace llvm;
 
 namespace ferry {
 
-static GlobalVariable *defineTable(Module &M, Constant *Contents, const Twine &Name, bool IsConstant = true) {
-  auto *Table = new GlobalVariable(M, Contents->getType(), IsConstant, GlobalValue::InternalLinkage, Contents, Name);
-  Table->setAlignment(Align(8));
-  Table->setNoSanitizeMetadata();
-  return Table;
-}
-
 Gates::Gates(Module &M, const HostCallGraph &Graph)
     : M(M), Graph(Graph),
       Bytes(defineTable(M, Constant::getNullValue(ArrayType::get(Type::getInt8Ty(M.getContext()), Graph.gateCount())),
