@@ -2,11 +2,11 @@
 
 #include "Kernel/Access.h"
 #include "Kernel/Checks.h"
+#include "Writes/Settling.h"
+#include "Writes/Sides.h"
 
 #include "llvm/ADT/SetVector.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ConstantFolding.h"
-#include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -72,9 +72,11 @@ public:
                         });
     if (IsBool)
       for (const bool Settled : {true, false})
-        if (Found = {.Op = {Settled ? OperationKind::Or : OperationKind::All, Held}, .Loads = {&Old}};
-            isSettledBy(Settled))
-          return Found;
+        if (const auto Stores = storesIfSettledBy(Old, Settled, Flow);
+            !Stores.empty() && all_of(Stores, [&](StoreInst *Store) { return storesBack(*Store); }))
+          return Update{.Op = {Settled ? OperationKind::Or : OperationKind::All, Held},
+                        .Loads = {&Old},
+                        .Stores = {Stores.begin(), Stores.end()}};
     Found = {.Op = {OperationKind::Assign, Held}, .Loads = Loads};
     if (!all_of(Members, [&](Instruction *I) { return is_contained(Loads, I) || follow(*I); }) ||
         Found.Stores.empty() || Found.Op.is(OperationKind::Assign) ||
@@ -245,43 +247,6 @@ private:
            });
   }
 
-  /// The blocks that only one side of a branch leads to, if they end in one place and no loop is among them.
-  struct Side {
-    SmallVector<BasicBlock *> Blocks;
-    BasicBlock *Join = nullptr;
-  };
-
-  [[nodiscard]] std::optional<Side> sideOf(const BranchInst &Branch, unsigned Number) const {
-    BasicBlock *First = Branch.getSuccessor(Number);
-    Side Only;
-    if (!First->getSinglePredecessor())
-      return Side{.Join = First};
-    Flow.Dominators.getDescendants(First, Only.Blocks);
-    erase_if(Only.Blocks, [&](const BasicBlock *Block) { return Flow.isDoomed(Block); });
-    for (BasicBlock *Block : Only.Blocks)
-      for (BasicBlock *Next : successors(Block))
-        if (!Flow.isDoomed(Next) && !is_contained(Only.Blocks, Next))
-          Only.Join = Next;
-    const auto Leaves = [&](BasicBlock *Block) {
-      return isa<ReturnInst>(Block->getTerminator()) || any_of(successors(Block), [&](BasicBlock *Next) {
-               return Next != Only.Join && !Flow.isDoomed(Next) && !is_contained(Only.Blocks, Next);
-             });
-    };
-    return Only.Join && none_of(Only.Blocks, Leaves) ? std::optional(Only) : std::nullopt;
-  }
-
-  /// Returns the stores on a side, unless it has another effect.
-  [[nodiscard]] static std::optional<SmallVector<StoreInst *>> storesOn(const Side &Only) {
-    SmallVector<StoreInst *> Stores;
-    for (BasicBlock *Block : Only.Blocks)
-      for (Instruction &I : *Block)
-        if (auto *Store = dyn_cast<StoreInst>(&I))
-          Stores.push_back(Store);
-        else if (I.mayWriteToMemory() && !isMarker(&I, Marker::Access) && !isa<LifetimeIntrinsic>(I))
-          return std::nullopt;
-    return Stores;
-  }
-
   /// Judges `if (... && New < Best && ...) { Best = New; ... }`.
   bool followBranch(CmpInst &Test, const Contest &C) {
     using namespace PatternMatch;
@@ -298,7 +263,7 @@ private:
     MembersOfTest = 2 + OfBranch.size() + (is_contained(Test.operand_values(), &Old) ? 0 : 1);
 
     for (const unsigned Taken : {0, 1}) {
-      const std::optional<Side> Winning = Taken == 0 || IsAlone ? sideOf(*Branch, Taken) : std::nullopt;
+      const std::optional<Side> Winning = Taken == 0 || IsAlone ? sideOf(*Branch, Taken, Flow) : std::nullopt;
       const std::optional<SmallVector<StoreInst *>> Stores = Winning ? storesOn(*Winning) : std::nullopt;
       if (!Stores || Stores->empty() || Winning->Join != Branch->getSuccessor(1 - Taken) ||
           !leavesNoTrace(*Branch, *Winning))
@@ -320,83 +285,6 @@ private:
       return noteChoice(Taken == 0 ? C.Holds : CmpInst::getInversePredicate(C.Holds));
     }
     return false;
-  }
-
-  /// Whether no value after the join shows which way the branch went.
-  static bool leavesNoTrace(const BranchInst &Branch, const Side &Only) {
-    return all_of(Only.Join->phis(), [&](const PHINode &Phi) {
-      return all_of(Phi.blocks(), [&](const BasicBlock *From) {
-        return !is_contained(Only.Blocks, From) ||
-               Phi.getIncomingValueForBlock(From) == Phi.getIncomingValueForBlock(Branch.getParent());
-      });
-    });
-  }
-
-  using Constants = MapVector<Value *, Constant *>;
-
-  /// Notes that `V` equals `Result`. Returns false unless that is a constant, and the only one for `V`.
-  static bool learn(Value *V, Value *Result, Constants &Known) {
-    auto *Number = dyn_cast_or_null<Constant>(Known.contains(Result) ? Known[Result] : Result);
-    return Number && Known.insert({V, Number}).first->second == Number;
-  }
-
-  /// Whether the branch, under that condition, skips nothing but stores of the old value.
-  bool skipsOnlyStores(BranchInst &Branch, bool Condition, Constants &Known) {
-    const std::optional<Side> Skipped = sideOf(Branch, Condition ? 1 : 0);
-    const std::optional<SmallVector<StoreInst *>> Stores = Skipped ? storesOn(*Skipped) : std::nullopt;
-    if (!Skipped || !Stores || Skipped->Join != Branch.getSuccessor(Condition ? 0 : 1))
-      return false;
-    append_range(Found.Stores, *Stores);
-    const auto IsOnTheWay = [&](BasicBlock *From) {
-      return From == Branch.getParent() || is_contained(Skipped->Blocks, From);
-    };
-    return all_of(*Stores, [&](StoreInst *Store) { return Store->getValueOperand() == Known[&Old]; }) &&
-           all_of(Skipped->Join->phis(), [&](PHINode &Phi) {
-             return all_of(Phi.blocks(), IsOnTheWay) &&
-                    learn(&Phi, Phi.getIncomingValueForBlock(Branch.getParent()), Known);
-           });
-  }
-
-  /// Whether what `I` does follows from the known values, of which its operand `Number` is one.
-  bool follows(Instruction &I, Constant &Number, Constants &Known) {
-    if (auto *Branch = dyn_cast<BranchInst>(&I))
-      return skipsOnlyStores(*Branch, Number.isOneValue(), Known);
-    if (isa<PHINode>(I))
-      return Known.contains(&I);
-    const auto Operands = map_to_vector(
-        I.operand_values(), [&](Value *Operand) { return Known.contains(Operand) ? Known[Operand] : Operand; });
-    return learn(&I, simplifyInstructionWithOperands(&I, Operands, I.getDataLayout()), Known);
-  }
-
-  /// Whether a `bool` that has this value keeps it, and nothing else depends on it. The new value is then the old one
-  /// combined with whatever the code makes of the opposite.
-  bool isSettledBy(bool Settled) {
-    Constant *Kept = ConstantInt::get(Held, Settled);
-    Constants Known;
-    Known[&Old] = Kept;
-    for (size_t Next = 0; Next < Known.size(); ++Next) { // NOLINT(modernize-loop-convert): the map grows.
-      const auto [V, Number] = Known.begin()[static_cast<ptrdiff_t>(Next)];
-      for (User *U : V->users()) {
-        auto &I = *cast<Instruction>(U);
-        if (auto *Store = dyn_cast<StoreInst>(&I); Store && Number == Kept)
-          Found.Stores.push_back(Store);
-        else if (!follows(I, *Number, Known) &&
-                 (!isa<ZExtInst, BinaryOperator, ICmpInst>(I) || !keepsTruth(I, Settled, Known)))
-          return false;
-      }
-    }
-    return !Found.Stores.empty() && all_of(Found.Stores, [&](StoreInst *Store) { return storesBack(*Store); });
-  }
-
-  /// `flag |= x` widens the flag, and tests the result against zero. That is true whatever `x` is.
-  static bool keepsTruth(Instruction &I, bool Settled, Constants &Known) {
-    using namespace PatternMatch;
-    if (!Settled || I.getOpcode() != Instruction::Or || !I.hasOneUse() ||
-        !match(I.user_back(), m_SpecificICmp(CmpInst::ICMP_NE, m_Value(), m_Zero())) ||
-        none_of(I.operand_values(), [&](Value *V) { return Known.contains(V) && Known[V]->isOneValue(); }))
-      return false;
-    Known[I.user_back()] = ConstantInt::getTrue(I.getContext());
-    return true;
   }
 
   const KernelArguments &Arguments;
