@@ -92,6 +92,7 @@ static void callRuntimeOnEntry(Function &F) {
   ReplaceInstWithInst(SplitBlockAndInsertIfThen(Waits, Builder.GetInsertPoint(), /*Unreachable=*/true),
                       ReturnInst::Create(F.getContext()));
   F.removeFnAttr(Attribute::NoReturn);
+  F.setUWTableKind(UWTableKind::Async); // The runtime unwinds through it to find the signal's context.
   dropMemoryPromises(F);
 }
 

@@ -1,5 +1,6 @@
 #include "host/courier.hpp"
 
+#include "host/signal_frames.hpp"
 #include "host/signals.hpp"
 #include "host/threads.hpp"
 #include "memory/lazy_transfers.hpp"
@@ -7,10 +8,8 @@
 #include <semaphore.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <unwind.h>
 
 #include <chrono>
-#include <string_view>
 
 namespace ferry::runtime {
 namespace {
@@ -21,39 +20,8 @@ using Clock = std::chrono::steady_clock;
 /// which Linux leaves unused, as an offset from this mark.
 constexpr int resent_mark = 0x46520000;
 
-/// Whether a signal stopped the frame at the end of a system call that the program may have made in order to get it:
-/// one that waits, sends a signal or unblocks one.
-bool has_asked_for_signal(_Unwind_Context* frame) {
-  constexpr int rax = 0;
-  const std::uintptr_t next = _Unwind_GetIP(frame);
-  const std::uintptr_t function = _Unwind_GetRegionStart(frame);
-  const std::string_view before(reinterpret_cast<const char*>(function), next - function);
-  const auto ends_with_call = [&](int number) { // mov $number, %eax; syscall
-    const std::array code{'\xb8', static_cast<char>(number), static_cast<char>(number >> 8), '\0', '\0', '\x0f',
-                          '\x05'};
-    return before.ends_with({code.data(), code.size()});
-  };
-  return function != 0 &&
-         ((before.ends_with("\x0f\x05") && static_cast<long>(_Unwind_GetGR(frame, rax)) == -EINTR) ||
-          std::ranges::any_of(std::array{SYS_kill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_sigprocmask},
-                              ends_with_call));
-}
-
-/// Whether a signal has stopped this thread at a place that the program did not choose. Only there can the thread hold
-/// a library's lock, and only there can the program not tell that the signal comes later.
-bool is_stopped_by_surprise() {
-  bool is_surprised = false;
-  _Unwind_Backtrace(
-      [](_Unwind_Context* frame, void* found) {
-        int is_stopped = 0;
-        _Unwind_GetIPInfo(frame, &is_stopped);
-        if (is_stopped == 0 || has_asked_for_signal(frame))
-          return _URC_NO_REASON;
-        *static_cast<bool*>(found) = true;
-        return _URC_NORMAL_STOP;
-      },
-      &is_surprised);
-  return is_surprised;
+bool is_resent(const siginfo_t& details) {
+  return details.si_code == SI_QUEUE && std::abs(long{details.si_errno} - resent_mark) < 256;
 }
 
 void nap() {
@@ -87,12 +55,15 @@ public:
   }
 
   /// How long the calling thread's handler waits. That grows with the time that a fetch takes, or a handler could step
-  /// aside for ever. It is zero once the thread has stepped aside, or a fast timer would never let it go on.
-  [[nodiscard]] Clock::duration patience() const {
+  /// aside for ever. It is zero once the thread has stepped aside, or a fast timer would never let it go on. Real-time
+  /// signals wait longer, since later ones may overtake one that steps aside.
+  [[nodiscard]] Clock::duration patience(const siginfo_t* details) const {
+    const bool has_order = details != nullptr && details->si_signo >= SIGRTMIN;
     const pid_t thread = gettid();
-    if (std::ranges::any_of(resends_, [&](const Resend& entry) { return entry.thread == thread; }))
+    if (!(has_order && is_resent(*details)) &&
+        std::ranges::any_of(resends_, [&](const Resend& entry) { return entry.thread == thread; }))
       return {};
-    return std::chrono::milliseconds(20) + (2 * latest_fetch_.load());
+    return std::chrono::milliseconds(has_order ? 3000 : 20) + (2 * latest_fetch_.load());
   }
 
   /// Returns false if there is no room. As in the system, a standard signal that is pending absorbs another.
@@ -104,7 +75,8 @@ public:
     for (Resend& entry : resends_)
       if (!entry.is_taken.exchange(true)) {
         entry.details = details != nullptr ? *details : siginfo_t{};
-        entry.details.si_errno = resent_mark + std::exchange(entry.details.si_code, SI_QUEUE);
+        if (!is_resent(entry.details))
+          entry.details.si_errno = resent_mark + std::exchange(entry.details.si_code, SI_QUEUE);
         entry.signal = signal;
         entry.thread = thread;
         sem_post(&wanted_);
@@ -155,9 +127,10 @@ constinit Courier courier;
 
 void start_courier() { courier.start(); }
 
-bool await_courier() {
-  const Clock::duration patience = courier.patience();
-  return courier.fetch([&](Clock::duration waited) { return waited >= patience && is_stopped_by_surprise(); });
+bool await_courier(bool can_step_aside, const siginfo_t* details) {
+  const Clock::duration patience = courier.patience(details);
+  return courier.fetch(
+      [&](Clock::duration waited) { return can_step_aside && waited >= patience && is_stopped_by_surprise(); });
 }
 
 void await_courier_after_crash() {
@@ -170,10 +143,8 @@ void send_again(int signal, const siginfo_t* details) {
 }
 
 void restore_details(siginfo_t& details) {
-  if (const long code = long{details.si_errno} - resent_mark; details.si_code == SI_QUEUE && std::abs(code) < 256) {
-    details.si_code = static_cast<int>(code);
-    details.si_errno = 0;
-  }
+  if (is_resent(details))
+    details.si_code = std::exchange(details.si_errno, 0) - resent_mark;
 }
 
 } // namespace ferry::runtime

@@ -12,15 +12,15 @@ namespace ferry::runtime {
 /// Starts the thread, unless it runs already.
 void start_courier();
 
-// Handlers call the rest.
+// Handlers call the rest. `details` is null for one that takes none.
 
 /// Waits until every thread's results are back. Returns false if the handler must step aside, and call `send_again`.
-bool await_courier();
+bool await_courier(bool can_step_aside, const siginfo_t* details);
 
 /// Waits likewise after a crash, which cannot come later. It gives up in the end, since the lock is never released.
 void await_courier_after_crash();
 
-/// Has the courier send the calling thread a signal, once it has caught up. `details` may be null.
+/// Has the courier send the calling thread a signal, once it has caught up.
 void send_again(int signal, const siginfo_t* details);
 
 /// Gives a signal that the courier has sent again the details with which it first came.

@@ -3,28 +3,24 @@
 #include "core/process.hpp"
 #include "core/thread_key.hpp"
 #include "host/courier.hpp"
+#include "host/signal_frames.hpp"
 #include "memory/lazy_transfers.hpp"
 
 #include <pthread.h>
-#include <ucontext.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <optional>
 
 namespace ferry::runtime {
 
 /// One thread's state, which its signal handlers share with it.
 struct ThreadSignals {
-  struct Postponed {
-    int signal; ///< Zero if the entry is free.
-    Handler handler;
-    siginfo_t details;
-  };
-
   bool has_key;
   volatile std::sig_atomic_t is_inside, has_postponed;
-  std::array<Postponed, 8> postponed;
+  sigset_t postponed; ///< They are blocked and pending until the thread leaves the runtime.
+  /// The details of a real-time signal, for which a token stands in the queue. The number is zero if there is none.
+  siginfo_t oldest;
 };
 
 namespace {
@@ -44,20 +40,35 @@ bool is_crash(int signal) {
   return std::ranges::count(std::array{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT}, signal) != 0;
 }
 
-/// Returns false if there is no room. As in the system, a standard signal that is pending absorbs another.
-bool postpone(ThreadSignals& thread, Handler handler, int signal, const siginfo_t* details) {
-  for (ThreadSignals::Postponed& entry : thread.postponed) {
-    int found = 0;
-    if (std::atomic_ref(entry.signal).compare_exchange_strong(found, signal)) {
-      entry.handler = handler;
-      if (handler.takes_details)
-        entry.details = *details;
-      return thread.has_postponed = 1, true;
-    }
-    if (found == signal && signal < SIGRTMIN)
-      return true;
+/// Has the system deliver a signal again when the thread leaves the runtime. It then runs as the program has asked:
+/// with its mask, on its stack and in its turn.
+void postpone(ThreadSignals& thread, int signal, const siginfo_t* details, ucontext_t& context) {
+  sigset_t own;
+  sigemptyset(&own);
+  sigaddset(&own, signal);
+  pthread_sigmask(SIG_BLOCK, &own, nullptr); // `SA_NODEFER` leaves it open.
+  sigaddset(&context.uc_sigmask, signal);
+  sigaddset(&thread.postponed, signal);
+  thread.has_postponed = 1;
+
+  siginfo_t again{};
+  again.si_code = SI_QUEUE;
+  if (details != nullptr && signal >= SIGRTMIN && thread.oldest.si_signo == 0) {
+    thread.oldest = *details;
+    again.si_ptr = &thread.oldest;
+  } else if (details != nullptr) {
+    again = *details;
   }
-  return false;
+  syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal, &again);
+}
+
+/// A postponed signal joins the end of the thread's queue. So each one before its token passes its details on by one.
+void keep_order(ThreadSignals& thread, siginfo_t& details) {
+  if (thread.oldest.si_signo != details.si_signo)
+    return;
+  std::swap(details, thread.oldest);
+  if (thread.oldest.si_code == SI_QUEUE && thread.oldest.si_ptr == &thread.oldest)
+    thread.oldest.si_signo = 0;
 }
 
 ThreadSignals* signals_if_inside() {
@@ -65,7 +76,7 @@ ThreadSignals* signals_if_inside() {
   return thread != nullptr && thread->is_inside != 0 ? thread : nullptr;
 }
 
-/// The system resets a handler with `SA_RESETHAND` as it calls it. One that steps aside has not had its turn.
+/// The system resets a handler with `SA_RESETHAND` as it calls it. One that is put off has not had its turn.
 void install_again_if_reset(Handler handler, int signal) {
   struct sigaction action{};
   if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL &&
@@ -75,23 +86,57 @@ void install_again_if_reset(Handler handler, int signal) {
   }
 }
 
-/// Brings results back for a handler. Returns false if the handler will be called again later instead.
-bool make_way_for(Handler handler, int signal, siginfo_t* details) {
+/// Whether the context belongs to this signal, and not to another whose handler has called a function with that number.
+bool is_being_handled(int signal, const ucontext_t& context) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  return ((action.sa_flags & SA_NODEFER) != 0 || sigismember(&blocked, signal) == 1) &&
+         sigismember(&context.uc_sigmask, signal) == 0;
+}
+
+/// Brings results back for a handler. Returns false if it must not run now, since the signal will come again.
+bool make_way_for(Handler handler, int signal, siginfo_t* details, ucontext_t& context) {
   const Restored<int> error{errno};
-  if (handler.takes_details)
-    restore_details(*details);
-  if (ThreadSignals* thread = signals_if_inside()) {
-    if (!is_crash(signal) && postpone(*thread, handler, signal, details))
-      return false;
-  } else if (is_crash(signal)) {
-    await_courier_after_crash();
-  } else if (!await_courier()) {
+  // One handler may call another, and the signal cannot be put off once the first has begun. The system has no use for
+  // `uc_link`, so that shows it.
+  if (std::exchange(context.uc_link, &context) == &context)
+    return true;
+  const bool can_come_again = is_being_handled(signal, context);
+  details = handler.takes_details ? details : nullptr;
+
+  auto* thread = static_cast<ThreadSignals*>(signals_key().get());
+  const bool is_inside = thread != nullptr && thread->is_inside != 0;
+  if (is_inside && can_come_again) {
     install_again_if_reset(handler, signal);
-    send_again(signal, handler.takes_details ? details : nullptr);
+    postpone(*thread, signal, details, context);
     return false;
   }
+  if (thread != nullptr && details != nullptr)
+    keep_order(*thread, *details);
+  if (!is_inside && !await_courier(can_come_again, details)) {
+    install_again_if_reset(handler, signal);
+    send_again(signal, details);
+    return false;
+  }
+  if (details != nullptr)
+    restore_details(*details);
   ++handlers_run;
   return true;
+}
+
+bool make_way_for(Handler handler, int signal, siginfo_t* details) {
+  if (is_crash(signal)) {
+    const Restored<int> error{errno};
+    if (signals_if_inside() == nullptr)
+      await_courier_after_crash();
+    ++handlers_run;
+    return true;
+  }
+  ucontext_t stand_in{}; // ThreadSanitizer calls handlers later, from ordinary code.
+  ucontext_t* context = innermost_signal_context();
+  return make_way_for(handler, signal, details, context != nullptr ? *context : stand_in);
 }
 
 void handle(Handler handler, int signal, siginfo_t* details, void* context) {
@@ -99,30 +144,12 @@ void handle(Handler handler, int signal, siginfo_t* details, void* context) {
     handler(signal, details, context);
 }
 
-/// Whether the code is `mov $SYS_rt_sigreturn, %rax; syscall`, to which the system has a handler return.
-bool ends_a_handler(const void* code) {
-  return std::strncmp(static_cast<const char*>(code), "\x48\xc7\xc0\x0f", 4) == 0 &&
-         std::memcmp(static_cast<const char*>(code) + 4, "\0\0\0\x0f\x05", 5) == 0;
-}
-
 using ProgramsHandlers = HandlerSlots<handle>;
 
-[[gnu::cold, gnu::noinline]] void run_postponed(ThreadSignals& thread) {
+[[gnu::cold, gnu::noinline]] void release_postponed(ThreadSignals& thread) {
   thread.has_postponed = 0;
-  for (ThreadSignals::Postponed& entry : thread.postponed) {
-    if (entry.signal == 0)
-      continue;
-    struct sigaction action{};
-    sigaction(entry.signal, nullptr, &action);
-    sigaddset(&action.sa_mask, entry.signal);
-    ucontext_t context;
-    getcontext(&context);
-    pthread_sigmask(SIG_BLOCK, &action.sa_mask, nullptr);
-    ThreadSignals::Postponed taken = entry;
-    entry.signal = 0;
-    handle(taken.handler, taken.signal, &taken.details, &context);
-    pthread_sigmask(SIG_SETMASK, &context.uc_sigmask, nullptr);
-  }
+  const sigset_t postponed = std::exchange(thread.postponed, {});
+  pthread_sigmask(SIG_UNBLOCK, &postponed, nullptr);
 }
 
 } // namespace
@@ -140,7 +167,7 @@ InsideRuntime::~InsideRuntime() {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   thread_.is_inside = 0;
   if (thread_.has_postponed != 0) [[unlikely]]
-    run_postponed(thread_);
+    release_postponed(thread_);
 }
 
 int install_handler(int signal, const struct sigaction* action, struct sigaction* previous) {

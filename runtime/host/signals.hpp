@@ -1,7 +1,7 @@
 // Brings back what lazy launches have written before one of the program's signal handlers runs.
 //
 // That takes locks and memory, so it cannot be done in the handler's own thread, which may have been stopped anywhere.
-// The courier does it. If the signal stopped a thread inside the runtime, the handler is postponed until the
+// The courier does it. If the signal stopped a thread inside the runtime, the signal is postponed until the
 // thread leaves it.
 #pragma once
 
@@ -22,7 +22,7 @@ template <class T> struct Restored {
 };
 
 /// Marks the calling thread as inside the runtime, and keeps what libraries hold for it between two calls. At its end,
-/// the outermost of these scopes runs the postponed handlers.
+/// the outermost of these scopes lets the postponed signals in.
 class InsideRuntime {
 public:
   InsideRuntime();
