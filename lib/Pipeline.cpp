@@ -35,6 +35,7 @@
 #include "Flatten/Globals.h"
 #include "Writes/Collisions.h"
 #include "Writes/Inspector.h"
+#include "Writes/ListedRows.h"
 #include "Writes/Privates.h"
 #include "Writes/Rows.h"
 #include "llvm/IR/DebugInfo.h"
@@ -149,6 +150,7 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
     if (!W.Trying.GuessesRows || W.Collisions.empty())
       return;
     const Inspection Otherwise(W, W.Sources, W.Collisions);
+    confineToListedRows(W, W.Sources, W.Collisions, Otherwise.covers());
     describeAgain(W, confineToRows(W, W.Sources, W.Collisions, Otherwise.covers(), *W.Files));
   }, "summarize"},
   {"inspector", [](KernelWork &W) {
@@ -245,6 +247,7 @@ void proveWithResorts(KernelWork &W) {
   // and hides what else is known of an address, and the second makes updates atomic.
   StartAgain({.Number = 2});
   runAll(Confining, W);
+  const bool KeepsConfining = hasMarker(*W.Code.Body, Marker::Part); // Nothing else describes what recursion does.
   if (attemptProof(W))
     return;
 
@@ -278,6 +281,8 @@ void proveWithResorts(KernelWork &W) {
                 .GuessesRows = Number == 5,
                 .Inspects = true,
                 .IsLast = true});
+    if (KeepsConfining)
+      runAll(Confining, W);
     if (KeepsUnrolling)
       runAll(Unrolling, W);
     attemptProof(W);

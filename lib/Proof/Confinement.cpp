@@ -149,7 +149,14 @@ private:
     for (const auto &[Call, Origin] : Calls) {
       IRBuilder<> Builder(Call);
       Value *Size = sizeOfPart(*Origin);
-      createMarker(Builder, Marker::Part, Builder.getVoidTy(), {Origin, Size});
+      // The prover cannot place a part whose start is data. An inspector can, if the whole part is all that it meets.
+      if (isIrregular(Origin) && Announced.insert(Origin).second) {
+        IRBuilder<> After(Origin->getNextNode());
+        After.SetCurrentDebugLocation(Call->getDebugLoc());
+        createMarker(After, Marker::Part, After.getVoidTy(), {Origin, Size});
+      } else if (!Announced.contains(Origin)) {
+        createMarker(Builder, Marker::Part, Builder.getVoidTy(), {Origin, Size});
+      }
       createMarker(Builder, Marker::Keep, Builder.getVoidTy(),
                    {Builder.getInt32(Slot), Builder.CreatePtrToInt(Origin, Builder.getInt64Ty())});
       createMarker(Builder, Marker::Keep, Builder.getVoidTy(), {Builder.getInt32(Slot + 1), Size});
@@ -201,13 +208,16 @@ private:
       Block->setLength(Builder.CreateTrunc(Size, Block->getLength()->getType()));
     }
     Start = createMarker(Builder, Marker::Opaque, Start->getType(), Start);
-    Use.Pointer->set(Builder.CreatePtrAdd(&Origin, Start));
+    Value *Pointer = Builder.CreatePtrAdd(&Origin, Start);
+    Use.Pointer->set(Announced.contains(&Origin) ? createMarker(Builder, Marker::Unchecked, Pointer->getType(), Pointer)
+                                                 : Pointer);
     Fault{.Kind = abi::FaultKind::address}.createIf(Builder.CreateNot(liesWithin(Start, Size, Limit, Builder)), &I);
   }
 
   const KernelCode &Code;
   PointsTo Pointers;
   Distances Distance;
+  SmallPtrSet<const Instruction *, 2> Announced; ///< The parts that count as accessed whole from where they are formed.
 };
 
 } // namespace

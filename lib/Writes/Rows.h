@@ -3,9 +3,13 @@
 // Which part that is follows from the form of the address, and so is a guess. A check in the kernel makes it safe.
 #pragma once
 
+#include "Kernel/Announcement.h"
 #include "Writes/SharedWrites.h"
 
 namespace ferry {
+
+/// Makes it a fault for an access to leave the `Length` bytes from `Start` on. Returns its offset in them.
+llvm::Value *checkInside(Announcement Access, llvm::Value *Start, llvm::Value *Length);
 
 /// For `list[count.fetch_add(1)] = i`: the part is the slot that the counter has handed out. All accesses to the array
 /// must take their slots from one counter, which must not fall or wrap.

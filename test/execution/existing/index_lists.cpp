@@ -94,6 +94,64 @@ void offsets() {
   require_error({"has a race", "'owner'"}, fill);
 }
 
+/// Rows between offsets, in which the addresses depend on data that the kernel writes, or on a running position.
+void listed_rows() {
+  std::vector<std::size_t> start = {0};
+  for (int r = 0; r < n; ++r)
+    start.push_back(start.back() + (r % 37 == 1 ? 40 : r % 4));
+  std::vector<int> a(start.back());
+  const auto matches_serial_loop = [&](const auto& row) {
+    const auto scramble = [&] { std::ranges::generate(a, [k = 0]() mutable { return k++ * 7919 % 101; }); };
+    scramble();
+    for (int r = 0; r < n; ++r)
+      row(r);
+    const std::vector<int> wanted = a;
+    scramble();
+    ferry::offload(n, row);
+    return a == wanted;
+  };
+
+  int* const cells = a.data();
+  const auto sort_and_thin = [&](int r) {
+    std::sort(cells + start[r], cells + start[r + 1]);
+    std::fill(std::unique(cells + start[r], cells + start[r + 1]), cells + start[r + 1], -1);
+  };
+  REQUIRE(matches_serial_loop(sort_and_thin));
+
+  // These lists have no entry for the last row's end, and what the rows leave unwritten must survive.
+  const std::vector<long> firsts(start.begin(), start.end() - 1);
+  const long* const first = firsts.data();
+  const std::vector<int> keeps = {1, 0, 1, 1};
+  int extra = 0;
+  const auto collect = [&](int r) {
+    int at = static_cast<int>(first[r]);
+    for (int j = 0; j < (r % 4) + (r == 6 ? extra : 0); ++j)
+      if (keeps[j] != 0)
+        a[at++] = r + j;
+  };
+  REQUIRE(matches_serial_loop(collect));
+  struct Row {
+    double weight;
+    int first;
+  };
+  std::vector<Row> table;
+  table.reserve(n);
+  for (const long offset : firsts)
+    table.push_back({.weight = 0.5, .first = static_cast<int>(offset)});
+  REQUIRE(matches_serial_loop([&](int i) {
+    const int r = n - 1 - i;
+    int* out = cells + table[r].first;
+    for (int j = 0; j < r % 4; ++j)
+      if (keeps[j] != 0)
+        *out++ = j;
+  }));
+
+  extra = 2;
+  require_error({"at index 6", "'a' leaves the part that belongs to this index"}, [&] { ferry::offload(n, collect); });
+  start[10] = start[7];
+  require_error({"has a race", "'cells'"}, [&] { ferry::offload(n, sort_and_thin); });
+}
+
 void rows() {
   const int width = at_run_time(8);
   std::vector<int> label(n, 3);
@@ -143,5 +201,6 @@ int main(int argc, char** /*argv*/) {
     return 0;
   lists();
   offsets();
+  listed_rows();
   rows();
 }
