@@ -247,9 +247,14 @@ void proveWithResorts(KernelWork &W) {
   // and hides what else is known of an address, and the second makes updates atomic.
   StartAgain({.Number = 2});
   runAll(Confining, W);
-  const bool KeepsConfining = hasMarker(*W.Code.Body, Marker::Part); // Nothing else describes what recursion does.
+  const bool HasParts = hasMarker(*W.Code.Body, Marker::Part);
   if (attemptProof(W))
     return;
+  // Only parts describe what recursion does, so the last resorts need them too, if those could settle what is left.
+  const bool KeepsConfining =
+      HasParts && any_of(W.Collisions, [&](const prover::Collision &Pair) {
+        return W.Sources.Accesses[Pair.first].DependsOnData || W.Sources.Accesses[Pair.second].DependsOnData;
+      });
 
   bool KeepsUnrolling = false;
   if (!W.IsInspectable) {

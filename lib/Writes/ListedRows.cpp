@@ -86,9 +86,8 @@ Value *lengthOfRow(Kernel &K, const RowStart &Start, Value *First, IRBuilderBase
   Next.Of.Number =
       Builder.CreateAlignedLoad(Start.Entry->getType(), Address, commonAlignment(Start.Entry->getAlign(), Step));
   Value *Length = Builder.CreateSub(Next.value(Builder), First);
-  constexpr int64_t Endless = int64_t{1} << 56;
-  return Builder.CreateSelect(Builder.CreateAnd(HasNext, Builder.CreateIsNotNeg(Length)), Length,
-                              Builder.getInt64(Endless));
+  Value *Endless = Builder.getInt64(uint64_t{1} << 56); // No array is that long.
+  return Builder.CreateSelect(Builder.CreateAnd(HasNext, Builder.CreateICmpULT(Length, Endless)), Length, Endless);
 }
 
 /// Returns the earliest entry from which the accesses start out, in the list that the writes use. One that goes back
@@ -99,11 +98,12 @@ std::optional<RowStart> guessRowStart(ArrayRef<Announcement> Accesses, const Ker
   SmallVector<RowStart> Starts;
   for (const Announcement Access : Accesses)
     addRowStarts(Access.offset(), Arguments, writes(Access.kind()) ? OfWrites : Starts);
-  if (OfWrites.empty())
+  const auto *Written = find_if(OfWrites, [&](const RowStart &Some) { return IsAtHand(Some.Entry); });
+  if (Written == OfWrites.end())
     return std::nullopt;
   append_range(Starts, OfWrites);
   const auto Rank = [&](const RowStart &Some) {
-    return std::tuple(Some.Read.leaf() != OfWrites.front().Read.leaf(),
+    return std::tuple(Some.Read.leaf() != Written->Read.leaf(),
                       TermFinder(Arguments).termsOf(Some.Read.offset()).Constant, !IsAtHand(Some.Entry));
   };
   const RowStart &Best = *std::ranges::min_element(Starts, {}, Rank);

@@ -36,6 +36,7 @@ bool is_interrupted(_Unwind_Context* frame) {
 /// one that waits, sends a signal or unblocks one.
 bool has_asked_for_signal(_Unwind_Context* frame) {
   constexpr int rax = 0;
+  constexpr auto ended_by_signal = static_cast<_Unwind_Word>(-EINTR);
   const std::uintptr_t next = _Unwind_GetIP(frame);
   const std::uintptr_t function = _Unwind_GetRegionStart(frame);
   const std::string_view before(reinterpret_cast<const char*>(function), next - function);
@@ -45,7 +46,7 @@ bool has_asked_for_signal(_Unwind_Context* frame) {
     return before.ends_with({code.data(), code.size()});
   };
   return function != 0 &&
-         ((before.ends_with("\x0f\x05") && static_cast<long>(_Unwind_GetGR(frame, rax)) == -EINTR) ||
+         ((before.ends_with("\x0f\x05") && _Unwind_GetGR(frame, rax) == ended_by_signal) ||
           std::ranges::any_of(std::array{SYS_kill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_sigprocmask},
                               ends_with_call));
 }

@@ -80,8 +80,10 @@ inline void inspect_access(abi::InspectedLeaf* leaves, std::uint64_t number, std
   if (offset >= leaf.marked_end || size <= 0 || (pass == abi::marks_writes && writes == 0))
     return;
   const std::int64_t begin = std::max(offset, leaf.marked_begin) - leaf.marked_begin;
-  const std::int64_t end =
-      std::min(offset + std::min(size, leaf.marked_end - leaf.marked_begin), leaf.marked_end) - leaf.marked_begin;
+  // A row may start far before the array and end far after it.
+  const std::uint64_t room = static_cast<std::uint64_t>(leaf.marked_end) - static_cast<std::uint64_t>(offset);
+  const std::int64_t last = static_cast<std::uint64_t>(size) < room ? offset + size : leaf.marked_end;
+  const std::int64_t end = std::max(last, leaf.marked_begin) - leaf.marked_begin;
   for (std::int64_t unit = begin >> leaf.unit_shift; begin < end && unit <= (end - 1) >> leaf.unit_shift; ++unit) {
     std::uint32_t* const mark = leaf.marks + unit;
     if (pass == abi::clears_marks)

@@ -148,6 +148,22 @@ void listed_rows() {
 
   extra = 2;
   require_error({"at index 6", "'a' leaves the part that belongs to this index"}, [&] { ferry::offload(n, collect); });
+  // The second row starts far before the array, and yet reaches the first one's element.
+  const std::vector<int> wild = {2, -100'000};
+  const std::vector<int> jumps = {0, 100'002};
+  std::vector<int> few(4);
+  const auto leap = [&](int r) {
+    int at = wild[r];
+    for (int j = 0; j < extra; ++j)
+      if (keeps[j] != 0)
+        at += jumps[r];
+      else
+        few[at] = r;
+  };
+  require_error({"has a race", "'few'"}, [&] { ferry::offload(2, leap); });
+  start[n] += 1000;
+  require_error({"'cells'"}, [&] { ferry::offload(n, sort_and_thin); });
+  start[n] -= 1000;
   start[10] = start[7];
   require_error({"has a race", "'cells'"}, [&] { ferry::offload(n, sort_and_thin); });
 }

@@ -86,6 +86,7 @@ void wait_for_timer() {
 
 } // namespace
 
+void* operator new(std::size_t bytes) { return std::malloc(bytes); }
 void operator delete(void* block) noexcept {
   for (pid_t thread = holder; thread != 0 && thread != gettid(); thread = holder)
     usleep(100);
