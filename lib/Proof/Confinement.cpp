@@ -94,10 +94,14 @@ public:
     });
     for (const unsigned Object : Written)
       confineHelpers(Object, Accesses);
-    for (const Access &Use : Accesses)
-      for (const auto Find : {elementAround, markedAround})
-        if (Instruction *Origin = Use.instruction().getFunction() == Code.Body ? Find(*Use.Pointer) : nullptr)
-          confine(Use, *Origin, sizeOfPart(*Origin));
+    for (const Access &Use : Accesses) {
+      if (Use.instruction().getFunction() != Code.Body)
+        continue;
+      if (Instruction *Element = elementAround(*Use.Pointer); Element && !maySpanElements(Use, *Element))
+        confine(Use, *Element, sizeOfPart(*Element));
+      if (Instruction *Marked = markedAround(*Use.Pointer))
+        confine(Use, *Marked, sizeOfPart(*Marked));
+    }
   }
 
 private:
@@ -191,6 +195,16 @@ private:
         Seen.insert_range(I->operand_values());
     }
     return false;
+  }
+
+  /// A `memmove` that starts at an element may go on through its neighbours, as in `std::sort`. That is unlikely only
+  /// if the element is an array which the index picks, and no span starts at it.
+  bool maySpanElements(const Access &Use, Instruction &Element) {
+    if (const std::optional<uint64_t> Size = Use.constantSize())
+      return *Size > cast<ConstantInt>(sizeOfPart(Element))->getZExtValue();
+    Instruction *Marked = markedAround(*Use.Pointer);
+    return !isArray(cast<GetElementPtrInst>(Element).getSourceElementType()) || isIrregular(&Element) ||
+           (Marked && isMarker(Marked, Marker::Span) && elementAround(Marked) == &Element);
   }
 
   void confine(const Access &Use, Instruction &Origin, Value *Limit) {

@@ -32,8 +32,10 @@ std::string explain(const abi::FaultSite& fault, const abi::FaultRecord& record,
   case abi::FaultKind::nan:
     return "a NaN reached a shared minimum or maximum, whose result would then depend on the order of the indices";
   case abi::FaultKind::row:
-    return text("an access to ", array, " leaves the part that belongs to this index: it is at byte ", record.detail[0],
-                " of ", record.detail[1]);
+    return text(
+        "an access to ", array,
+        " leaves the part that belongs to this index, which ends where the next row or slot begins: it is at byte ",
+        record.detail[0], " of ", record.detail[1]);
   case abi::FaultKind::counter:
     return "a counter that hands out slots fell or wrapped";
   case abi::FaultKind::exit:

@@ -118,6 +118,15 @@ void listed_rows() {
   };
   REQUIRE(matches_serial_loop(sort_and_thin));
 
+  // Sorting moves several elements at once.
+  std::vector<std::array<int, 3>> triples(a.size());
+  std::ranges::generate(triples, [k = 0]() mutable { return std::array{--k, 0, 0}; });
+  ferry::offload(n, [&](int r) {
+    std::sort(triples.begin() + static_cast<long>(start[r]), triples.begin() + static_cast<long>(start[r + 1]),
+              [](const auto& left, const auto& right) { return left[0] < right[0]; });
+  });
+  REQUIRE(triples[0][0] == -40 && triples[39][0] == -1 && triples[42][0] == -45 && triples[44][0] == -43);
+
   // These lists have no entry for the last row's end, and what the rows leave unwritten must survive.
   const std::vector<long> firsts(start.begin(), start.end() - 1);
   const long* const first = firsts.data();
