@@ -3,6 +3,7 @@
 
 #include <ferry/abi/kernel.hpp>
 #include <ferry/detail/block_reduction.hpp>
+#include <utility>
 
 namespace ferry::detail {
 
@@ -82,7 +83,7 @@ inline void inspect_access(abi::InspectedLeaf* leaves, std::uint64_t number, std
   const std::int64_t begin = std::max(offset, leaf.marked_begin) - leaf.marked_begin;
   // A row may start far before the array and end far after it.
   const std::uint64_t room = static_cast<std::uint64_t>(leaf.marked_end) - static_cast<std::uint64_t>(offset);
-  const std::int64_t last = static_cast<std::uint64_t>(size) < room ? offset + size : leaf.marked_end;
+  const std::int64_t last = std::cmp_less(size, room) ? offset + size : leaf.marked_end;
   const std::int64_t end = std::max(last, leaf.marked_begin) - leaf.marked_begin;
   for (std::int64_t unit = begin >> leaf.unit_shift; begin < end && unit <= (end - 1) >> leaf.unit_shift; ++unit) {
     std::uint32_t* const mark = leaf.marks + unit;
