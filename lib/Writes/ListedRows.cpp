@@ -62,14 +62,11 @@ uint64_t stepOfList(const RowStart &Start, const KernelArguments &Arguments) {
 
 /// Whether the list has an entry at that offset.
 Value *isInList(Kernel &K, Announcement Read, Value *Offset, IRBuilderBase &Builder) {
-  const auto Fact = [&](abi::ValueKind Kind) {
-    return createMarker(Builder, Marker::Value, Builder.getInt64Ty(),
-                        Builder.getInt32(K.Arguments.addValue({.kind = Kind, .source = Read.leaf()})));
-  };
   const abi::Leaf &List = K.Arguments.Leaves[Read.leaf()];
-  Value *Bytes = Builder.CreateMul(Fact(abi::ValueKind::count), Builder.getInt64(List.element_size));
+  Value *Bytes = Builder.CreateMul(factOfLaunch(K, abi::ValueKind::count, Read.leaf(), Builder),
+                                   Builder.getInt64(List.element_size));
   if (List.is_pointer)
-    Offset = Builder.CreateAdd(Offset, Fact(abi::ValueKind::lead));
+    Offset = Builder.CreateAdd(Offset, factOfLaunch(K, abi::ValueKind::lead, Read.leaf(), Builder));
   return liesWithin(Offset, Read.size(), Bytes, Builder);
 }
 

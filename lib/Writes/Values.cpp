@@ -70,9 +70,9 @@ bool isSameValue(Value *A, Value *B, const KernelArguments &Arguments) {
   return isSameValue(A, B, Arguments, EffortLeft);
 }
 
-static Value *factOfShape(Kernel &K, abi::ValueKind Kind, uint32_t Dimension, IRBuilderBase &Builder) {
+Value *factOfLaunch(Kernel &K, abi::ValueKind Kind, uint32_t Source, IRBuilderBase &Builder) {
   return createMarker(Builder, Marker::Value, Builder.getInt64Ty(),
-                      Builder.getInt32(K.Arguments.addValue({.kind = Kind, .source = Dimension})));
+                      Builder.getInt32(K.Arguments.addValue({.kind = Kind, .source = Source})));
 }
 
 static Value *indexIn(uint32_t Dimension, IRBuilderBase &Builder) {
@@ -83,10 +83,10 @@ Value *placeInSerialOrder(Kernel &K, IRBuilderBase &Builder) {
   Value *Place = nullptr;
   for (uint32_t Dimension = 0; Dimension < K.Signature.Indices.size(); ++Dimension) {
     Value *Index = indexIn(Dimension, Builder);
-    Value *Along = Builder.CreateSub(Index, factOfShape(K, abi::ValueKind::begin, Dimension, Builder));
+    Value *Along = Builder.CreateSub(Index, factOfLaunch(K, abi::ValueKind::begin, Dimension, Builder));
     Place = Place
                 ? Builder.CreateAdd(
-                      Builder.CreateMul(Place, factOfShape(K, abi::ValueKind::index_count, Dimension, Builder)), Along)
+                      Builder.CreateMul(Place, factOfLaunch(K, abi::ValueKind::index_count, Dimension, Builder)), Along)
                 : Along;
   }
   return Place;
@@ -96,7 +96,7 @@ Value *isLastIndex(Kernel &K, IRBuilderBase &Builder) {
   Value *IsLast = nullptr;
   for (uint32_t Dimension = 0; Dimension < K.Signature.Indices.size(); ++Dimension) {
     Value *Next = Builder.CreateAdd(indexIn(Dimension, Builder), Builder.getInt64(1));
-    Value *Ends = Builder.CreateICmpEQ(Next, factOfShape(K, abi::ValueKind::end, Dimension, Builder));
+    Value *Ends = Builder.CreateICmpEQ(Next, factOfLaunch(K, abi::ValueKind::end, Dimension, Builder));
     IsLast = IsLast ? Builder.CreateAnd(IsLast, Ends) : Ends;
   }
   return IsLast;

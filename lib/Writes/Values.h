@@ -15,6 +15,8 @@ llvm::Value *recompute(llvm::Value *Regular, llvm::IRBuilderBase &Builder);
 /// Whether two values are computed in the same way from the same things, which may include arrays that are only read.
 bool isSameValue(llvm::Value *A, llvm::Value *B, const KernelArguments &Arguments);
 
+/// Reads a launch value that is a 64-bit number. `Source` is the dimension or the leaf that it describes.
+llvm::Value *factOfLaunch(Kernel &K, abi::ValueKind Kind, uint32_t Source, llvm::IRBuilderBase &Builder);
 /// How many indices come before the current one in the serial loop.
 llvm::Value *placeInSerialOrder(Kernel &K, llvm::IRBuilderBase &Builder);
 llvm::Value *isLastIndex(Kernel &K, llvm::IRBuilderBase &Builder);
