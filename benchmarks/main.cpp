@@ -1,5 +1,6 @@
 // Times Ferry beside CUDA or OpenMP, in one process and in turns. docs/performance.md has the method and the results.
 
+#include "loops/section.hpp"
 #include "measure.hpp"
 #include "memory.hpp"
 
@@ -10,11 +11,13 @@
 
 namespace {
 
-constexpr const char* usage = R"(usage: ferry-bench [--csv] [--resident] [PATTERN]
+constexpr const char* usage = R"(usage: ferry-bench [--csv] [--resident] [--tried] [PATTERN]
        ferry-bench --check | --memory
-  PATTERN     a regular expression that is looked for in "kernel,size", such as 'default' or 'FIR|COPY'
+  PATTERN     a regular expression that is looked for in "kernel,size", such as 'default' or 'FIR|COPY';
+              'loops' chooses the plain loops, which are timed beside tuned kernels and libraries
   --csv       prints kernel,size,variant,microseconds
   --resident  leaves out the totals that include copies
+  --tried     adds the rough time of every tuned version of a plain loop, and not only the fastest
   --check     compares results at small sizes, and times nothing
   --memory    reports the memory in use, and its growth over a million launches
 On a GPU the baseline is CUDA. With FERRY_DEVICE=cpu it is OpenMP.
@@ -37,6 +40,7 @@ std::vector<const Variant*> compared_variants() {
 struct Run {
   bool as_csv = false;
   bool with_totals = true;
+  bool with_candidates = false;
   std::regex pattern{""};
 
   [[nodiscard]] bool wants(std::string_view kernel, std::string_view size) const {
@@ -49,7 +53,7 @@ struct Run {
       if (as_csv)
         std::printf("%s,%s,%.3f\n", row.c_str(), variant.c_str(), microseconds);
       else
-        std::printf("%-26s %-22s %12.2f us %7.3f\n", row.c_str(), variant.c_str(), microseconds,
+        std::printf("%-44s %-36s %12.2f us %7.3f\n", row.c_str(), variant.c_str(), microseconds,
                     microseconds / times.front().microseconds);
     }
     std::fflush(stdout);
@@ -75,6 +79,10 @@ struct Run {
           print(name, std::to_string(bytes), time(bytes));
     if (wants("COPY_ON_DEVICE", "large"))
       print("COPY_ON_DEVICE", "large", time_copy_on_device(32'000'000 * sizeof(double)));
+
+    loops::time_all({.wants = std::bind_front(&Run::wants, this),
+                     .print = std::bind_front(&Run::print, this),
+                     .with_candidates = with_candidates});
   }
 };
 
@@ -86,6 +94,7 @@ int main(int argc, char** argv) try {
     for (const Problem& problem : problems())
       if (problem.size == "small")
         check_results(problem, Inputs(problem), compared_variants());
+    loops::check_all();
     return 0;
   }
   if (arguments == std::vector<std::string_view>{"--memory"}) {
@@ -99,6 +108,8 @@ int main(int argc, char** argv) try {
       run.as_csv = true;
     } else if (argument == "--resident") {
       run.with_totals = false;
+    } else if (argument == "--tried") {
+      run.with_candidates = true;
     } else if (!argument.starts_with('-') && &argument == &arguments.back()) {
       run.pattern.assign(argument.begin(), argument.end());
     } else {

@@ -80,6 +80,31 @@ def bandwidth_table(times: Times) -> str:
     return table(["kernel, large", "Ferry's share of a device-to-device copy's bandwidth"], rows)
 
 
+def loops_table(times: Times) -> str:
+    """The sizes of a plain loop read "square 64x64", and its baselines "expert KIND: TUNING"."""
+    plain: Times = {}
+    kinds: dict[str, dict[str, str]] = {}
+    extents: dict[tuple[str, str], str] = {}
+    for (kernel, size), row in times.items():
+        for variant, time in row.items():
+            if expert := re.match(r"expert (\w+):", variant):
+                loop, (shape, numbers) = kernel.removeprefix("loops/"), size.split()
+                plain[loop, shape] = {"expert": time, "ferry": row["ferry"]}
+                kinds.setdefault(loop, {})[shape] = expert[1]
+                extents[loop, shape] = numbers.replace("x", "×")
+    if not plain:
+        return ""
+    header, means = ["loop", "expert"], ["**geometric mean**", ""]
+    rows = {loop: [f"`{loop}`", ", ".join(dict.fromkeys(kind.values()))] for loop, kind in kinds.items()}
+    for shape in ("square", "skewed"):
+        columns = beside(shape, "expert", "expert")
+        header += [f"{shape} size"] + [c.title for c in columns]
+        means += [""] + [c.show(c.mean(plain, list(rows))) for c in columns]
+        for loop, cells in rows.items():
+            cells += [extents.get((loop, shape), "")] + [c.show(c.value(plain, loop)) for c in columns]
+    return table(header, [*rows.values(), means])
+
+
 def headline_table(card: str, times: Times) -> str:
     ratios = [Column(f"{size} sizes", size, "ferry", "cuda") for size in ("default", "large")]
     rows = [[title] + [c.show(c.mean(times, kernels)) for c in ratios]
@@ -119,6 +144,7 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
             "default": suite_table(gpu, beside("default", "cuda", "CUDA") + [unfused, checks]),
             "large": suite_table(gpu, beside("large", "cuda", "CUDA")),
             "bandwidth": bandwidth_table(gpu),
+            "loops": loops_table(gpu),
             "others": rows_table(gpu, others, beside("", "cuda", "CUDA") + [checks]),
             "totals": suite_table(gpu, totals),
             "copies": rows_table(gpu, copies, beside("", "cuda", "`cudaMemcpy`")),
