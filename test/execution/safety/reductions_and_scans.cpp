@@ -4,6 +4,7 @@
 #include <array>
 #include <complex>
 #include <numeric>
+#include <stdexcept>
 
 namespace {
 
@@ -86,8 +87,29 @@ struct Affine {
   bool operator==(const Affine&) const = default;
 };
 
+/// Composes two functions, which does not commute. With a `twist` it is not even associative, so that the result shows
+/// the order of the operations.
+struct Then {
+  Affine operator()(Affine a, Affine b) const {
+    if (b.scale == 0)
+      throw std::domain_error("a constant function");
+    return {.scale = a.scale * b.scale, .shift = (a.shift * (b.scale + twist)) + b.shift};
+  }
+  unsigned twist = 0;
+};
+
+using OnGpus = ferry::detail::TeamScan<Affine, Affine, Affine, Then>;
+
+std::vector<Affine> some_steps(std::size_t count) {
+  std::vector<Affine> steps(count);
+  for (unsigned k = 0; k < count; ++k)
+    steps[k] = {.scale = (2 * k) + 1, .shift = k};
+  return steps;
+}
+
 void scans() {
-  for (const std::size_t n : {0, 1, 9, 2048, 2049, 4'200'000}) {
+  constexpr unsigned tile = OnGpus::tile;
+  for (const std::size_t n : {0U, 1U, 9U, 2048U, 2049U, tile, tile + 1, 200'000U}) {
     std::vector<long> x = counting<long>(n);
     std::vector<long> got(n);
     std::vector<long> wanted(n);
@@ -99,33 +121,31 @@ void scans() {
     REQUIRE(x == wanted);
   }
 
-  const auto then = [](Affine a, Affine b) {
-    return Affine{.scale = a.scale * b.scale, .shift = (a.shift * b.scale) + b.shift};
-  };
-  std::vector<Affine> steps(5000);
-  for (unsigned k = 0; k < steps.size(); ++k)
-    steps[k] = {.scale = (2 * k) + 1, .shift = k};
+  // This reaches into a third group of tiles.
+  std::vector<Affine> steps = some_steps((((2 * OnGpus::members) + 2) * tile) + 77);
   std::vector<Affine> wanted(steps.size());
-  std::partial_sum(steps.begin(), steps.end(), wanted.begin(), then);
+  std::partial_sum(steps.begin(), steps.end(), wanted.begin(), Then{});
   {
     const auto staged = ferry::preload_mut(steps);
-    ferry::inclusive_scan(staged, staged, then); // It does not commute.
+    ferry::inclusive_scan(staged, staged, Then{});
   }
   REQUIRE(steps == wanted);
+  require_error({"cannot write 1"}, [&] { ferry::inclusive_scan(steps, std::span(wanted).first(1), Then{}); });
+}
 
-  // The kernels that GPUs scan with, on whatever device this is.
-  const ferry::Device device = ferry::Device::current();
-  ferry::detail::Scan<Affine, Affine, Affine, decltype(then)> work(device, steps, steps, {},
-                                                                   ferry::detail::Form::inclusive, then);
-  for (const std::size_t tiles : {1, 2}) {
-    work.tiles = tiles;
-    work.shares = 4 - tiles;
-    std::vector<Affine> totals(work.shares - 1);
-    std::partial_sum(steps.begin(), steps.end(), wanted.begin(), then);
-    work.by_teams(device, totals);
-    REQUIRE(steps == wanted);
+void scans_repeat_and_survive_faults() {
+  std::vector<Affine> steps = some_steps(or_if_emulated(300, 12) * std::size_t{OnGpus::tile});
+  std::vector<Affine> first(steps.size());
+  std::vector<Affine> again(steps.size());
+  ferry::inclusive_scan(steps, first, Then{.twist = 2});
+  // The later tiles wait for the sum of the one that faults.
+  for (const std::size_t at : {std::size_t{1}, (std::size_t{5} * OnGpus::tile) - 2}) {
+    const Affine step = std::exchange(steps[at], {.scale = 0});
+    require_error({"a constant function"}, [&] { ferry::inclusive_scan(steps, again, Then{}); });
+    steps[at] = step;
+    ferry::inclusive_scan(steps, again, Then{.twist = 2});
+    REQUIRE(again == first);
   }
-  require_error({"cannot write 1"}, [&] { ferry::inclusive_scan(steps, std::span(wanted).first(1), then); });
 }
 
 } // namespace
@@ -136,4 +156,5 @@ int main() {
   all_kinds_at_once(ferry::Shape{5000}.block(77).grid(3), 5000);
   repeatable_and_staged();
   scans();
+  scans_repeat_and_survive_faults();
 }

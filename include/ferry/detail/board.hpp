@@ -1,0 +1,70 @@
+// A board in device memory, on which the teams of one launch post values for each other while they run.
+#pragma once
+
+#include <ferry/abi/kernel.hpp>
+#include <ferry/detail/block_reduction.hpp>
+#include <ferry/detail/intrinsics.hpp>
+
+#include <array>
+#include <span>
+
+namespace ferry::device_library::trusted {
+
+/// Returns true once a thread has faulted, in this kernel or in one that was queued before it.
+inline bool has_faulted() {
+  return __atomic_load_n(&static_cast<abi::Status*>(detail::device_status())->faulted, __ATOMIC_RELAXED) != 0;
+}
+
+} // namespace ferry::device_library::trusted
+
+namespace ferry::detail {
+
+/// Has a counter of tickets, and slots that each take one value. All its cells must be zero when the launch starts.
+///
+/// A cell holds one word of a value together with a mark that it is there, so a value of any size needs no fence.
+template <class T> struct Board {
+  /// The cells in a slot. Each slot has whole sectors of a GPU's cache, since waiting on a shared one is slow.
+  static constexpr std::size_t pitch = (Words<T>::count + 3) / 4 * 4;
+  static constexpr std::uint64_t posted = std::uint64_t{1} << 32;
+
+  /// The counter is the last cell, a cache line away from the slots. A lone team needs no board.
+  static std::size_t cells_for(std::size_t teams) { return teams == 1 ? 0 : (teams * pitch) + 16; }
+
+  /// Numbers the teams in the order in which they start. A team may wait only for those with lower tickets, since the
+  /// others may not start until it has ended.
+  [[nodiscard]] std::size_t take_ticket() const {
+    return cells.empty() ? 0 : __atomic_fetch_add(&cells.back(), 1, __ATOMIC_RELAXED);
+  }
+
+  void post(std::size_t slot, const T& value) const {
+    const auto words = Words<T>::of(value);
+#pragma unroll
+    for (std::size_t k = 0; k < words.size(); ++k)
+      if (const std::size_t at = (slot * pitch) + k; at < cells.size())
+        __atomic_store_n(&cells[at], posted | words[k], __ATOMIC_RELAXED);
+  }
+
+  /// Waits for a slot's value. After a fault that may never come, and then this returns `otherwise`.
+  [[nodiscard]] T await(std::size_t slot, const T& otherwise) const {
+    constexpr unsigned patience = 16;
+    for (unsigned tries = 1; tries % patience != 0 || !device_library::trusted::has_faulted(); ++tries) {
+      std::array<std::uint32_t, Words<T>::count> words{};
+      std::uint64_t marks = posted;
+#pragma unroll
+      for (std::size_t k = 0; k < words.size(); ++k) {
+        const std::size_t at = (slot * pitch) + k;
+        const std::uint64_t cell = at < cells.size() ? __atomic_load_n(&cells[at], __ATOMIC_RELAXED) : 0;
+        words[k] = static_cast<std::uint32_t>(cell);
+        marks &= cell;
+      }
+      if (marks != 0)
+        return Words<T>::gather(otherwise, [&](std::size_t k) { return words[k]; });
+    }
+    return otherwise;
+  }
+
+  /// Each access tests its position, which spares it a check that could fault.
+  std::span<std::uint64_t> cells;
+};
+
+} // namespace ferry::detail
