@@ -57,6 +57,7 @@ public:
     Settings.WantsRemarks = Chosen.Remarks;
     Settings.KeepsSourceLines = Host.getCodeGenOpts().getDebugInfo() > llvm::codegenoptions::LocTrackingOnly;
     Settings.Images.Host = hostMachineOf(Host.getTarget());
+    Settings.Schedule.Reshapes &= Chosen.Remarks || !isOnlyChecking(Host);
     if (Chosen.Fuses && !isOnlyChecking(Host))
       Sequences = findSequences(Sites);
   }

@@ -71,6 +71,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
                                   .Case("coarsen", &Result.Pipeline.Schedule.Coarsens)
                                   .Case("fuse", &Result.Fuses)
                                   .Case("lazy", &Result.IsLazy)
+                                  .Case("schedule", &Result.Pipeline.Schedule.Reshapes)
                                   .Case("thin-barriers", &Result.Pipeline.Schedule.ThinsBarriers)
                                   .Default(nullptr)) {
       *Switch = Setting != "off";
@@ -100,7 +101,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       Report.error(
           Message::UnknownOption, {}, {}, Argument,
           StringRef("arch=, batch-checks=, bounds=, coarsen=, cpu-schedule=, dump=, fp=, fuse=, keep=, lazy=, math=, "
-                    "source=, thin-barriers= and remarks"));
+                    "schedule=, source=, thin-barriers= and remarks"));
     }
   }
   return Result;

@@ -75,6 +75,21 @@ void Reporter::remark(const Remark &Told, SourceLocation Launch) {
       "each index writes %0 in the slot that the counter gives it, which the kernel checks",
       "each index writes its own row of %0, which the kernel checks",
       "the device checks that indices write distinct elements of %0, whenever what decides that has changed",
+      "schedule: one thread runs each index, as it was written",
+      "schedule: neighbouring threads take the index that has the unit stride, which is not the last",
+      "schedule: this loop becomes one more dimension of the launch",
+      "schedule: a group of threads shares the rounds of this loop",
+      "schedule: a short row of %0 stays in registers from one loop to the next",
+      "schedule: this loop is tiled through shared memory and registers",
+      "schedule: many indices go through this loop together",
+      "schedule: the sum in this loop may be vectorised",
+      "schedule: each block updates its own copy of %0, if that is small",
+      "this loop stays serial: its number of rounds is not known when it starts",
+      "this loop stays serial: a round needs a value from the round before, which is no plain sum, minimum or the like",
+      "this loop stays serial: the option 'fp' keeps the order of its floating-point sum",
+      "this loop stays serial: one round may touch an element of %0 that another writes",
+      "this loop stays serial: the order of its atomic operations or of its writes to a local array may matter",
+      "this loop stays serial: the kernel prints, is recursive or very long, or may write one of several arrays",
   });
   const SourceFrame *Own = userFrame(Told.Where);
   const std::string Text = (Texts[static_cast<size_t>(Told.TheKind)] + " [ferry-remark]").str();

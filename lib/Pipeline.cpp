@@ -12,6 +12,7 @@
 #include "Flatten/Prepare.h"
 #include "Flatten/Printf.h"
 #include "Kernel/Snapshot.h"
+#include "Loops/Reshape.h"
 #include "Memory/AccessRules.h"
 #include "Memory/Binding.h"
 #include "Memory/Locals.h"
@@ -182,6 +183,18 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
   }},
 });
 
+constexpr auto Reshaping = std::to_array<Stage<KernelWork>>({
+  {"reshape", [](KernelWork &W) {
+    if (!W.Options->Schedule.Reshapes)
+      return;
+    const ReshapeRules Rules{.UsesGrid = W.Options->Schedule.usesGrid(targetOf(W.Code.module())),
+                             .ReordersSums = W.Options->ReordersSums};
+    const std::vector<Remark> Told = reshape(W, Rules, *W.Simplify, *W.Files);
+    if (W.Options->WantsRemarks)
+      append_range(W.Remarks, Told);
+  }},
+});
+
 constexpr auto Scheduling = std::to_array<Stage<ModuleWork>>({
   {"schedule", [](ModuleWork &W) {
     undoPreparation(*W.Device.IR);
@@ -303,12 +316,16 @@ void prove(KernelWork &W) {
   if (!W.Found.empty()) // The kernel is too large to go on with.
     return;
   runAll(Preparing, W);
-  if (W.Options->Only.empty())
-    return proveWithResorts(W);
-  W.Trying.SharesOnData = W.Trying.GuessesRows = W.Trying.Inspects = true;
-  runAll(Confining, W);
-  runAll(Unrolling, W);
-  attemptProof(W);
+  if (W.Options->Only.empty()) {
+    proveWithResorts(W);
+  } else {
+    W.Trying.SharesOnData = W.Trying.GuessesRows = W.Trying.Inspects = true;
+    runAll(Confining, W);
+    runAll(Unrolling, W);
+    attemptProof(W);
+  }
+  if (W.Found.empty())
+    runAll(Reshaping, W);
 }
 
 } // namespace
@@ -318,7 +335,7 @@ std::vector<StageName> stageNames() {
   const auto Add = [&](const auto &...Lists) {
     (transform(Lists, std::back_inserter(Names), [](const auto &S) { return StageName{S.Name, S.Needs}; }), ...);
   };
-  Add(Inlining, Preparing, Confining, Unrolling, Checking, Proving, Scheduling, Compiling);
+  Add(Inlining, Preparing, Confining, Unrolling, Checking, Proving, Reshaping, Scheduling, Compiling);
   return Names;
 }
 

@@ -20,6 +20,10 @@ static void dump(raw_ostream &Out, StringRef Stage, KernelWork &W) {
     listTargets(Out, W, *W.Pointers);
   listVerdicts(Out, W.Found, W.Remarks);
   listCode(Out, W.Code, *W.Files);
+  for (const Form &Shape : W.Forms) {
+    listForm(Out << '\n', Shape);
+    listCode(Out, Shape.Code, *W.Files);
+  }
 }
 
 static void dump(raw_ostream &Out, StringRef Stage, const ModuleWork &W) {

@@ -6,6 +6,7 @@
 
 #include "llvm/IR/AssemblyAnnotationWriter.h"
 #include "llvm/Support/FormattedStream.h"
+#include "llvm/Support/InterleavedRange.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -74,7 +75,7 @@ void listSchedule(raw_ostream &Out, const abi::Plan &Plan, const std::vector<std
     auto ListField = [&]<class T>(unsigned /*Number*/, StringRef Name, const T &Field) {
       if constexpr (std::is_enum_v<T>)
         Out << ' ' << Name << '=' << nameOf(Field);
-      else
+      else if constexpr (!std::same_as<T, abi::Schedule>)
         Out << ' ' << Name << '=' << Field;
     };
     abi::Variant::fields(Variant, ListField);
@@ -119,6 +120,20 @@ private:
 };
 
 } // namespace
+
+void listForm(raw_ostream &Out, const Form &Shape) {
+  Out << "; form " << Shape.Name << ": order=" << interleaved(Shape.Record.order, ",");
+  auto ListField = [&]<class T>(unsigned Number, StringRef Name, const T &Field) {
+    constexpr unsigned FirstAfterFormulas = 12;
+    if constexpr (std::integral<T>)
+      if (Number >= FirstAfterFormulas && Field != 0)
+        Out << ' ' << Name << '=' << Field;
+  };
+  abi::Schedule::fields(Shape.Record, ListField);
+  if (!Shape.Record.tile.empty())
+    Out << " tile=" << interleaved(Shape.Record.tile, "x");
+  Out << '\n';
+}
 
 void listCode(raw_ostream &Out, const KernelCode &Code, const SourceFiles &Files) {
   for (const Function *F : Code.functions()) {

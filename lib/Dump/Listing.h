@@ -18,6 +18,7 @@ namespace ferry {
 void listRecords(llvm::raw_ostream &Out, const Kernel &K);
 /// Lists what each access may touch.
 void listTargets(llvm::raw_ostream &Out, const Kernel &K, PointsTo &Pointers);
+void listForm(llvm::raw_ostream &Out, const Form &Shape);
 /// Lists how the scheduler has laid out a kernel's argument block, and its variants.
 void listSchedule(llvm::raw_ostream &Out, const abi::Plan &Plan, const std::vector<std::string> &ParameterNames);
 void listVerdicts(llvm::raw_ostream &Out, const Findings &Found, llvm::ArrayRef<Remark> Remarks);

@@ -13,12 +13,12 @@ std::string spellValue(const abi::Value &Record, ArrayRef<abi::Leaf> Leaves,
   using enum abi::ValueKind;
   if (Record.kind == bytes)
     return Record.name.spell(ParameterNames);
-  if (is_contained({address, count, pointer, distance, lead}, Record.kind))
+  if (is_contained({address, count, pointer, distance, lead, part_begin, part_size}, Record.kind))
     return formatv("{0}({1})", nameOf(Record.kind), Leaves[Record.source].name.spell(ParameterNames));
   if (is_contained({identity, host_address, exists, begin, index_count, end}, Record.kind))
     return formatv("{0}({1} {2})", nameOf(Record.kind),
                    is_contained({begin, index_count, end}, Record.kind) ? "dimension" : "object", Record.source);
-  return nameOf(Record.kind).str();
+  return (Record.kind == setting ? nameOf(static_cast<abi::Setting>(Record.source)) : nameOf(Record.kind)).str();
 }
 
 namespace {

@@ -90,6 +90,23 @@ struct Remark {
     Slot,
     Row,
     Inspected,
+    // The schedules.
+    AsWritten,
+    Turned,
+    Widened,
+    Spread,
+    KeptInRegisters,
+    Tiled,
+    Abreast,
+    Vectorised,
+    Binned,
+    // What keeps the rounds of a loop in their order.
+    Uncounted,
+    CarriesValue,
+    OrderedSum,
+    MayOverlap,
+    OrderedEffect,
+    TooComplex,
   };
 
   Kind TheKind;

@@ -21,6 +21,19 @@ struct PrintFormats {
   std::vector<uint32_t> ForErrors; ///< The numbers of those that go to `stderr`.
 };
 
+/// Another shape of a kernel's code, for launches whose hoisted checks pass and whose written arrays have one name.
+struct Form {
+  llvm::StringRef Name; ///< The end of its variant's symbol.
+  KernelCode Code;
+  /// Without this, the body still does the work of one index. With it, the body does all the work of one thread, on a
+  /// grid with one axis.
+  std::optional<abi::Mapping> Mapping;
+  uint32_t IndicesPerThread = 1;
+  bool SuitsAnyLaunch = false;
+  abi::Schedule Record;         ///< Its `inputs` stay empty until the argument block is laid out.
+  std::vector<unsigned> Inputs; ///< For each of those, the number of its launch value.
+};
+
 struct Kernel {
   KernelSignature Signature;          ///< From the plugin.
   KernelCode Code;                    ///< From the plugin. The stage `flatten` adds the helpers.
@@ -29,6 +42,7 @@ struct Kernel {
   std::vector<abi::FaultSite> Faults; ///< From `number-faults`.
   KernelSummary Summary;              ///< From `summarize`.
   uint64_t PartialBytes = 0;          ///< From `strip`: the memory that each block needs for its reductions.
+  std::vector<Form> Forms;            ///< From `reshape`, best first.
 
   /// All of the above that the runtime needs. The scheduler adds the argument block and the variants.
   [[nodiscard]] abi::Plan plan() const {

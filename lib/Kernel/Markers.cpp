@@ -47,6 +47,8 @@ CallInst *createMarker(IRBuilderBase &Builder, Marker Which, Type *Result, Array
   if (Which == Marker::Fault) {
     F->setDoesNotReturn();
     F->addFnAttr(Attribute::NoMerge);
+  } else if (is_contained({Marker::Barrier, Marker::Exchange, Marker::Gather, Marker::Abandon}, Which)) {
+    F->setConvergent();
   } else if (Result->isVoidTy() || Which == Marker::StackUsed) {
     F->setOnlyAccessesInaccessibleMemory();
     F->setWillReturn();

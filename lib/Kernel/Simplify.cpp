@@ -18,7 +18,7 @@ struct Simplifier::Pipelines {
   FunctionAnalysisManager Functions;
   CGSCCAnalysisManager Components;
   ModuleAnalysisManager Modules;
-  FunctionPassManager Quick, Thorough, Optimizing;
+  FunctionPassManager Quick, Thorough, Tidying, Optimizing;
 
   void run(FunctionPassManager &Pipeline, Function &F) {
     Pipeline.run(F, Functions);
@@ -38,6 +38,11 @@ Simplifier::Simplifier() : Passes(std::make_unique<Pipelines>()) {
   cantFail(Builder.parsePassPipeline(Passes->Thorough, "sroa<modify-cfg>,early-cse<memssa>,sccp,instsimplify,"
                                                        "simplifycfg,adce"));
   cantFail(Builder.parsePassPipeline(
+      Passes->Tidying, "sroa<modify-cfg>,simplifycfg,early-cse<memssa>,loop-mssa(licm,loop-rotate,licm),instsimplify,"
+                       "loop-unroll<O2;full-unroll-max=15;no-partial;no-runtime;no-peeling;no-upperbound>,"
+                       "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,simplifycfg,loop-mssa(licm),"
+                       "gvn<no-pre;no-load-pre>,adce"));
+  cantFail(Builder.parsePassPipeline(
       Passes->Optimizing,
       "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
       "loop-mssa(licm,loop-rotate,licm),loop(indvars,loop-unroll-full),sroa<modify-cfg>,gvn,"
@@ -47,6 +52,8 @@ Simplifier::Simplifier() : Passes(std::make_unique<Pipelines>()) {
 Simplifier::~Simplifier() = default;
 
 void Simplifier::quickly(Function &F) { Passes->run(Passes->Quick, F); }
+
+void Simplifier::tidyLoops(Function &F) { Passes->run(Passes->Tidying, F); }
 
 void Simplifier::optimize(Function &F) { Passes->run(Passes->Optimizing, F); }
 

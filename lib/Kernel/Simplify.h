@@ -23,6 +23,9 @@ public:
   void quickly(llvm::Function &F);
   /// Also finds repeated loads, and gives each access as few targets as it can.
   void thoroughly(llvm::Function &F);
+  /// Writes out short loops, has the others test at their ends, and moves out of them what it can. The arithmetic stays
+  /// as it was written. The code must already have its checks.
+  void tidyLoops(llvm::Function &F);
   /// Runs the optimiser's passes that suit every target. The code must already have its checks.
   void optimize(llvm::Function &F);
 

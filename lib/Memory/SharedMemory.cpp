@@ -9,10 +9,18 @@ using namespace llvm;
 
 namespace ferry {
 
+GlobalVariable *createSharedMemory(Module &M, uint64_t Bytes, Align Alignment) {
+  const TargetTraits &Traits = targetOf(M).traits();
+  Type *Storage = ArrayType::get(Type::getInt8Ty(M.getContext()), Bytes);
+  auto *Shared =
+      new GlobalVariable(M, Storage, /*isConstant=*/false, GlobalValue::InternalLinkage, UndefValue::get(Storage),
+                         "ferry_shared", nullptr, Traits.SharedMemoryMode, Traits.SharedAddressSpace);
+  Shared->setAlignment(std::max(Alignment, Align(16))); // So that neighbours can be loaded together.
+  return Shared;
+}
+
 void allocateSharedMemory(const KernelCode &Code, Findings &Found) {
   constexpr uint64_t MaxBytes = 48 << 10; // What every GPU gives a block.
-  Module &M = Code.module();
-  const TargetTraits &Traits = targetOf(M).traits();
   uint64_t Total = 0;
   for (Instruction *I : Code.instructions()) {
     if (!isMarker(I, Marker::Shared))
@@ -24,11 +32,7 @@ void allocateSharedMemory(const KernelCode &Code, Findings &Found) {
       Found.report(Problem::Limit, *I,
                    {"its team needs more than " + std::to_string(MaxBytes >> 10) + " KiB of shared memory"});
 
-    Type *Storage = ArrayType::get(Type::getInt8Ty(M.getContext()), Bytes);
-    auto *Shared =
-        new GlobalVariable(M, Storage, /*isConstant=*/false, GlobalValue::InternalLinkage, UndefValue::get(Storage),
-                           "ferry_shared", nullptr, Traits.SharedMemoryMode, Traits.SharedAddressSpace);
-    Shared->setAlignment(std::max(Alignment, Align(16))); // So that neighbours can be loaded together.
+    GlobalVariable *Shared = createSharedMemory(Code.module(), Bytes, Alignment);
     I->replaceAllUsesWith(ConstantExpr::getPointerBitCastOrAddrSpaceCast(Shared, I->getType()));
     I->eraseFromParent();
   }

@@ -9,4 +9,6 @@ namespace ferry {
 /// Replaces each `Shared` marker by a variable of its own, and reports a kernel that asks for too much.
 void allocateSharedMemory(const KernelCode &Code, Findings &Found);
 
+llvm::GlobalVariable *createSharedMemory(llvm::Module &M, uint64_t Bytes, llvm::Align Alignment = {});
+
 } // namespace ferry

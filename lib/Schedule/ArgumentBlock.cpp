@@ -65,6 +65,13 @@ Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, const abi::Valu
   return load(Builder, Block, Number, Result);
 }
 
+std::vector<abi::Input> ArgumentBlock::inputsFor(ArrayRef<unsigned> Numbers) {
+  std::vector<abi::Input> Inputs;
+  for (const unsigned Number : Numbers)
+    Inputs.push_back({.position = positionOf(Number), .bytes = static_cast<uint8_t>(record(Number).size)});
+  return Inputs;
+}
+
 void ArgumentBlock::seal() {
   Size = std::max(SlotSize, alignTo(Size, SlotSize));
   IsSealed = true;

@@ -20,6 +20,9 @@ public:
   /// Loads a value that only the schedule may need, such as the first index of a dimension.
   llvm::Value *load(llvm::IRBuilderBase &Builder, llvm::Value *Block, const abi::Value &Record, llvm::Type *Result);
 
+  /// Says where the runtime finds those values, for the nodes of a summary or a schedule.
+  std::vector<abi::Input> inputsFor(llvm::ArrayRef<unsigned> Numbers);
+
   /// Rounds the block up to whole slots. Afterwards code may ask only for values that have a place.
   void seal();
 

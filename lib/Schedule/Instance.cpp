@@ -4,11 +4,9 @@
 #include "Kernel/Markers.h"
 #include "Schedule/Barriers.h"
 #include "Schedule/CpuTeams.h"
-#include "Schedule/SeparateArrays.h"
 
 #include "ferry/abi/kernel.hpp"
 
-#include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -54,12 +52,8 @@ static Function *copyWithContext(Instance &In, Function &Original, abi::Assumpti
   Copy->setDoesNotThrow();
   if (!In.K.Code.isHelper(&Original))
     Copy->addFnAttr(Attribute::AlwaysInline);
-  for (Value *V : SmallVector<WeakVH>(make_pointer_range(instructions(*Copy))))
-    if (const abi::Value *Read = V ? In.K.Arguments.valueReadBy(V) : nullptr;
-        Assumes != 0 && Read && Read->kind == ValueKind::inspection_step)
-      replaceAndRecursivelySimplify(cast<Instruction>(V), Constant::getNullValue(V->getType()));
-  if (Assumes & abi::hoisted_checks_pass)
-    removeChecks(*Copy, [](const BranchInst &Check, uint64_t) { return Check.hasMetadata(HoistedMetadata); });
+  if ((Assumes & abi::hoisted_checks_pass) && !In.Shape)
+    removeSettledCode(*Copy, In.K.Arguments);
 
   for (Instruction &I : make_early_inc_range(instructions(*Copy))) {
     auto *Call = dyn_cast<CallInst>(&I);
@@ -103,7 +97,7 @@ static void mergeReports(Function &F, Function *Report) {
 static Value *lowerIndex(const Instance &In, IRBuilderBase &Builder, Instruction &Call) {
   const unsigned Dimension = constantArgument(&Call, 0);
   if (Dimension >= In.Plan.indices.size())
-    return Builder.getInt64(0);
+    return Dimension < In.rank() ? Instance::read(Builder, ContextField::FirstIndex, Dimension) : Builder.getInt64(0);
   // The runtime has checked that the index fits its parameter. Told so, the optimiser widens it again at no cost.
   const abi::IndexType &Held = In.Plan.indices[Dimension];
   for (User *U : Call.users())
@@ -122,6 +116,21 @@ static Value *lowerValue(const Instance &In, IRBuilderBase &Builder, Instruction
     if (const std::optional<int64_t> Elsewhere = In.Arrays[Record.source].AddressAt)
       Block = Builder.CreatePtrAdd(Block, Builder.getInt64(*Elsewhere - In.Arguments.positionOf(Number)));
   return In.Arguments.load(Builder, Block, Number, Call.getType());
+}
+
+/// The dimensions that were loops come last, as their rounds did.
+static Value *lowerPlace(const Instance &In, IRBuilderBase &Builder) {
+  Value *Place = Builder.getInt64(0);
+  for (uint32_t Dimension = 0; Dimension < In.rank(); ++Dimension) {
+    const auto Load = [&](ValueKind Kind) {
+      return In.Arguments.load(Builder, Instance::read(Builder, ContextField::Block),
+                               {.kind = Kind, .source = Dimension}, Builder.getInt64Ty());
+    };
+    Value *Index = Instance::read(Builder, ContextField::FirstIndex, Dimension);
+    Value *Along = Builder.CreateSub(Index, Load(ValueKind::begin));
+    Place = Dimension == 0 ? Along : Builder.CreateAdd(Builder.CreateMul(Place, Load(ValueKind::index_count)), Along);
+  }
+  return Place;
 }
 
 /// To the code in Ferry's headers, a task looks like a block of one thread.
@@ -143,6 +152,13 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   switch (Which) {
   case Marker::Index:
     return lowerIndex(In, Builder, Call);
+  case Marker::SetIndex:
+    Builder.CreateStore(Call.getOperand(1),
+                        Instance::fieldAddress(Builder, Call.getFunction()->getArg(0), ContextField::FirstIndex,
+                                               constantArgument(&Call, 0)));
+    return nullptr;
+  case Marker::Place:
+    return lowerPlace(In, Builder);
   case Marker::Status:
     return LoadValue(ValueKind::status);
   case Marker::Tag:
@@ -163,7 +179,9 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
     return LoadValue(ValueKind::partials);
   case Marker::Grid: {
     const auto Fact = static_cast<detail::GridFact>(constantArgument(&Call, 0));
-    return In.usesGrid() ? In.target().gridFact(Builder, Task(), Fact) : taskFact(Builder, Fact);
+    const bool IsInARow = In.Shape && In.Shape->Mapping;
+    return In.usesGrid() ? In.target().gridFact(Builder, Task(), Fact, IsInARow ? 1 : abi::max_rank)
+                         : taskFact(Builder, Fact);
   }
   case Marker::Barrier:
     if (In.usesGrid())
@@ -172,6 +190,11 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   case Marker::Shuffle:
     return In.usesGrid() ? In.target().shuffle(Builder, Task(), Call.getOperand(0), Call.getOperand(1))
                          : Call.getOperand(0);
+  case Marker::Exchange:
+    return In.target().exchange(Builder, Task(), Call.getOperand(0), Call.getOperand(1),
+                                {.First = Call.getOperand(2), .Count = Call.getOperand(3)});
+  case Marker::Gather:
+    return In.target().gather(Builder, Task(), {.First = Call.getOperand(0), .Count = Call.getOperand(1)});
   case Marker::Uniform:
     return Call.getOperand(0);
   case Marker::Keep:
@@ -188,16 +211,14 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
 
 Instance instantiate(const Scheduling &S, abi::Assumptions Assumes, std::vector<ArrayFacts> Arrays) {
   assert((Arrays.empty() || Arrays.size() == S.Plan.leaves.size()) && "give the facts of all leaves or of none");
-  for (uint32_t Leaf = Arrays.size(); Leaf < S.Plan.leaves.size(); ++Leaf)
-    Arrays.push_back({.Number = Leaf, .IsWritten = S.Plan.leaves[Leaf].written});
-  Instance In{S, std::move(Arrays), {}};
-  copyWithContext(In, *S.K.Code.Thread, Assumes);
-  copyWithContext(In, *S.K.Code.Body, Assumes);
+  Instance In{S, Arrays.empty() ? ownArrays(S.K.Arguments) : std::move(Arrays), {}};
+  copyWithContext(In, *S.code().Thread, Assumes);
+  copyWithContext(In, *S.code().Body, Assumes);
   Function *Report = In.Copies.lookup(faultReporter(S.module()));
 
-  if (Assumes & abi::no_written_aliases)
-    separateArrays(In);
-  if (S.Options.ThinsBarriers)
+  if ((Assumes & abi::no_written_aliases) && !S.Shape)
+    separateArrays(In.body(), S.K.Arguments, In.Arrays);
+  if (S.Options.ThinsBarriers && !S.Shape)
     thinBarriers(In);
   if (!S.usesGrid() && !S.Plan.team.empty())
     loopOverMembers(In);
@@ -246,7 +267,7 @@ static Function &callThreadFrom(Function &F, const Instance &In) {
   Builder.CreateStore(F.getArg(1), Instance::fieldAddress(Builder, Context, ContextField::Task));
   for (Argument &Index : drop_begin(F.args(), FirstIndexParameter))
     Builder.CreateStore(&Index, Instance::fieldAddress(Builder, Context, ContextField::FirstIndex,
-                                                       Index.getArgNo() - FirstIndexParameter));
+                                                       In.dimensionAt(Index.getArgNo() - FirstIndexParameter)));
   if (In.Plan.recursive)
     Builder.CreateStore(Builder.CreatePtrToInt(Builder.CreateStackSave(), Builder.getInt64Ty()),
                         Instance::fieldAddress(Builder, Context, ContextField::StackStart));

@@ -5,6 +5,7 @@
 // a launch. `block` is the argument block, and `task` is for the target's use.
 #pragma once
 
+#include "Kernel/Assumptions.h"
 #include "Schedule/ArgumentBlock.h"
 #include "Schedule/Options.h"
 
@@ -18,7 +19,14 @@ struct Scheduling {
   const abi::Plan &Plan; ///< The proved kernel's.
   ArgumentBlock &Arguments;
   const ScheduleOptions &Options;
+  const Form *Shape = nullptr; ///< Null for the kernel as it was written.
 
+  [[nodiscard]] const KernelCode &code() const { return Shape ? Shape->Code : K.Code; }
+  [[nodiscard]] unsigned rank() const { return Shape ? Shape->Record.order.size() : Plan.indices.size(); }
+  /// Places count the dimensions from the slowest to the fastest.
+  [[nodiscard]] unsigned dimensionAt(unsigned Place) const {
+    return Shape && Place < rank() ? Shape->Record.order[Place] : Place;
+  }
   [[nodiscard]] llvm::Module &module() const { return K.Code.module(); }
   [[nodiscard]] const Target &target() const { return targetOf(module()); }
   [[nodiscard]] bool usesGrid() const { return Options.usesGrid(target()); }
@@ -34,20 +42,12 @@ enum class ContextField : uint8_t {
   FirstKept = FirstIndex + abi::max_rank ///< The slots of the `Keep` and `Kept` markers.
 };
 
-/// What an instance knows of the array behind a leaf, if it assumes that no written array has a second name.
-struct ArrayFacts {
-  uint32_t Number; ///< Arrays with different numbers do not overlap, unless neither is written.
-  bool IsWritten;
-  /// Where to read the array's address, in bytes from the start of the argument block, if not at its usual place.
-  std::optional<int64_t> AddressAt;
-};
-
 struct Instance : Scheduling {
   std::vector<ArrayFacts> Arrays;                             ///< For each leaf.
   llvm::MapVector<llvm::Function *, llvm::Function *> Copies; ///< By the kernel's own function.
 
-  [[nodiscard]] llvm::Function &thread() const { return *Copies.lookup(K.Code.Thread); }
-  [[nodiscard]] llvm::Function &body() const { return *Copies.lookup(K.Code.Body); }
+  [[nodiscard]] llvm::Function &thread() const { return *Copies.lookup(code().Thread); }
+  [[nodiscard]] llvm::Function &body() const { return *Copies.lookup(code().Body); }
 
   /// `Offset` counts on from `FirstIndex` or `FirstKept`.
   static llvm::Value *fieldAddress(llvm::IRBuilderBase &Builder, llvm::Value *Context, ContextField Field,
@@ -68,7 +68,7 @@ llvm::Function &declareRun(llvm::Module &M);
 llvm::Function &defineRun(const Instance &In);
 
 // A *per-index function*, `void per_index(ptr block, ptr task, i64 index...)`, does all the work of one index. It has
-// `abi::max_rank` indices, whatever the kernel's rank. Coarsening and fusion work on this form.
+// `abi::max_rank` indices, slowest first, whatever the kernel's rank. Coarsening and fusion work on this form.
 
 inline constexpr unsigned FirstIndexParameter = 2;
 inline constexpr unsigned PerIndexParameters = FirstIndexParameter + abi::max_rank;

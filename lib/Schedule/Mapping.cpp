@@ -31,7 +31,7 @@ Value *wrapInLoop(Instruction &Work, Value *First, Value *Limit, Value *Stride) 
 namespace {
 
 /// Builds the loops and tests around the call that does one index's work. Each method wraps the call once more, and
-/// most return the index that the call is then to have in that dimension.
+/// most return the index that the call is then to have in the dimension at that place.
 struct Mapper {
   const Scheduling &S;
   Value *Block, *Task;
@@ -45,10 +45,11 @@ struct Mapper {
 
   /// `IsNarrow` has the position computed in 32 bits. That is enough if the grid covers the indices, since the runtime
   /// makes no grid that is wider.
-  [[nodiscard]] Axis axis(unsigned Dimension, bool IsNarrow) const {
+  [[nodiscard]] Axis axis(unsigned At, bool IsNarrow) const {
+    const unsigned Dimension = S.dimensionAt(At);
     IRBuilder<> Builder(&Call);
     Type *Wide = Builder.getInt64Ty();
-    const GridPosition Place = S.target().gridPosition(Builder, Task, S.Plan.indices.size() - 1 - Dimension);
+    const GridPosition Place = S.target().gridPosition(Builder, Task, S.rank() - 1 - At);
     const auto Widen = [&](Value *V) { return Builder.CreateZExt(V, IsNarrow ? V->getType() : Wide); };
     Value *Position =
         Builder.CreateAdd(Builder.CreateMul(Widen(Place.Block), Widen(Place.BlockSize)), Widen(Place.Thread));
@@ -60,20 +61,19 @@ struct Mapper {
   }
 
   /// A kernel with a team is called once for each team, with the index of its first member.
-  [[nodiscard]] Value *loopOverTask(unsigned Dimension) const {
+  [[nodiscard]] Value *loopOverTask(unsigned At) const {
     IRBuilder<> Builder(&Call);
     const auto Bound = [&](size_t Array) {
-      return Builder.CreateLoad(
-          Builder.getInt64Ty(),
-          Builder.CreateInBoundsPtrAdd(Task, Builder.getInt64(Array + (Dimension * sizeof(int64_t)))));
+      return Builder.CreateLoad(Builder.getInt64Ty(),
+                                Builder.CreateInBoundsPtrAdd(Task, Builder.getInt64(Array + (At * sizeof(int64_t)))));
     };
     Value *First = Bound(offsetof(abi::CpuTask, begin));
     return wrapInLoop(Call, First, Bound(offsetof(abi::CpuTask, end)),
-                      Builder.getInt64(S.Plan.team.empty() ? 1 : S.Plan.team[Dimension]));
+                      Builder.getInt64(S.Plan.team.empty() ? 1 : S.Plan.team[At]));
   }
 
-  [[nodiscard]] Value *loopOverGrid(unsigned Dimension) const {
-    const Axis Along = axis(Dimension, /*IsNarrow=*/false);
+  [[nodiscard]] Value *loopOverGrid(unsigned At) const {
+    const Axis Along = axis(At, /*IsNarrow=*/false);
     Value *Position = wrapInLoop(Call, Along.Position, Along.Count, Along.Threads);
     return IRBuilder<>(&Call).CreateNSWAdd(Along.Begin, Position);
   }
@@ -107,8 +107,8 @@ struct Mapper {
 
   /// Like `loopOverGrid`, but takes `Batch` indices in each round for as long as that many are left, so that their
   /// loads can be in flight together. The order of the indices stays the same.
-  [[nodiscard]] Value *loopInBatches(unsigned Dimension, Value *IndexSlot, unsigned Batch) const {
-    const Axis Along = axis(Dimension, /*IsNarrow=*/false);
+  [[nodiscard]] Value *loopInBatches(unsigned At, Value *IndexSlot, unsigned Batch) const {
+    const Axis Along = axis(At, /*IsNarrow=*/false);
     IRBuilder<> Builder(&Call);
     Value *Spread = Builder.CreateMul(Along.Threads, Builder.getInt64(Batch - 1));
     Value *Limit = Builder.CreateSub(Along.Count, Spread);
@@ -141,18 +141,22 @@ MappedRun mapThread(const Instance &In, abi::Mapping How, unsigned Batch) {
                    .Block = Instance::read(Builder, ContextField::Block),
                    .Task = Instance::read(Builder, ContextField::Task),
                    .Call = Call};
-  for (unsigned Dimension = 0; Dimension < In.Plan.indices.size(); ++Dimension) {
+  // A thread of a grid goes through its indices in the serial order, by which a reduction breaks ties.
+  auto Places = to_vector(seq(In.rank()));
+  if (How != abi::Mapping::task_loop)
+    sort(Places, [&](unsigned A, unsigned B) { return In.dimensionAt(A) < In.dimensionAt(B); });
+  for (const unsigned At : Places) {
     Builder.SetInsertPoint(&Call);
-    Value *Slot = Instance::fieldAddress(Builder, In.thread().getArg(0), ContextField::FirstIndex, Dimension);
+    Value *Slot = Instance::fieldAddress(Builder, In.thread().getArg(0), ContextField::FirstIndex, In.dimensionAt(At));
     Value *Index = nullptr;
     if (How == abi::Mapping::task_loop)
-      Index = Map.loopOverTask(Dimension);
+      Index = Map.loopOverTask(At);
     else if (How == abi::Mapping::grid_cover)
-      Index = Map.takeOne(Map.axis(Dimension, /*IsNarrow=*/true));
-    else if (Batch > 1 && Dimension + 1 == In.Plan.indices.size())
-      Index = Map.loopInBatches(Dimension, Slot, Batch);
+      Index = Map.takeOne(Map.axis(At, /*IsNarrow=*/true));
+    else if (Batch > 1 && At == Places.back())
+      Index = Map.loopInBatches(At, Slot, Batch);
     else
-      Index = Map.loopOverGrid(Dimension);
+      Index = Map.loopOverGrid(At);
     IRBuilder<>(&Call).CreateStore(Index, Slot);
   }
   return {.Run = &defineRun(In), .Mapping = How, .IndicesPerThread = Batch};
@@ -168,18 +172,16 @@ MappedRun mapPerIndex(Function &PerIndex, Lockstep Several, const Scheduling &S)
   Builder.CreateRetVoid();
 
   const Mapper Map{.S = S, .Block = All[0], .Task = All[1], .Call = *Call};
-  const size_t Rank = S.Plan.indices.size();
   if (!S.usesGrid()) {
     assert(!Several.Code && "only the threads of a grid take several indices in lockstep");
-    for (unsigned Dimension = 0; Dimension < Rank; ++Dimension)
-      Call->setArgOperand(FirstIndexParameter + Dimension, Map.loopOverTask(Dimension));
+    for (unsigned At = 0; At < S.rank(); ++At)
+      Call->setArgOperand(FirstIndexParameter + At, Map.loopOverTask(At));
     return {.Run = &Run, .Mapping = abi::Mapping::task_loop};
   }
 
   const Mapper::Axis Slowest = Map.axis(0, /*IsNarrow=*/true);
-  for (unsigned Dimension = 0; Dimension < Rank; ++Dimension)
-    Call->setArgOperand(FirstIndexParameter + Dimension,
-                        Map.takeOne(Dimension == 0 ? Slowest : Map.axis(Dimension, /*IsNarrow=*/true)));
+  for (unsigned At = 0; At < S.rank(); ++At)
+    Call->setArgOperand(FirstIndexParameter + At, Map.takeOne(At == 0 ? Slowest : Map.axis(At, /*IsNarrow=*/true)));
   if (Several.Code)
     Map.takeSeveral(Slowest, Several);
   return {.Run = &Run, .Mapping = abi::Mapping::grid_cover, .IndicesPerThread = Several.Indices};

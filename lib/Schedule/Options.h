@@ -6,6 +6,7 @@
 namespace ferry {
 
 struct ScheduleOptions {
+  bool Reshapes = true;
   bool Coarsens = true;
   bool ThinsBarriers = true;
   bool BatchesChecks = true;

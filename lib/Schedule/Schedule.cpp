@@ -52,9 +52,7 @@ static ScheduledKernel scheduleKernel(const Kernel &K, size_t Number, const Sche
   const std::vector<CompiledVariant> Variants = buildVariants(S, Number, Simplify);
 
   // The prover reads its inputs from the argument block, even those that no variant's code uses.
-  for (const unsigned Input : K.Summary.Inputs)
-    Plan.summary.inputs.push_back(
-        {.position = Arguments.positionOf(Input), .bytes = static_cast<uint8_t>(Arguments.record(Input).size)});
+  Plan.summary.inputs = Arguments.inputsFor(K.Summary.Inputs);
   Arguments.seal();
   Plan.values = Arguments.placed();
   Plan.block_size = Arguments.size();

@@ -1,7 +1,5 @@
 #include "Schedule/Variants.h"
 
-#include <array>
-
 using namespace llvm;
 
 namespace ferry {
@@ -20,8 +18,10 @@ MappedRun coarsenAndMap(Function &PerIndex, const Scheduling &S, Simplifier &Sim
   return mapPerIndex(PerIndex, S.usesGrid() && S.Options.Coarsens ? coarsen(PerIndex, Simplify) : Lockstep(), S);
 }
 
-static std::optional<MappedRun> buildTuned(const Scheduling &S, abi::Assumptions Assumes, Simplifier &Simplify) {
-  const Instance In = instantiate(S, Assumes);
+static MappedRun buildTuned(const Scheduling &S, Simplifier &Simplify) {
+  const Instance In = instantiate(S, TunedAssumptions);
+  if (S.Shape && S.Shape->Mapping)
+    return {.Run = &defineRun(In), .Mapping = *S.Shape->Mapping, .IndicesPerThread = S.Shape->IndicesPerThread};
   if (hasIndependentIndices(S.Plan))
     return coarsenAndMap(definePerIndex(In), S, Simplify);
   if (!S.usesGrid())
@@ -36,43 +36,30 @@ static std::optional<MappedRun> buildTuned(const Scheduling &S, abi::Assumptions
   return mapThread(In, abi::Mapping::grid_loop, Batches ? Batch : 1);
 }
 
-static std::optional<MappedRun> buildGeneral(const Scheduling &S, abi::Assumptions Assumes, Simplifier & /*Simplify*/) {
-  return mapThread(instantiate(S, Assumes), S.usesGrid() ? abi::Mapping::grid_loop : abi::Mapping::task_loop);
-}
-
-namespace {
-
-struct VariantRecipe {
-  StringLiteral Name; ///< The end of the entry's symbol.
-  abi::Assumptions Assumes;
-  uint32_t Cost;
-  /// Returns nothing if the variant does not suit the kernel.
-  std::optional<MappedRun> (*Build)(const Scheduling &, abi::Assumptions, Simplifier &);
-};
-
-} // namespace
-
-/// To add a variant, add a line here. The cheapest is built first, so that the launch values that it uses lie together
-/// at the start of the argument block, in as few lines of a GPU's constant cache as possible.
-static constexpr std::array Recipes = {
-    VariantRecipe{.Name = "tuned", .Assumes = TunedAssumptions, .Cost = TunedCost, .Build = buildTuned},
-    VariantRecipe{.Name = "general", .Assumes = 0, .Cost = 100, .Build = buildGeneral},
-};
-static_assert(std::ranges::is_sorted(Recipes, {}, &VariantRecipe::Cost));
-
+/// The cheapest is built first, so that the launch values that it uses lie together at the start of the argument block,
+/// in as few lines of a GPU's constant cache as possible.
 std::vector<CompiledVariant> buildVariants(const Scheduling &S, size_t Number, Simplifier &Simplify) {
+  const std::string Stem = "ferry_kernel_" + std::to_string(Number) + "_";
   std::vector<CompiledVariant> Variants;
-  Variants.reserve(Recipes.size());
-  for (const VariantRecipe &Recipe : Recipes)
-    Variants.emplace_back(("ferry_kernel_" + Twine(Number) + "_" + Recipe.Name).str(), Recipe.Assumes, Recipe.Cost,
-                          Recipe.Build(S, Recipe.Assumes, Simplify));
+  for (const Form &Shape : S.K.Forms) {
+    Scheduling Reshaped = S;
+    Reshaped.Shape = &Shape;
+    abi::Schedule &Record = Variants
+                                .emplace_back(Stem + Shape.Name.str(), TunedAssumptions, Variants.size() + 1,
+                                              buildTuned(Reshaped, Simplify))
+                                .Record.schedule = Shape.Record;
+    Record.inputs = S.Arguments.inputsFor(Shape.Inputs);
+  }
+  assert(Variants.size() < TunedCost && "a form must rank before the tuned variant");
+  if (none_of(S.K.Forms, std::mem_fn(&Form::SuitsAnyLaunch)))
+    Variants.emplace_back(Stem + "tuned", TunedAssumptions, TunedCost, buildTuned(S, Simplify));
 
-  abi::Variant &General = Variants.back().Record;
-  assert(Variants.back().Run && General.assumes == 0 && General.mapping != abi::Mapping::grid_cover &&
-         "the last variant must run any launch");
-  // The general variant runs on any grid. It takes that of the variant before it, so that a reduction adds up its terms
-  // in the same order whichever of the two runs.
-  General.indices_per_thread = Variants[Variants.size() - 2].Record.indices_per_thread;
+  // The general variant runs on any grid. It takes that of the tuned one, so that a reduction adds up its terms in the
+  // same order whichever of the two runs.
+  constexpr uint32_t GeneralCost = 100;
+  MappedRun General = mapThread(instantiate(S, 0), S.usesGrid() ? abi::Mapping::grid_loop : abi::Mapping::task_loop);
+  General.IndicesPerThread = Variants.back().Record.indices_per_thread;
+  Variants.emplace_back(Stem + "general", 0, GeneralCost, General);
   return Variants;
 }
 

@@ -61,6 +61,15 @@ public:
     return callIntrinsic(Builder, "amdgcn.ds.bpermute", {Builder.CreateShl(Lane, 2), Word});
   }
 
+  Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange Among) const override {
+    const SyncScope::ID Warp = Builder.getContext().getOrInsertSyncScopeID("wavefront");
+    Builder.CreateFence(AtomicOrdering::Release, Warp);
+    callIntrinsic(Builder, "amdgcn.wave.barrier");
+    Builder.CreateFence(AtomicOrdering::Acquire, Warp);
+    Value *Wanted = Among.mask(Builder, 64);
+    return Builder.CreateICmpEQ(Builder.CreateAnd(activeLanes(Builder), Wanted), Wanted);
+  }
+
   /// The instruction ends the thread's whole warp.
   void abandonThread(IRBuilderBase &Builder, Value * /*Task*/) const override { callIntrinsic(Builder, ExitIntrinsic); }
 
@@ -75,6 +84,8 @@ public:
     Function *Entry = createEntry(*Run.getParent(), Variant.symbol, ConstantAddressSpace);
     Entry->setCallingConv(CallingConv::AMDGPU_KERNEL);
     Entry->addFnAttr("uniform-work-group-size", "true");
+    if (Variant.schedule.threads != 0) // A smaller block leaves each thread more registers.
+      Entry->addFnAttr("amdgpu-flat-work-group-size", "1," + std::to_string(Variant.schedule.threads));
     Entry->getArg(1)->addAttr(Attribute::getWithByRefType(Run.getContext(), callRunFromGpuEntry(*Entry, Run, Plan)));
   }
 
@@ -136,6 +147,11 @@ private:
     return Builder.getContext().getOrInsertSyncScopeID("workgroup");
   }
 
+  static Value *activeLanes(IRBuilderBase &Builder) {
+    return Builder.CreateIntrinsic(Builder.getInt64Ty(), Intrinsic::lookupIntrinsicID("llvm.amdgcn.ballot"),
+                                   Builder.getTrue());
+  }
+
   /// A thread sets a flag in shared memory as it exits, and the others read it after each barrier. See BlockFaults.h.
   void stopBlocksAfterFaults(Function &Entry) const {
     const std::optional<BarriersAndExits> Found = findBarriersAndExits(Entry, BarrierIntrinsic, ExitIntrinsic);
@@ -172,16 +188,12 @@ private:
   /// They must not exit, since that would end the warp before the fault is recorded.
   static void followFaultedLanes(Function &Entry, ArrayRef<Instruction *> Barriers) {
     IRBuilder<> Builder(&Entry.getEntryBlock(), Entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-    const auto ActiveLanes = [&] {
-      return Builder.CreateIntrinsic(Builder.getInt64Ty(), Intrinsic::lookupIntrinsicID("llvm.amdgcn.ballot"),
-                                     Builder.getTrue());
-    };
-    Value *AtStart = ActiveLanes();
+    Value *AtStart = activeLanes(Builder);
     for (Instruction *Barrier : Barriers) {
       assert(Barrier->getFunction() == &Entry && "a helper has no barrier");
       Builder.SetInsertPoint(Barrier);
       Instruction *End =
-          SplitBlockAndInsertIfThen(Builder.CreateICmpNE(ActiveLanes(), AtStart), Barrier, /*Unreachable=*/true);
+          SplitBlockAndInsertIfThen(Builder.CreateICmpNE(activeLanes(Builder), AtStart), Barrier, /*Unreachable=*/true);
       ReplaceInstWithInst(End, ReturnInst::Create(Builder.getContext()));
     }
   }

@@ -52,6 +52,12 @@ public:
     return callMember(Builder, Task, offsetof(abi::CpuGridThread, shuffle), Word->getType(), {Word, Lane});
   }
 
+  /// A fault ends the whole block at once, so no lane is ever missing.
+  Value *gather(IRBuilderBase &Builder, Value *Task, LaneRange Among) const override {
+    shuffle(Builder, Task, Among.First, Among.First);
+    return Builder.getTrue();
+  }
+
   void abandonThread(IRBuilderBase &Builder, Value *Task) const override {
     static_assert(offsetof(abi::CpuGridThread, task) == 0, "one offset must serve tasks and the threads of a grid");
     callMember(Builder, Task, offsetof(abi::CpuTask, abandon), Builder.getVoidTy());

@@ -112,6 +112,18 @@ public:
                          {Builder.getInt32(UINT32_MAX), Word, Lane, Builder.getInt32(Lanes - 1)});
   }
 
+  Value *exchange(IRBuilderBase &Builder, Value * /*Task*/, Value *Word, Value *Distance,
+                  LaneRange Among) const override {
+    return callIntrinsic(Builder, "nvvm.shfl.sync.bfly.i32",
+                         {Among.mask(Builder, Lanes), Word, Distance, Builder.getInt32(Lanes - 1)});
+  }
+
+  Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange Among) const override {
+    Value *Wanted = Among.mask(Builder, Lanes);
+    callIntrinsic(Builder, WarpSyncIntrinsic, Wanted);
+    return Builder.CreateICmpEQ(callIntrinsic(Builder, "nvvm.vote.ballot.sync", {Wanted, Builder.getTrue()}), Wanted);
+  }
+
   void abandonThread(IRBuilderBase &Builder, Value * /*Task*/) const override { callIntrinsic(Builder, ExitIntrinsic); }
 
   void lowerAtomic(Instruction &I) const override {
@@ -137,6 +149,10 @@ public:
     if (!Plan.team.empty())
       Entry->addFnAttr("nvvm.maxntid",
                        join(map_range(reverse(Plan.team), [](uint32_t Size) { return utostr(Size); }), ","));
+    if (Variant.schedule.threads != 0) { // With two blocks on a multiprocessor, one works while the other waits.
+      Entry->addFnAttr("nvvm.maxntid", utostr(Variant.schedule.threads));
+      Entry->addFnAttr("nvvm.minctasm", "2");
+    }
   }
 
   [[nodiscard]] BackEndSettings backEndSettings(StringRef Arch, const HostMachine & /*Host*/) const override {
@@ -217,7 +233,9 @@ private:
   /// cannot tell which threads a synchronisation is for, it gathers the warp explicitly wherever that is needed. That
   /// costs a little, so it is done only where the optimiser has left a loop inside a loop with a barrier.
   static void hideMasksOfNestedLoops(Function &Entry) {
-    const auto IsWarpSync = [](const Instruction &I) { return isCallOf(I, WarpSyncIntrinsic); };
+    const auto IsWarpSync = [](const Instruction &I) {
+      return isCallOf(I, WarpSyncIntrinsic) && isa<Constant>(I.getOperand(0));
+    };
     if (none_of(instructions(Entry), IsWarpSync))
       return;
     const LoopInfo Loops{DominatorTree(Entry)};

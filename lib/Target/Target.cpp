@@ -32,7 +32,19 @@ std::vector<Architecture> Architecture::defaults() { return {{&nvptxTarget(), "s
 
 Triple Target::triple(const HostMachine &Host) const { return Traits.isHost() ? Host.Triple : Triple(Traits.Triple); }
 
-Value *Target::gridFact(IRBuilderBase &Builder, Value *Task, detail::GridFact Which) const {
+Value *LaneRange::mask(IRBuilderBase &Builder, unsigned Lanes) const {
+  Type *Mask = Builder.getIntNTy(Lanes);
+  Value *Others = Builder.CreateZExt(Builder.CreateSub(Builder.getInt32(Lanes), Count), Mask);
+  return Builder.CreateShl(Builder.CreateLShr(Constant::getAllOnesValue(Mask), Others),
+                           Builder.CreateZExt(First, Mask));
+}
+
+Value *Target::exchange(IRBuilderBase &Builder, Value *Task, Value *Word, Value *Distance, LaneRange /*Among*/) const {
+  Value *Lane = Builder.CreateURem(gridPosition(Builder, Task, 0).Thread, warpSize(Builder));
+  return shuffle(Builder, Task, Word, Builder.CreateXor(Lane, Distance));
+}
+
+Value *Target::gridFact(IRBuilderBase &Builder, Value *Task, detail::GridFact Which, unsigned Axes) const {
   using enum detail::GridFact;
   if (Which == lanes)
     return Builder.CreateZExt(warpSize(Builder), Builder.getInt64Ty());
@@ -40,7 +52,7 @@ Value *Target::gridFact(IRBuilderBase &Builder, Value *Task, detail::GridFact Wh
   const bool OfBlocks = Which == block || Which == blocks;
   Value *Number = Builder.getInt32(0);
   Value *Count = Builder.getInt32(1);
-  for (unsigned Axis = 0; Axis < abi::max_rank; ++Axis) {
+  for (unsigned Axis = 0; Axis < Axes; ++Axis) {
     const GridPosition Place = gridPosition(Builder, Task, Axis);
     Number = Builder.CreateAdd(Number, Builder.CreateMul(Count, OfBlocks ? Place.Block : Place.Thread));
     Count = Builder.CreateMul(Count, OfBlocks ? Place.GridSize : Place.BlockSize);

@@ -58,6 +58,14 @@ struct GridPosition {
   llvm::Value *Thread, *BlockSize, *Block, *GridSize;
 };
 
+/// Some neighbouring lanes of a warp, as 32-bit numbers.
+struct LaneRange {
+  llvm::Value *First, *Count;
+
+  /// Has one bit for each lane of a warp of that many.
+  llvm::Value *mask(llvm::IRBuilderBase &Builder, unsigned Lanes) const;
+};
+
 /// The user's choices for the stages that turn a scheduled module into images.
 struct ImageOptions {
   HostMachine Host;
@@ -89,13 +97,20 @@ public:
   virtual GridPosition gridPosition(llvm::IRBuilderBase &Builder, llvm::Value *Task, unsigned Axis) const = 0;
   /// The number of lanes in a warp, as a 32-bit number.
   virtual llvm::Value *warpSize(llvm::IRBuilderBase &Builder) const = 0;
-  /// Returns a 64-bit number. Threads and blocks are numbered through all three axes.
-  llvm::Value *gridFact(llvm::IRBuilderBase &Builder, llvm::Value *Task, detail::GridFact Which) const;
+  /// Returns a 64-bit number. Threads and blocks are numbered through all the axes that the grid may have.
+  llvm::Value *gridFact(llvm::IRBuilderBase &Builder, llvm::Value *Task, detail::GridFact Which,
+                        unsigned Axes = abi::max_rank) const;
   /// Waits for the other threads of the block, and makes their writes visible.
   virtual void barrier(llvm::IRBuilderBase &Builder, llvm::Value *Task) const = 0;
   /// Returns the `Word` that lane `Lane` of the warp passes to the same call.
   virtual llvm::Value *shuffle(llvm::IRBuilderBase &Builder, llvm::Value *Task, llvm::Value *Word,
                                llvm::Value *Lane) const = 0;
+  /// Returns the `Word` of the lane whose number differs from the caller's in the bits of `Distance`. Only the lanes
+  /// in `Among` need come to the call.
+  virtual llvm::Value *exchange(llvm::IRBuilderBase &Builder, llvm::Value *Task, llvm::Value *Word,
+                                llvm::Value *Distance, LaneRange Among) const;
+  /// Waits for the lanes in `Among`, and makes their writes visible. Returns false if one is missing after a fault.
+  virtual llvm::Value *gather(llvm::IRBuilderBase &Builder, llvm::Value *Task, LaneRange Among) const = 0;
   /// Ends the calling thread after a fault. It may end others too, since a faulty launch's results are unspecified.
   virtual void abandonThread(llvm::IRBuilderBase &Builder, llvm::Value *Task) const = 0;
   /// Narrows an atomic operation or a fence from the whole system to the device.

@@ -30,6 +30,8 @@ struct Operation {
   /// For `Choose`: whether the later of two equal values wins.
   [[nodiscard]] bool prefersLater() const { return is(Kind::Assign) || llvm::CmpInst::isNonStrictPredicate(Wins); }
 
+  [[nodiscard]] bool prefersLess() const;
+
   /// The value that changes no other when it is combined with it.
   [[nodiscard]] llvm::Constant *identity() const;
   llvm::Value *combine(llvm::Value *Old, llvm::Value *New, llvm::IRBuilderBase &Builder) const;
@@ -37,9 +39,6 @@ struct Operation {
   llvm::Value *rank(llvm::Value *V, llvm::IRBuilderBase &Builder) const;
   /// Replaces a store by code that combines its value with the memory's in one atomic step.
   void applyAtomically(llvm::StoreInst &Store) const;
-
-private:
-  [[nodiscard]] bool prefersLess() const;
 };
 
 /// A number's bits as the low bits of an `i64`, and back.

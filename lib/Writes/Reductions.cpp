@@ -120,7 +120,7 @@ private:
       if (R.Place) {
         Value *Wins = R.Op.is(Operation::Kind::Assign) ? Builder.getTrue()
                                                        : Builder.CreateCmp(R.Op.Wins, Store->getValueOperand(), Before);
-        Value *Now = placeInSerialOrder(K, Builder);
+        Value *Now = createMarker(Builder, Marker::Place, Builder.getInt64Ty(), {});
         Builder.CreateStore(Builder.CreateSelect(Wins, Now, load(*R.Place)), field(*R.Place));
       }
       Replaced.push_back(Store);

@@ -27,6 +27,17 @@ bool is_on(const char* name, std::string_view off, std::string_view on) {
   return value == on;
 }
 
+std::optional<std::uint32_t> number_in(const char* name) {
+  const std::string value = variable(name);
+  if (value.empty())
+    return std::nullopt;
+  std::uint32_t number = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+  if (error != std::errc() || end != value.data() + value.size())
+    fail(name, "=", value, " is not understood: it takes a number from 0 to ", UINT32_MAX);
+  return number;
+}
+
 } // namespace
 
 std::string spell(abi::DeviceId id) {
@@ -55,7 +66,7 @@ DeviceChoice parse_device_choice(std::string_view value) {
 Settings::Settings()
     : device(parse_device_choice(variable("FERRY_DEVICE"))), trace(is_on("FERRY_TRACE", "0", "1")),
       blocking(is_on("FERRY_LAUNCH", "queued", "blocking")), overlaps(!is_on("FERRY_OVERLAP", "on", "off")),
-      profile(variable("FERRY_PROFILE")) {
+      profile(variable("FERRY_PROFILE")), schedule_seed(number_in("FERRY_SCHEDULE_SEED")) {
   const std::string policy = variable("OMP_TARGET_OFFLOAD");
   if (strcasecmp(policy.c_str(), "disabled") == 0)
     fail("OMP_TARGET_OFFLOAD=disabled turns off every device, the CPU's too: use FERRY_DEVICE=cpu instead");

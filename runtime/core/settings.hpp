@@ -24,10 +24,11 @@ struct Settings {
   Settings();
 
   DeviceChoice device;
-  bool trace = false;    ///< FERRY_TRACE=1
-  bool blocking = false; ///< FERRY_LAUNCH=blocking
-  bool overlaps = true;  ///< FERRY_OVERLAP=on
-  std::string profile;   ///< The file for the timeline, if any.
+  bool trace = false;                         ///< FERRY_TRACE=1
+  bool blocking = false;                      ///< FERRY_LAUNCH=blocking
+  bool overlaps = true;                       ///< FERRY_OVERLAP=on
+  std::string profile;                        ///< The file for the timeline, if any.
+  std::optional<std::uint32_t> schedule_seed; ///< FERRY_SCHEDULE_SEED
 };
 
 /// Returns a device's short name, such as "cuda:1".

@@ -39,6 +39,17 @@ void trace_fusion(const abi::Plan& plan, const abi::CallSite& site) {
     trace(site, "run as one kernel: ", plan.name);
 }
 
+void trace_schedule(const abi::Variant& variant, const abi::CallSite& site, std::uint64_t blocks, std::uint32_t threads,
+                    std::uint32_t lanes, std::uint32_t splits) {
+  if (!immortal<Settings>().trace)
+    return;
+  const bool is_on_grid = variant.mapping != abi::Mapping::task_loop;
+  trace(site, "schedule '", variant.symbol.substr(variant.symbol.find_last_of("0123456789") + 2), "'",
+        is_on_grid ? text(", ", blocks, " blocks of ", threads, " threads") : "",
+        variant.mapping == abi::Mapping::grid_groups ? text(", ", lanes, " lanes for each index") : "",
+        splits > 1 ? text(", split among ", splits, " blocks") : "");
+}
+
 void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, Label label) {
   totals.copies.at(static_cast<std::size_t>(direction)).fetch_add(1, std::memory_order_relaxed);
   totals.bytes.at(static_cast<std::size_t>(direction)).fetch_add(bytes, std::memory_order_relaxed);

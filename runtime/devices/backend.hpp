@@ -79,6 +79,8 @@ public:
   virtual const Image* load_image(const Program& program) { return image_for(program); }
 
   virtual void start() = 0;
+  /// How many multiprocessors the device has. Where that is not known, a usual number for a large GPU serves.
+  [[nodiscard]] virtual std::uint32_t processors() const { return 128; }
   /// Returns null if memory is short.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void free(void* memory) = 0;

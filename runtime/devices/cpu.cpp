@@ -59,7 +59,9 @@ struct Spread : abi::CpuLaunch {
     constexpr std::int64_t tasks_per_thread = 4;
     auto& pool = immortal<ThreadPool>();
     const abi::Domain& domain = request->domain;
-    const std::size_t rank = request->plan.indices.size();
+    std::size_t rank = request->plan.indices.size(); // A variant may have made dimensions of the kernel's loops.
+    while (rank < abi::max_rank && domain.end[rank] > domain.begin[rank] && request->plan.variants.front().reshapes())
+      ++rank;
     const auto team_size = [&](std::size_t d) {
       return request->plan.team.empty() ? 1 : std::int64_t{request->plan.team[d]};
     };

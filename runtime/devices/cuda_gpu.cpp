@@ -12,6 +12,7 @@ CudaGpu::CudaGpu(const CudaDriver& driver, int ordinal, bool queues_launches)
     : Backend({.queues_launches = queues_launches, .shuts_down_early = true}), driver_(driver), ordinal_(ordinal) {
   driver_.check(driver_.device(&device_, ordinal), "find a device");
   capability_ = (10 * attribute(CudaDriver::major)) + attribute(CudaDriver::minor);
+  processors_ = std::max(attribute(CudaDriver::multiprocessors), 1);
 }
 
 std::string CudaGpu::model() const {
@@ -155,7 +156,7 @@ std::size_t CudaGpu::recursion_budget() const {
   constexpr std::size_t ample = std::size_t{64} << 10;
   std::size_t memory = 0;
   driver_.check(driver_.device_memory(&memory, device_), "inspect a device");
-  const int threads = attribute(CudaDriver::multiprocessors) * attribute(CudaDriver::threads_per_multiprocessor);
+  const int threads = static_cast<int>(processors_) * attribute(CudaDriver::threads_per_multiprocessor);
   return std::min(ample, memory / share / threads);
 }
 

@@ -21,6 +21,7 @@ public:
   const Image* load_image(const Program& program) override;
 
   void start() override;
+  [[nodiscard]] std::uint32_t processors() const override { return processors_; }
   void look_for_reset() override;
   LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) override;
 
@@ -68,6 +69,7 @@ private:
   [[nodiscard]] std::size_t recursion_budget() const;
   void reserve_stack(std::size_t bytes) const;
 
+  std::uint32_t processors_ = 1;
   unsigned long long context_id_ = 0;
   bool has_started_ = false;
   bool has_reported_refusal_ = false;

@@ -38,10 +38,15 @@ void Queue::post(std::function<void(Backend&)> work) {
 }
 
 void Queue::launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
+  launch_ahead(request, kernel);
+  note_launch(kernel, outlook);
+}
+
+void Queue::launch_ahead(const KernelLaunch& request, const BoundKernel& kernel) {
   limit_unrecorded();
   flush_deferred();
+  allocator_.note_work();
   issue(request, kernel);
-  note_launch(kernel, outlook);
 }
 
 void Queue::defer(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {

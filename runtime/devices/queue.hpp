@@ -39,6 +39,8 @@ public:
 
   /// The launch must have been begun by `FaultWatch::begin_launch`, as must one that is deferred.
   void launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook);
+  /// Starts an earlier phase of the launch that comes next. It does not count as a launch of its own.
+  void launch_ahead(const KernelLaunch& request, const BoundKernel& kernel);
 
   struct DeferredLaunch {
     const BoundKernel* kernel;

@@ -77,6 +77,29 @@ void ArgumentBlock::store_bounds() {
       store(value, reach_.leaves[value.source].origin - reach_.leaves[value.source].host.begin);
 }
 
+void ArgumentBlock::store_parts() {
+  for (const abi::Value& value : kernel_.plan->values)
+    if (value.kind == abi::ValueKind::part_begin)
+      store(value, reach_.leaves[value.source].part.begin - reach_.leaves[value.source].origin);
+    else if (value.kind == abi::ValueKind::part_size)
+      store(value, reach_.leaves[value.source].part.size());
+}
+
+void ArgumentBlock::store_schedule(const abi::Schedule& schedule, const abi::Domain& domain,
+                                   const std::array<std::uint32_t, 4>& settings) {
+  abi::Domain by_dimension{};
+  for (std::size_t place = 0; place < schedule.order.size(); ++place) {
+    by_dimension.begin[schedule.order[place]] = domain.begin[place];
+    by_dimension.end[schedule.order[place]] = domain.end[place];
+  }
+  using enum abi::ValueKind;
+  for (const abi::Value& value : kernel_.plan->values)
+    if (value.kind == setting)
+      store(value, settings.at(value.source));
+    else if (value.kind == begin || value.kind == index_count || value.kind == end)
+      store(value, number_for(value, by_dimension));
+}
+
 /// A reference into an array gets the element's address on the device, so that the two compare equal.
 std::uintptr_t ArgumentBlock::device_address(HostRange host) const {
   for (const ReachedLeaf& reached : reach_.leaves)

@@ -35,6 +35,14 @@ public:
   /// has spoiled memory that the launch uses.
   void store_addresses(const std::byte* partials);
 
+  /// Stores the bounds of the leaves' parts, once those are settled.
+  void store_parts();
+
+  /// Stores what a variant that reshapes the kernel's loops needs besides. `domain` is in the order of its schedule,
+  /// and `settings` in that of `abi::Setting`.
+  void store_schedule(const abi::Schedule& schedule, const abi::Domain& domain,
+                      const std::array<std::uint32_t, 4>& settings);
+
   std::pmr::vector<std::uint64_t> words;
 
 private:

@@ -6,6 +6,7 @@
 #include "launch/inspection.hpp"
 #include "launch/placement.hpp"
 #include "launch/proof.hpp"
+#include "launch/reshaped.hpp"
 #include "launch/shape.hpp"
 #include "launch/variant.hpp"
 
@@ -18,12 +19,15 @@ struct Scratch {
   std::pmr::monotonic_buffer_resource memory{bytes.data(), bytes.size(), std::pmr::new_delete_resource()};
 };
 
-/// Returns the memory in which the blocks of a kernel with reductions leave their partial results.
-Allocation allocate_partials(Device& device, const BoundKernel& kernel, const abi::Domain& domain) {
-  if (kernel.plan->partial_bytes == 0)
-    return {};
-  return allocate_or_fail(device, kernel, kernel.plan->partial_bytes * most_reduction_blocks(*kernel.plan, domain),
-                          "partial results");
+/// Returns the memory in which blocks leave their partial results: of the kernel's reductions, or of loops that they
+/// share. No variant has both.
+Allocation allocate_partials(Device& device, const BoundKernel& kernel, const abi::Domain& domain,
+                             const std::optional<Reshaped>& reshaped) {
+  std::uint64_t bytes = reshaped ? reshaped->arrangement.partial_bytes : 0;
+  if (kernel.plan->partial_bytes != 0)
+    bytes = kernel.plan->partial_bytes * std::max(most_reduction_blocks(*kernel.plan, domain),
+                                                  reshaped ? reshaped->arrangement.layout.geometry.blocks() : 0);
+  return bytes != 0 ? allocate_or_fail(device, kernel, bytes, "partial results") : Allocation();
 }
 
 abi::Assumptions true_assumptions(const Proof& proof, bool has_aliases) {
@@ -50,9 +54,10 @@ Outlook decide_whether_to_wait(Device& device, const BoundKernel& kernel, const 
 }
 
 void start_kernel(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
-                  Outlook outlook, abi::Assumptions known) {
-  if (kernel.fusion != nullptr && kernel.fusion->record->plan.variants.back().is_allowed_by(known))
-    launch_as_part(device, request, kernel, reach, outlook, known);
+                  Outlook outlook, const abi::Variant& variant) {
+  if (kernel.fusion != nullptr && !variant.reshapes() &&
+      kernel.fusion->record->plan.variants.back().is_allowed_by(variant.assumes))
+    launch_as_part(device, request, kernel, reach, outlook, variant.assumes);
   else
     device.queue().launch(request, kernel, outlook);
 }
@@ -94,20 +99,27 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   try {
     // Prepare. None of the launch's arrays is sent yet, so a refusal costs no copy.
     Placement placement(device, lazy, kernel, reach);
-    const Allocation partials = allocate_partials(device, kernel, domain);
+    const abi::Assumptions known = true_assumptions(proof, prover.has_aliases());
+    if (plan.variants.front().reshapes())
+      block.store_parts();
+    const std::optional<Reshaped> reshaped = choose_reshaped(device, kernel, domain, block.words, known);
+    const Allocation partials = allocate_partials(device, kernel, domain, reshaped);
     block.store_addresses(partials.data());
-    const auto [variant, geometry] =
-        choose_variant(device, kernel, domain, true_assumptions(proof, prover.has_aliases()));
+    auto [variant, geometry] =
+        reshaped ? VariantChoice{reshaped->variant, {}} : choose_variant(device, kernel, domain, known);
     const LoadedKernel& code = device.kernels().load(kernel, variant);
 
     // Run.
     send_data(device, kernel, placement, proof);
     if (!proof.doubts.empty())
       inspect({device, kernel, domain, reach, proof, prover.aliases(), block.words}, lazy);
+    if (reshaped)
+      geometry = lead_up_to_last_phase(device, kernel, *reshaped, block);
     const Allocation spilled = spill_if_large(device, kernel, block.words);
     const Outlook outlook = decide_whether_to_wait(device, kernel, placement, may_fault, is_lazy);
-    start_kernel(device, {code, domain, plan, geometry, block.words, outlook.is_awaited}, kernel, reach, outlook,
-                 variant.assumes);
+    const abi::Domain& covered = reshaped ? reshaped->arrangement.domain : domain;
+    start_kernel(device, {code, covered, plan, geometry, block.words, outlook.is_awaited}, kernel, reach, outlook,
+                 variant);
     hear_from_kernel(device, kernel, outlook);
     placement.conclude(proof, outlook.is_awaited);
   } catch (const Failure&) {

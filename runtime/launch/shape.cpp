@@ -72,9 +72,8 @@ abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::C
   return domain;
 }
 
-Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::uint32_t indices_per_thread,
-                         bool needs_many_registers) {
-  const std::size_t rank = plan.indices.size();
+Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi::Plan& plan,
+                         std::uint32_t indices_per_thread, bool needs_many_registers) {
   // A block of a reduction lives until its slowest warp ends. Where the indices are too heavy for batches, more and
   // smaller blocks keep the GPU full, provided that their partial results are quick to combine.
   constexpr std::uint64_t small_partial = 64;

@@ -14,7 +14,7 @@ bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::Ca
 abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::CallSite& site);
 
 /// Chooses the blocks and the grid for a shape that has passed `check_shape` and is not empty.
-Geometry choose_geometry(const abi::Domain& domain, const abi::Plan& plan, std::uint32_t indices_per_thread,
-                         bool needs_many_registers = false);
+Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi::Plan& plan,
+                         std::uint32_t indices_per_thread, bool needs_many_registers = false);
 
 } // namespace ferry::runtime

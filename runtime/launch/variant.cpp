@@ -11,14 +11,15 @@ std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::
                                               const std::function<std::uint32_t(const abi::Variant&)>& max_threads) {
   std::optional<VariantChoice> best;
   for (const abi::Variant& variant : plan.variants) {
-    if ((best && best->variant.cost <= variant.cost) || !variant.is_allowed_by(known))
+    if ((best && best->variant.cost <= variant.cost) || !variant.is_allowed_by(known) || variant.reshapes())
       continue;
-    Geometry geometry = choose_geometry(domain, plan, variant.indices_per_thread);
+    Geometry geometry = choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread);
     if (!geometry.covers && variant.mapping == abi::Mapping::grid_cover)
       continue;
     const std::uint32_t most = max_threads(variant);
     if (most < max_block_threads && variant.mapping != abi::Mapping::grid_cover)
-      geometry = choose_geometry(domain, plan, variant.indices_per_thread, /*needs_many_registers=*/true);
+      geometry =
+          choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread, /*needs_many_registers=*/true);
     if (geometry.threads() <= most)
       best.emplace(variant, geometry);
   }
@@ -39,7 +40,7 @@ VariantChoice choose_variant(Device& device, BoundKernel& kernel, const abi::Dom
   const abi::Variant& general = kernel.plan->variants.back();
   fail(location(*kernel.site), ": kernel '", kernel.plan->name, "' needs so many registers that a block takes at most ",
        device.kernels().load(kernel, general).max_threads, " threads, not ",
-       choose_geometry(domain, *kernel.plan, general.indices_per_thread).threads());
+       choose_geometry(domain, kernel.plan->indices.size(), *kernel.plan, general.indices_per_thread).threads());
 }
 
 std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& domain) {
@@ -47,7 +48,9 @@ std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& do
   std::uint64_t most = ample_blocks;
   for (const abi::Variant& variant : plan.variants)
     for (const bool needs_many_registers : {false, true})
-      most = std::max(most, choose_geometry(domain, plan, variant.indices_per_thread, needs_many_registers).blocks());
+      most = std::max(
+          most, choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread, needs_many_registers)
+                    .blocks());
   return most;
 }
 

@@ -1,4 +1,4 @@
-// Chooses which of a kernel's variants runs a launch: the cheapest one whose condition holds.
+// Chooses which variant runs a launch as the kernel was written: the cheapest one whose condition holds.
 #pragma once
 
 #include "devices/device.hpp"

@@ -7,8 +7,6 @@
 namespace ferry::runtime {
 namespace {
 
-abi::Plan plan_of(std::size_t rank) { return {.indices = std::vector<abi::IndexType>(rank)}; }
-
 TEST(Geometry, StaysWithinEveryGpusLimitsAndKnowsWhetherItCovers) {
   std::mt19937_64 random(2);
   for (int round = 0; round < 20'000; ++round) {
@@ -17,7 +15,7 @@ TEST(Geometry, StaysWithinEveryGpusLimitsAndKnowsWhetherItCovers) {
     for (std::size_t d = 0; d < rank; ++d)
       domain.end[d] = static_cast<std::int64_t>(1 + (random() >> (24 + (random() % 40))));
 
-    const auto [grid, block, covers] = choose_geometry(domain, plan_of(rank), 1);
+    const auto [grid, block, covers] = choose_geometry(domain, rank, {}, 1);
     ASSERT_LE(block[0] * block[1] * block[2], 256U);
     ASSERT_LE(block[2], 64U);
     ASSERT_LT(std::uint64_t{grid[0]} * block[0], std::uint64_t{1} << 31);
@@ -35,14 +33,14 @@ TEST(Geometry, StaysWithinEveryGpusLimitsAndKnowsWhetherItCovers) {
 TEST(Geometry, FillsABlockWhateverTheShape) {
   for (const abi::Domain& domain :
        {abi::Domain{.end = {1000, 1000}}, abi::Domain{.end = {100'000, 2}}, abi::Domain{.end = {1, 100'000}}}) {
-    const Geometry geometry = choose_geometry(domain, plan_of(2), 1);
+    const Geometry geometry = choose_geometry(domain, 2, {}, 1);
     EXPECT_EQ(geometry.block[0] * geometry.block[1], 256U);
   }
 }
 
 TEST(Geometry, GivesAThreadSeveralIndicesOnlyInLargeLaunches) {
   const auto threads_for = [&](std::int64_t count) {
-    const Geometry geometry = choose_geometry({.end = {count}}, plan_of(1), 4);
+    const Geometry geometry = choose_geometry({.end = {count}}, 1, {}, 4);
     EXPECT_TRUE(geometry.covers);
     return std::int64_t{geometry.grid[0]} * geometry.block[0];
   };

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <ferry/abi/runtime.hpp>
+#include <ferry/abi/schedule.hpp>
 #include <ferry/abi/summary.hpp>
 
 #include <cstdint>
@@ -12,9 +13,6 @@
 #include <vector>
 
 namespace ferry::abi {
-
-/// Stands in a field that picks from a list, when it picks nothing.
-inline constexpr std::uint32_t none = UINT32_MAX;
 
 /// How the user would spell some data: one of the call's arguments, if any, and then a path such as ".cells".
 struct Name {
@@ -141,8 +139,11 @@ enum class ValueKind : std::uint8_t {
   lead,            ///< The bytes from the start of the array of leaf `source` to its origin.
   inspection,      ///< The address of an `InspectedLeaf` for each leaf.
   inspection_step, ///< See `clears_marks`. It is 0 when the kernel is to do its work.
+  part_begin,      ///< The bytes from the origin of leaf `source` to the part of it that the launch may use.
+  part_size,       ///< The bytes in that part, all of which are on the device.
+  setting,         ///< The `Setting` of number `source`.
 };
-constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::inspection_step; }
+constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::setting; }
 
 /// A launch value: something that travels in the block of kernel arguments.
 struct Value {
@@ -228,12 +229,15 @@ inline constexpr Assumptions no_written_aliases = 1U << 1;  ///< No leaf overlap
 
 /// How a variant maps a launch's indices to threads.
 enum class Mapping : std::uint8_t {
-  task_loop,  ///< Each of the CPU's tasks loops over a box of indices.
-  grid_loop,  ///< Each thread loops over the indices in strides of the whole grid, so any grid will do.
-  grid_cover, ///< No thread takes more than `indices_per_thread`, so the grid must be large enough to cover the
-              ///< indices.
+  task_loop,   ///< Each of the CPU's tasks loops over a box of indices.
+  grid_loop,   ///< Each thread loops over the indices in strides of the whole grid, so any grid will do.
+  grid_cover,  ///< No thread takes more than `indices_per_thread`, so the grid must be large enough to cover the
+               ///< indices.
+  grid_groups, ///< A group of threads shares the rounds of each index's loops.
+  grid_tiles,  ///< Each block takes one `Schedule::tile` of indices.
+  grid_bins,   ///< As `grid_loop` over all dimensions in a row, and each block has its own copies of some arrays.
 };
-constexpr Mapping last_enumerator(Mapping) { return Mapping::grid_cover; }
+constexpr Mapping last_enumerator(Mapping) { return Mapping::grid_bins; }
 
 /// One compiled form of a kernel. Its condition on a launch is that its assumptions are true, that the grid suits its
 /// mapping, and that the device can run it with blocks of that size. The cheapest variant whose condition holds runs.
@@ -245,7 +249,9 @@ struct Variant {
   /// in a reduction along the fastest.
   std::uint32_t indices_per_thread = 1;
   std::uint32_t cost = 0; ///< It has no unit, and only ranks the variants of one kernel.
+  Schedule schedule;
 
+  [[nodiscard]] bool reshapes() const { return !schedule.order.empty(); }
   [[nodiscard]] bool is_allowed_by(Assumptions known) const { return (assumes & ~known) == 0; }
 
   static void fields(auto& self, auto& visit) {
@@ -253,6 +259,7 @@ struct Variant {
     visit(2, "assumes", self.assumes);
     visit(3, "mapping", self.mapping);
     visit(4, "indices_per_thread", self.indices_per_thread);
+    visit(5, "schedule", self.schedule);
     visit(100, "cost", self.cost);
   }
 };

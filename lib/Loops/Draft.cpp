@@ -1,0 +1,108 @@
+#include "Loops/Draft.h"
+
+#include "Kernel/Markers.h"
+
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+void Workshop::tell(Note What, const Loop *About) {
+  Remark New{.TheKind = What.Kind};
+  if (What.Leaf != abi::none)
+    New.Subject = K.Signature.spell(K.Arguments.Leaves[What.Leaf].name);
+  if (About)
+    New.Where = Files.chainOf(*(About->getLoopLatch() ? About->getLoopLatch() : About->getHeader())->getTerminator());
+  const auto Key = [](const Remark &R) {
+    const SourceFrame *Frame = userFrame(R.Where);
+    return std::tuple(R.TheKind, R.Subject,
+                      Frame ? std::tuple(Frame->File, Frame->Line, Frame->Column)
+                            : std::tuple<std::string, unsigned, unsigned>());
+  };
+  if (none_of(Remarks, [&](const Remark &Old) { return Key(Old) == Key(New); }))
+    Remarks.push_back(std::move(New));
+}
+
+Function *copyOf(Function &F) {
+  ValueToValueMapTy Map;
+  return CloneFunction(&F, Map);
+}
+
+Draft::Draft(Workshop &Shared, Function *Body)
+    : Shared(Shared), K(Shared.K), Math(Shared.Math), Body(Body),
+      Order(to_vector(seq<uint32_t>(K.Signature.Indices.size()))), IsLegal(Math.getTrue()), Pays(Math.getTrue()) {}
+
+Draft::Draft(const Draft &Other, Function &Original)
+    : Shared(Other.Shared), K(Other.K), Math(Other.Math), Body(copyOf(Original)), Order(Other.Order),
+      Extents(Other.Extents), IsLegal(Other.IsLegal), Pays(Other.Pays) {}
+
+Draft::~Draft() {
+  if (Body->use_empty())
+    Body->eraseFromParent();
+}
+
+Form &Draft::addForm(StringRef Name, std::optional<abi::Mapping> Mapping) {
+  eraseDeadCode(*Body);
+  Function *Thread = copyOf(*K.Code.Thread);
+  K.Code.Body->replaceUsesWithIf(Body, [&](Use &U) { return cast<Instruction>(U.getUser())->getFunction() == Thread; });
+
+  Form &Made = K.Forms.emplace_back(Form{.Name = Name, .Code = {.Thread = Thread, .Body = Body}, .Mapping = Mapping});
+  Made.Record.order.assign(Order.begin(), Order.end());
+  for (Value *Extent : Extents)
+    Made.Record.extents.push_back(Math.store(Extent, Made));
+  Made.Record.is_legal = Math.store(IsLegal, Made);
+  Made.Record.pays = Math.store(Pays, Made);
+  return Made;
+}
+
+SmallVector<uint32_t, 3> Draft::orderInARow() const {
+  SmallVector<uint32_t, 3> InARow = Order;
+  if (hasMarker(*Body, Marker::Place))
+    sort(InARow);
+  return InARow;
+}
+
+Value *Draft::firstOf(unsigned Dimension) const {
+  return Dimension < K.Signature.Indices.size() ? Math.fact(abi::ValueKind::begin, Dimension) : Math.getInt64(0);
+}
+
+Value *Draft::countOf(unsigned Dimension) const {
+  const size_t Own = K.Signature.Indices.size();
+  return Dimension < Own ? Math.fact(abi::ValueKind::index_count, Dimension) : Extents[Dimension - Own];
+}
+
+Value *Draft::indices() const {
+  Value *Count = Math.getInt64(1);
+  for (const uint32_t Dimension : Order)
+    Count = Math.CreateMul(Count, countOf(Dimension));
+  return Count;
+}
+
+Value *Draft::valueOf(const Polynomial &P, const Nest &In) const {
+  Value *Sum = Math.getInt64(0);
+  for (const auto &[Factors, Coefficient] : P.Terms) {
+    Value *Term = Math.getInt64(Coefficient);
+    for (const unsigned Number : Factors) {
+      Value *Factor = Math.of(In.Offsets.factor(Number));
+      if (!Factor)
+        return nullptr;
+      Term = Math.CreateMul(Term, Factor);
+    }
+    Sum = Math.CreateAdd(Sum, Term);
+  }
+  return Math.CreateSExt(Math.CreateTrunc(Sum, Math.getInt32Ty()), Math.getInt64Ty());
+}
+
+Value *Draft::bytesTouchedBy(const Loop &L, const Nest &In) const {
+  SmallSetVector<uint32_t, 4> Leaves;
+  for (const Touch &T : In.touchesIn(L))
+    if (T.Leaf != abi::none)
+      Leaves.insert(T.Leaf);
+  Value *Most = Math.getInt64(0);
+  for (const uint32_t Leaf : Leaves)
+    Most = Math.greater(Most, Math.fact(abi::ValueKind::part_size, Leaf));
+  return Most;
+}
+
+} // namespace ferry

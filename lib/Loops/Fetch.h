@@ -1,0 +1,44 @@
+// Makes a loop's loads ahead of their rounds.
+#pragma once
+
+#include "Loops/Nest.h"
+#include "Loops/Slice.h"
+#include "Loops/Writer.h"
+
+namespace ferry {
+
+/// A load whose address can be computed early, or a store that can wait.
+struct Fetch {
+  Touch Load;
+  /// A check or a condition may keep the round from making the load. The early one is then made only if its address
+  /// lies in the part of the array that is on the device. Whenever the round does use the value, that is so.
+  bool IsGuarded = false;
+  bool IsDense = false; ///< It has no guard, and each round's element follows that of the round before.
+
+  /// Loads if `Wanted` holds, and else gives 0. `Known` says for which round, and `Parts` has the address's slice.
+  llvm::Value *make(Writer &W, const Slice &Parts, Slice::Copies &Known, llvm::Value *Wanted) const;
+};
+
+/// Whether a load or a store moves one integer or floating-point number.
+bool isNumber(const Touch &T);
+/// Whether a touch is a plain load of a number in an array, which the round cannot have written before.
+bool isFetchable(const Touch &T, const Nest &Code, const llvm::Loop &L);
+/// Computes the address at which the array of an access starts.
+llvm::Value *originOf(llvm::Value *Pointer, Writer &W);
+bool followsCheck(const llvm::Instruction &I, const Nest &Code, const llvm::Loop *Within);
+
+/// The loads that each round of a loop makes, from addresses that follow from its number and from earlier such loads.
+struct Fetches {
+  Fetches(const Nest &Code, const CountedLoop &Counted);
+
+  [[nodiscard]] unsigned words() const;
+
+  llvm::SmallVector<Fetch> Loads;
+  llvm::SmallVector<Fetch> Stores; ///< Those that are dense, and that the rest of their round does not depend on.
+  Slice Parts;
+  /// How many consecutive rounds a thread should take, to move their elements with one instruction. It is 1 if the loop
+  /// has other accesses, which neighbouring threads should rather share. It is 0 if the loop does not mind.
+  unsigned Run = 0;
+};
+
+} // namespace ferry

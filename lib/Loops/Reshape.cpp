@@ -1,0 +1,71 @@
+#include "Loops/Reshape.h"
+
+#include "Loops/Abreast.h"
+#include "Loops/Order.h"
+#include "Loops/Spread.h"
+#include "Loops/Stream.h"
+#include "Loops/Tidy.h"
+#include "Loops/Tile.h"
+#include "Loops/Widen.h"
+
+using namespace llvm;
+
+namespace ferry {
+
+/// Each helper below adds the forms that apply, best first.
+static void addGridForms(Draft &D) {
+  const bool IsWidened = widen(D);
+  const bool IsTurned = chooseOrder(D, /*IsAlternative=*/!IsWidened);
+  if (!addBins(D)) {
+    addTiles(D);
+    addSpread(D);
+    addStream(D);
+  }
+  if (IsWidened || IsTurned)
+    D.addForm(IsWidened ? "widened" : "turned");
+}
+
+/// More indices gain the CPU device nothing, so a loop becomes a dimension only if it can then move.
+static void addCpuForms(Draft &D) {
+  if (addBins(D))
+    return;
+  Draft Wide = D.copy();
+  const size_t Said = D.Shared.Remarks.size();
+  const bool IsWidened = widen(Wide);
+  const bool IsTurned = chooseOrder(Wide, /*IsAlternative=*/!IsWidened);
+  if (addAbreast(Wide))
+    return;
+  if (!IsTurned)
+    D.Shared.Remarks.resize(Said);
+  Draft &Chosen = IsTurned ? Wide : D;
+  if (letSumsVectorise(Chosen) || IsTurned)
+    Chosen.addForm(IsTurned ? "turned" : "vectorised").SuitsAnyLaunch = !IsTurned && D.IsLegal == D.Math.getTrue();
+}
+
+std::vector<Remark> reshape(Kernel &K, ReshapeRules Rules, Simplifier &Simplify, const SourceFiles &Files) {
+  if (!K.Signature.Team.empty()) // Its author has scheduled it.
+    return {};
+  FormulaWriter Math(K);
+  Workshop Shared{.K = K, .Rules = Rules, .Math = Math, .Files = Files};
+  constexpr unsigned Longest = 4000;
+  Function &Body = *K.Code.Body;
+  bool IsPlain = !K.Code.isRecursive() && K.Formats.Texts.empty() && Body.getInstructionCount() <= Longest;
+  if (IsPlain && Body.hasOneUse()) {
+    relaxUnobservedOrders(Body);
+    if (mayGainByReshaping(K)) {
+      Draft D(Shared, copyOf(Body));
+      tidy(D, Simplify);
+      IsPlain = !Nest(K, *D.Body).has(Memory::Unknown);
+      if (IsPlain)
+        Rules.UsesGrid ? addGridForms(D) : addCpuForms(D);
+    }
+  }
+  if (!IsPlain && !K.Summary.Record.loops.empty())
+    for (const Loop *L : ControlFlow(Body).Loops)
+      Shared.tell({Remark::Kind::TooComplex}, L);
+  if (K.Forms.empty())
+    Shared.tell({Remark::Kind::AsWritten});
+  return std::move(Shared.Remarks);
+}
+
+} // namespace ferry

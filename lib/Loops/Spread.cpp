@@ -1,0 +1,332 @@
+#include "Loops/Spread.h"
+
+#include "Loops/Dependence.h"
+#include "Loops/Group.h"
+#include "Loops/KeptRows.h"
+#include "Loops/SpreadPlan.h"
+#include "Writes/Values.h"
+
+#include "ferry/abi/kernel.hpp"
+
+#include <deque>
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+class Spreader {
+public:
+  Spreader(const Draft &Original, bool Explains)
+      : D(Original.copy()), Code(D.K, *D.Body), Plan(D, Code, Explains), W(D.K, D.Body->front().front()) {}
+
+  [[nodiscard]] bool applies() const { return !Plan.Loops.empty(); }
+
+  /// Returns whether there are rows to keep. If so, each thread will have only one batch.
+  bool keepRows() {
+    if (!Plan.KeepsInStep || !all_of(Plan.Loops, [&](const CountedLoop &Counted) {
+          return Counted.L->isOutermost() && D.Math.of(Counted.Last);
+        }))
+      return false;
+    Rows = findKeptRows(Code, Plan.Loops);
+    for (const KeptRow &Row : Rows) {
+      D.Shared.tell({Remark::Kind::KeptInRegisters, Row.Leaf});
+      for (Value *Last : Row.Lasts)
+        if (!isSameValue(Last, Row.Lasts.front(), D.K.Arguments))
+          D.IsLegal = D.Math.CreateAnd(D.IsLegal, D.Math.CreateICmpEQ(D.Math.of(Last), D.Math.of(Row.Lasts.front())));
+    }
+    return !Rows.empty();
+  }
+
+  void addForm() {
+    prepare();
+    const Region Whole = detachBody(*D.Body);
+    Done = Whole.End->getParent();
+    W.SetInsertPoint(D.Body->getEntryBlock().getTerminator());
+    if (Traits.HasSplits && Traits.MayFault)
+      stopAfterFaults();
+    std::optional<Group> Members;
+    Group::forEachIndex(W, Traits, D.orderInARow(), [&](const Group &G) {
+      Members.emplace(G);
+      IsLeader = W.CreateAnd({W.CreateIsNull(G.Lane), W.CreateNot(G.IsSpare),
+                              W.CreateOr(W.CreateIsNull(G.Phase), W.CreateICmpEQ(G.Phase, W.getInt32(Traits.Phases)))});
+      for (KeptRow &Row : Rows)
+        Row.begin(W, Batch);
+      Skew = findSkew(G);
+      W.run(Whole);
+    });
+    rewrite(*Members); // NOLINT(bugprone-unchecked-optional-access): the code above has been written once.
+
+    D.IsLegal = D.Math.CreateAnd(D.IsLegal, Plan.IsLegal);
+    Form &Made = D.addForm(Rows.empty() ? "spread" : "kept", abi::Mapping::grid_groups);
+    Plan.describe(Made);
+    Made.Record.batch = Batch;
+    Made.Record.run = Run;
+    Made.Record.has_one_batch = !Rows.empty();
+    Made.Record.has_barriers = Traits.HasBarriers;
+    Made.Record.allows_abreast = Traits.KeepsInStep && Rows.empty();
+    Made.Record.phases = Traits.HasSplits ? Traits.Phases : 0;
+    Made.Record.needs_last_phase = Traits.HasSplits && NeedsLastPhase;
+    Made.Record.partial_words = Traits.HasSplits ? PartialWords : 0;
+  }
+
+private:
+  struct Part {
+    CountedLoop Counted;
+    Carried Folds;
+    Fetches Ahead;
+    bool MustGather;
+    unsigned FirstWord;           ///< Among the partial results.
+    BasicBlock *Serial = nullptr; ///< A copy of the loop as it was.
+  };
+
+  [[nodiscard]] bool isAround(const Touch &T) const {
+    return Plan.Head.contains(T.block()) && !Plan.contains(T.block());
+  }
+
+  /// Whether one lane may use an element of the leaf that another writes.
+  [[nodiscard]] bool isSharedAmongLanes(uint32_t Leaf) const {
+    const auto Own = to_vector(make_filter_range(Code.Touches, [&](const Touch &T) { return T.Leaf == Leaf; }));
+    if (none_of(Own, std::mem_fn(&Touch::Writes)) || hasOnlyCommutingUpdates(Code, Leaf, D.Shared.Rules) ||
+        all_of(Own, [&](const Touch &T) { return !Plan.Head.contains(T.block()) || (isAround(T) && T.Writes); }))
+      return false;
+    // A round always goes to the same lane, so all is well if each element always belongs to the same round.
+    std::optional<Strides::Line> Common;
+    for (const Touch &T : Own) {
+      const auto *In = find_if(Plan.Loops, [&](const CountedLoop &Counted) { return Counted.L->contains(T.I); });
+      if (In == Plan.Loops.end())
+        return true;
+      if (Own.size() == 1 && In->L->isOutermost())
+        return false;
+      const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), *In->L);
+      const int64_t Stride = Along ? Along->Stride.constant().value_or(0) : 0;
+      if (!Along || T.Size == 0 || std::cmp_less(std::abs(Stride), T.Size) ||
+          (Common && (Common->Stride != Along->Stride || Common->Rest != Along->Rest)))
+        return true;
+      for (const Loop *L = Code.Flow.Loops.getLoopFor(T.block()); L; L = L->getParentLoop())
+        if (const std::optional<Strides::Line> Other = Code.Offsets.along(Along->Rest, *L);
+            !Other || Other->Stride != Polynomial())
+          return true;
+      Common = Along;
+    }
+    return false;
+  }
+
+  /// A phase leaves out the stores around the loops, and cannot wait for other blocks.
+  [[nodiscard]] bool canRunInPhases() const {
+    if (D.K.PartialBytes != 0 || !Rows.empty() ||
+        any_of(Parts, [](const Part &P) { return !P.Counted.L->isOutermost() || P.Folds.passesNans(); }))
+      return false;
+    return none_of(Code.Touches, [&](const Touch &T) {
+      return T.Where == Memory::Written && isAround(T) && any_of(Code.Touches, [&](const Touch &Other) {
+               if (Other.Leaf != T.Leaf || !Plan.Head.contains(Other.block()))
+                 return false;
+               return isAround(Other) ? T.Writes && !Other.Writes && Code.mayPrecede(*T.I, *Other.I)
+                                      : T.Writes || Other.Writes;
+             });
+    });
+  }
+
+  /// All loops have the same runs, so that a round with a given number always goes to the same lane.
+  void chooseRuns() {
+    for (const Part &P : Parts)
+      Run = Run == 1 || P.Ahead.Run == 1 ? 1 : std::max(Run, P.Ahead.Run);
+    Run = std::clamp(Run, 1U, Batch);
+    for (const Part &P : Parts)
+      for (const Fetch &F : concat<const Fetch>(P.Ahead.Stores, P.Ahead.Loads)) {
+        const auto Judge = [&](Instruction &I) {
+          if (&I == P.Counted.Round)
+            return Slice::Given;
+          return Slice::isHarmless(I) ? Slice::Repeat : Slice::Refuse;
+        };
+        const auto VariesWith = [&](uint32_t Dimension) { return variesWith(F.Load.Pointer, Dimension); };
+        if (Run > 1 && !Leading && F.IsDense && any_of(D.Order, VariesWith) &&
+            LeadingAddress.add(F.Load.Pointer, Judge))
+          Leading.emplace(F.Load, P.Counted.Round);
+      }
+  }
+
+  /// The runs are aligned to the leading row's place in its array, which unlike its address is the same on every run.
+  Value *findSkew(const Group &G) {
+    if (!Leading || !all_of(Plan.Loops, [](const CountedLoop &Counted) { return isUniform(Counted.Last); }))
+      return nullptr;
+    const auto &[Row, Round] = *Leading;
+    Slice::Copies AtStart = {{Round, ConstantInt::get(Round->getType(), 0)}};
+    Value *Offset = W.CreateSub(W.CreatePtrToInt(Slice::copy(Row.Pointer, LeadingAddress, AtStart, W), W.getInt32Ty()),
+                                W.CreatePtrToInt(originOf(Row.Pointer, W), W.getInt32Ty()));
+    Value *Wanted = W.CreateURem(W.CreateUDiv(Offset, W.getInt32(Row.Size)), W.getInt32(Run));
+    Value *Room = W.CreateSub(Rows.empty() ? W.getInt32(INT32_MAX) : W.times(G.Lanes, Batch), Wanted);
+    for (const CountedLoop &Counted : Plan.Loops)
+      Wanted = W.CreateSelect(W.CreateICmpULT(recompute(Counted.Last, W), W.CreateZExt(Room, Counted.Last->getType())),
+                              Wanted, W.getInt32(0));
+    return Wanted;
+  }
+
+  [[nodiscard]] Share shareOf(const Group &G, Value *Last) {
+    return {.First = W.CreateAdd(W.CreateMul(G.Split, G.Lanes), G.Lane),
+            .Stride = W.CreateMul(G.Lanes, G.Splits),
+            .Last = Last,
+            .Batch = Batch,
+            .Run = Run,
+            .Skew = Skew,
+            .HasOneBatch = !Rows.empty()};
+  }
+
+  /// Gathers all that needs the analysis, which the changes will outdate.
+  void prepare() {
+    SmallDenseMap<uint32_t, bool> SharedLeaves;
+    const auto IsShared = [&](const Touch &T) {
+      return T.Where == Memory::Written && SharedLeaves.try_emplace(T.Leaf, isSharedAmongLanes(T.Leaf)).first->second;
+    };
+    unsigned RowWords = 0;
+    for (const KeptRow &Row : Rows)
+      RowWords += wordsIn(getLoadStoreType(Row.Accesses.front()));
+    Batch = Rows.empty() ? 8 : 16;
+    for (const CountedLoop &Counted : Plan.Loops) {
+      const Part &P = Parts.emplace_back(Counted, Carried(Counted, D.Shared.Rules), Fetches(Code, Counted),
+                                         any_of(Code.touchesIn(*Counted.L), IsShared));
+      const unsigned Words = std::max(RowWords, P.Ahead.words());
+      Batch = std::min(Batch, Words == 0 ? Batch : batchFor(Words, instructionsIn(*Counted.L), Batch));
+    }
+    chooseRuns();
+    for (const Touch &T : Code.Touches) {
+      if (isAround(T) && T.isEffect())
+        Effects.emplace_back(T.I, IsShared(T));
+      NeedsLastPhase |= T.isEffect() && !Plan.contains(T.block());
+    }
+    Tail = Code.entriesOfTail(Plan.Head);
+    const bool IsNested = any_of(Plan.Loops, [](const CountedLoop &Counted) { return !Counted.L->isOutermost(); });
+    const bool LoopsAroundEffects = any_of(Effects, [&](const auto &Effect) {
+      return Effect.second && Code.Flow.Loops.getLoopFor(Effect.first->getParent());
+    });
+    // A barrier in a loop needs the whole warp to go round that loop together (see BarrierLoops.h).
+    Traits = {.HasBarriers = Plan.KeepsInStep || (!IsNested && !LoopsAroundEffects),
+              .KeepsInStep = Plan.KeepsInStep,
+              .MayFault = Code.hasChecks(),
+              .HasSplits = canRunInPhases(),
+              .Phases = static_cast<unsigned>(Parts.size()) + 1};
+    NeedsLastPhase |= Traits.MayFault;
+    for (Part &P : Parts) {
+      P.MustGather |= !P.Counted.L->isOutermost() && P.Folds.Phis.empty() && Traits.MayFault;
+      if (P.Folds.passesNans())
+        P.Serial = copyLoop(P.Counted);
+      P.Folds.noteRounds();
+      P.FirstWord = std::exchange(PartialWords, PartialWords + P.Folds.words());
+      Traits.MostWords = std::max(Traits.MostWords, P.Folds.words());
+    }
+  }
+
+  /// A phase that has faulted leaves no results for the next one.
+  void stopAfterFaults() {
+    W.when(W.CreateICmpUGT(W.setting(abi::Setting::phase), W.getInt32(1)), [&] {
+      static_assert(offsetof(abi::Status, faulted) == 0);
+      LoadInst *HasFaulted = W.CreateLoad(W.getInt32Ty(), createMarker(W, Marker::Status, W.getPtrTy(), {}));
+      HasFaulted->setAtomic(AtomicOrdering::Monotonic);
+      W.when(W.CreateIsNotNull(HasFaulted), [&] { createMarker(W, Marker::Abandon, W.getVoidTy(), {}); });
+    });
+  }
+
+  void rewrite(const Group &G) {
+    // Opening a loop needs its blocks as they were, so all are opened before any block is split.
+    std::deque<std::pair<OpenLoop, Instruction *>> Opened;
+    for (Part &P : Parts) {
+      OpenLoop Loop(W, P.Counted, P.Folds.Phis);
+      Opened.emplace_back(std::move(Loop), &*W.GetInsertPoint());
+    }
+    for (const auto &[Number, P, Open] : enumerate(Parts, Opened)) {
+      W.SetInsertPoint(Open.second);
+      spread(G, P, Open.first, Number + 1);
+    }
+    for (const auto &[I, MustGather] : Effects) {
+      W.SetInsertPoint(I->getNextNode());
+      if (MustGather)
+        G.gather();
+      W.when(IsLeader, [&] { I->moveBefore(W.GetInsertPoint()); });
+      if (MustGather)
+        G.gather();
+    }
+    // The rows go back to memory where the leader and the others meet again.
+    W.SetInsertPoint(Done->getTerminator());
+    for (KeptRow &Row : Rows)
+      Row.writeBack(W, shareOf(G, nullptr));
+    for (BasicBlock *Block : make_filter_range(Tail, [&](BasicBlock *Some) { return Some != Done; })) {
+      W.SetInsertPoint(Block->getFirstInsertionPt());
+      W.leaveIf(W.CreateNot(IsLeader), Done);
+    }
+  }
+
+  void spread(const Group &G, const Part &P, OpenLoop &Loop, unsigned Phase) {
+    Value *Runs = W.CreateOr(W.CreateIsNull(G.Phase), W.CreateICmpEQ(G.Phase, W.getInt32(Phase)));
+    const Share Mine = shareOf(G, P.Counted.Last);
+    const auto Partial = [&](unsigned Word, Value *Split) {
+      Value *Row = W.CreateAdd(W.times(G.Indices, P.FirstWord + Word), G.Number);
+      return W.CreateGEP(W.getInt32Ty(), W.partials(), W.CreateAdd(W.CreateMul(Row, G.Splits), Split));
+    };
+    if (P.MustGather)
+      G.gather();
+    Loop.setState(P.Folds.startOfPart(W, Loop.Start, W.CreateAnd(W.CreateIsNull(Mine.First), Runs)));
+    W.when(W.CreateAnd(Runs, W.CreateNot(G.IsSpare)), [&] { runInBatches(W, Loop, P.Ahead, Mine, Rows); });
+    if (P.MustGather)
+      G.gather();
+    if (!Loop.Start.empty()) {
+      W.when(W.CreateICmpUGT(G.Phase, W.getInt32(Phase)), [&] {
+        W.loop(
+            G.Lane, G.Splits, G.Lanes,
+            [&](Value *Split) {
+              Loop.setState(P.Folds.combine(W, Loop.state(), W.fromWords(Loop.Start, [&](unsigned Word) {
+                return W.CreateLoad(W.getInt32Ty(), Partial(Word, Split));
+              })));
+            },
+            /*Unrolls=*/1);
+      });
+      Loop.setState(G.combine(P.Folds, Loop.state(), P.Folds.startOfPart(W, Loop.Start, W.getFalse())));
+    }
+    if (Traits.HasSplits) {
+      Value *Stops = W.CreateICmpULT(W.plus(G.Phase, -1), W.getInt32(Phase));
+      W.when(W.CreateAnd({Stops, W.CreateIsNull(G.Lane), W.CreateNot(G.IsSpare)}), [&] {
+        for (const auto &[Word, Bits] : enumerate(W.toWords(Loop.state())))
+          W.CreateStore(Bits, Partial(Word, G.Split));
+      });
+      W.leaveIf(Stops, Done);
+    }
+    if (P.Serial)
+      W.leaveIf(P.Folds.doubt(W, Loop.Start, Loop.state()), P.Serial);
+    Loop.close();
+  }
+
+  Draft D;
+  const Nest Code;
+  const SpreadPlan Plan;
+  Writer W;
+  std::vector<KeptRow> Rows;
+  std::deque<Part> Parts;
+  /// What only the leader does between the loops, and whether other lanes use that memory.
+  SmallVector<std::pair<Instruction *, bool>> Effects;
+  SmallVector<BasicBlock *> Tail;
+  GroupTraits Traits{};
+  unsigned Batch = 1;
+  unsigned Run = 0;
+  std::optional<std::pair<Touch, Value *>> Leading; ///< The first dense access to an index's own row, and its round.
+  Slice LeadingAddress;
+  Value *Skew = nullptr;
+  unsigned PartialWords = 0;
+  bool NeedsLastPhase = false;
+  Value *IsLeader = nullptr; ///< Of its group, in the phase that finishes the index.
+  BasicBlock *Done = nullptr;
+};
+
+} // namespace
+
+void addSpread(Draft &D) {
+  if (ControlFlow(*D.Body).Loops.empty())
+    return;
+  // A tiled loop has found its schedule, whatever keeps it from this one.
+  Spreader Streaming(D, /*Explains=*/D.K.Forms.empty());
+  if (!Streaming.applies())
+    return;
+  if (Spreader Keeping(D, /*Explains=*/false); Keeping.keepRows())
+    Keeping.addForm();
+  Streaming.addForm();
+}
+
+} // namespace ferry

@@ -1,0 +1,346 @@
+#include "Loops/Tile.h"
+
+#include "Loops/Operands.h"
+#include "Loops/Pieces.h"
+#include "Writes/Values.h"
+
+using namespace llvm;
+
+namespace ferry {
+namespace {
+
+struct TileShape {
+  std::array<unsigned, 2> Threads; ///< Down and across.
+  std::array<unsigned, 2> Each;    ///< The rows and the columns of one thread.
+  unsigned Depth;                  ///< The rounds in a panel.
+  unsigned Unrolls;
+
+  [[nodiscard]] unsigned side(unsigned Which) const { return Threads[Which] * Each[Which]; }
+  [[nodiscard]] unsigned threads() const { return Threads[0] * Threads[1]; }
+};
+
+class Tiler {
+public:
+  using enum SharedOperands::Side;
+
+  Tiler(Draft &D, const Nest &Code, const CountedLoop &Counted, const SharedOperands &Operands, TileShape Shape)
+      : D(D), Operands(Operands), Shape(Shape), Last(Counted.Last), Words(Carried(Counted, D.Shared.Rules).words()),
+        MayReorder(!Carried(Counted, D.Shared.Rules).Obstacle),
+        Cut(D, Code, Counted, Operands.Loads, 1, /*UsesExtremeInstructions=*/true), Driver(D), W(D.K, *Driver.Return) {
+    if (Operands.DownDimension) {
+      erase(D.Order, *Operands.DownDimension);
+      D.Order.insert(D.Order.end() - 1, *Operands.DownDimension);
+    }
+    unsigned Largest = 1;
+    for (const Fetch &F : Operands.Loads)
+      Largest = std::max<unsigned>(Largest, F.Load.Size);
+    for (const unsigned Which : {Down, Across})
+      Together[Which] = Operands.DownDimension ? std::min({Shape.Each[Which], 16 / Largest, 4U}) : 1;
+  }
+
+  void addForm(StringRef Name) {
+    HasSplits = MayReorder && Words != 0 && Cut.Folds.foldsInOrder();
+    Splits = HasSplits ? W.setting(abi::Setting::splits) : W.getInt32(1);
+    Thread = W.CreateURem(W.grid(detail::GridFact::thread), W.getInt32(Shape.threads()));
+    if (HasSplits)
+      W.when(
+          W.CreateICmpEQ(W.setting(abi::Setting::phase), W.getInt32(2)), [&] { finishSplits(); }, [&] { runTile(); });
+    else
+      runTile();
+
+    Form &Made = D.addForm(Name, abi::Mapping::grid_tiles);
+    Made.Record.rounds = D.Math.store(D.Math.CreateAdd(D.Math.of(Last), D.Math.getInt64(1)), Made);
+    Made.Record.threads = Shape.threads();
+    Made.Record.batch = Shape.Depth;
+    Made.Record.tile = {Shape.side(Across)};
+    if (Operands.DownDimension)
+      Made.Record.tile.insert(Made.Record.tile.begin(), Shape.side(Down));
+    if (HasSplits) {
+      Made.Record.phases = 2;
+      Made.Record.needs_last_phase = true;
+      Made.Record.partial_words = Words;
+    }
+  }
+
+private:
+  [[nodiscard]] unsigned tiledDimensions() const { return Operands.DownDimension ? 2 : 1; }
+
+  /// The place in a panel of one of the thread's rows or columns. Those that it reads together are neighbours.
+  Value *positionOf(unsigned Which, Value *Number) {
+    Value *Group = W.CreateUDiv(Number, W.getInt32(Together[Which]));
+    Value *First = W.times(W.CreateAdd(W.times(Group, Shape.Threads[Which]), Seat[Which]), Together[Which]);
+    return W.CreateAdd(First, W.CreateURem(Number, W.getInt32(Together[Which])));
+  }
+
+  /// How far along its dimension a position lies. Columns are dealt out so that neighbouring threads get neighbours.
+  Value *along(unsigned Which, Value *Position) {
+    if (const unsigned Run = Together[Which]; Which == Across && Run > 1) {
+      Value *Low = W.CreateOr(W.times(W.CreateURem(Position, W.getInt32(Run)), WarpAcross),
+                              W.CreateURem(W.CreateUDiv(Position, W.getInt32(Run)), W.getInt32(WarpAcross)));
+      Position = W.CreateOr(W.CreateAnd(Position, ~((Run * WarpAcross) - 1)), Low);
+    }
+    return W.CreateAdd(Corner[Which], Position);
+  }
+
+  /// A position past the edge stands for the last index, and its results are dropped.
+  void goTo(unsigned Which, Value *Position) {
+    if (Which == Across || Operands.DownDimension)
+      W.goTo(D.Order[D.rank() - 2 + Which], W.lesser(along(Which, Position), W.plus(Count[Which], -1)));
+  }
+
+  void forEachIndex(function_ref<void(unsigned, unsigned, Pieces::Seat)> Work) {
+    for (const unsigned Row : seq(Shape.Each[Down])) {
+      goTo(Down, positionOf(Down, W.getInt32(Row)));
+      for (const unsigned Column : seq(Shape.Each[Across])) {
+        goTo(Across, positionOf(Across, W.getInt32(Column)));
+        Work(Row, Column, seatOf(Row, Column));
+      }
+    }
+  }
+
+  Pieces::Seat seatOf(unsigned Row, unsigned Column) {
+    return {Records[(Row * Shape.Each[Across]) + Column], W.getInt32(0)};
+  }
+
+  void findTile() {
+    Value *Number = W.grid(detail::GridFact::block);
+    for (const unsigned Which : {Across, Down}) {
+      Count[Which] =
+          Which == Across || Operands.DownDimension ? W.countOf(D.Order[D.rank() - 2 + Which]) : W.getInt32(1);
+      Value *Tiles = W.pieces(Count[Which], W.getInt32(Shape.side(Which)));
+      Corner[Which] = W.times(W.CreateURem(Number, Tiles), Shape.side(Which));
+      Number = W.CreateUDiv(Number, Tiles);
+    }
+    const ArrayRef<uint32_t> Others = ArrayRef(D.Order).drop_back(tiledDimensions());
+    Outer = W.CreateURem(Number, W.countOf(Others));
+    Split = HasSplits ? W.CreateUDiv(Number, W.countOf(Others)) : W.getInt32(0);
+    W.goTo(Others, Outer);
+
+    // A warp is 4 threads down and 8 across, so that it reads little of either panel.
+    Seat = {W.getInt32(0), Thread};
+    if (Operands.DownDimension) {
+      Value *Warp = W.CreateUDiv(Thread, W.getInt32(WarpDown * WarpAcross));
+      Value *Warps = W.getInt32(Shape.Threads[Across] / WarpAcross);
+      Seat = {W.CreateOr(W.times(W.CreateUDiv(Warp, Warps), WarpDown),
+                         W.CreateURem(W.CreateUDiv(Thread, W.getInt32(WarpAcross)), W.getInt32(WarpDown))),
+              W.CreateOr(W.times(W.CreateURem(Warp, Warps), WarpAcross), W.CreateURem(Thread, W.getInt32(WarpAcross)))};
+    }
+  }
+
+  void runTile() {
+    findTile();
+    for (unsigned Number = 0; Number < Shape.Each[Down] * Shape.Each[Across]; ++Number)
+      Records.push_back(Cut.createRecord(W));
+    Value *Reached = nullptr;
+    forEachIndex([&](unsigned, unsigned, Pieces::Seat At) {
+      Reached = Cut.before(W, At);
+      if (HasSplits)
+        Cut.setState(W, At, Cut.Folds.startOfPart(W, Cut.state(W, At), W.CreateIsNull(Split)));
+    });
+
+    // The splits have equally many rounds, or nearly so, and each starts with a new panel.
+    Value *Rounds = W.plus(W.CreateTrunc(recompute(Last, W), W.getInt32Ty()), 1);
+    Value *Each = W.times(W.pieces(W.pieces(Rounds, W.getInt32(Shape.Depth)), Splits), Shape.Depth);
+    Value *First = W.CreateMul(Split, Each);
+    W.when(Operands.IsReachedByAll ? Reached : W.getTrue(),
+           [&] { runRounds(First, W.lesser(W.CreateSub(Rounds, First), Each), W.plus(Rounds, -1)); });
+    finishTile();
+  }
+
+  void runRounds(Value *First, Value *Rounds, Value *LastRound) {
+    SmallVector<Panel> Panels;
+    for (const auto &[F, Side, RunsAlongRounds] : zip(Operands.Loads, Operands.Sides, Operands.RunAlongRounds))
+      Panels.emplace_back(W, F.Load.I->getType(), Side == Neither ? 1 : Shape.side(Side), Shape.Depth, Shape.threads(),
+                          RunsAlongRounds);
+    // The loads for the next panels are in flight while the thread works on the present ones.
+    const auto Refill = [&](Value *From, Value *Half, function_ref<void()> Meanwhile) {
+      SmallVector<Writer::Values> Fetched;
+      for (const auto &[Own, F, Side] : zip(Panels, Operands.Loads, Operands.Sides))
+        Fetched.push_back(Own.fetch(Thread, [&](Value *Position, Value *Round) {
+          if (Side != Neither)
+            goTo(Side, Position);
+          Slice::Copies Known = {
+              {Cut.RoundNumber, W.CreateZExt(W.lesser(W.CreateAdd(From, Round), LastRound), Last->getType())}};
+          return F.make(W, Operands.Addresses, Known, W.getTrue());
+        }));
+      Meanwhile();
+      for (const auto &[Own, Elements] : zip(Panels, Fetched))
+        Own.store(Thread, Half, Elements);
+      W.barrier();
+    };
+    const auto Work = [&](Value *Step, Value *Count, unsigned Unrolls) {
+      Value *Half = W.CreateAnd(Step, 1);
+      Value *From = W.CreateAdd(First, W.times(Step, Shape.Depth));
+      W.loop(Count, [&](Value *Round) { runRound(Panels, Half, Round, W.CreateAdd(From, Round)); }, Unrolls);
+    };
+    Refill(First, W.getInt32(0), [] {});
+    Value *Steps = W.CreateUDiv(Rounds, W.getInt32(Shape.Depth));
+    W.loop(
+        Steps,
+        [&](Value *Step) {
+          Value *Next = W.plus(Step, 1);
+          Refill(W.CreateAdd(First, W.times(Next, Shape.Depth)), W.CreateAnd(Next, 1),
+                 [&] { Work(Step, W.getInt32(Shape.Depth), Shape.Unrolls); });
+        },
+        /*Unrolls=*/1);
+    Work(Steps, W.CreateURem(Rounds, W.getInt32(Shape.Depth)), 1);
+  }
+
+  void runRound(ArrayRef<Panel> Panels, Value *Half, Value *InPanel, Value *Round) {
+    SmallVector<Writer::Values> Read;
+    for (const auto &[Own, Side] : zip(Panels, Operands.Sides)) {
+      Writer::Values &Mine = Read.emplace_back();
+      if (Side == Neither)
+        Mine = Own.read(Half, InPanel, W.getInt32(0), 1);
+      else
+        for (unsigned Number = 0; Number < Shape.Each[Side]; Number += Together[Side])
+          append_range(Mine, Own.read(Half, InPanel, positionOf(Side, W.getInt32(Number)), Together[Side]));
+    }
+    forEachIndex([&](unsigned Row, unsigned Column, Pieces::Seat At) {
+      Writer::Values Values;
+      for (const auto &[Mine, Side] : zip(Read, Operands.Sides))
+        Values.push_back(Mine[std::array{Row, Column, 0U}[Side]]);
+      Cut.round(W, At, Round, Values);
+    });
+  }
+
+  Value *partial(Value *OfSplit, unsigned Word, Value *Number) {
+    Value *Plane = W.plus(W.times(OfSplit, Words), static_cast<int>(Word));
+    return W.CreateGEP(W.getInt32Ty(), W.partials(), W.CreateAdd(W.CreateMul(Plane, W.countOf(D.Order)), Number));
+  }
+
+  /// To keep the code short, this is a loop over the thread's rows. Each round moves the states up by one row.
+  void finishTile() {
+    const auto FinishRow = [&](Value *Row) {
+      Value *Position = positionOf(Down, Row);
+      goTo(Down, Position);
+      for (const unsigned Column : seq(Shape.Each[Across])) {
+        const std::array Along = {along(Down, Position), along(Across, positionOf(Across, W.getInt32(Column)))};
+        const auto Finish = [&] { Cut.after(W, seatOf(0, Column)); };
+        const auto Leave = [&] {
+          Value *Line = W.CreateAdd(W.CreateMul(Outer, Count[Down]), Along[Down]);
+          for (const auto &[Word, Bits] : enumerate(W.toWords(Cut.state(W, seatOf(0, Column)))))
+            W.CreateStore(Bits, partial(Split, Word, W.CreateAdd(W.CreateMul(Line, Count[Across]), Along[Across])));
+        };
+        W.when(W.CreateAnd(W.CreateICmpULT(Along[Down], Count[Down]), W.CreateICmpULT(Along[Across], Count[Across])),
+               [&] {
+                 W.goTo(D.Order.back(), Along[Across]);
+                 HasSplits ? W.when(W.CreateICmpEQ(Splits, W.getInt32(1)), Finish, Leave) : Finish();
+               });
+        for (const unsigned Lower : seq(1U, Shape.Each[Down]))
+          Cut.setState(W, seatOf(Lower - 1, Column), Cut.state(W, seatOf(Lower, Column)));
+      }
+    };
+    W.loop(W.getInt32(Shape.Each[Down]), FinishRow, /*Unrolls=*/1);
+  }
+
+  /// In the last phase, each thread combines the splits of one index.
+  void finishSplits() {
+    Value *Number = W.CreateAdd(W.times(W.grid(detail::GridFact::block), Shape.threads()), Thread);
+    W.when(W.CreateICmpULT(Number, W.countOf(D.Order)), [&] {
+      const Pieces::Seat At{Cut.createRecord(W), W.getInt32(0)};
+      const auto StateOf = [&](Value *OfSplit) {
+        return W.fromWords(Cut.state(W, At),
+                           [&](unsigned Word) { return W.CreateLoad(W.getInt32Ty(), partial(OfSplit, Word, Number)); });
+      };
+      Cut.setState(W, At, StateOf(W.getInt32(0)));
+      W.loop(
+          W.getInt32(1), Splits, W.getInt32(1),
+          [&](Value *Later) { Cut.setState(W, At, Cut.Folds.combine(W, Cut.state(W, At), StateOf(Later))); },
+          /*Unrolls=*/8);
+      W.goTo(D.Order, Number);
+      Cut.after(W, At);
+    });
+  }
+
+  static constexpr unsigned WarpDown = 4, WarpAcross = 8;
+
+  Draft &D;
+  const SharedOperands &Operands;
+  const TileShape Shape;
+  Value *Last;
+  const unsigned Words;
+  const bool MayReorder;
+  const Pieces Cut;
+  const NewBody Driver;
+  Writer W;
+  bool HasSplits = false;
+  std::array<unsigned, 2> Together{}; ///< How many rows or columns a thread reads with one instruction.
+  std::array<Value *, 2> Count{}, Corner{}, Seat{};
+  Value *Thread = nullptr, *Outer = nullptr, *Split = nullptr, *Splits = nullptr;
+  SmallVector<Value *> Records;
+};
+
+} // namespace
+
+/// A condition in the loop keeps LLVM from moving out of it a load that is the same in each round.
+static void loadInvariantsAhead(Draft &D) {
+  const Nest Code(D.K, *D.Body);
+  const Loop &L = **Code.Flow.Loops.begin();
+  SmallVector<Fetch> Invariants;
+  for (const Touch &T : Code.touchesIn(L))
+    if (isFetchable(T, Code, L) && L.isLoopInvariant(T.Pointer))
+      Invariants.push_back({.Load = T, .IsGuarded = true});
+  Writer W(D.K, *L.getLoopPreheader()->getTerminator());
+  for (const Fetch &F : Invariants) {
+    Slice::Copies None;
+    F.Load.I->replaceAllUsesWith(F.make(W, {}, None, W.getTrue()));
+    F.Load.I->eraseFromParent();
+  }
+}
+
+/// The shapes for a loop, the largest first. A thread's indices must fit its registers, and their rounds must not make
+/// the code too long.
+static SmallVector<TileShape, 2> shapesFor(const SharedOperands &Operands, const CountedLoop &Counted, unsigned Words) {
+  unsigned Work = 0;
+  for (BasicBlock *Block : Counted.L->blocks())
+    Work += count_if(
+        *Block, [&](Instruction &I) { return !isa<PHINode, LoadInst>(I) && !Operands.Addresses.Steps.contains(&I); });
+  Work -= std::min(Work - 1, 3U); // The count, its test and the branch.
+  unsigned Bytes = 0;
+  for (const Fetch &F : Operands.Loads)
+    Bytes += F.Load.Size;
+  constexpr unsigned MostWork = 256;
+  constexpr unsigned MostWords = 16;
+  constexpr unsigned MostBytes = 32;
+  if (Work > MostWork || Words > MostWords)
+    return {};
+  if (!Operands.DownDimension)
+    return {{.Threads = {1, 128}, .Each = {1, Work <= 64 ? 2U : 1U}, .Depth = 128, .Unrolls = Work <= 64 ? 4U : 1U}};
+  if (Bytes > MostBytes)
+    return {};
+  if (Work > 48 || Words > 4)
+    return {{.Threads = {16, 16}, .Each = {2, 2}, .Depth = 8, .Unrolls = 1}};
+  SmallVector<TileShape, 2> Shapes = {
+      {.Threads = {16, 16}, .Each = {4, 4}, .Depth = Bytes <= 16 ? 16U : 8U, .Unrolls = Work <= 6 ? 8U : 1U}};
+  if (Work <= 6 && Words <= 2 && Bytes <= 16)
+    Shapes.insert(Shapes.begin(), {.Threads = {16, 16}, .Each = {8, Words == 1 ? 8U : 4U}, .Depth = 8, .Unrolls = 8});
+  return Shapes;
+}
+
+void addTiles(Draft &Original) {
+  if (!findLoopToCut(Original, Nest(Original.K, *Original.Body)))
+    return;
+  for (size_t Number = 0, Shapes = 1; Number < Shapes; ++Number) {
+    Draft D = Original.copy();
+    loadInvariantsAhead(D);
+    const Nest Code(D.K, *D.Body);
+    const std::optional<CountedLoop> Counted = findLoopToCut(D, Code);
+    const std::optional<SharedOperands> Operands = Counted ? SharedOperands::find(D, Code, *Counted) : std::nullopt;
+    constexpr unsigned FewestInOneRow = 64;
+    if (!Counted || !Operands || (!Operands->DownDimension && Counted->isShorterThan(FewestInOneRow)))
+      return;
+    const SmallVector<TileShape, 2> All = shapesFor(*Operands, *Counted, Carried(*Counted, D.Shared.Rules).words());
+    Shapes = All.size();
+    if (All.empty())
+      return;
+    if (!Operands->DownDimension)
+      D.Pays =
+          D.Math.CreateAnd(D.Pays, D.Math.CreateICmpUGE(D.Math.of(Counted->Last), D.Math.getInt64(FewestInOneRow - 1)));
+    D.Shared.tell({Remark::Kind::Tiled}, Counted->L);
+    Tiler Tiles(D, Code, *Counted, *Operands, All[Number]);
+    Tiles.addForm(Number + 1 < Shapes ? "large_tiles" : "tiles");
+  }
+}
+
+} // namespace ferry
