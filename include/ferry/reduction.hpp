@@ -175,7 +175,7 @@ public:
         if constexpr (detail::Number<T> && detail::fits_registers<Partial>)
           if (detail::has_warps())
             return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
-              (change_if(number_ == Position, std::get<Position>(cells), work), ...);
+              (change_if(static_cast<std::uint32_t>(number_) == Position, std::get<Position>(cells), work), ...);
             }(std::make_index_sequence<Size>{});
         work(cells.data()[number_]);
       });

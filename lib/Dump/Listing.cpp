@@ -124,7 +124,7 @@ private:
 void listForm(raw_ostream &Out, const Form &Shape) {
   Out << "; form " << Shape.Name << ": order=" << interleaved(Shape.Record.order, ",");
   auto ListField = [&]<class T>(unsigned Number, StringRef Name, const T &Field) {
-    constexpr unsigned FirstAfterFormulas = 12;
+    constexpr unsigned FirstAfterFormulas = 13;
     if constexpr (std::integral<T>)
       if (Number >= FirstAfterFormulas && Field != 0)
         Out << ' ' << Name << '=' << Field;

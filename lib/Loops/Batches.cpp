@@ -1,131 +1,100 @@
 #include "Loops/Batches.h"
 
-#include "Writes/Values.h"
-
-#include "llvm/ADT/DepthFirstIterator.h"
-
 using namespace llvm;
 
 namespace ferry {
 namespace {
 
-/// The rounds of one batch. It counts them from the start of the first run of all, and starts at `Base`.
-class Batch {
-public:
-  Batch(Writer &W, const Share &Mine, Value *Base, Value *End)
-      : W(W), Mine(Mine), Base(Base), Skew(W.CreateZExt(Mine.Skew ? Mine.Skew : W.getInt32(0), Base->getType())),
-        Left(W.CreateTrunc(W.lesser(W.CreateSub(End, Base), ConstantInt::get(Base->getType(), INT32_MAX)),
-                           W.getInt32Ty())) {}
-
-  [[nodiscard]] Value *distance(Value *Number) const {
-    Value *Run = W.getInt32(Mine.Run);
-    return W.CreateAdd(W.CreateMul(W.CreateUDiv(Number, Run), W.CreateMul(Mine.Stride, Run)),
-                       W.CreateURem(Number, Run));
-  }
-  [[nodiscard]] Value *round(Value *Number) const {
-    return W.CreateAdd(W.CreateSub(Base, Skew), W.CreateZExt(distance(Number), Base->getType()));
-  }
-  [[nodiscard]] Value *has(Value *Number) const {
-    Value *IsWithin = Number == W.getInt32(0) ? W.getTrue() : W.CreateICmpULE(distance(Number), Left);
-    if (!Mine.Skew)
-      return IsWithin;
-    Value *HasBegun = W.CreateICmpUGE(W.CreateAdd(Base, W.CreateZExt(Number, Base->getType())), Skew);
-    return W.CreateAnd(W.CreateOr(HasBegun, W.CreateICmpUGE(Number, W.getInt32(Mine.Run - 1))), IsWithin);
-  }
-
-  /// What `Slice::copy` needs for each round, in code whose round is that value.
-  [[nodiscard]] SmallVector<Slice::Copies> roundsFor(Value *Round) const {
-    SmallVector<Slice::Copies> Known;
-    for (const unsigned Number : seq(Mine.Batch))
-      Known.push_back({{Round, round(W.getInt32(Number))}});
-    return Known;
-  }
-
-  /// Makes a load or a store for all the rounds, to or from a variable with an element for each.
-  void transfer(const Fetch &F, const Slice &Parts, ArrayRef<Slice::Copies> Known, AllocaInst *Elements) const {
-    Instruction &Access = *F.Load.I;
-    Value *Pointer = getLoadStorePointerOperand(&Access);
-    const auto TransferEach = [&](unsigned First) {
-      for (const unsigned Number : seq(First, First + Mine.Run)) {
-        Slice::Copies Copies = Known[Number];
-        Value *Element = W.element(Elements, W.getInt32(Number));
-        if (isa<LoadInst>(Access))
-          W.CreateStore(F.make(W, Parts, Copies, has(W.getInt32(Number))), Element);
-        else
-          W.when(has(W.getInt32(Number)), [&] {
-            Value *Address = Slice::copy(Pointer, Parts, Copies, W);
-            W.CreateAlignedStore(W.CreateLoad(getLoadStoreType(&Access), Element), Address,
-                                 getLoadStoreAlignment(&Access))
-                ->copyMetadata(Access);
-          });
-      }
-    };
-    for (unsigned First = 0; First < Mine.Batch; First += Mine.Run) {
-      if (Mine.Run == 1 || !F.IsDense) {
-        TransferEach(First);
-        continue;
-      }
-      // With the array's start aligned too, no subscript can wrap around within the run.
-      Slice::Copies Copies = Known[First];
-      Value *Address = Slice::copy(Pointer, Parts, Copies, W);
-      Type *Whole = FixedVectorType::get(getLoadStoreType(&Access), Mine.Run);
-      const Align Wanted(std::min<uint64_t>(Access.getDataLayout().getTypeStoreSize(Whole), 16));
-      Value *Low =
-          W.CreateOr(W.CreatePtrToInt(Address, W.getInt32Ty()), W.CreatePtrToInt(originOf(Pointer, W), W.getInt32Ty()));
-      Value *IsWhole = W.CreateAnd({W.CreateIsNull(W.CreateAnd(Low, Wanted.value() - 1)), has(W.getInt32(First)),
-                                    has(W.getInt32(First + Mine.Run - 1))});
-      W.when(
-          IsWhole, [&] { transferRun(Access, Address, Wanted, Elements, First); },
-          [&] {
-            if (isa<LoadInst>(Access))
-              for (const unsigned Number : seq(First, First + Mine.Run))
-                W.CreateStore(Constant::getNullValue(Access.getType()), W.element(Elements, W.getInt32(Number)));
-            W.when(First == 0 ? W.getTrue() : has(W.getInt32(First)), [&] { TransferEach(First); });
-          });
-    }
-  }
-
-private:
-  void transferRun(Instruction &Access, Value *Address, Align Alignment, AllocaInst *Elements, unsigned First) const {
-    Type *Held = getLoadStoreType(&Access);
-    Value *Whole = PoisonValue::get(FixedVectorType::get(Held, Mine.Run));
-    if (isa<LoadInst>(Access)) {
-      Whole = W.CreateAlignedLoad(Whole->getType(), Address, Alignment);
-      cast<Instruction>(Whole)->copyMetadata(Access, {LLVMContext::MD_tbaa, LLVMContext::MD_invariant_load});
-    }
-    for (const unsigned Place : seq(Mine.Run))
-      if (Value *Element = W.element(Elements, W.getInt32(First + Place)); isa<LoadInst>(Access))
-        W.CreateStore(W.CreateExtractElement(Whole, Place), Element);
-      else
-        Whole = W.CreateInsertElement(Whole, W.CreateLoad(Held, Element), Place);
-    if (isa<StoreInst>(Access))
-      W.CreateAlignedStore(Whole, Address, Alignment)->copyMetadata(Access);
-  }
-
-  Writer &W;
-  const Share &Mine;
-  Value *Base, *Skew, *Left;
+/// One run of a batch. If the thread lacks it, it has the rounds of the batch's first, so that its loads do no harm.
+struct RunOfRounds {
+  Value *IsThere;
+  SmallVector<Slice::Copies, 4> Rounds; ///< What `Slice::copy` knows in each.
 };
+
+using Batch = SmallVector<RunOfRounds, 4>;
 
 } // namespace
 
-static void forEachBatch(Writer &W, const Share &Mine, function_ref<void(const Batch &)> Work) {
+static RunOfRounds runFrom(Writer &W, Value *First, Value *IsThere, unsigned Length, Value *Round) {
+  RunOfRounds Made{.IsThere = IsThere};
+  for (const unsigned Number : seq(Length))
+    Made.Rounds.push_back({{Round, W.CreateZExt(W.plus(First, static_cast<int>(Number)), Round->getType())}});
+  return Made;
+}
+
+/// With single rounds, a batch is whole, and `Single` gets the rounds that are left. That leaves no condition between
+/// the loads, which NVIDIA's assembler would otherwise make one by one.
+static void forEachWholeBatch(Writer &W, const Share &Mine, Value *Round, function_ref<void(Batch)> Work,
+                              function_ref<void(Value *)> Single) {
   Type *Count = Mine.Last->getType();
-  Value *First = W.CreateZExt(W.times(Mine.First, Mine.Run), Count);
-  Value *End = Mine.Skew ? W.CreateAdd(Mine.Last, W.CreateZExt(Mine.Skew, Count)) : Mine.Last;
-  W.when(W.CreateICmpULE(First, End), [&] {
-    if (Mine.HasOneBatch)
-      return Work({W, Mine, First, End});
-    AllocaInst *Base = W.variable(First);
-    BranchInst *Back = W.repeat([&] {
-      const Batch Current(W, Mine, W.get(Base), End);
-      Work(Current);
-      W.CreateStore(W.CreateAdd(W.get(Base), W.CreateZExt(Current.distance(W.getInt32(Mine.Batch)), Count)), Base);
-      return Current.has(W.getInt32(Mine.Batch));
-    });
-    if (Mine.Batch > 1)
-      Writer::unroll(*Back, 1);
+  Value *First = W.CreateZExt(Mine.First, Count);
+  Value *Stride = W.CreateZExt(Mine.Stride, Count);
+  W.when(W.CreateICmpULE(First, Mine.Last), [&] {
+    Value *Size = ConstantInt::get(Count, Mine.Batch);
+    Value *Further = W.CreateUDiv(W.CreateSub(Mine.Last, First), Stride); // One more could overflow.
+    Value *Left = W.CreateURem(W.plus(Further, 1), Size);
+    AllocaInst *Next = W.variable(First);
+    const auto Take = [&] {
+      Value *Taken = W.get(Next);
+      W.CreateStore(W.CreateAdd(Taken, Stride), Next);
+      return Taken;
+    };
+    const auto RunBatch = [&](Value * /*Number*/) {
+      Batch Runs;
+      while (Runs.size() < Mine.Batch)
+        Runs.push_back(runFrom(W, Take(), W.getTrue(), 1, Round));
+      Work(Runs);
+    };
+    Value *Batches = W.CreateAdd(W.CreateUDiv(Further, Size), W.CreateZExt(W.CreateIsNull(Left), Count));
+    W.loop(Batches, RunBatch, /*Unrolls=*/1);
+    W.loop(Left, [&](Value * /*Number*/) { Single(Take()); }, /*Unrolls=*/1);
   });
+}
+
+/// `Single` gets the rounds before the first run and after the last. It may be null.
+static void forEachBatchOfRuns(Writer &W, const Share &Mine, Value *Round, function_ref<void(Batch)> Work,
+                               function_ref<void(Value *)> Single) {
+  Type *Count = Mine.Last->getType();
+  Value *First = W.CreateZExt(Mine.First, Count);
+  Value *Stride = W.CreateZExt(Mine.Stride, Count);
+  Value *Rounds = W.plus(Mine.Last, 1);
+  Value *Head = Mine.Head ? W.lesser(W.CreateZExt(Mine.Head, Count), Rounds) : ConstantInt::get(Count, 0);
+  Value *Runs = W.CreateUDiv(W.CreateSub(Rounds, Head), ConstantInt::get(Count, Mine.Run));
+  const auto StartOf = [&](Value *Run) { return W.CreateAdd(Head, W.times(Run, Mine.Run)); };
+  if (Single && Mine.Head)
+    W.when(W.CreateIsNull(First), [&] { W.loop(Head, Single, /*Unrolls=*/1); });
+
+  const auto RunBatch = [&](Value *Base) {
+    Batch Made;
+    for (const unsigned Number : seq(Mine.Batch / Mine.Run)) {
+      Value *Run = W.CreateAdd(Base, W.times(Stride, Number));
+      Value *IsThere = Number == 0 ? W.getTrue() : W.CreateICmpULT(Run, Runs);
+      Made.push_back(runFrom(W, StartOf(W.CreateSelect(IsThere, Run, Base)), IsThere, Mine.Run, Round));
+    }
+    Work(Made);
+  };
+  if (Mine.HasOneBatch)
+    W.when(W.CreateICmpULT(First, Runs), [&] { RunBatch(First); });
+  else
+    W.loop(First, Runs, W.times(Stride, Mine.Batch / Mine.Run), RunBatch, /*Unrolls=*/1);
+
+  if (Single && Mine.Run > 1)
+    W.when(W.CreateICmpULT(StartOf(Runs), Rounds), [&] {
+      W.when(W.CreateICmpEQ(W.CreateURem(Runs, Stride), First),
+             [&] { W.loop(StartOf(Runs), Rounds, ConstantInt::get(Count, 1), Single, /*Unrolls=*/1); });
+    });
+}
+
+/// Makes a load for those runs, and has them know its values.
+static void load(Writer &W, const Fetch &F, const Slice &Parts, MutableArrayRef<RunOfRounds> Runs) {
+  SmallVector<ArrayRef<Slice::Copies>> Known;
+  for (const RunOfRounds &Run : Runs)
+    Known.emplace_back(Run.Rounds);
+  const Writer::Values Loaded = F.loadRuns(W, Parts, Known);
+  const auto *Next = Loaded.begin();
+  for (RunOfRounds &Run : Runs)
+    for (Slice::Copies &Copies : Run.Rounds)
+      Copies[F.Load.I] = *Next++;
 }
 
 void KeptRow::begin(Writer &W, unsigned Batch) {
@@ -134,17 +103,18 @@ void KeptRow::begin(Writer &W, unsigned Batch) {
   IsChanged = W.variable(W.getFalse());
 }
 
-void KeptRow::writeBack(Writer &W, Share Mine) {
-  if (!Store)
-    return;
-  Mine.Last = recompute(Lasts.front(), W);
-  W.when(W.get(IsChanged), [&] {
-    Instruction *Model = W.Insert(cast<Instruction>(Store.release()));
-    forEachBatch(W, Mine, [&](const Batch &Only) {
-      Only.transfer({.Load = {.I = Model}, .IsDense = IsDense}, Address, Only.roundsFor(Round), Elements);
-    });
-    Model->eraseFromParent();
-  });
+void KeptRow::writeBack(Writer &W, const Share &Mine) const {
+  const auto StoreBatch = [&](const Batch &Runs) {
+    for (unsigned Place = 0; const RunOfRounds &Run : Runs)
+      W.when(Run.IsThere, [&] {
+        Writer::Values Held;
+        while (Held.size() < Mine.Run)
+          Held.push_back(W.CreateLoad(getLoadStoreType(Store), W.element(Elements, W.getInt32(Place++))));
+        Fetch{.Load = {.I = Store}, .IsDense = IsDense}.storeRun(W, Address, Run.Rounds, Held);
+      });
+  };
+  if (Store)
+    W.when(W.get(IsChanged), [&] { forEachBatchOfRuns(W, Mine, Round, StoreBatch, {}); });
 }
 
 unsigned batchFor(unsigned Words, unsigned Instructions, unsigned Most) {
@@ -153,51 +123,105 @@ unsigned batchFor(unsigned Words, unsigned Instructions, unsigned Most) {
   return bit_floor(std::clamp(std::min(MostWords / std::max(Words, 1U), MostInstructions / Instructions), 1U, Most));
 }
 
-void runInBatches(Writer &W, OpenLoop &Loop, const Fetches &Ahead, const Share &Mine, MutableArrayRef<KeptRow> Rows) {
-  const Blocks Inside(from_range, depth_first(Loop.Round.Entry));
-  const auto RowOf = [&](const Fetch &F) {
-    return find_if(Rows, [&](const KeptRow &Some) { return is_contained(Some.Accesses, F.Load.I); });
-  };
-  SmallMapVector<Instruction *, AllocaInst *, 8> InRegisters;
-  Value *Number = nullptr;
-  forEachBatch(W, Mine, [&](const Batch &Current) {
-    SmallVector<Slice::Copies> Known = Current.roundsFor(Loop.Number);
-    for (const Fetch &F : Ahead.Loads) {
-      KeptRow *Row = RowOf(F);
-      AllocaInst *Elements = Row != Rows.end() ? Row->Elements : W.variable(F.Load.I->getType(), Mine.Batch);
-      W.when(Row != Rows.end() ? W.CreateNot(W.get(Row->IsLoaded)) : W.getTrue(),
-             [&] { Current.transfer(F, Ahead.Parts, Known, Elements); });
-      for (const auto &[Place, Copies] : enumerate(Known))
-        Copies[F.Load.I] = W.CreateLoad(F.Load.I->getType(), W.element(Elements, W.getInt32(Place)));
-      InRegisters[F.Load.I] = Elements;
-    }
+namespace {
+
+class BatchWriter {
+public:
+  BatchWriter(Writer &W, OpenLoop &Loop, const Fetches &Ahead, const Share &Mine, ArrayRef<KeptRow> Rows)
+      : W(W), Loop(Loop), Ahead(Ahead), Mine(Mine) {
     for (const KeptRow &Row : Rows)
-      for (Instruction *I :
-           make_filter_range(Row.Accesses, [&](Instruction *Some) { return Inside.contains(Some->getParent()); })) {
-        InRegisters[I] = Row.Elements;
-        W.CreateStore(W.getTrue(), Row.IsLoaded);
-        if (isa<StoreInst>(I))
-          W.CreateStore(W.getTrue(), Row.IsChanged);
-      }
-
-    const auto RunRound = [&](Value *InBatch) {
-      W.when(Current.has(InBatch), [&] {
-        Number = InBatch;
-        Loop.runRound(Current.round(InBatch));
-      });
-    };
-    W.loop(W.getInt32(Mine.Batch), RunRound, Mine.Batch);
-    for (const Fetch &F : Ahead.Stores)
-      if (Mine.Run > 1 && RowOf(F) == Rows.end())
-        Current.transfer(F, Ahead.Parts, Known,
-                         InRegisters[F.Load.I] = W.variable(getLoadStoreType(F.Load.I), Mine.Batch));
-  });
-
-  // The round's own accesses have served as models until now.
-  for (const auto &[I, Elements] : InRegisters) {
-    I->setOperand(isa<StoreInst>(I) ? 1 : 0, Writer(W.K, *I).element(Elements, Number));
-    I->dropUnknownNonDebugMetadata();
+      for (Instruction *I : Row.Accesses)
+        if (Loop.contains(*I))
+          RowOf[I] = &Row;
   }
+
+  void run() {
+    const auto Work = [&](Batch Runs) { runBatch(Runs); };
+    const auto Single = [&](Value *Round) { Loop.runRound(Round); };
+    if (Mine.Run == 1 && !Mine.HasOneBatch)
+      forEachWholeBatch(W, Mine, Loop.Number, Work, Single);
+    else
+      forEachBatchOfRuns(W, Mine, Loop.Number, Work, Single);
+    for (const auto &[I, Row] : RowOf) {
+      W.CreateStore(W.getTrue(), Row->IsLoaded);
+      if (isa<StoreInst>(I))
+        W.CreateStore(W.getTrue(), Row->IsChanged);
+    }
+  }
+
+private:
+  [[nodiscard]] bool waitsForItsRun(const Fetch &F) const {
+    return Mine.Run > 1 && F.IsLikelyCached && !RowOf.contains(F.Load.I);
+  }
+
+  void runBatch(Batch &Runs) {
+    for (const Fetch &F : Ahead.Loads)
+      if (const KeptRow *Row = RowOf.lookup(F.Load.I))
+        loadRow(F, *Row, Runs);
+      else if (!waitsForItsRun(F))
+        load(W, F, Ahead.Parts, Runs);
+    for (const auto &[Number, Run] : enumerate(Runs))
+      W.when(Run.IsThere, [&] { runRun(Run, Number * Mine.Run); });
+  }
+
+  void loadRow(const Fetch &F, const KeptRow &Row, Batch &Runs) {
+    const auto ForEachElement = [&](Batch &Of, function_ref<void(Value *&, Value *)> Work) {
+      for (unsigned Place = 0; RunOfRounds &Run : Of)
+        for (Slice::Copies &Copies : Run.Rounds)
+          Work(Copies[F.Load.I], W.element(Row.Elements, W.getInt32(Place++)));
+    };
+    W.when(W.CreateNot(W.get(Row.IsLoaded)), [&] {
+      Batch Fresh = Runs;
+      load(W, F, Ahead.Parts, Fresh);
+      ForEachElement(Fresh, [&](Value *&Loaded, Value *Element) { W.CreateStore(Loaded, Element); });
+    });
+    // A run that the thread lacks has no element of its own, so a load that depends on the row gets the first run's.
+    ForEachElement(Runs, [&](Value *&Loaded, Value *Element) { Loaded = W.CreateLoad(F.Load.I->getType(), Element); });
+    for (RunOfRounds &Run : drop_begin(Runs))
+      for (const auto &[Copies, OfFirst] : zip(Run.Rounds, Runs.front().Rounds))
+        Copies[F.Load.I] = W.CreateSelect(Run.IsThere, Copies[F.Load.I], OfFirst[F.Load.I]);
+  }
+
+  void runRun(RunOfRounds &Run, unsigned Place) {
+    for (const Fetch &F : Ahead.Loads)
+      if (waitsForItsRun(F))
+        load(W, F, Ahead.Parts, Run);
+    SmallDenseMap<Instruction *, Writer::Values> Stored;
+    for (Slice::Copies &Known : Run.Rounds) {
+      ValueToValueMapTy Copies;
+      Loop.runRound(Known[Loop.Number], Copies);
+      for (const auto &[I, Row] : RowOf) {
+        auto *Copy = cast<Instruction>(Copies[I]);
+        Copy->setOperand(isa<StoreInst>(I) ? 1 : 0, Writer(W.K, *Copy).element(Row->Elements, W.getInt32(Place)));
+        Copy->dropUnknownNonDebugMetadata();
+      }
+      for (const Fetch &F : Ahead.Loads)
+        if (!RowOf.contains(F.Load.I))
+          Copies[F.Load.I]->replaceAllUsesWith(Known[F.Load.I]);
+      for (const Fetch &F : Ahead.Stores)
+        if (Mine.Run > 1 && !RowOf.contains(F.Load.I)) {
+          auto *Copy = cast<Instruction>(Copies[F.Load.I]);
+          Stored[F.Load.I].push_back(Copy->getOperand(0));
+          Copy->eraseFromParent();
+        }
+      ++Place;
+    }
+    for (const Fetch &F : Ahead.Stores)
+      if (Stored.contains(F.Load.I))
+        F.storeRun(W, Ahead.Parts, Run.Rounds, Stored[F.Load.I]);
+  }
+
+  Writer &W;
+  OpenLoop &Loop;
+  const Fetches &Ahead;
+  const Share &Mine;
+  SmallMapVector<Instruction *, const KeptRow *, 4> RowOf; ///< For the loop's accesses.
+};
+
+} // namespace
+
+void runInBatches(Writer &W, OpenLoop &Loop, const Fetches &Ahead, const Share &Mine, ArrayRef<KeptRow> Rows) {
+  BatchWriter(W, Loop, Ahead, Mine, Rows).run();
 }
 
 } // namespace ferry

@@ -5,21 +5,16 @@ using namespace llvm;
 namespace ferry {
 
 Carried::Carried(const CountedLoop &Counted, ReshapeRules Rules) : Phis(Counted.carried()), Counted(Counted) {
+  for (const PHINode *Phi : Phis)
+    Words += wordsIn(Phi->getType());
   constexpr unsigned MostWords = 16;
   std::optional<std::vector<Fold>> Found = findFolds(Counted);
-  if (!Found || words() > MostWords)
+  if (!Found || Words > MostWords)
     Obstacle = Note{Remark::Kind::CarriesValue};
   else if (!Rules.ReordersSums && any_of(*Found, [](const Fold &F) { return F.Op.rounds(); }))
     Obstacle = Note{Remark::Kind::OrderedSum};
   else
     Folds = std::move(*Found);
-}
-
-unsigned Carried::words() const {
-  unsigned Words = 0;
-  for (const PHINode *Phi : Phis)
-    Words += wordsIn(Phi->getType());
-  return Words;
 }
 
 bool Carried::passesNans() const { return any_of(Folds, std::mem_fn(&Fold::passesNans)); }
@@ -50,15 +45,16 @@ unsigned Carried::mirror(const Fold &F, Constant *Start, Value *Fresh) {
                Watches ? Builder.CreateOr(First, Second) : Builder.CreateSelect(Select.getCondition(), First, Second);
   };
   Phis.push_back(cast<PHINode>(Mirror(F.Chain.front())));
+  Words += wordsIn(Start->getType());
   return Phis.size() - 1;
 }
 
-void Carried::noteRounds() {
+void Carried::noteRounds(Type *Count) {
   IRBuilder<> Builder(&*Counted.L->getHeader()->getFirstInsertionPt());
-  Type *Count = Counted.Round->getType();
   for (Fold &F : Folds) {
     if (F.Op.is(Operation::Kind::Assign) || F.Parts.size() > 1 || F.ZerosDiffer) // 0 stands for the start.
-      F.Round = mirror(F, ConstantInt::get(Count, 0), Builder.CreateAdd(Counted.Round, ConstantInt::get(Count, 1)));
+      F.Round = mirror(F, ConstantInt::get(Count, 0),
+                       Builder.CreateAdd(Builder.CreateTrunc(Counted.Round, Count), ConstantInt::get(Count, 1)));
     if (F.passesNans())
       F.MetNan = mirror(F, Builder.getFalse(), nullptr);
   }

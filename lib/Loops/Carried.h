@@ -15,7 +15,8 @@ public:
   Carried(const CountedLoop &Counted, ReshapeRules Rules);
 
   /// Has the loop note in which round it has chosen a value, wherever that can matter. Parts may then have any rounds.
-  void noteRounds();
+  /// `Count` must hold their number.
+  void noteRounds(llvm::Type *Count);
   /// Whether parts that each have some consecutive rounds can be combined, in their order, without that.
   [[nodiscard]] bool foldsInOrder() const;
   /// Has the loop take plain minima and maxima with the hardware's instruction for them.
@@ -33,16 +34,17 @@ public:
   /// Whether some minimum or maximum lets a NaN through, so that `noteRounds` leaves such a doubt.
   [[nodiscard]] bool passesNans() const;
 
-  [[nodiscard]] unsigned words() const;
+  [[nodiscard]] unsigned words() const { return Words; }
 
-  std::optional<Note> Obstacle; ///< If there is one, only `Phis` and `words` may be used.
-  llvm::SmallVector<llvm::PHINode *> Phis;
+  std::optional<Note> Obstacle;            ///< If there is one, only `Phis` and `words` may be used.
+  llvm::SmallVector<llvm::PHINode *> Phis; ///< They are gone once the loop has been opened.
 
 private:
   unsigned mirror(const Fold &F, llvm::Constant *Start, llvm::Value *Fresh);
 
   CountedLoop Counted;
   std::vector<Fold> Folds;
+  unsigned Words = 0;
 };
 
 } // namespace ferry

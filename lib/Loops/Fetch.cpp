@@ -14,8 +14,13 @@ Value *originOf(Value *Pointer, Writer &W) {
   return recompute(const_cast<Value *>(Origins.front()), W);
 }
 
-Value *Fetch::make(Writer &W, const Slice &Parts, Slice::Copies &Known, Value *Wanted) const {
-  Value *Address = Slice::copy(Load.I->getOperand(0), Parts, Known, W);
+Value *Fetch::address(Writer &W, const Slice &Parts, Slice::Copies Known) const {
+  return Slice::copy(getLoadStorePointerOperand(Load.I), Parts, Known, W);
+}
+
+Value *Fetch::load(Writer &W, const Slice &Parts, Slice::Copies Known) const {
+  Value *Address = address(W, Parts, std::move(Known));
+  Value *Wanted = W.getTrue();
   if (IsGuarded) {
     Value *Origin = originOf(Load.I->getOperand(0), W);
     Value *Offset = W.CreateSub(W.CreatePtrToInt(Address, W.getInt64Ty()), W.CreatePtrToInt(Origin, W.getInt64Ty()));
@@ -24,7 +29,7 @@ Value *Fetch::make(Writer &W, const Slice &Parts, Slice::Copies &Known, Value *W
     Value *Inside =
         W.CreateICmpULT(W.CreateSub(Offset, factOfLaunch(W.K, abi::ValueKind::part_begin, Load.Leaf, W)), Starts);
     Value *IsAligned = W.CreateIsNull(W.CreateAnd(Offset, getLoadStoreAlignment(Load.I).value() - 1));
-    Wanted = W.CreateAnd({Wanted, Inside, IsAligned});
+    Wanted = W.CreateAnd(Inside, IsAligned);
   }
   return W.valueWhen(Wanted, [&] {
     Instruction *Early = Load.I->clone();
@@ -33,10 +38,75 @@ Value *Fetch::make(Writer &W, const Slice &Parts, Slice::Copies &Known, Value *W
   });
 }
 
+static Align alignmentOfRun(Instruction &Access, unsigned Length) {
+  constexpr uint64_t Widest = 16;
+  return Align(
+      std::min(Length * Access.getDataLayout().getTypeStoreSize(getLoadStoreType(&Access)).getFixedValue(), Widest));
+}
+
+/// With the array's start aligned too, no subscript can wrap around within the run.
+Value *Fetch::isAligned(Writer &W, Value *Address, unsigned Length) const {
+  Value *Origin = originOf(getLoadStorePointerOperand(Load.I), W);
+  Value *Both = W.CreateOr(W.CreatePtrToInt(Address, W.getInt32Ty()), W.CreatePtrToInt(Origin, W.getInt32Ty()));
+  return W.CreateIsNull(W.CreateAnd(Both, alignmentOfRun(*Load.I, Length).value() - 1));
+}
+
+Writer::Values Fetch::loadAligned(Writer &W, Value *Address, unsigned Length) const {
+  LoadInst *Whole =
+      W.CreateAlignedLoad(FixedVectorType::get(Load.I->getType(), Length), Address, alignmentOfRun(*Load.I, Length));
+  Whole->copyMetadata(*Load.I, {LLVMContext::MD_tbaa, LLVMContext::MD_invariant_load});
+  Writer::Values Elements;
+  for (const unsigned Number : seq(Length))
+    Elements.push_back(W.CreateExtractElement(Whole, Number));
+  return Elements;
+}
+
+Writer::Values Fetch::loadRuns(Writer &W, const Slice &Parts, ArrayRef<ArrayRef<Slice::Copies>> Runs) const {
+  const auto OneByOne = [&] {
+    Writer::Values All;
+    for (const ArrayRef<Slice::Copies> Run : Runs)
+      for (const Slice::Copies &Known : Run)
+        All.push_back(load(W, Parts, Known));
+    return All;
+  };
+  const unsigned Length = Runs.front().size();
+  if (Length == 1 || !IsDense)
+    return OneByOne();
+  const auto ByRuns = [&] {
+    Writer::Values All;
+    for (const ArrayRef<Slice::Copies> Run : Runs)
+      append_range(All, loadAligned(W, address(W, Parts, Run.front()), Length));
+    return All;
+  };
+  return W.either(isAligned(W, address(W, Parts, Runs.front().front()), Length), ByRuns, OneByOne);
+}
+
+void Fetch::storeRun(Writer &W, const Slice &Parts, ArrayRef<Slice::Copies> Run, ArrayRef<Value *> Held) const {
+  const auto OneByOne = [&] {
+    for (const auto &[Known, Element] : zip(Run, Held))
+      W.CreateAlignedStore(Element, address(W, Parts, Known), getLoadStoreAlignment(Load.I))->copyMetadata(*Load.I);
+  };
+  if (Run.size() == 1 || !IsDense)
+    return OneByOne();
+  Value *Address = address(W, Parts, Run.front());
+  const auto AtOnce = [&] {
+    Value *Whole = PoisonValue::get(FixedVectorType::get(Held.front()->getType(), Run.size()));
+    for (const auto &[Number, Element] : enumerate(Held))
+      Whole = W.CreateInsertElement(Whole, Element, Number);
+    W.CreateAlignedStore(Whole, Address, alignmentOfRun(*Load.I, Run.size()))->copyMetadata(*Load.I);
+  };
+  W.when(isAligned(W, Address, Run.size()), AtOnce, OneByOne);
+}
+
 bool isNumber(const Touch &T) {
   Type *Held = getLoadStoreType(T.I);
   return T.Size <= sizeof(uint64_t) && (Held->isIntegerTy() || Held->isFloatingPointTy()) &&
          Held->getPrimitiveSizeInBits() == 8 * bit_floor(T.Size);
+}
+
+static bool isDense(const Touch &T, const Nest &Code, const Loop &L) {
+  const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), L);
+  return Along && Along->Stride == Polynomial::of(T.Size);
 }
 
 bool isFetchable(const Touch &T, const Nest &Code, const Loop &L) {
@@ -62,7 +132,7 @@ bool followsCheck(const Instruction &I, const Nest &Code, const Loop *Within) {
   });
 }
 
-Fetches::Fetches(const Nest &Code, const CountedLoop &Counted) {
+Fetches::Fetches(const Nest &Code, const CountedLoop &Counted, bool IsOverIndices) {
   const Loop &L = *Counted.L;
   const auto Judge = [&](Instruction &I) {
     if (&I == Counted.Round || !L.contains(&I) || any_of(Loads, [&](const Fetch &F) { return F.Load.I == &I; }))
@@ -80,18 +150,21 @@ Fetches::Fetches(const Nest &Code, const CountedLoop &Counted) {
     return std::pair(Code.Flow.Dominators[A->block()]->getLevel(), A) <
            std::pair(Code.Flow.Dominators[B->block()]->getLevel(), B);
   });
-  const auto IsDense = [&](const Touch &T) {
-    const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), L);
-    return Along && Along->Stride == Polynomial::of(T.Size) && has_single_bit(T.Size);
-  };
   constexpr unsigned MostWords = 16;
   for (const Touch *T : Candidates)
     if (words() < MostWords && isFetchable(*T, Code, L) && variesIn(T->Pointer, L) && Parts.add(T->Pointer, Judge)) {
       const bool IsGuarded = followsCheck(*T->I, Code, &L);
-      Loads.push_back({.Load = *T, .IsGuarded = IsGuarded, .IsDense = !IsGuarded && IsDense(*T)});
-    } else if (canWait(*T, Code, L) && IsDense(*T) && Parts.add(T->Pointer, Judge)) {
+      Loads.push_back({.Load = *T, .IsGuarded = IsGuarded, .IsDense = !IsGuarded && isDense(*T, Code, L)});
+    } else if (canWait(*T, Code, L) && isDense(*T, Code, L) && Parts.add(T->Pointer, Judge)) {
       Stores.push_back({.Load = *T, .IsDense = true});
     }
+
+  for (Fetch &F : Loads)
+    F.IsLikelyCached =
+        none_of(seq<unsigned>(abi::max_rank),
+                [&](unsigned Dimension) { return variesWith(F.Load.Pointer, Dimension); }) &&
+        none_of(F.Load.I->users(), [&](User *U) { return Parts.Steps.contains(cast<Instruction>(U)); }) &&
+        !IsOverIndices;
 
   constexpr unsigned Widest = 16;
   for (const Touch &T : Code.touchesIn(L)) {
@@ -108,7 +181,7 @@ Fetches::Fetches(const Nest &Code, const CountedLoop &Counted) {
 unsigned Fetches::words() const {
   unsigned Words = 0;
   for (const Fetch &F : Loads)
-    Words += wordsIn(F.Load.I->getType());
+    Words += Run > 1 && F.IsLikelyCached ? 0 : wordsIn(F.Load.I->getType());
   return Words;
 }
 

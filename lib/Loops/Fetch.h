@@ -15,8 +15,21 @@ struct Fetch {
   bool IsGuarded = false;
   bool IsDense = false; ///< It has no guard, and each round's element follows that of the round before.
 
-  /// Loads if `Wanted` holds, and else gives 0. `Known` says for which round, and `Parts` has the address's slice.
-  llvm::Value *make(Writer &W, const Slice &Parts, Slice::Copies &Known, llvm::Value *Wanted) const;
+  bool IsLikelyCached = false; ///< All indices load the same, and no other address depends on it.
+
+  /// `Parts` has the address's slice, and `Known` says for which round to compute it. A guard that fails gives 0.
+  llvm::Value *load(Writer &W, const Slice &Parts, Slice::Copies Known) const;
+  /// A run has consecutive rounds, and the runs lie a multiple of their length apart. Where it can, this moves a run
+  /// with one instruction.
+  Writer::Values loadRuns(Writer &W, const Slice &Parts, llvm::ArrayRef<llvm::ArrayRef<Slice::Copies>> Runs) const;
+  void storeRun(Writer &W, const Slice &Parts, llvm::ArrayRef<Slice::Copies> Run,
+                llvm::ArrayRef<llvm::Value *> Held) const;
+
+private:
+  [[nodiscard]] llvm::Value *address(Writer &W, const Slice &Parts, Slice::Copies Known) const;
+  /// Whether a run of that length from that address can be moved with one instruction, given that it is dense.
+  [[nodiscard]] llvm::Value *isAligned(Writer &W, llvm::Value *Address, unsigned Length) const;
+  Writer::Values loadAligned(Writer &W, llvm::Value *Address, unsigned Length) const;
 };
 
 /// Whether a load or a store moves one integer or floating-point number.
@@ -29,7 +42,8 @@ bool followsCheck(const llvm::Instruction &I, const Nest &Code, const llvm::Loop
 
 /// The loads that each round of a loop makes, from addresses that follow from its number and from earlier such loads.
 struct Fetches {
-  Fetches(const Nest &Code, const CountedLoop &Counted);
+  /// With `IsOverIndices`, each round is an index.
+  Fetches(const Nest &Code, const CountedLoop &Counted, bool IsOverIndices = false);
 
   [[nodiscard]] unsigned words() const;
 

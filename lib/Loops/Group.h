@@ -12,10 +12,11 @@ namespace ferry {
 struct GroupTraits {
   bool HasBarriers; ///< If false, a group always lies within a warp.
   bool KeepsInStep; ///< All indices make the same calls of `gather` and `combine`.
+  bool MeetsOnce;   ///< Each index makes the same calls, or none.
+  bool HasAnySize;  ///< A group that is a whole block may have fewer threads than the setting says.
   bool MayFault;
   bool HasSplits;
   unsigned Phases;
-  unsigned MostWords; ///< In a state that `combine` is given.
 };
 
 class Group {
@@ -30,8 +31,8 @@ public:
   /// Waits for the group, and makes its writes visible. If a member has faulted, the others return.
   void gather() const;
   /// Leaves in each member what all of their states combine to. `Neutral` is a state that changes no other.
-  Values combine(const Carried &Folds, llvm::ArrayRef<llvm::Value *> State,
-                 llvm::ArrayRef<llvm::Value *> Neutral) const;
+  Values combine(const Carried &Folds, llvm::ArrayRef<llvm::Value *> State, llvm::ArrayRef<llvm::Value *> Neutral,
+                 bool HappensOnce) const;
 
   llvm::Value *Lane, *Lanes;
   llvm::Value *Number, *Indices; ///< The current index's number among all of the launch's.
@@ -42,16 +43,15 @@ public:
 private:
   Group(Writer &W, const GroupTraits &Traits) : W(W), Traits(Traits) {}
   void gatherInWarp() const;
-  void combineInWarp(const Carried &Folds, llvm::ArrayRef<llvm::AllocaInst *> State) const;
+  void combineInWarp(const Carried &Folds, llvm::ArrayRef<llvm::AllocaInst *> State, llvm::Value *Span) const;
 
   Writer &W;
   GroupTraits Traits;
   llvm::Value *Thread, *Warp, *AbreastLog2, *Seat;
-  llvm::Value *WidthInWarp, *IsWholeBlock;
-  std::array<llvm::Value *, 2>
-      Among; ///< The first of the warp's lanes that take part in an exchange, and their number.
+  llvm::Value *Width, *WidthInWarp, *IsWholeBlock;
+  /// The first of some lanes of the warp, and their number: those of the group, and those that a call waits for.
+  std::array<llvm::Value *, 2> Own, Among;
   llvm::BasicBlock *Leave;
-  llvm::GlobalVariable *Table;
 };
 
 } // namespace ferry

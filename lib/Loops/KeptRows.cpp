@@ -36,8 +36,7 @@ std::vector<KeptRow> findKeptRows(const Nest &Code, ArrayRef<CountedLoop> Loops)
       Row.Lasts.push_back(Counted->Last);
       if (!T->Writes || Row.Store)
         continue;
-      std::swap(Row.Lasts.front(), Row.Lasts.back());
-      Row.Store.reset(T->I->clone());
+      Row.Store = T->I;
       Row.Round = Counted->Round;
       IsSound &= Row.Address.add(T->Pointer, [&](Instruction &I) {
         if (&I == Row.Round)

@@ -7,37 +7,41 @@ using namespace llvm;
 
 namespace ferry {
 
-BasicBlock *copyLoop(const CountedLoop &Counted) {
-  const Loop &L = *Counted.L;
-  Function &F = *L.getHeader()->getParent();
-  ValueToValueMapTy Map;
-  BasicBlock *Entry = BasicBlock::Create(F.getContext(), "", &F);
-  Map[L.getLoopPreheader()] = Entry;
+/// The copies lead on to where the blocks do.
+static void copyBlocks(ArrayRef<BasicBlock *> Inside, ValueToValueMapTy &Map) {
   SmallVector<BasicBlock *> Copies;
-  for (BasicBlock *Block : L.blocks())
-    Map[Block] = Copies.emplace_back(CloneBasicBlock(Block, Map, "", &F));
+  for (BasicBlock *Block : Inside)
+    Map[Block] = Copies.emplace_back(CloneBasicBlock(Block, Map, "", Block->getParent()));
   remapInstructionsInBlocks(Copies, Map);
-  BranchInst::Create(cast<BasicBlock>(Map[L.getHeader()]), Entry);
-  for (BasicBlock *Block : L.blocks())
+  for (const auto &[Block, Copy] : zip(Inside, Copies))
     for (BasicBlock *Next : successors(Block))
-      if (!L.contains(Next))
+      if (Map.count(Next) == 0)
         for (PHINode &Phi : Next->phis()) {
-          Value *Inside = Phi.getIncomingValueForBlock(Block);
-          Phi.addIncoming(Map.count(Inside) != 0 ? &*Map[Inside] : Inside, cast<BasicBlock>(Map[Block]));
+          Value *Brought = Phi.getIncomingValueForBlock(Block);
+          Phi.addIncoming(Map.count(Brought) != 0 ? &*Map[Brought] : Brought, Copy);
         }
+}
+
+BasicBlock *copyLoop(const CountedLoop &Counted) {
+  BasicBlock *Header = Counted.L->getHeader();
+  BasicBlock *Entry = BasicBlock::Create(Header->getContext(), "", Header->getParent());
+  ValueToValueMapTy Map;
+  Map[Counted.L->getLoopPreheader()] = Entry;
+  copyBlocks(Counted.L->getBlocks(), Map);
+  BranchInst::Create(cast<BasicBlock>(Map[Header]), Entry);
   return Entry;
 }
 
 OpenLoop::OpenLoop(Writer &W, const CountedLoop &Counted, ArrayRef<PHINode *> Phis,
                    function_ref<Value *(Type *)> NewSlot)
-    : W(W) {
+    : W(W), Inside(Counted.L->blocks()) {
   BasicBlock *Before = Counted.L->getLoopPreheader();
   BasicBlock *Header = Counted.L->getHeader();
   BasicBlock *Latch = Counted.L->getLoopLatch();
   BasicBlock &Exit = Counted.exit();
   W.SetInsertPoint(&Counted.back());
   const auto SlotFor = [&](Value *V) { return NewSlot ? NewSlot(V->getType()) : W.variable(V->getType()); };
-  NumberSlot = SlotFor(Counted.Round);
+  Value *NumberSlot = SlotFor(Counted.Round);
   Values Next;
   for (PHINode *Phi : Phis) {
     Start.push_back(Phi->getIncomingValueForBlock(Before));
@@ -75,9 +79,15 @@ void OpenLoop::setState(ArrayRef<Value *> State) {
     W.CreateStore(Held, Slot);
 }
 
+void OpenLoop::runRound(Value *Current, ValueToValueMapTy &Copies) {
+  copyBlocks(Inside, Copies);
+  Copies[Number]->replaceAllUsesWith(W.CreateZExt(Current, Number->getType()));
+  W.run({.Entry = cast<BasicBlock>(Copies[Round.Entry]), .End = cast<Instruction>(Copies[Round.End])});
+}
+
 void OpenLoop::runRound(Value *Current) {
-  W.CreateStore(Current, NumberSlot);
-  W.run(Round);
+  ValueToValueMapTy Copies;
+  runRound(Current, Copies);
 }
 
 void OpenLoop::close() {

@@ -4,6 +4,8 @@
 #include "Loops/Rounds.h"
 #include "Loops/Writer.h"
 
+#include "llvm/Transforms/Utils/ValueMapper.h"
+
 namespace ferry {
 
 /// Returns the entry of a copy of the loop that nothing leads to yet. It goes on where the loop does.
@@ -18,20 +20,22 @@ public:
   OpenLoop(Writer &W, const CountedLoop &Counted, llvm::ArrayRef<llvm::PHINode *> Phis,
            llvm::function_ref<llvm::Value *(llvm::Type *)> NewSlot = {});
 
+  [[nodiscard]] bool contains(const llvm::Instruction &I) const { return llvm::is_contained(Inside, I.getParent()); }
   Values state();
   void setState(llvm::ArrayRef<llvm::Value *> State);
-  /// Takes the state through that round. This may be written only once.
+  /// Takes the state through that round, with a new copy of the round's code. `Copies` then leads to its instructions.
+  void runRound(llvm::Value *Current, llvm::ValueToValueMapTy &Copies);
   void runRound(llvm::Value *Current);
   /// Hands the state to the code after the loop. The writer must be back where the loop was.
   void close();
 
-  Region Round;
+  Region Round;              ///< It only serves as a model.
   llvm::Instruction *Number; ///< Stands for the loop's `Round` in the round's code.
   Values Start;
 
 private:
   Writer &W;
-  llvm::Value *NumberSlot;
+  llvm::SmallVector<llvm::BasicBlock *> Inside;
   Values Slots;
   llvm::SmallVector<std::pair<llvm::PHINode *, unsigned>> Results; ///< Each with its place in the state.
 };

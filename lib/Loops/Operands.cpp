@@ -76,7 +76,7 @@ Panel::Panel(Writer &W, Type *Held, unsigned Positions, unsigned Depth, unsigned
 
 /// The elements are numbered with three digits: the round within a run, the position, and the run. All sizes are powers
 /// of two, so the thread and the turn each set bits of their own. If there are too few elements, threads repeat some.
-std::pair<Value *, Value *> Panel::placeOf(Value *Thread, unsigned Turn) const {
+SmallVector<std::pair<Value *, Value *>> Panel::partOf(Value *Thread) const {
   const auto Split = [&](Value *Number) {
     Value *Above = W.CreateUDiv(Number, W.getInt32(Run));
     Value *Runs = W.CreateURem(W.CreateUDiv(Above, W.getInt32(Positions)), W.getInt32(Depth / Run));
@@ -84,8 +84,12 @@ std::pair<Value *, Value *> Panel::placeOf(Value *Thread, unsigned Turn) const {
                      W.CreateNUWAdd(W.times(Runs, Run), W.CreateURem(Number, W.getInt32(Run))));
   };
   const auto [Position, Round] = Split(Thread);
-  const auto [FurtherPositions, FurtherRounds] = Split(W.getInt32(Turn * Threads));
-  return {W.CreateNUWAdd(Position, FurtherPositions), W.CreateNUWAdd(Round, FurtherRounds)};
+  SmallVector<std::pair<Value *, Value *>> Part;
+  for (unsigned First = 0; First < Positions * Depth; First += Threads) {
+    const auto [FurtherPositions, FurtherRounds] = Split(W.getInt32(First));
+    Part.emplace_back(W.CreateNUWAdd(Position, FurtherPositions), W.CreateNUWAdd(Round, FurtherRounds));
+  }
+  return Part;
 }
 
 Value *Panel::cell(Value *Half, Value *Round, Value *Position) const {
@@ -94,20 +98,12 @@ Value *Panel::cell(Value *Half, Value *Round, Value *Position) const {
                              W.CreateNSWMul(Round, W.getInt32(Pitch)));
 }
 
-Writer::Values Panel::fetch(Value *Thread, function_ref<Value *(Value *, Value *)> Load) const {
-  Writer::Values Fetched;
-  for (unsigned Turn = 0; Turn * Threads < Positions * Depth; ++Turn)
-    Fetched.push_back(std::apply(Load, placeOf(Thread, Turn)));
-  return Fetched;
-}
-
-void Panel::store(Value *Thread, Value *Half, ArrayRef<Value *> Fetched) const {
+ArrayRef<Value *> Panel::store(Value *Thread, Value *Half, ArrayRef<Value *> Fetched) const {
   W.when(Positions * Depth >= Threads ? W.getTrue() : W.CreateICmpULT(Thread, W.getInt32(Positions * Depth)), [&] {
-    for (const auto &[Turn, Element] : enumerate(Fetched)) {
-      const auto [Position, Round] = placeOf(Thread, Turn);
-      W.CreateStore(Element, cell(Half, Round, Position));
-    }
+    for (const auto &[Position, Round] : partOf(Thread))
+      W.CreateStore(Fetched.consume_front(), cell(Half, Round, Position));
   });
+  return Fetched;
 }
 
 Writer::Values Panel::read(Value *Half, Value *Round, Value *Position, unsigned Count) const {

@@ -29,20 +29,21 @@ public:
   /// `Positions` counts the rows or the columns.
   Panel(Writer &W, llvm::Type *Held, unsigned Positions, unsigned Depth, unsigned Threads, bool RunsAlongRounds);
 
-  /// Loads the calling thread's part of a panel, through a function of the position and the round within the panel.
-  Writer::Values fetch(llvm::Value *Thread, llvm::function_ref<llvm::Value *(llvm::Value *, llvm::Value *)> Load) const;
-  void store(llvm::Value *Thread, llvm::Value *Half, llvm::ArrayRef<llvm::Value *> Fetched) const;
+  /// The calling thread's part of a panel, as pairs of a position and a round within the panel.
+  [[nodiscard]] llvm::SmallVector<std::pair<llvm::Value *, llvm::Value *>> partOf(llvm::Value *Thread) const;
+  /// Takes the values for that part from the front of a list, and returns the rest.
+  llvm::ArrayRef<llvm::Value *> store(llvm::Value *Thread, llvm::Value *Half,
+                                      llvm::ArrayRef<llvm::Value *> Fetched) const;
   /// Reads `Count` values from that position on, which is a multiple of `Count`.
   Writer::Values read(llvm::Value *Half, llvm::Value *Round, llvm::Value *Position, unsigned Count) const;
 
 private:
-  [[nodiscard]] std::pair<llvm::Value *, llvm::Value *> placeOf(llvm::Value *Thread, unsigned Turn) const;
   [[nodiscard]] llvm::Value *cell(llvm::Value *Half, llvm::Value *Round, llvm::Value *Position) const;
 
   Writer &W;
   llvm::Type *Held;
   unsigned Positions, Depth, Threads;
-  unsigned Run;   ///< How many neighbouring threads load consecutive rounds of one position.
+  unsigned Run;   ///< How many consecutive rounds of one position neighbouring threads load.
   unsigned Pitch; ///< From one round to the next, in elements.
   llvm::GlobalVariable *Memory;
 };

@@ -62,4 +62,21 @@ bool chooseOrder(Draft &D, bool IsAlternative) {
   return true;
 }
 
+Value *leadOfRows(const Draft &D) {
+  const Nest Code(D.K, *D.Body);
+  const uint32_t Fastest = D.Order.back();
+  for (const Touch &T : Code.Touches) {
+    const auto Along =
+        T.Where == Memory::Written && T.Writes ? Code.Offsets.along(Code.Offsets.of(T.Pointer), Fastest) : std::nullopt;
+    if (!Along || T.Size == 0 || Along->Stride != Polynomial::of(T.Size))
+      continue;
+    Value *Offset = D.Math.getInt64(0); // It leaves out the array's address and the other indices.
+    for (const auto &[Factors, Coefficient] : Along->Rest.Terms)
+      if (Value *Term = D.valueOf(Polynomial::of(Coefficient, Factors), Code))
+        Offset = D.Math.CreateAdd(Offset, Term);
+    return D.Math.CreateAdd(D.Math.CreateUDiv(Offset, D.Math.getInt64(T.Size)), D.firstOf(Fastest));
+  }
+  return D.firstOf(Fastest);
+}
+
 } // namespace ferry

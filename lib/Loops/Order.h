@@ -30,4 +30,7 @@ bool mayNeedTurning(const Nest &Code);
 /// draft pays only if the launch's strides bear that out.
 bool chooseOrder(Draft &D, bool IsAlternative);
 
+/// A formula for `abi::Schedule::lead`.
+llvm::Value *leadOfRows(const Draft &D);
+
 } // namespace ferry

@@ -1,6 +1,7 @@
 #include "Loops/Pieces.h"
 
 #include "Loops/OpenLoop.h"
+#include "Writes/Values.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -182,6 +183,11 @@ void Pieces::round(Writer &W, Seat At, Value *Number, ArrayRef<Value *> Operands
 }
 
 void Pieces::after(Writer &W, Seat At) const { callPiece(W, After, At); }
+
+unsigned Pieces::sizeOfAfter() const {
+  return count_if(instructions(*After),
+                  [](Instruction &I) { return !isa<BranchInst, CastInst, PHINode>(I) && !isUniform(&I); });
+}
 
 Writer::Values Pieces::state(Writer &W, Seat At) const {
   Writer::Values State;

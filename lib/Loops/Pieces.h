@@ -35,6 +35,9 @@ public:
   void round(Writer &W, Seat At, llvm::Value *Number, llvm::ArrayRef<llvm::Value *> Operands = {}) const;
   void after(Writer &W, Seat At) const;
 
+  /// The instructions that `after` has for each index.
+  [[nodiscard]] unsigned sizeOfAfter() const;
+
   Writer::Values state(Writer &W, Seat At) const;
   void setState(Writer &W, Seat At, llvm::ArrayRef<llvm::Value *> State) const;
 

@@ -1,6 +1,7 @@
 #include "Loops/Reshape.h"
 
 #include "Loops/Abreast.h"
+#include "Loops/Addresses.h"
 #include "Loops/Order.h"
 #include "Loops/Spread.h"
 #include "Loops/Stream.h"
@@ -21,8 +22,12 @@ static void addGridForms(Draft &D) {
     addSpread(D);
     addStream(D);
   }
-  if (IsWidened || IsTurned)
-    D.addForm(IsWidened ? "widened" : "turned");
+  if (IsWidened || IsTurned) {
+    Value *Lead = leadOfRows(D);
+    shareAddresses(D);
+    Form &Made = D.addForm(IsWidened ? "widened" : "turned");
+    Made.Record.lead = D.Math.store(Lead, Made);
+  }
 }
 
 /// More indices gain the CPU device nothing, so a loop becomes a dimension only if it can then move.

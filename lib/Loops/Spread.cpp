@@ -52,7 +52,7 @@ public:
                               W.CreateOr(W.CreateIsNull(G.Phase), W.CreateICmpEQ(G.Phase, W.getInt32(Traits.Phases)))});
       for (KeptRow &Row : Rows)
         Row.begin(W, Batch);
-      Skew = findSkew(G);
+      Head = findHead();
       W.run(Whole);
     });
     rewrite(*Members); // NOLINT(bugprone-unchecked-optional-access): the code above has been written once.
@@ -76,7 +76,9 @@ private:
     Carried Folds;
     Fetches Ahead;
     bool MustGather;
-    unsigned FirstWord;           ///< Among the partial results.
+    bool IsNested;
+    unsigned FirstWord; ///< Among the partial results.
+    Type *Count = nullptr;
     BasicBlock *Serial = nullptr; ///< A copy of the loop as it was.
   };
 
@@ -115,7 +117,7 @@ private:
   /// A phase leaves out the stores around the loops, and cannot wait for other blocks.
   [[nodiscard]] bool canRunInPhases() const {
     if (D.K.PartialBytes != 0 || !Rows.empty() ||
-        any_of(Parts, [](const Part &P) { return !P.Counted.L->isOutermost() || P.Folds.passesNans(); }))
+        any_of(Parts, [](const Part &P) { return P.IsNested || P.Folds.passesNans(); }))
       return false;
     return none_of(Code.Touches, [&](const Touch &T) {
       return T.Where == Memory::Written && isAround(T) && any_of(Code.Touches, [&](const Touch &Other) {
@@ -132,6 +134,8 @@ private:
     for (const Part &P : Parts)
       Run = Run == 1 || P.Ahead.Run == 1 ? 1 : std::max(Run, P.Ahead.Run);
     Run = std::clamp(Run, 1U, Batch);
+    if (constexpr unsigned MostSingle = 8; Run == 1)
+      Batch = std::min(Batch, MostSingle);
     for (const Part &P : Parts)
       for (const Fetch &F : concat<const Fetch>(P.Ahead.Stores, P.Ahead.Loads)) {
         const auto Judge = [&](Instruction &I) {
@@ -147,19 +151,22 @@ private:
   }
 
   /// The runs are aligned to the leading row's place in its array, which unlike its address is the same on every run.
-  Value *findSkew(const Group &G) {
-    if (!Leading || !all_of(Plan.Loops, [](const CountedLoop &Counted) { return isUniform(Counted.Last); }))
+  Value *findHead() {
+    if (!Leading)
       return nullptr;
     const auto &[Row, Round] = *Leading;
     Slice::Copies AtStart = {{Round, ConstantInt::get(Round->getType(), 0)}};
-    Value *Offset = W.CreateSub(W.CreatePtrToInt(Slice::copy(Row.Pointer, LeadingAddress, AtStart, W), W.getInt32Ty()),
-                                W.CreatePtrToInt(originOf(Row.Pointer, W), W.getInt32Ty()));
-    Value *Wanted = W.CreateURem(W.CreateUDiv(Offset, W.getInt32(Row.Size)), W.getInt32(Run));
-    Value *Room = W.CreateSub(Rows.empty() ? W.getInt32(INT32_MAX) : W.times(G.Lanes, Batch), Wanted);
-    for (const CountedLoop &Counted : Plan.Loops)
-      Wanted = W.CreateSelect(W.CreateICmpULT(recompute(Counted.Last, W), W.CreateZExt(Room, Counted.Last->getType())),
-                              Wanted, W.getInt32(0));
-    return Wanted;
+    Value *Back = W.CreateSub(W.CreatePtrToInt(originOf(Row.Pointer, W), W.getInt32Ty()),
+                              W.CreatePtrToInt(Slice::copy(Row.Pointer, LeadingAddress, AtStart, W), W.getInt32Ty()));
+    return W.CreateURem(W.CreateUDiv(Back, W.getInt32(Row.Size)), W.getInt32(Run));
+  }
+
+  /// A loop whose rounds the runtime can check is counted in 32 bits.
+  Type *countingType(Value *Last) {
+    Value *Formula = D.Math.of(Last);
+    if (Formula)
+      D.IsLegal = D.Math.CreateAnd(D.IsLegal, D.Math.CreateICmpULT(Formula, D.Math.getInt64(INT32_MAX)));
+    return Formula ? W.getInt32Ty() : Last->getType();
   }
 
   [[nodiscard]] Share shareOf(const Group &G, Value *Last) {
@@ -168,7 +175,7 @@ private:
             .Last = Last,
             .Batch = Batch,
             .Run = Run,
-            .Skew = Skew,
+            .Head = Head,
             .HasOneBatch = !Rows.empty()};
   }
 
@@ -181,12 +188,13 @@ private:
     unsigned RowWords = 0;
     for (const KeptRow &Row : Rows)
       RowWords += wordsIn(getLoadStoreType(Row.Accesses.front()));
-    Batch = Rows.empty() ? 8 : 16;
+    Batch = 16;
     for (const CountedLoop &Counted : Plan.Loops) {
       const Part &P = Parts.emplace_back(Counted, Carried(Counted, D.Shared.Rules), Fetches(Code, Counted),
-                                         any_of(Code.touchesIn(*Counted.L), IsShared));
+                                         any_of(Code.touchesIn(*Counted.L), IsShared), !Counted.L->isOutermost());
       const unsigned Words = std::max(RowWords, P.Ahead.words());
-      Batch = std::min(Batch, Words == 0 ? Batch : batchFor(Words, instructionsIn(*Counted.L), Batch));
+      Batch = batchFor(Words, instructionsIn(*Counted.L),
+                       P.Ahead.Loads.empty() && P.Ahead.Stores.empty() ? std::min(Batch, 4U) : Batch);
     }
     chooseRuns();
     for (const Touch &T : Code.Touches) {
@@ -202,17 +210,20 @@ private:
     // A barrier in a loop needs the whole warp to go round that loop together (see BarrierLoops.h).
     Traits = {.HasBarriers = Plan.KeepsInStep || (!IsNested && !LoopsAroundEffects),
               .KeepsInStep = Plan.KeepsInStep,
+              .MeetsOnce =
+                  Parts.size() == 1 && !IsNested && none_of(Effects, [](const auto &Effect) { return Effect.second; }),
+              .HasAnySize = !Rows.empty(),
               .MayFault = Code.hasChecks(),
               .HasSplits = canRunInPhases(),
               .Phases = static_cast<unsigned>(Parts.size()) + 1};
     NeedsLastPhase |= Traits.MayFault;
     for (Part &P : Parts) {
-      P.MustGather |= !P.Counted.L->isOutermost() && P.Folds.Phis.empty() && Traits.MayFault;
+      P.MustGather |= P.IsNested && P.Folds.Phis.empty() && Traits.MayFault;
       if (P.Folds.passesNans())
         P.Serial = copyLoop(P.Counted);
-      P.Folds.noteRounds();
+      P.Count = countingType(P.Counted.Last);
+      P.Folds.noteRounds(P.Count);
       P.FirstWord = std::exchange(PartialWords, PartialWords + P.Folds.words());
-      Traits.MostWords = std::max(Traits.MostWords, P.Folds.words());
     }
   }
 
@@ -248,7 +259,7 @@ private:
     // The rows go back to memory where the leader and the others meet again.
     W.SetInsertPoint(Done->getTerminator());
     for (KeptRow &Row : Rows)
-      Row.writeBack(W, shareOf(G, nullptr));
+      Row.writeBack(W, shareOf(G, W.CreateTrunc(recompute(Row.Lasts.front(), W), W.getInt32Ty())));
     for (BasicBlock *Block : make_filter_range(Tail, [&](BasicBlock *Some) { return Some != Done; })) {
       W.SetInsertPoint(Block->getFirstInsertionPt());
       W.leaveIf(W.CreateNot(IsLeader), Done);
@@ -257,7 +268,7 @@ private:
 
   void spread(const Group &G, const Part &P, OpenLoop &Loop, unsigned Phase) {
     Value *Runs = W.CreateOr(W.CreateIsNull(G.Phase), W.CreateICmpEQ(G.Phase, W.getInt32(Phase)));
-    const Share Mine = shareOf(G, P.Counted.Last);
+    const Share Mine = shareOf(G, W.CreateTrunc(P.Counted.Last, P.Count));
     const auto Partial = [&](unsigned Word, Value *Split) {
       Value *Row = W.CreateAdd(W.times(G.Indices, P.FirstWord + Word), G.Number);
       return W.CreateGEP(W.getInt32Ty(), W.partials(), W.CreateAdd(W.CreateMul(Row, G.Splits), Split));
@@ -279,7 +290,7 @@ private:
             },
             /*Unrolls=*/1);
       });
-      Loop.setState(G.combine(P.Folds, Loop.state(), P.Folds.startOfPart(W, Loop.Start, W.getFalse())));
+      Loop.setState(G.combine(P.Folds, Loop.state(), P.Folds.startOfPart(W, Loop.Start, W.getFalse()), !P.IsNested));
     }
     if (Traits.HasSplits) {
       Value *Stops = W.CreateICmpULT(W.plus(G.Phase, -1), W.getInt32(Phase));
@@ -308,7 +319,7 @@ private:
   unsigned Run = 0;
   std::optional<std::pair<Touch, Value *>> Leading; ///< The first dense access to an index's own row, and its round.
   Slice LeadingAddress;
-  Value *Skew = nullptr;
+  Value *Head = nullptr;
   unsigned PartialWords = 0;
   bool NeedsLastPhase = false;
   Value *IsLeader = nullptr; ///< Of its group, in the phase that finishes the index.

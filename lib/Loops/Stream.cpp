@@ -39,10 +39,12 @@ static void loopOverIndices(Draft &D, bool IsNarrow) {
   countRounds(*D.Body, D.K.Arguments);
 }
 
+static CountedLoop loopOverIndicesIn(const Nest &Code) {
+  return *CountedLoop::of(**Code.Flow.Loops.begin()); // NOLINT(bugprone-unchecked-optional-access): see above.
+}
+
 /// Has each thread take its share of that loop. Returns the size of a batch.
-static unsigned shareIndices(Draft &D, const Nest &Code, bool AllowsRuns) {
-  const CountedLoop Counted = *CountedLoop::of(**Code.Flow.Loops.begin()); // NOLINT(bugprone-unchecked-optional-access)
-  const Fetches Ahead(Code, Counted);
+static unsigned shareIndices(Draft &D, const CountedLoop &Counted, const Fetches &Ahead, bool AllowsRuns) {
   const unsigned Batch =
       Counted.L->isInnermost() ? batchFor(2 * Ahead.words(), instructionsIn(*Counted.L), Ahead.Run > 4 ? 16 : 8) : 1;
   Writer W(D.K, Counted.back());
@@ -59,8 +61,7 @@ static unsigned shareIndices(Draft &D, const Nest &Code, bool AllowsRuns) {
 }
 
 /// A task of the CPU device takes consecutive indices instead.
-static void shareIndicesAmongTasks(Draft &D, const Nest &Code) {
-  const CountedLoop Counted = *CountedLoop::of(**Code.Flow.Loops.begin()); // NOLINT(bugprone-unchecked-optional-access)
+static void shareIndicesAmongTasks(Draft &D, const CountedLoop &Counted) {
   Writer W(D.K, Counted.back());
   OpenLoop Loop(W, Counted, {});
   Value *Count = W.plus(Counted.Last, 1);
@@ -183,6 +184,7 @@ bool addBins(Draft &Original) {
     return false;
   Draft D = Original.copy();
   const bool UsesGrid = D.Shared.Rules.UsesGrid;
+  const unsigned Length = D.Body->getInstructionCount();
   loopOverIndices(D, /*IsNarrow=*/false);
   const Nest Code(D.K, *D.Body);
   SmallVector<Bins> Arrays;
@@ -199,21 +201,22 @@ bool addBins(Draft &Original) {
   const unsigned Slots = TableBytes / BytesPerSlot;
 
   Instruction *End = &*find_if(instructions(*D.Body), IsaPred<ReturnInst>);
-  unsigned Batch = 1;
-  if (UsesGrid)
-    Batch = shareIndices(D, Code, /*AllowsRuns=*/true);
-  else
-    shareIndicesAmongTasks(D, Code);
   Writer W(D.K, *D.Body->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  const Fetches Ahead(Code, loopOverIndicesIn(Code), /*IsOverIndices=*/true);
   for (Bins &Array : Arrays)
     Array.clear(W, Slots, UsesGrid);
   W.barrier();
+  for (const Bins &Array : Arrays)
+    Array.redirect(W, UsesGrid);
+  unsigned Batch = 1;
+  if (UsesGrid)
+    Batch = shareIndices(D, loopOverIndicesIn(Code), Ahead, /*AllowsRuns=*/true);
+  else
+    shareIndicesAmongTasks(D, loopOverIndicesIn(Code));
   W.SetInsertPoint(End);
   W.barrier();
   for (const Bins &Array : Arrays)
     Array.merge(W);
-  for (const Bins &Array : Arrays)
-    Array.redirect(W, UsesGrid);
 
   if (!UsesGrid) { // The runtime sees nothing but tasks here.
     FormulaWriter &Math = D.Math;
@@ -226,6 +229,12 @@ bool addBins(Draft &Original) {
   Made.Record.rounds = D.Math.store(MostBins, Made);
   Made.Record.batch = Batch;
   Made.Record.table_slots = Slots;
+  if (UsesGrid) { // All blocks run at once, since each has an equal share.
+    constexpr unsigned Short = 64;
+    constexpr unsigned Long = 256;
+    Made.Record.threads = 512;
+    Made.Record.resident_blocks = 1 + (Length <= Long) + (Length <= Short);
+  }
   return true;
 }
 
@@ -239,13 +248,15 @@ void addStream(Draft &Original) {
   const bool ChecksLoads = Before.hasChecks() && any_of(Before.Touches, [](const Touch &T) {
                              return T.Where == Memory::Fixed && T.Leaf != abi::none && isRegular(T.Pointer);
                            });
-  constexpr unsigned Longest = 80;
+  constexpr unsigned Longest = 150;
   if (!Before.Flow.Loops.empty() || Original.Body->getInstructionCount() > Longest || (!ConvertsIndex && !ChecksLoads))
     return;
 
   Draft D = Original.copy();
   loopOverIndices(D, /*IsNarrow=*/true);
-  shareIndices(D, Nest(D.K, *D.Body), /*AllowsRuns=*/false);
+  const Nest Code(D.K, *D.Body);
+  const CountedLoop Counted = loopOverIndicesIn(Code);
+  shareIndices(D, Counted, Fetches(Code, Counted, /*IsOverIndices=*/true), /*AllowsRuns=*/false);
   FormulaWriter &Math = D.Math;
   Value *Most = Math.getInt64(INT32_MAX);
   D.IsLegal = Math.CreateAnd(Math.CreateICmpULE(D.firstOf(0), Most),

@@ -65,6 +65,12 @@ static bool hasLowWord(const Value *V) {
   return V->getType()->isPointerTy() || (V->getType()->isIntegerTy() && V->getType()->getIntegerBitWidth() >= 32);
 }
 
+static bool hasWideSubscripts(const Instruction &I) {
+  return isa<GetElementPtrInst>(I) && all_of(drop_begin(I.operand_values()), [](const Value *V) {
+           return isa<Constant>(V) || V->getType()->isIntegerTy(64);
+         });
+}
+
 Polynomial Strides::of(Value *V) {
   if (const auto Earlier = Known.find(V); Earlier != Known.end())
     return Earlier->second;
@@ -93,7 +99,7 @@ Polynomial Strides::expand(Value *V) {
   std::optional<Polynomial> P;
   SmallMapVector<Value *, APInt, 4> Scaled;
   APInt Offset(64, 0);
-  if (!I || !hasLowWord(I) || (IsExact && !isa<BinaryOperator>(I))) {
+  if (!I || !hasLowWord(I) || (IsExact && !isa<BinaryOperator>(I) && !hasWideSubscripts(*I))) {
     P = std::nullopt;
   } else if (isa<CastInst, FreezeInst>(I) && hasLowWord(I->getOperand(0))) {
     P = Operand(0);

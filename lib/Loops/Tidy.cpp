@@ -142,6 +142,15 @@ static void assumeExplicitCounts(Draft &D) {
   }
 }
 
+/// The library asks this to choose between code for a GPU and for the CPU device.
+static void foldQuestionsForWarps(Function &F, bool HasWarps) {
+  for (Instruction &I : instructions(F))
+    if (Value *Fact = nullptr; match(&I, m_SpecificICmp(CmpInst::ICMP_UGT, m_Value(Fact), m_One())) &&
+                               isMarker(Fact, Marker::Grid) &&
+                               static_cast<detail::GridFact>(constantArgument(Fact, 0)) == detail::GridFact::lanes)
+      I.replaceAllUsesWith(ConstantInt::getBool(F.getContext(), HasWarps));
+}
+
 static void foldNegatedComparisons(Function &F) {
   for (Instruction &I : instructions(F))
     if (Value *Test = nullptr; match(&I, m_Not(m_Value(Test))) && isa<CmpInst>(Test)) {
@@ -157,6 +166,7 @@ void tidy(Draft &D, Simplifier &Simplify) {
   removeSettledCode(Body, K.Arguments);
   separateArrays(Body, K.Arguments, ownArrays(K.Arguments));
   assumeExplicitCounts(D);
+  foldQuestionsForWarps(Body, D.Shared.Rules.UsesGrid);
   foldNegatedComparisons(Body);
   withReductionsPinned(K, Body, [&] {
     Simplify.tidyLoops(Body);

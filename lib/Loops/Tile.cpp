@@ -14,6 +14,7 @@ struct TileShape {
   std::array<unsigned, 2> Each;    ///< The rows and the columns of one thread.
   unsigned Depth;                  ///< The rounds in a panel.
   unsigned Unrolls;
+  unsigned Resident = 2; ///< How many blocks a multiprocessor should have registers for.
 
   [[nodiscard]] unsigned side(unsigned Which) const { return Threads[Which] * Each[Which]; }
   [[nodiscard]] unsigned threads() const { return Threads[0] * Threads[1]; }
@@ -38,7 +39,7 @@ public:
       Together[Which] = Operands.DownDimension ? std::min({Shape.Each[Which], 16 / Largest, 4U}) : 1;
   }
 
-  void addForm(StringRef Name) {
+  void addForm() {
     HasSplits = MayReorder && Words != 0 && Cut.Folds.foldsInOrder();
     Splits = HasSplits ? W.setting(abi::Setting::splits) : W.getInt32(1);
     Thread = W.CreateURem(W.grid(detail::GridFact::thread), W.getInt32(Shape.threads()));
@@ -48,9 +49,10 @@ public:
     else
       runTile();
 
-    Form &Made = D.addForm(Name, abi::Mapping::grid_tiles);
+    Form &Made = D.addForm("tiled", abi::Mapping::grid_tiles);
     Made.Record.rounds = D.Math.store(D.Math.CreateAdd(D.Math.of(Last), D.Math.getInt64(1)), Made);
     Made.Record.threads = Shape.threads();
+    Made.Record.resident_blocks = Shape.Resident;
     Made.Record.batch = Shape.Depth;
     Made.Record.tile = {Shape.side(Across)};
     if (Operands.DownDimension)
@@ -83,16 +85,17 @@ private:
   }
 
   /// A position past the edge stands for the last index, and its results are dropped.
-  void goTo(unsigned Which, Value *Position) {
+  void goTo(unsigned Which, Value *Position, bool IsInside = false) {
     if (Which == Across || Operands.DownDimension)
-      W.goTo(D.Order[D.rank() - 2 + Which], W.lesser(along(Which, Position), W.plus(Count[Which], -1)));
+      W.goTo(D.Order[D.rank() - 2 + Which],
+             IsInside ? along(Which, Position) : W.lesser(along(Which, Position), W.plus(Count[Which], -1)));
   }
 
-  void forEachIndex(function_ref<void(unsigned, unsigned, Pieces::Seat)> Work) {
+  void forEachIndex(function_ref<void(unsigned, unsigned, Pieces::Seat)> Work, bool IsInside = false) {
     for (const unsigned Row : seq(Shape.Each[Down])) {
-      goTo(Down, positionOf(Down, W.getInt32(Row)));
+      goTo(Down, positionOf(Down, W.getInt32(Row)), IsInside);
       for (const unsigned Column : seq(Shape.Each[Across])) {
-        goTo(Across, positionOf(Across, W.getInt32(Column)));
+        goTo(Across, positionOf(Across, W.getInt32(Column)), IsInside);
         Work(Row, Column, seatOf(Row, Column));
       }
     }
@@ -143,47 +146,68 @@ private:
     Value *Each = W.times(W.pieces(W.pieces(Rounds, W.getInt32(Shape.Depth)), Splits), Shape.Depth);
     Value *First = W.CreateMul(Split, Each);
     W.when(Operands.IsReachedByAll ? Reached : W.getTrue(),
-           [&] { runRounds(First, W.lesser(W.CreateSub(Rounds, First), Each), W.plus(Rounds, -1)); });
-    finishTile();
+           [&] { runRounds(First, W.lesser(W.CreateSub(Rounds, First), Each)); });
+
+    constexpr unsigned ShortEnding = 24;
+    if (!Operands.DownDimension || Cut.sizeOfAfter() > ShortEnding)
+      return finishTile();
+    const auto Fits = [&](unsigned Which) {
+      return W.CreateICmpULE(W.plus(Corner[Which], static_cast<int>(Shape.side(Which))), Count[Which]);
+    };
+    W.when(
+        W.CreateAnd({Fits(Down), Fits(Across), W.CreateICmpEQ(Splits, W.getInt32(1))}),
+        [&] { forEachIndex([&](unsigned, unsigned, Pieces::Seat At) { Cut.after(W, At); }, /*IsInside=*/true); },
+        [&] { finishTile(); });
   }
 
-  void runRounds(Value *First, Value *Rounds, Value *LastRound) {
+  /// Loads the thread's part of all panels, from that round on. `LastRound`, if given, stands in for any later one.
+  Writer::Values fetch(ArrayRef<Panel> Panels, Value *From, Value *LastRound = nullptr) {
+    Writer::Values All;
+    for (const auto &[Own, F, Side] : zip(Panels, Operands.Loads, Operands.Sides))
+      for (const auto &[Position, InPanel] : Own.partOf(Thread)) {
+        if (Side != Neither)
+          goTo(Side, Position);
+        Value *Round = W.CreateNUWAdd(From, InPanel);
+        Round = W.CreateZExt(LastRound ? W.lesser(Round, LastRound) : Round, Last->getType());
+        All.push_back(F.load(W, Operands.Addresses, {{Cut.RoundNumber, Round}}));
+      }
+    return All;
+  }
+
+  void runRounds(Value *First, Value *Rounds) {
     SmallVector<Panel> Panels;
     for (const auto &[F, Side, RunsAlongRounds] : zip(Operands.Loads, Operands.Sides, Operands.RunAlongRounds))
       Panels.emplace_back(W, F.Load.I->getType(), Side == Neither ? 1 : Shape.side(Side), Shape.Depth, Shape.threads(),
                           RunsAlongRounds);
-    // The loads for the next panels are in flight while the thread works on the present ones.
-    const auto Refill = [&](Value *From, Value *Half, function_ref<void()> Meanwhile) {
-      SmallVector<Writer::Values> Fetched;
-      for (const auto &[Own, F, Side] : zip(Panels, Operands.Loads, Operands.Sides))
-        Fetched.push_back(Own.fetch(Thread, [&](Value *Position, Value *Round) {
-          if (Side != Neither)
-            goTo(Side, Position);
-          Slice::Copies Known = {
-              {Cut.RoundNumber, W.CreateZExt(W.lesser(W.CreateAdd(From, Round), LastRound), Last->getType())}};
-          return F.make(W, Operands.Addresses, Known, W.getTrue());
-        }));
-      Meanwhile();
-      for (const auto &[Own, Elements] : zip(Panels, Fetched))
-        Own.store(Thread, Half, Elements);
+    const auto Fill = [&](Value *Step, ArrayRef<Value *> Fetched) {
+      for (const Panel &Own : Panels)
+        Fetched = Own.store(Thread, W.CreateAnd(Step, 1), Fetched);
       W.barrier();
     };
-    const auto Work = [&](Value *Step, Value *Count, unsigned Unrolls) {
-      Value *Half = W.CreateAnd(Step, 1);
-      Value *From = W.CreateAdd(First, W.times(Step, Shape.Depth));
-      W.loop(Count, [&](Value *Round) { runRound(Panels, Half, Round, W.CreateAdd(From, Round)); }, Unrolls);
+    const auto Work = [&](Value *Step, Value *From, Value *Begin, Value *End, unsigned Unrolls) {
+      const auto RunOne = [&](Value *InPanel) {
+        runRound(Panels, W.CreateAnd(Step, 1), InPanel, W.CreateAdd(From, InPanel));
+      };
+      W.loop(Begin, End, W.getInt32(1), RunOne, Unrolls);
     };
-    Refill(First, W.getInt32(0), [] {});
-    Value *Steps = W.CreateUDiv(Rounds, W.getInt32(Shape.Depth));
-    W.loop(
-        Steps,
-        [&](Value *Step) {
-          Value *Next = W.plus(Step, 1);
-          Refill(W.CreateAdd(First, W.times(Next, Shape.Depth)), W.CreateAnd(Next, 1),
-                 [&] { Work(Step, W.getInt32(Shape.Depth), Shape.Unrolls); });
-        },
-        /*Unrolls=*/1);
-    Work(Steps, W.CreateURem(Rounds, W.getInt32(Shape.Depth)), 1);
+    Value *Zero = W.getInt32(0);
+    Value *Depth = W.getInt32(Shape.Depth);
+    Value *End = W.CreateAdd(First, Rounds);
+    Fill(Zero, fetch(Panels, First, W.plus(End, -1)));
+
+    // The loads for the next panels are in flight while the thread works on the present ones. So that they need no
+    // test, the last panels end with the last round, and repeat some of those before.
+    Value *Steps = W.CreateUDiv(Rounds, Depth);
+    Value *LastStart = W.CreateSub(End, W.lesser(Depth, Rounds));
+    const auto RunStep = [&](Value *Step) {
+      Value *From = W.CreateAdd(First, W.CreateMul(Step, Depth));
+      const Writer::Values Fetched = fetch(Panels, W.lesser(W.CreateAdd(From, Depth), LastStart));
+      Work(Step, From, Zero, Depth, Shape.Unrolls);
+      Fill(W.plus(Step, 1), Fetched);
+    };
+    W.loop(Steps, RunStep, /*Unrolls=*/1);
+    Value *InLast = W.CreateSub(End, LastStart);
+    Work(Steps, LastStart, W.CreateSub(InLast, W.CreateURem(Rounds, Depth)), InLast, 1);
   }
 
   void runRound(ArrayRef<Panel> Panels, Value *Half, Value *InPanel, Value *Round) {
@@ -283,15 +307,14 @@ static void loadInvariantsAhead(Draft &D) {
       Invariants.push_back({.Load = T, .IsGuarded = true});
   Writer W(D.K, *L.getLoopPreheader()->getTerminator());
   for (const Fetch &F : Invariants) {
-    Slice::Copies None;
-    F.Load.I->replaceAllUsesWith(F.make(W, {}, None, W.getTrue()));
+    F.Load.I->replaceAllUsesWith(F.load(W, Slice(), Slice::Copies()));
     F.Load.I->eraseFromParent();
   }
 }
 
-/// The shapes for a loop, the largest first. A thread's indices must fit its registers, and their rounds must not make
-/// the code too long.
-static SmallVector<TileShape, 2> shapesFor(const SharedOperands &Operands, const CountedLoop &Counted, unsigned Words) {
+/// A thread's indices must fit its registers, and their rounds must not make the code too long. Small blocks suit small
+/// and narrow launches, and lose only a few percent on large ones.
+static std::optional<TileShape> shapeFor(const SharedOperands &Operands, const CountedLoop &Counted, unsigned Words) {
   unsigned Work = 0;
   for (BasicBlock *Block : Counted.L->blocks())
     Work += count_if(
@@ -303,44 +326,39 @@ static SmallVector<TileShape, 2> shapesFor(const SharedOperands &Operands, const
   constexpr unsigned MostWork = 256;
   constexpr unsigned MostWords = 16;
   constexpr unsigned MostBytes = 32;
-  if (Work > MostWork || Words > MostWords)
-    return {};
+  if (Work > MostWork || Words > MostWords || (Operands.DownDimension && Bytes > MostBytes))
+    return std::nullopt;
   if (!Operands.DownDimension)
-    return {{.Threads = {1, 128}, .Each = {1, Work <= 64 ? 2U : 1U}, .Depth = 128, .Unrolls = Work <= 64 ? 4U : 1U}};
-  if (Bytes > MostBytes)
-    return {};
+    return {{.Threads = {1, 256},
+             .Each = {1, Work <= 12 ? 2U : 1U},
+             .Depth = Bytes <= MostBytes ? 256U : 128U,
+             .Unrolls = Work <= 48 ? 8U : 1U}};
   if (Work > 48 || Words > 4)
     return {{.Threads = {16, 16}, .Each = {2, 2}, .Depth = 8, .Unrolls = 1}};
-  SmallVector<TileShape, 2> Shapes = {
-      {.Threads = {16, 16}, .Each = {4, 4}, .Depth = Bytes <= 16 ? 16U : 8U, .Unrolls = Work <= 6 ? 8U : 1U}};
-  if (Work <= 6 && Words <= 2 && Bytes <= 16)
-    Shapes.insert(Shapes.begin(), {.Threads = {16, 16}, .Each = {8, Words == 1 ? 8U : 4U}, .Depth = 8, .Unrolls = 8});
-  return Shapes;
+  if (Work > 6 || Words > 2 || Bytes > 16)
+    return {{.Threads = {16, 16}, .Each = {4, 4}, .Depth = 8, .Unrolls = 1}};
+  return {{.Threads = {8, 8}, .Each = {8, Words == 1 ? 8U : 4U}, .Depth = 8, .Unrolls = 8, .Resident = 6}};
 }
 
 void addTiles(Draft &Original) {
   if (!findLoopToCut(Original, Nest(Original.K, *Original.Body)))
     return;
-  for (size_t Number = 0, Shapes = 1; Number < Shapes; ++Number) {
-    Draft D = Original.copy();
-    loadInvariantsAhead(D);
-    const Nest Code(D.K, *D.Body);
-    const std::optional<CountedLoop> Counted = findLoopToCut(D, Code);
-    const std::optional<SharedOperands> Operands = Counted ? SharedOperands::find(D, Code, *Counted) : std::nullopt;
-    constexpr unsigned FewestInOneRow = 64;
-    if (!Counted || !Operands || (!Operands->DownDimension && Counted->isShorterThan(FewestInOneRow)))
-      return;
-    const SmallVector<TileShape, 2> All = shapesFor(*Operands, *Counted, Carried(*Counted, D.Shared.Rules).words());
-    Shapes = All.size();
-    if (All.empty())
-      return;
-    if (!Operands->DownDimension)
-      D.Pays =
-          D.Math.CreateAnd(D.Pays, D.Math.CreateICmpUGE(D.Math.of(Counted->Last), D.Math.getInt64(FewestInOneRow - 1)));
-    D.Shared.tell({Remark::Kind::Tiled}, Counted->L);
-    Tiler Tiles(D, Code, *Counted, *Operands, All[Number]);
-    Tiles.addForm(Number + 1 < Shapes ? "large_tiles" : "tiles");
-  }
+  Draft D = Original.copy();
+  loadInvariantsAhead(D);
+  const Nest Code(D.K, *D.Body);
+  const std::optional<CountedLoop> Counted = findLoopToCut(D, Code);
+  const std::optional<SharedOperands> Operands = Counted ? SharedOperands::find(D, Code, *Counted) : std::nullopt;
+  constexpr unsigned FewestInOneRow = 64;
+  if (!Counted || !Operands || (!Operands->DownDimension && Counted->isShorterThan(FewestInOneRow)))
+    return;
+  const std::optional<TileShape> Shape = shapeFor(*Operands, *Counted, Carried(*Counted, D.Shared.Rules).words());
+  if (!Shape)
+    return;
+  if (!Operands->DownDimension)
+    D.Pays =
+        D.Math.CreateAnd(D.Pays, D.Math.CreateICmpUGE(D.Math.of(Counted->Last), D.Math.getInt64(FewestInOneRow - 1)));
+  D.Shared.tell({Remark::Kind::Tiled}, Counted->L);
+  Tiler(D, Code, *Counted, *Operands, *Shape).addForm();
 }
 
 } // namespace ferry

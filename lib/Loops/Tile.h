@@ -11,7 +11,7 @@
 
 namespace ferry {
 
-/// Adds the form "tiles", and before it "large_tiles" if the rounds are so short that larger tiles gain much.
+/// Adds the form "tiled".
 void addTiles(Draft &D);
 
 } // namespace ferry

@@ -83,6 +83,19 @@ Value *Writer::valueWhen(Value *Condition, function_ref<Value *()> Then) {
   return Result;
 }
 
+Writer::Values Writer::either(Value *Condition, function_ref<Values()> Then, function_ref<Values()> Otherwise) {
+  std::array<std::pair<Values, BasicBlock *>, 2> Sides;
+  when(Condition, [&] { Sides[0] = {Then(), GetInsertBlock()}; }, [&] { Sides[1] = {Otherwise(), GetInsertBlock()}; });
+  Values Joined;
+  for (const auto &[First, Second] : zip(Sides[0].first, Sides[1].first)) {
+    PHINode *Phi = CreatePHI(First->getType(), 2);
+    Phi->addIncoming(First, Sides[0].second);
+    Phi->addIncoming(Second, Sides[1].second);
+    Joined.push_back(Phi);
+  }
+  return Joined;
+}
+
 BranchInst *Writer::repeat(function_ref<Value *()> Body) {
   BasicBlock *Header = cut()->getSuccessor(0);
   Value *Again = Body();

@@ -36,6 +36,8 @@ public:
   void when(llvm::Value *Condition, Code Then, Code Otherwise = {});
   /// Returns what `Then` computes if the condition holds, and else 0.
   llvm::Value *valueWhen(llvm::Value *Condition, llvm::function_ref<llvm::Value *()> Then);
+  /// The condition must be no constant.
+  Values either(llvm::Value *Condition, llvm::function_ref<Values()> Then, llvm::function_ref<Values()> Otherwise);
   /// Repeats the body for as long as it returns true. Returns the branch that does so.
   llvm::BranchInst *repeat(llvm::function_ref<llvm::Value *()> Body);
   /// `for (i = First; i < Limit; i += Step)`, without sign. An `Unrolls` of 1 forbids unrolling, and 0 leaves it open.

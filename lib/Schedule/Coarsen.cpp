@@ -58,7 +58,7 @@ public:
   }
 
   /// Returns as many indices as a thread's registers are likely to hold, or 1 if indices can take different paths.
-  [[nodiscard]] unsigned chooseIndices() const {
+  [[nodiscard]] unsigned chooseIndices(bool IsBold) const {
     unsigned Work = 0;
     unsigned Loads = 0;
     bool Loops = false;
@@ -76,7 +76,7 @@ public:
     // Unrolling already puts a loop's loads in flight together, so a loop gains only if the indices share a load.
     if (Living.empty() || (Loops && !SharesInLoop))
       return 1;
-    if (Loops && Loads <= 4 && Work <= 50)
+    if (Loops ? Loads <= 4 && Work <= 50 : IsBold && Loads <= 10 && Work <= 100)
       return MostIndices;
     return Loads <= 8 && Work <= 100 ? MostIndices / 2 : 1;
   }
@@ -161,7 +161,7 @@ private:
 
 } // namespace
 
-Lockstep coarsen(Function &PerIndex, Simplifier &Simplify) {
+Lockstep coarsen(Function &PerIndex, bool IsBold, Simplifier &Simplify) {
   assert(PerIndex.arg_size() == PerIndexParameters && "this is not a per-index function");
   Function *Copy = flatCopy(PerIndex);
   if (!Copy)
@@ -170,7 +170,7 @@ Lockstep coarsen(Function &PerIndex, Simplifier &Simplify) {
   // different indices would seem to alias.
   Simplify.optimize(*Copy);
   Interleaver Weave(*Copy);
-  const unsigned Indices = Weave.chooseIndices();
+  const unsigned Indices = Weave.chooseIndices(IsBold);
   if (Indices == 1)
     return {}; // Nothing calls the copy, so the optimiser deletes it.
   Weave.run(Indices);

@@ -21,7 +21,8 @@ struct Lockstep {
   unsigned Indices = 1;
 };
 
-/// Makes a coarsened copy of a per-index function (see Instance.h), which stays as it is.
-Lockstep coarsen(llvm::Function &PerIndex, Simplifier &Simplify);
+/// Makes a coarsened copy of a per-index function (see Instance.h), which stays as it is. `IsBold` allows more
+/// indices, and so more time to compile.
+Lockstep coarsen(llvm::Function &PerIndex, bool IsBold, Simplifier &Simplify);
 
 } // namespace ferry

@@ -194,7 +194,8 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
     return In.target().exchange(Builder, Task(), Call.getOperand(0), Call.getOperand(1),
                                 {.First = Call.getOperand(2), .Count = Call.getOperand(3)});
   case Marker::Gather:
-    return In.target().gather(Builder, Task(), {.First = Call.getOperand(0), .Count = Call.getOperand(1)});
+    return In.target().gather(Builder, Task(), {.First = Call.getOperand(0), .Count = Call.getOperand(1)},
+                              {.First = Call.getOperand(2), .Count = Call.getOperand(3)});
   case Marker::Uniform:
     return Call.getOperand(0);
   case Marker::Keep:

@@ -49,7 +49,12 @@ struct Mapper {
     const unsigned Dimension = S.dimensionAt(At);
     IRBuilder<> Builder(&Call);
     Type *Wide = Builder.getInt64Ty();
-    const GridPosition Place = S.target().gridPosition(Builder, Task, S.rank() - 1 - At);
+    GridPosition Place = S.target().gridPosition(Builder, Task, S.rank() - 1 - At);
+    if (S.Shape && S.rank() == 2 && At == 0) { // The second axis of a grid is short, so it goes on along the third.
+      const GridPosition Further = S.target().gridPosition(Builder, Task, 2);
+      Place.Block = Builder.CreateAdd(Builder.CreateMul(Further.Block, Place.GridSize), Place.Block);
+      Place.GridSize = Builder.CreateMul(Further.GridSize, Place.GridSize);
+    }
     const auto Widen = [&](Value *V) { return Builder.CreateZExt(V, IsNarrow ? V->getType() : Wide); };
     Value *Position =
         Builder.CreateAdd(Builder.CreateMul(Widen(Place.Block), Widen(Place.BlockSize)), Widen(Place.Thread));
@@ -78,14 +83,39 @@ struct Mapper {
     return IRBuilder<>(&Call).CreateNSWAdd(Along.Begin, Position);
   }
 
+  /// A stencil's rows start at 1, so each warp would write parts of sectors at both its ends. If the grid has room,
+  /// this leaves its first threads idle, so that the other warps start at multiples of their size.
+  [[nodiscard]] Axis aligned(Axis Along) const {
+    IRBuilder<> Builder(&Call);
+    constexpr unsigned Warp = 32;
+    const abi::Value Setting{.kind = ValueKind::setting, .source = static_cast<uint32_t>(abi::Setting::lead)};
+    Value *Lead = Builder.CreateAnd(
+        S.Shape ? S.Arguments.load(Builder, Block, Setting, Builder.getInt64Ty()) : Along.Begin, Warp - 1);
+    Lead = Builder.CreateSelect(Builder.CreateICmpULE(Builder.CreateAdd(Along.Count, Lead), Along.Threads), Lead,
+                                Builder.getInt64(0));
+    Along.Position = Builder.CreateZExt(
+        Builder.CreateTrunc(Builder.CreateSub(Along.Position, Lead), Builder.getInt32Ty()), Builder.getInt64Ty());
+    return Along;
+  }
+
+  /// Gives each thread that many neighbouring indices, unless the grid has a thread for every index.
+  [[nodiscard]] Axis inRuns(Axis Along, unsigned Length) const {
+    IRBuilder<> Builder(&Call);
+    Value *IsShort = Builder.CreateICmpULT(Along.Threads, Along.Count);
+    Along.Position =
+        Builder.CreateMul(Along.Position, Builder.CreateSelect(IsShort, Builder.getInt64(Length), Builder.getInt64(1)));
+    Along.Threads = Builder.CreateSelect(IsShort, Builder.getInt64(1), Along.Threads);
+    return Along;
+  }
+
   [[nodiscard]] Value *takeOne(const Axis &Along) const {
     Value *InRange = IRBuilder<>(&Call).CreateICmpULT(Along.Position, Along.Count);
     Call.moveBefore(SplitBlockAndInsertIfThen(InRange, Call.getIterator(), /*Unreachable=*/false)->getIterator());
     return IRBuilder<>(&Call).CreateNSWAdd(Along.Begin, Along.Position);
   }
 
-  /// Has a thread that has a second index call the lockstep function instead. Its indices lie a whole grid apart, so
-  /// that neighbouring threads keep neighbouring indices. It repeats its first index in place of any that it lacks.
+  /// Has a thread that has a second index call the lockstep function instead. Its indices lie `Threads` apart.
+  /// It repeats its first index in place of any that it lacks.
   void takeSeveral(const Axis &Along, Lockstep Several) const {
     IRBuilder<> Builder(&Call);
     const auto Place = [&](unsigned Number) {
@@ -179,9 +209,16 @@ MappedRun mapPerIndex(Function &PerIndex, Lockstep Several, const Scheduling &S)
     return {.Run = &Run, .Mapping = abi::Mapping::task_loop};
   }
 
-  const Mapper::Axis Slowest = Map.axis(0, /*IsNarrow=*/true);
-  for (unsigned At = 0; At < S.rank(); ++At)
-    Call->setArgOperand(FirstIndexParameter + At, Map.takeOne(At == 0 ? Slowest : Map.axis(At, /*IsNarrow=*/true)));
+  // Along the fastest dimension, neighbouring threads must keep neighbouring indices. Along another, one thread's
+  // neighbouring indices share what a stencil loads.
+  Mapper::Axis Slowest = Map.axis(0, /*IsNarrow=*/true);
+  if (S.rank() > 1 && Several.Code)
+    Slowest = Map.inRuns(Slowest, Several.Indices);
+  Call->setArgOperand(FirstIndexParameter, Map.takeOne(Slowest));
+  for (unsigned At = 1; At < S.rank(); ++At) {
+    const Mapper::Axis Along = Map.axis(At, /*IsNarrow=*/true);
+    Call->setArgOperand(FirstIndexParameter + At, Map.takeOne(At + 1 == S.rank() ? Map.aligned(Along) : Along));
+  }
   if (Several.Code)
     Map.takeSeveral(Slowest, Several);
   return {.Run = &Run, .Mapping = abi::Mapping::grid_cover, .IndicesPerThread = Several.Indices};

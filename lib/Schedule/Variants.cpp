@@ -1,5 +1,7 @@
 #include "Schedule/Variants.h"
 
+#include "Target/Effort.h"
+
 using namespace llvm;
 
 namespace ferry {
@@ -15,7 +17,9 @@ CompiledVariant::CompiledVariant(std::string Symbol, abi::Assumptions Assumes, u
 }
 
 MappedRun coarsenAndMap(Function &PerIndex, const Scheduling &S, Simplifier &Simplify) {
-  return mapPerIndex(PerIndex, S.usesGrid() && S.Options.Coarsens ? coarsen(PerIndex, Simplify) : Lockstep(), S);
+  return mapPerIndex(
+      PerIndex,
+      S.usesGrid() && S.Options.Coarsens ? coarsen(PerIndex, /*IsBold=*/S.Shape != nullptr, Simplify) : Lockstep(), S);
 }
 
 static MappedRun buildTuned(const Scheduling &S, Simplifier &Simplify) {
@@ -73,6 +77,8 @@ void addEntries(Module &M, ArrayRef<CompiledVariant> Variants, abi::Plan &Plan) 
       ReturnInst::Create(M.getContext(), BasicBlock::Create(M.getContext(), "", Run));
     }
     targetOf(M).defineEntry(*Run, Plan, Variant.Record);
+    if (Variant.Record.reshapes() && Variant.Record.mapping != abi::Mapping::task_loop)
+      M.getFunction(Variant.Record.symbol)->addFnAttr(WholeVectorsAttribute);
   }
 }
 

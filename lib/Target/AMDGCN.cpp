@@ -61,12 +61,12 @@ public:
     return callIntrinsic(Builder, "amdgcn.ds.bpermute", {Builder.CreateShl(Lane, 2), Word});
   }
 
-  Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange Among) const override {
+  Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange /*Among*/, LaneRange Needed) const override {
     const SyncScope::ID Warp = Builder.getContext().getOrInsertSyncScopeID("wavefront");
     Builder.CreateFence(AtomicOrdering::Release, Warp);
     callIntrinsic(Builder, "amdgcn.wave.barrier");
     Builder.CreateFence(AtomicOrdering::Acquire, Warp);
-    Value *Wanted = Among.mask(Builder, 64);
+    Value *Wanted = Needed.mask(Builder, 64);
     return Builder.CreateICmpEQ(Builder.CreateAnd(activeLanes(Builder), Wanted), Wanted);
   }
 

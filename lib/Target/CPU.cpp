@@ -53,7 +53,7 @@ public:
   }
 
   /// A fault ends the whole block at once, so no lane is ever missing.
-  Value *gather(IRBuilderBase &Builder, Value *Task, LaneRange Among) const override {
+  Value *gather(IRBuilderBase &Builder, Value *Task, LaneRange Among, LaneRange /*Needed*/) const override {
     shuffle(Builder, Task, Among.First, Among.First);
     return Builder.getTrue();
   }

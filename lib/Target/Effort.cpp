@@ -36,6 +36,8 @@ static bool isWorthRunning(StringRef Pass, const Function &F) {
   static constexpr auto QuadraticInBranches =
       std::to_array<StringRef>({"InstCombinePass", "IndVarSimplifyPass", "CorrelatedValuePropagationPass",
                                 "codegenprepare", "load-store-vectorizer", "nary-reassociate"});
+  if (Pass == "VectorCombinePass" && F.hasFnAttribute(WholeVectorsAttribute))
+    return false;
   return !(is_contained(QuadraticInBranches, Pass) && hasManyBranches(F)) &&
          !(is_contained(QuadraticInLength, Pass) && isLong(F)) &&
          !(is_contained(QuadraticInAccesses, Pass) && hasManyAccesses(F));

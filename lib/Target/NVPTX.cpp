@@ -118,10 +118,11 @@ public:
                          {Among.mask(Builder, Lanes), Word, Distance, Builder.getInt32(Lanes - 1)});
   }
 
-  Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange Among) const override {
-    Value *Wanted = Among.mask(Builder, Lanes);
-    callIntrinsic(Builder, WarpSyncIntrinsic, Wanted);
-    return Builder.CreateICmpEQ(callIntrinsic(Builder, "nvvm.vote.ballot.sync", {Wanted, Builder.getTrue()}), Wanted);
+  Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange Among, LaneRange Needed) const override {
+    callIntrinsic(Builder, WarpSyncIntrinsic, Among.mask(Builder, Lanes));
+    Value *There = callIntrinsic(Builder, "nvvm.vote.ballot.sync", {Among.mask(Builder, Lanes), Builder.getTrue()});
+    Value *Wanted = Needed.mask(Builder, Lanes);
+    return Builder.CreateICmpEQ(Builder.CreateAnd(There, Wanted), Wanted);
   }
 
   void abandonThread(IRBuilderBase &Builder, Value * /*Task*/) const override { callIntrinsic(Builder, ExitIntrinsic); }
@@ -149,9 +150,9 @@ public:
     if (!Plan.team.empty())
       Entry->addFnAttr("nvvm.maxntid",
                        join(map_range(reverse(Plan.team), [](uint32_t Size) { return utostr(Size); }), ","));
-    if (Variant.schedule.threads != 0) { // With two blocks on a multiprocessor, one works while the other waits.
+    if (Variant.schedule.threads != 0) {
       Entry->addFnAttr("nvvm.maxntid", utostr(Variant.schedule.threads));
-      Entry->addFnAttr("nvvm.minctasm", "2");
+      Entry->addFnAttr("nvvm.minctasm", utostr(Variant.schedule.resident_blocks));
     }
   }
 

@@ -3,6 +3,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
@@ -62,7 +63,8 @@ static void bypassForTinyAmounts(AtomicRMWInst &Add) {
 void keepSubnormalsInAtomics(Function &F) {
   for (Instruction *I : to_vector(make_pointer_range(instructions(F))))
     if (auto *Add = dyn_cast<AtomicRMWInst>(I);
-        Add && Add->getOperation() == AtomicRMWInst::FAdd && Add->getType()->isFloatTy())
+        Add && Add->getOperation() == AtomicRMWInst::FAdd && Add->getType()->isFloatTy() &&
+        Add->getPointerAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED) // There the hardware keeps them.
       bypassForTinyAmounts(*Add);
 }
 

@@ -109,8 +109,10 @@ public:
   /// in `Among` need come to the call.
   virtual llvm::Value *exchange(llvm::IRBuilderBase &Builder, llvm::Value *Task, llvm::Value *Word,
                                 llvm::Value *Distance, LaneRange Among) const;
-  /// Waits for the lanes in `Among`, and makes their writes visible. Returns false if one is missing after a fault.
-  virtual llvm::Value *gather(llvm::IRBuilderBase &Builder, llvm::Value *Task, LaneRange Among) const = 0;
+  /// Waits for the lanes in `Among`, and makes their writes visible. Returns false if one of those in `Needed` is
+  /// missing.
+  virtual llvm::Value *gather(llvm::IRBuilderBase &Builder, llvm::Value *Task, LaneRange Among,
+                              LaneRange Needed) const = 0;
   /// Ends the calling thread after a fault. It may end others too, since a faulty launch's results are unspecified.
   virtual void abandonThread(llvm::IRBuilderBase &Builder, llvm::Value *Task) const = 0;
   /// Narrows an atomic operation or a fence from the whole system to the device.

@@ -86,7 +86,7 @@ void ArgumentBlock::store_parts() {
 }
 
 void ArgumentBlock::store_schedule(const abi::Schedule& schedule, const abi::Domain& domain,
-                                   const std::array<std::uint32_t, 4>& settings) {
+                                   const std::array<std::uint32_t, 5>& settings) {
   abi::Domain by_dimension{};
   for (std::size_t place = 0; place < schedule.order.size(); ++place) {
     by_dimension.begin[schedule.order[place]] = domain.begin[place];

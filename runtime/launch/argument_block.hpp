@@ -41,7 +41,7 @@ public:
   /// Stores what a variant that reshapes the kernel's loops needs besides. `domain` is in the order of its schedule,
   /// and `settings` in that of `abi::Setting`.
   void store_schedule(const abi::Schedule& schedule, const abi::Domain& domain,
-                      const std::array<std::uint32_t, 4>& settings);
+                      const std::array<std::uint32_t, 5>& settings);
 
   std::pmr::vector<std::uint64_t> words;
 

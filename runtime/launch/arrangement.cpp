@@ -66,8 +66,9 @@ private:
     case abi::Mapping::grid_bins:
       return indices_ <= most_numbered && bins();
     default:
-      made_.layout.geometry =
-          choose_geometry(made_.domain, schedule_.order.size(), given_.plan, variant_.indices_per_thread);
+      made_.lead = static_cast<std::uint32_t>(formulas_[schedule_.lead]);
+      made_.layout.geometry = choose_geometry(made_.domain, schedule_.order.size(), given_.plan,
+                                              variant_.indices_per_thread, {.goes_on_along_z = true});
       return variant_.mapping != abi::Mapping::grid_cover || made_.layout.geometry.covers;
     }
   }
@@ -98,6 +99,9 @@ private:
   bool use_groups(std::uint64_t lanes, std::uint64_t abreast, std::uint64_t splits) {
     made_.splits = splits = power_within(std::min(splits, most_splits()));
     made_.layout = layout_of(lanes, abreast, splits);
+    // Only a thread with one batch can do without a power of two. Fewer idle threads let more blocks run at once.
+    if (constexpr std::uint64_t widest_warp = 64; schedule_.has_one_batch && lanes > widest_warp)
+      made_.layout.geometry.block[0] = std::min(lanes, pieces(rounds_, widest_warp * schedule_.batch) * widest_warp);
     made_.last = layout_of(std::min({power_within(splits / 2), most_lanes(), usual_block}), 1, 1);
     return lanes <= most_lanes() && indices_ * lanes * splits <= UINT32_MAX &&
            (!schedule_.has_one_batch || rounds_ <= lanes * schedule_.batch);
@@ -134,12 +138,13 @@ private:
     const std::uint64_t to_fill =
         std::min(power_within(full_ / indices_), std::bit_ceil(pieces(rounds_, schedule_.run)));
     if (along_rounds < along_indices)
-      return groups_along_rounds(to_fill);
+      return groups_along_rounds(to_fill, /*minds_sectors=*/true);
     // Neighbouring indices already go well together, so the only gain is in more threads.
     if (to_fill < 4 || rounds_ < 4 * schedule_.batch || schedule_.has_one_batch)
       return false;
     if (!schedule_.allows_abreast || along_indices == along_rounds || indices_ < 4)
-      return (along_indices == along_rounds || to_fill >= warp) && groups_along_rounds(to_fill, 1);
+      return (along_indices == along_rounds || to_fill >= warp) &&
+             groups_along_rounds(to_fill, /*minds_sectors=*/false);
     std::uint64_t abreast = std::min(std::bit_ceil(indices_), warp);
     while (abreast > 8 && pieces(indices_, abreast) * abreast > indices_ + (indices_ / 8))
       abreast /= 2;
@@ -148,19 +153,23 @@ private:
     return use_groups(lanes, abreast, splits_for(pieces(indices_, abreast), lanes * schedule_.batch));
   }
 
-  /// Each lane should get a whole batch, and a group should touch a whole sector of memory in one go.
-  bool groups_along_rounds(std::uint64_t to_fill, std::uint64_t fewest = 8) {
-    std::uint64_t lanes = std::bit_ceil(pieces(rounds_, schedule_.batch));
-    if (!schedule_.has_one_batch)
-      lanes = fewest == 1 ? 1 : std::min(lanes, usual_block);
-    lanes = std::max(lanes, std::min(pieces(fewest, schedule_.run), power_within(rounds_ / 2)));
+  /// Each lane should get two batches, or one with runs, and a group should touch a whole sector of memory in one go.
+  bool groups_along_rounds(std::uint64_t to_fill, bool minds_sectors) {
+    const std::uint64_t each = std::uint64_t{schedule_.batch} * (schedule_.run > 1 || schedule_.allows_abreast ? 1 : 4);
+    std::uint64_t lanes = 1;
+    if (schedule_.has_one_batch)
+      lanes = std::bit_ceil(pieces(rounds_, schedule_.batch));
+    else if (minds_sectors)
+      lanes = std::min(power_within(3 * rounds_ / (2 * each)), usual_block / 2);
+    if (minds_sectors && schedule_.allows_abreast && rounds_ > (schedule_.run > 1 ? schedule_.batch : 8))
+      lanes = std::max<std::uint64_t>(lanes, schedule_.run > 1 ? 2 : 4);
     // What each lane repeats must not outweigh what the lanes share, unless the GPU would otherwise idle.
     const std::uint64_t affordable = power_within(
         4 * (formulas_[schedule_.shared_work] / std::max<std::uint64_t>(formulas_[schedule_.repeated_work], 1)));
     const std::uint64_t busy = std::min(to_fill, std::max(warp, power_within(rounds_ / schedule_.batch)));
     lanes = std::min(std::max(std::min(lanes, affordable), busy), most_lanes());
     const std::uint64_t splits = lanes >= usual_block ? splits_for(indices_, usual_block * schedule_.batch) : 1;
-    return lanes > 1 && use_groups(splits > 1 ? usual_block : lanes, 1, splits);
+    return (lanes > 1 || (minds_sectors && rounds_ >= 8)) && use_groups(splits > 1 ? usual_block : lanes, 1, splits);
   }
 
   bool tiles() {
@@ -172,42 +181,41 @@ private:
       tiles *= pieces(made_.domain.end[place] - made_.domain.begin[place], side);
       area *= side;
     }
-    if (rounds_ == 0 || rounds_ > most_numbered || tiles > most_numbered / max_block_threads)
+    if (rounds_ == 0 || rounds_ > most_numbered / 2 || tiles > most_numbered / max_block_threads)
       return false;
     made_.splits = given_.dice != nullptr ? std::min(1 + roll(3), most_splits()) : splits_for_tiles(tiles);
     const std::uint64_t panels = pieces(rounds_, schedule_.batch);
     made_.splits = pieces(panels, pieces(panels, made_.splits)); // Each split must have some rounds.
     made_.layout.geometry = in_a_row(tiles * made_.splits, schedule_.threads);
     made_.last.geometry = in_a_row(pieces(indices_, schedule_.threads), schedule_.threads);
-    if (given_.dice != nullptr)
-      return true;
-
-    // A tile must be well filled, and the larger of a kernel's tiles must also fill the GPU.
-    const double filled = static_cast<double>(indices_) / static_cast<double>(tiles * area);
-    const bool has_smaller = std::ranges::any_of(given_.plan.variants, [&](const abi::Variant& other) {
-      return other.mapping == abi::Mapping::grid_tiles && other.cost > variant_.cost;
-    });
-    if (has_smaller)
-      return filled >= 0.7 && rounds_ >= 32 && 5 * tiles * made_.splits >= 4 * std::uint64_t{given_.processors};
-    return filled >= 0.24 && rounds_ >= 8 && 8 * tiles * made_.splits >= given_.processors;
+    // Tiles are so much faster that they win even when mostly empty, if there are enough to use a part of the GPU.
+    return given_.dice != nullptr || (10 * indices_ >= tiles * area && rounds_ >= 8 &&
+                                      tiles * made_.splits * schedule_.threads >= warp * given_.processors);
   }
 
   /// Estimates each number of splits by the rounds of the busiest processor. A block's start and end count as some
-  /// rounds, and a processor with a single block has nothing to do while that waits.
+  /// rounds, and a processor with few warps often has none that is ready.
   [[nodiscard]] std::uint64_t splits_for_tiles(std::uint64_t tiles) const {
+    if (schedule_.tile.size() == 1) // Such a block is small and long, so many of them even out the processors.
+      return std::clamp<std::uint64_t>(std::min(32 * given_.processors / tiles, rounds_ / (2 * schedule_.batch)), 1,
+                                       most_splits());
     constexpr double per_block = 24;
     constexpr double per_split_block = 64;
-    constexpr double alone = 1.25;
+    const auto together = [&](std::uint64_t blocks) {
+      const auto warps = static_cast<double>(blocks * schedule_.threads / warp);
+      return blocks == 0 ? 0 : static_cast<double>(blocks) * (1 + (7 / (warps * warps)));
+    };
     const auto time_with = [&](std::uint64_t splits) {
-      const std::uint64_t waves = pieces(tiles * splits, given_.processors);
+      const std::uint64_t blocks = pieces(tiles * splits, given_.processors);
+      const std::uint64_t waves = blocks / schedule_.resident_blocks;
       const double each = static_cast<double>(pieces(rounds_, splits)) + (splits > 1 ? per_split_block : per_block);
-      const double crowd = static_cast<double>(waves * schedule_.threads) / usual_block;
-      return static_cast<double>(waves) * each * (1 + ((alone - 1) / (crowd * crowd)));
+      return each * ((static_cast<double>(waves) * together(schedule_.resident_blocks)) +
+                     together(blocks % schedule_.resident_blocks));
     };
     std::uint64_t best = 1;
-    for (std::uint64_t waves = 1; waves <= 8; ++waves)
-      if (const std::uint64_t splits = std::min(waves * given_.processors / tiles, most_splits());
-          splits > 1 && time_with(splits) < 0.95 * time_with(best))
+    for (std::uint64_t each = 1; each <= 4 * std::uint64_t{schedule_.resident_blocks}; ++each)
+      if (const std::uint64_t splits = std::min(each * given_.processors / tiles, most_splits());
+          splits > 1 && time_with(splits) < 0.98 * time_with(best))
         best = splits;
     return best;
   }
@@ -216,8 +224,9 @@ private:
   bool bins() {
     if (rounds_ == 0 || rounds_ > schedule_.table_slots)
       return false;
-    const std::uint64_t threads = std::min<std::uint64_t>(2 * usual_block, power_within(max_threads_()));
-    std::uint64_t blocks = std::min(full_ / threads, indices_ / std::max(4 * rounds_, threads * schedule_.batch));
+    const std::uint64_t threads = schedule_.threads;
+    std::uint64_t blocks = std::min(std::uint64_t{schedule_.resident_blocks} * given_.processors,
+                                    indices_ / std::max(4 * rounds_, threads * schedule_.batch));
     std::uint64_t copies = std::min(warp, power_within(schedule_.table_slots / rounds_));
     if (given_.dice != nullptr) {
       blocks = 1 + roll(3);

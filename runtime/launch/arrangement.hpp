@@ -20,7 +20,7 @@ struct Layout {
 struct Arrangement {
   abi::Domain domain{}; ///< The variant's dimensions, in the order of its schedule.
   Layout layout;
-  std::uint32_t splits = 1;
+  std::uint32_t splits = 1, lead = 0;
   Layout last;                     ///< Of the last phase, if there are several splits.
   std::uint64_t partial_bytes = 0; ///< What all the splits leave for later phases.
 };

@@ -42,7 +42,8 @@ const Geometry& lead_up_to_last_phase(Device& device, BoundKernel& kernel, const
                  1U << made.layout.lanes_log2, made.splits);
   const auto enter = [&](std::uint32_t phase) -> const Geometry& {
     const Layout& layout = phase != 0 && phase == schedule.phases ? made.last : made.layout;
-    block.store_schedule(schedule, made.domain, {layout.lanes_log2, layout.abreast_log2, made.splits, phase});
+    block.store_schedule(schedule, made.domain,
+                         {layout.lanes_log2, layout.abreast_log2, made.splits, phase, made.lead});
     return layout.geometry;
   };
   if (made.splits == 1)

@@ -73,13 +73,13 @@ abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::C
 }
 
 Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi::Plan& plan,
-                         std::uint32_t indices_per_thread, bool needs_many_registers) {
+                         std::uint32_t indices_per_thread, GridTraits traits) {
   // A block of a reduction lives until its slowest warp ends. Where the indices are too heavy for batches, more and
   // smaller blocks keep the GPU full, provided that their partial results are quick to combine.
   constexpr std::uint64_t small_partial = 64;
   const bool is_heavy_reduction =
       plan.partial_bytes != 0 && plan.partial_bytes <= small_partial && indices_per_thread == 1;
-  const std::uint64_t usual_threads = is_heavy_reduction && needs_many_registers ? 64 : 256;
+  const std::uint64_t usual_threads = is_heavy_reduction && traits.needs_many_registers ? 64 : 256;
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
   std::array<std::uint64_t, abi::max_rank> length = {1, 1, 1};
   double indices = 1;
@@ -120,6 +120,11 @@ Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi:
     if (domain.block[d] != 0)
       block[axis] = static_cast<std::uint32_t>(domain.block[d]);
     const std::uint64_t needed = (length[axis] + block[axis] - 1) / block[axis];
+    if (traits.goes_on_along_z && rank == 2 && axis == 1 && needed > max_blocks_across && plan.partial_bytes == 0) {
+      geometry.grid[2] = (needed + max_blocks_across - 1) / max_blocks_across;
+      geometry.grid[1] = (needed + geometry.grid[2] - 1) / geometry.grid[2];
+      break;
+    }
     const std::uint64_t most = axis == 0 ? (max_threads_along - 1) / block[0] : max_blocks_across;
     geometry.grid[axis] =
         static_cast<std::uint32_t>(domain.grid[d] != 0 ? domain.grid[d] : std::min({needed, most, max_blocks}));

@@ -13,8 +13,13 @@ bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::Ca
 /// leaves the shape of any other kernel as it is.
 abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::CallSite& site);
 
+struct GridTraits {
+  bool needs_many_registers = false;
+  bool goes_on_along_z = false; ///< With two dimensions, the kernel numbers its rows of blocks through y and z.
+};
+
 /// Chooses the blocks and the grid for a shape that has passed `check_shape` and is not empty.
 Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi::Plan& plan,
-                         std::uint32_t indices_per_thread, bool needs_many_registers = false);
+                         std::uint32_t indices_per_thread, GridTraits traits = {});
 
 } // namespace ferry::runtime

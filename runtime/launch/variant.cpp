@@ -18,8 +18,8 @@ std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::
       continue;
     const std::uint32_t most = max_threads(variant);
     if (most < max_block_threads && variant.mapping != abi::Mapping::grid_cover)
-      geometry =
-          choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread, /*needs_many_registers=*/true);
+      geometry = choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread,
+                                 {.needs_many_registers = true});
     if (geometry.threads() <= most)
       best.emplace(variant, geometry);
   }
@@ -49,7 +49,7 @@ std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& do
   for (const abi::Variant& variant : plan.variants)
     for (const bool needs_many_registers : {false, true})
       most = std::max(
-          most, choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread, needs_many_registers)
+          most, choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread, {needs_many_registers})
                     .blocks());
   return most;
 }

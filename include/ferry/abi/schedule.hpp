@@ -16,6 +16,7 @@ enum class Setting : std::uint8_t {
   /// With one split this is 0, and the kernel is launched once. Otherwise it is launched for each phase from 1 to
   /// `Schedule::phases`. Each leaves the blocks' partial results of one loop for the later phases to combine.
   phase,
+  lead, ///< The value of `Schedule::lead`.
 };
 
 /// The most threads in a block whose indices run abreast.
@@ -40,17 +41,21 @@ struct Schedule {
   /// Formulas for the instructions of one index that its threads share, and those that each of them repeats.
   std::uint32_t shared_work = none, repeated_work = none;
 
-  std::uint32_t batch = 1;         ///< The rounds whose loads a thread has in flight together.
-  std::uint32_t run = 1;           ///< How many of those are consecutive.
-  bool has_one_batch = false;      ///< A thread takes no more rounds than that, and `rounds` is exact.
-  bool has_barriers = false;       ///< The threads of an index may be more than a warp.
-  bool allows_abreast = false;     ///< All indices come to the same barriers.
-  std::uint32_t phases = 0;        ///< It is 0 if the rounds cannot be split among blocks.
-  bool needs_last_phase = false;   ///< If false, the last phase has nothing to do.
-  std::uint32_t partial_words = 0; ///< The 32-bit words that each split of each index leaves.
-  std::uint32_t threads = 0;       ///< In a block, if that is fixed.
-  std::vector<std::uint32_t> tile; ///< How many indices a block takes along each of the fastest dimensions.
-  std::uint32_t table_slots = 0;   ///< How many bins a block has room for, in each array.
+  std::uint32_t lead =
+      none; ///< A formula for how many elements the first index's row has before the one that it writes.
+
+  std::uint32_t batch = 1;           ///< The rounds whose loads a thread has in flight together.
+  std::uint32_t run = 1;             ///< How many of those are consecutive.
+  bool has_one_batch = false;        ///< A thread takes no more rounds than that, and `rounds` is exact.
+  bool has_barriers = false;         ///< The threads of an index may be more than a warp.
+  bool allows_abreast = false;       ///< All indices come to the same barriers.
+  std::uint32_t phases = 0;          ///< It is 0 if the rounds cannot be split among blocks.
+  bool needs_last_phase = false;     ///< If false, the last phase has nothing to do.
+  std::uint32_t partial_words = 0;   ///< The 32-bit words that each split of each index leaves.
+  std::uint32_t threads = 0;         ///< In a block, if that is fixed.
+  std::uint32_t resident_blocks = 0; ///< How many such blocks a multiprocessor has registers for.
+  std::vector<std::uint32_t> tile;   ///< How many indices a block takes along each of the fastest dimensions.
+  std::uint32_t table_slots = 0;     ///< How many bins a block has room for, in each array.
 
   static void fields(auto& self, auto& visit) {
     visit(1, "order", self.order);
@@ -64,17 +69,19 @@ struct Schedule {
     visit(9, "cost_along_indices", self.cost_along_indices);
     visit(10, "shared_work", self.shared_work);
     visit(11, "repeated_work", self.repeated_work);
-    visit(12, "batch", self.batch);
-    visit(13, "has_one_batch", self.has_one_batch);
-    visit(14, "has_barriers", self.has_barriers);
-    visit(15, "allows_abreast", self.allows_abreast);
-    visit(16, "phases", self.phases);
-    visit(17, "needs_last_phase", self.needs_last_phase);
-    visit(18, "partial_words", self.partial_words);
-    visit(19, "threads", self.threads);
-    visit(20, "tile", self.tile);
-    visit(21, "table_slots", self.table_slots);
-    visit(22, "run", self.run);
+    visit(12, "lead", self.lead);
+    visit(13, "batch", self.batch);
+    visit(14, "run", self.run);
+    visit(15, "has_one_batch", self.has_one_batch);
+    visit(16, "has_barriers", self.has_barriers);
+    visit(17, "allows_abreast", self.allows_abreast);
+    visit(18, "phases", self.phases);
+    visit(19, "needs_last_phase", self.needs_last_phase);
+    visit(20, "partial_words", self.partial_words);
+    visit(21, "threads", self.threads);
+    visit(22, "tile", self.tile);
+    visit(23, "table_slots", self.table_slots);
+    visit(24, "resident_blocks", self.resident_blocks);
   }
 };
 
