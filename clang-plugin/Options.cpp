@@ -60,11 +60,11 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
                             .Case("contract", FloatingPoint::Contract)
                             .Case("sums", FloatingPoint::Sums)
                             .Case("algebraic", FloatingPoint::Algebraic)
-                            .Default(std::nullopt);
+                            .Case("fast", FloatingPoint::Fast).Default(std::nullopt);
       Result.FP = Mode.value_or(Result.FP);
       Result.Pipeline.ReordersSums = Result.FP >= FloatingPoint::Sums;
       if (!Mode)
-        Refuse(Setting, "'strict', 'contract', 'sums' or 'algebraic'");
+        Refuse(Setting, "'strict', 'contract', 'sums', 'algebraic' or 'fast'");
     } else if (bool *Switch = StringSwitch<bool *>(Name)
                                   .Case("batch-checks", &Result.Pipeline.Schedule.BatchesChecks)
                                   .Case("bounds", &Result.Pipeline.ChecksBounds)

@@ -8,7 +8,7 @@
 
 namespace ferry {
 
-enum class FloatingPoint : uint8_t { Strict, Contract, Sums, Algebraic };
+enum class FloatingPoint : uint8_t { Strict, Contract, Sums, Algebraic, Fast };
 
 struct Options {
   std::vector<Architecture> Architectures = Architecture::defaults();

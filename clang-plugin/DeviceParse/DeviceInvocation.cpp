@@ -56,8 +56,9 @@ static void setLanguage(LangOptions &Language, FloatingPoint FP) {
   if (Language.LongDoubleSize == 0)
     Language.LongDoubleSize = 80;
   Language.MathErrno = Language.RoundingMath = false;
-  Language.FastMath = Language.UnsafeFPMath = Language.NoHonorInfs = Language.NoHonorNaNs = Language.ApproxFunc = false;
-  Language.AllowFPReassoc = Language.AllowRecip = Language.NoSignedZero = FP == FloatingPoint::Algebraic;
+  Language.FastMath = Language.UnsafeFPMath = Language.NoHonorInfs = Language.NoHonorNaNs = false;
+  Language.ApproxFunc = FP == FloatingPoint::Fast;
+  Language.AllowFPReassoc = Language.AllowRecip = Language.NoSignedZero = FP >= FloatingPoint::Algebraic;
   Language.setDefaultFPContractMode(FP == FloatingPoint::Strict ? LangOptions::FPM_Off
                                                                 : LangOptions::FPM_FastHonorPragmas);
   Language.setFPExceptionMode(LangOptions::FPE_Ignore);

@@ -60,6 +60,7 @@ void Group::forEachIndex(Writer &W, const GroupTraits &Traits, ArrayRef<uint32_t
   if (W.K.PartialBytes == 0)
     return RunSlot(W.grid(GridFact::block));
   W.loop(W.grid(GridFact::block), W.pieces(G.Indices, Seats), W.grid(GridFact::blocks), RunSlot, /*Unrolls=*/1);
+  W.barrier(); // The groups of a warp must all be back before it combines its threads' results.
 }
 
 void Group::gatherInWarp() const {

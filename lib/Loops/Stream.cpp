@@ -82,6 +82,7 @@ public:
       if (T.Leaf == Leaf)
         Updates.push_back(cast<AtomicRMWInst>(T.I));
     Held = Updates.front()->getType();
+    Op = findOperation();
     Size = Held->getPrimitiveSizeInBits() / 8;
   }
 
@@ -98,11 +99,10 @@ public:
     Table = createSharedMemory(W.module(), uint64_t{Slots} * Size);
     W.loop(
         W.grid(GridFact::thread), W.CreateShl(Count, CopiesLog2), W.grid(GridFact::threads),
-        [&](Value *Slot) { W.CreateStore(operation().identity(), W.CreateGEP(Held, Table, Slot)); }, /*Unrolls=*/1);
+        [&](Value *Slot) { W.CreateStore(Op.identity(), W.CreateGEP(Held, Table, Slot)); }, /*Unrolls=*/1);
   }
 
   void merge(Writer &W) const {
-    const Operation Op = operation();
     const auto MergeBin = [&](Value *Bin) {
       AllocaInst *Total = W.variable(Op.identity());
       W.loop(W.CreateShl(W.getInt32(1), CopiesLog2), [&](Value *Copy) {
@@ -134,16 +134,16 @@ public:
   unsigned Size;
 
 private:
-  [[nodiscard]] Operation operation() const {
+  [[nodiscard]] Operation findOperation() const {
     using enum AtomicRMWInst::BinOp;
     using Kind = Operation::Kind;
-    const AtomicRMWInst::BinOp Op = Updates.front()->getOperation();
+    const AtomicRMWInst::BinOp Used = Updates.front()->getOperation();
     for (const auto &[Atomic, Wins] : {std::pair(Min, CmpInst::ICMP_SLT), std::pair(Max, CmpInst::ICMP_SGT),
                                        std::pair(UMin, CmpInst::ICMP_ULT), std::pair(UMax, CmpInst::ICMP_UGT)})
-      if (Op == Atomic)
+      if (Used == Atomic)
         return {.TheKind = Kind::Choose, .Held = Held, .Wins = Wins};
     for (const auto &[Atomic, Own] : {std::pair(And, Kind::And), std::pair(Or, Kind::Or), std::pair(Xor, Kind::Xor)})
-      if (Op == Atomic)
+      if (Used == Atomic)
         return {.TheKind = Own, .Held = Held};
     return {.TheKind = Kind::Add, .Held = Held};
   }
@@ -155,6 +155,7 @@ private:
 
   SmallVector<AtomicRMWInst *> Updates;
   Type *Held;
+  Operation Op{};
   GlobalVariable *Table = nullptr;
   Value *Origin = nullptr, *FirstOffset = nullptr, *Count = nullptr, *CopiesLog2 = nullptr;
 };

@@ -7,10 +7,18 @@ using namespace llvm;
 
 namespace ferry {
 
-Value *callIntrinsic(IRBuilderBase &Builder, const Twine &Name, ArrayRef<Value *> Arguments) {
+static Intrinsic::ID intrinsicNamed(const Twine &Name) {
   const Intrinsic::ID Found = Intrinsic::lookupIntrinsicID(("llvm." + Name).str());
   assert(Found != Intrinsic::not_intrinsic && "LLVM has no intrinsic of that name");
-  return Builder.CreateIntrinsic(Found, {}, Arguments);
+  return Found;
+}
+
+Value *callIntrinsic(IRBuilderBase &Builder, const Twine &Name, ArrayRef<Value *> Arguments) {
+  return Builder.CreateIntrinsic(intrinsicNamed(Name), {}, Arguments);
+}
+
+Value *callFloatIntrinsic(IRBuilderBase &Builder, const Twine &Name, Value *Argument) {
+  return Builder.CreateIntrinsic(Argument->getType(), intrinsicNamed(Name), Argument);
 }
 
 bool isCallOf(const Instruction &I, StringRef Name) {

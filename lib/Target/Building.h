@@ -9,6 +9,9 @@ namespace ferry {
 llvm::Value *callIntrinsic(llvm::IRBuilderBase &Builder, const llvm::Twine &Name,
                            llvm::ArrayRef<llvm::Value *> Arguments = {});
 
+/// The same for one that takes and returns a number, and may be overloaded on its type.
+llvm::Value *callFloatIntrinsic(llvm::IRBuilderBase &Builder, const llvm::Twine &Name, llvm::Value *Argument);
+
 /// Whether the instruction calls "llvm.NAME", which must not be overloaded.
 bool isCallOf(const llvm::Instruction &I, llvm::StringRef Name);
 

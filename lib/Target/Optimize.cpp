@@ -1,5 +1,6 @@
 #include "Target/Optimize.h"
 
+#include "Target/Approximations.h"
 #include "Target/Effort.h"
 #include "Target/Machine.h"
 #include "Target/MathLibrary.h"
@@ -46,6 +47,8 @@ Error optimizeModule(Module &M, const Architecture &Arch, const ImageOptions &Op
   return collectErrors(M.getContext(), [&]() -> Error {
     // Folding comes first, so that `pow(x, 2)` becomes a product rather than a call of the math library.
     runPasses(M, *Machine, Tuning, "globaldce,always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>)");
+    for (Function &F : M)
+      useApproximations(F, *Arch.TheTarget);
     if (Error Failure = linkMathLibrary(M, Arch, Options.MathLibraries))
       return Failure;
     for (Function &F : M) {

@@ -66,6 +66,9 @@ struct LaneRange {
   llvm::Value *mask(llvm::IRBuilderBase &Builder, unsigned Lanes) const;
 };
 
+/// The functions of a float that a GPU has an approximate instruction for.
+enum class Approximation : uint8_t { Reciprocal, Root, ReciprocalRoot, Exp2, Log2, Sine, Cosine };
+
 /// The user's choices for the stages that turn a scheduled module into images.
 struct ImageOptions {
   HostMachine Host;
@@ -129,6 +132,10 @@ public:
   // From a scheduled module to images. `Arch` is a name that `hasArchitecture` accepts.
 
   [[nodiscard]] virtual BackEndSettings backEndSettings(llvm::StringRef Arch, const HostMachine &Host) const = 0;
+  /// The result may take a subnormal number for 0. The CPU device is not asked.
+  virtual llvm::Value *approximate(llvm::IRBuilderBase & /*Builder*/, Approximation /*Which*/, llvm::Value * /*Of*/) const {
+    llvm_unreachable("the target has no approximations");
+  }
   /// Where a bitcode library with <cmath>'s functions may be, best first. A target that links libm has none.
   [[nodiscard]] virtual std::vector<std::string> mathLibraryPaths() const { return {}; }
   /// Defines the settings that the math library, now linked into the module, expects from its user.
