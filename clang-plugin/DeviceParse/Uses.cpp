@@ -108,6 +108,9 @@ public:
   bool VisitExpr(const Expr *E) override {
     if (!IsInUserCode || E->isValueDependent() || E->getBeginLoc().isInvalid() || isa<ImplicitCastExpr>(E))
       return true;
+    // A list is visited twice. As it is written, it lacks the elements that it leaves out, and cannot be evaluated.
+    if (const auto *List = dyn_cast<InitListExpr>(E); List && !List->isSemanticForm())
+      return true;
     const NamedDecl *Subject = subjectOf(*E);
     const ConstantUse Use{
         .Use = E, .Written = asWritten(E->getSourceRange(), User.context()), .Subject = Subject, .Owner = Current};

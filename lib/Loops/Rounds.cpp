@@ -71,6 +71,8 @@ public:
           advance(startOf(*Phi), Builder.CreateMul(Builder.CreateZExtOrTrunc(Round, Step->getType()), Step)));
       Phi->eraseFromParent();
     }
+    for (PHINode &Phi : make_early_inc_range(drop_begin(L.getHeader()->phis())))
+      replaceIfItTrails(Phi, *Round);
     for (PHINode &Result : make_early_inc_range(Exit.phis()))
       computeOutside(Result, *Round, Last);
   }
@@ -187,18 +189,47 @@ private:
     return Round;
   }
 
+  /// Computes what a value is in another round. Returns null unless it follows from the round's number alone.
+  Value *inRound(Value *V, PHINode &Round, Value *Number) {
+    Slice Parts;
+    Slice::Copies Copies = {{&Round, Number}};
+    const auto Judge = [&](Instruction &I) {
+      if (&I == &Round || !L.contains(&I))
+        return Slice::Given;
+      return Slice::isHarmless(I) ? Slice::Repeat : Slice::Refuse;
+    };
+    return Parts.add(V, Judge) ? Slice::copy(V, Parts, Copies, Builder) : nullptr;
+  }
+
+  bool areEqual(Value *A, Value *B) {
+    if (auto *Wide = dyn_cast<CastInst>(A); isa<SExtInst, ZExtInst>(A)) {
+      Value *Narrow = Builder.CreateTrunc(B, Wide->getSrcTy());
+      const auto *Other = dyn_cast<CastInst>(B);
+      return (Other ? Other->isSameOperationAs(Wide) : Builder.CreateCast(Wide->getOpcode(), Narrow, B->getType()) == B) &&
+             areEqual(Wide->getOperand(0), Narrow);
+    }
+    Strides Terms(Arguments, /*IsExact=*/true);
+    return A->getType()->isIntegerTy() && (Terms.of(A) - Terms.of(B)).Terms.empty();
+  }
+
+  /// Rotation leaves a phi for what the loop's test computes from the counter, as in `i + 1 < n` or with a conversion.
+  /// It holds a value of the round before, also in the first round.
+  void replaceIfItTrails(PHINode &Phi, PHINode &Round) {
+    Value *Next = Phi.getIncomingValueForBlock(Back.getParent());
+    Value *MinusOne = Constant::getAllOnesValue(Round.getType());
+    Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
+    if (Value *Before = inRound(Next, Round, MinusOne); !Before || !areEqual(Before, startOf(Phi)))
+      return;
+    Builder.SetInsertPoint(L.getHeader()->getFirstInsertionPt());
+    Phi.replaceAllUsesWith(inRound(Next, Round, Builder.CreateAdd(&Round, MinusOne)));
+    Phi.eraseFromParent();
+  }
+
   /// A result that follows from the number of rounds is computed outside the loop.
   void computeOutside(PHINode &Result, PHINode &Round, Value *Last) {
-    Value *Inside = Result.getIncomingValue(0);
-    Slice Parts;
-    if (Parts.add(Inside, [&](Instruction &I) {
-          if (&I == &Round || !L.contains(&I))
-            return Slice::Given;
-          return Slice::isHarmless(I) ? Slice::Repeat : Slice::Refuse;
-        })) {
-      Slice::Copies Copies = {{&Round, Last}};
-      Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
-      Result.replaceAllUsesWith(Slice::copy(Inside, Parts, Copies, Builder));
+    Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
+    if (Value *Outside = inRound(Result.getIncomingValue(0), Round, Last)) {
+      Result.replaceAllUsesWith(Outside);
       Result.eraseFromParent();
     }
   }

@@ -4,6 +4,7 @@
 #include "Loops/Folds.h"
 #include "Loops/Order.h"
 #include "Loops/Writer.h"
+#include "Proof/Unroll.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/PatternMatch.h"
@@ -160,6 +161,16 @@ static void foldNegatedComparisons(Function &F) {
     }
 }
 
+/// Once such a loop is written out, the array's elements can become variables, and so folds of a loop around it.
+static bool goesThroughLocalArray(const Loop &L) {
+  return L.isInnermost() && any_of(L.blocks(), [&](const BasicBlock *Block) {
+           return any_of(*Block, [&](const Instruction &I) {
+             const Value *Pointer = getLoadStorePointerOperand(&I);
+             return Pointer && !L.isLoopInvariant(Pointer) && isa<AllocaInst>(getUnderlyingObject(Pointer));
+           });
+         });
+}
+
 void tidy(Draft &D, Simplifier &Simplify) {
   Kernel &K = D.K;
   Function &Body = *D.Body;
@@ -170,6 +181,10 @@ void tidy(Draft &D, Simplifier &Simplify) {
   foldNegatedComparisons(Body);
   withReductionsPinned(K, Body, [&] {
     Simplify.tidyLoops(Body);
+    if (any_of(Body.getEntryBlock(), IsaPred<AllocaInst>)) {
+      unrollShortLoops(Body, Simplify, {.MostRounds = 16, .MostAdded = 2000, .Only = goesThroughLocalArray});
+      Simplify.tidyLoops(Body);
+    }
     constexpr unsigned MostSums = 16;
     unsigned Sums = 0;
     while (Sums < MostSums && accumulateInVariable(K, Body, D.Shared.Rules))

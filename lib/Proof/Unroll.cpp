@@ -16,8 +16,7 @@ using namespace llvm;
 namespace ferry {
 
 /// Unrolls from the innermost loops outwards. `Room` is how many instructions it may still add.
-static bool unrollOnce(Function &F, size_t &Room) {
-  constexpr unsigned MaxRounds = 33; // The test that ends a loop counts as one.
+static bool unrollOnce(Function &F, const UnrollLimits &Limits, size_t &Room) {
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);
   AssumptionCache Assumptions(F);
@@ -38,7 +37,7 @@ static bool unrollOnce(Function &F, size_t &Room) {
     size_t Added = 0;
     for (const BasicBlock *Block : L->blocks())
       Added += Rounds * Block->size();
-    if (Rounds == 0 || Rounds > MaxRounds || Added > Room)
+    if (Rounds == 0 || Rounds > Limits.MostRounds || Added > Room || (Limits.Only && !Limits.Only(*L)))
       continue;
     Room -= Added;
     Changed |= UnrollLoop(L, {.Count = Rounds}, &Loops, &Evolution, &Dominators, &Assumptions, &Costs, &Remarks,
@@ -47,13 +46,12 @@ static bool unrollOnce(Function &F, size_t &Room) {
   return Changed;
 }
 
-bool unrollShortLoops(Function &Body, Simplifier &Simplify) {
-  constexpr size_t MaxAdded = 20'000;
-  size_t Room = MaxAdded;
+bool unrollShortLoops(Function &Body, Simplifier &Simplify, const UnrollLimits &Limits) {
+  size_t Room = Limits.MostAdded;
   // Once an outer loop is written out, the counts of those inside may be constants.
-  while (unrollOnce(Body, Room))
+  while (unrollOnce(Body, Limits, Room))
     Simplify.thoroughly(Body);
-  if (Room == MaxAdded)
+  if (Room == Limits.MostAdded)
     return false;
   Simplify.thoroughly(Body); // The last call changed no loop, but did add phis at their exits.
   return true;

@@ -26,6 +26,7 @@ def loop(k, limit):
         f"for (int {k} = 1; {k} < {limit} - 1; ++{k})", f"for (int {k} = 0; {k} <= {limit}; {k} += {pick('123')})",
         f"for (int {k} = {limit}; {k} >= 1; --{k})", f"for ({kind} {k} = {limit}; {k}-- > 0;)",
         f"for ({kind} {k} = 0; {k} != ({kind}){limit}; ++{k})", f"for (int {k} = i % 7; {k} < {limit}; ++{k})",
+        f"for (int {k} = 0; {k} < (std::size_t){limit}; ++{k})", f"for ({kind} {k} = 1; {k} + 1 < (long){limit}; ++{k})",
         f"for (int {k} = list[i]; {k} < {limit} - list[i + 1]; ++{k})",
     ])
 
@@ -63,10 +64,14 @@ def fold(name, k, new, odd):
         ("float s = -1;", f"s = {new};", "bits(s)"),
         ("bool s = false;", pick([f"s |= {new} > 2;", f"if ({new} > 2) s = true;"]), "s"),
         ("bool s = true;", f"s &= {new} < 3;", "s"),
+        ("float s[3] = {};", f"for (int d = 0; d < 3; ++d) s[d] += d * {new};", "bits(s[0] + s[1] + 2 * s[2])"),
         # These need their order.
+        ("int s = 5, at = 0;", f"at += s * (int)({new}); s = {k} + {pick('01')};", "at"),
+        ("int s[4] = {};", f"++s[(int)({new}) & 3];", "(s[1] - s[2])"),
         ("unsigned s = 1;", f"s = s * 3 + (int)({new});", "(int)s"),
         ("int s = 0;", pick([f"if (s < 9) s += (int)({new});", f"s = {new} > 2 ? 0 : s + 1;", f"s = (int)({new}) - s;"]), "s"),
     ])
+    step = f"{{ {step} }}"
     if chance(0.2):
         step = f"if ({pick([f'{k} % 3', f'(int){k} != i', read(k) + ' > 0'])}) {{ {step} }}"
     return [text.replace("@", name) for text in (rename(declared), rename(step), rename(told))]
