@@ -60,7 +60,8 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
                             .Case("contract", FloatingPoint::Contract)
                             .Case("sums", FloatingPoint::Sums)
                             .Case("algebraic", FloatingPoint::Algebraic)
-                            .Case("fast", FloatingPoint::Fast).Default(std::nullopt);
+                            .Case("fast", FloatingPoint::Fast)
+                            .Default(std::nullopt);
       Result.FP = Mode.value_or(Result.FP);
       Result.Pipeline.ReordersSums = Result.FP >= FloatingPoint::Sums;
       if (!Mode)

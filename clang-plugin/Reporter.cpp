@@ -84,11 +84,13 @@ void Reporter::remark(const Remark &Told, SourceLocation Launch) {
       "schedule: many indices go through this loop together",
       "schedule: the sum in this loop may be vectorised",
       "schedule: each block updates its own copy of %0, if that is small",
+      "that schedule runs only if the launch's counts and strides keep the rounds from each other's elements",
       "this loop stays serial: its number of rounds is not known when it starts",
       "this loop stays serial: a round needs a value from the round before, which is no plain sum, minimum or the like",
       "this loop stays serial: the option 'fp' keeps the order of its floating-point sum",
       "this loop stays serial: one round may touch an element of %0 that another writes",
-      "this loop stays serial: the order of its atomic operations or of its writes to a local array may matter",
+      "this loop stays serial: the order of updates to an atomic, a local array or a total, in it or before it, may "
+      "matter",
       "this loop stays serial: the kernel prints, is recursive or very long, or may write one of several arrays",
   });
   const SourceFrame *Own = userFrame(Told.Where);

@@ -175,7 +175,11 @@ public:
         if constexpr (detail::Number<T> && detail::fits_registers<Partial>)
           if (detail::has_warps())
             return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
-              (change_if(static_cast<std::uint32_t>(number_) == Position, std::get<Position>(cells), work), ...);
+              // A bit is cheaper to test than a 64-bit number. The optimiser would turn a shift back into that.
+              const std::uint32_t bit = __builtin_rotateleft32(1, number_);
+              (change_if((bit >> (Position % 32) & 1) != 0 && number_ / 32 == Position / 32, std::get<Position>(cells),
+                         work),
+               ...);
             }(std::make_index_sequence<Size>{});
         work(cells.data()[number_]);
       });

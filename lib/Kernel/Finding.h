@@ -100,6 +100,7 @@ struct Remark {
     Abreast,
     Vectorised,
     Binned,
+    DependsOnLaunch,
     // What keeps the rounds of a loop in their order.
     Uncounted,
     CarriesValue,

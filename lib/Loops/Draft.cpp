@@ -8,6 +8,12 @@ using namespace llvm;
 
 namespace ferry {
 
+void Workshop::tellSchedule(Remark::Kind Which, const Loop *About, const Value *IsLegal) {
+  tell({Which}, About);
+  if (IsLegal != Math.getTrue())
+    tell({Remark::Kind::DependsOnLaunch}, About);
+}
+
 void Workshop::tell(Note What, const Loop *About) {
   Remark New{.TheKind = What.Kind};
   if (What.Leaf != abi::none)

@@ -22,6 +22,7 @@ struct Workshop {
   std::vector<Remark> Remarks;
 
   void tell(Note What, const llvm::Loop *About = nullptr);
+  void tellSchedule(Remark::Kind Which, const llvm::Loop *About, const llvm::Value *IsLegal);
 };
 
 struct Draft {

@@ -205,7 +205,8 @@ private:
     if (auto *Wide = dyn_cast<CastInst>(A); isa<SExtInst, ZExtInst>(A)) {
       Value *Narrow = Builder.CreateTrunc(B, Wide->getSrcTy());
       const auto *Other = dyn_cast<CastInst>(B);
-      return (Other ? Other->isSameOperationAs(Wide) : Builder.CreateCast(Wide->getOpcode(), Narrow, B->getType()) == B) &&
+      return (Other ? Other->isSameOperationAs(Wide)
+                    : Builder.CreateCast(Wide->getOpcode(), Narrow, B->getType()) == B) &&
              areEqual(Wide->getOperand(0), Narrow);
     }
     Strides Terms(Arguments, /*IsExact=*/true);

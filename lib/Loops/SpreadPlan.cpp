@@ -52,17 +52,18 @@ public:
     };
     if (Value *Last = Math.of(Counted.Last, Middle))
       return Math.CreateAdd(Last, Math.getInt64(1));
-    // The indices probably divide an array among themselves, as the rows of a sparse matrix do.
+    // The indices probably divide an array among themselves, as the rows of a sparse matrix do, or each go through it.
     Value *Fewest = nullptr;
     for (const Touch &T : Code.touchesIn(*Counted.L)) {
-      if (T.Leaf == abi::none || !Counted.L->isOutermost() || !variesWith(T.Pointer, D.Order.back()))
+      if (T.Leaf == abi::none || !Counted.L->isOutermost())
         continue;
       const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), *Counted.L);
       const int64_t Stride = Along ? Along->Stride.constant().value_or(0) : 0;
       if (Stride == 0)
         continue;
+      Value *Sharing = variesWith(T.Pointer, D.Order.back()) ? D.indices() : Math.getInt64(1);
       Value *Each = Math.CreateUDiv(Math.fact(abi::ValueKind::part_size, T.Leaf),
-                                    Math.CreateMul(D.indices(), Math.getInt64(std::abs(Stride))));
+                                    Math.CreateMul(Sharing, Math.getInt64(std::abs(Stride))));
       Fewest = Fewest ? Math.lesser(Fewest, Each) : Each;
     }
     return Fewest;
@@ -163,8 +164,9 @@ SpreadPlan::SpreadPlan(Draft &D, const Nest &Code, bool Explains) : IsLegal(D.Ma
   if (Explains) {
     for (const auto &[Why, L] : Chooser.Obstacles)
       D.Shared.tell(Why, L);
-    for (const CountedLoop &Counted : Loops)
-      D.Shared.tell({Remark::Kind::Spread}, Counted.L);
+    for (const Choice &Some : Chosen)
+      if (!Loops.empty())
+        D.Shared.tellSchedule(Remark::Kind::Spread, Some.Counted.L, Some.IsLegal);
   }
 
   StrideCost AlongRounds(D);

@@ -249,8 +249,12 @@ void addStream(Draft &Original) {
   const bool ChecksLoads = Before.hasChecks() && any_of(Before.Touches, [](const Touch &T) {
                              return T.Where == Memory::Fixed && T.Leaf != abi::none && isRegular(T.Pointer);
                            });
+  // Four of these in flight, as in the tuned variant, do not use all of the memory's bandwidth.
+  const bool LoadsLittle =
+      count_if(Before.Touches, [](const Touch &T) { return T.Leaf != abi::none && !isUniform(T.Pointer); }) == 1;
   constexpr unsigned Longest = 150;
-  if (!Before.Flow.Loops.empty() || Original.Body->getInstructionCount() > Longest || (!ConvertsIndex && !ChecksLoads))
+  if (!Before.Flow.Loops.empty() || Original.Body->getInstructionCount() > Longest ||
+      !(ConvertsIndex || ChecksLoads || LoadsLittle))
     return;
 
   Draft D = Original.copy();

@@ -9,8 +9,8 @@ namespace ferry {
 /// block then gathers its updates in shared memory, and merges them into the arrays at its end.
 bool addBins(Draft &D);
 
-/// Adds the form "streamed" to a reduction whose checks would keep it from loading ahead, or that gains by knowing that
-/// its index fits 32 bits.
+/// Adds the form "streamed" to a reduction that loads one element for each index, whose checks would keep it from
+/// loading ahead, or that gains by knowing that its index fits 32 bits.
 void addStream(Draft &D);
 
 } // namespace ferry

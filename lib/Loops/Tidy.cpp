@@ -3,11 +3,14 @@
 #include "Kernel/Assumptions.h"
 #include "Loops/Folds.h"
 #include "Loops/Order.h"
+#include "Loops/Slice.h"
 #include "Loops/Writer.h"
 #include "Proof/Unroll.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -161,6 +164,34 @@ static void foldNegatedComparisons(Function &F) {
     }
 }
 
+/// Turns `if (a < b) x = a, y = c;` into selects, which LLVM does only for one variable or without a further condition.
+static void chooseBySelects(Function &F) {
+  const ControlFlow Flow(F);
+  for (BasicBlock &Then : make_early_inc_range(F)) {
+    BasicBlock *Before = Then.getSinglePredecessor();
+    BasicBlock *After = Then.getSingleSuccessor();
+    auto *Branch = Before && After ? dyn_cast<BranchInst>(Before->getTerminator()) : nullptr;
+    constexpr size_t Longest = 4;
+    if (!Branch || !Branch->isConditional() || !is_contained(successors(Before), After) || After->phis().empty() ||
+        Flow.Loops.isLoopHeader(After) || Flow.Loops.getLoopFor(After) != Flow.Loops.getLoopFor(Before) ||
+        Then.size() > Longest || !all_of(drop_end(Then), Slice::isHarmless))
+      continue;
+    for (Instruction &I : drop_end(Then))
+      I.dropPoisonGeneratingAnnotations();
+    hoistAllInstructionsInto(Before, Branch, &Then);
+    IRBuilder<> Builder(Branch);
+    const auto SideOf = [&](unsigned Side) { return Branch->getSuccessor(Side) == &Then ? &Then : Before; };
+    for (PHINode &Phi : After->phis())
+      if (Phi.getIncomingValueForBlock(&Then) != Phi.getIncomingValueForBlock(Before))
+        Phi.setIncomingValueForBlock(Before, Builder.CreateSelect(Branch->getCondition(),
+                                                                  Phi.getIncomingValueForBlock(SideOf(0)),
+                                                                  Phi.getIncomingValueForBlock(SideOf(1))));
+    Builder.CreateBr(After);
+    Branch->eraseFromParent();
+    DeleteDeadBlock(&Then);
+  }
+}
+
 /// Once such a loop is written out, the array's elements can become variables, and so folds of a loop around it.
 static bool goesThroughLocalArray(const Loop &L) {
   return L.isInnermost() && any_of(L.blocks(), [&](const BasicBlock *Block) {
@@ -192,6 +223,7 @@ void tidy(Draft &D, Simplifier &Simplify) {
     if (Sums != 0)
       Simplify.tidyLoops(Body);
   });
+  chooseBySelects(Body);
   dropStoresBeforeFaults(Body);
   countRounds(Body, K.Arguments);
 }

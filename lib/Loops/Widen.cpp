@@ -114,7 +114,7 @@ private:
     Value *Index = createMarker(W, Marker::Index, W.getInt64Ty(), W.getInt32(Number));
     Value *IsEarlier = W.CreateICmpNE(W.plus(Index, 1), factOfLaunch(D.K, abi::ValueKind::index_count, Number, W));
     for (const CountedLoop &Counted : New.Loops) {
-      D.Shared.tell({Remark::Kind::Widened}, Counted.L);
+      D.Shared.tellSchedule(Remark::Kind::Widened, Counted.L, New.IsLegal);
       Counted.Round->replaceAllUsesWith(
           W.CreateTrunc(Index, Counted.Round->getType(), "", /*IsNUW=*/true, /*IsNSW=*/true));
       for (PHINode &Phi : make_early_inc_range(Counted.L->getHeader()->phis()))

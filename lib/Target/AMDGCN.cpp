@@ -96,7 +96,8 @@ public:
   Value *approximate(IRBuilderBase &Builder, Approximation Which, Value *Of) const override {
     static constexpr auto Names = std::to_array<StringRef>({"rcp", "sqrt", "rsq", "exp2", "log", "sin", "cos"});
     if (Which >= Approximation::Sine) // These take whole turns, and only a few of them.
-      Of = callFloatIntrinsic(Builder, "amdgcn.fract", Builder.CreateFMul(Of, ConstantFP::get(Of->getType(), numbers::inv_pi / 2)));
+      Of = callFloatIntrinsic(Builder, "amdgcn.fract",
+                              Builder.CreateFMul(Of, ConstantFP::get(Of->getType(), numbers::inv_pi / 2)));
     return callFloatIntrinsic(Builder, "amdgcn." + Names[static_cast<size_t>(Which)], Of);
   }
 

@@ -22,7 +22,8 @@ static Value *approximate(Instruction &I, const Target &For) {
   if (I.getOpcode() == Instruction::FDiv) {
     auto *Root = dyn_cast<IntrinsicInst>(I.getOperand(1));
     const bool IsRoot = Root && Root->getIntrinsicID() == Intrinsic::sqrt;
-    return Builder.CreateFMul(X, IsRoot ? Rough(ReciprocalRoot, Root->getOperand(0)) : Rough(Reciprocal, I.getOperand(1)));
+    return Builder.CreateFMul(X,
+                              IsRoot ? Rough(ReciprocalRoot, Root->getOperand(0)) : Rough(Reciprocal, I.getOperand(1)));
   }
   switch (isa<IntrinsicInst>(I) ? cast<IntrinsicInst>(I).getIntrinsicID() : Intrinsic::not_intrinsic) {
   case Intrinsic::sqrt:

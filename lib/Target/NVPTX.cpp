@@ -166,7 +166,9 @@ public:
   }
 
   Value *approximate(IRBuilderBase &Builder, Approximation Which, Value *Of) const override {
-    static constexpr auto Names = std::to_array<StringRef>({"rcp.approx.ftz.f", "sqrt.approx.ftz.f", "rsqrt.approx.ftz.f", "ex2.approx.ftz", "lg2.approx.ftz.f", "sin.approx.ftz.f", "cos.approx.ftz.f"});
+    static constexpr auto Names =
+        std::to_array<StringRef>({"rcp.approx.ftz.f", "sqrt.approx.ftz.f", "rsqrt.approx.ftz.f", "ex2.approx.ftz",
+                                  "lg2.approx.ftz.f", "sin.approx.ftz.f", "cos.approx.ftz.f"});
     return callFloatIntrinsic(Builder, "nvvm." + Names[static_cast<size_t>(Which)], Of);
   }
 

@@ -133,7 +133,8 @@ public:
 
   [[nodiscard]] virtual BackEndSettings backEndSettings(llvm::StringRef Arch, const HostMachine &Host) const = 0;
   /// The result may take a subnormal number for 0. The CPU device is not asked.
-  virtual llvm::Value *approximate(llvm::IRBuilderBase & /*Builder*/, Approximation /*Which*/, llvm::Value * /*Of*/) const {
+  virtual llvm::Value *approximate(llvm::IRBuilderBase & /*Builder*/, Approximation /*Which*/,
+                                   llvm::Value * /*Of*/) const {
     llvm_unreachable("the target has no approximations");
   }
   /// Where a bitcode library with <cmath>'s functions may be, best first. A target that links libm has none.

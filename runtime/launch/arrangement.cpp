@@ -67,8 +67,9 @@ private:
       return indices_ <= most_numbered && bins();
     default:
       made_.lead = static_cast<std::uint32_t>(formulas_[schedule_.lead]);
-      made_.layout.geometry = choose_geometry(made_.domain, schedule_.order.size(), given_.plan,
-                                              variant_.indices_per_thread, {.goes_on_along_z = true});
+      made_.layout.geometry =
+          choose_geometry(made_.domain, schedule_.order.size(), given_.plan, variant_.indices_per_thread,
+                          {.processors = given_.processors, .goes_on_along_z = true});
       return variant_.mapping != abi::Mapping::grid_cover || made_.layout.geometry.covers;
     }
   }
@@ -193,7 +194,7 @@ private:
                                       tiles * made_.splits * schedule_.threads >= warp * given_.processors);
   }
 
-  /// Estimates each number of splits by the rounds of the busiest processor. A block's start and end count as some
+  /// Estimates each number of splits by the rounds of the busiest scheduler. A block's start and end count as some
   /// rounds, and a processor with few warps often has none that is ready.
   [[nodiscard]] std::uint64_t splits_for_tiles(std::uint64_t tiles) const {
     if (schedule_.tile.size() == 1) // Such a block is small and long, so many of them even out the processors.
@@ -202,8 +203,9 @@ private:
     constexpr double per_block = 24;
     constexpr double per_split_block = 64;
     const auto together = [&](std::uint64_t blocks) {
-      const auto warps = static_cast<double>(blocks * schedule_.threads / warp);
-      return blocks == 0 ? 0 : static_cast<double>(blocks) * (1 + (7 / (warps * warps)));
+      constexpr std::uint64_t schedulers = 4;
+      const auto warps = static_cast<double>(pieces(blocks * schedule_.threads, warp * schedulers) * schedulers);
+      return blocks == 0 ? 0 : warps + (7 / warps);
     };
     const auto time_with = [&](std::uint64_t splits) {
       const std::uint64_t blocks = pieces(tiles * splits, given_.processors);

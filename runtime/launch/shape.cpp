@@ -33,6 +33,13 @@ void check_choices(const abi::Domain& domain, std::size_t rank, const abi::CallS
   }
 }
 
+/// A reduction's blocks should all run at once, and equally many on each processor. More of them keep more loads in
+/// flight, but a short launch does not make up for combining their results.
+std::uint64_t blocks_for_batches(double indices, std::uint32_t processors) {
+  constexpr double long_launch = 1 << 23;
+  return std::min(processors * (indices < long_launch ? 4 : 6), ample_blocks);
+}
+
 } // namespace
 
 bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::CallSite& site) {
@@ -97,8 +104,8 @@ Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi:
   if (is_heavy_reduction)
     max_blocks = std::max<std::uint64_t>(
         static_cast<std::uint64_t>(std::min(indices / rounds, most_reducing_threads)) / usual_threads, ample_blocks);
-  else if (plan.partial_bytes != 0) // All of these blocks should run at once, and batches take more registers.
-    max_blocks = several > 1 ? ample_blocks / 2 : ample_blocks;
+  else if (plan.partial_bytes != 0)
+    max_blocks = several > 1 ? blocks_for_batches(indices, traits.processors) : ample_blocks;
   else if (std::uint64_t& slowest = length[rank - 1]; indices >= enough_threads * static_cast<double>(several) &&
                                                       slowest >= 4 * several && slowest < max_threads_along)
     slowest = (slowest + several - 1) / several;

@@ -8,18 +8,19 @@
 namespace ferry::runtime {
 
 std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::Domain& domain, abi::Assumptions known,
-                                              const std::function<std::uint32_t(const abi::Variant&)>& max_threads) {
+                                              const std::function<std::uint32_t(const abi::Variant&)>& max_threads,
+                                              std::uint32_t processors) {
   std::optional<VariantChoice> best;
   for (const abi::Variant& variant : plan.variants) {
     if ((best && best->variant.cost <= variant.cost) || !variant.is_allowed_by(known) || variant.reshapes())
       continue;
-    Geometry geometry = choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread);
+    Geometry geometry = choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread, {processors});
     if (!geometry.covers && variant.mapping == abi::Mapping::grid_cover)
       continue;
     const std::uint32_t most = max_threads(variant);
     if (most < max_block_threads && variant.mapping != abi::Mapping::grid_cover)
       geometry = choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread,
-                                 {.needs_many_registers = true});
+                                 {.processors = processors, .needs_many_registers = true});
     if (geometry.threads() <= most)
       best.emplace(variant, geometry);
   }
@@ -31,7 +32,7 @@ std::optional<VariantChoice> find_variant(Device& device, BoundKernel& kernel, c
   const auto max_threads = [&](const abi::Variant& variant) {
     return device.kernels().load(kernel, variant).max_threads;
   };
-  return cheapest_variant(*kernel.plan, domain, known, std::cref(max_threads));
+  return cheapest_variant(*kernel.plan, domain, known, std::cref(max_threads), device.backend().processors());
 }
 
 VariantChoice choose_variant(Device& device, BoundKernel& kernel, const abi::Domain& domain, abi::Assumptions known) {
@@ -48,9 +49,9 @@ std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& do
   std::uint64_t most = ample_blocks;
   for (const abi::Variant& variant : plan.variants)
     for (const bool needs_many_registers : {false, true})
-      most = std::max(
-          most, choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread, {needs_many_registers})
-                    .blocks());
+      most = std::max(most, choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread,
+                                            {.needs_many_registers = needs_many_registers})
+                                .blocks());
   return most;
 }
 

@@ -16,7 +16,8 @@ struct VariantChoice {
 /// `known` has the assumptions that are true of the launch. `max_threads` gives the size of a variant's largest block.
 /// It may have to load the variant, so it is asked only about one that would otherwise be the best so far.
 std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::Domain& domain, abi::Assumptions known,
-                                              const std::function<std::uint32_t(const abi::Variant&)>& max_threads);
+                                              const std::function<std::uint32_t(const abi::Variant&)>& max_threads,
+                                              std::uint32_t processors = 128);
 
 /// The same, for a kernel on a device whose lock the caller holds.
 std::optional<VariantChoice> find_variant(Device& device, BoundKernel& kernel, const abi::Domain& domain,

@@ -172,3 +172,9 @@ int launch_versions(std::vector<int>& y, int n) {
   ferry::offload(1, [&](int i) { y[i] = legal(n) + only_in_kernels(n) + UNROLLED(n); });
   return PADDED(n) + Row().lanes + Flags{1}.kind + clamped(n) + scaled(n) + Offset(n) + Pair{}.high + legal(n);
 }
+
+// A list that leaves out elements is compared as the compiler has completed it.
+#define NOTHING {}
+void lists_in_macros(int* y) {
+  ferry::offload(8, [&](int i) { int cells[8] = NOTHING; y[i] = cells[i]; });
+}

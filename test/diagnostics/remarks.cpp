@@ -8,6 +8,7 @@
 }
 
 void run(const std::vector<int>& in, std::vector<int>& out) {
+  // expected-remark@+6 {{schedule: one thread runs each index}}
   // expected-remark@+5 {{'at' goes to the device, and does not come back}}
   // expected-remark@+4 {{'x' goes to the device, and does not come back}}
   // expected-remark@+3 {{'other' stays on the host}}

@@ -1,6 +1,7 @@
 // Runs what only GPUs usually get, on the grid that the CPU device simulates. A thread takes several indices only in a
 // launch of some hundred thousand, and every size here leaves the last block, warp or group of indices incomplete.
-// RUN: %build %s -o %t -fplugin-arg-ferry-arch=cpu -fplugin-arg-ferry-cpu-schedule=gpu -fplugin-arg-ferry-keep=%t.d
+// RUN: %build %s -o %t -fplugin-arg-ferry-arch=cpu -fplugin-arg-ferry-cpu-schedule=gpu -fplugin-arg-ferry-keep=%t.d \
+// RUN:   -fplugin-arg-ferry-schedule=off
 // RUN: env FERRY_DEVICE=cpu FERRY_TRACE=1 %t 2> %t.trace
 // RUN: FileCheck %s --check-prefix=TRACE < %t.trace
 // RUN: FileCheck %s < %t.d/gpu_schedules_run_on_the_cpu.cpu.ll

@@ -31,7 +31,8 @@ struct Outputs {
 };
 
 struct Case {
-  Case(int m, int n, int q, int p) : m(m), n(n), q(q), p(p), pitch(((std::max(q, 2) + 2) * (std::max(n, q) + 2)) & ~(p & 1)) {
+  Case(int m, int n, int q, int p)
+      : m(m), n(n), q(q), p(p), pitch(((std::max(q, 2) + 2) * (std::max(n, q) + 2)) & ~(p & 1)) {
     std::mt19937 dice(m + n);
     const int size = (std::max({m, q, 4}) + 2) * (std::max(n, q) + 2) + 16;
     for (int k = 0; k < size; ++k) {
@@ -84,7 +85,8 @@ template <int Rank> void judge(const auto& kernel, int line = __builtin_LINE()) 
         else
           ferry::offload(ferry::Shape{given.m, given.q}, kernel, arguments...);
       });
-      report_unless(got == wanted, ("as the serial loop, with n = " + std::to_string(given.n)).c_str(), "the nest", line);
+      report_unless(got == wanted, ("as the serial loop, with n = " + std::to_string(given.n)).c_str(), "the nest",
+                    line);
     }
   }
 }

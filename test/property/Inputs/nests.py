@@ -59,6 +59,7 @@ def fold(name, k, new, odd):
         (f"float s = {extreme};", f"s = std::{pick(['min', 'max'])}(s, {odd});", "bits(s)"),
         (f"float s = {extreme};", f"{{ float v = {odd}; s = s {less} v ? s : v; }}", "bits(s)"),
         (f"float s = {extreme}; int at = -1;", f"if (float v = {odd}; v {less} s) s = v, at = {k};", "(bits(s) + at)"),
+        (f"float s = {extreme}; int at = -1;", f"if ((int){k} != i && {odd} {less} s) s = {odd}, at = {k};", "(bits(s) + at)"),
         ("float s = 1;", f"s = std::fmax(s, {odd});", "bits(s)"),
         ("int s = -1;", f"if ({new} > 1) s = {k};", "s"),
         ("float s = -1;", f"s = {new};", "bits(s)"),
@@ -83,7 +84,7 @@ def rename(text):
 
 def place(k):
     """Where an index writes in its own part of `y`, not always in a different place for each round."""
-    return "i * pitch + " + pick([k] * 7 + [f"{k} + 1", f"2 * {k}", f"{k} * p", f"{k} / 2", f"n - {k}", "0"])
+    return "i * pitch + " + pick([k] * 7 + [f"{k} + 1", f"2 * {k}", f"{k} * p", f"{k} / 2", f"n + q - {k}", "0"])
 
 
 def row_pass(number, known):
