@@ -125,8 +125,8 @@ Carried::Values Carried::combine(Writer &W, ArrayRef<Value *> A, ArrayRef<Value 
     }
     for (const unsigned Part : Chosen)
       Both[Part] = W.CreateSelect(SecondWins, B[Part], A[Part]);
-    if (F.MetNan)
-      Both[*F.MetNan] = W.CreateOr(A[*F.MetNan], B[*F.MetNan]);
+    if (const std::optional<unsigned> Flag = F.MetNan)
+      Both[*Flag] = W.CreateOr(A[*Flag], B[*Flag]);
   }
   return Both;
 }

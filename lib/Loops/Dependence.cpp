@@ -21,7 +21,7 @@ bool hasOnlyCommutingUpdates(const Nest &Code, uint32_t Leaf, ReshapeRules Rules
     if (!Update || !Update->use_empty() || Update->getOrdering() != AtomicOrdering::Monotonic)
       return false;
     const AtomicRMWInst::BinOp Op = Update->getOperation();
-    if (!is_contained({Add, Sub, And, Or, Xor, Min, Max, UMin, UMax}, Op) && !(Op == FAdd && Rules.ReordersSums))
+    if (!is_contained({Add, Sub, And, Or, Xor, Min, Max, UMin, UMax}, Op) && (Op != FAdd || !Rules.ReordersSums))
       return false;
     Kinds.emplace(Op == Sub ? Add : Op, Update->getType());
   }

@@ -113,7 +113,7 @@ bool isFetchable(const Touch &T, const Nest &Code, const Loop &L) {
   const auto *Load = dyn_cast<LoadInst>(T.I);
   return Load && Load->isSimple() && T.Leaf != abi::none && isNumber(T) &&
          none_of(Code.touchesIn(L), [&](const Touch &Other) {
-           return Other.Writes && Other.Leaf == T.Leaf && Code.mayPrecede(*Other.I, *T.I, &L);
+           return Other.Writes && Other.Leaf == T.Leaf && Nest::mayPrecede(*Other.I, *T.I, &L);
          });
 }
 
@@ -121,14 +121,14 @@ static bool canWait(const Touch &T, const Nest &Code, const Loop &L) {
   const auto *Store = dyn_cast<StoreInst>(T.I);
   return Store && Store->isSimple() && T.Leaf != abi::none && isNumber(T) &&
          none_of(Code.touchesIn(L), [&](const Touch &Other) {
-           return &Other != &T && Other.Leaf == T.Leaf && Code.mayPrecede(*T.I, *Other.I, &L);
+           return &Other != &T && Other.Leaf == T.Leaf && Nest::mayPrecede(*T.I, *Other.I, &L);
          });
 }
 
 bool followsCheck(const Instruction &I, const Nest &Code, const Loop *Within) {
   return any_of(Code.Body, [&](const BasicBlock &Block) {
     return (!Within || Within->contains(&Block)) && Code.endsInCheck(&Block) &&
-           Code.mayPrecede(*Block.getTerminator(), I, Within);
+           Nest::mayPrecede(*Block.getTerminator(), I, Within);
   });
 }
 

@@ -130,7 +130,7 @@ private:
     if (IsFlag && (!is_contained({FoldKind::And, FoldKind::Or}, Own->TheKind) || !all_of(I.operand_values(), IsTruth)))
       return false;
     UsesIntrinsic |= Own->is(FoldKind::Choose);
-    return settleOn(*Own) && !(UsesIntrinsic && !Found.Tests.empty());
+    return settleOn(*Own) && (!UsesIntrinsic || Found.Tests.empty());
   }
 
   /// `new > old ? new : old`, in any spelling, and perhaps behind a further condition.

@@ -14,7 +14,9 @@ void Group::forEachIndex(Writer &W, const GroupTraits &Traits, ArrayRef<uint32_t
                          function_ref<void(const Group &)> Work) {
   Group G(W, Traits);
   G.Leave = BasicBlock::Create(W.getContext(), "", W.GetInsertBlock()->getParent());
-  ReturnInst::Create(W.getContext(), G.Leave);
+  // A lane that has lost a partner to a fault must not go on to a reduction's barriers, where it would wait for ever.
+  IRBuilder<> Leaving(ReturnInst::Create(W.getContext(), G.Leave));
+  createMarker(Leaving, Marker::Abandon, W.getVoidTy(), {});
   Value *One = W.getInt32(1);
   Value *LanesLog2 = W.setting(abi::Setting::lanes_log2);
   G.AbreastLog2 = Traits.KeepsInStep ? W.setting(abi::Setting::abreast_log2) : W.getInt32(0);

@@ -31,8 +31,8 @@ public:
   /// Waits for the group, and makes its writes visible. If a member has faulted, the others return.
   void gather() const;
   /// Leaves in each member what all of their states combine to. `Neutral` is a state that changes no other.
-  Values combine(const Carried &Folds, llvm::ArrayRef<llvm::Value *> State, llvm::ArrayRef<llvm::Value *> Neutral,
-                 bool HappensOnce) const;
+  [[nodiscard]] Values combine(const Carried &Folds, llvm::ArrayRef<llvm::Value *> State,
+                               llvm::ArrayRef<llvm::Value *> Neutral, bool HappensOnce) const;
 
   llvm::Value *Lane, *Lanes;
   llvm::Value *Number, *Indices; ///< The current index's number among all of the launch's.

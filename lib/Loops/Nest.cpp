@@ -68,7 +68,7 @@ SmallVector<BasicBlock *> Nest::entriesOfTail(const Blocks &Head) const {
   return Entries;
 }
 
-bool Nest::mayPrecede(const Instruction &First, const Instruction &Second, const Loop *Within) const {
+bool Nest::mayPrecede(const Instruction &First, const Instruction &Second, const Loop *Within) {
   if (First.getParent() == Second.getParent() && First.comesBefore(&Second))
     return true;
   df_iterator_default_set<const BasicBlock *> Seen;

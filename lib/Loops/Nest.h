@@ -56,8 +56,8 @@ struct Nest {
     return llvm::any_of(Body, [&](const llvm::BasicBlock &Block) { return Flow.isDoomed(&Block); });
   }
   /// Whether one instruction can run before another, in the same round of `Within` if that is given.
-  [[nodiscard]] bool mayPrecede(const llvm::Instruction &First, const llvm::Instruction &Second,
-                                const llvm::Loop *Within = nullptr) const;
+  [[nodiscard]] static bool mayPrecede(const llvm::Instruction &First, const llvm::Instruction &Second,
+                                       const llvm::Loop *Within = nullptr);
 
   Kernel &K;
   llvm::Function &Body;

@@ -31,7 +31,7 @@ std::optional<CountedLoop> findLoopToCut(const Draft &D, const Nest &Code) {
     if (T.isEffect() && Head.contains(T.block()) &&
         (Counted->L->contains(T.I) || T.I->isAtomic() || any_of(Code.Touches, [&](const Touch &Other) {
            return !Other.Writes && Other.Leaf == T.Leaf && Head.contains(Other.block()) &&
-                  Code.mayPrecede(*T.I, *Other.I);
+                  Nest::mayPrecede(*T.I, *Other.I);
          })))
       return std::nullopt;
   return Counted;
@@ -39,7 +39,7 @@ std::optional<CountedLoop> findLoopToCut(const Draft &D, const Nest &Code) {
 
 /// A piece has the body's two parameters, which a kernel without reductions leaves unused. They now hold the seat.
 static Pieces::Seat seatIn(IRBuilderBase &Builder) {
-  Function &F = *Builder.GetInsertBlock()->getParent();
+  const Function &F = *Builder.GetInsertBlock()->getParent();
   return {.Record = F.getArg(0), .Number = Builder.CreatePtrToInt(F.getArg(1), Builder.getInt64Ty())};
 }
 

@@ -47,7 +47,7 @@ public:
 private:
   llvm::Value *slot(llvm::IRBuilderBase &Builder, Seat At, unsigned Number) const;
   unsigned addSlot(llvm::Type *Held);
-  llvm::Function *cutOutRound(llvm::Function &Whole, Region Round, llvm::ArrayRef<Fetch> Operands);
+  llvm::Function *cutOutRound(llvm::Function &Whole, Region Own, llvm::ArrayRef<Fetch> Operands);
   llvm::Function *cutOutBefore(llvm::Function &Whole, llvm::Instruction &Cut, llvm::ArrayRef<llvm::Value *> Start,
                                llvm::ArrayRef<llvm::BasicBlock *> Tail, llvm::ArrayRef<llvm::Instruction *> Effects);
 

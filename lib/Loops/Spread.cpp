@@ -64,7 +64,7 @@ public:
     Made.Record.run = Run;
     Made.Record.has_one_batch = !Rows.empty();
     Made.Record.has_barriers = Traits.HasBarriers;
-    Made.Record.allows_abreast = Traits.KeepsInStep && Rows.empty();
+    Made.Record.allows_abreast = Traits.KeepsInStep && Traits.HasBarriers && Rows.empty();
     Made.Record.phases = Traits.HasSplits ? Traits.Phases : 0;
     Made.Record.needs_last_phase = Traits.HasSplits && NeedsLastPhase;
     Made.Record.partial_words = Traits.HasSplits ? PartialWords : 0;
@@ -123,7 +123,7 @@ private:
       return T.Where == Memory::Written && isAround(T) && any_of(Code.Touches, [&](const Touch &Other) {
                if (Other.Leaf != T.Leaf || !Plan.Head.contains(Other.block()))
                  return false;
-               return isAround(Other) ? T.Writes && !Other.Writes && Code.mayPrecede(*T.I, *Other.I)
+               return isAround(Other) ? T.Writes && !Other.Writes && Nest::mayPrecede(*T.I, *Other.I)
                                       : T.Writes || Other.Writes;
              });
     });
@@ -207,8 +207,9 @@ private:
     const bool LoopsAroundEffects = any_of(Effects, [&](const auto &Effect) {
       return Effect.second && Code.Flow.Loops.getLoopFor(Effect.first->getParent());
     });
-    // A barrier in a loop needs the whole warp to go round that loop together (see BarrierLoops.h).
-    Traits = {.HasBarriers = Plan.KeepsInStep || (!IsNested && !LoopsAroundEffects),
+    // A barrier in a loop needs the whole warp to go round that loop together (see BarrierLoops.h), or to exit.
+    // Under a reduction, the groups that have no index stay.
+    Traits = {.HasBarriers = (Plan.KeepsInStep && D.K.PartialBytes == 0) || (!IsNested && !LoopsAroundEffects),
               .KeepsInStep = Plan.KeepsInStep,
               .MeetsOnce =
                   Parts.size() == 1 && !IsNested && none_of(Effects, [](const auto &Effect) { return Effect.second; }),
@@ -240,7 +241,7 @@ private:
   void rewrite(const Group &G) {
     // Opening a loop needs its blocks as they were, so all are opened before any block is split.
     std::deque<std::pair<OpenLoop, Instruction *>> Opened;
-    for (Part &P : Parts) {
+    for (const Part &P : Parts) {
       OpenLoop Loop(W, P.Counted, P.Folds.Phis);
       Opened.emplace_back(std::move(Loop), &*W.GetInsertPoint());
     }

@@ -73,7 +73,7 @@ public:
   std::pair<Value *, Value *> workIn(const Loop *L, ArrayRef<Choice> Chosen, Value *UsualRounds) {
     constexpr unsigned ForCombining = 32;
     uint64_t Own = 0;
-    for (BasicBlock &Block : *D.Body)
+    for (const BasicBlock &Block : *D.Body)
       if (Code.Flow.Loops.getLoopFor(&Block) == L && !Code.Flow.isDoomed(&Block))
         Own += Block.size();
     Value *Shared = Math.getInt64(0);

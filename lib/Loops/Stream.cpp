@@ -254,7 +254,7 @@ void addStream(Draft &Original) {
       count_if(Before.Touches, [](const Touch &T) { return T.Leaf != abi::none && !isUniform(T.Pointer); }) == 1;
   constexpr unsigned Longest = 150;
   if (!Before.Flow.Loops.empty() || Original.Body->getInstructionCount() > Longest ||
-      !(ConvertsIndex || ChecksLoads || LoadsLittle))
+      (!ConvertsIndex && !ChecksLoads && !LoadsLittle))
     return;
 
   Draft D = Original.copy();

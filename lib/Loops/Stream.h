@@ -7,10 +7,10 @@ namespace ferry {
 
 /// If the kernel makes commuting updates to elements of some arrays, this adds the form "binned" and returns true. Each
 /// block then gathers its updates in shared memory, and merges them into the arrays at its end.
-bool addBins(Draft &D);
+bool addBins(Draft &Original);
 
 /// Adds the form "streamed" to a reduction that loads one element for each index, whose checks would keep it from
 /// loading ahead, or that gains by knowing that its index fits 32 bits.
-void addStream(Draft &D);
+void addStream(Draft &Original);
 
 } // namespace ferry

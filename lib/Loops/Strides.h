@@ -51,8 +51,8 @@ public:
 
 private:
   Polynomial expand(llvm::Value *V);
-  std::optional<Line> split(const Polynomial &P, llvm::function_ref<bool(llvm::Value *)> IsVariable,
-                            llvm::function_ref<bool(llvm::Value *)> Varies) const;
+  [[nodiscard]] std::optional<Line> split(const Polynomial &P, llvm::function_ref<bool(llvm::Value *)> IsVariable,
+                                          llvm::function_ref<bool(llvm::Value *)> Varies) const;
 
   const KernelArguments &Arguments;
   bool IsExact;

@@ -12,6 +12,6 @@
 namespace ferry {
 
 /// Adds the form "tiled".
-void addTiles(Draft &D);
+void addTiles(Draft &Original);
 
 } // namespace ferry

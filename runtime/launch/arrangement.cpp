@@ -141,7 +141,7 @@ private:
     if (along_rounds < along_indices)
       return groups_along_rounds(to_fill, /*minds_sectors=*/true);
     // Neighbouring indices already go well together, so the only gain is in more threads.
-    if (to_fill < 4 || rounds_ < 4 * schedule_.batch || schedule_.has_one_batch)
+    if (to_fill < 4 || rounds_ / 4 < schedule_.batch || schedule_.has_one_batch)
       return false;
     if (!schedule_.allows_abreast || along_indices == along_rounds || indices_ < 4)
       return (along_indices == along_rounds || to_fill >= warp) &&
@@ -198,8 +198,8 @@ private:
   /// rounds, and a processor with few warps often has none that is ready.
   [[nodiscard]] std::uint64_t splits_for_tiles(std::uint64_t tiles) const {
     if (schedule_.tile.size() == 1) // Such a block is small and long, so many of them even out the processors.
-      return std::clamp<std::uint64_t>(std::min(32 * given_.processors / tiles, rounds_ / (2 * schedule_.batch)), 1,
-                                       most_splits());
+      return std::clamp<std::uint64_t>(
+          std::min(std::uint64_t{32} * given_.processors / tiles, rounds_ / 2 / schedule_.batch), 1, most_splits());
     constexpr double per_block = 24;
     constexpr double per_split_block = 64;
     const auto together = [&](std::uint64_t blocks) {

@@ -1,21 +1,11 @@
 // A board in device memory, on which the teams of one launch post values for each other while they run.
 #pragma once
 
-#include <ferry/abi/kernel.hpp>
 #include <ferry/detail/block_reduction.hpp>
 #include <ferry/detail/intrinsics.hpp>
 
 #include <array>
 #include <span>
-
-namespace ferry::device_library::trusted {
-
-/// Returns true once a thread has faulted, in this kernel or in one that was queued before it.
-inline bool has_faulted() {
-  return __atomic_load_n(&static_cast<abi::Status*>(detail::device_status())->faulted, __ATOMIC_RELAXED) != 0;
-}
-
-} // namespace ferry::device_library::trusted
 
 namespace ferry::detail {
 
@@ -47,7 +37,7 @@ template <class T> struct Board {
   /// Waits for a slot's value. After a fault that may never come, and then this returns `otherwise`.
   [[nodiscard]] T await(std::size_t slot, const T& otherwise) const {
     constexpr unsigned patience = 16;
-    for (unsigned tries = 1; tries % patience != 0 || !device_library::trusted::has_faulted(); ++tries) {
+    for (unsigned tries = 1; tries % patience != 0 || !has_faulted(); ++tries) {
       std::array<std::uint32_t, Words<T>::count> words{};
       std::uint64_t marks = posted;
 #pragma unroll

@@ -59,10 +59,12 @@ void reserve_partials(std::size_t bytes) noexcept __asm__("ferry.reserve_partial
 void concluding() noexcept __asm__("ferry.concluding");
 /// Stands for the operation of such a reduction.
 [[gnu::const]] std::uint64_t combine_words(std::uint64_t a, std::uint64_t b) noexcept __asm__("ferry.combine");
-// device_library/services.hpp defines these three.
+// device_library/services.hpp defines these four.
 void store_partial(std::uint64_t position, std::uint32_t word) noexcept __asm__("ferry_store_partial");
 std::uint32_t load_partial(std::uint64_t position) noexcept __asm__("ferry_load_partial");
 bool is_last_block() noexcept __asm__("ferry_is_last_block");
+/// Returns true once a thread has faulted, in this kernel or in one that was queued before it.
+bool has_faulted() noexcept __asm__("ferry_has_faulted");
 
 [[noreturn]] void subscript_fault(std::size_t subscript, std::size_t size) noexcept __asm__("ferry_subscript_fault");
 

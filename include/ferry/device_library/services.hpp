@@ -12,6 +12,8 @@ namespace trusted {
 
 inline abi::Status& status() { return *static_cast<abi::Status*>(detail::device_status()); }
 
+inline bool ferry_has_faulted() { return __atomic_load_n(&status().faulted, __ATOMIC_RELAXED) != 0; }
+
 inline void store_index(std::int64_t* index) {
   index[0] = detail::current_index(0);
   index[1] = detail::current_index(1);

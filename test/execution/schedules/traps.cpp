@@ -69,6 +69,22 @@ void products_fit_no_tile(int m, int n, int depth) {
   }
 }
 
+/// The groups that get no row wait for the total, while the others go through a loop in which they meet.
+void idle_groups_hold_up_nobody(int rows, int cols) {
+  const std::vector<int> x(static_cast<std::size_t>(rows) * cols, 2);
+  for (int launch = 0; launch < launches; ++launch) {
+    std::vector<int> y(x.size());
+    int total = 0;
+    ferry::offload(rows, [&](int r) {
+      for (int c = 0; c < cols; ++c)
+        y[(r * cols) + (c / 2)] += x[c];
+      for (int c = 0; c < cols; ++c)
+        total += x[(r * cols) + c];
+    });
+    REQUIRE(total == 2 * rows * cols && y[cols] == 4);
+  }
+}
+
 void faults_name_the_index_as_written(int rows, int cols) {
   const std::vector<int> x(10, 1);
   std::vector<int> list(static_cast<std::size_t>(rows) * cols);
@@ -95,6 +111,15 @@ void faults_name_the_index_as_written(int rows, int cols) {
         y[(r * cols) + c] = x[list[(r * cols) + c]];
     });
   });
+  fails("index 3:", [&](auto& y) {
+    int total = 0;
+    ferry::offload(rows, [&](int r) {
+      int sum = 0;
+      for (int c = 0; c < cols; ++c)
+        sum += x[list[(r * cols) + c]];
+      total += y[r] = sum;
+    });
+  });
   fails("index (70, 3):", [&](auto& y) {
     ferry::offload(ferry::Shape{cols, rows}, [&](int c, int r) { y[(r * cols) + c] = x[list[(r * cols) + c]]; });
   });
@@ -112,5 +137,6 @@ void faults_name_the_index_as_written(int rows, int cols) {
 int main() {
   order_that_matters_is_kept(at_run_time(5), at_run_time(300));
   products_fit_no_tile(at_run_time(67), at_run_time(41), at_run_time(19));
+  idle_groups_hold_up_nobody(at_run_time(5), at_run_time(131));
   faults_name_the_index_as_written(at_run_time(6), at_run_time(130));
 }

@@ -34,17 +34,17 @@ struct Case {
   Case(int m, int n, int q, int p)
       : m(m), n(n), q(q), p(p), pitch(((std::max(q, 2) + 2) * (std::max(n, q) + 2)) & ~(p & 1)) {
     std::mt19937 dice(m + n);
-    const int size = (std::max({m, q, 4}) + 2) * (std::max(n, q) + 2) + 16;
+    const int size = ((std::max({m, q, 4}) + 2) * (std::max(n, q) + 2)) + 16;
     for (int k = 0; k < size; ++k) {
       a.push_back(static_cast<int>(dice() % 7) - 3);
       b.push_back(static_cast<int>(dice() % 7) - 3);
       c.push_back(static_cast<int>(dice() % 7) - 3);
       list.push_back(dice() % 9);
       // Stretches of these have a zero as their least or their greatest number, and few have a NaN.
-      const float side = k / (2 * n + 1) % 2 == 0 ? 1 : -1;
-      odd.push_back(dice() % (4 * n + 9) == 0 ? NAN : std::array{0.0F, -0.0F, side, 2 * side}[dice() % 4]);
+      const float side = k / ((2 * n) + 1) % 2 == 0 ? 1 : -1;
+      odd.push_back(dice() % ((4 * n) + 9) == 0 ? NAN : std::array{0.0F, -0.0F, side, 2 * side}[dice() % 4]);
     }
-    start = {.y = std::vector<float>(m * pitch + 16, 1), .z = counting<int>(8 * m), .bins = counting<int>(9)};
+    start = {.y = std::vector<float>((m * pitch) + 16, 1), .z = counting<int>(8L * m), .bins = counting<int>(9)};
   }
 
   void with(Outputs& out, const auto& work) const {

@@ -26,14 +26,16 @@ def loop(k, limit):
         f"for (int {k} = 1; {k} < {limit} - 1; ++{k})", f"for (int {k} = 0; {k} <= {limit}; {k} += {pick('123')})",
         f"for (int {k} = {limit}; {k} >= 1; --{k})", f"for ({kind} {k} = {limit}; {k}-- > 0;)",
         f"for ({kind} {k} = 0; {k} != ({kind}){limit}; ++{k})", f"for (int {k} = i % 7; {k} < {limit}; ++{k})",
-        f"for (int {k} = 0; {k} < (std::size_t){limit}; ++{k})", f"for ({kind} {k} = 1; {k} + 1 < (long){limit}; ++{k})",
+        f"for (int {k} = 0; {k} < (std::size_t){limit}; ++{k})",
+        f"for ({kind} {k} = 1; {k} + 1 < (long){limit}; ++{k})",
         f"for (int {k} = list[i]; {k} < {limit} - list[i + 1]; ++{k})",
     ])
 
 
 def read(k, rows="i"):
     array = pick(["a", "a", "a", "b", "c"])
-    place = pick([f"{rows} * n + {k}"] * 5 + [f"{k} * m + {rows}"] * 2 + [k, k, f"{rows} * n + {k} + 1", f"2 * {k} + {rows}"])
+    place = pick([f"{rows} * n + {k}"] * 5 + [f"{k} * m + {rows}"] * 2 + [k, k, f"{rows} * n + {k} + 1",
+                                                                          f"2 * {k} + {rows}"])
     return pick([f"{array}[{place}]"] * 8 + [f"{array}[list[{k}] + {rows}]", f"({k} % 3 ? {array}[{place}] : 1)"])
 
 
@@ -59,7 +61,8 @@ def fold(name, k, new, odd):
         (f"float s = {extreme};", f"s = std::{pick(['min', 'max'])}(s, {odd});", "bits(s)"),
         (f"float s = {extreme};", f"{{ float v = {odd}; s = s {less} v ? s : v; }}", "bits(s)"),
         (f"float s = {extreme}; int at = -1;", f"if (float v = {odd}; v {less} s) s = v, at = {k};", "(bits(s) + at)"),
-        (f"float s = {extreme}; int at = -1;", f"if ((int){k} != i && {odd} {less} s) s = {odd}, at = {k};", "(bits(s) + at)"),
+        (f"float s = {extreme}; int at = -1;", f"if ((int){k} != i && {odd} {less} s) s = {odd}, at = {k};",
+         "(bits(s) + at)"),
         ("float s = 1;", f"s = std::fmax(s, {odd});", "bits(s)"),
         ("int s = -1;", f"if ({new} > 1) s = {k};", "s"),
         ("float s = -1;", f"s = {new};", "bits(s)"),
@@ -70,7 +73,8 @@ def fold(name, k, new, odd):
         ("int s = 5, at = 0;", f"at += s * (int)({new}); s = {k} + {pick('01')};", "at"),
         ("int s[4] = {};", f"++s[(int)({new}) & 3];", "(s[1] - s[2])"),
         ("unsigned s = 1;", f"s = s * 3 + (int)({new});", "(int)s"),
-        ("int s = 0;", pick([f"if (s < 9) s += (int)({new});", f"s = {new} > 2 ? 0 : s + 1;", f"s = (int)({new}) - s;"]), "s"),
+        ("int s = 0;", pick([f"if (s < 9) s += (int)({new});", f"s = {new} > 2 ? 0 : s + 1;",
+                             f"s = (int)({new}) - s;"]), "s"),
     ])
     step = f"{{ {step} }}"
     if chance(0.2):
@@ -101,7 +105,8 @@ def row_pass(number, known):
                            f"if ({read(k)} > 2) z[i * 8 + 7] ^= {k};", f"if ({read(k)} > 2 && {k} > 40) break;"]))
     code = f"{loop(k, pick(['n'] * 5 + ['q']))} {{ {' '.join(parts)} }}"
     if chance(0.15):
-        code = pick([f"if (i % 3) {code}", f"if (p) {code}", f"for (int t = 0; t < {pick(['p', 'i % 3'])}; ++t) {code}"])
+        code = pick([f"if (i % 3) {code}", f"if (p) {code}",
+                     f"for (int t = 0; t < {pick(['p', 'i % 3'])}; ++t) {code}"])
     return " ".join([*before, code]), results
 
 
@@ -123,7 +128,8 @@ def passes():
     row = pick(["a[i * n + k]", "a[i * n + k]", "b[i * n + k]", "c[k * m + i]", "a[list[k] + i]"])
     code, told = [], "1"
     for number in range(pick([2, 3])):
-        declared, step, result = fold(str(number), "k", pick([row, f"({row} + {told} % 3)", f"y[{own}]"]), "odd[i * n + k]")
+        declared, step, result = fold(str(number), "k", pick([row, f"({row} + {told} % 3)", f"y[{own}]"]),
+                                      "odd[i * n + k]")
         store = pick(["", f"y[{own}] = {row} + {told} % 3;", f"y[{own}] += {pick(['c[k]', row])};"])
         again = pick([header] * 5 + [loop("k", pick("nq"))])
         code.append(f"{declared} {again} {{ {store} {step} }} z[i * 8 + {number}] = {result};")
@@ -134,7 +140,8 @@ def passes():
 def nest():
     own = "i * pitch + " + pick(["j * n + k", "j * n + k", "k * q + j", "j * p + k", "k", "j"])
     new = pick([term("k"), f"a[j * n + k] + {read('k')}"])
-    step = pick([f"y[{own}] = {new};", f"y[{own}] += {new};", f"y[{own}] = {new}; most = std::max<float>(most, odd[i + j + k]);"])
+    step = pick([f"y[{own}] = {new};", f"y[{own}] += {new};",
+                 f"y[{own}] = {new}; most = std::max<float>(most, odd[i + j + k]);"])
     before = pick(["", "", f"{loop('k', 'n')} y[i * pitch + k] = 1;"])
     if chance(0.3):
         declared, step, told = fold("", "k", new, "odd[j * n + k + i]")
@@ -162,7 +169,8 @@ def pairs():
 
 def flat():
     return pick([
-        (2, "y[j * m + i] = a[j * m + i] + a[j * m + i + 1] + a[(j + 1) * m + i];" + pick(["", "total += c[j * m + i];"])),
+        (2, "y[j * m + i] = a[j * m + i] + a[j * m + i + 1] + a[(j + 1) * m + i];" + pick(["",
+                                                                                           "total += c[j * m + i];"])),
         (2, pick(["++bins[list[i * q + j]];", "bins[list[j]] += c[i];", "std::atomic_ref(bins[c[i * q + j] & 7])--;"])),
         (1, pick(["bins[list[i]] |= 1 << i % 30;", "y[list[i]] += a[i];", "total += c[list[i]];"])),
     ])
