@@ -203,9 +203,10 @@ std::vector<abi::Fusion> fuseKernels(Module &M, ArrayRef<ScheduledKernel> Kernel
     assert(Run.size() > 1 && "a fusion has several parts");
     abi::Fusion &Planned =
         Fusions.emplace_back(Fuse.plan(Run).value_or(abi::Fusion{.plan = {.block_size = sizeof(uint64_t)}}));
+    if (Planned.sites.empty())
+      continue;
     const CompiledVariant Only("ferry_fusion_" + std::to_string(Number), TunedAssumptions, TunedCost,
-                               Planned.sites.empty() ? std::nullopt
-                                                     : std::optional(Fuse.build(Planned, Options, Simplify)));
+                               Fuse.build(Planned, Options, Simplify));
     addEntries(M, Only, Planned.plan);
   }
   return Fusions;

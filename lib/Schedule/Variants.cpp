@@ -6,15 +6,13 @@ using namespace llvm;
 
 namespace ferry {
 
-CompiledVariant::CompiledVariant(std::string Symbol, abi::Assumptions Assumes, uint32_t Cost,
-                                 std::optional<MappedRun> Code)
-    : Record{.symbol = std::move(Symbol), .assumes = Assumes, .cost = Cost} {
-  if (!Code)
-    return;
-  Run = Code->Run;
-  Record.mapping = Code->Mapping;
-  Record.indices_per_thread = Code->IndicesPerThread;
-}
+CompiledVariant::CompiledVariant(std::string Symbol, abi::Assumptions Assumes, uint32_t Cost, const MappedRun &Code)
+    : Record{.symbol = std::move(Symbol),
+             .assumes = Assumes,
+             .mapping = Code.Mapping,
+             .indices_per_thread = Code.IndicesPerThread,
+             .cost = Cost},
+      Run(Code.Run) {}
 
 MappedRun coarsenAndMap(Function &PerIndex, const Scheduling &S, Simplifier &Simplify) {
   return mapPerIndex(
@@ -69,14 +67,8 @@ std::vector<CompiledVariant> buildVariants(const Scheduling &S, size_t Number, S
 
 void addEntries(Module &M, ArrayRef<CompiledVariant> Variants, abi::Plan &Plan) {
   for (const CompiledVariant &Variant : reverse(Variants)) {
-    Function *Run = Variant.Run;
-    if (Run) {
-      Plan.variants.insert(Plan.variants.begin(), Variant.Record);
-    } else {
-      Run = &declareRun(M);
-      ReturnInst::Create(M.getContext(), BasicBlock::Create(M.getContext(), "", Run));
-    }
-    targetOf(M).defineEntry(*Run, Plan, Variant.Record);
+    Plan.variants.insert(Plan.variants.begin(), Variant.Record);
+    targetOf(M).defineEntry(*Variant.Run, Plan, Variant.Record);
     if (Variant.Record.reshapes() && Variant.Record.mapping != abi::Mapping::task_loop)
       M.getFunction(Variant.Record.symbol)->addFnAttr(WholeVectorsAttribute);
   }

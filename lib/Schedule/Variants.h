@@ -13,17 +13,16 @@ inline constexpr uint32_t TunedCost = 10;
 
 struct CompiledVariant {
   abi::Variant Record;
-  llvm::Function *Run = nullptr; ///< Null if the variant does not suit the kernel on this target.
+  llvm::Function *Run;
 
-  CompiledVariant(std::string Symbol, abi::Assumptions Assumes, uint32_t Cost, std::optional<MappedRun> Code);
+  CompiledVariant(std::string Symbol, abi::Assumptions Assumes, uint32_t Cost, const MappedRun &Code);
 };
 
 /// Builds each variant of the kernel, cheapest first. The last one runs any launch. `Number` is the kernel's place in
 /// its module.
 std::vector<CompiledVariant> buildVariants(const Scheduling &S, size_t Number, Simplifier &Simplify);
 
-/// Defines the variants' entries, and lists them in the plan, whose argument block must be complete. A variant that has
-/// no code is not listed. It still gets an empty entry, since libomptarget needs the same symbols in every image.
+/// Defines the variants' entries, and lists them in the plan, whose argument block must be complete.
 void addEntries(llvm::Module &M, llvm::ArrayRef<CompiledVariant> Variants, abi::Plan &Plan);
 
 /// Maps a per-index function onto threads, and gives a thread several indices where that pays.

@@ -9,20 +9,25 @@
 
 namespace ferry::runtime {
 
+static std::set<std::string_view> entries_of(const abi::Target& target) {
+  std::set<std::string_view> names;
+  const auto add_names = [&](const abi::Plan& plan) {
+    for (const abi::Variant& variant : plan.variants)
+      names.insert(variant.symbol);
+  };
+  std::ranges::for_each(target.kernels, add_names);
+  std::ranges::for_each(target.fusions, add_names, &abi::Fusion::plan);
+  return names;
+}
+
 Program::Program(const abi::Module& module) : source(module.source), checksum(module.checksum) {
   ModuleContents contents = read_module(module);
   manifest = std::move(contents.manifest);
   images = std::move(contents.images);
 
   std::set<std::string_view> names;
-  const auto add_names = [&](const abi::Plan& plan) {
-    for (const abi::Variant& variant : plan.variants)
-      names.insert(variant.symbol);
-  };
-  for (const abi::Target& target : manifest.targets) {
-    std::ranges::for_each(target.kernels, add_names);
-    std::ranges::for_each(target.fusions, add_names, &abi::Fusion::plan);
-  }
+  for (const abi::Target& target : manifest.targets)
+    names.merge(entries_of(target));
   symbols = {names.begin(), names.end()};
 }
 
@@ -30,6 +35,13 @@ const abi::Target& Program::target(abi::Family family) const {
   const auto found = std::ranges::find(manifest.targets, family, &abi::Target::family);
   assert(found != manifest.targets.end() && "`read_module` has checked that each image has its tables");
   return *found;
+}
+
+std::vector<std::string> Program::symbols_for(abi::Family family) const {
+  const std::set<std::string_view> own = entries_of(target(family));
+  std::vector<std::string> names = symbols;
+  std::ranges::replace_if(names, [&](const std::string& name) { return !own.contains(name); }, "");
+  return names;
 }
 
 std::size_t Program::symbol_of(const abi::Variant& variant) const {

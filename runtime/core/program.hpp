@@ -24,11 +24,13 @@ struct Program {
   std::uint64_t checksum = 0;
   abi::Manifest manifest;
   std::vector<Image> images;
-  /// The entries of all variants and targets, sorted. Every image defines them all, as libomptarget requires.
+  /// The entries of all variants and targets, sorted.
   std::vector<std::string> symbols;
 
   /// The program must have an image for the family.
   [[nodiscard]] const abi::Target& target(abi::Family family) const;
+  /// Returns `symbols`, with an empty name in place of each that the family's images lack.
+  [[nodiscard]] std::vector<std::string> symbols_for(abi::Family family) const;
   /// Returns the position in `symbols` of a variant's entry.
   [[nodiscard]] std::size_t symbol_of(const abi::Variant& variant) const;
   /// Lists the architectures that it has images for, such as "sm_90, cpu".

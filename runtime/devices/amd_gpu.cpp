@@ -161,7 +161,8 @@ private:
     if (const auto known = frames_.find(&program); known != frames_.end())
       return known->second;
     const std::string attempt = text("load the ", architecture_, " machine code of ", program.source);
-    return frames_[&program] = hsa_.try_to_load(agent_, image_for(program)->bytes, program.symbols, attempt);
+    return frames_[&program] =
+               hsa_.try_to_load(agent_, image_for(program)->bytes, program.symbols_for(abi::Family::amd), attempt);
   }
 
   Hsa hsa_;

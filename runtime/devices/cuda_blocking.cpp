@@ -23,7 +23,8 @@ public:
     number_ = omp().bring_up_gpu(cubin, [this](const void* memory) { return driver_.ordinal_of(memory) == ordinal_; });
     if (number_ < 0)
       fail("libomptarget cannot use the ", model(), ", although the driver can");
-    omp().set_image_source(number_, [this](const Program& program) { return cubin_for(program); });
+    omp().set_image_source(
+        number_, [this](const Program& program) { return OmpTarget::Elf{abi::Family::cuda, cubin_for(program)}; });
   }
 
   void* allocate(std::size_t bytes) override {

@@ -76,9 +76,12 @@ std::vector<std::uint32_t> Hsa::try_to_load(Handle agent, std::string_view elf, 
 
   std::vector<std::uint32_t> frames;
   for (const std::string& kernel : kernels) {
+    std::uint32_t& frame = frames.emplace_back();
+    if (kernel.empty())
+      continue;
     Handle descriptor = 0;
     check(find_symbol(executable, (kernel + ".kd").c_str(), &agent, &descriptor), attempt);
-    check(symbol_info(descriptor, frame_bytes, &frames.emplace_back()), attempt);
+    check(symbol_info(descriptor, frame_bytes, &frame), attempt);
   }
   return frames;
 }

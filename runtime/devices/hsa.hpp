@@ -70,7 +70,7 @@ struct Hsa {
   [[nodiscard]] Handle memory_of(Handle gpu) const;
   [[nodiscard]] PointerInfo inspect(const void* memory) const;
   /// Loads a code object on trial, and fails if the agent refuses it. Returns the bytes of stack that each of the
-  /// kernels takes before any recursion.
+  /// kernels takes before any recursion, and 0 for an empty name.
   [[nodiscard]] std::vector<std::uint32_t> try_to_load(Handle agent, std::string_view elf,
                                                        const std::vector<std::string>& kernels,
                                                        std::string_view attempt) const;

@@ -37,7 +37,7 @@ protected:
       // This must not fail, since another device may be the one that is loading the program.
       const Image* image = image_for(program);
       const bool is_accepted = image != nullptr && !try_to([&] { load_image(program); });
-      return is_accepted ? std::string_view(image->bytes) : std::string_view();
+      return is_accepted ? OmpTarget::Elf{image->family, image->bytes} : OmpTarget::Elf();
     });
   }
 

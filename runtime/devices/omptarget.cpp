@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <list>
 #include <mutex>
 
 namespace ferry::runtime {
@@ -59,6 +60,9 @@ struct KernelArguments {
 };
 
 static_assert(sizeof(OffloadEntry) == 56 && sizeof(KernelArguments) == 104);
+
+/// Gives each image's `Program::symbols_for`.
+using NamesByElf = std::map<std::string_view, std::vector<std::string>>;
 
 using SlotTable = std::array<std::int64_t, abi::max_direct_block / sizeof(std::uint64_t)>;
 
@@ -116,13 +120,19 @@ struct OmpTarget::Api {
 
 /// libomptarget remembers the addresses in a descriptor even after it is unregistered, so none is ever freed.
 struct OmpTarget::Descriptor {
-  Descriptor(std::vector<std::string> names, const std::set<std::string_view>& elves)
+  /// All lists of entries must be equally long. libomptarget passes over an entry that has no address.
+  Descriptor(std::vector<std::string> names, const NamesByElf& names_by_elf)
       : symbols(std::move(names)), entries(symbols.size() + 1) {
     for (std::size_t k = 0; k < symbols.size(); ++k)
       entries[k] = {.address = &entries[k], .symbol = symbols[k].c_str()};
-    for (const std::string_view elf : elves)
+    for (const auto& [elf, defined] : names_by_elf) {
+      std::vector<OffloadEntry>& own = entries_by_image.emplace_back(entries);
+      for (std::size_t k = 0; k < symbols.size(); ++k)
+        if (defined[k].empty())
+          own[k].address = nullptr;
       images.push_back(
-          {.begin = elf.begin(), .end = elf.end(), .entries_begin = entries.data(), .entries_end = &entries.back()});
+          {.begin = elf.begin(), .end = elf.end(), .entries_begin = own.data(), .entries_end = &own.back()});
+    }
     binary = {.image_count = static_cast<std::int32_t>(images.size()),
               .images = images.data(),
               .entries_begin = entries.data(),
@@ -131,6 +141,7 @@ struct OmpTarget::Descriptor {
 
   std::vector<std::string> symbols;
   std::vector<OffloadEntry> entries;
+  std::list<std::vector<OffloadEntry>> entries_by_image;
   std::vector<DeviceImage> images;
   BinaryDescriptor binary{};
   std::set<int> devices; ///< The devices that it has an image for.
@@ -164,7 +175,8 @@ std::vector<std::string> OmpTarget::bring_up(const Elf64_Ehdr& header) {
   const std::string_view elf(reinterpret_cast<const char*>(new Elf64_Ehdr(header)), sizeof header);
   unregister_if([](const Descriptor&) { return true; }); // No descriptor has an image for the new devices.
   // With no entries, a descriptor is never loaded, and so stands in no device's way.
-  auto& opener = ever_registered_.emplace_back(std::make_shared<Descriptor>(std::vector<std::string>(), std::set{elf}));
+  auto& opener =
+      ever_registered_.emplace_back(std::make_shared<Descriptor>(std::vector<std::string>(), NamesByElf{{elf, {}}}));
   register_descriptor(*opener);
 
   names_.resize(api_->device_count());
@@ -209,11 +221,11 @@ void OmpTarget::forget_images(int device) {
 }
 
 void OmpTarget::register_program(const Program& program) {
-  std::set<std::string_view> elves;
+  NamesByElf elves;
   std::set<int> devices;
   for (const auto& [device, source] : sources_)
-    if (const std::string_view elf = source(program); !elf.empty()) {
-      elves.insert(elf);
+    if (const Elf elf = source(program); !elf.bytes.empty()) {
+      elves.emplace(elf.bytes, program.symbols_for(elf.family));
       devices.insert(device);
     }
   const auto old = registered_.find(&program);

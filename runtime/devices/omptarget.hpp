@@ -21,8 +21,12 @@ class OmpTarget {
 public:
   OmpTarget();
 
+  struct Elf {
+    abi::Family family{};
+    std::string_view bytes;
+  };
   /// Gives the linked ELF image that a device runs for a program; empty if it has none.
-  using ImageSource = std::function<std::string_view(const Program&)>;
+  using ImageSource = std::function<Elf(const Program&)>;
 
   /// Makes libomptarget start the devices that suit the header. Returns the unique names of all its devices, by number.
   std::vector<std::string> bring_up(const Elf64_Ehdr& header);

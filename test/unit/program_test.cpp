@@ -59,6 +59,10 @@ TEST(Program, RefusesTablesThatDoNotFitTheImages) {
   EXPECT_FAILURE("damaged", const Program too_few_kernels(module_of(abi::encode(manifest), image)));
   manifest.targets.back().kernels.push_back({.variants = {{.symbol = "tuned"}, {.symbol = "general"}}});
   EXPECT_EQ(Program(module_of(abi::encode(manifest), image)).symbols, (std::vector<std::string>{"general", "tuned"}));
+  manifest.targets.push_back(
+      {.family = abi::Family::amd, .kernels = {{.variants = {{.symbol = "tiled"}, {.symbol = "general"}}}}});
+  EXPECT_EQ(Program(module_of(abi::encode(manifest), image)).symbols_for(abi::Family::cpu),
+            (std::vector<std::string>{"general", "", "tuned"}));
   manifest.targets.back().fusions.emplace_back();
   EXPECT_FAILURE("damaged", const Program too_many_fusions(module_of(abi::encode(manifest), image)));
 }

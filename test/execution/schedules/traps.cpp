@@ -1,5 +1,7 @@
 // What schedules must leave as it is. The launches that have a seed go through the legal schedules at random.
 // RUN: %build -g %s -o %t && %run %t && %run FERRY_SCHEDULE_SEED=1 %t
+// Each target has its own schedules, and libomptarget must not complain that an image lacks those of another.
+// RUN: env FERRY_DEVICE=cpu %t 2>&1 | count 0
 // RUN: %build %s -o %t %{cpu} -fplugin-arg-ferry-cpu-schedule=gpu
 // RUN: env FERRY_DEVICE=cpu FERRY_SCHEDULE_SEED=2 FERRY_TRACE=1 %t 2> %t.trace && FileCheck %s < %t.trace
 // CHECK-DAG: schedule 'spread'
