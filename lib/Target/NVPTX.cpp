@@ -8,11 +8,13 @@
 #include "Target/Subnormals.h"
 #include "Target/Tools.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/FileSystem.h"
@@ -63,6 +65,27 @@ static Expected<std::optional<std::string>> assemblePtx(StringRef Ptx, StringRef
       return createStringError(Message);
   }
   return std::nullopt;
+}
+
+/// NVIDIA's linker may give all shared variables that several entries use addresses of their own, so that one kernel's
+/// would count towards another's limit.
+static void giveEntriesOwnSharedMemory(Module &M, unsigned AddressSpace) {
+  for (GlobalVariable *Shared : to_vector(make_pointer_range(M.globals()))) {
+    if (Shared->getAddressSpace() != AddressSpace)
+      continue;
+    convertUsersOfConstantsToInstructions(Shared);
+    const auto FunctionOf = [](User *U) { return cast<Instruction>(U)->getFunction(); };
+    if (!all_of(Shared->users(), [&](User *U) { return isa<Instruction>(U) && FunctionOf(U)->hasKernelCallingConv(); }))
+      continue;
+    const SmallSetVector<Function *, 2> Entries(from_range, map_range(Shared->users(), FunctionOf));
+    for (const Function *Entry : Entries.empty() ? ArrayRef<Function *>() : Entries.getArrayRef().drop_front()) {
+      auto *Own = new GlobalVariable(M, Shared->getValueType(), /*isConstant=*/false, Shared->getLinkage(),
+                                     Shared->getInitializer(), Shared->getName(), nullptr, GlobalValue::NotThreadLocal,
+                                     AddressSpace);
+      Own->copyAttributesFrom(Shared);
+      Shared->replaceUsesWithIf(Own, [&](const Use &U) { return FunctionOf(U.getUser()) == Entry; });
+    }
+  }
 }
 
 namespace {
@@ -190,6 +213,7 @@ public:
 
   void finish(Module &M, StringRef Arch) const override {
     storeLongDoublesAsIntegers(M);
+    giveEntriesOwnSharedMemory(M, traits().SharedAddressSpace);
     for (Function &F : M) {
       keepSubnormalsInAtomics(F);
       if (!F.hasKernelCallingConv())

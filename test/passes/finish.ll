@@ -24,6 +24,22 @@ wait:
   ret void
 }
 
+; Entries that have a shared variable in common each get their own.
+; CHECK-LABEL: define ptx_kernel void @tuned(
+; CHECK:       store i32 1, ptr addrspace(3) @[[FIRST:tile[0-9.]*]],
+; CHECK-LABEL: define ptx_kernel void @general(
+; CHECK-NOT:   @[[FIRST]],
+; CHECK:       ret void
+@tile = internal addrspace(3) global i32 undef
+define ptx_kernel void @tuned() {
+  store i32 1, ptr addrspace(3) @tile
+  ret void
+}
+define ptx_kernel void @general() {
+  store i32 2, ptr addrspace(3) @tile
+  ret void
+}
+
 ; Otherwise a barrier stays as it is. An amount that may be tiny can go around the atomic addition.
 ; CHECK-LABEL: define ptx_kernel void @cannot_fault(
 ; CHECK:       call void @llvm.nvvm.barrier.cta.sync
