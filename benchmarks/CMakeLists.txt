@@ -56,7 +56,9 @@ if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cudart_sta
   target_link_libraries(ferry-bench PRIVATE CUDA::cudart_static)
   target_compile_definitions(bench-memory PRIVATE FERRY_BENCH_CUDA)
   target_include_directories(bench-memory SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  if(TARGET CUDA::cublas AND TARGET CUDA::cublasLt AND TARGET CUDA::cusparse)
+  if(FERRY_BUILD_TESTS) # The experts' versions take minutes to compile, and no test can run them.
+    message(STATUS "ferry-bench times the plain loops without a baseline: that needs a build without tests")
+  elseif(TARGET CUDA::cublas AND TARGET CUDA::cublasLt AND TARGET CUDA::cusparse)
     foreach(name experts columns histograms libraries n_body rows sparse stencils tiles)
       add_cuda_source(loops/experts/${name}.cu)
     endforeach()

@@ -8,8 +8,9 @@
 #include <set>
 
 namespace ferry::runtime {
+namespace {
 
-static std::set<std::string_view> entries_of(const abi::Target& target) {
+std::set<std::string_view> entries_of(const abi::Target& target) {
   std::set<std::string_view> names;
   const auto add_names = [&](const abi::Plan& plan) {
     for (const abi::Variant& variant : plan.variants)
@@ -19,6 +20,8 @@ static std::set<std::string_view> entries_of(const abi::Target& target) {
   std::ranges::for_each(target.fusions, add_names, &abi::Fusion::plan);
   return names;
 }
+
+} // namespace
 
 Program::Program(const abi::Module& module) : source(module.source), checksum(module.checksum) {
   ModuleContents contents = read_module(module);
