@@ -11,6 +11,7 @@
 #include <ferry/detail/standard.hpp>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <utility>
 
@@ -176,7 +177,7 @@ public:
           if (detail::has_warps())
             return [&]<std::size_t... Position>(std::index_sequence<Position...>) {
               // A bit is cheaper to test than a 64-bit number. The optimiser would turn a shift back into that.
-              const std::uint32_t bit = __builtin_rotateleft32(1, number_);
+              const std::uint32_t bit = std::rotl(1U, static_cast<int>(number_));
               (change_if((bit >> (Position % 32) & 1) != 0 && number_ / 32 == Position / 32, std::get<Position>(cells),
                          work),
                ...);

@@ -1,6 +1,7 @@
 #include "Loops/Group.h"
 
 #include "Memory/SharedMemory.h"
+#include "Target/Target.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 
@@ -15,8 +16,10 @@ void Group::forEachIndex(Writer &W, const GroupTraits &Traits, ArrayRef<uint32_t
   Group G(W, Traits);
   G.Leave = BasicBlock::Create(W.getContext(), "", W.GetInsertBlock()->getParent());
   // A lane that has lost a partner to a fault must not go on to a reduction's barriers, where it would wait for ever.
+  // Where a warp stops as one, the lane must stay, since its partner may not have reported the fault yet.
   IRBuilder<> Leaving(ReturnInst::Create(W.getContext(), G.Leave));
-  createMarker(Leaving, Marker::Abandon, W.getVoidTy(), {});
+  if (targetOf(W.module()).traits().LanesStopAlone)
+    createMarker(Leaving, Marker::Abandon, W.getVoidTy(), {});
   Value *One = W.getInt32(1);
   Value *LanesLog2 = W.setting(abi::Setting::lanes_log2);
   G.AbreastLog2 = Traits.KeepsInStep ? W.setting(abi::Setting::abreast_log2) : W.getInt32(0);

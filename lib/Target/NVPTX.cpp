@@ -101,6 +101,7 @@ public:
                 .ParseServesCpu = true,
                 .GlobalAddressSpace = 1,
                 .SharedAddressSpace = 3,
+                .LanesStopAlone = true,
                 .HasOnlyLineDirectives = true}) {} // With anything more, ptxas would stop optimising.
 
   [[nodiscard]] bool hasArchitecture(StringRef Name) const override {

@@ -38,6 +38,8 @@ struct TargetTraits {
   unsigned GlobalAddressSpace = 0; ///< Of the device's memory, which holds the leaves.
   unsigned SharedAddressSpace = 0; ///< Of the memory that the threads of one block share.
   llvm::GlobalValue::ThreadLocalMode SharedMemoryMode = llvm::GlobalValue::NotThreadLocal;
+  /// Whether a thread that is abandoned leaves the other lanes of its warp running.
+  bool LanesStopAlone = false;
   /// Whether `-g` gives the code only `.loc` directives, and no sections of debug information.
   bool HasOnlyLineDirectives = false;
 

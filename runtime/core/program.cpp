@@ -41,6 +41,8 @@ const abi::Target& Program::target(abi::Family family) const {
 }
 
 std::vector<std::string> Program::symbols_for(abi::Family family) const {
+  if (symbols.empty()) // A tool's program has no tables.
+    return {};
   const std::set<std::string_view> own = entries_of(target(family));
   std::vector<std::string> names = symbols;
   std::ranges::replace_if(names, [&](const std::string& name) { return !own.contains(name); }, "");

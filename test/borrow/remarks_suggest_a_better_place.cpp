@@ -11,7 +11,8 @@ void in_a_loop(Vector& x, Vector& y, std::vector<Vector>& rows) {
   for (int step = 0; step < 9; ++step) {
     const auto a = ferry::preload(x);     // expected-remark {{'x' is staged anew in each iteration}}
     const auto b = ferry::preload_mut(y); // expected-remark {{'y' is staged anew in each iteration}}
-    ferry::offload<bump>(x[0], b);        // expected-remark {{'y' goes to the device}} expected-remark {{proves}}
+    // expected-remark@+1 {{schedule: one thread runs each index}}
+    ferry::offload<bump>(x[0], b); // expected-remark {{'y' goes to the device}} expected-remark {{proves}}
   }
   for (int step = 0; step < 9; ++step) {
     y[0] = 1;
