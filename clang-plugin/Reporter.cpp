@@ -79,18 +79,19 @@ void Reporter::remark(const Remark &Told, SourceLocation Launch) {
       "schedule: neighbouring threads take the index that has the unit stride, which is not the last",
       "schedule: this loop becomes one more dimension of the launch",
       "schedule: a group of threads shares the rounds of this loop",
+      "schedule: if there are few indices, each nest of loops is shared as one loop",
       "schedule: a short row of %0 stays in registers from one loop to the next",
       "schedule: this loop is tiled through shared memory and registers",
       "schedule: many indices go through this loop together",
       "schedule: the sum in this loop may be vectorised",
       "schedule: each block updates its own copy of %0, if that is small",
+      "schedule: each thread gathers many updates of one element of %0",
       "that schedule runs only if the launch's counts and strides keep the rounds from each other's elements",
       "this loop stays serial: its number of rounds is not known when it starts",
       "this loop stays serial: a round needs a value from the round before, which is no plain sum, minimum or the like",
       "this loop stays serial: the option 'fp' keeps the order of its floating-point sum",
       "this loop stays serial: one round may touch an element of %0 that another writes",
-      "this loop stays serial: the order of updates to an atomic, a local array or a total, in it or before it, may "
-      "matter",
+      "this loop stays serial: the order of updates to an atomic or a local array, in it or before it, may matter",
       "this loop stays serial: the kernel prints, is recursive or very long, or may write one of several arrays",
   });
   const SourceFrame *Own = userFrame(Told.Where);

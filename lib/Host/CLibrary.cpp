@@ -142,7 +142,7 @@ private:
   }
 
   bool touch(Value *Pointer, StringRef Word) {
-    Touch Made{.Pointer = Pointer, .How = static_cast<abi::Touch>(StringRef("rwdx").find(Word.front()))};
+    UsedRange Made{.Pointer = Pointer, .How = static_cast<abi::Touch>(StringRef("rwdx").find(Word.front()))};
     if (uint64_t Size = 0; to_integer(Word.drop_front(), Size, 10))
       Made.Size = bytes(Size);
     else

@@ -69,8 +69,8 @@ bool canBeCopied(const Function &F) {
 }
 
 /// Touches the first byte behind each pointer operand of a processor's intrinsic, or each memory operand of assembly.
-static SmallVector<Touch, 2> firstBytesOfOperands(CallBase &Call) {
-  SmallVector<Touch, 2> Found;
+static SmallVector<UsedRange, 2> firstBytesOfOperands(CallBase &Call) {
+  SmallVector<UsedRange, 2> Found;
   for (const Use &Operand : Call.args())
     if (Operand->getType() == PointerType::getUnqual(Call.getContext()) &&
         (!Call.isInlineAsm() || Call.getParamElementType(Operand.getOperandNo())))

@@ -10,7 +10,7 @@
 namespace ferry {
 
 /// A range of memory that an instruction reads, writes or frees.
-struct Touch {
+struct UsedRange {
   llvm::Value *Pointer; ///< For a gather or a scatter, this is a vector of pointers.
   llvm::Value *Size;
   abi::Touch How;
@@ -46,10 +46,10 @@ enum class Hazard : uint8_t {
 /// All that the runtime must be told before an instruction runs.
 struct Effect {
   /// If there is a `Sync`, these matter only for staged data, and may be only some of what the instruction touches.
-  llvm::SmallVector<Touch, 2> Touches;
+  llvm::SmallVector<UsedRange, 2> Touches;
   llvm::SmallVector<llvm::Value *, 1> Texts;   ///< Strings that it reads up to their zero.
   llvm::SmallVector<llvm::Value *, 1> Buffers; ///< Those that it writes, up to a length that nothing tells.
-  llvm::SmallVector<Touch, 2> Objects;         ///< Objects of the C++ library that it may change.
+  llvm::SmallVector<UsedRange, 2> Objects;     ///< Objects of the C++ library that it may change.
   llvm::Use *Callback = nullptr;               ///< A function that it calls, and keeps no pointer to.
   llvm::Value *BlankBytes = nullptr;           ///< The size of the block that it allocates, and does not fill.
   llvm::Value *FreedBlock = nullptr;           ///< A block that it frees, whose size only the allocator knows.

@@ -76,7 +76,7 @@ void Guards::touchUnsized(const Effect &Needs, Instruction &I) {
       callRuntime("touch_text", Text, I);
   for (Value *Buffer : Needs.Buffers)
     callRuntime("touch_buffer", Buffer, I);
-  for (const Touch &Object : Needs.Objects)
+  for (const UsedRange &Object : Needs.Objects)
     callRuntime("touch_object", {Object.Pointer, Object.Size}, I);
   if (Needs.IsMpi)
     surroundMpi(cast<CallBase>(I));

@@ -121,7 +121,7 @@ private:
     std::vector<Action> &Described = Actions[&Block];
     for (Instruction &I : Block) {
       Effect Needs = isa<ReturnInst>(I) ? effectOfReturn(cast<ReturnInst>(I)) : effectOf(I);
-      erase_if(Needs.Touches, [&](const Touch &T) { return !mayMove(T.Pointer); });
+      erase_if(Needs.Touches, [&](const UsedRange &T) { return !mayMove(T.Pointer); });
       if (Needs.isEmpty() && !(isa<CallBase>(I) && (I.mayThrow() || isa<InvokeInst>(I))))
         continue;
       const bool Launches =
@@ -185,7 +185,7 @@ private:
       for (BasicBlock *Block : L.blocks())
         for (const Action &A : Actions[Block]) {
           const bool AlwaysSyncs = A.Needs.Sync && Dominators.dominates(Block, L.getLoopLatch());
-          const auto Stays = [&](const Touch &T) { return !Touched.canLeaveLoop(T, *A.I); };
+          const auto Stays = [&](const UsedRange &T) { return !Touched.canLeaveLoop(T, *A.I); };
           if (!AlwaysSyncs && (A.LeadsToLaunch || none_of(A.Needs.Touches, Stays)))
             continue;
           if (AlwaysSyncs && A.LeadsToLaunch)
@@ -207,7 +207,7 @@ private:
       if (!A.IsPending && !GuardsAll)
         continue;
       if (GuardsAll || (IsPending && !A.Needs.Sync))
-        for (const Touch &T : A.Needs.Touches)
+        for (const UsedRange &T : A.Needs.Touches)
           Touched.add(T, *A.I);
       if (isBusy(A.Needs))
         Touched.separate();

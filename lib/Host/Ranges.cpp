@@ -56,7 +56,7 @@ std::optional<Ranges::LoopRange> Ranges::outOf(const Loop &L, LoopRange Inner) c
   return Outer;
 }
 
-std::optional<Ranges::LoopRange> Ranges::overLoops(const Touch &T, Instruction &I) const {
+std::optional<Ranges::LoopRange> Ranges::overLoops(const UsedRange &T, Instruction &I) const {
   const Loop *L = Loops.getLoopFor(I.getParent());
   if (!L || !IsQuiet(*L) || T.Pointer->getType()->isVectorTy() || (IsExact && T.How == abi::Touch::dispose))
     return std::nullopt;
@@ -98,7 +98,7 @@ void Ranges::addLoopRange(const LoopRange &Range, abi::Touch How) {
   Planned.push_back({.Before = Range.Before, .How = How, .Loop = Range});
 }
 
-void Ranges::add(Touch T, Instruction &I) {
+void Ranges::add(UsedRange T, Instruction &I) {
   IRBuilder<> Builder(&I);
   const auto AsWord = [&](Value *Number) { return Builder.CreateZExtOrTrunc(Number, Builder.getInt64Ty()); };
   if (T.Count)

@@ -21,11 +21,13 @@ public:
          std::function<bool(const llvm::Loop &)> IsQuiet, bool IsExact);
 
   /// Whether the touch's guard would leave its innermost loop.
-  [[nodiscard]] bool canLeaveLoop(const Touch &T, llvm::Instruction &I) const { return overLoops(T, I).has_value(); }
+  [[nodiscard]] bool canLeaveLoop(const UsedRange &T, llvm::Instruction &I) const {
+    return overLoops(T, I).has_value();
+  }
 
   /// Add touches in the order of their blocks. Those that stay where they are may share a guard until `separate` is
   /// called.
-  void add(Touch T, llvm::Instruction &I);
+  void add(UsedRange T, llvm::Instruction &I);
   void separate() { Open.clear(); }
 
   /// Emits all the guards. That changes the flow of control, so the analyses are out of date afterwards.
@@ -48,7 +50,7 @@ private:
     int64_t First = 0, Last = 0;
   };
 
-  [[nodiscard]] std::optional<LoopRange> overLoops(const Touch &T, llvm::Instruction &I) const;
+  [[nodiscard]] std::optional<LoopRange> overLoops(const UsedRange &T, llvm::Instruction &I) const;
   [[nodiscard]] bool runsInEveryRound(const llvm::BasicBlock &Block, const llvm::Loop &L) const;
   [[nodiscard]] std::optional<LoopRange> outOf(const llvm::Loop &L, LoopRange Inner) const;
   void addLoopRange(const LoopRange &Range, abi::Touch How);

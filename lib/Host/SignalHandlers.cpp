@@ -40,7 +40,7 @@ static bool onlyRaisesFlags(Function *Handler) {
     if (isa<CallBase>(I) && (Needs.mayChangeStaging() || is_contained(Needs.Risks, Hazard::Sharing)))
       return false;
     return Needs.Texts.empty() && Needs.Buffers.empty() && Needs.Objects.empty() && !Needs.IsMpi &&
-           all_of(Needs.Touches, [&](const Touch &T) {
+           all_of(Needs.Touches, [&](const UsedRange &T) {
              const Value *Object = getUnderlyingObject(T.Pointer);
              const auto *Global = dyn_cast<GlobalVariable>(Object);
              const bool IsFlag = Global && (I.isVolatile() || I.isAtomic()) &&

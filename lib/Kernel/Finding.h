@@ -95,11 +95,13 @@ struct Remark {
     Turned,
     Widened,
     Spread,
+    Collapsed,
     KeptInRegisters,
     Tiled,
     Abreast,
     Vectorised,
     Binned,
+    Gathered,
     DependsOnLaunch,
     // What keeps the rounds of a loop in their order.
     Uncounted,

@@ -62,6 +62,9 @@ inline constexpr llvm::StringLiteral VariableMetadata = "ferry.variable";
 /// Marks such a store if it comes at the index's end, with the value of a private copy.
 inline constexpr llvm::StringLiteral KeptMetadata = "ferry.kept";
 
+/// Marks an atomic update that may be combined with others of the same element before it is made.
+inline constexpr llvm::StringLiteral CollidingMetadata = "ferry.colliding";
+
 llvm::Function *libraryFunction(const llvm::Module &M, llvm::StringRef Name);
 /// The string that `V` points to, or an empty one if that is not a constant.
 llvm::StringRef constantText(const llvm::Value *V);

@@ -40,7 +40,8 @@ Simplifier::Simplifier() : Passes(std::make_unique<Pipelines>()) {
   cantFail(Builder.parsePassPipeline(
       Passes->Tidying, "sroa<modify-cfg>,simplifycfg,early-cse<memssa>,loop-mssa(licm,loop-rotate,licm),instsimplify,"
                        "loop-unroll<O2;full-unroll-max=15;no-partial;no-runtime;no-peeling;no-upperbound>,"
-                       "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,simplifycfg,loop-mssa(licm),"
+                       "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,simplifycfg,"
+                       "loop-mssa(licm,simple-loop-unswitch<no-nontrivial;trivial>),"
                        "gvn<no-pre;no-load-pre>,adce"));
   cantFail(Builder.parsePassPipeline(
       Passes->Optimizing,

@@ -49,16 +49,19 @@ bool addAbreast(Draft &Original) {
     Value *Left = W.times(W.CreateURem(Tile, Across), Width);
     Value *Top = W.times(W.CreateURem(W.CreateUDiv(Tile, Across), Down), Height);
     W.goTo(Outer, W.CreateUDiv(Tile, W.CreateMul(Across, Down)));
-    const auto ForEachIndex = [&](function_ref<void(Pieces::Seat)> Work) {
+    const auto ForEachIndex = [&](function_ref<void(Pieces::Seat)> Work, unsigned Unrolls = 1) {
       W.loop(
           W.lesser(W.CreateSub(Rows, Top), W.getInt32(Height)),
           [&](Value *Row) {
             if (D.rank() > 1)
               W.goTo(D.Order[D.rank() - 2], W.CreateNUWAdd(Top, Row));
-            W.loop(W.lesser(W.CreateSub(Columns, Left), W.getInt32(Width)), [&](Value *Column) {
-              W.goTo(D.Order.back(), W.CreateNUWAdd(Left, Column));
-              Work({Record, W.CreateNUWAdd(W.times(Row, Width), Column)});
-            });
+            W.loop(
+                W.lesser(W.CreateSub(Columns, Left), W.getInt32(Width)),
+                [&](Value *Column) {
+                  W.goTo(D.Order.back(), W.CreateNUWAdd(Left, Column));
+                  Work({Record, W.CreateNUWAdd(W.times(Row, Width), Column)});
+                },
+                Unrolls);
           },
           /*Unrolls=*/1);
     };
@@ -67,7 +70,8 @@ bool addAbreast(Draft &Original) {
     W.when(W.get(Reached), [&] {
       W.loop(
           W.plus(W.CreateTrunc(recompute(Counted.Last, W), W.getInt32Ty()), 1),
-          [&](Value *Round) { ForEachIndex([&](Pieces::Seat At) { Cut.round(W, At, Round); }); }, /*Unrolls=*/1);
+          [&](Value *Round) { ForEachIndex([&](Pieces::Seat At) { Cut.round(W, At, Round); }, /*Unrolls=*/0); },
+          /*Unrolls=*/1);
     });
     ForEachIndex([&](Pieces::Seat At) { Cut.after(W, At); });
   };

@@ -10,9 +10,9 @@ Carried::Carried(const CountedLoop &Counted, ReshapeRules Rules) : Phis(Counted.
   constexpr unsigned MostWords = 16;
   std::optional<std::vector<Fold>> Found = findFolds(Counted);
   if (!Found || Words > MostWords)
-    Obstacle = Note{Remark::Kind::CarriesValue};
+    Obstacle = LoopNote{Remark::Kind::CarriesValue};
   else if (!Rules.ReordersSums && any_of(*Found, [](const Fold &F) { return F.Op.rounds(); }))
-    Obstacle = Note{Remark::Kind::OrderedSum};
+    Obstacle = LoopNote{Remark::Kind::OrderedSum};
   else
     Folds = std::move(*Found);
 }

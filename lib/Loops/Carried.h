@@ -36,7 +36,7 @@ public:
 
   [[nodiscard]] unsigned words() const { return Words; }
 
-  std::optional<Note> Obstacle;            ///< If there is one, only `Phis` and `words` may be used.
+  std::optional<LoopNote> Obstacle;        ///< If there is one, only `Phis` and `words` may be used.
   llvm::SmallVector<llvm::PHINode *> Phis; ///< They are gone once the loop has been opened.
 
 private:

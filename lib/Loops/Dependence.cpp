@@ -13,19 +13,19 @@ namespace ferry {
 
 bool hasOnlyCommutingUpdates(const Nest &Code, uint32_t Leaf, ReshapeRules Rules) {
   using enum AtomicRMWInst::BinOp;
-  std::set<std::pair<AtomicRMWInst::BinOp, Type *>> Kinds;
+  SmallDenseMap<Type *, AtomicRMWInst::BinOp> Kinds; // Those of different types go to different members of a struct.
   for (const Touch &T : Code.Touches) {
     if (T.Leaf != Leaf)
       continue;
     const auto *Update = dyn_cast<AtomicRMWInst>(T.I);
     if (!Update || !Update->use_empty() || Update->getOrdering() != AtomicOrdering::Monotonic)
       return false;
-    const AtomicRMWInst::BinOp Op = Update->getOperation();
-    if (!is_contained({Add, Sub, And, Or, Xor, Min, Max, UMin, UMax}, Op) && (Op != FAdd || !Rules.ReordersSums))
+    const AtomicRMWInst::BinOp Op = Update->getOperation() == Sub ? Add : Update->getOperation();
+    if ((!is_contained({Add, And, Or, Xor, Min, Max, UMin, UMax}, Op) && (Op != FAdd || !Rules.ReordersSums)) ||
+        Kinds.try_emplace(Update->getType(), Op).first->second != Op)
       return false;
-    Kinds.emplace(Op == Sub ? Add : Op, Update->getType());
   }
-  return Kinds.size() == 1;
+  return !Kinds.empty();
 }
 
 /// Whether all that the body does to a leaf is to store one value, as a flag.
@@ -75,7 +75,7 @@ public:
     for (const CountedLoop &Counted : Loops)
       for (const Touch &T : Code.touchesIn(*Counted.L)) {
         if (T.Where == Memory::Local && T.Writes && !isOwnToEachRound(T, *Counted.L))
-          return {.Obstacle = Note{Remark::Kind::OrderedEffect}};
+          return {.Obstacle = LoopNote{Remark::Kind::OrderedEffect}};
         if (T.Where == Memory::Written)
           ByLeaf[T.Leaf].push_back(&T);
       }
@@ -84,10 +84,10 @@ public:
       if (hasOnlyCommutingUpdates(Code, Leaf, D.Shared.Rules) || isFlag(Code, Leaf))
         continue;
       if (any_of(Touches, [](const Touch *T) { return T->I->isAtomic() || T->I->isVolatile(); }))
-        return {.Obstacle = Note{Remark::Kind::OrderedEffect}};
+        return {.Obstacle = LoopNote{Remark::Kind::OrderedEffect}};
       Holds = Math.CreateAnd(Holds, stayApart(Touches));
       if (Holds == Math.getFalse())
-        return {.Obstacle = Note{Remark::Kind::MayOverlap, Leaf}};
+        return {.Obstacle = LoopNote{Remark::Kind::MayOverlap, Leaf}};
     }
     return {.Holds = Holds};
   }
@@ -128,7 +128,7 @@ private:
     const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), *Own.L);
     if (!Along || T.Size == 0)
       return std::nullopt;
-    Lattice Found{.Axes = {{Along->Stride, Math.of(Own.Last)}}, .Rest = Along->Rest};
+    Lattice Found{.Axes = {{Along->Stride, D.mostOf(Own, Code)}}, .Rest = Along->Rest};
     for (Loop *L = Code.Flow.Loops.getLoopFor(T.block()); L && (IsThroughout || Own.L->contains(L));
          L = L->getParentLoop()) {
       const std::optional<Strides::Line> Other = Code.Offsets.along(Found.Rest, *L);
@@ -137,33 +137,13 @@ private:
       if (Other->Stride == Polynomial())
         continue;
       const std::optional<CountedLoop> Counted = CountedLoop::of(*L);
-      Value *Last = Counted ? Math.of(Counted->Last) : nullptr;
+      Value *Last = Counted ? D.mostOf(*Counted, Code) : nullptr;
       if (!Last)
         return std::nullopt;
       Found.Axes.push_back({Other->Stride, Last});
       Found.Rest = Other->Rest;
     }
     return Found;
-  }
-
-  /// The least and the greatest value of a distance that may depend on the indices. Both are null if that is unknown.
-  std::pair<Value *, Value *> rangeOf(Polynomial Distance) {
-    Value *Least = Math.getInt64(0);
-    Value *Most = Least;
-    for (const uint32_t Dimension : D.Order) {
-      const std::optional<Strides::Line> Along = Code.Offsets.along(Distance, Dimension);
-      Value *Stride = Along ? D.valueOf(Along->Stride, Code) : nullptr;
-      if (!Along || !Stride)
-        return {};
-      Distance = Along->Rest;
-      Value *AtFirst = Math.CreateMul(Stride, D.firstOf(Dimension));
-      Value *Way = Math.CreateMul(Stride, Math.CreateSub(D.countOf(Dimension), Math.getInt64(1)));
-      Value *Falls = Math.CreateICmpSLT(Stride, Math.getInt64(0));
-      Least = Math.CreateAdd(Math.CreateAdd(Least, AtFirst), Math.CreateSelect(Falls, Way, Math.getInt64(0)));
-      Most = Math.CreateAdd(Math.CreateAdd(Most, AtFirst), Math.CreateSelect(Falls, Math.getInt64(0), Way));
-    }
-    Value *Rest = D.valueOf(Distance, Code);
-    return Rest ? std::pair(Math.CreateAdd(Least, Rest), Math.CreateAdd(Most, Rest)) : std::pair<Value *, Value *>();
   }
 
   /// Two accesses with the same axes, which lie `Distance` apart where all unknowns are equal, never meet in different
@@ -184,7 +164,7 @@ private:
         return Math.getFalse();
     }
 
-    const auto [Least, Most] = rangeOf(Distance);
+    const auto [Least, Most] = D.rangeOf(Distance, Code);
     if (!Least || Step == 0 || Axes.size() > abi::max_rank)
       return Math.getFalse();
     Value *Limit = Math.getInt64(uint64_t{1} << 31);
@@ -230,6 +210,8 @@ private:
 } // namespace
 
 Independence areRoundsIndependent(const Draft &D, const Nest &Code, const CountedLoop &Counted) {
+  if (Counted.isMarkedIndependent())
+    return {.Holds = D.Math.getTrue()};
   return DependenceTest(D, Code, Counted, /*IsThroughout=*/false).run();
 }
 

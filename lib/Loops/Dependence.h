@@ -9,7 +9,7 @@
 namespace ferry {
 
 struct Independence {
-  std::optional<Note> Obstacle;
+  std::optional<LoopNote> Obstacle;
   llvm::Value *Holds = nullptr; ///< The formula, if there is no obstacle.
 };
 
@@ -19,7 +19,8 @@ Independence areRoundsIndependent(const Draft &D, const Nest &Code, const Counte
 /// For loops with equally many rounds, and all their runs: whether rounds with different numbers ever meet.
 Independence areRoundsIndependentThroughout(const Draft &D, const Nest &Code, llvm::ArrayRef<CountedLoop> Loops);
 
-/// Whether the body only makes relaxed atomic updates of one kind to a leaf, and uses the result of none.
+/// Whether the body only makes relaxed atomic updates to a leaf, of one kind for each type, and uses the result of
+/// none.
 bool hasOnlyCommutingUpdates(const Nest &Code, uint32_t Leaf, ReshapeRules Rules);
 
 } // namespace ferry

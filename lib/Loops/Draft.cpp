@@ -14,7 +14,7 @@ void Workshop::tellSchedule(Remark::Kind Which, const Loop *About, const Value *
     tell({Remark::Kind::DependsOnLaunch}, About);
 }
 
-void Workshop::tell(Note What, const Loop *About) {
+void Workshop::tell(LoopNote What, const Loop *About) {
   Remark New{.TheKind = What.Kind};
   if (What.Leaf != abi::none)
     New.Subject = K.Signature.spell(K.Arguments.Leaves[What.Leaf].name);
@@ -62,6 +62,15 @@ Form &Draft::addForm(StringRef Name, std::optional<abi::Mapping> Mapping) {
   return Made;
 }
 
+void Draft::assumeEntered(const Loop &L) {
+  BranchInst *Guard = guardOf(L);
+  if (Value *Formula = Guard ? Math.of(Guard->getCondition()) : nullptr) {
+    const bool EntersIfTrue = Guard->getSuccessor(0) == L.getLoopPreheader();
+    IsLegal = Math.CreateAnd(IsLegal, Math.CreateICmpEQ(Formula, Math.getInt64(EntersIfTrue)));
+    Guard->setCondition(Math.getInt1(EntersIfTrue));
+  }
+}
+
 SmallVector<uint32_t, 3> Draft::orderInARow() const {
   SmallVector<uint32_t, 3> InARow = Order;
   if (hasMarker(*Body, Marker::Place))
@@ -78,9 +87,9 @@ Value *Draft::countOf(unsigned Dimension) const {
   return Dimension < Own ? Math.fact(abi::ValueKind::index_count, Dimension) : Extents[Dimension - Own];
 }
 
-Value *Draft::indices() const {
+Value *Draft::countOf(ArrayRef<uint32_t> Dimensions) const {
   Value *Count = Math.getInt64(1);
-  for (const uint32_t Dimension : Order)
+  for (const uint32_t Dimension : Dimensions)
     Count = Math.CreateMul(Count, countOf(Dimension));
   return Count;
 }
@@ -98,6 +107,48 @@ Value *Draft::valueOf(const Polynomial &P, const Nest &In) const {
     Sum = Math.CreateAdd(Sum, Term);
   }
   return Math.CreateSExt(Math.CreateTrunc(Sum, Math.getInt32Ty()), Math.getInt64Ty());
+}
+
+std::pair<Value *, Value *> Draft::rangeOf(Polynomial P, const Nest &In) const {
+  Value *Least = Math.getInt64(0);
+  Value *Most = Least;
+  for (const uint32_t Dimension : Order) {
+    const std::optional<Strides::Line> Along = In.Offsets.along(P, Dimension);
+    Value *Stride = Along ? valueOf(Along->Stride, In) : nullptr;
+    if (!Along || !Stride)
+      return {};
+    P = Along->Rest;
+    Value *AtFirst = Math.CreateMul(Stride, firstOf(Dimension));
+    Value *Way = Math.CreateMul(Stride, Math.CreateSub(countOf(Dimension), Math.getInt64(1)));
+    Value *Falls = Math.CreateICmpSLT(Stride, Math.getInt64(0));
+    Least = Math.CreateAdd(Math.CreateAdd(Least, AtFirst), Math.CreateSelect(Falls, Way, Math.getInt64(0)));
+    Most = Math.CreateAdd(Math.CreateAdd(Most, AtFirst), Math.CreateSelect(Falls, Math.getInt64(0), Way));
+  }
+  Value *Rest = valueOf(P, In);
+  return Rest ? std::pair(Math.CreateAdd(Least, Rest), Math.CreateAdd(Most, Rest)) : std::pair<Value *, Value *>();
+}
+
+Value *Draft::mostOf(const CountedLoop &Counted, const Nest &In, Value *Shift) const {
+  Value *Last = Counted.Last;
+  if (Value *Exact = Shift ? nullptr : Math.of(Last))
+    return Exact;
+  const Polynomial Start = Shift ? In.Offsets.of(Shift) : Polynomial();
+  const auto [LeastStart, MostStart] = rangeOf(Start, In);
+  const auto [Least, Most] = rangeOf(Start + In.Offsets.of(Counted.usualLast()), In);
+  Value *AtFirst = Math.of(Last, [&](unsigned Dimension) { return firstOf(Dimension); });
+  Value *AtLast = Math.of(Last, [&](unsigned Dimension) {
+    return Math.CreateAdd(firstOf(Dimension), Math.CreateSub(countOf(Dimension), Math.getInt64(1)));
+  });
+  if (!Least || !LeastStart || !AtFirst || !AtLast)
+    return nullptr;
+
+  // A polynomial has only the low 32 bits. The counts at both ends show whether those are all.
+  Value *Bound = Math.CreateSelect(Math.CreateICmpSLT(Most, MostStart), MostStart, Most);
+  Value *Limit = Math.getInt64(1 << 30);
+  Value *Holds =
+      Math.CreateAnd({Math.CreateICmpULT(Math.magnitude(Least), Limit), Math.CreateICmpULT(Bound, Limit),
+                      Math.CreateICmpULT(LeastStart, Limit), Math.CreateICmpULE(Math.greater(AtFirst, AtLast), Bound)});
+  return Math.CreateSelect(Holds, Bound, Math.getInt64(uint64_t{1} << 32));
 }
 
 Value *Draft::bytesTouchedBy(const Loop &L, const Nest &In) const {

@@ -8,7 +8,7 @@
 namespace ferry {
 
 /// A schedule, or what stands in the way of one.
-struct Note {
+struct LoopNote {
   Remark::Kind Kind;
   uint32_t Leaf = abi::none;
 };
@@ -18,10 +18,11 @@ struct Workshop {
   Kernel &K;
   ReshapeRules Rules;
   FormulaWriter &Math;
+  Simplifier &Simplify;
   const SourceFiles &Files;
   std::vector<Remark> Remarks;
 
-  void tell(Note What, const llvm::Loop *About = nullptr);
+  void tell(LoopNote What, const llvm::Loop *About = nullptr);
   void tellSchedule(Remark::Kind Which, const llvm::Loop *About, const llvm::Value *IsLegal);
 };
 
@@ -36,6 +37,9 @@ struct Draft {
   /// Makes this the kernel's next form. The reference lasts until another is added.
   Form &addForm(llvm::StringRef Name, std::optional<abi::Mapping> Mapping = std::nullopt);
 
+  /// If the loop's guard tests launch values, this rules out the launches that skip it, and makes the test a constant.
+  void assumeEntered(const llvm::Loop &L);
+
   [[nodiscard]] unsigned rank() const { return Order.size(); }
   /// The order in which to number the indices through all dimensions. A reduction that breaks ties needs the serial
   /// one.
@@ -44,9 +48,16 @@ struct Draft {
   // These return formulas.
   [[nodiscard]] llvm::Value *firstOf(unsigned Dimension) const;
   [[nodiscard]] llvm::Value *countOf(unsigned Dimension) const;
-  [[nodiscard]] llvm::Value *indices() const;
+  /// How many indices those dimensions have together.
+  [[nodiscard]] llvm::Value *countOf(llvm::ArrayRef<uint32_t> Dimensions) const;
+  [[nodiscard]] llvm::Value *indices() const { return countOf(Order); }
   /// The polynomial's value from -2^31 to 2^31 - 1, or null unless it follows from launch values alone.
   [[nodiscard]] llvm::Value *valueOf(const Polynomial &P, const Nest &In) const;
+  /// The least and the greatest value of a polynomial that may depend on the indices. Both are null if that is unknown.
+  [[nodiscard]] std::pair<llvm::Value *, llvm::Value *> rangeOf(Polynomial P, const Nest &In) const;
+  /// A bound for a loop's `Last` at all indices, or null. With `Shift`, it is one for their sum, and is 2^32 unless the
+  /// shift is never negative.
+  [[nodiscard]] llvm::Value *mostOf(const CountedLoop &Counted, const Nest &In, llvm::Value *Shift = nullptr) const;
   /// The bytes that the launch uses of the largest array that a loop touches.
   [[nodiscard]] llvm::Value *bytesTouchedBy(const llvm::Loop &L, const Nest &In) const;
 

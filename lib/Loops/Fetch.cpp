@@ -167,12 +167,15 @@ Fetches::Fetches(const Nest &Code, const CountedLoop &Counted, bool IsOverIndice
         !IsOverIndices;
 
   constexpr unsigned Widest = 16;
+  unsigned Longest = Widest; // Neighbouring threads should not be more than two loads apart in any array.
+  for (const Fetch &F : concat<Fetch>(Loads, Stores))
+    Longest = std::min<unsigned>(Longest, F.IsDense ? 2 * Widest / F.Load.Size : Widest);
   for (const Touch &T : Code.touchesIn(L)) {
     const bool IsListed =
         any_of(concat<Fetch>(Loads, Stores), [&](const Fetch &F) { return F.Load.I == T.I && F.IsDense; });
     const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), L);
     if (IsListed && Run != 1)
-      Run = std::max<unsigned>(Run, Widest / T.Size);
+      Run = std::clamp<unsigned>(Widest / T.Size, Run, Longest);
     else if (T.Leaf != abi::none && (Along ? Along->Stride != Polynomial() : T.Writes && !T.I->isAtomic()))
       Run = 1;
   }

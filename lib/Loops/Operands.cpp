@@ -22,13 +22,8 @@ std::optional<SharedOperands> SharedOperands::find(const Draft &D, const Nest &C
   const Loop &L = *Counted.L;
   SharedOperands Found;
   Found.IsReachedByAll = !Divergence(*D.Body, Code.Flow).branchBefore(L.getLoopPreheader());
-  const auto Judge = [&](Instruction &I) {
-    if (&I == Counted.Round)
-      return Slice::Given;
-    return Slice::isHarmless(I) ? Slice::Repeat : Slice::Refuse;
-  };
   for (const Touch &T : Code.touchesIn(L))
-    if (isFetchable(T, Code, L) && variesIn(T.Pointer, L) && Found.Addresses.add(T.Pointer, Judge))
+    if (isFetchable(T, Code, L) && variesIn(T.Pointer, L) && Found.Addresses.addHarmless(T.Pointer, Counted.Round))
       Found.Loads.push_back({.Load = T,
                              .IsGuarded = !Found.IsReachedByAll || !Code.isInEachRound(T.block(), L) ||
                                           followsCheck(*T.I, Code, nullptr)});

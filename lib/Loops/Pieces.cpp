@@ -16,7 +16,6 @@ static constexpr unsigned SlotBytes = 8;
 std::optional<CountedLoop> findLoopToCut(const Draft &D, const Nest &Code) {
   const auto &Loops = Code.Flow.Loops.getTopLevelLoops();
   const std::optional<CountedLoop> Counted = Loops.size() == 1 ? CountedLoop::of(*Loops.front()) : std::nullopt;
-  constexpr unsigned FewestRounds = 16;
   if (!Counted || Counted->isShorterThan(FewestRounds) || !D.Math.of(Counted->Last) || D.K.PartialBytes != 0 ||
       any_of(instructions(*D.Body), IsaPred<AllocaInst>))
     return std::nullopt;
@@ -113,7 +112,7 @@ Function *Pieces::cutOutRound(Function &Whole, Region Own, ArrayRef<Fetch> Opera
   SmallVector<std::pair<Value *, Value *>> Replacements;
   for (Instruction *Outside : Needed) {
     Value *Copy = Map[Outside];
-    if (Parts.add(Copy, [](Instruction &I) { return Slice::isHarmless(I) ? Slice::Repeat : Slice::Refuse; })) {
+    if (Parts.addHarmless(Copy)) {
       Replacements.emplace_back(Copy, Slice::copy(Copy, Parts, Known, Builder));
     } else {
       Inputs.emplace_back(Outside, addSlot(Outside->getType()));

@@ -2,6 +2,8 @@
 
 #include "Loops/Abreast.h"
 #include "Loops/Addresses.h"
+#include "Loops/Bins.h"
+#include "Loops/Colliding.h"
 #include "Loops/Order.h"
 #include "Loops/Spread.h"
 #include "Loops/Stream.h"
@@ -16,7 +18,10 @@ namespace ferry {
 /// Each helper below adds the forms that apply, best first.
 static void addGridForms(Draft &D) {
   const bool IsWidened = widen(D);
+  if (IsWidened)
+    tidyAfterWidening(D);
   const bool IsTurned = chooseOrder(D, /*IsAlternative=*/!IsWidened);
+  addGathered(D);
   if (!addBins(D)) {
     addTiles(D);
     addSpread(D);
@@ -51,15 +56,16 @@ std::vector<Remark> reshape(Kernel &K, ReshapeRules Rules, Simplifier &Simplify,
   if (!K.Signature.Team.empty()) // Its author has scheduled it.
     return {};
   FormulaWriter Math(K);
-  Workshop Shared{.K = K, .Rules = Rules, .Math = Math, .Files = Files};
+  Workshop Shared{.K = K, .Rules = Rules, .Math = Math, .Simplify = Simplify, .Files = Files};
   constexpr unsigned Longest = 4000;
   Function &Body = *K.Code.Body;
   bool IsPlain = !K.Code.isRecursive() && K.Formats.Texts.empty() && Body.getInstructionCount() <= Longest;
   if (IsPlain && Body.hasOneUse()) {
     relaxUnobservedOrders(Body);
+    markCollidingUpdates(K, Rules);
     if (mayGainByReshaping(K)) {
       Draft D(Shared, copyOf(Body));
-      tidy(D, Simplify);
+      tidy(D);
       IsPlain = !Nest(K, *D.Body).has(Memory::Unknown);
       if (IsPlain)
         Rules.UsesGrid ? addGridForms(D) : addCpuForms(D);

@@ -7,14 +7,18 @@
 #include "llvm/Analysis/InstSimplifyFolder.h"
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace ferry {
 
 static constexpr StringLiteral RoundMetadata = "ferry.round";
+static constexpr StringLiteral IndependentMetadata = "ferry.independent";
 
 bool isRound(const Value *V) { return isa<PHINode>(V) && cast<PHINode>(V)->hasMetadata(RoundMetadata); }
 
@@ -33,9 +37,29 @@ SmallVector<PHINode *> CountedLoop::carried() const {
   return Phis;
 }
 
+Value *CountedLoop::usualLast() const {
+  Value *Usual = nullptr;
+  return match(Last, m_ZExtOrSelf(m_Select(m_Value(), m_Value(Usual), m_Zero()))) ? Usual : Last;
+}
+
 bool CountedLoop::isShorterThan(uint64_t Rounds) const {
   const auto *Known = dyn_cast<ConstantInt>(Last);
   return Known && Known->getZExtValue() < Rounds - 1;
+}
+
+void CountedLoop::markIndependent() const {
+  Round->setMetadata(IndependentMetadata, MDNode::get(Round->getContext(), {}));
+}
+
+bool CountedLoop::isMarkedIndependent() const { return Round->hasMetadata(IndependentMetadata); }
+
+void CountedLoop::runOnlyRound(Value *Number) const {
+  const BasicBlock *Before = L->getLoopPreheader();
+  for (PHINode &Phi : make_early_inc_range(L->getHeader()->phis())) {
+    Phi.replaceAllUsesWith(&Phi == Round ? Number : Phi.getIncomingValueForBlock(Before));
+    Phi.eraseFromParent();
+  }
+  ReplaceInstWithInst(&back(), BranchInst::Create(&exit()));
 }
 
 BasicBlock *onlyExitOf(const Loop &L, const ControlFlow &Flow) {
@@ -47,12 +71,22 @@ BasicBlock *onlyExitOf(const Loop &L, const ControlFlow &Flow) {
   return Exit->getSinglePredecessor() ? Exit : nullptr;
 }
 
+BranchInst *guardOf(const Loop &L) {
+  BasicBlock *Before = L.getLoopPreheader()->getSinglePredecessor();
+  auto *Branch = Before ? dyn_cast<BranchInst>(Before->getTerminator()) : nullptr;
+  const auto IsSkippedTo = [&](const BasicBlock *Exit) {
+    return !L.contains(Exit) && is_contained(successors(Before), Exit->getSingleSuccessor());
+  };
+  return Branch && Branch->isConditional() && any_of(successors(L.getLoopLatch()), IsSkippedTo) ? Branch : nullptr;
+}
+
 namespace {
 
 class RoundCounter {
 public:
-  RoundCounter(Loop &L, BasicBlock &Exit, const KernelArguments &Arguments)
-      : Arguments(Arguments), L(L), Exit(Exit), Back(*cast<BranchInst>(L.getLoopLatch()->getTerminator())),
+  RoundCounter(Loop &L, BasicBlock &Exit, const KernelArguments &Arguments, StepTest Rises)
+      : Arguments(Arguments), Rises(Rises), L(L), Exit(Exit),
+        Back(*cast<BranchInst>(L.getLoopLatch()->getTerminator())),
         Builder(Exit.getContext(), InstSimplifyFolder(Exit.getDataLayout())) {
     Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
   }
@@ -130,18 +164,21 @@ private:
     }
     auto *Widening = isa<SExtInst, ZExtInst>(Tested) ? cast<CastInst>(Tested) : nullptr;
     const auto [Phi, Distance] = distanceOf(Widening ? Widening->getOperand(0) : Tested);
-    const auto *Step = dyn_cast_or_null<ConstantInt>(Steps.lookup(Phi));
-    if (!Step || Step->isZero() || Step->getBitWidth() > 64 || !L.isLoopInvariant(Bound) ||
-        (Widening && Step->getBitWidth() < 32 && (Stays == CmpInst::ICMP_NE || Step->isNegative())))
+    Value *Step = Steps.lookup(Phi);
+    const auto *Known = dyn_cast_or_null<ConstantInt>(Step);
+    const unsigned Bits = Step ? Step->getType()->getIntegerBitWidth() : 0;
+    const bool Falls = Known && Known->isNegative();
+    if (!Step || (Known && Known->isZero()) || Bits > 64 || !L.isLoopInvariant(Bound) ||
+        (Widening && Bits < 32 && (Stays == CmpInst::ICMP_NE || Falls)))
       return nullptr;
     const bool IsPointer = Bound->getType()->isPointerTy();
-    const bool Falls = Step->isNegative();
-    const uint64_t Stride = Step->getValue().abs().getZExtValue();
     const bool IsStrict = Stays == CmpInst::ICMP_NE || CmpInst::isStrictPredicate(Stays);
     const bool GoesUp = ICmpInst::isLT(Stays) || ICmpInst::isLE(Stays);
     const bool HasNoSign = CmpInst::isUnsigned(Stays) || isa<ZExtInst>(Tested);
     if (Stays != CmpInst::ICMP_NE && (Stays == CmpInst::ICMP_EQ || GoesUp == Falls ||
-                                      (Falls && HasNoSign && !IsPointer && (Stride != 1 || !IsStrict))))
+                                      (Falls && HasNoSign && !IsPointer && (!Known->isMinusOne() || !IsStrict))))
+      return nullptr;
+    if (!Known && (!GoesUp || Bits < 32 || !Rises || !Rises(Step)))
       return nullptr;
 
     Value *First = advance(startOf(*Phi), Distance);
@@ -154,15 +191,16 @@ private:
       std::tie(First, Bound) = std::pair(From.second, To.second);
       Stays = ICmpInst::getSignedPredicate(Stays);
     }
-    Value *Last = Stays == CmpInst::ICMP_NE ? stepsBetween(First, Bound, Step->getSExtValue()) : nullptr;
+    Value *Last = Stays == CmpInst::ICMP_NE ? stepsBetween(First, Bound, Known->getSExtValue()) : nullptr;
     if (Stays != CmpInst::ICMP_NE) {
       const auto Number = [&](uint64_t N) { return ConstantInt::get(Bound->getType(), N); };
       Value *Way = Falls ? Builder.CreateSub(First, Bound) : Builder.CreateSub(Bound, First);
-      Value *Further = Builder.CreateUDiv(Builder.CreateSub(Way, Number(IsStrict)), Number(Stride));
+      Value *Stride = Builder.CreateZExt(Falls ? Builder.CreateNeg(Step) : Step, Bound->getType());
+      Value *Further = Builder.CreateUDiv(Builder.CreateSub(Way, Number(IsStrict)), Stride);
       Last = Builder.CreateSelect(Builder.CreateICmp(Stays, First, Bound), Builder.CreateAdd(Further, Number(1)),
                                   Number(0));
     }
-    return Last ? Builder.CreateZExtOrTrunc(Last, Builder.getIntNTy(Step->getBitWidth() <= 32 ? 32 : 64)) : nullptr;
+    return Last ? Builder.CreateZExtOrTrunc(Last, Builder.getIntNTy(Bits <= 32 ? 32 : 64)) : nullptr;
   }
 
   /// Returns null unless the steps are sure to hit the end.
@@ -193,12 +231,7 @@ private:
   Value *inRound(Value *V, PHINode &Round, Value *Number) {
     Slice Parts;
     Slice::Copies Copies = {{&Round, Number}};
-    const auto Judge = [&](Instruction &I) {
-      if (&I == &Round || !L.contains(&I))
-        return Slice::Given;
-      return Slice::isHarmless(I) ? Slice::Repeat : Slice::Refuse;
-    };
-    return Parts.add(V, Judge) ? Slice::copy(V, Parts, Copies, Builder) : nullptr;
+    return Parts.addHarmless(V, &Round, &L) ? Slice::copy(V, Parts, Copies, Builder) : nullptr;
   }
 
   bool areEqual(Value *A, Value *B) {
@@ -236,6 +269,7 @@ private:
   }
 
   const KernelArguments &Arguments;
+  StepTest Rises;
   Loop &L;
   BasicBlock &Exit;
   BranchInst &Back;
@@ -276,7 +310,9 @@ static void cancelIndicesInEqualities(Function &F, const KernelArguments &Argume
   }
 }
 
-void countRounds(Function &F, const KernelArguments &Arguments) {
+void countRounds(Function &F, const KernelArguments &Arguments, StepTest Rises) {
+  for (Instruction &I : instructions(F))
+    I.setMetadata(RoundMetadata, nullptr);
   cancelIndicesInEqualities(F, Arguments);
   const ControlFlow Flow(F);
   for (Loop *Outermost : Flow.Loops)
@@ -285,7 +321,7 @@ void countRounds(Function &F, const KernelArguments &Arguments) {
   const SmallVector<Loop *> Loops = Flow.Loops.getLoopsInPreorder();
   for (Loop *L : reverse(Loops))
     if (BasicBlock *Exit = onlyExitOf(*L, Flow))
-      RoundCounter(*L, *Exit, Arguments).run();
+      RoundCounter(*L, *Exit, Arguments, Rises).run();
   SmallVector<WeakTrackingVH> Unused(make_pointer_range(instructions(F)));
   RecursivelyDeleteTriviallyDeadInstructionsPermissive(Unused);
   for (Loop *L : Loops)

@@ -23,6 +23,14 @@ bool Slice::add(Value *V, function_ref<Verdict(Instruction &)> Judge) {
   return false;
 }
 
+bool Slice::addHarmless(Value *V, const Value *Known, const Loop *Within) {
+  return add(V, [&](Instruction &I) {
+    if (&I == Known || (Within && !Within->contains(&I)))
+      return Given;
+    return isHarmless(I) ? Repeat : Refuse;
+  });
+}
+
 Value *Slice::copy(Value *V, const Slice &From, Copies &Known, IRBuilderBase &Builder) {
   if (Value *Earlier = Known.lookup(V))
     return Earlier;

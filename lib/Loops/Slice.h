@@ -3,6 +3,7 @@
 #pragma once
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace ferry {
@@ -17,6 +18,8 @@ struct Slice {
 
   /// Adds what a value needs. If that includes an instruction which `Judge` refuses, it adds nothing and returns false.
   bool add(llvm::Value *V, llvm::function_ref<Verdict(llvm::Instruction &)> Judge);
+  /// Does so if all that the value needs is harmless, apart from `Known` and from what lies outside a loop.
+  bool addHarmless(llvm::Value *V, const llvm::Value *Known = nullptr, const llvm::Loop *Within = nullptr);
 
   /// Computes a value of the slice again. What is in `Known` already is taken from there.
   static llvm::Value *copy(llvm::Value *V, const Slice &From, Copies &Known, llvm::IRBuilderBase &Builder);

@@ -1,5 +1,6 @@
 #include "Loops/Spread.h"
 
+#include "Loops/Collapse.h"
 #include "Loops/Dependence.h"
 #include "Loops/Group.h"
 #include "Loops/KeptRows.h"
@@ -38,7 +39,7 @@ public:
     return !Rows.empty();
   }
 
-  void addForm() {
+  void addForm(StringRef Name) {
     prepare();
     const Region Whole = detachBody(*D.Body);
     Done = Whole.End->getParent();
@@ -58,7 +59,7 @@ public:
     rewrite(*Members); // NOLINT(bugprone-unchecked-optional-access): the code above has been written once.
 
     D.IsLegal = D.Math.CreateAnd(D.IsLegal, Plan.IsLegal);
-    Form &Made = D.addForm(Rows.empty() ? "spread" : "kept", abi::Mapping::grid_groups);
+    Form &Made = D.addForm(Name, abi::Mapping::grid_groups);
     Plan.describe(Made);
     Made.Record.batch = Batch;
     Made.Record.run = Run;
@@ -138,14 +139,9 @@ private:
       Batch = std::min(Batch, MostSingle);
     for (const Part &P : Parts)
       for (const Fetch &F : concat<const Fetch>(P.Ahead.Stores, P.Ahead.Loads)) {
-        const auto Judge = [&](Instruction &I) {
-          if (&I == P.Counted.Round)
-            return Slice::Given;
-          return Slice::isHarmless(I) ? Slice::Repeat : Slice::Refuse;
-        };
         const auto VariesWith = [&](uint32_t Dimension) { return variesWith(F.Load.Pointer, Dimension); };
         if (Run > 1 && !Leading && F.IsDense && any_of(D.Order, VariesWith) &&
-            LeadingAddress.add(F.Load.Pointer, Judge))
+            LeadingAddress.addHarmless(F.Load.Pointer, P.Counted.Round))
           Leading.emplace(F.Load, P.Counted.Round);
       }
   }
@@ -336,9 +332,14 @@ void addSpread(Draft &D) {
   Spreader Streaming(D, /*Explains=*/D.K.Forms.empty());
   if (!Streaming.applies())
     return;
+  if (Draft Flat = D.copy(); collapseNests(Flat))
+    if (Spreader Collapsed(Flat, /*Explains=*/false); Collapsed.applies()) {
+      D.Shared.tell({Remark::Kind::Collapsed});
+      Collapsed.addForm("collapsed");
+    }
   if (Spreader Keeping(D, /*Explains=*/false); Keeping.keepRows())
-    Keeping.addForm();
-  Streaming.addForm();
+    Keeping.addForm("kept");
+  Streaming.addForm("spread");
 }
 
 } // namespace ferry

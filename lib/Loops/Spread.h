@@ -13,7 +13,8 @@
 
 namespace ferry {
 
-/// Adds the form "spread", and before it the form "kept" if short rows can stay in registers.
+/// Adds the form "spread". Before it come "collapsed" if there are nests (see Collapse.h), and "kept" if short rows can
+/// stay in registers.
 void addSpread(Draft &D);
 
 } // namespace ferry

@@ -93,7 +93,7 @@ public:
     return {Shared, Repeated};
   }
 
-  SmallVector<std::pair<Note, const Loop *>> Obstacles;
+  SmallVector<std::pair<LoopNote, const Loop *>> Obstacles;
   Draft &D;
   FormulaWriter &Math;
   const Nest &Code;
@@ -101,14 +101,14 @@ public:
 
 private:
   std::optional<Choice> consider(Loop &L) {
-    const auto Refuse = [&](Note Why) {
+    const auto Refuse = [&](LoopNote Why) {
       Obstacles.emplace_back(Why, &L);
       return std::nullopt;
     };
     const std::optional<CountedLoop> Counted = CountedLoop::of(L);
     if (!Counted)
       return Refuse({Remark::Kind::Uncounted});
-    if (constexpr unsigned FewestRounds = 16; Counted->isShorterThan(FewestRounds))
+    if (Counted->isShorterThan(FewestRounds))
       return std::nullopt;
     const Carried Folds(*Counted, D.Shared.Rules);
     if (Folds.Obstacle)
@@ -156,10 +156,10 @@ SpreadPlan::SpreadPlan(Draft &D, const Nest &Code, bool Explains) : IsLegal(D.Ma
   // All lanes repeat the code around the loops, so it must do the same in each.
   if (any_of(Code.Touches, [&](const Touch &T) {
         return Head.contains(T.block()) && !contains(T.block()) &&
-               (T.Where == Memory::Reduction || (T.I->isAtomic() && !T.I->use_empty()) || T.I->isVolatile());
+               ((T.I->isAtomic() && !T.I->use_empty()) || T.I->isVolatile());
       })) {
     for (const CountedLoop &Counted : std::exchange(Loops, {}))
-      Chooser.Obstacles.emplace_back(Note{Remark::Kind::OrderedEffect}, Counted.L);
+      Chooser.Obstacles.emplace_back(LoopNote{Remark::Kind::OrderedEffect}, Counted.L);
   }
   if (Explains) {
     for (const auto &[Why, L] : Chooser.Obstacles)

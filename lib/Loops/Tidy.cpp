@@ -1,9 +1,9 @@
 #include "Loops/Tidy.h"
 
 #include "Kernel/Assumptions.h"
-#include "Loops/Folds.h"
 #include "Loops/Order.h"
 #include "Loops/Slice.h"
+#include "Loops/Variables.h"
 #include "Loops/Writer.h"
 #include "Proof/Unroll.h"
 
@@ -29,7 +29,10 @@ void relaxUnobservedOrders(Function &Body) {
 
 bool mayGainByReshaping(Kernel &K) {
   return !K.Summary.Record.loops.empty() || K.PartialBytes != 0 ||
-         any_of(instructions(*K.Code.Body), IsaPred<AtomicRMWInst>) ||
+         any_of(instructions(*K.Code.Body),
+                [](const Instruction &I) {
+                  return isa<AtomicRMWInst>(I) || (isa<MemTransferInst>(I) && !isa<Constant>(I.getOperand(2)));
+                }) ||
          (K.Signature.Indices.size() > 1 && mayNeedTurning(Nest(K, *K.Code.Body)));
 }
 
@@ -49,78 +52,26 @@ static void withReductionsPinned(Kernel &K, Function &F, function_ref<void()> Op
   Pin(false);
 }
 
-namespace {
-
-/// `*p = *p + x`, or the like with another operation.
-struct Step {
-  StoreInst *Store;
-  LoadInst *Load;
-  Operation Op;
-
-  static std::optional<Step> of(Instruction &I) {
-    auto *Store = dyn_cast<StoreInst>(&I);
-    auto *Result = Store && Store->isSimple() ? dyn_cast<Instruction>(Store->getValueOperand()) : nullptr;
-    for (unsigned Side = 0; Result && Result->hasOneUse() && Side < Result->getNumOperands(); ++Side)
-      if (auto *Load = dyn_cast<LoadInst>(Result->getOperand(Side));
-          Load && Load->isSimple() && Load->hasOneUse() && Load->getPointerOperand() == Store->getPointerOperand() &&
-          Load->getParent() == Store->getParent() &&
-          none_of(make_range(Load->getIterator(), Store->getIterator()), std::mem_fn(&Instruction::mayWriteToMemory)))
-        if (const std::optional<Operation> Op = operationOf(*Result, Side))
-          return Step{.Store = Store, .Load = Load, .Op = *Op};
-    return std::nullopt;
-  }
-};
-
-} // namespace
-
-/// Returns the steps of a loop that go to the same place as that one, or none if the loop may use it in another way.
-static SmallVector<Step> stepsLike(const Step &First, const Touch &Place, const Loop &L, const Nest &Code) {
-  SmallVector<Step> Steps;
-  for (const Touch &T : Code.touchesIn(L))
-    if (const std::optional<Step> Other = Step::of(*T.I); Other && T.Pointer == Place.Pointer && Other->Op == First.Op)
-      Steps.push_back(*Other);
-  for (const Touch &T : Code.touchesIn(L))
-    if (T.Leaf == Place.Leaf && none_of(Steps, [&](const Step &S) { return S.Store == T.I || S.Load == T.I; }) &&
-        !(Code.Offsets.of(Place.Pointer) - Code.Offsets.of(T.Pointer)).keepsApart(Place.Size, T.Size))
-      return {};
-  return Steps;
-}
-
-/// LLVM keeps `y[i] += x[k]` in a register only if it can load `y[i]` ahead of the loop, which a check or a condition
-/// forbids. This adds up the terms alone, and touches `y[i]` after the loop. Returns whether it has found such a sum.
-static bool accumulateInVariable(Kernel &K, Function &F, ReshapeRules Rules) {
+/// Writes out a copy of many elements, as `std::copy` makes, as a loop.
+static void expandCopies(Kernel &K, Function &F) {
   const Nest Code(K, F);
-  for (Loop *L : Code.Flow.Loops.getLoopsInPreorder())
-    for (const Touch &T : Code.touchesIn(*L)) {
-      const std::optional<Step> First = T.Where == Memory::Written ? Step::of(*T.I) : std::nullopt;
-      BasicBlock *Exit = First ? onlyExitOf(*L, Code.Flow) : nullptr;
-      if (!First || !Exit || !L->isLoopInvariant(T.Pointer) || (First->Op.rounds() && !Rules.ReordersSums))
-        continue;
-      const SmallVector<Step> Steps = stepsLike(*First, T, *L, Code);
-      if (Steps.empty())
-        continue;
-
-      Writer W(K, *L->getLoopPreheader()->getTerminator());
-      AllocaInst *Total = W.variable(First->Op.identity());
-      AllocaInst *IsTouched = W.variable(W.getInt1(Code.isInEachRound(T.block(), *L)));
-      W.SetInsertPoint(Exit->getFirstInsertionPt());
-      W.when(W.get(IsTouched), [&] {
-        Instruction *Store = First->Store->clone();
-        Store->setOperand(0, First->Op.combine(W.Insert(First->Load->clone()), W.get(Total), W));
-        W.Insert(Store);
+  for (const auto &[To, From] : zip(Code.Touches, drop_begin(Code.Touches))) {
+    auto *Copy = To.I == From.I ? dyn_cast<MemTransferInst>(To.I) : nullptr;
+    if (!Copy || isa<Constant>(Copy->getLength()) || To.Leaf == From.Leaf || To.Leaf == abi::none ||
+        From.Leaf == abi::none)
+      continue;
+    const Align Each = std::min({Copy->getDestAlign().valueOrOne(), Copy->getSourceAlign().valueOrOne(), Align(8)});
+    Writer W(K, *Copy);
+    Value *Bytes = Copy->getLength();
+    if (Strides(K.Arguments, /*IsExact=*/true).of(Bytes).isMultipleOf(Each.value())) {
+      Type *Word = W.getIntNTy(8 * Each.value());
+      W.loop(W.CreateLShr(Bytes, Log2(Each)), [&](Value *Number) {
+        W.CreateStore(W.CreateLoad(Word, W.CreateGEP(Word, Copy->getRawSource(), Number)),
+                      W.CreateGEP(Word, Copy->getRawDest(), Number));
       });
-      for (const Step &S : Steps) {
-        W.SetInsertPoint(S.Load);
-        S.Load->replaceAllUsesWith(W.get(Total));
-        W.SetInsertPoint(S.Store);
-        W.CreateStore(S.Store->getValueOperand(), Total);
-        W.CreateStore(W.getTrue(), IsTouched);
-        S.Load->eraseFromParent();
-        S.Store->eraseFromParent();
-      }
-      return true;
+      Copy->eraseFromParent();
     }
-  return false;
+  }
 }
 
 /// A launch that faults leaves unspecified results, so a loop need not store on that way out what it keeps in
@@ -202,30 +153,53 @@ static bool goesThroughLocalArray(const Loop &L) {
          });
 }
 
-void tidy(Draft &D, Simplifier &Simplify) {
-  Kernel &K = D.K;
+static void bringLoopsIntoShape(Draft &D) {
   Function &Body = *D.Body;
-  removeSettledCode(Body, K.Arguments);
-  separateArrays(Body, K.Arguments, ownArrays(K.Arguments));
-  assumeExplicitCounts(D);
-  foldQuestionsForWarps(Body, D.Shared.Rules.UsesGrid);
-  foldNegatedComparisons(Body);
-  withReductionsPinned(K, Body, [&] {
+  Simplifier &Simplify = D.Shared.Simplify;
+  withReductionsPinned(D.K, Body, [&] {
     Simplify.tidyLoops(Body);
     if (any_of(Body.getEntryBlock(), IsaPred<AllocaInst>)) {
-      unrollShortLoops(Body, Simplify, {.MostRounds = 16, .MostAdded = 2000, .Only = goesThroughLocalArray});
+      unrollShortLoops(Body, Simplify, {.MostRounds = FewestRounds, .MostAdded = 2000, .Only = goesThroughLocalArray});
       Simplify.tidyLoops(Body);
     }
-    constexpr unsigned MostSums = 16;
-    unsigned Sums = 0;
-    while (Sums < MostSums && accumulateInVariable(K, Body, D.Shared.Rules))
-      ++Sums;
-    if (Sums != 0)
+    constexpr unsigned MostElements = 16;
+    unsigned Elements = 0;
+    while (Elements < MostElements && keepElementInVariable(D.K, Body))
+      ++Elements;
+    if (Elements != 0)
       Simplify.tidyLoops(Body);
   });
   chooseBySelects(Body);
   dropStoresBeforeFaults(Body);
-  countRounds(Body, K.Arguments);
+  countRounds(Body, D.K.Arguments, [&](Value *Step) {
+    FormulaWriter &Math = D.Math;
+    Value *Formula = Math.of(Step);
+    if (Formula)
+      D.IsLegal = Math.CreateAnd(
+          D.IsLegal, Math.CreateICmpULT(Math.CreateSub(Formula, Math.getInt64(1)), Math.getInt64(INT32_MAX)));
+    return Formula != nullptr;
+  });
+}
+
+void tidy(Draft &D) {
+  Kernel &K = D.K;
+  Function &Body = *D.Body;
+  foldNegatedComparisons(Body);
+  carryKeysOfChoices(K, Body);
+  removeSettledCode(Body, K.Arguments);
+  expandCopies(K, Body);
+  separateArrays(Body, K.Arguments, ownArrays(K.Arguments));
+  assumeExplicitCounts(D);
+  foldQuestionsForWarps(Body, D.Shared.Rules.UsesGrid);
+  bringLoopsIntoShape(D);
+}
+
+void tidyAfterWidening(Draft &D) {
+  if (const Nest Code(D.K, *D.Body); none_of(Code.Touches, [&](const Touch &T) {
+        return T.Where == Memory::Written && isa<StoreInst>(T.I) && Code.Flow.Loops.getLoopFor(T.block());
+      }))
+    return;
+  bringLoopsIntoShape(D);
 }
 
 } // namespace ferry

@@ -14,6 +14,9 @@ bool mayGainByReshaping(Kernel &K);
 
 /// Removes the hoisted checks, keeps in variables what the loops accumulate in memory, and counts their rounds (see
 /// Rounds.h).
-void tidy(Draft &D, Simplifier &Simplify);
+void tidy(Draft &D);
+
+/// Once an inner loop has become a dimension, a loop that was around it may turn out to accumulate into one element.
+void tidyAfterWidening(Draft &D);
 
 } // namespace ferry

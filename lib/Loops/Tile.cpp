@@ -2,6 +2,7 @@
 
 #include "Loops/Operands.h"
 #include "Loops/Pieces.h"
+#include "Memory/SharedMemory.h"
 #include "Writes/Values.h"
 
 using namespace llvm;
@@ -130,13 +131,23 @@ private:
     }
   }
 
+  /// Whether a condition holds in some thread of the block. A triangle leaves half of the tiles without work.
+  Value *holdsAnywhere(Value *Condition) {
+    GlobalVariable *Flag = createSharedMemory(W.module(), sizeof(uint32_t));
+    W.when(W.CreateIsNull(Thread), [&] { W.CreateStore(W.getInt32(0), Flag); });
+    W.barrier();
+    W.when(Condition, [&] { W.CreateStore(W.getInt32(1), Flag)->setAtomic(AtomicOrdering::Monotonic); });
+    W.barrier();
+    return W.CreateIsNotNull(W.CreateLoad(W.getInt32Ty(), Flag));
+  }
+
   void runTile() {
     findTile();
     for (unsigned Number = 0; Number < Shape.Each[Down] * Shape.Each[Across]; ++Number)
       Records.push_back(Cut.createRecord(W));
-    Value *Reached = nullptr;
+    Writer::Values Reached;
     forEachIndex([&](unsigned, unsigned, Pieces::Seat At) {
-      Reached = Cut.before(W, At);
+      Reached.push_back(Cut.before(W, At));
       if (HasSplits)
         Cut.setState(W, At, Cut.Folds.startOfPart(W, Cut.state(W, At), W.CreateIsNull(Split)));
     });
@@ -145,7 +156,7 @@ private:
     Value *Rounds = W.plus(W.CreateTrunc(recompute(Last, W), W.getInt32Ty()), 1);
     Value *Each = W.times(W.pieces(W.pieces(Rounds, W.getInt32(Shape.Depth)), Splits), Shape.Depth);
     Value *First = W.CreateMul(Split, Each);
-    W.when(Operands.IsReachedByAll ? Reached : W.getTrue(),
+    W.when(Operands.IsReachedByAll ? Reached.back() : holdsAnywhere(W.CreateOr(Reached)),
            [&] { runRounds(First, W.lesser(W.CreateSub(Rounds, First), Each)); });
 
     constexpr unsigned ShortEnding = 24;
@@ -337,6 +348,8 @@ static std::optional<TileShape> shapeFor(const SharedOperands &Operands, const C
     return {{.Threads = {16, 16}, .Each = {2, 2}, .Depth = 8, .Unrolls = 1}};
   if (Work > 6 || Words > 2 || Bytes > 16)
     return {{.Threads = {16, 16}, .Each = {4, 4}, .Depth = 8, .Unrolls = 1}};
+  if (Words == 2 && Counted.carried().size() == 1)
+    return {{.Threads = {8, 8}, .Each = {8, 8}, .Depth = 8, .Unrolls = 2, .Resident = 4}};
   return {{.Threads = {8, 8}, .Each = {8, Words == 1 ? 8U : 4U}, .Depth = 8, .Unrolls = 8, .Resident = 6}};
 }
 

@@ -13,7 +13,7 @@ using ObjectKind = MemoryObject::Kind;
 using TypeKind = TypeLayout::Kind;
 
 static void checkHostBytes(const KernelSignature &Signature, const MemoryObject &Object, const Access &Use,
-                           const Slice &Touched, Findings &Found) {
+                           const ObjectSlice &Touched, Findings &Found) {
   const TypeLayout *Host = Object.HostType;
   const Instruction &I = Use.instruction();
   if (!Host)
@@ -53,7 +53,7 @@ static void checkAccess(const KernelSignature &Signature, const MemoryObjects &O
 
   for (const Pointee &Target : Traced.Targets) {
     const MemoryObject &Object = Objects[Target.Object];
-    if (const std::optional<Slice> Touched = sliceTouched(Objects, Traced.Use, Target))
+    if (const std::optional<ObjectSlice> Touched = sliceTouched(Objects, Traced.Use, Target))
       checkHostBytes(Signature, Object, Traced.Use, *Touched, Found);
     else if (Object.is(ObjectKind::Unknown))
       Found.report(Problem::FoundAddress, I, {Signature.spell(Object.Name)});

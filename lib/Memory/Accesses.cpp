@@ -17,11 +17,11 @@ std::vector<TracedAccess> traceAccesses(const KernelCode &Code, PointsTo &Pointe
   return All;
 }
 
-std::optional<Slice> sliceTouched(const MemoryObjects &Objects, const Access &Use, const Pointee &Target) {
+std::optional<ObjectSlice> sliceTouched(const MemoryObjects &Objects, const Access &Use, const Pointee &Target) {
   const MemoryObject &Object = Objects[Target.Object];
   if (!Object.is(ObjectKind::Host))
     return std::nullopt;
-  Slice Touched{.Object = Target.Object, .Written = Use.Writes};
+  ObjectSlice Touched{.Object = Target.Object, .Written = Use.Writes};
   const std::optional<uint64_t> Size = Use.constantSize();
   if (Target.Offset && Size && *Size <= Object.Type->Size - *Target.Offset) {
     Touched.Begin = *Target.Offset;

@@ -19,7 +19,7 @@ struct TracedAccess {
 std::vector<TracedAccess> traceAccesses(const KernelCode &Code, PointsTo &Pointers);
 
 /// A range of bytes in a host object.
-struct Slice {
+struct ObjectSlice {
   unsigned Object = 0;
   uint64_t Begin = 0, End = 0;
   bool Written = false;
@@ -29,6 +29,6 @@ struct Slice {
 
 /// The bytes that an access may touch: its own, or the whole member if its place varies.
 /// Returns nothing if the target is not a host object, or if the access misses it.
-std::optional<Slice> sliceTouched(const MemoryObjects &Objects, const Access &Use, const Pointee &Target);
+std::optional<ObjectSlice> sliceTouched(const MemoryObjects &Objects, const Access &Use, const Pointee &Target);
 
 } // namespace ferry

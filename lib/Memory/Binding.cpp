@@ -15,7 +15,7 @@ static void noteUses(ArrayRef<TracedAccess> Accesses, const MemoryObjects &Objec
       const bool Reads = Traced.Use.Reads && !Traced.isClaim();
       if (Objects[Target.Object].is(MemoryObject::Kind::Elements))
         Planner.noteUse(Planner.leafOf(Target.Object), Reads, Traced.Use.Writes);
-      else if (const Slice *Part = Parts.around(Traced.Use, Target); Part && Part->Leaf != abi::none)
+      else if (const ObjectSlice *Part = Parts.around(Traced.Use, Target); Part && Part->Leaf != abi::none)
         Planner.noteUse(Part->Leaf, Reads, Traced.Use.Writes);
     }
 }

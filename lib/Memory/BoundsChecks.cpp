@@ -23,7 +23,7 @@ namespace {
 /// One piece of memory that an access may fall into.
 struct Candidate {
   unsigned Object;
-  const Slice *Part; ///< Set if the object is a host object.
+  const ObjectSlice *Part; ///< Set if the object is a host object.
 
   bool operator==(const Candidate &) const = default;
 };

@@ -47,7 +47,7 @@ Value *LaunchValues::exists(unsigned Object, IRBuilderBase &Builder) {
                                       Builder.getInt64Ty(), *Builder.GetInsertBlock()->getParent()));
 }
 
-Value *LaunchValues::startOf(const Slice &Part, Function &F) {
+Value *LaunchValues::startOf(const ObjectSlice &Part, Function &F) {
   Type *Pointer = PointerType::getUnqual(F.getContext());
   if (Part.Leaf != abi::none)
     return read({.kind = ValueKind::address, .source = Part.Leaf}, Pointer, F);

@@ -24,7 +24,7 @@ public:
   /// Whether the runtime has found an object that lies behind a raw pointer.
   llvm::Value *exists(unsigned Object, llvm::IRBuilderBase &Builder);
   /// The address of a slice on the device, in its leaf or in the argument block.
-  llvm::Value *startOf(const Slice &Part, llvm::Function &F);
+  llvm::Value *startOf(const ObjectSlice &Part, llvm::Function &F);
   /// The bytes from `startOf(Object)` to a pointer.
   llvm::Value *offsetIn(unsigned Object, llvm::Value *Pointer, llvm::Function &F) {
     return Offset.from(Object, Pointer, F);

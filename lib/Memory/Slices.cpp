@@ -7,7 +7,7 @@ namespace ferry {
 bool Slices::couldBeLaunchValue(const TracedAccess &Traced) const {
   return isa<LoadInst>(Traced.Use.instruction()) && !Traced.Targets.empty() &&
          all_of(Traced.Targets, [&](const Pointee &Target) {
-           const std::optional<Slice> Touched = sliceTouched(Objects, Traced.Use, Target);
+           const std::optional<ObjectSlice> Touched = sliceTouched(Objects, Traced.Use, Target);
            if (!Touched || Touched->Indexed)
              return false;
            const Type *Loaded = Traced.Use.instruction().getType();
@@ -15,25 +15,25 @@ bool Slices::couldBeLaunchValue(const TracedAccess &Traced) const {
              if (!Member.Type->isVerbatim() && Member.Type->isAddress() &&
                  (Member.Offset != Touched->Begin || Member.end() != Touched->End || !Loaded->isIntOrPtrTy()))
                return false;
-           return none_of(All, [&](const Slice &S) {
+           return none_of(All, [&](const ObjectSlice &S) {
              return S.Object == Target.Object && S.Begin < Touched->End && Touched->Begin < S.End && isLeaf(S);
            });
          });
 }
 
-bool Slices::isLeaf(const Slice &S) const {
+bool Slices::isLeaf(const ObjectSlice &S) const {
   return S.Written || (!Objects[S.Object].ByValue && S.End - S.Begin > MaxInlineArray && isPlain(S));
 }
 
-bool Slices::isPlain(const Slice &S) const {
+bool Slices::isPlain(const ObjectSlice &S) const {
   return all_of(Objects[S.Object].Type->atomsIn(S.Begin, S.End), [](const Atom &A) { return A.Type->isVerbatim(); });
 }
 
-void Slices::add(Slice New) {
+void Slices::add(ObjectSlice New) {
   // Written members that are next to each other share a leaf, which saves copies. Arrays stay apart, so that a
   // subscript that runs from one into the next is still a fault. So do a base and what lies in its padding, since
   // the base may be staged alone.
-  const auto Joins = [&](const Slice &S) {
+  const auto Joins = [&](const ObjectSlice &S) {
     const bool Touches = S.Written && New.Written && !S.Indexed && !New.Indexed &&
                          !Objects[New.Object].Type->hasTailPaddingAt(std::max(S.Begin, New.Begin));
     return S.Object == New.Object && S.Begin < New.End + Touches && New.Begin < S.End + Touches;
@@ -58,7 +58,7 @@ Slices::Slices(const MemoryObjects &Objects, std::vector<TracedAccess> &Accesses
         continue;
       Traced.IsLaunchValue = false;
       for (const Pointee &Target : Traced.Targets)
-        if (const std::optional<Slice> Touched = sliceTouched(Objects, Traced.Use, Target)) {
+        if (const std::optional<ObjectSlice> Touched = sliceTouched(Objects, Traced.Use, Target)) {
           add(*Touched);
           Changed = true;
         }
@@ -66,7 +66,7 @@ Slices::Slices(const MemoryObjects &Objects, std::vector<TracedAccess> &Accesses
 }
 
 bool Slices::planLeaves(LeafPlanner &Planner) {
-  for (Slice &S : All) {
+  for (ObjectSlice &S : All) {
     if (!isLeaf(S))
       continue;
     if (!isPlain(S))
@@ -77,9 +77,9 @@ bool Slices::planLeaves(LeafPlanner &Planner) {
   return true;
 }
 
-const Slice *Slices::around(const Access &Use, const Pointee &Target) const {
-  if (const std::optional<Slice> Touched = sliceTouched(Objects, Use, Target))
-    for (const Slice &S : All)
+const ObjectSlice *Slices::around(const Access &Use, const Pointee &Target) const {
+  if (const std::optional<ObjectSlice> Touched = sliceTouched(Objects, Use, Target))
+    for (const ObjectSlice &S : All)
       if (S.Object == Target.Object && S.Begin <= Touched->Begin && Touched->End <= S.End)
         return &S;
   return nullptr;

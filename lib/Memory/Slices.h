@@ -19,16 +19,16 @@ public:
   bool planLeaves(LeafPlanner &Planner);
 
   /// The slice that an access falls into. Null if the target is not a host object, or if the access misses it.
-  [[nodiscard]] const Slice *around(const Access &Use, const Pointee &Target) const;
+  [[nodiscard]] const ObjectSlice *around(const Access &Use, const Pointee &Target) const;
 
 private:
   [[nodiscard]] bool couldBeLaunchValue(const TracedAccess &Traced) const;
-  [[nodiscard]] bool isLeaf(const Slice &S) const;
-  [[nodiscard]] bool isPlain(const Slice &S) const;
-  void add(Slice New);
+  [[nodiscard]] bool isLeaf(const ObjectSlice &S) const;
+  [[nodiscard]] bool isPlain(const ObjectSlice &S) const;
+  void add(ObjectSlice New);
 
   const MemoryObjects &Objects;
-  std::vector<Slice> All;
+  std::vector<ObjectSlice> All;
 };
 
 } // namespace ferry

@@ -108,6 +108,7 @@ private:
         continue;
       if (FailsIfTrue(Block))
         Condition = Builder.CreateNot(Condition);
+      Condition = compareInHalves(Condition, Builder);
       Passes = Passes ? Builder.CreateLogicalAnd(Passes, Condition) : Condition;
     }
     return Passes;

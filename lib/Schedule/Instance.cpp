@@ -149,14 +149,16 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   const auto LoadValue = [&](ValueKind Kind) {
     return In.Arguments.load(Builder, Instance::read(Builder, ContextField::Block), {.kind = Kind}, Call.getType());
   };
+  const auto Store = [&](ContextField First) {
+    Builder.CreateStore(Call.getOperand(1), Instance::fieldAddress(Builder, Call.getFunction()->getArg(0), First,
+                                                                   constantArgument(&Call, 0)));
+    return nullptr;
+  };
   switch (Which) {
   case Marker::Index:
     return lowerIndex(In, Builder, Call);
   case Marker::SetIndex:
-    Builder.CreateStore(Call.getOperand(1),
-                        Instance::fieldAddress(Builder, Call.getFunction()->getArg(0), ContextField::FirstIndex,
-                                               constantArgument(&Call, 0)));
-    return nullptr;
+    return Store(ContextField::FirstIndex);
   case Marker::Place:
     return lowerPlace(In, Builder);
   case Marker::Status:
@@ -199,10 +201,7 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   case Marker::Uniform:
     return Call.getOperand(0);
   case Marker::Keep:
-    Builder.CreateStore(Call.getOperand(1),
-                        Instance::fieldAddress(Builder, Call.getFunction()->getArg(0), ContextField::FirstKept,
-                                               constantArgument(&Call, 0)));
-    return nullptr;
+    return Store(ContextField::FirstKept);
   case Marker::Kept:
     return Instance::read(Builder, ContextField::FirstKept, constantArgument(&Call, 0));
   default:

@@ -77,9 +77,10 @@ struct Mapper {
                       Builder.getInt64(S.Plan.team.empty() ? 1 : S.Plan.team[At]));
   }
 
-  [[nodiscard]] Value *loopOverGrid(unsigned At) const {
+  /// It starts from `Resume` if that is given.
+  [[nodiscard]] Value *loopOverGrid(unsigned At, Value *Resume) const {
     const Axis Along = axis(At, /*IsNarrow=*/false);
-    Value *Position = wrapInLoop(Call, Along.Position, Along.Count, Along.Threads);
+    Value *Position = wrapInLoop(Call, Resume ? Resume : Along.Position, Along.Count, Along.Threads);
     return IRBuilder<>(&Call).CreateNSWAdd(Along.Begin, Position);
   }
 
@@ -135,23 +136,30 @@ struct Mapper {
     Builder.CreateCall(Several.Code, All);
   }
 
-  /// Like `loopOverGrid`, but takes `Batch` indices in each round for as long as that many are left, so that their
-  /// loads can be in flight together. The order of the indices stays the same.
-  [[nodiscard]] Value *loopInBatches(unsigned At, Value *IndexSlot, unsigned Batch) const {
-    const Axis Along = axis(At, /*IsNarrow=*/false);
+  /// Ahead of the call, takes `Batch` of the thread's indices at a time for as long as that many are left, so that
+  /// their loads can be in flight together. They differ along the slowest axis, and the grid must cover the others, so
+  /// their order stays the same. Returns the position from which the thread goes on.
+  [[nodiscard]] Value *runBatches(unsigned Batch, function_ref<void(unsigned, Value *, Instruction &)> SetIndex) const {
+    const Axis Along = axis(0, /*IsNarrow=*/false);
     IRBuilder<> Builder(&Call);
     Value *Spread = Builder.CreateMul(Along.Threads, Builder.getInt64(Batch - 1));
     Value *Limit = Builder.CreateSub(Along.Count, Spread);
+    for (unsigned At = 1; At < S.rank(); ++At) {
+      const Axis Other = axis(At, /*IsNarrow=*/false);
+      Value *HasOne = Builder.CreateAnd(Builder.CreateICmpULT(Other.Position, Other.Count),
+                                        Builder.CreateICmpULE(Other.Count, Other.Threads));
+      Limit = Builder.CreateSelect(HasOne, Limit, Builder.getInt64(0));
+      SetIndex(At, Builder.CreateNSWAdd(Other.Begin, Other.Position), Call);
+    }
     Value *Stride = Builder.CreateAdd(Spread, Along.Threads);
     Instruction *Copy = Builder.Insert(Call.clone());
     Value *First = wrapInLoop(*Copy, Along.Position, Limit, Stride);
     Value *Number = wrapInLoop(*Copy, Builder.getInt64(0), Builder.getInt64(Batch), Builder.getInt64(1));
     Builder.SetInsertPoint(Copy);
-    Builder.CreateStore(
-        Builder.CreateNSWAdd(Along.Begin, Builder.CreateNSWAdd(First, Builder.CreateNSWMul(Number, Along.Threads))),
-        IndexSlot);
-    Value *Position = wrapInLoop(Call, First, Along.Count, Along.Threads);
-    return IRBuilder<>(&Call).CreateNSWAdd(Along.Begin, Position);
+    SetIndex(
+        0, Builder.CreateNSWAdd(Along.Begin, Builder.CreateNSWAdd(First, Builder.CreateNSWMul(Number, Along.Threads))),
+        *Copy);
+    return First;
   }
 };
 
@@ -175,20 +183,19 @@ MappedRun mapThread(const Instance &In, abi::Mapping How, unsigned Batch) {
   auto Places = to_vector(seq(In.rank()));
   if (How != abi::Mapping::task_loop)
     sort(Places, [&](unsigned A, unsigned B) { return In.dimensionAt(A) < In.dimensionAt(B); });
-  for (const unsigned At : Places) {
-    Builder.SetInsertPoint(&Call);
-    Value *Slot = Instance::fieldAddress(Builder, In.thread().getArg(0), ContextField::FirstIndex, In.dimensionAt(At));
-    Value *Index = nullptr;
+  const auto SetIndex = [&](unsigned At, Value *Index, Instruction &Before) {
+    Builder.SetInsertPoint(&Before);
+    Builder.CreateStore(
+        Index, Instance::fieldAddress(Builder, In.thread().getArg(0), ContextField::FirstIndex, In.dimensionAt(At)));
+  };
+  Value *AfterBatches = Batch > 1 ? Map.runBatches(Batch, SetIndex) : nullptr;
+  for (const unsigned At : Places)
     if (How == abi::Mapping::task_loop)
-      Index = Map.loopOverTask(At);
+      SetIndex(At, Map.loopOverTask(At), Call);
     else if (How == abi::Mapping::grid_cover)
-      Index = Map.takeOne(Map.axis(At, /*IsNarrow=*/true));
-    else if (Batch > 1 && At == Places.back())
-      Index = Map.loopInBatches(At, Slot, Batch);
+      SetIndex(At, Map.takeOne(Map.axis(At, /*IsNarrow=*/true)), Call);
     else
-      Index = Map.loopOverGrid(At);
-    IRBuilder<>(&Call).CreateStore(Index, Slot);
-  }
+      SetIndex(At, Map.loopOverGrid(At, At == 0 ? AfterBatches : nullptr), Call);
   return {.Run = &defineRun(In), .Mapping = How, .IndicesPerThread = Batch};
 }
 

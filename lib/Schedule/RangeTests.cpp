@@ -1,6 +1,5 @@
 #include "Schedule/RangeTests.h"
 
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -62,6 +61,19 @@ bool isCoveredBy(Value *Condition, ArrayRef<Value *> Others) {
       return true;
   }
   return false;
+}
+
+Value *compareInHalves(Value *Passes, IRBuilderBase &Builder) {
+  using namespace PatternMatch;
+  Value *Tested = nullptr;
+  uint64_t Bound = 0;
+  const bool IsLast = match(Passes, m_Not(m_SpecificICmp(CmpInst::ICMP_UGT, m_Value(Tested), m_ConstantInt(Bound))));
+  if ((!IsLast && !match(Passes, m_SpecificICmp(CmpInst::ICMP_ULT, m_Value(Tested), m_ConstantInt(Bound)))) ||
+      !Tested->getType()->isIntegerTy(64) || Bound >= UINT32_MAX)
+    return Passes;
+  Type *Half = Builder.getInt32Ty();
+  return Builder.CreateAnd(Builder.CreateIsNull(Builder.CreateTrunc(Builder.CreateLShr(Tested, 32), Half)),
+                           Builder.CreateICmpULT(Builder.CreateTrunc(Tested, Half), Builder.getInt32(Bound + IsLast)));
 }
 
 void compareUnsigned(Function &F) {

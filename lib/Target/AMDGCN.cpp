@@ -4,6 +4,7 @@
 #include "Target/BarrierLoops.h"
 #include "Target/BlockFaults.h"
 #include "Target/Building.h"
+#include "Target/SignedZeros.h"
 #include "Target/Tools.h"
 
 #include "llvm/IR/Module.h"
@@ -132,6 +133,7 @@ public:
 
   void finish(Module &M, StringRef Arch) const override {
     for (Function &F : M) {
+      keepChosenZeros(F);
       rescaleStackPointer(F, Arch);
       if (F.hasKernelCallingConv())
         stopBlocksAfterFaults(F);

@@ -5,8 +5,10 @@
 #include "Target/BlockFaults.h"
 #include "Target/Building.h"
 #include "Target/NarrowStores.h"
+#include "Target/SignedZeros.h"
 #include "Target/Subnormals.h"
 #include "Target/Tools.h"
+#include "Target/WarpUpdates.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -75,10 +77,11 @@ static void giveEntriesOwnSharedMemory(Module &M, unsigned AddressSpace) {
       continue;
     convertUsersOfConstantsToInstructions(Shared);
     const auto FunctionOf = [](User *U) { return cast<Instruction>(U)->getFunction(); };
-    if (!all_of(Shared->users(), [&](User *U) { return isa<Instruction>(U) && FunctionOf(U)->hasKernelCallingConv(); }))
+    if (Shared->use_empty() ||
+        !all_of(Shared->users(), [&](User *U) { return isa<Instruction>(U) && FunctionOf(U)->hasKernelCallingConv(); }))
       continue;
     const SmallSetVector<Function *, 2> Entries(from_range, map_range(Shared->users(), FunctionOf));
-    for (const Function *Entry : Entries.empty() ? ArrayRef<Function *>() : Entries.getArrayRef().drop_front()) {
+    for (const Function *Entry : drop_begin(Entries)) {
       auto *Own = new GlobalVariable(M, Shared->getValueType(), /*isConstant=*/false, Shared->getLinkage(),
                                      Shared->getInitializer(), Shared->getName(), nullptr, GlobalValue::NotThreadLocal,
                                      AddressSpace);
@@ -216,6 +219,8 @@ public:
     storeLongDoublesAsIntegers(M);
     giveEntriesOwnSharedMemory(M, traits().SharedAddressSpace);
     for (Function &F : M) {
+      keepChosenZeros(F);
+      combineUpdatesInWarps(F);
       keepSubnormalsInAtomics(F);
       if (!F.hasKernelCallingConv())
         continue;

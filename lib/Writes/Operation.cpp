@@ -18,6 +18,20 @@ Value *fromWord(Value *Word, Type *Held, IRBuilderBase &Builder) {
   return Builder.CreateBitOrPointerCast(Builder.CreateTrunc(Word, bitsOf(Held, Builder)), Held);
 }
 
+Operation Operation::of(const AtomicRMWInst &Update) {
+  using enum AtomicRMWInst::BinOp;
+  const AtomicRMWInst::BinOp Used = Update.getOperation();
+  for (const auto &[Atomic, Wins] : {std::pair(Min, CmpInst::ICMP_SLT), std::pair(Max, CmpInst::ICMP_SGT),
+                                     std::pair(UMin, CmpInst::ICMP_ULT), std::pair(UMax, CmpInst::ICMP_UGT)})
+    if (Used == Atomic)
+      return {.TheKind = Kind::Choose, .Held = Update.getType(), .Wins = Wins};
+  for (const auto &[Atomic, Own] : {std::pair(And, Kind::And), std::pair(Or, Kind::Or), std::pair(Xor, Kind::Xor)})
+    if (Used == Atomic)
+      return {.TheKind = Own, .Held = Update.getType()};
+  assert(is_contained({Add, Sub, FAdd}, Used) && "the update does not commute");
+  return {.TheKind = Kind::Add, .Held = Update.getType()};
+}
+
 bool Operation::prefersLess() const {
   if (Held->isIntegerTy())
     return ICmpInst::isLT(Wins) || ICmpInst::isLE(Wins);

@@ -25,6 +25,9 @@ struct Operation {
 
   bool operator==(const Operation &) const = default;
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
+  /// That of an update whose order does not matter. A subtraction counts as a sum.
+  static Operation of(const llvm::AtomicRMWInst &Update);
+
   /// Whether the order of the steps shows in the last bits of the result.
   [[nodiscard]] bool rounds() const { return Held->isFloatingPointTy() && (is(Kind::Add) || is(Kind::Multiply)); }
   /// For `Choose`: whether the later of two equal values wins.

@@ -143,7 +143,9 @@ void makePrivate(const Variable &V, const Touch &Known, Align OfObject, Function
       if (Instruction &Write = T.Use.instruction(); T.Use.Writes && T.Begin <= Begin && End <= T.End) {
         IRBuilder<>(&Write).CreateStore(Builder.getTrue(), IsWritten);
         Where = Write.getDebugLoc();
-        if (isa<StoreInst>(Write) && getLoadStoreType(&Write)->isPointerTy())
+        // A sum that lived in an integer would not be recognised as one.
+        if (isa<StoreInst>(Write) &&
+            (getLoadStoreType(&Write)->isPointerTy() || (isStoreOfNumber(T) && T.End - T.Begin == End - Begin)))
           Held = getLoadStoreType(&Write);
       }
     for (Instruction *Exit : map_to_vector(Body, [](BasicBlock &Block) { return Block.getTerminator(); }))
@@ -172,7 +174,7 @@ std::map<unsigned, std::vector<Variable>> findVariables(const KernelCode &Code, 
   std::map<unsigned, std::vector<Variable>> Pieces;
   for (const TracedAccess &Traced : traceAccesses(Code, Pointers))
     for (const Pointee &Target : Traced.Targets) {
-      const std::optional<Slice> Touched = sliceTouched(Pointers.objects(), Traced.Use, Target);
+      const std::optional<ObjectSlice> Touched = sliceTouched(Pointers.objects(), Traced.Use, Target);
       if (!Touched || Touched->Begin == Touched->End)
         continue;
       const Instruction &I = Traced.Use.instruction();

@@ -1,5 +1,7 @@
 #include "Writes/Reductions.h"
 
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Support/KnownFPClass.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
@@ -28,7 +30,7 @@ public:
 
   void run(ArrayRef<Reduction> Reductions) {
     for (const Reduction &Updates : Reductions)
-      All.push_back(plan(*Updates.front()));
+      All.push_back(plan(Updates));
     Constant *Initial = ConstantStruct::getAnon(Starts);
     Fields = Initial->getType();
 
@@ -61,7 +63,20 @@ public:
   }
 
 private:
-  Running plan(const Update &U) {
+  /// Equal numbers have the same bits, apart from the two zeros.
+  static bool mayChooseNegativeZero(const Update *U) {
+    return U->Op.Held->isFloatingPointTy() && any_of(U->Stores, [&](StoreInst *Store) {
+             Value *New = Store->getValueOperand();
+             if (auto *Select = dyn_cast<SelectInst>(New); Select && is_contained(U->Loads, Select->getTrueValue()))
+               New = Select->getFalseValue();
+             else if (Select && is_contained(U->Loads, Select->getFalseValue()))
+               New = Select->getTrueValue();
+             return !computeKnownFPClass(New, Store->getDataLayout(), fcNegZero).isKnownNeverNegZero();
+           });
+  }
+
+  Running plan(const Reduction &Updates) {
+    const Update &U = *Updates.front();
     const auto AddField = [&](Constant *Start) {
       Starts.push_back(Start);
       return static_cast<unsigned>(Starts.size() - 1);
@@ -72,7 +87,7 @@ private:
       R.Results.push_back({Store->getPointerOperand(), Held, AddField(Constant::getNullValue(Held))});
     }
     if (U.Op.is(Operation::Kind::Assign) ||
-        (U.Op.is(Operation::Kind::Choose) && (U.Op.Held->isFloatingPointTy() || !U.Companions.empty())))
+        (U.Op.is(Operation::Kind::Choose) && (any_of(Updates, mayChooseNegativeZero) || !U.Companions.empty())))
       R.Place = AddField(Builder.getInt64(-1));
     return R;
   }

@@ -47,6 +47,8 @@ struct KernelLaunch {
 inline constexpr std::uint32_t max_block_threads = 1024;
 /// This many blocks fill a GPU. A CPU device has no more tasks.
 inline constexpr std::uint32_t ample_blocks = 1024;
+/// As many multiprocessors as a large GPU has.
+inline constexpr std::uint32_t usual_processors = 128;
 
 /// The ways in which backends differ that the rest of the runtime must know of. It asks these, and never the family.
 struct BackendTraits {
@@ -79,8 +81,8 @@ public:
   virtual const Image* load_image(const Program& program) { return image_for(program); }
 
   virtual void start() = 0;
-  /// How many multiprocessors the device has. Where that is not known, a usual number for a large GPU serves.
-  [[nodiscard]] virtual std::uint32_t processors() const { return 128; }
+  /// How many multiprocessors the device has, if that is known.
+  [[nodiscard]] virtual std::uint32_t processors() const { return usual_processors; }
   /// Returns null if memory is short.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void free(void* memory) = 0;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace ferry::runtime {
 namespace {
@@ -35,8 +36,11 @@ void check_choices(const abi::Domain& domain, std::size_t rank, const abi::CallS
 
 /// A reduction's blocks should all run at once, and equally many on each processor. More of them keep more loads in
 /// flight, but a short launch does not make up for combining their results.
-std::uint64_t blocks_for_batches(double indices, std::uint32_t processors) {
+/// With several dimensions, the blocks cannot be dealt out so evenly, and a long launch does better with many.
+std::uint64_t blocks_for_batches(double indices, bool may_be_many, std::uint32_t processors) {
   constexpr double long_launch = 1 << 23;
+  if (may_be_many && indices >= long_launch)
+    return std::uint64_t{2} * ample_blocks;
   return std::min(processors * (indices < long_launch ? 4 : 6), ample_blocks);
 }
 
@@ -84,8 +88,8 @@ Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi:
   // A block of a reduction lives until its slowest warp ends. Where the indices are too heavy for batches, more and
   // smaller blocks keep the GPU full, provided that their partial results are quick to combine.
   constexpr std::uint64_t small_partial = 64;
-  const bool is_heavy_reduction =
-      plan.partial_bytes != 0 && plan.partial_bytes <= small_partial && indices_per_thread == 1;
+  const bool is_quick_to_combine = plan.partial_bytes != 0 && plan.partial_bytes <= small_partial;
+  const bool is_heavy_reduction = is_quick_to_combine && indices_per_thread == 1;
   const std::uint64_t usual_threads = is_heavy_reduction && traits.needs_many_registers ? 64 : 256;
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
   std::array<std::uint64_t, abi::max_rank> length = {1, 1, 1};
@@ -105,7 +109,8 @@ Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi:
     max_blocks = std::max<std::uint64_t>(
         static_cast<std::uint64_t>(std::min(indices / rounds, most_reducing_threads)) / usual_threads, ample_blocks);
   else if (plan.partial_bytes != 0)
-    max_blocks = several > 1 ? blocks_for_batches(indices, traits.processors) : ample_blocks;
+    max_blocks =
+        several > 1 ? blocks_for_batches(indices, is_quick_to_combine && rank > 1, traits.processors) : ample_blocks;
   else if (std::uint64_t& slowest = length[rank - 1]; indices >= enough_threads * static_cast<double>(several) &&
                                                       slowest >= 4 * several && slowest < max_threads_along)
     slowest = (slowest + several - 1) / several;
@@ -121,6 +126,13 @@ Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi:
     block[2] = fit(2, std::min<std::uint64_t>(usual_threads / block[0] / block[1], max_block[2]));
     block[0] = fit(0, usual_threads / block[1] / block[2]);
   }
+
+  // A thread of a reduction can take batches only if the grid covers all axes but the slowest.
+  double across = 1;
+  for (std::size_t axis = 0; axis + 1 < rank; ++axis)
+    across *= std::ceil(static_cast<double>(length[axis]) / block[axis]);
+  if (is_quick_to_combine && across * usual_threads <= most_reducing_threads)
+    max_blocks = std::max(max_blocks, static_cast<std::uint64_t>(across));
 
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const std::size_t d = rank - 1 - axis;

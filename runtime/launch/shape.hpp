@@ -14,7 +14,7 @@ bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::Ca
 abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::CallSite& site);
 
 struct GridTraits {
-  std::uint32_t processors = 128;
+  std::uint32_t processors = usual_processors;
   bool needs_many_registers = false;
   bool goes_on_along_z = false; ///< With two dimensions, the kernel numbers its rows of blocks through y and z.
 };

@@ -17,7 +17,7 @@ struct VariantChoice {
 /// It may have to load the variant, so it is asked only about one that would otherwise be the best so far.
 std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::Domain& domain, abi::Assumptions known,
                                               const std::function<std::uint32_t(const abi::Variant&)>& max_threads,
-                                              std::uint32_t processors = 128);
+                                              std::uint32_t processors = usual_processors);
 
 /// The same, for a kernel on a device whose lock the caller holds.
 std::optional<VariantChoice> find_variant(Device& device, BoundKernel& kernel, const abi::Domain& domain,

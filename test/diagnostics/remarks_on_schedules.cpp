@@ -4,6 +4,8 @@
 // RUN:   | grep remark: | FileCheck %s --check-prefixes=CHECK,ORDERED
 #include <ferry/ferry.hpp>
 
+#include <algorithm>
+
 void loops(int n, int m, std::size_t size, const float* x, const int* length, float* y, int* at) {
   ferry::offload(n, [&](int i) {
     float sums[3] = {};
@@ -44,5 +46,35 @@ void loops(int n, int m, std::size_t size, const float* x, const int* length, fl
     // CHECK: :[[@LINE+1]]:{{.*}} stays serial: its number of rounds is not known when it starts
     while (x[j] > 0) ++j;
     at[i] = j;
+  });
+}
+
+void loops_as_people_write_them(int n, int m, int depth, const float* x, float* y, int* at) {
+  int k = 0;
+  float sum = 0;
+  ferry::offload(n, [&](int i) {
+    sum = 0;
+    // SUMS: :[[@LINE+1]]:{{.*}} schedule: a group of threads shares the rounds of this loop
+    for (k = 0; k < m; k += depth) sum += x[i * m + k];
+    y[i] = sum;
+  });
+  ferry::offload(n, [&](int i) {
+    // CHECK: :[[@LINE+1]]:{{.*}} schedule: a group of threads shares the rounds of this loop
+    at[i] = std::max_element(x + i * m, x + i * m + m) - (x + i * m);
+  });
+  ferry::offload(n, [&](int i) {
+    // CHECK: :[[@LINE+1]]:{{.*}} schedule: a group of threads shares the rounds of this loop
+    for (int j = 0; j < m; ++j)
+      if (x[i * m + j] > y[i]) y[i] = x[i * m + j], at[i] = j;
+  });
+  ferry::offload(n, [&](int i) {
+    // CHECK: :[[@LINE+1]]:{{.*}} schedule: this loop becomes one more dimension of the launch
+    std::copy_n(x + at[i] * m, m, y + i * m);
+  });
+  ferry::offload(n, [&](int i) {
+    for (int j = 0; j <= i; ++j) y[i * n + j] *= 2;
+    // CHECK: :[[@LINE+1]]:{{.*}} schedule: this loop is tiled
+    for (int p = 0; p < depth; ++p)
+      for (int j = 0; j <= i; ++j) y[i * n + j] += x[i * depth + p] * x[j * depth + p];
   });
 }

@@ -38,6 +38,12 @@ TEST(Geometry, FillsABlockWhateverTheShape) {
   }
 }
 
+TEST(Geometry, CoversTheRowsOfAReduction) {
+  const Geometry geometry = choose_geometry({.end = {8, 500'000}}, 2, {.partial_bytes = 8}, 4);
+  EXPECT_GE(geometry.grid[0] * geometry.block[0], 500'000U);
+  EXPECT_EQ(geometry.grid[1], 1U);
+}
+
 TEST(Geometry, GivesAThreadSeveralIndicesOnlyInLargeLaunches) {
   const auto threads_for = [&](std::int64_t count) {
     const Geometry geometry = choose_geometry({.end = {count}}, 1, {}, 4);

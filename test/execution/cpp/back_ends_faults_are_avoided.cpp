@@ -1,4 +1,4 @@
-// Left alone, LLVM 22 compiles each of these kernels wrongly for AMD GPUs.
+// Left alone, LLVM 22 compiles each of these kernels wrongly for some GPUs.
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 
@@ -38,9 +38,28 @@ void every_case_of_a_switch_keeps_its_values() {
     REQUIRE(y[i] == fall_through(i * 0x9e3779b97f4a7c15, limits[i], table));
 }
 
+template <class T> void a_tie_of_zeros_goes_as_written() {
+  const std::vector<T> x = {0.0, -0.0};
+  const std::vector<int> whole = {0, 0};
+  const auto choices = [&](int i) {
+    const T zero = 0;
+    const auto converted = static_cast<T>(whole[i]);
+    return std::array{std::min(zero, x[i]),  std::max(x[i], zero),      std::min(x[i], -zero),
+                      std::max(-zero, x[i]), std::min(converted, x[i]), std::clamp<T>(x[i], 0, 1)};
+  };
+  for (int which = 0; which < 6; ++which) {
+    std::vector<T> y(2);
+    ferry::offload(2, [&](int i) { y[i] = choices(i)[which]; });
+    for (int i = 0; i < 2; ++i)
+      REQUIRE(std::signbit(y[i]) == std::signbit(choices(i)[which]));
+  }
+}
+
 } // namespace
 
 int main() {
   sixteen_bits_stay_sixteen_bits();
   every_case_of_a_switch_keeps_its_values();
+  a_tie_of_zeros_goes_as_written<float>();
+  a_tie_of_zeros_goes_as_written<double>();
 }

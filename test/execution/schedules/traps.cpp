@@ -10,6 +10,8 @@
 // CHECK-DAG: schedule 'binned'
 // CHECK-DAG: schedule 'turned'
 // CHECK-DAG: schedule 'streamed'
+// CHECK-DAG: schedule 'collapsed'
+// CHECK-DAG: schedule 'gathered'
 #include "check.hpp"
 
 #include <span>
@@ -87,6 +89,81 @@ void idle_groups_hold_up_nobody(int rows, int cols) {
   }
 }
 
+void nests_keep_their_first_extreme(int channels, int planes, int cols) {
+  std::vector<int> x(static_cast<std::size_t>(channels) * planes * cols);
+  for (int c = 0; c < channels; ++c)
+    x[(((1 * channels) + c) * cols) + cols - 1 - c] = x[((2 * channels) + c) * cols] = 9;
+  for (int launch = 0; launch < launches; ++launch) {
+    std::vector<int> where(channels);
+    ferry::offload(channels, [&](int c) {
+      int most = -1;
+      for (int p = 0; p < planes; ++p)
+        for (int k = 0; k < cols; ++k)
+          if (const int value = x[(((p * channels) + c) * cols) + k]; value > most) {
+            most = value;
+            where[c] = (p * 1000) + k;
+          }
+    });
+    for (int c = 0; c < channels; ++c)
+      REQUIRE(where[c] == 1000 + cols - 1 - c);
+  }
+}
+
+void colliding_updates_all_count(int rows, int cols) {
+  struct Cell {
+    std::int64_t wide = 0;
+    float light = 0;
+    bool operator==(const Cell&) const = default;
+  };
+  const std::vector<int> x = counting<int>(static_cast<std::size_t>(rows) * cols);
+  const auto by_key = [&](int k, std::vector<Cell>& cells) {
+    Cell& cell = cells[x[k] % 7 == 0 ? x[k] % cells.size() : 1];
+    cell.wide -= (x[k] % 3 == 0 ? -0x1234'5678'9abcL : 0xffff'fff0L);
+    cell.light += static_cast<float>(x[k] % 3);
+  };
+  for (const int count : {5, 20'000}) { // Shared memory has room only for the first.
+    std::vector<Cell> wanted(count);
+    for (int k = 0; k < rows * cols; ++k)
+      by_key(k, wanted);
+    std::vector<Cell> got(count);
+    ferry::offload(rows * cols, by_key, got);
+    REQUIRE(got == wanted);
+  }
+  for (int launch = 0; launch < launches; ++launch) {
+    std::vector<int> down(cols, 1);
+    std::vector<int> across(rows, 1);
+    ferry::offload(ferry::Shape{rows, cols}, [&](int r, int c) { down[c] -= x[(r * cols) + c] % cols; });
+    ferry::offload(ferry::Shape{rows, cols}, [&](int r, int c) { across[r] += x[(r * cols) + c] / cols; });
+    for (int c = 0; c < cols; ++c)
+      REQUIRE(down[c] == 1 - (rows * c));
+    for (int r = 0; r < rows; ++r)
+      REQUIRE(across[r] == 1 + (cols * r));
+  }
+}
+
+/// The loops keep the best key rather than read it again, and count their rounds beforehand.
+void skipped_reads_still_fault(int cols) {
+  const std::vector<int> x = counting<int>(cols);
+  const auto search = [&](int start, int step, std::size_t visible) {
+    std::vector<int> best(2);
+    ferry::offload(2, [&](int r) {
+      int own = start;
+      for (int c = 1; c < cols; c += step)
+        own = x[c] > x[own] ? c : own;
+      for (int c = 1; c < cols; ++c)
+        best[r] = x[c] > std::span(x).first(visible)[best[r]] ? c : best[r];
+      best[r] += own;
+    });
+    return best[1];
+  };
+  for (int launch = 0; launch < launches; ++launch) {
+    REQUIRE(search(0, 1, cols) == 2 * (cols - 1));
+    require_error({"subscript 999"}, [&] { REQUIRE(search(999, 1, cols) < 0); });
+    require_error({"subscript -1"}, [&] { REQUIRE(search(0, -1, cols) < 0); });
+    require_error({"subscript 50"}, [&] { REQUIRE(search(0, 1, 50) < 0); });
+  }
+}
+
 void faults_name_the_index_as_written(int rows, int cols) {
   const std::vector<int> x(10, 1);
   std::vector<int> list(static_cast<std::size_t>(rows) * cols);
@@ -140,5 +217,8 @@ int main() {
   order_that_matters_is_kept(at_run_time(5), at_run_time(300));
   products_fit_no_tile(at_run_time(67), at_run_time(41), at_run_time(19));
   idle_groups_hold_up_nobody(at_run_time(5), at_run_time(131));
+  nests_keep_their_first_extreme(at_run_time(3), at_run_time(4), at_run_time(45));
+  colliding_updates_all_count(at_run_time(70), at_run_time(37));
+  skipped_reads_still_fault(at_run_time(100));
   faults_name_the_index_as_written(at_run_time(6), at_run_time(130));
 }

@@ -28,6 +28,7 @@ def loop(k, limit):
         f"for ({kind} {k} = 0; {k} != ({kind}){limit}; ++{k})", f"for (int {k} = i % 7; {k} < {limit}; ++{k})",
         f"for (int {k} = 0; {k} < (std::size_t){limit}; ++{k})",
         f"for ({kind} {k} = 1; {k} + 1 < (long){limit}; ++{k})",
+        f"for (int {k} = {pick('01')}; {k} < {limit}; {k} += p + 1)",
         f"for (int {k} = list[i]; {k} < {limit} - list[i + 1]; ++{k})",
     ])
 
@@ -51,6 +52,7 @@ def fold(name, k, new, odd):
     odd = pick([odd, odd, f"(float)({new})"])
     start = pick(["0", "0", "1", "a[i]"])
     extreme = pick(["0", "-0.0F", "odd[i]", "INFINITY", "-INFINITY"])
+    key = pick(["odd[i * n + #]", "a[# * m + i]", "std::abs(b[i * n + #])", "c[list[#] + i]"])
     declared, step, told = pick([
         (f"{real} s = {start};", f"s {pick('++-')}= {new};", "bits(s)"),
         (f"{real} s = {start};", f"s += {new};", "bits(s)"),
@@ -63,6 +65,7 @@ def fold(name, k, new, odd):
         (f"float s = {extreme}; int at = -1;", f"if (float v = {odd}; v {less} s) s = v, at = {k};", "(bits(s) + at)"),
         (f"float s = {extreme}; int at = -1;", f"if ((int){k} != i && {odd} {less} s) s = {odd}, at = {k};",
          "(bits(s) + at)"),
+        (f"{whole} s = {pick('01')};", f"if ({key.replace('#', k)} {less} {key.replace('#', 's')}) s = {k};", "(int)s"),
         ("float s = 1;", f"s = std::fmax(s, {odd});", "bits(s)"),
         ("int s = -1;", f"if ({new} > 1) s = {k};", "s"),
         ("float s = -1;", f"s = {new};", "bits(s)"),
@@ -102,7 +105,9 @@ def row_pass(number, known):
         parts.insert(0, pick([f"y[{own}] = {source};"] * 4 + [f"if ({read(k)} > 0) y[{own}] = {source};"]))
     if chance(0.12):
         parts.append(pick([f"z[i * 8 + 7] += (int){read(k)};", f"total += (int){read(k)};", f"++bins[list[{k}]];",
-                           f"if ({read(k)} > 2) z[i * 8 + 7] ^= {k};", f"if ({read(k)} > 2 && {k} > 40) break;"]))
+                           f"if ({read(k)} > 2) z[i * 8 + 7] ^= {k};", f"if ({read(k)} > 2 && {k} > 40) break;",
+                           f"if ({read(k)} > 1) z[i * 8 + 7] = {k};",
+                           f"if (c[i * n + {k}] > z[i * 8 + 7]) z[i * 8 + 7] = c[i * n + {k}], z[i * 8 + 6] = {k};"]))
     code = f"{loop(k, pick(['n'] * 5 + ['q']))} {{ {' '.join(parts)} }}"
     if chance(0.15):
         code = pick([f"if (i % 3) {code}", f"if (p) {code}",
@@ -114,7 +119,11 @@ def rows():
     code, known, results = [], [], []
     for number in range(pick([1, 1, 2, 3])):
         if chance(0.15):
-            code.append(pick(["y[i * pitch + 1] = 2;", "z[i * 8 + 7] *= 2;", "z[i * 8 + 6] = (int)y[i * pitch + 2];"]))
+            code.append(pick(["y[i * pitch + 1] = 2;", "z[i * 8 + 7] *= 2;", "z[i * 8 + 6] = (int)y[i * pitch + 2];",
+                              "total += c[i];", "most = std::max(most, odd[i]);"]))
+        if chance(0.1):
+            code.append(pick(["std::copy_n(&a[i * n], n, &y[i * pitch]);",
+                              "z[i * 8 + 6] = std::max_element(&odd[i * n], &odd[i * n] + n) - &odd[i * n];"]))
         text, told = row_pass(number, known)
         code.append(text)
         results += told
@@ -137,16 +146,25 @@ def passes():
     return 1, " ".join(code)
 
 
+def triangle():
+    """A loop over `j` whose length follows the index. An array with `q` rows has room for it."""
+    kind = pick(["int", "int", "unsigned", "long"])
+    return pick([f"for ({kind} j = i + {pick('01p')}; j < ({kind})q; ++j)",
+                 "if (m <= q) for (int j = 0; j <= i; ++j)", "for (int j = 0; j < q - i; ++j)"])
+
+
 def nest():
     own = "i * pitch + " + pick(["j * n + k", "j * n + k", "k * q + j", "j * p + k", "k", "j"])
     new = pick([term("k"), f"a[j * n + k] + {read('k')}"])
     step = pick([f"y[{own}] = {new};", f"y[{own}] += {new};",
                  f"y[{own}] = {new}; most = std::max<float>(most, odd[i + j + k]);"])
     before = pick(["", "", f"{loop('k', 'n')} y[i * pitch + k] = 1;"])
-    if chance(0.3):
+    outer = pick([loop("j", "q")] * 3 + [triangle(), f"for (int t = 0; t < p; ++t) {loop('j', 'q')}"])
+    if chance(0.5):
+        after = pick(["", "", f"{outer} {loop('k', 'n')} {{ {step} }}"])
         declared, step, told = fold("", "k", new, "odd[j * n + k + i]")
-        return 1, f"{declared} {loop('j', 'q')} {loop('k', 'n')} {{ {step} }} z[i * 8] = {told};"
-    return 1, f"{before} {loop('j', 'q')} {loop('k', 'n')} {{ {step} }}"
+        return 1, f"{declared} {outer} {loop('k', 'n')} {{ {step} }} {after} z[i * 8] = {told};"
+    return 1, f"{before} {outer} {loop('k', 'n')} {{ {step} }}"
 
 
 def product():
@@ -159,7 +177,10 @@ def product():
     if chance(0.25):
         code = f"y[{own}] *= 2; {loop('k', 'n')} y[{own}] += {new};"
     code = pick([code] * 4 + [f"if (j <= i) {{ {code} }}"])
-    return pick([(2, code), (2, code), (1, f"for (int j = 0; j < q; ++j) {{ {code} }}")])
+    columns = pick(["for (int j = 0; j < q; ++j)", triangle()])
+    if chance(0.2):
+        return 1, f"{columns} y[{own}] {pick(['= 0', '*= 2'])}; {loop('k', 'n')} {columns} y[{own}] += {new};"
+    return pick([(2, code), (1, f"{columns} {{ {code} }}")])
 
 
 def pairs():
@@ -172,6 +193,10 @@ def flat():
         (2, "y[j * m + i] = a[j * m + i] + a[j * m + i + 1] + a[(j + 1) * m + i];" + pick(["",
                                                                                            "total += c[j * m + i];"])),
         (2, pick(["++bins[list[i * q + j]];", "bins[list[j]] += c[i];", "std::atomic_ref(bins[c[i * q + j] & 7])--;"])),
+        (2, pick(["y[j] += a[i * q + j];", "if (c[i] > 0) y[q - j] -= a[j * m + i];", "z[j % 8] ^= c[i * q + j] + i;",
+                  "y[i] += a[i * q + j];", "std::atomic_ref(z[i]) += j;"])),
+        (1, f"{loop('k', 'n')} {pick(['y[k] += a[i * n + k] * c[i];', 'y[list[i] + k] += a[i * n + k];'])}"),
+        (2, "y[j * m + i] = a[j]; most = std::max(most, " + pick(["odd[i * q + j]);", "std::abs(odd[i * q + j]));"])),
         (1, pick(["bins[list[i]] |= 1 << i % 30;", "y[list[i]] += a[i];", "total += c[list[i]];"])),
     ])
 
