@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <string>
 #include <vector>
 
 using Vector = std::vector<double>;
@@ -81,10 +82,11 @@ Vector solve(const SparseMatrix& a, const Vector& b, double tolerance) {
   return x.to_vector();
 }
 
-int main() {
-  const int side = 200;
+/// The argument, if there is one, is the number of points along a side.
+int main(int argc, char** argv) {
+  const int side = argc > 1 ? std::stoi(argv[1]) : 200;
   const SparseMatrix a = five_point_stencil(side);
-  const Vector b(std::size_t{side} * side, 1);
+  const Vector b(static_cast<std::size_t>(side) * side, 1);
   const Vector x = solve(a, b, 1e-7);
 
   bool is_right = true;

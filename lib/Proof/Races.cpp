@@ -31,13 +31,16 @@ bool findCertainRaces(const Kernel &K, const SummarySources &Sources, bool Tries
       (any_of(Sources.Accesses, [](const auto &Access) { return Access.DependsOnData; }) &&
        any_of(ask(K, Summary, Launches.draw(0, /*FirstIndex=*/0), MaxCollisions).collisions, IsOnData));
   // A launch that is certain to fault says nothing about races, so it does not count.
+  constexpr unsigned FewestFair = Rounds / 10;
+  // Such questions are slow, and a kernel that they do not clear gets a further attempt, of which the last asks all.
+  const unsigned MostFair = MayRaceOnData && !TriesSpecialValues ? FewestFair : Rounds;
   unsigned Fair = 0;
-  for (unsigned Round = 1; Round < Rounds && !Left.empty(); ++Round)
+  for (unsigned Round = 1; Round < Rounds && Fair < MostFair && !Left.empty(); ++Round)
     if (prover::Answer Answer = ask(K, Summary, Launches.draw(Round), MaxCollisions, &Left); !Answer.fault) {
       Left = std::move(Answer.collisions);
       ++Fair;
     }
-  if (Left.empty() || Fair < Rounds / 10)
+  if (Left.empty() || Fair < FewestFair)
     return MayRaceOnData;
 
   // A better summary would not part an atomic access from a plain one, so there is no reason to wait for it.
