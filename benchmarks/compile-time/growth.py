@@ -46,3 +46,24 @@ def kernels(size: int) -> str:
 # Each with a size that is usual in large programs.
 KINDS: list[tuple[Callable[[int], str], int]] = [
     (arithmetic, 500), (reads, 50), (writes, 50), (gathers, 50), (branches, 50), (calls, 50), (kernels, 10)]
+
+ROW = "for (int j = 0; j < m; ++j)"
+SCHEDULED = {
+    "no inner loop": "n, [&](int i) { y[i] += 2 * x[i]; }",
+    "stencil": f"n, [&](int i) {{ {ROW} y[i * m + j] = x[i * m + j] + x[i * m + j + 1] + x[i * m + j + m]; }}",
+    "histogram": "n, [&](int i) { y[at[i]] += x[i]; }",
+    "row sum": f"n, [&](int i) {{ {ROW} y[i] += x[i * m + j]; }}",
+    "softmax": f"""n, [&](int i) {{
+        float most = -1e30F, sum = 0;
+        {ROW} most = std::fmax(most, x[i * m + j]);
+        {ROW} sum += std::exp(x[i * m + j] - most);
+        {ROW} y[i * m + j] = std::exp(x[i * m + j] - most) / sum; }}""",
+    "product": f"ferry::Shape{{n, n}}, [&](int i, int k) {{ {ROW} y[i * n + k] += x[i * m + j] * x[j * n + k]; }}",
+}
+
+
+def functions_with(launch: str, count: int) -> str:
+    """A source with that many functions, each of which makes the launch."""
+    parameters = "const std::vector<float>& x, std::vector<float>& y, const std::vector<int>& at, int n, int m"
+    functions = [f"void run{k}({parameters}) {{ ferry::offload({launch}); }}" for k in range(count)]
+    return "\n".join(["#include <cmath>", HEAD, *functions])

@@ -55,14 +55,28 @@ def grow(ferry: list[str], rounds: int) -> None:
             row(generate.__name__, str(size), usual, large, large / usual)
 
 
+def schedule(ferry: list[str], rounds: int) -> None:
+    row("loop", "one kernel, `schedule=off`", "default", "ratio", "ten kernels, `schedule=off`", "default", "ratio")
+    row(*["---"] * 7)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "loops.cpp")
+        for name, launch in growth.SCHEDULED.items():
+            cells: list[float] = []
+            for count in (1, 10):
+                path.write_text(growth.functions_with(launch, count))
+                off, on = least([[*ferry, "-fplugin-arg-ferry-schedule=off", str(path)], [*ferry, str(path)]], rounds)
+                cells += [off, on, on / off]
+            row(name, *cells)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prefix", type=Path, help="where Ferry is installed")
     parser.add_argument("--rounds", type=int, default=5, help="how many runs each figure is the least of")
-    parser.add_argument("--only", choices=["programs", "growth"])
+    parser.add_argument("--only", choices=["programs", "schedules", "growth"])
     options = parser.parse_args()
     ferry = ["clang++-22", f"-fplugin={options.prefix}/lib/FerryPlugin.so", f"-I{options.prefix}/include"]
-    for name, table in (("programs", compare), ("growth", grow)):
+    for name, table in (("programs", compare), ("schedules", schedule), ("growth", grow)):
         if options.only in (None, name):
             table(ferry, options.rounds)
             print()

@@ -169,7 +169,7 @@ Fetches::Fetches(const Nest &Code, const CountedLoop &Counted, bool IsOverIndice
   constexpr unsigned Widest = 16;
   unsigned Longest = Widest; // Neighbouring threads should not be more than two loads apart in any array.
   for (const Fetch &F : concat<Fetch>(Loads, Stores))
-    Longest = std::min<unsigned>(Longest, F.IsDense ? 2 * Widest / F.Load.Size : Widest);
+    Longest = std::min<unsigned>(Longest, F.IsDense ? Widest / F.Load.Size * 2 : Widest);
   for (const Touch &T : Code.touchesIn(L)) {
     const bool IsListed =
         any_of(concat<Fetch>(Loads, Stores), [&](const Fetch &F) { return F.Load.I == T.I && F.IsDense; });

@@ -191,16 +191,19 @@ private:
       std::tie(First, Bound) = std::pair(From.second, To.second);
       Stays = ICmpInst::getSignedPredicate(Stays);
     }
-    Value *Last = Stays == CmpInst::ICMP_NE ? stepsBetween(First, Bound, Known->getSExtValue()) : nullptr;
-    if (Stays != CmpInst::ICMP_NE) {
-      const auto Number = [&](uint64_t N) { return ConstantInt::get(Bound->getType(), N); };
-      Value *Way = Falls ? Builder.CreateSub(First, Bound) : Builder.CreateSub(Bound, First);
-      Value *Stride = Builder.CreateZExt(Falls ? Builder.CreateNeg(Step) : Step, Bound->getType());
-      Value *Further = Builder.CreateUDiv(Builder.CreateSub(Way, Number(IsStrict)), Stride);
-      Last = Builder.CreateSelect(Builder.CreateICmp(Stays, First, Bound), Builder.CreateAdd(Further, Number(1)),
-                                  Number(0));
-    }
+    Value *Last = Stays == CmpInst::ICMP_NE ? stepsBetween(First, Bound, Known->getSExtValue())
+                                            : stepsWhile(Stays, First, Bound, Falls ? Builder.CreateNeg(Step) : Step);
     return Last ? Builder.CreateZExtOrTrunc(Last, Builder.getIntNTy(Bits <= 32 ? 32 : 64)) : nullptr;
+  }
+
+  Value *stepsWhile(CmpInst::Predicate Stays, Value *First, Value *Bound, Value *Stride) {
+    const auto Number = [&](uint64_t N) { return ConstantInt::get(Bound->getType(), N); };
+    const bool Falls = ICmpInst::isGT(Stays) || ICmpInst::isGE(Stays);
+    Value *Way = Falls ? Builder.CreateSub(First, Bound) : Builder.CreateSub(Bound, First);
+    Value *Further = Builder.CreateUDiv(Builder.CreateSub(Way, Number(CmpInst::isStrictPredicate(Stays))),
+                                        Builder.CreateZExt(Stride, Bound->getType()));
+    return Builder.CreateSelect(Builder.CreateICmp(Stays, First, Bound), Builder.CreateAdd(Further, Number(1)),
+                                Number(0));
   }
 
   /// Returns null unless the steps are sure to hit the end.

@@ -2,6 +2,7 @@
 
 #include "Kernel/Divergence.h"
 #include "Loops/Dependence.h"
+#include "Loops/Slice.h"
 #include "Loops/Writer.h"
 #include "Writes/Values.h"
 
@@ -133,7 +134,8 @@ private:
              Own->getCondition() == Guard->getCondition();
     };
     const bool IsAllWork =
-        Guard && isRegular(Guard->getCondition()) && all_of(Loops, HasSameGuard) && !Code.hasChecks() &&
+        Guard && isRegular(Guard->getCondition()) && Slice().addHarmless(Guard->getCondition()) &&
+        Slice().addHarmless(Loops.front().Last) && all_of(Loops, HasSameGuard) && !Code.hasChecks() &&
         all_of(Code.Touches, [&](const Touch &T) { return !T.isEffect() || contains(Loops, T.block()); });
     return IsAllWork ? Guard->getCondition() : nullptr;
   }

@@ -92,7 +92,7 @@ void idle_groups_hold_up_nobody(int rows, int cols) {
 void nests_keep_their_first_extreme(int channels, int planes, int cols) {
   std::vector<int> x(static_cast<std::size_t>(channels) * planes * cols);
   for (int c = 0; c < channels; ++c)
-    x[(((1 * channels) + c) * cols) + cols - 1 - c] = x[((2 * channels) + c) * cols] = 9;
+    x[((channels + c) * cols) + cols - 1 - c] = x[(((2 * channels) + c) * cols) + 1] = 9;
   for (int launch = 0; launch < launches; ++launch) {
     std::vector<int> where(channels);
     ferry::offload(channels, [&](int c) {
