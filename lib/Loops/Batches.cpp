@@ -47,7 +47,17 @@ static void forEachWholeBatch(Writer &W, const Share &Mine, Value *Round, functi
     };
     Value *Batches = W.CreateAdd(W.CreateUDiv(Further, Size), W.CreateZExt(W.CreateIsNull(Left), Count));
     W.loop(Batches, RunBatch, /*Unrolls=*/1);
-    W.loop(Left, [&](Value * /*Number*/) { Single(Take()); }, /*Unrolls=*/1);
+    if (!Mine.EndsWithBatch)
+      return W.loop(Left, [&](Value * /*Number*/) { Single(Take()); }, /*Unrolls=*/1);
+    W.when(W.CreateIsNotNull(Left), [&] {
+      Value *Base = W.get(Next);
+      Batch Runs;
+      while (Runs.size() + 1 < Mine.Batch) {
+        Value *IsThere = W.CreateICmpUGT(Left, ConstantInt::get(Count, Runs.size()));
+        Runs.push_back(runFrom(W, W.CreateSelect(IsThere, Take(), Base), IsThere, 1, Round));
+      }
+      Work(Runs);
+    });
   });
 }
 

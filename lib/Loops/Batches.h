@@ -23,6 +23,7 @@ struct Share {
   unsigned Run = 1;
   llvm::Value *Head = nullptr; ///< This many rounds come before the first run, so that the runs are aligned.
   bool HasOneBatch = false;
+  bool EndsWithBatch = false; ///< The last rounds load together too, which takes a second copy of the batch's code.
 };
 
 /// The elements that several loops with the same rounds touch, one in each round. Only those of whole runs are kept.

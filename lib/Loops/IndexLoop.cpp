@@ -49,6 +49,8 @@ unsigned shareIndices(Draft &D, const CountedLoop &Counted, const Fetches &Ahead
                       function_ref<EveryNth(Writer &)> Mine) {
   const unsigned Batch =
       Counted.L->isInnermost() ? batchFor(2 * Ahead.words(), instructionsIn(*Counted.L), Ahead.Run > 4 ? 16 : 8) : 1;
+  constexpr unsigned Short = 32;
+  const bool IsShortSum = D.K.PartialBytes != 0 && !Ahead.Loads.empty() && instructionsIn(*Counted.L) <= Short;
   Writer W(D.K, Counted.back());
   OpenLoop Loop(W, Counted, {});
   const auto [First, Stride] = Mine(W);
@@ -57,7 +59,8 @@ unsigned shareIndices(Draft &D, const CountedLoop &Counted, const Fetches &Ahead
                 .Stride = Stride,
                 .Last = Counted.Last,
                 .Batch = Batch,
-                .Run = AllowsRuns ? std::clamp(Ahead.Run, 1U, Batch) : 1});
+                .Run = AllowsRuns ? std::clamp(Ahead.Run, 1U, Batch) : 1,
+                .EndsWithBatch = IsShortSum && Batch > 1});
   Loop.close();
   return Batch;
 }

@@ -15,7 +15,8 @@ struct TileShape {
   std::array<unsigned, 2> Each;    ///< The rows and the columns of one thread.
   unsigned Depth;                  ///< The rounds in a panel.
   unsigned Unrolls;
-  unsigned Resident = 2; ///< How many blocks a multiprocessor should have registers for.
+  unsigned Resident = 2;      ///< How many blocks a multiprocessor should have registers for.
+  unsigned FewestColumns = 0; ///< If it is not 0, the kernel has a narrower shape for launches with fewer.
 
   [[nodiscard]] unsigned side(unsigned Which) const { return Threads[Which] * Each[Which]; }
   [[nodiscard]] unsigned threads() const { return Threads[0] * Threads[1]; }
@@ -50,7 +51,7 @@ public:
     else
       runTile();
 
-    Form &Made = D.addForm("tiled", abi::Mapping::grid_tiles);
+    Form &Made = D.addForm(Shape.FewestColumns != 0 ? "broad" : "tiled", abi::Mapping::grid_tiles);
     Made.Record.rounds = D.Math.store(D.Math.CreateAdd(D.Math.of(Last), D.Math.getInt64(1)), Made);
     Made.Record.threads = Shape.threads();
     Made.Record.resident_blocks = Shape.Resident;
@@ -325,7 +326,7 @@ static void loadInvariantsAhead(Draft &D) {
 
 /// A thread's indices must fit its registers, and their rounds must not make the code too long. Small blocks suit small
 /// and narrow launches, and lose only a few percent on large ones.
-static std::optional<TileShape> shapeFor(const SharedOperands &Operands, const CountedLoop &Counted, unsigned Words) {
+static SmallVector<TileShape, 2> shapesFor(const SharedOperands &Operands, const CountedLoop &Counted, unsigned Words) {
   unsigned Work = 0;
   for (BasicBlock *Block : Counted.L->blocks())
     Work += count_if(
@@ -338,7 +339,7 @@ static std::optional<TileShape> shapeFor(const SharedOperands &Operands, const C
   constexpr unsigned MostWords = 16;
   constexpr unsigned MostBytes = 32;
   if (Work > MostWork || Words > MostWords || (Operands.DownDimension && Bytes > MostBytes))
-    return std::nullopt;
+    return {};
   if (!Operands.DownDimension)
     return {{.Threads = {1, 256},
              .Each = {1, Work <= 12 ? 2U : 1U},
@@ -348,14 +349,14 @@ static std::optional<TileShape> shapeFor(const SharedOperands &Operands, const C
     return {{.Threads = {16, 16}, .Each = {2, 2}, .Depth = 8, .Unrolls = 1}};
   if (Work > 6 || Words > 2 || Bytes > 16)
     return {{.Threads = {16, 16}, .Each = {4, 4}, .Depth = 8, .Unrolls = 1}};
-  if (Words == 2 && Counted.carried().size() == 1)
-    return {{.Threads = {8, 8}, .Each = {8, 8}, .Depth = 8, .Unrolls = 2, .Resident = 4}};
+  if (Words == 2 && Counted.carried().size() == 1) // Such arithmetic is slow enough to need little unrolling.
+    return {{.Threads = {8, 8}, .Each = {8, 8}, .Depth = 8, .Unrolls = 2, .Resident = 4, .FewestColumns = 128},
+            {.Threads = {8, 8}, .Each = {8, 4}, .Depth = 8, .Unrolls = 2, .Resident = 6}};
   return {{.Threads = {8, 8}, .Each = {8, Words == 1 ? 8U : 4U}, .Depth = 8, .Unrolls = 8, .Resident = 6}};
 }
 
-void addTiles(Draft &Original) {
-  if (!findLoopToCut(Original, Nest(Original.K, *Original.Body)))
-    return;
+/// Adds the form for the shape of that number, and returns whether there is one.
+static bool addTile(const Draft &Original, size_t Number) {
   Draft D = Original.copy();
   loadInvariantsAhead(D);
   const Nest Code(D.K, *D.Body);
@@ -363,15 +364,25 @@ void addTiles(Draft &Original) {
   const std::optional<SharedOperands> Operands = Counted ? SharedOperands::find(D, Code, *Counted) : std::nullopt;
   constexpr unsigned FewestInOneRow = 64;
   if (!Counted || !Operands || (!Operands->DownDimension && Counted->isShorterThan(FewestInOneRow)))
-    return;
-  const std::optional<TileShape> Shape = shapeFor(*Operands, *Counted, Carried(*Counted, D.Shared.Rules).words());
-  if (!Shape)
-    return;
+    return false;
+  const auto Shapes = shapesFor(*Operands, *Counted, Carried(*Counted, D.Shared.Rules).words());
+  if (Number >= Shapes.size())
+    return false;
+  const auto Require = [&](Value *Formula, unsigned Least) {
+    D.Pays = D.Math.CreateAnd(D.Pays, D.Math.CreateICmpUGE(Formula, D.Math.getInt64(Least)));
+  };
+  Require(D.countOf(D.Order.back()), Shapes[Number].FewestColumns);
   if (!Operands->DownDimension)
-    D.Pays =
-        D.Math.CreateAnd(D.Pays, D.Math.CreateICmpUGE(D.Math.of(Counted->Last), D.Math.getInt64(FewestInOneRow - 1)));
+    Require(D.Math.of(Counted->Last), FewestInOneRow - 1);
   D.Shared.tell({Remark::Kind::Tiled}, Counted->L);
-  Tiler(D, Code, *Counted, *Operands, *Shape).addForm();
+  Tiler(D, Code, *Counted, *Operands, Shapes[Number]).addForm();
+  return true;
+}
+
+void addTiles(Draft &Original) {
+  if (findLoopToCut(Original, Nest(Original.K, *Original.Body)))
+    for (size_t Number = 0; addTile(Original, Number);)
+      ++Number;
 }
 
 } // namespace ferry
