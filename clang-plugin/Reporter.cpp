@@ -91,7 +91,7 @@ void Reporter::remark(const Remark &Told, SourceLocation Launch) {
       "this loop stays serial: a round needs a value from the round before, which is no plain sum, minimum or the like",
       "this loop stays serial: the option 'fp' keeps the order of its floating-point sum",
       "this loop stays serial: one round may touch an element of %0 that another writes",
-      "this loop stays serial: the order of updates to an atomic or a local array, in it or before it, may matter",
+      "this loop stays serial: the order of updates to an atomic, a local array or a shared extreme may matter",
       "this loop stays serial: the kernel prints, is recursive or very long, or may write one of several arrays",
   });
   const SourceFrame *Own = userFrame(Told.Where);

@@ -84,8 +84,8 @@ namespace {
 
 class RoundCounter {
 public:
-  RoundCounter(Loop &L, BasicBlock &Exit, const KernelArguments &Arguments, StepTest Rises)
-      : Arguments(Arguments), Rises(Rises), L(L), Exit(Exit),
+  RoundCounter(Loop &L, BasicBlock &Exit, const KernelArguments &Arguments, StepTest IsPositive)
+      : Arguments(Arguments), IsPositive(IsPositive), L(L), Exit(Exit),
         Back(*cast<BranchInst>(L.getLoopLatch()->getTerminator())),
         Builder(Exit.getContext(), InstSimplifyFolder(Exit.getDataLayout())) {
     Builder.SetInsertPoint(L.getLoopPreheader()->getTerminator());
@@ -167,18 +167,19 @@ private:
     Value *Step = Steps.lookup(Phi);
     const auto *Known = dyn_cast_or_null<ConstantInt>(Step);
     const unsigned Bits = Step ? Step->getType()->getIntegerBitWidth() : 0;
-    const bool Falls = Known && Known->isNegative();
+    const bool GoesUp = ICmpInst::isLT(Stays) || ICmpInst::isLE(Stays);
+    const bool Falls = Known ? Known->isNegative() : !GoesUp;
     if (!Step || (Known && Known->isZero()) || Bits > 64 || !L.isLoopInvariant(Bound) ||
         (Widening && Bits < 32 && (Stays == CmpInst::ICMP_NE || Falls)))
       return nullptr;
     const bool IsPointer = Bound->getType()->isPointerTy();
     const bool IsStrict = Stays == CmpInst::ICMP_NE || CmpInst::isStrictPredicate(Stays);
-    const bool GoesUp = ICmpInst::isLT(Stays) || ICmpInst::isLE(Stays);
     const bool HasNoSign = CmpInst::isUnsigned(Stays) || isa<ZExtInst>(Tested);
     if (Stays != CmpInst::ICMP_NE && (Stays == CmpInst::ICMP_EQ || GoesUp == Falls ||
-                                      (Falls && HasNoSign && !IsPointer && (!Known->isMinusOne() || !IsStrict))))
+                                      (Falls && HasNoSign && !IsPointer && (!match(Step, m_AllOnes()) || !IsStrict))))
       return nullptr;
-    if (!Known && (!GoesUp || Bits < 32 || !Rises || !Rises(Step)))
+    Value *Stride = Falls ? Builder.CreateNeg(Step) : Step;
+    if (!Known && (Stays == CmpInst::ICMP_NE || Bits < 32 || !IsPositive || !IsPositive(Stride)))
       return nullptr;
 
     Value *First = advance(startOf(*Phi), Distance);
@@ -192,7 +193,7 @@ private:
       Stays = ICmpInst::getSignedPredicate(Stays);
     }
     Value *Last = Stays == CmpInst::ICMP_NE ? stepsBetween(First, Bound, Known->getSExtValue())
-                                            : stepsWhile(Stays, First, Bound, Falls ? Builder.CreateNeg(Step) : Step);
+                                            : stepsWhile(Stays, First, Bound, Stride);
     return Last ? Builder.CreateZExtOrTrunc(Last, Builder.getIntNTy(Bits <= 32 ? 32 : 64)) : nullptr;
   }
 
@@ -272,7 +273,7 @@ private:
   }
 
   const KernelArguments &Arguments;
-  StepTest Rises;
+  StepTest IsPositive;
   Loop &L;
   BasicBlock &Exit;
   BranchInst &Back;
@@ -313,7 +314,7 @@ static void cancelIndicesInEqualities(Function &F, const KernelArguments &Argume
   }
 }
 
-void countRounds(Function &F, const KernelArguments &Arguments, StepTest Rises) {
+void countRounds(Function &F, const KernelArguments &Arguments, StepTest IsPositive) {
   for (Instruction &I : instructions(F))
     I.setMetadata(RoundMetadata, nullptr);
   cancelIndicesInEqualities(F, Arguments);
@@ -324,7 +325,7 @@ void countRounds(Function &F, const KernelArguments &Arguments, StepTest Rises) 
   const SmallVector<Loop *> Loops = Flow.Loops.getLoopsInPreorder();
   for (Loop *L : reverse(Loops))
     if (BasicBlock *Exit = onlyExitOf(*L, Flow))
-      RoundCounter(*L, *Exit, Arguments, Rises).run();
+      RoundCounter(*L, *Exit, Arguments, IsPositive).run();
   SmallVector<WeakTrackingVH> Unused(make_pointer_range(instructions(F)));
   RecursivelyDeleteTriviallyDeadInstructionsPermissive(Unused);
   for (Loop *L : Loops)

@@ -51,10 +51,11 @@ llvm::BasicBlock *onlyExitOf(const llvm::Loop &L, const ControlFlow &Flow);
 /// The branch that skips just that loop, as when it has no rounds, or null.
 llvm::BranchInst *guardOf(const llvm::Loop &L);
 
-/// Is asked of a step that is no constant. It may return true if it has made sure that the step is from 1 to 2^31 - 1.
+/// Is asked of the length of a step that is no constant. It returns whether it has made sure that this is from 1 to
+/// 2^31 - 1.
 using StepTest = llvm::function_ref<bool(llvm::Value *)>;
 
 /// The function's loops must test at their ends.
-void countRounds(llvm::Function &F, const KernelArguments &Arguments, StepTest Rises = {});
+void countRounds(llvm::Function &F, const KernelArguments &Arguments, StepTest IsPositive = {});
 
 } // namespace ferry

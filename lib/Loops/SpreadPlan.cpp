@@ -106,8 +106,10 @@ private:
       return std::nullopt;
     };
     const std::optional<CountedLoop> Counted = CountedLoop::of(L);
-    if (!Counted)
-      return Refuse({Remark::Kind::Uncounted});
+    const bool RetriesAtomic =
+        L.isInnermost() && any_of(Code.touchesIn(L), [](const Touch &T) { return isa<AtomicCmpXchgInst>(T.I); });
+    if (!Counted) // A loop that retries an update is mostly Ferry's own.
+      return RetriesAtomic ? std::nullopt : Refuse({Remark::Kind::Uncounted});
     if (Counted->isShorterThan(FewestRounds))
       return std::nullopt;
     const Carried Folds(*Counted, D.Shared.Rules);
@@ -119,9 +121,10 @@ private:
     // After a NaN the loop runs again, so it must do nothing else.
     if (Folds.passesNans() && any_of(Code.touchesIn(L), [](const Touch &T) { return T.Where != Memory::Fixed; }))
       return Refuse({Remark::Kind::CarriesValue});
-    for (const BasicBlock *Block : L.blocks())
-      if (any_of(*Block, [](const Instruction &I) { return isMarker(&I, Marker::Place); }))
-        return Refuse({Remark::Kind::OrderedEffect});
+    // A reduction breaks ties by the index's place, which is the same for all lanes.
+    if (hasMarker(*D.Body, Marker::Place) &&
+        any_of(Code.touchesIn(L), [](const Touch &T) { return T.Where == Memory::Reduction; }))
+      return Refuse({Remark::Kind::OrderedEffect});
     Value *Rounds = roundsOf(*Counted);
     if (!Rounds)
       return Refuse({Remark::Kind::Uncounted});

@@ -25,8 +25,8 @@ struct Polynomial {
   bool operator<(const Polynomial &Other) const { return Terms < Other.Terms; }
 
   [[nodiscard]] std::optional<int64_t> constant() const;
-  [[nodiscard]] bool isMultipleOf(int64_t Number) const {
-    return llvm::all_of(Terms, [&](const auto &Term) { return Term.second % Number == 0; });
+  [[nodiscard]] bool isMultipleOf(uint64_t PowerOfTwo) const {
+    return llvm::all_of(Terms, [&](const auto &Term) { return (Term.second & (PowerOfTwo - 1)) == 0; });
   }
   /// Whether two accesses of those sizes cannot overlap if this is the first one's address less the second's.
   [[nodiscard]] bool keepsApart(uint64_t FirstSize, uint64_t SecondSize) const;

@@ -60,17 +60,18 @@ static void expandCopies(Kernel &K, Function &F) {
     if (!Copy || isa<Constant>(Copy->getLength()) || To.Leaf == From.Leaf || To.Leaf == abi::none ||
         From.Leaf == abi::none)
       continue;
-    const Align Each = std::min({Copy->getDestAlign().valueOrOne(), Copy->getSourceAlign().valueOrOne(), Align(8)});
-    Writer W(K, *Copy);
     Value *Bytes = Copy->getLength();
-    if (Strides(K.Arguments, /*IsExact=*/true).of(Bytes).isMultipleOf(Each.value())) {
-      Type *Word = W.getIntNTy(8 * Each.value());
-      W.loop(W.CreateLShr(Bytes, Log2(Each)), [&](Value *Number) {
-        W.CreateStore(W.CreateLoad(Word, W.CreateGEP(Word, Copy->getRawSource(), Number)),
-                      W.CreateGEP(Word, Copy->getRawDest(), Number));
-      });
-      Copy->eraseFromParent();
-    }
+    uint64_t Each =
+        std::min({Copy->getDestAlign().valueOrOne(), Copy->getSourceAlign().valueOrOne(), Align(8)}).value();
+    while (!Code.Offsets.of(Bytes).isMultipleOf(Each))
+      Each /= 2;
+    Writer W(K, *Copy);
+    Type *Word = W.getIntNTy(8 * Each);
+    W.loop(W.CreateLShr(Bytes, Log2_64(Each)), [&](Value *Number) {
+      W.CreateStore(W.CreateLoad(Word, W.CreateGEP(Word, Copy->getRawSource(), Number)),
+                    W.CreateGEP(Word, Copy->getRawDest(), Number));
+    });
+    Copy->eraseFromParent();
   }
 }
 

@@ -109,6 +109,26 @@ void nests_keep_their_first_extreme(int channels, int planes, int cols) {
   }
 }
 
+void a_shared_extreme_keeps_its_first_place(int rows, int cols) {
+  std::vector<int> x(static_cast<std::size_t>(rows) * cols, 1);
+  x[cols + 5] = x[cols + 64] = x[cols + 256] = 7;
+  for (int launch = 0; launch < launches; ++launch) {
+    std::vector<int> sums(rows);
+    int most = -1;
+    int where = -1;
+    ferry::offload(rows, [&](int r) {
+      for (int c = 0; c < cols; ++c) {
+        sums[r] += x[(r * cols) + c];
+        if (x[(r * cols) + c] > most) {
+          most = x[(r * cols) + c];
+          where = c;
+        }
+      }
+    });
+    REQUIRE(where == 5 && sums[1] == cols + 18);
+  }
+}
+
 void colliding_updates_all_count(int rows, int cols) {
   struct Cell {
     std::int64_t wide = 0;
@@ -218,6 +238,7 @@ int main() {
   products_fit_no_tile(at_run_time(67), at_run_time(41), at_run_time(19));
   idle_groups_hold_up_nobody(at_run_time(5), at_run_time(131));
   nests_keep_their_first_extreme(at_run_time(3), at_run_time(4), at_run_time(45));
+  a_shared_extreme_keeps_its_first_place(at_run_time(3), at_run_time(300));
   colliding_updates_all_count(at_run_time(70), at_run_time(37));
   skipped_reads_still_fault(at_run_time(100));
   faults_name_the_index_as_written(at_run_time(6), at_run_time(130));

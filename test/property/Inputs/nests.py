@@ -29,6 +29,7 @@ def loop(k, limit):
         f"for (int {k} = 0; {k} < (std::size_t){limit}; ++{k})",
         f"for ({kind} {k} = 1; {k} + 1 < (long){limit}; ++{k})",
         f"for (int {k} = {pick('01')}; {k} < {limit}; {k} += p + 1)",
+        f"for (int {k} = {limit} - 1; {k} >= 0; {k} -= p + 1)",
         f"for (int {k} = list[i]; {k} < {limit} - list[i + 1]; ++{k})",
     ])
 
@@ -103,6 +104,8 @@ def row_pass(number, known):
         own = place(k)
         source = pick([term(k, *known), f"y[{own}] + {read(k)}", f"y[{place(k)}] + 1"])
         parts.insert(0, pick([f"y[{own}] = {source};"] * 4 + [f"if ({read(k)} > 0) y[{own}] = {source};"]))
+    if chance(0.08):
+        parts.append(f"most = std::{pick(['min', 'max'])}(most, odd[i * n + {k}] * 0);")
     if chance(0.12):
         parts.append(pick([f"z[i * 8 + 7] += (int){read(k)};", f"total += (int){read(k)};", f"++bins[list[{k}]];",
                            f"if ({read(k)} > 2) z[i * 8 + 7] ^= {k};", f"if ({read(k)} > 2 && {k} > 40) break;",
@@ -122,7 +125,8 @@ def rows():
             code.append(pick(["y[i * pitch + 1] = 2;", "z[i * 8 + 7] *= 2;", "z[i * 8 + 6] = (int)y[i * pitch + 2];",
                               "total += c[i];", "most = std::max(most, odd[i]);"]))
         if chance(0.1):
-            code.append(pick(["std::copy_n(&a[i * n], n, &y[i * pitch]);",
+            code.append(pick(["std::copy_n(&a[i * n], n, &y[i * pitch]);", "std::memcpy(&y[i * pitch], &a[i * n], n + p);",
+                             
                               "z[i * 8 + 6] = std::max_element(&odd[i * n], &odd[i * n] + n) - &odd[i * n];"]))
         text, told = row_pass(number, known)
         code.append(text)
