@@ -87,17 +87,26 @@ private:
   }
 
   /// A position past the edge stands for the last index, and its results are dropped.
-  void goTo(unsigned Which, Value *Position, bool IsInside = false) {
+  Value *withinEdge(unsigned Which, Value *Position) {
+    return W.lesser(along(Which, Position), W.plus(Count[Which], -1));
+  }
+
+  void goTo(unsigned Which, Value *Along) {
     if (Which == Across || Operands.DownDimension)
-      W.goTo(D.Order[D.rank() - 2 + Which],
-             IsInside ? along(Which, Position) : W.lesser(along(Which, Position), W.plus(Count[Which], -1)));
+      W.goTo(D.Order[D.rank() - 2 + Which], Along);
   }
 
   void forEachIndex(function_ref<void(unsigned, unsigned, Pieces::Seat)> Work, bool IsInside = false) {
+    std::array<Writer::Values, 2> Along;
+    for (const unsigned Which : {Down, Across})
+      for (const unsigned Number : seq(Shape.Each[Which])) {
+        Value *Position = positionOf(Which, W.getInt32(Number));
+        Along[Which].push_back(IsInside ? along(Which, Position) : withinEdge(Which, Position));
+      }
     for (const unsigned Row : seq(Shape.Each[Down])) {
-      goTo(Down, positionOf(Down, W.getInt32(Row)), IsInside);
+      goTo(Down, Along[Down][Row]);
       for (const unsigned Column : seq(Shape.Each[Across])) {
-        goTo(Across, positionOf(Across, W.getInt32(Column)), IsInside);
+        goTo(Across, Along[Across][Column]);
         Work(Row, Column, seatOf(Row, Column));
       }
     }
@@ -178,7 +187,7 @@ private:
     for (const auto &[Own, F, Side] : zip(Panels, Operands.Loads, Operands.Sides))
       for (const auto &[Position, InPanel] : Own.partOf(Thread)) {
         if (Side != Neither)
-          goTo(Side, Position);
+          goTo(Side, withinEdge(Side, Position));
         Value *Round = W.CreateNUWAdd(From, InPanel);
         Round = W.CreateZExt(LastRound ? W.lesser(Round, LastRound) : Round, Last->getType());
         All.push_back(F.load(W, Operands.Addresses, {{Cut.RoundNumber, Round}}));
@@ -249,7 +258,7 @@ private:
   void finishTile() {
     const auto FinishRow = [&](Value *Row) {
       Value *Position = positionOf(Down, Row);
-      goTo(Down, Position);
+      goTo(Down, withinEdge(Down, Position));
       for (const unsigned Column : seq(Shape.Each[Across])) {
         const std::array Along = {along(Down, Position), along(Across, positionOf(Across, W.getInt32(Column)))};
         const auto Finish = [&] { Cut.after(W, seatOf(0, Column)); };

@@ -36,7 +36,10 @@ static bool isWorthRunning(StringRef Pass, const Function &F) {
   static constexpr auto QuadraticInBranches =
       std::to_array<StringRef>({"InstCombinePass", "IndVarSimplifyPass", "CorrelatedValuePropagationPass",
                                 "codegenprepare", "load-store-vectorizer", "nary-reassociate"});
-  if (Pass == "VectorCombinePass" && F.hasFnAttribute(WholeVectorsAttribute))
+  // A schedule's code is long by design, and its addresses are already cheap.
+  constexpr unsigned LongSchedule = 1000;
+  if (F.hasFnAttribute(ScheduledAttribute) &&
+      (Pass == "VectorCombinePass" || (Pass == "slsr" && F.getInstructionCount() > LongSchedule)))
     return false;
   return !(is_contained(QuadraticInBranches, Pass) && hasManyBranches(F)) &&
          !(is_contained(QuadraticInLength, Pass) && isLong(F)) &&

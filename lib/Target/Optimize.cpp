@@ -16,7 +16,8 @@ using namespace llvm;
 
 namespace ferry {
 
-static void runPasses(Module &M, TargetMachine &Machine, const PipelineTuningOptions &Tuning, StringRef Pipeline) {
+static void runPasses(Module &M, TargetMachine &Machine, const PipelineTuningOptions &Tuning,
+                      function_ref<void(PassBuilder &, ModulePassManager &)> Choose) {
   PassInstrumentationCallbacks Callbacks;
   limitEffort(Callbacks);
   TimeProfilingPassesHandler Timers; // These show each pass under -ftime-trace.
@@ -32,7 +33,7 @@ static void runPasses(Module &M, TargetMachine &Machine, const PipelineTuningOpt
   Builder.registerLoopAnalyses(Loops);
   Builder.crossRegisterProxies(Loops, Functions, Components, Modules);
   ModulePassManager Passes;
-  cantFail(Builder.parsePassPipeline(Passes, Pipeline));
+  Choose(Builder, Passes);
   Passes.run(M, Modules);
 }
 
@@ -46,7 +47,10 @@ Error optimizeModule(Module &M, const Architecture &Arch, const ImageOptions &Op
 
   return collectErrors(M.getContext(), [&]() -> Error {
     // Folding comes first, so that `pow(x, 2)` becomes a product rather than a call of the math library.
-    runPasses(M, *Machine, Tuning, "globaldce,always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>)");
+    runPasses(M, *Machine, Tuning, [](PassBuilder &Builder, ModulePassManager &Passes) {
+      cantFail(Builder.parsePassPipeline(
+          Passes, "globaldce,always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>)"));
+    });
     for (Function &F : M)
       useApproximations(F, *Arch.TheTarget);
     if (Error Failure = linkMathLibrary(M, Arch, Options.MathLibraries))
@@ -64,7 +68,10 @@ Error optimizeModule(Module &M, const Architecture &Arch, const ImageOptions &Op
     std::string Broken;
     if (raw_string_ostream Stream(Broken); verifyModule(M, &Stream))
       return createStringError("Ferry generated invalid code: " + Broken);
-    runPasses(M, *Machine, Tuning, "default<O3>");
+    // The pipeline "default<O3>" would ignore the tuning.
+    runPasses(M, *Machine, Tuning, [](PassBuilder &Builder, ModulePassManager &Passes) {
+      Passes = Builder.buildPerModuleDefaultPipeline(OptimizationLevel::O3);
+    });
     return Error::success();
   });
 }
