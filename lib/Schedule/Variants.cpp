@@ -70,7 +70,7 @@ void addEntries(Module &M, ArrayRef<CompiledVariant> Variants, abi::Plan &Plan) 
     Plan.variants.insert(Plan.variants.begin(), Variant.Record);
     targetOf(M).defineEntry(*Variant.Run, Plan, Variant.Record);
     if (Variant.Record.reshapes() && Variant.Record.mapping != abi::Mapping::task_loop)
-      M.getFunction(Variant.Record.symbol)->addFnAttr(ScheduledAttribute);
+      M.getFunction(Variant.Record.symbol)->addFnAttr(WholeVectorsAttribute);
   }
 }
 

@@ -36,10 +36,7 @@ static bool isWorthRunning(StringRef Pass, const Function &F) {
   static constexpr auto QuadraticInBranches =
       std::to_array<StringRef>({"InstCombinePass", "IndVarSimplifyPass", "CorrelatedValuePropagationPass",
                                 "codegenprepare", "load-store-vectorizer", "nary-reassociate"});
-  // A schedule's code is long by design, and its addresses are already cheap.
-  constexpr unsigned LongSchedule = 1000;
-  if (F.hasFnAttribute(ScheduledAttribute) &&
-      (Pass == "VectorCombinePass" || (Pass == "slsr" && F.getInstructionCount() > LongSchedule)))
+  if (Pass == "VectorCombinePass" && F.hasFnAttribute(WholeVectorsAttribute))
     return false;
   return !(is_contained(QuadraticInBranches, Pass) && hasManyBranches(F)) &&
          !(is_contained(QuadraticInLength, Pass) && isLong(F)) &&

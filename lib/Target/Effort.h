@@ -12,9 +12,8 @@ class PassInstrumentationCallbacks;
 
 namespace ferry {
 
-/// Marks the entry of a GPU's schedule. Its loads of vectors must stay whole, though LLVM would split one whose
-/// elements are all extracted.
-inline constexpr llvm::StringLiteral ScheduledAttribute = "ferry-scheduled";
+/// Marks a function whose loads of vectors must stay whole. LLVM would split one whose elements are all extracted.
+inline constexpr llvm::StringLiteral WholeVectorsAttribute = "ferry-whole-vectors";
 
 /// Has the optimiser skip those passes on functions that are too large for them.
 void limitEffort(llvm::PassInstrumentationCallbacks &Callbacks);
