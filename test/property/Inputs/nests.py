@@ -125,8 +125,8 @@ def rows():
             code.append(pick(["y[i * pitch + 1] = 2;", "z[i * 8 + 7] *= 2;", "z[i * 8 + 6] = (int)y[i * pitch + 2];",
                               "total += c[i];", "most = std::max(most, odd[i]);"]))
         if chance(0.1):
-            code.append(pick(["std::copy_n(&a[i * n], n, &y[i * pitch]);", "std::memcpy(&y[i * pitch], &a[i * n], n + p);",
-                             
+            code.append(pick(["std::copy_n(&a[i * n], n, &y[i * pitch]);",
+                              "std::memcpy(&y[i * pitch], &a[i * n], n + p);",
                               "z[i * 8 + 6] = std::max_element(&odd[i * n], &odd[i * n] + n) - &odd[i * n];"]))
         text, told = row_pass(number, known)
         code.append(text)
