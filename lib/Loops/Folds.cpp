@@ -12,7 +12,8 @@ namespace ferry {
 
 using FoldKind = Operation::Kind;
 
-std::optional<Operation> operationOf(const Instruction &I, unsigned Operand) {
+/// The operation that an instruction applies to its operand of that number, if it is associative and commutative.
+static std::optional<Operation> operationOf(const Instruction &I, unsigned Operand) {
   const auto Of = [&](FoldKind Kind) { return Operation{.TheKind = Kind, .Held = I.getType()}; };
   if (I.getType()->isVectorTy())
     return std::nullopt;

@@ -35,7 +35,4 @@ struct Fold {
 /// Returns nothing if the loop carries anything else.
 std::optional<std::vector<Fold>> findFolds(const CountedLoop &Counted);
 
-/// The operation that an instruction applies to its operand of that number, if it is associative and commutative.
-std::optional<Operation> operationOf(const llvm::Instruction &I, unsigned Operand);
-
 } // namespace ferry

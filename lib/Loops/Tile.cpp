@@ -364,7 +364,7 @@ static SmallVector<TileShape, 2> shapesFor(const SharedOperands &Operands, const
   return {{.Threads = {8, 8}, .Each = {8, Words == 1 ? 8U : 4U}, .Depth = 8, .Unrolls = 8, .Resident = 6}};
 }
 
-/// Adds the form for the shape of that number, and returns whether there is one.
+/// Adds the form for the shape of that number, if the loop can be tiled. Returns whether another shape follows.
 static bool addTile(const Draft &Original, size_t Number) {
   Draft D = Original.copy();
   loadInvariantsAhead(D);
@@ -375,7 +375,7 @@ static bool addTile(const Draft &Original, size_t Number) {
   if (!Counted || !Operands || (!Operands->DownDimension && Counted->isShorterThan(FewestInOneRow)))
     return false;
   const auto Shapes = shapesFor(*Operands, *Counted, Carried(*Counted, D.Shared.Rules).words());
-  if (Number >= Shapes.size())
+  if (Shapes.empty())
     return false;
   const auto Require = [&](Value *Formula, unsigned Least) {
     D.Pays = D.Math.CreateAnd(D.Pays, D.Math.CreateICmpUGE(Formula, D.Math.getInt64(Least)));
@@ -385,7 +385,7 @@ static bool addTile(const Draft &Original, size_t Number) {
     Require(D.Math.of(Counted->Last), FewestInOneRow - 1);
   D.Shared.tell({Remark::Kind::Tiled}, Counted->L);
   Tiler(D, Code, *Counted, *Operands, Shapes[Number]).addForm();
-  return true;
+  return Number + 1 < Shapes.size();
 }
 
 void addTiles(Draft &Original) {
