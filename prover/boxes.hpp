@@ -1,14 +1,17 @@
 // Evaluates a summary's nodes for the quick proof. It handles values that are affine in the indices and loop counters,
 // over a *box*: a range for each of those variables, with no relations among them. That much of the evaluator's work
 // takes one pass of 64-bit arithmetic.
+//
+// A quotient, a remainder or a mask is affine too, once an index has been split into *digits*: with `i = 8 q + r`,
+// `i / 8` is `q`, and `i % 8` is `r`.
 #pragma once
 
 #include "prover/prover.hpp"
 
 namespace ferry::prover {
 
-/// A box's variables are the indices, and then a counter for each loop.
-inline constexpr std::size_t max_box_variables = 8;
+/// A box's variables are the indices, a counter for each loop, and then the digits that were split off the indices.
+inline constexpr std::size_t max_box_variables = 10;
 
 struct Bounds {
   std::int64_t low, high;
@@ -44,6 +47,13 @@ public:
   explicit BoxValues(const Question& question);
 
   [[nodiscard]] std::size_t variables() const { return variables_; }
+  [[nodiscard]] bool is_counter(std::size_t variable) const {
+    return variable - question_.rank < question_.summary.loops.size();
+  }
+  /// Whether the variable is a part of an index that has been split.
+  [[nodiscard]] bool is_digit(std::size_t variable) const { return (digits_ >> variable) % 2 != 0; }
+  /// Has each of the launch's indices once, and no bound on the counters.
+  [[nodiscard]] const Box& whole() const { return whole_; }
   const Affine& operator[](std::uint32_t node) const { return values_[node]; }
 
   /// Returns the bounds of the node's value, read as signed. Returns nothing unless its form equals that value
@@ -84,13 +94,25 @@ private:
   /// These two leave `value` as it is if it has no affine form.
   void compute_operation(const abi::Node& node, Affine& value);
   void widen(const abi::Node& node, Affine& value);
+  void take_digits(const abi::Node& node, Affine& value);
+  struct Division {
+    Affine quotient, remainder;
+  };
+  /// The numerator must be exact, and must not be negative.
+  std::optional<Division> divide(Affine numerator, std::int64_t divisor);
+  bool split(std::size_t variable, std::int64_t base, Affine& also);
   static void set_constant(Affine& value, std::int64_t number);
+  static void set_variable(Affine& value, std::size_t variable);
   void combine(Affine& value, const Affine& a, std::int64_t times, const Affine& b, std::int64_t b_times,
                unsigned bits) const;
 
   const Question& question_;
   std::size_t variables_;
+  unsigned digits_ = 0;
+  Box whole_;
+  std::array<Affine, abi::max_rank> indices_;
   std::array<Affine, max_nodes> values_;
+  std::size_t computed_ = 0;
   std::array<const abi::Node*, max_provisos> widenings_;
   std::size_t widening_count_ = 0;
 };

@@ -18,8 +18,7 @@ void visit_nodes(const abi::Summary& summary, NodeId id, std::vector<bool>& seen
 
 } // namespace
 
-Cases::Cases(const Question& question, Evaluator& evaluator)
-    : question_(question), summary_(question.summary), evaluator_(evaluator) {
+Cases::Cases(const Question& question, Evaluator& evaluator) : summary_(question.summary), evaluator_(evaluator) {
   for (const abi::Node& node : summary_.nodes)
     varies_.push_back(node.op == abi::Op::index || node.op == abi::Op::counter ||
                       (node.op != abi::Op::load &&
@@ -101,8 +100,7 @@ void Cases::follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footpr
       ahead.push_back({.kind = turn.kind, .item = turn.item, .is_expanded = true});
       add_choices(turn, ahead);
     } else if (turn.kind == Turn::Kind::access) {
-      const abi::Access& access = summary_.accesses[turn.item];
-      found.push_back(footprint_of(access, question_.alias_of(access).shift, evaluator_));
+      found.push_back(footprint_of(summary_.accesses[turn.item], evaluator_));
     } else if (turn.kind == Turn::Kind::loop) {
       evaluator_.enter_loop(summary_.loops[turn.item]);
     } else if (turn.kind == Turn::Kind::condition && evaluator_.assume({turn.item}) == Evaluator::Assumed::impossible) {

@@ -33,7 +33,6 @@ private:
   std::size_t count_cases(Turn turn, std::size_t most);
   void follow(std::vector<Turn> ahead, std::size_t room, std::vector<Footprint>& found);
 
-  const Question& question_;
   const abi::Summary& summary_;
   Evaluator& evaluator_;
   std::vector<bool> varies_; ///< For each node: whether it depends on an index or a counter.

@@ -14,8 +14,8 @@ std::vector<Evaluator::Way> Evaluator::comparison_ways(const abi::Node& comparis
     const std::optional<Form> gap = left.plus(congruent(comparison.b), -1, bits);
     const std::optional<Form> opposite = gap ? Form().plus(*gap, -1) : std::nullopt;
     // Within one period of zero, only zero is congruent to it.
-    if (const Interval range = gap ? known_.bounds(*gap) : Interval();
-        !opposite || !gap || std::max(-range.low, range.high) >= power_of_two(bits))
+    const auto is_near = [&](Interval range) { return std::max(-range.low, range.high) < power_of_two(bits); };
+    if (!opposite || !gap || (!is_near(known_.estimate(*gap)) && !is_near(known_.bounds(*gap))))
       return {unknown_way};
     if (truth)
       return {{.forms = {*gap, *opposite}}};

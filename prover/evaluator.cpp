@@ -18,20 +18,32 @@ Wide power_above(Wide x) { return power_of_two(std::bit_width(static_cast<std::u
 
 } // namespace
 
-Evaluator::Evaluator(const abi::Summary& summary, std::span<const Interval> indices,
-                     std::span<const std::int64_t> inputs, const Measure* measure)
-    : summary_(summary), rank_(indices.size()), inputs_(inputs), measure_(measure),
-      cache_positions_(readings * summary.nodes.size()) {
-  cached_.reserve(2 * summary.nodes.size());
-  for (const Interval& range : indices)
-    known_.add_variable(range, true);
+Evaluator::Evaluator(const Question& question)
+    : question_(question), summary_(question.summary), cache_positions_(readings * summary_.nodes.size()) {
+  cached_.reserve(summary_.nodes.size());
+  // How far each index's variable goes. It depends on the parameters if the size of its dimension does.
+  std::array<Form, abi::max_rank> lasts;
+  for (std::size_t d = 0; d < rank(); ++d) {
+    const std::size_t position = question.position_of_begin(d);
+    const Form end = given(position + 1, question.domain.end[d]).shifted(first_index(d) - 1);
+    lasts[d] = end.plus(given(position, question.domain.begin[d]), -1).value_or(Form(INT64_MAX));
+    Wide most = lasts[d].constant;
+    for (const auto& [variable, slope] : lasts[d].terms())
+      most += (question.launches->directions[variable - parameter(0)].range * Interval{slope, slope}).high;
+    known_.add_variable({first_index(d), most}, true);
+  }
+  for (std::size_t p = 0; p < parameters(); ++p)
+    known_.add_variable(question.launches->directions[p].range, true);
+  for (Variable d = 0; d < rank(); ++d)
+    if (const std::optional<Form> room = lasts[d].plus(Form::of(d), -1))
+      known_.require(*room);
 }
 
 std::vector<Form> Evaluator::with_indices(std::initializer_list<Form> forms) const {
   std::vector<Form> all;
-  all.reserve(forms.size() + rank_);
+  all.reserve(forms.size() + rank());
   all.assign(forms);
-  for (Variable dimension = 0; dimension < rank_; ++dimension)
+  for (Variable dimension = 0; dimension < rank(); ++dimension)
     all.push_back(Form::of(dimension));
   return all;
 }
@@ -85,6 +97,15 @@ Form Evaluator::value(NodeId id, bool is_signed) {
   return remember(id, reading, exact ? *exact : unknown(Interval::of_width(node(id).bits, is_signed)));
 }
 
+Form Evaluator::offset_among_aliases(const abi::Access& access) {
+  const Form offset = value(access.offset, true);
+  if (question_.aliases.empty())
+    return offset;
+  const std::optional<Form> sum =
+      offset.plus(given(question_.position_of_shift(access.leaf), question_.aliases[access.leaf].shift));
+  return sum ? *sum : unknown(Interval::of_width(66, true));
+}
+
 std::optional<Form> Evaluator::compute(NodeId id) {
   const abi::Node& n = node(id);
   if (n.bits == 1 && n.op >= Op::bit_and) {
@@ -95,9 +116,11 @@ std::optional<Form> Evaluator::compute(NodeId id) {
   case Op::constant:
     return Form(n.number);
   case Op::input:
-    return Form(wrap(inputs_[n.number], n.bits));
+    return Form().plus(given(n.number, question_.inputs[n.number]), 1, n.bits);
   case Op::index:
-    return Form::of(static_cast<Variable>(n.number));
+    return given(question_.position_of_begin(n.number), question_.domain.begin[n.number])
+        .shifted(-first_index(n.number))
+        .plus(Form::of(static_cast<Variable>(n.number)));
   case Op::trunc:
     return Form().plus(congruent(n.a), 1, n.bits);
   case Op::zext:
@@ -127,7 +150,7 @@ std::optional<Form> Evaluator::compute(NodeId id) {
   case Op::counter:
     return final_count(id);
   case Op::load:
-    return measure_ != nullptr ? std::optional(loaded(n)) : std::nullopt;
+    return question_.measure != nullptr ? std::optional(loaded(n)) : std::nullopt;
   default:
     return std::nullopt;
   }
@@ -143,10 +166,10 @@ Form Evaluator::loaded(const abi::Node& load) {
   // Rounding keeps the first offset one that the load can have.
   const Wide low = std::max<Wide>(starts.low, stride - Usage::Run::far);
   const Wide first = offset.constant - (floor_div(offset.constant - low, stride) * stride);
-  const Interval range = (*measure_)({.leaf = static_cast<std::uint32_t>(load.number),
-                                      .bytes = Usage::Run::of(first, starts.high + (load.bits / 8)),
-                                      .stride = stride,
-                                      .bits = load.bits});
+  const Interval range = (*question_.measure)({.leaf = static_cast<std::uint32_t>(load.number),
+                                               .bytes = Usage::Run::of(first, starts.high + (load.bits / 8)),
+                                               .stride = stride,
+                                               .bits = load.bits});
   return range.low == range.high ? Form(range.low) : unknown(range);
 }
 
@@ -169,6 +192,8 @@ std::optional<Evaluator::Division> Evaluator::floor_divide(const Form& numerator
   for (const Division& earlier : divisions_)
     if (earlier.divisor == divisor && earlier.numerator == numerator)
       return earlier;
+  if (const std::optional<Division> chained = divide_further(numerator, divisor))
+    return chained;
   Division result{.numerator = numerator, .divisor = divisor};
   if (numerator.terms_divide_by(divisor)) {
     result.quotient = numerator.divided_by(divisor);
@@ -191,12 +216,35 @@ std::optional<Evaluator::Division> Evaluator::floor_divide(const Form& numerator
   return relate(result) ? std::optional(divisions_.emplace_back(result)) : std::nullopt;
 }
 
+/// Builds on an earlier division of the same number, if one divisor divides the other. So `i % 4`, `i / 4 % 3` and
+/// `i / 12` become the digits of one number, and need no further relations.
+std::optional<Evaluator::Division> Evaluator::divide_further(const Form& numerator, Wide divisor) {
+  const auto earlier = std::ranges::find_if(divisions_, [&](const Division& some) {
+    return some.numerator == numerator && (divisor % some.divisor == 0 || some.divisor % divisor == 0);
+  });
+  if (earlier == divisions_.end() || divisor > INT64_MAX)
+    return std::nullopt;
+  const Division first = *earlier;
+  const bool is_coarser = divisor > first.divisor;
+  const std::int64_t ratio = low_word(is_coarser ? divisor / first.divisor : first.divisor / divisor);
+  std::optional<Division> second =
+      is_coarser ? floor_divide(first.quotient, ratio) : floor_divide(first.remainder, divisor);
+  if (!second)
+    return std::nullopt;
+  const std::optional<Form> joined = is_coarser ? first.remainder.plus(second->remainder, low_word(first.divisor))
+                                                : second->quotient.plus(first.quotient, ratio);
+  if (!joined)
+    return std::nullopt;
+  (is_coarser ? second->remainder : second->quotient) = *joined;
+  return second;
+}
+
 /// Requires the numerator to be the quotient times the divisor, plus the remainder. Returns false if no form says that.
 bool Evaluator::relate(const Division& parts) {
   const std::optional<Form> whole = parts.remainder.plus(parts.quotient, low_word(parts.divisor));
   const std::optional<Form> difference = whole ? parts.numerator.plus(*whole, -1) : std::nullopt;
   if (difference)
-    known_.require(*difference, {0, 0});
+    known_.define(parts.quotient.terms().front().variable, *difference, {0, 0});
   return difference.has_value();
 }
 
@@ -223,7 +271,8 @@ std::optional<Form> Evaluator::divide(const abi::Node& division) {
   if (numerator.is_constant() && second.is_constant() && !is_shift && second.constant != 0)
     return Form(wants_remainder ? numerator.constant % second.constant : numerator.constant / second.constant);
 
-  const Interval range = known_.bounds(numerator);
+  const Interval rough = known_.estimate(numerator);
+  const Interval range = second.is_constant() && rough.low >= 0 ? rough : known_.bounds(numerator);
   if (second.is_constant() && (is_shift || second.constant > 0)) {
     const Wide divisor = is_shift ? power_of_two(static_cast<unsigned>(second.constant)) : second.constant;
     // C++ rounds towards zero, which is rounding down unless something negative is left over.
@@ -308,7 +357,7 @@ std::optional<Form> Evaluator::bitwise(const abi::Node& operation) {
     for (const NodeId operand : {operation.a, operation.b})
       gap = gap ? gap->plus(value(operand, false), -1) : std::nullopt;
     if (gap)
-      known_.require(*gap, {0, 0});
+      known_.define(result.terms().front().variable, *gap, {0, 0});
   }
   return result;
 }
@@ -334,7 +383,7 @@ Form Evaluator::choose(const abi::Node& select) {
   const Form chosen = unknown(range);
   for (const bool truth : {false, true})
     if (const std::optional<Form> gap = chosen.plus(arms[truth], -1))
-      known_.require(*gap, distances[truth]);
+      known_.define(chosen.terms().front().variable, *gap, distances[truth]);
   return chosen;
 }
 

@@ -15,9 +15,17 @@ namespace ferry::prover {
 
 class Evaluator {
 public:
-  /// The indices become the first variables.
-  Evaluator(const abi::Summary& summary, std::span<const Interval> indices, std::span<const std::int64_t> inputs,
-            const Measure* measure);
+  /// The first variables stand for the indices, and the next for the parameters of the question's launches. An index
+  /// is its variable, plus as much as the parameters move its dimension's begin.
+  explicit Evaluator(const Question& question);
+
+  [[nodiscard]] std::size_t rank() const { return question_.rank; }
+  /// The least value of an index's variable.
+  [[nodiscard]] Wide first_index(std::size_t dimension) const { return question_.domain.begin[dimension]; }
+  [[nodiscard]] std::size_t parameters() const {
+    return question_.launches != nullptr ? question_.launches->directions.size() : 0;
+  }
+  [[nodiscard]] Variable parameter(std::size_t number) const { return static_cast<Variable>(rank() + number); }
 
   Knowledge& knowledge() { return known_; }
   /// Returns the forms, followed by a form for each index.
@@ -25,6 +33,8 @@ public:
 
   /// Returns a form that equals the node's value, read as signed or as unsigned.
   Form value(NodeId id, bool is_signed);
+  /// Returns the access's offset from the origin of its leaf's first alias.
+  Form offset_among_aliases(const abi::Access& access);
 
   enum class Assumed : std::uint8_t {
     impossible,
@@ -67,6 +77,10 @@ private:
 
   // evaluator.cpp
   [[nodiscard]] const abi::Node& node(NodeId id) const { return summary_.nodes[id]; }
+  /// Returns one value of the launches' points. `own` is that of the question's launch.
+  [[nodiscard]] Form given(std::size_t position, std::int64_t own) const {
+    return question_.launches != nullptr ? question_.launches->value(position, parameter(0)) : Form(own);
+  }
   [[nodiscard]] const Form* recall(NodeId id, Reading reading) const;
   Form remember(NodeId id, Reading reading, const Form& form);
   Form congruent(NodeId id);
@@ -79,6 +93,7 @@ private:
   std::optional<Form> masked(const Form& number, Wide mask, unsigned bits);
   std::optional<Form> bitwise(const abi::Node& operation);
   std::optional<Division> floor_divide(const Form& numerator, Wide divisor);
+  std::optional<Division> divide_further(const Form& numerator, Wide divisor);
   std::optional<Division> truncating_divide(const Form& numerator, Wide divisor);
   bool relate(const Division& parts);
   Form choose(const abi::Node& select);
@@ -96,10 +111,8 @@ private:
   /// Returns a form that is at least zero in each iteration that runs, and whether it is negative in all others.
   std::optional<std::pair<Form, bool>> limit(Literal test, Variable counter);
 
+  const Question& question_;
   const abi::Summary& summary_;
-  std::size_t rank_;
-  std::span<const std::int64_t> inputs_;
-  const Measure* measure_;
   Knowledge known_;
   std::vector<std::pair<std::size_t, Form>> cached_;
   std::vector<std::uint32_t> cache_positions_; ///< For each node and reading: 1 + its place in `cached_`, or 0.

@@ -1,6 +1,7 @@
 #include "prover/knowledge.hpp"
 
 #include <cassert>
+#include <ranges>
 
 namespace ferry::prover {
 
@@ -16,7 +17,7 @@ Interval Excerpt::range_of(Variable variable) const {
 }
 
 Variable Knowledge::add_variable(Interval range, bool is_faithful) {
-  variables_.push_back({.range = range, .is_faithful = is_faithful});
+  variables_.push_back({.range = range, .first_range = range, .is_faithful = is_faithful});
   return variable_count() - 1;
 }
 
@@ -40,7 +41,7 @@ bool Knowledge::require(const Form& form) {
   if (values.low >= 0 || values.high < 0)
     return values.low >= 0;
   if (form.terms().size() > 1) {
-    relations_.push_back(form);
+    relations_.push_back({.form = form});
     return true;
   }
   const auto [variable, coefficient] = form.terms().front();
@@ -60,6 +61,34 @@ void Knowledge::require(const Form& form, Interval range) {
     require(*room);
 }
 
+void Knowledge::define(Variable first, const Form& form, Interval range) {
+  const std::size_t earlier = relations_.size();
+  require(form, range);
+  for (Relation& added : std::span(relations_).subspan(earlier))
+    added.first_defined = first;
+}
+
+std::vector<const Form*> Knowledge::relations_in_use(std::span<const Form> forms) const {
+  std::vector<bool> is_used(variables_.size());
+  const auto use = [&](const Form& form) {
+    for (const Term& term : form.terms())
+      is_used[term.variable] = true;
+  };
+  std::ranges::for_each(forms, use);
+  std::vector<const Form*> found;
+  for (const Relation& relation : std::views::reverse(relations_)) {
+    const auto matters = [&](const Term& term) {
+      const Entry& entry = variables_[term.variable];
+      return term.variable >= relation.first_defined && (is_used[term.variable] || entry.range != entry.first_range);
+    };
+    if (relation.first_defined == 0 || std::ranges::any_of(relation.form.terms(), matters)) {
+      use(relation.form);
+      found.push_back(&relation.form);
+    }
+  }
+  return found;
+}
+
 Excerpt Knowledge::excerpt(std::span<const Form> forms) const {
   // Relations past this many are left out, the oldest first. That bounds the work for a huge kernel.
   constexpr std::size_t max_relations = 24;
@@ -73,10 +102,11 @@ Excerpt Knowledge::excerpt(std::span<const Form> forms) const {
         found.ranges.emplace_back(term.variable, variables_[term.variable].range);
   };
   std::ranges::for_each(forms, take_variables);
+  const std::vector<const Form*> relations = relations_in_use(forms);
   for (std::size_t before = 0; before != found.ranges.size();) {
     before = found.ranges.size();
-    for (std::size_t k = relations_.size(); k-- > 0 && found.is_complete;) {
-      const Form& relation = relations_[k];
+    for (std::size_t k = 0; k < relations.size() && found.is_complete; ++k) {
+      const Form& relation = *relations[k];
       if (std::ranges::none_of(relation.terms(), is_in) ||
           std::ranges::find(found.relations, relation) != found.relations.end())
         continue;
@@ -114,7 +144,7 @@ bool Knowledge::is_consistent(const Form& form) const {
 
 bool Knowledge::pick_solution(std::span<const Form> forms) {
   std::vector<Form> everything(forms.begin(), forms.end());
-  everything.insert(everything.end(), relations_.begin(), relations_.end());
+  std::ranges::transform(relations_, std::back_inserter(everything), &Relation::form);
   std::vector<Variable> order;
   for (const Form& form : everything)
     for (const Term& term : form.terms())
@@ -128,7 +158,7 @@ bool Knowledge::pick_solution(std::span<const Form> forms) {
       return false;
     require(Form::of(variable), {lowest, lowest});
   }
-  return std::ranges::all_of(relations_, [&](const Form& relation) { return estimate(relation).low >= 0; });
+  return std::ranges::all_of(relations_, [&](const Relation& relation) { return estimate(relation.form).low >= 0; });
 }
 
 bool Knowledge::only_narrowed(std::span<const Form> variables, Mark from, Mark to) const {

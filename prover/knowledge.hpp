@@ -27,6 +27,9 @@ public:
   /// Adds `form ≥ 0`. Returns false if the ranges alone show that to be impossible.
   bool require(const Form& form);
   void require(const Form& form, Interval range);
+  /// Does the same for a form that only ties new variables, from `first` on, to the older ones. It says nothing of the
+  /// older ones, so it is left out of each question that has no other use for the new ones.
+  void define(Variable first, const Form& form, Interval range);
 
   /// Both return bounds on a form. `estimate` uses the ranges alone, which is quick, and `bounds` the relations too.
   [[nodiscard]] Interval estimate(const Form& form) const;
@@ -49,12 +52,19 @@ public:
 
 private:
   struct Entry {
-    Interval range;
+    Interval range, first_range;
     bool is_faithful;
   };
+  struct Relation {
+    Form form;
+    Variable first_defined = 0; ///< Zero unless it is a definition.
+  };
+
+  /// Returns the relations, newest first, without the definitions that neither `forms` nor a condition makes use of.
+  [[nodiscard]] std::vector<const Form*> relations_in_use(std::span<const Form> forms) const;
 
   std::vector<Entry> variables_;
-  std::vector<Form> relations_;
+  std::vector<Relation> relations_;
   std::vector<std::pair<Variable, Interval>> narrowings_; ///< The ranges as they were, for `rewind`.
 };
 

@@ -1,7 +1,6 @@
 #include "prover/prover.hpp"
 
 #include "prover/cases.hpp"
-#include "prover/coverage.hpp"
 #include "prover/evaluator.hpp"
 #include "prover/races.hpp"
 
@@ -14,22 +13,13 @@ namespace {
 using abi::AccessKind;
 using Assumed = Evaluator::Assumed;
 
-std::array<Interval, abi::max_rank> index_ranges(const abi::Domain& domain) {
-  std::array<Interval, abi::max_rank> ranges;
-  for (std::size_t d = 0; d < abi::max_rank; ++d)
-    ranges[d] = {domain.begin[d], Wide{domain.end[d]} - 1};
-  return ranges;
-}
-
 /// Takes the summary's steps in order, judging each check and noting each access. It then compares the accesses.
 class Walk {
 public:
   explicit Walk(const Question& question)
-      : question_(question), summary_(question.summary),
-        evaluator_(summary_, std::span<const Interval>(index_ranges(question.domain)).first(question.rank),
-                   question.inputs, question.measure),
-        footprints_(summary_.accesses.size()), patterns_(question.usage.size()) {
-    std::ranges::fill(question.usage, Usage());
+      : question_(question), summary_(question.summary), evaluator_(question), footprints_(summary_.accesses.size()) {
+    if (question.launches != nullptr)
+      answer_.failing.resize(summary_.checks.size());
     answer_.checks.assign(summary_.checks.size(), Outcome::unreached);
     for (const abi::Access& access : summary_.accesses)
       if (writes(access.kind))
@@ -66,8 +56,7 @@ public:
       for (std::uint32_t second = 0; second < footprints_.size() && writes(summary_.accesses[first].kind); ++second)
         if (second >= first || !writes(summary_.accesses[second].kind))
           examine(first, second);
-    for (std::size_t leaf = 0; leaf < patterns_.size(); ++leaf)
-      add_covered(std::move(patterns_[leaf]), question_.usage[leaf]);
+    answer_.usage.apply({}, question_.domain, question_.usage);
     return std::move(answer_);
   }
 
@@ -105,8 +94,8 @@ private:
     case access:
       record(item);
       if (!question_.usage.empty()) {
-        record_usage(summary_.accesses[item]);
-        record_pattern(summary_.accesses[item]);
+        answer_.usage.note(summary_.accesses[item], evaluator_);
+        record_sweep(summary_.accesses[item]);
       }
       break;
     }
@@ -123,6 +112,8 @@ private:
     const abi::Check& check = summary_.checks[number];
     const bool may_fail = evaluator_.is_possible({check.fails});
     answer_.checks[number] = may_fail ? Outcome::may_fail : Outcome::passes;
+    if (may_fail && question_.launches != nullptr)
+      return locate_failures(number);
     if (!may_fail || answer_.fault || !check.is_certain ||
         !std::ranges::all_of(check.reached_through, [&](std::uint32_t depth) { return scopes_[depth].is_faithful; }))
       return;
@@ -140,33 +131,24 @@ private:
     });
   }
 
+  void locate_failures(std::uint32_t check) {
+    std::array<Interval, max_parameters>& ranges = answer_.failing[check];
+    ranges.fill({infinite, -infinite});
+    evaluator_.for_each_way({summary_.checks[check].fails}, [&](bool) {
+      for (std::size_t p = 0; p < evaluator_.parameters(); ++p)
+        ranges[p] = ranges[p].hull(evaluator_.knowledge().bounds(Form::of(evaluator_.parameter(p))));
+      return false;
+    });
+  }
+
   void record(std::uint32_t number) {
     const abi::Access& access = summary_.accesses[number];
-    if (const Alias alias = question_.alias_of(access); written_.contains(alias.first) && !is_exempt(access.kind))
-      footprints_[number] = footprint_of(access, alias.shift, evaluator_);
+    if (written_.contains(question_.alias_of(access).first) && !is_exempt(access.kind))
+      footprints_[number] = footprint_of(access, evaluator_);
   }
 
-  void record_usage(const abi::Access& access) {
-    Usage& all = question_.usage[access.leaf];
-    const Form offset = evaluator_.value(access.offset, true);
-    const Form size = evaluator_.value(access.size, true);
-    const Interval starts = evaluator_.knowledge().bounds(offset);
-    const std::optional<Form> end = size.is_constant() ? std::nullopt : offset.plus(size);
-    const Wide last =
-        end ? evaluator_.knowledge().bounds(*end).high : starts.high + evaluator_.knowledge().estimate(size).high;
-    all.add(access.kind, Usage::Run::of(starts.low, last));
-    if (!writes(access.kind))
-      return;
-    for (const Form* form : {&offset, &size}) {
-      all.add_term(form->constant);
-      for (const Term& term : form->terms())
-        all.add_term(term.coefficient);
-    }
-  }
-
-  /// Notes a write as a pattern if it runs for every combination of some indices and counters, and depends on nothing
-  /// else.
-  void record_pattern(const abi::Access& access) {
+  /// Notes a write as a sweep if it runs for every combination of some indices and counters.
+  void record_sweep(const abi::Access& access) {
     if (!access.overwrites())
       return;
     const Knowledge& known = evaluator_.knowledge();
@@ -179,20 +161,7 @@ private:
       if (!scope.is_faithful || !known.only_narrowed(free, scope.mark.knowledge, scope.entered))
         return;
     }
-    const Form offset = evaluator_.value(access.offset, true);
-    const Form size = evaluator_.value(access.size, true);
-    if (!size.is_constant() || size.constant <= 0 || !known.estimate(offset).is_bounded())
-      return;
-    Pattern pattern{.start = known.estimate(offset).low, .size = size.constant};
-    for (const auto& [variable, coefficient] : offset.terms()) {
-      const Interval range = known.estimate(Form::of(variable));
-      if (range.high == range.low)
-        continue;
-      if (std::ranges::find(free, Form::of(variable)) == free.end())
-        return;
-      pattern.axes.push_back({.stride = magnitude(coefficient), .count = range.high - range.low + 1});
-    }
-    patterns_[access.leaf].push_back(std::move(pattern));
+    answer_.usage.note_sweep(access, evaluator_, free);
   }
 
   [[nodiscard]] bool collide(std::uint32_t first, std::uint32_t second) {
@@ -202,13 +171,13 @@ private:
       return false;
     if (are_exclusive(summary_, first, second))
       return one->span.low <= other->span.high && other->span.low <= one->span.high;
-    if (!may_collide(*one, *other, question_.rank))
+    if (!may_collide(*one, *other, evaluator_))
       return false;
 
     Cases& cases = cases_ ? *cases_ : cases_.emplace(question_, evaluator_);
     const auto& ones = cases.of(first);
     const auto& others = cases.of(second);
-    return !ones || !others || may_collide(*ones, *others, question_.rank, effort_left_);
+    return !ones || !others || may_collide(*ones, *others, evaluator_, effort_left_);
   }
 
   const Question& question_;
@@ -217,13 +186,37 @@ private:
   std::vector<Scope> scopes_;
   std::set<std::uint32_t> written_; ///< The first of each set of aliases that is written.
   std::vector<std::optional<Footprint>> footprints_;
-  std::vector<std::vector<Pattern>> patterns_; ///< For each leaf.
   std::optional<Cases> cases_;
   std::int64_t effort_left_ = 10'000'000; ///< Bounds the work on cases, of which there can be thousands of pairs.
   Answer answer_;
 };
 
 } // namespace
+
+void Question::write_point(std::span<std::int64_t> point) const {
+  auto next = std::ranges::copy(inputs, point.begin()).out;
+  for (std::size_t d = 0; d < rank; ++d) {
+    *next++ = domain.begin[d];
+    *next++ = domain.end[d];
+  }
+  for (const auto& [first, shift] : aliases) {
+    *next++ = shift;
+    *next++ = first;
+  }
+}
+
+Verdict verdict_of(const Answer& answer, const abi::Summary& summary) {
+  Verdict verdict{.fault = answer.fault,
+                  .collisions = answer.collisions,
+                  .doubts = answer.doubts,
+                  .may_fault = summary.has_other_faults};
+  for (std::size_t k = 0; k < answer.checks.size(); ++k)
+    if (answer.checks[k] == Outcome::may_fail) {
+      verdict.may_fault = true;
+      verdict.hoisted_checks_pass &= !summary.checks[k].hoisted;
+    }
+  return verdict;
+}
 
 Answer prove(const Question& question, std::size_t max_collisions, const std::vector<Collision>* only) {
   assert(question.rank <= abi::max_rank && "the domain has a range for each index");

@@ -2,7 +2,7 @@
 // The runtime asks before each launch. The compiler asks about made-up launches, to see what no launch could pass.
 #pragma once
 
-#include "prover/usage.hpp"
+#include "prover/usage_rules.hpp"
 
 #include <ferry/abi/runtime.hpp>
 #include <ferry/abi/summary.hpp>
@@ -42,6 +42,13 @@ struct Question {
   std::span<const Alias> aliases;       ///< One for each leaf, or none if no two overlap.
   std::span<Usage> usage;               ///< Unless it is empty, the proof fills this in for each leaf.
   const Measure* measure = nullptr;     ///< Without one, an array may hold anything.
+  const LaunchSet* launches = nullptr;  ///< If given, `prove` answers for all of them. This launch is their origin.
+
+  // The launch's point has the inputs, then each dimension's begin and end, and then each alias's shift and first.
+  [[nodiscard]] std::size_t position_of_begin(std::size_t dimension) const { return inputs.size() + (2 * dimension); }
+  [[nodiscard]] std::size_t position_of_shift(std::size_t leaf) const { return position_of_begin(rank) + (2 * leaf); }
+  [[nodiscard]] std::size_t point_size() const { return position_of_shift(aliases.size()); }
+  void write_point(std::span<std::int64_t> point) const;
 
   [[nodiscard]] Alias alias_of(const abi::Access& access) const {
     return aliases.empty() ? Alias{.first = access.leaf} : aliases[access.leaf];
@@ -80,6 +87,8 @@ struct Witness {
   std::uint32_t check;
   std::array<std::int64_t, abi::max_rank> index;
   std::array<std::int64_t, 2> detail;
+
+  bool operator==(const Witness&) const = default;
 };
 
 /// Two of `Summary::accesses`, or one twice. The first writes.
@@ -92,7 +101,22 @@ struct Answer {
   std::vector<Collision> collisions;
   /// Such pairs that an inspection can settle are here instead, with one for each set of aliases.
   std::vector<Collision> doubts;
+
+  // These are of use only if the question has a set of launches.
+  std::vector<std::array<Interval, max_parameters>> failing; ///< For each check, the parameters at which it may fail.
+  UsageRules usage;
 };
+
+/// What the runtime needs of an answer.
+struct Verdict {
+  std::optional<Witness> fault;
+  std::vector<Collision> collisions, doubts;
+  bool hoisted_checks_pass = true;
+  bool may_fault = false;
+
+  bool operator==(const Verdict&) const = default;
+};
+Verdict verdict_of(const Answer& answer, const abi::Summary& summary);
 
 /// Runs the full proof. It stops after `max_collisions`, and looks only at the pairs in `only` if that is given.
 Answer prove(const Question& question, std::size_t max_collisions = 1, const std::vector<Collision>* only = nullptr);

@@ -25,6 +25,7 @@ struct BoxFootprint {
   Bounds starts;      ///< From the origin of its leaf.
   std::int64_t shift; ///< See `Alias`.
   std::int64_t size;
+  Affine offset; ///< A variable that has only one value in the box may count in its constant.
   Box box;
 };
 
@@ -32,9 +33,7 @@ class QuickWalk {
 public:
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing the arrays would take longer than the proof.
   explicit QuickWalk(const Question& question) : question_(question), summary_(question.summary), values_(question) {
-    scopes_[0].box.fill({.low = 0, .high = std::int64_t{1} << 62});
-    for (std::size_t d = 0; d < question.rank; ++d)
-      scopes_[0].box[d] = {.low = question.domain.begin[d], .high = question.domain.end[d] - 1};
+    scopes_[0].box = values_.whole();
     for (const abi::Access& access : summary_.accesses) {
       written_ |= writes(access.kind) ? bit_of(question.alias_of(access).first) : 0;
       read_ |= reads(access.kind) ? bit_of(access.leaf) : 0;
@@ -99,7 +98,7 @@ private:
       if (room < Wide{box[k].high} - box[k].low)
         box[k] = coefficient > 0 ? Bounds{box[k].high - room, box[k].high} : Bounds{box[k].low, box[k].low + room};
       ++narrowed;
-      narrows_counter |= k >= question_.rank;
+      narrows_counter |= values_.is_counter(k);
     }
     return narrowed == 1 && !narrows_counter ? Narrowed::faithfully : Narrowed::roughly;
   }
@@ -222,6 +221,7 @@ private:
                  .starts = starts.value_or(Bounds{}),
                  .shift = alias.shift,
                  .size = is_known ? size.constant : 0,
+                 .offset = is_known ? without_fixed_digits(values_[access.offset]) : Affine{},
                  .box = scopes_[depth_].box};
     if (writes(access.kind) && !question_.usage.empty()) {
       note_unit(access, footprint);
@@ -234,8 +234,16 @@ private:
     });
   }
 
-  [[nodiscard]] const Affine& offset_of(const BoxFootprint& footprint) const {
-    return values_[summary_.accesses[footprint.access].offset];
+  /// A condition such as `(i ^ 4) > i` fixes one bit of the index, and `i` and `i ^ 4` then have the same strides.
+  [[nodiscard]] Affine without_fixed_digits(Affine form) const {
+    const Box& box = scopes_[depth_].box;
+    for (std::size_t k = 0; k < values_.variables(); ++k)
+      if (const Wide sum = form.constant + (Wide{form.coefficients[k]} * box[k].low);
+          values_.is_digit(k) && box[k].low == box[k].high && sum == wrap(sum, 64)) {
+        form.constant = wrap(sum, 64);
+        form.coefficients[k] = 0;
+      }
+    return form;
   }
 
   [[nodiscard]] bool stay_apart(const BoxFootprint& a, const BoxFootprint& b) const {
@@ -246,9 +254,9 @@ private:
       return true;
     if (are_exclusive(summary_, a.access, b.access))
       return false;
-    if (offset_of(a).coefficients == offset_of(b).coefficients && layout(a, b).nests)
+    if (a.offset.coefficients == b.offset.coefficients && layout(a, b).nests)
       return true;
-    return std::ranges::any_of(offset_of(a).coefficients,
+    return std::ranges::any_of(a.offset.coefficients,
                                [&](std::int64_t stride) { return stride > 0 && differ_modulo(stride, a, b); });
   }
 
@@ -259,8 +267,8 @@ private:
 
   /// Describes two footprints with the same strides, taken together.
   [[nodiscard]] Layout layout(const BoxFootprint& a, const BoxFootprint& b) const {
-    const Affine& form = offset_of(a);
-    const Wide other = Wide{offset_of(b).constant} + b.shift - a.shift;
+    const Affine& form = a.offset;
+    const Wide other = Wide{b.offset.constant} + b.shift - a.shift;
     Layout found;
     Wide covered = std::max(Wide{form.constant} + a.size, other + b.size) - std::min<Wide>(form.constant, other);
     for (unsigned left = (1U << values_.variables()) - 1; left != 0;) {
@@ -272,10 +280,10 @@ private:
       const Wide stride = magnitude(form.coefficients[next]);
       const Wide width =
           Wide{std::max(a.box[next].high, b.box[next].high)} - std::min(a.box[next].low, b.box[next].low);
-      if (width == 0 || (stride == 0 && next >= question_.rank))
+      if (width == 0 || (stride == 0 && values_.is_counter(next)))
         continue;
       found.nests &= stride >= covered;
-      found.is_dense &= stride <= covered && next < question_.rank;
+      found.is_dense &= stride <= covered && !values_.is_counter(next);
       covered += stride * width;
     }
     return found;
@@ -284,7 +292,7 @@ private:
   /// Whether the two never meet modulo a period, as with two fields of an element, or two sets of a matrix's columns.
   [[nodiscard]] bool differ_modulo(std::int64_t period, const BoxFootprint& a, const BoxFootprint& b) const {
     const auto residues = [&](const BoxFootprint& footprint) {
-      Affine rest = offset_of(footprint);
+      Affine rest = footprint.offset;
       for (std::int64_t& coefficient : std::span(rest.coefficients).first(values_.variables()))
         coefficient = coefficient % period == 0 ? 0 : coefficient;
       return values_.bounds(rest, footprint.box);
@@ -304,8 +312,8 @@ private:
     Usage& all = question_.usage[access.leaf];
     if (!footprint.is_known)
       return all.add_term(1);
-    all.add_term(offset_of(footprint).constant | footprint.size);
-    for (const std::int64_t stride : std::span(offset_of(footprint).coefficients).first(values_.variables()))
+    all.add_term(footprint.offset.constant | footprint.size);
+    for (const std::int64_t stride : std::span(footprint.offset.coefficients).first(values_.variables()))
       all.add_term(stride);
   }
 

@@ -20,14 +20,14 @@ bool is_implied(Variable index, const Footprint& a, const Footprint& b) {
 
 /// Decides the usual case quickly. There is no collision if every index is in the address, and each stride covers all
 /// that lies below it.
-bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
+bool strides_nest(const Footprint& a, const Footprint& b, const Evaluator& evaluator) {
   if (!a.offset.has_terms_of(b.offset) || !a.size.is_constant() || !b.size.is_constant())
     return false;
   const auto width_of = [&](Variable variable) {
     const Interval range = a.known.range_of(variable).hull(b.known.range_of(variable));
     return range.high - range.low;
   };
-  for (Variable index = 0; index < rank; ++index)
+  for (Variable index = 0; index < evaluator.rank(); ++index)
     if (a.offset.coefficient(index) == 0 && width_of(index) > 0 && !is_implied(index, a, b))
       return false;
 
@@ -37,7 +37,7 @@ bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
   Wide covered = std::max(a.offset.constant + a.size.constant, b.offset.constant + b.size.constant) -
                  std::min(a.offset.constant, b.offset.constant);
   for (const auto& [variable, coefficient] : terms) {
-    const Wide width = width_of(variable);
+    const Wide width = variable - evaluator.parameter(0) < evaluator.parameters() ? 0 : width_of(variable);
     if (width > INT64_MAX || (width > 0 && magnitude(coefficient) < covered))
       return false;
     covered += magnitude(coefficient) * width;
@@ -45,8 +45,8 @@ bool strides_nest(const Footprint& a, const Footprint& b, std::size_t rank) {
   return true;
 }
 
-bool may_meet(const Footprint& a, const Footprint& b, std::size_t rank, const auto& is_solvable) {
-  if (a.span.high < b.span.low || b.span.high < a.span.low || strides_nest(a, b, rank))
+bool may_meet(const Footprint& a, const Footprint& b, const Evaluator& evaluator, const auto& is_solvable) {
+  if (a.span.high < b.span.low || b.span.high < a.span.low || strides_nest(a, b, evaluator))
     return false;
 
   constexpr Variable second = Variable{1} << 30;
@@ -59,14 +59,17 @@ bool may_meet(const Footprint& a, const Footprint& b, std::size_t rank, const au
     const Form index = Form::of(dimension);
     to.require({{index, sign}, {index, -sign, second}}, -gap);
   };
-  for (Variable dimension = 0; dimension < rank; ++dimension)
+  for (Variable dimension = 0; dimension < evaluator.rank(); ++dimension)
     for (const Variable renamed : {Variable{0}, second})
       system.require(dimension + renamed, (renamed == 0 ? a : b).known.range_of(dimension));
   a.known.add_to(system);
   b.known.add_to(system, second);
+  for (std::size_t p = 0; p < evaluator.parameters(); ++p) // Both indices belong to one launch.
+    for (const int sign : {1, -1})
+      add_indices(system, evaluator.parameter(p), sign, 0);
 
   // Two indices differ first in some dimension, one way or the other.
-  for (Variable dimension = 0; dimension < rank; ++dimension) {
+  for (Variable dimension = 0; dimension < evaluator.rank(); ++dimension) {
     for (const int sign : {1, -1}) {
       if (sign < 0 && &a == &b)
         continue;
@@ -83,26 +86,25 @@ bool may_meet(const Footprint& a, const Footprint& b, std::size_t rank, const au
 
 } // namespace
 
-Footprint footprint_of(const abi::Access& access, std::int64_t shift, Evaluator& evaluator) {
+Footprint footprint_of(const abi::Access& access, Evaluator& evaluator) {
   const Knowledge& known = evaluator.knowledge();
-  Footprint footprint{.offset = evaluator.value(access.offset, true).shifted(shift),
-                      .size = evaluator.value(access.size, true)};
+  Footprint footprint{.offset = evaluator.offset_among_aliases(access), .size = evaluator.value(access.size, true)};
   const Interval starts = known.estimate(footprint.offset);
   footprint.span = {starts.low, starts.high + known.estimate(footprint.size).high - 1};
   footprint.known = known.excerpt(evaluator.with_indices({footprint.offset, footprint.size}));
   return footprint;
 }
 
-bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank) {
-  return may_meet(a, b, rank, [](const System& system) { return system.is_solvable(); });
+bool may_collide(const Footprint& a, const Footprint& b, const Evaluator& evaluator) {
+  return may_meet(a, b, evaluator, [](const System& system) { return system.is_solvable(); });
 }
 
-bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank,
+bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, const Evaluator& evaluator,
                  std::int64_t& effort_left) {
   const bool is_symmetric = ones.data() == others.data();
   for (std::size_t k = 0; k < ones.size(); ++k)
     for (const Footprint& other : others.subspan(is_symmetric ? k : 0))
-      if (may_meet(ones[k], other, rank,
+      if (may_meet(ones[k], other, evaluator,
                    [&](const System& system) { return system.is_solvable_thoroughly(effort_left); }))
         return true;
   return false;

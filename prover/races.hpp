@@ -12,14 +12,14 @@ struct Footprint {
   Excerpt known; ///< What is known of the variables in it, and of the indices.
 };
 
-/// Returns the access's footprint under what the evaluator has assumed so far, moved by `shift` bytes.
-Footprint footprint_of(const abi::Access& access, std::int64_t shift, Evaluator& evaluator);
+/// Returns the access's footprint under what the evaluator has assumed so far, from the origin of its first alias.
+Footprint footprint_of(const abi::Access& access, Evaluator& evaluator);
 
 /// Whether two different indices may touch a common byte, one through each footprint. The two footprints may be the
 /// same one.
-bool may_collide(const Footprint& a, const Footprint& b, std::size_t rank);
+bool may_collide(const Footprint& a, const Footprint& b, const Evaluator& evaluator);
 /// Asks the same of each pair of cases of two accesses, with a search that is slower and sees more.
-bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, std::size_t rank,
+bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, const Evaluator& evaluator,
                  std::int64_t& effort_left);
 
 } // namespace ferry::prover

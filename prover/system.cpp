@@ -11,6 +11,14 @@ namespace {
 /// The least 64-bit number does not count as fitting, since it cannot be negated.
 bool fits_coefficient(Wide x) { return magnitude(x) <= INT64_MAX; }
 
+/// It is linear, so opposite rows have opposite fingerprints.
+std::uint64_t fingerprint_of(std::span<const std::int64_t> coefficients) {
+  std::uint64_t sum = 0;
+  for (const std::int64_t coefficient : coefficients)
+    sum = (sum * 0x9e37'79b9'7f4a'7c15) + static_cast<std::uint64_t>(coefficient);
+  return sum;
+}
+
 using Cost = std::tuple<std::int64_t, std::int64_t, std::size_t>;
 
 } // namespace
@@ -74,7 +82,8 @@ private:
   };
 
   [[nodiscard]] bool are_opposite(const Row& one, const Row& other) const {
-    return std::equal(one.coefficients.data(), one.coefficients.data() + columns_, other.coefficients.data(),
+    return one.fingerprint == -other.fingerprint &&
+           std::equal(one.coefficients.data(), one.coefficients.data() + columns_, other.coefficients.data(),
                       [](auto a, auto b) { return a == -b; });
   }
 
@@ -144,12 +153,43 @@ private:
   }
 
   void subtract_column(std::size_t changed, std::size_t source, std::int64_t times) {
+    ranges_[source] = {}; // The column now stands for another variable.
     const auto result = [&](const Row& row) {
       return row.coefficients[changed] - (Wide{times} * row.coefficients[source]);
     };
     std::erase_if(rows_, [&](const Row& row) { return !fits_coefficient(result(row)); });
-    for (Row& row : rows_)
+    for (Row& row : rows_) {
       row.coefficients[changed] = static_cast<std::int64_t>(result(row));
+      row.fingerprint = fingerprint_of(std::span(row.coefficients).first(columns_));
+    }
+  }
+
+  /// Returns false unless the row has just one variable. Its coefficient must have been divided down to ±1.
+  bool narrow_range(const Row& row) {
+    const auto used = std::span(row.coefficients).first(columns_);
+    if (std::ranges::count(used, 0) + 1 != std::ssize(used))
+      return false;
+    const auto only = std::ranges::find_if(used, [](std::int64_t coefficient) { return coefficient != 0; });
+    Interval& range = ranges_[only - used.begin()];
+    if (magnitude(row.constant) > INT64_MAX)
+      return true;
+    if (*only > 0)
+      range.low = std::max(range.low, -row.constant);
+    else
+      range.high = std::min(range.high, row.constant);
+    return true;
+  }
+
+  /// Most rows that elimination makes say nothing new, and each that is kept would multiply.
+  [[nodiscard]] bool follows_from_ranges(const Row& row) const {
+    Wide least = row.constant;
+    for (std::size_t column = 0; column < columns_; ++column)
+      if (const std::int64_t coefficient = row.coefficients[column]; coefficient != 0) {
+        const Wide worst = coefficient > 0 ? ranges_[column].low : ranges_[column].high;
+        if (!is_finite(worst) || !is_finite(least += Wide{coefficient} * static_cast<std::int64_t>(worst)))
+          return false;
+      }
+    return least >= 0;
   }
 
   void add(Row row) {
@@ -173,9 +213,14 @@ private:
       row.constant = floor_div(row.constant, divisor);
     }
 
+    if (!narrow_range(row) && follows_from_ranges(row))
+      return;
+
     Row* parallel = nullptr;
+    row.fingerprint = fingerprint_of(used);
     for (Row& other : rows_) {
-      if (std::equal(used.begin(), used.end(), other.coefficients.begin(), [](auto a, auto b) { return a == b; }))
+      if (other.fingerprint == row.fingerprint &&
+          std::ranges::equal(used, std::span(other.coefficients).first(columns_)))
         parallel = &other;
       else if (are_opposite(row, other))
         contradiction_ = contradiction_ || row.constant + other.constant < 0;
@@ -249,6 +294,7 @@ private:
   std::size_t columns_;
   std::int64_t* effort_left_; ///< Once it is spent, new rows are dropped.
   std::vector<Row> rows_, removed_;
+  std::array<Interval, max_columns> ranges_; ///< What the rows with one variable say. The finite bounds fit 64 bits.
   bool contradiction_ = false;
 };
 

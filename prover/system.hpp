@@ -34,6 +34,7 @@ private:
   struct Row {
     std::array<std::int64_t, max_columns> coefficients{};
     Wide constant = 0;
+    std::uint64_t fingerprint = 0; ///< Of the coefficients, once an `Eliminator` has the row.
   };
 
   class Eliminator;

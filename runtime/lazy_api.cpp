@@ -40,8 +40,10 @@ void if_pending(const auto& work) noexcept {
 /// Makes the range safe to touch. Returns a range around it that may be touched in the same way.
 HostRange clear_way(HostRange host, Touch how, std::uint32_t window) {
   LazyTransfers* lazy = LazyTransfers::if_pending();
+  Windows& windows = Windows::of_this_thread();
+  const bool is_roaming = window != spare_window && windows.is_open(how, window);
   const HostRange opened =
-      Windows::of_this_thread().open(host, how, window, lazy != nullptr ? lazy->touch(host, how) : all_memory);
+      windows.open(host, how, window, lazy != nullptr ? lazy->touch(host, how, is_roaming) : all_memory);
   if (opened.size() != 0)
     return opened;
   immortal<Holdings>().serve(host, how);

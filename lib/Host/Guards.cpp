@@ -4,6 +4,7 @@
 
 #include "Host/Functions.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
@@ -43,13 +44,20 @@ CallInst *callRuntime(StringRef Name, ArrayRef<Value *> Arguments, Instruction &
   return Call;
 }
 
-void Guards::touch(Value *Begin, Value *Size, abi::Touch How, Instruction &Before) {
+unsigned WindowDealer::windowFor(const Value &Pointer) {
+  constexpr unsigned ForLocals = abi::window_count / 4;
+  if (const Value *Object = getUnderlyingObject(&Pointer); isa<AllocaInst>(Object))
+    return OfLocals.try_emplace(Object, OfLocals.size()).first->second % ForLocals;
+  return ForLocals + (Others++ % (abi::window_count - ForLocals));
+}
+
+void Guards::touch(const Value &Base, Value *Begin, Value *Size, abi::Touch How, Instruction &Before) {
   assert(Begin->getType()->isIntegerTy(64) && "a window's bounds are integers");
   assert(Before.getFunction() == &F && "the windows are loaded once for each function");
   IRBuilder<> Builder(&Before);
   if (!Windows)
     Windows = callRuntime("windows", {}, *F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), Builder.getPtrTy());
-  const unsigned Number = NextWindow++ % abi::window_count;
+  const unsigned Number = Dealer.windowFor(Base);
   const auto Bound = [&](uint64_t Offset) {
     const uint64_t Position = Number + (abi::window_kind(How) * abi::window_count);
     LoadInst *Load = Builder.CreateLoad(

@@ -17,14 +17,24 @@ llvm::CallInst *callRuntime(llvm::StringRef Name, llvm::ArrayRef<llvm::Value *> 
 /// Inserts `if (unlikely(Condition)) {}`, and returns the end of its body.
 llvm::Instruction &rarely(llvm::Value *Condition, llvm::Instruction &Before);
 
+/// Deals out a module's windows, so that guards which run in turn seldom share one and yet lie in different gaps. Those
+/// of local variables are many, and mostly lie in one gap, so they keep to a few windows of their own.
+class WindowDealer {
+public:
+  unsigned windowFor(const llvm::Value &Pointer);
+
+private:
+  llvm::DenseMap<const llvm::Value *, unsigned> OfLocals;
+  unsigned Others = 0;
+};
+
 /// Emits into one function. Its methods may split blocks.
 class Guards {
 public:
-  /// `NextWindow` counts through the whole module, so that the guards of one loop seldom share a window.
-  Guards(llvm::Function &F, unsigned &NextWindow) : F(F), NextWindow(NextWindow) {}
+  Guards(llvm::Function &F, WindowDealer &Dealer) : F(F), Dealer(Dealer) {}
 
-  /// Emits a guard. `Begin` is the address as an integer.
-  void touch(llvm::Value *Begin, llvm::Value *Size, abi::Touch How, llvm::Instruction &Before);
+  /// Emits a guard. `Begin` is the address as an integer, and lies in the object that `Base` leads to.
+  void touch(const llvm::Value &Base, llvm::Value *Begin, llvm::Value *Size, abi::Touch How, llvm::Instruction &Before);
   static void sync(llvm::Instruction &Before);
   /// Tells the runtime of what the effect touches, where only the runtime can find the size.
   void touchUnsized(const Effect &Needs, llvm::Instruction &I);
@@ -42,7 +52,7 @@ private:
   void surroundMpi(llvm::CallBase &Call);
 
   llvm::Function &F;
-  unsigned &NextWindow;
+  WindowDealer &Dealer;
   llvm::Value *Windows = nullptr;
   llvm::BasicBlock *Cleanup = nullptr;
   llvm::SmallPtrSet<llvm::BasicBlock *, 4> SyncingPads;

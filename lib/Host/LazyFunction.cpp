@@ -38,7 +38,7 @@ public:
         Touched(
             Evolution, Loops, Dominators, [this](const Loop &L) { return !BusyLoops.contains(&L); },
             Context.isInStagingFile(F)),
-        Out(F, Context.NextWindow) {}
+        Out(F, Context.Windows) {}
 
   void run() {
     for (Loop *Outermost : to_vector(Loops))

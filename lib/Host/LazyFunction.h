@@ -6,7 +6,7 @@
 //   unknown();             callee(unknown)();
 #pragma once
 
-#include "Host/Effects.h"
+#include "Host/Guards.h"
 
 #include "llvm/IR/PassManager.h"
 
@@ -27,7 +27,7 @@ public:
   virtual void explain(const llvm::Instruction &I, std::optional<Obstacle> Why) = 0;
 
   bool IsLazy = true; ///< If not, launches bring their arrays back at once.
-  unsigned NextWindow = 0;
+  WindowDealer Windows;
 
 protected:
   ~LazyContext() = default;

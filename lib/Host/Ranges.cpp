@@ -148,7 +148,7 @@ void Ranges::emit(Guards &Out) {
       Value *Begin = Builder.CreateBitOrPointerCast(Vector ? Builder.CreateExtractElement(G.Base, Lane) : G.Base,
                                                     Builder.getInt64Ty());
       Value *Size = Builder.CreateZExtOrTrunc(G.Size, Builder.getInt64Ty());
-      Out.touch(G.First != 0 ? Builder.CreateAdd(Begin, Builder.getInt64(G.First)) : Begin,
+      Out.touch(*G.Base, G.First != 0 ? Builder.CreateAdd(Begin, Builder.getInt64(G.First)) : Begin,
                 G.Last != G.First ? Builder.CreateAdd(Size, Builder.getInt64(G.Last - G.First)) : Size, G.How,
                 *G.Before);
     }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory_resource>
 
 namespace ferry::runtime {
 
@@ -41,6 +42,13 @@ inline constexpr HostRange all_memory = {.begin = 0, .end = INT64_MAX};
 /// A set of addresses, stored as the fewest possible ranges. No argument may be an empty range.
 class RangeSet {
 public:
+  RangeSet() : RangeSet(*std::pmr::new_delete_resource()) {}
+  explicit RangeSet(std::pmr::memory_resource& memory) : begins_(&memory) {}
+  RangeSet(const RangeSet& other) : begins_(other.begins_, std::pmr::new_delete_resource()) {}
+  RangeSet(RangeSet&&) = default;
+  RangeSet& operator=(const RangeSet&) = default;
+  RangeSet& operator=(RangeSet&&) = default;
+
   /// Returns whether the set grew.
   bool add(HostRange range);
   void remove(HostRange range);
@@ -59,7 +67,7 @@ public:
   [[nodiscard]] HostRange gap_around(HostRange range) const;
 
 private:
-  std::map<std::uintptr_t, std::uintptr_t> begins_; ///< Maps each range's end to its beginning.
+  std::pmr::map<std::uintptr_t, std::uintptr_t> begins_; ///< Maps each range's end to its beginning.
 };
 
 } // namespace ferry::runtime

@@ -66,7 +66,8 @@ DeviceChoice parse_device_choice(std::string_view value) {
 Settings::Settings()
     : device(parse_device_choice(variable("FERRY_DEVICE"))), trace(is_on("FERRY_TRACE", "0", "1")),
       blocking(is_on("FERRY_LAUNCH", "queued", "blocking")), overlaps(!is_on("FERRY_OVERLAP", "on", "off")),
-      profile(variable("FERRY_PROFILE")), schedule_seed(number_in("FERRY_SCHEDULE_SEED")) {
+      replays(!is_on("FERRY_REPLAY", "on", "off")), profile(variable("FERRY_PROFILE")),
+      schedule_seed(number_in("FERRY_SCHEDULE_SEED")) {
   const std::string policy = variable("OMP_TARGET_OFFLOAD");
   if (strcasecmp(policy.c_str(), "disabled") == 0)
     fail("OMP_TARGET_OFFLOAD=disabled turns off every device, the CPU's too: use FERRY_DEVICE=cpu instead");

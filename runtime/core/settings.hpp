@@ -27,6 +27,7 @@ struct Settings {
   bool trace = false;                         ///< FERRY_TRACE=1
   bool blocking = false;                      ///< FERRY_LAUNCH=blocking
   bool overlaps = true;                       ///< FERRY_OVERLAP=on
+  bool replays = true;                        ///< FERRY_REPLAY=on
   std::string profile;                        ///< The file for the timeline, if any.
   std::optional<std::uint32_t> schedule_seed; ///< FERRY_SCHEDULE_SEED
 };

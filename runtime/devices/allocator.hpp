@@ -1,6 +1,7 @@
 // Allocates one device's memory, and caches what is freed.
 #pragma once
 
+#include "core/node_pool.hpp"
 #include "core/range_set.hpp"
 #include "devices/backend.hpp"
 
@@ -71,7 +72,8 @@ private:
   Backend& backend_;
   std::function<void()> wait_;
   std::function<void(HostRange)> on_free_;
-  std::multimap<std::size_t, Freed> cache_;
+  NodePool nodes_;
+  std::pmr::multimap<std::size_t, Freed> cache_{&nodes_};
   std::uint64_t latest_batch_ = 0, finished_batch_ = 0; ///< A batch is the work between two idle moments.
   std::size_t in_use_ = 0;
   std::size_t cached_ = 0;

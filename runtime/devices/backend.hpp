@@ -22,6 +22,7 @@ struct Geometry {
 
   [[nodiscard]] std::uint32_t threads() const { return block[0] * block[1] * block[2]; }
   [[nodiscard]] std::uint64_t blocks() const { return std::uint64_t{grid[0]} * grid[1] * grid[2]; }
+  bool operator==(const Geometry&) const = default;
 };
 
 /// One variant of a kernel, ready to launch.
@@ -29,9 +30,10 @@ struct LoadedKernel {
   const Program* program = nullptr;
   std::size_t symbol = 0; ///< Into `Program::symbols`.
   void* function = nullptr;
-  std::uint32_t max_threads = 0; ///< The most threads that a block of it can have.
-  std::uint64_t stack_limit = 0; ///< The bytes of stack that recursion may use.
-  bool overlaps = false;         ///< It may start before the kernel before it ends.
+  std::uint32_t max_threads = 0;         ///< The most threads that a block of it can have.
+  std::uint64_t stack_limit = 0;         ///< The bytes of stack that recursion may use.
+  bool overlaps = false;                 ///< It may start before the kernel before it ends.
+  mutable bool is_followed_soon = false; ///< See `Pacing`.
 };
 
 /// All that a backend needs to run a kernel once.
@@ -42,7 +44,10 @@ struct KernelLaunch {
   const Geometry& geometry;
   std::span<std::uint64_t> block; ///< The argument block.
   bool is_awaited = false;        ///< The caller is about to wait for it.
+  bool may_be_held = false;       ///< Until the caller flushes the queue, only Ferry can see whether it has started.
 };
+
+class Batch;
 
 inline constexpr std::uint32_t max_block_threads = 1024;
 /// This many blocks fill a GPU. A CPU device has no more tasks.
@@ -55,6 +60,8 @@ struct BackendTraits {
   bool is_gpu = true;
   /// `launch` returns before the kernel has finished.
   bool queues_launches = false;
+  /// `replay` may succeed.
+  bool replays = false;
   /// The vendor's driver shuts down during `exit`, before the destructors of globals that are older than it.
   bool shuts_down_early = false;
   /// The largest argument block that `launch` takes. A larger one is put in device memory, and passed by address.
@@ -104,6 +111,8 @@ public:
 
   virtual LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) = 0;
   virtual void launch(const KernelLaunch& request) = 0;
+  /// Launches all of a batch at once, if it has a cheap way to. Otherwise it returns false.
+  virtual bool replay(Batch& /*batch*/) { return false; }
   virtual void wait() = 0;
 
   // The next group lets the program's own calls to the vendor's libraries work beside Ferry.

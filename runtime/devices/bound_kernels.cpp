@@ -11,11 +11,11 @@ namespace ferry::runtime {
 namespace {
 
 /// A reduction's variable is a leaf that is no array, and whose only accesses are claims, or are kept in registers.
-std::vector<bool> find_results(const abi::Plan& plan) {
+std::vector<char> find_results(const abi::Plan& plan) {
   const auto is_reduced = [&](const abi::Access& access) {
     return access.kind == abi::AccessKind::claim || (access.kind == abi::AccessKind::kept && access.operation != 0);
   };
-  std::vector<bool> is_result(plan.leaves.size());
+  std::vector<char> is_result(plan.leaves.size());
   for (const abi::Access& access : plan.summary.accesses)
     if (const abi::Leaf& leaf = plan.leaves[access.leaf]; is_reduced(access) && plan.partial_bytes != 0)
       is_result[access.leaf] = leaf.extent == abi::none && !leaf.is_pointer && leaf.written;
@@ -34,6 +34,31 @@ std::vector<std::uint32_t> find_index_leaves(const abi::Plan& plan) {
 }
 
 } // namespace
+
+SortedValues::SortedValues(const abi::Plan& plan) {
+  using enum abi::ValueKind;
+  for (const abi::Value& value : plan.values) {
+    const auto is_any = [&](std::initializer_list<abi::ValueKind> kinds) {
+      return std::ranges::count(kinds, value.kind) != 0;
+    };
+    if (value.kind == bytes)
+      copied.push_back(&value);
+    else if (is_any({count, lead}) && plan.leaves[value.source].is_pointer)
+      bounds.push_back(&value);
+    else if (is_any({count, distance, begin, index_count, end, host_address, exists}))
+      numbers.push_back(&value);
+    else if (is_any({identity, address, pointer, partials, status, tag, stack_limit}))
+      addresses.push_back(&value);
+  }
+}
+
+BoundKernel::BoundKernel(const Program& program, const abi::CallSite& site, const abi::Plan& plan)
+    : program(&program), site(&site), plan(&plan), variants(plan.variants.size()), values(plan),
+      is_result(find_results(plan)), index_leaves(find_index_leaves(plan)), proofs(plan, site) {
+  for (std::uint32_t leaf = 0; leaf < plan.leaves.size(); ++leaf)
+    if (plan.leaves[leaf].is_pointer)
+      pointers.push_back(leaf);
+}
 
 std::string BoundKernels::obstacle_for(const Program& program) const {
   if (backend_.image_for(program) != nullptr)
@@ -61,14 +86,7 @@ BoundKernel& BoundKernels::bind(const Program& program, std::size_t site) {
            " with the same macros, or build both again");
   const std::vector<abi::Plan>& plans = program.target(family_).kernels;
   assert(call.plan < plans.size() && "the site is that of a launch");
-  const abi::Plan& plan = plans[call.plan];
-  BoundKernel& kernel = kernels_[&call] = {.program = &program,
-                                           .site = &call,
-                                           .plan = &plan,
-                                           .variants = std::vector<LoadedKernel>(plan.variants.size()),
-                                           .is_result = find_results(plan),
-                                           .has_pointers = std::ranges::any_of(plan.leaves, &abi::Leaf::is_pointer),
-                                           .index_leaves = find_index_leaves(plan)};
+  BoundKernel& kernel = kernels_.try_emplace(&call, program, call, plans[call.plan]).first->second;
   find_fusion(site, kernel);
   return kernel;
 }
@@ -80,13 +98,7 @@ void BoundKernels::find_fusion(std::size_t site, BoundKernel& kernel) {
     const auto mine = std::ranges::find(record.sites, site);
     if (mine == record.sites.end())
       continue;
-    // NOLINTNEXTLINE(misc-const-correctness): it is moved from.
-    BoundFusion fresh{.record = &record,
-                      .whole = {.program = kernel.program,
-                                .site = &sites[record.sites.front()],
-                                .plan = &record.plan,
-                                .variants = std::vector<LoadedKernel>(record.plan.variants.size())}};
-    kernel.fusion = &fusions_.try_emplace(&record, std::move(fresh)).first->second;
+    kernel.fusion = &fusions_.try_emplace(&record, *kernel.program, record).first->second;
     kernel.part = mine - record.sites.begin();
     for (const std::uint32_t earlier : std::span(record.sites).first(kernel.part))
       kernel.first_fused_leaf += target.kernels[sites[earlier].plan].leaves.size();

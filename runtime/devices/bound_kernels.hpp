@@ -3,7 +3,7 @@
 
 #include "core/range_set.hpp"
 #include "devices/backend.hpp"
-#include "devices/proofs.hpp"
+#include "devices/precedents.hpp"
 #include "prover/usage.hpp"
 
 #include <atomic>
@@ -16,21 +16,40 @@ namespace ferry::runtime {
 
 struct BoundFusion;
 
+/// A plan's launch values, by the phase of a launch that stores them.
+struct SortedValues {
+  explicit SortedValues(const abi::Plan& plan);
+
+  std::vector<const abi::Value*> copied, numbers, bounds, addresses;
+};
+
 /// All that the runtime remembers of one call site's kernel on one device. A fault names its kernel by the address of
 /// this record. What changes in it needs the device's lock, but for the proofs.
 struct BoundKernel {
-  const Program* program = nullptr;
-  const abi::CallSite* site = nullptr;
-  const abi::Plan* plan = nullptr;
+  BoundKernel(const Program& program, const abi::CallSite& site, const abi::Plan& plan);
+
+  const Program* program;
+  const abi::CallSite* site;
+  const abi::Plan* plan;
   std::vector<LoadedKernel> variants; ///< One for each of the plan's. Each is loaded at its first use.
 
-  std::vector<bool> is_result; ///< For each leaf, whether it only receives a reduction's value.
-  bool has_pointers = false;
+  SortedValues values;
+  std::vector<char> is_result;             ///< For each leaf, whether it only receives a reduction's value.
+  std::vector<std::uint32_t> pointers;     ///< The leaves that are raw pointers.
   std::vector<std::uint32_t> index_leaves; ///< The read-only leaves whose integers the summary depends on.
 
-  /// A launch holds this lock from start to end, and takes it before any other. It alone protects `proofs`.
-  std::unique_ptr<std::mutex> launching = std::make_unique<std::mutex>();
+  /// A launch holds this lock from start to end, and takes it before any other. It alone protects the next two.
+  std::mutex launching;
   Proofs proofs;
+  Precedents precedents;
+
+  /// The variant and the grid of the latest launch that took no schedule, and all that decided them.
+  struct Choice {
+    abi::Domain domain;
+    abi::Assumptions known;
+    const abi::Variant* variant = nullptr;
+    Geometry geometry;
+  } latest_choice{};
 
   BoundFusion* fusion = nullptr;    ///< The fused kernel that this one is a part of, if any.
   std::size_t part = 0;             ///< Which part of it this one is.
@@ -39,7 +58,10 @@ struct BoundKernel {
 
 /// One fused kernel on one device.
 struct BoundFusion {
-  const abi::Fusion* record = nullptr;
+  BoundFusion(const Program& program, const abi::Fusion& record)
+      : record(&record), whole(program, program.manifest.sites[record.sites.front()], record.plan) {}
+
+  const abi::Fusion* record;
   BoundKernel whole; ///< The fused kernel itself. Messages give it the call site of its first part.
   /// Where one of the plan's leaves is on the device, as far as the parts so far have shown.
   struct Array {
@@ -48,8 +70,6 @@ struct BoundFusion {
   };
   std::vector<Array> arrays;
   abi::Assumptions known = 0; ///< The assumptions that are true of all the parts so far.
-  std::vector<std::int64_t> facts, proved_facts;
-  bool is_legal = false; ///< Whether fusing is free of races under `proved_facts`.
 };
 
 class BoundKernels {

@@ -1,7 +1,5 @@
 #include "devices/copies.hpp"
 
-#include "core/own_stack.hpp"
-
 #include <cassert>
 #include <cstring>
 
@@ -22,8 +20,7 @@ void Copies::download(HostRange to, const std::byte* from, Label label) {
   if (timeline_.unrecorded() != 0)
     queue_.wait(); // Otherwise the timeline would count the wait for those kernels as a part of the copy.
   const Clock::time_point start = timeline_.now();
-  on_own_stack([&] { queue_.drain().download(to.data(), from, to.size()); });
-  allocator_.note_finish();
+  queue_.finish_with([&](Backend& backend) { backend.download(to.data(), from, to.size()); });
   record(Direction::to_host, to.size(), label, start);
 }
 

@@ -9,8 +9,8 @@ namespace ferry::runtime {
 /// any size, so `download` moves to Ferry's own stack by itself.
 class Copies {
 public:
-  Copies(abi::DeviceId device, Allocator& allocator, const Timeline& timeline, Queue& queue, FaultWatch& faults)
-      : device_(device), allocator_(allocator), timeline_(timeline), queue_(queue), faults_(faults) {}
+  Copies(abi::DeviceId device, const Timeline& timeline, Queue& queue, FaultWatch& faults)
+      : device_(device), timeline_(timeline), queue_(queue), faults_(faults) {}
 
   /// `is_idle` says that no earlier work needs the memory at `to`, so the copy may overtake that work.
   void upload(std::byte* to, HostRange from, Label label, bool is_idle = false);
@@ -29,7 +29,6 @@ private:
   void record(Direction direction, std::size_t bytes, Label label, Clock::time_point start) const;
 
   abi::DeviceId device_;
-  Allocator& allocator_;
   const Timeline& timeline_;
   Queue& queue_;
   FaultWatch& faults_;

@@ -37,6 +37,35 @@ struct CudaDriver {
     unsigned attribute_count;
   };
 
+  /// A kernel's parameters. Each has a first one for libomptarget's own use, and then the argument block.
+  struct Parameters {
+    explicit Parameters(void* block) : addresses{static_cast<void*>(&unused), block} {}
+    Parameters(const Parameters&) = delete;
+    Parameters& operator=(const Parameters&) = delete;
+
+    void* unused = nullptr;
+    std::array<void*, 2> addresses;
+  };
+  /// The driver reads all but its last member.
+  struct KernelNode {
+    KernelNode(Handle function, std::array<unsigned, 3> grid, std::array<unsigned, 3> block, void* arguments)
+        : function(function), grid(grid), block(block), own_parameters(arguments) {
+      parameters = own_parameters.addresses.data();
+    }
+
+    Handle function;
+    std::array<unsigned, 3> grid, block;
+    unsigned shared_bytes = 0;
+    void** parameters = nullptr;
+    std::array<void*, 3> unused{};
+    Parameters own_parameters;
+  };
+  /// An edge of a graph that lets the later kernel start early.
+  struct Edge {
+    std::uint8_t from_port = 1, to_port = 0, type = 1;
+    std::array<std::uint8_t, 5> reserved{};
+  };
+
   void* library;
   Result (*initialize)(unsigned) = Symbol(library, "cuInit");
   Result (*error_text)(Result, const char**) = Symbol(library, "cuGetErrorString");
@@ -74,6 +103,17 @@ struct CudaDriver {
   Result (*function)(Handle*, Handle, const char*) = Symbol(library, "cuModuleGetFunction");
   Result (*function_attribute)(int*, int, Handle) = Symbol(library, "cuFuncGetAttribute");
   Result (*launch)(const LaunchConfiguration*, Handle, void**, void**) = Symbol(library, "cuLaunchKernelEx");
+  Result (*create_graph)(Handle*, unsigned) = Symbol(library, "cuGraphCreate");
+  Result (*add_node)(Handle*, Handle, const Handle*, std::size_t,
+                     const KernelNode*) = Symbol(library, "cuGraphAddKernelNode_v2");
+  /// This is null before CUDA 12.3.
+  Result (*add_edges)(Handle, const Handle*, const Handle*, const Edge*,
+                      std::size_t) = reinterpret_cast<decltype(add_edges)>(dlsym(library, "cuGraphAddDependencies_v2"));
+  Result (*instantiate)(Handle*, Handle, unsigned long long) = Symbol(library, "cuGraphInstantiateWithFlags");
+  Result (*change_node)(Handle, Handle, const KernelNode*) = Symbol(library, "cuGraphExecKernelNodeSetParams_v2");
+  Result (*launch_graph)(Handle, Handle) = Symbol(library, "cuGraphLaunch");
+  Result (*destroy_executable)(Handle) = Symbol(library, "cuGraphExecDestroy");
+  Result (*destroy_graph)(Handle) = Symbol(library, "cuGraphDestroy");
   Result (*create_link)(unsigned, int*, void**, Handle*) = Symbol(library, "cuLinkCreate_v2");
   Result (*add_to_link)(Handle, int, const void*, std::size_t, const char*, unsigned, int*,
                         void**) = Symbol(library, "cuLinkAddData_v2");

@@ -1,6 +1,7 @@
 #include "devices/cuda_gpu.hpp"
 
 #include "core/settings.hpp"
+#include "devices/ptx_overlap.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -9,7 +10,10 @@
 namespace ferry::runtime {
 
 CudaGpu::CudaGpu(const CudaDriver& driver, int ordinal, bool queues_launches)
-    : Backend({.queues_launches = queues_launches, .shuts_down_early = true}), driver_(driver), ordinal_(ordinal) {
+    : Backend({.queues_launches = queues_launches,
+               .replays = queues_launches && immortal<Settings>().replays,
+               .shuts_down_early = true}),
+      driver_(driver), ordinal_(ordinal) {
   driver_.check(driver_.device(&device_, ordinal), "find a device");
   capability_ = (10 * attribute(CudaDriver::major)) + attribute(CudaDriver::minor);
   processors_ = std::max(attribute(CudaDriver::multiprocessors), 1);
@@ -90,6 +94,12 @@ const CudaGpu::Module& CudaGpu::module_for(const Program& program) {
     const std::string attempt = text("load the ", image->arch, " ", image->form(), " of ", program.source);
     try {
       module.compiled = compile(*image);
+      module.overlaps = abi::overlaps_launches(image->arch);
+      if (!module.overlaps && image->is_ptx && traits().queues_launches && abi::overlaps_launches(architecture()) &&
+          immortal<Settings>().overlaps) {
+        module.compiled = with_overlap(image->bytes);
+        module.overlaps = !module.compiled.empty();
+      }
       driver_.check(driver_.load_module(&module.handle, module.code().c_str()), attempt.c_str());
     } catch (const Failure& failure) {
       refusals += text(refusals.empty() ? "" : "; ", failure.reason());
@@ -127,13 +137,13 @@ LoadedKernel CudaGpu::load(const Program& program, std::size_t symbol, const abi
   int threads = 0;
   driver_.check(driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function), "inspect a kernel");
   kernel.max_threads = threads;
-  kernel.overlaps = immortal<Settings>().overlaps && abi::overlaps_launches(module.image->arch);
+  kernel.overlaps = immortal<Settings>().overlaps && module.overlaps;
   kernel.stack_limit = plan.recursive ? recursion_budget() : 0;
   // The driver's linker cannot size the stack of a recursive kernel, and then reports no stack at all. So the size of
   // such a kernel's locals comes from the unlinked module.
   int locals = 0;
   CudaDriver::Handle measured = kernel.function;
-  if (plan.recursive && !module.compiled.empty())
+  if (plan.recursive && !traits().queues_launches && !module.compiled.empty())
     driver_.check(driver_.function(&measured, unlinked_module(*module.image), name.c_str()), "find a kernel");
   driver_.check(driver_.function_attribute(&locals, CudaDriver::local_bytes, measured), "inspect a kernel");
   constexpr std::size_t room_for_spills = 2048;

@@ -36,7 +36,8 @@ protected:
   struct Module {
     const Image* image = nullptr;
     CudaDriver::Handle handle = nullptr;
-    std::string compiled; ///< What `compile` made of the image, if anything.
+    std::string compiled;  ///< What was loaded in place of the image, if anything.
+    bool overlaps = false; ///< Its kernels wait for the one before them, and so may start early.
 
     [[nodiscard]] const std::string& code() const { return compiled.empty() ? image->bytes : compiled; }
   };

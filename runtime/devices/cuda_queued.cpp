@@ -3,6 +3,7 @@
 #include "core/settings.hpp"
 #include "devices/cuda_copier.hpp"
 #include "devices/cuda_gpu.hpp"
+#include "devices/cuda_graphs.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -20,6 +21,7 @@ public:
     driver_.check(driver_.create_stream(&stream, CudaDriver::non_blocking), "create a stream");
     stream_ = stream;
     copier_ = std::make_unique<CudaCopier>(driver_, context_, stream_);
+    graphs_ = std::make_unique<CudaGraphs>(driver_, stream_);
   }
 
   void* allocate(std::size_t bytes) override {
@@ -72,17 +74,22 @@ public:
 
   void launch(const KernelLaunch& request) override {
     const ContextGuard guard = inside();
-    void* unused = nullptr; // Every kernel has a first parameter for libomptarget's own use.
-    std::array<void*, 2> parameters = {static_cast<void*>(&unused), request.block.data()};
+    CudaDriver::Parameters parameters(request.block.data());
     const CudaDriver::LaunchAttribute overlap{.id = CudaDriver::programmatic_serialization, .value = {1}};
     const CudaDriver::LaunchConfiguration configuration{.grid = request.geometry.grid,
                                                         .block = request.geometry.block,
                                                         .stream = stream_,
                                                         .attributes = &overlap,
                                                         .attribute_count = request.kernel.overlaps ? 1U : 0U};
-    driver_.check(driver_.launch(&configuration, request.kernel.function, parameters.data(), nullptr),
+    driver_.check(driver_.launch(&configuration, request.kernel.function, parameters.addresses.data(), nullptr),
                   "launch a kernel");
     has_queued_kernels_ = true;
+  }
+
+  bool replay(Batch& batch) override {
+    const ContextGuard guard = inside();
+    has_queued_kernels_ = true;
+    return graphs_->replay(batch);
   }
 
   void wait() override {
@@ -127,6 +134,7 @@ private:
   CudaDriver::Handle stream_ = nullptr;
   bool has_queued_kernels_ = false;
   std::unique_ptr<CudaCopier> copier_;
+  std::unique_ptr<CudaGraphs> graphs_;
   std::vector<CudaDriver::Handle> events_;
   std::size_t events_used_ = 0;
 };

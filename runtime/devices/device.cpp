@@ -20,8 +20,8 @@ Device::Device(abi::DeviceId id, std::unique_ptr<Backend> backend)
       kernels_(*backend_, id.family, name_),
       allocator_(
           *backend_, [this] { queue_.wait(); }, [this](HostRange block) { late_faults_.forget(block); }),
-      timeline_(*backend_, id, name_), queue_(*backend_, id, allocator_, timeline_, late_faults_),
-      faults_(*backend_, queue_, late_faults_), copies_(id, allocator_, timeline_, queue_, faults_),
+      timeline_(*backend_, id, name_), queue_(*backend_, id, mutex_, allocator_, timeline_, late_faults_),
+      faults_(*backend_, queue_, late_faults_), copies_(id, timeline_, queue_, faults_),
       output_(name_, allocator_, queue_, faults_) {}
 
 std::string Device::try_to_start(std::span<const Program* const> programs) try {

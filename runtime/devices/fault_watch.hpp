@@ -17,6 +17,8 @@ public:
 
   /// Begins a launch of the thread's. Returns the device's address of the status that it reports to.
   const void* begin_launch();
+  /// If this is false, a launch that cannot fault need not declare its ranges.
+  [[nodiscard]] bool is_watching() const { return !books_.is_idle(); }
   /// Declares a range that the launch which has just begun uses.
   void will_use(HostRange memory, bool writes) {
     if (!books_.is_selected_alone()) [[unlikely]]

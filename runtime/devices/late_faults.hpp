@@ -72,6 +72,8 @@ public:
   [[nodiscard]] bool is_calm() const {
     return unheard_.empty() && passed_on_.empty() && std::ranges::none_of(taken_, &Channel::holds_fault);
   }
+  /// Whether no launch so far can have spoiled anything.
+  [[nodiscard]] bool is_idle() const { return unheard_.empty() && taken_.empty(); }
   /// Whether only the thread of the selected channel can have spoiled anything.
   [[nodiscard]] bool is_selected_alone() const {
     return unheard_.empty() && taken_.size() == (selected_->is_taken ? 1 : 0);

@@ -1,6 +1,5 @@
 #include "devices/queue.hpp"
 
-#include "core/own_stack.hpp"
 #include "devices/messages.hpp"
 
 #include <bit>
@@ -11,6 +10,12 @@ namespace {
 
 constinit std::atomic<int> started_devices = 0;
 
+/// A batch that has gone in part must not go again.
+struct Emptying {
+  Batch& batch;
+  ~Emptying() { batch.clear(); }
+};
+
 std::string describe_late_fault(const abi::FaultRecord& record) {
   const auto& kernel = *std::bit_cast<const BoundKernel*>(record.kernel);
   return describe_fault(record, *kernel.plan, *kernel.site, "failed");
@@ -18,21 +23,30 @@ std::string describe_late_fault(const abi::FaultRecord& record) {
 
 } // namespace
 
+Queue::Queue(Backend& backend, abi::DeviceId device, std::mutex& lock, Allocator& allocator, Timeline& timeline,
+             LateFaults& faults)
+    : backend_(backend), device_(device), allocator_(allocator), timeline_(timeline), faults_(faults),
+      reminder_(lock, [this] {
+        late_failure_ = try_to([&] {
+          backend_.look_for_reset();
+          issue_held();
+        });
+      }) {}
+
 void Queue::note_started_device() { ++started_devices; }
 
 void Queue::wait() {
   if (backend_.was_reset()) // There is nothing to wait for. Whoever wants the results gets the error.
     return;
   const Clock::time_point start = timeline_.now();
-  on_own_stack([&] { drain().wait(); });
+  finish_with([](Backend& backend) { backend.wait(); });
   faults_.gather(describe_late_fault);
-  allocator_.note_finish();
   if (timeline_.unrecorded() != 0)
     timeline_.record_wait(start);
 }
 
 void Queue::post(std::function<void(Backend&)> work) {
-  flush_deferred();
+  flush();
   allocator_.note_work();
   worker_.post([this, work = std::move(work)] { work(backend_); });
 }
@@ -50,20 +64,18 @@ void Queue::launch_ahead(const KernelLaunch& request, const BoundKernel& kernel)
 }
 
 void Queue::defer(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
-  assert(request.block.size_bytes() == kernel.plan->block_size && "`issue_deferred` finds a block by its plan's size");
-  if (deferred_.empty()) {
+  if (deferred_.is_empty()) {
     limit_unrecorded();
-    deferred_blocks_.clear();
+    deferred_kernels_.clear();
   }
-  deferred_blocks_.insert(deferred_blocks_.end(), request.block.begin(), request.block.end());
-  deferred_.push_back(
-      {.kernel = &kernel, .code = &request.kernel, .domain = request.domain, .geometry = request.geometry});
+  deferred_.add(request);
+  deferred_kernels_.push_back(&kernel);
   note_launch(kernel, outlook);
 }
 
 void Queue::replace_deferred(const KernelLaunch& request, const BoundKernel& fused) {
   assert(deferred_.size() > 1 && "a fused kernel stands for several launches");
-  deferred_.clear();
+  const Emptying emptying{deferred_};
   issue(request, fused);
   trace_fusion(*fused.plan, *fused.site);
 }
@@ -81,18 +93,41 @@ void Queue::note_launch(const BoundKernel& kernel, Outlook outlook) {
 }
 
 void Queue::issue_deferred() {
-  std::span<std::uint64_t> blocks = deferred_blocks_;
-  for (const auto& [kernel, code, domain, geometry] : std::exchange(deferred_, {})) {
-    const std::size_t words = kernel->plan->block_size / sizeof(std::uint64_t);
-    const KernelLaunch request{
-        .kernel = *code, .domain = domain, .plan = *kernel->plan, .geometry = geometry, .block = blocks.first(words)};
-    on_own_stack([&] { issue(request, *kernel); });
-    blocks = blocks.subspan(words);
-  }
+  const Emptying emptying{deferred_};
+  for (std::size_t k = 0; k < deferred_.size(); ++k)
+    on_own_stack([&] { issue(deferred_[k], *deferred_kernels_[k]); });
+}
+
+void Queue::issue_held() {
+  if (late_failure_)
+    throw *std::exchange(late_failure_, std::nullopt);
+  reminder_.clear();
+  const Emptying emptying{held_};
+  on_own_stack([&] {
+    if (held_.size() == 1 || !backend_.replay(held_))
+      for (std::size_t k = 0; k < held_.size(); ++k)
+        backend_.launch(held_[k]);
+  });
+  pacing_.note_batch(Clock::now());
+}
+
+void Queue::hold_or_issue(const KernelLaunch& request) {
+  const bool holds = pacing_.would_hold(request, Clock::now()) && request.may_be_held && !request.is_awaited;
+  if (pacing_.ends_before(held_, request))
+    issue_held();
+  held_.add(request);
+  if (holds)
+    reminder_.set();
+  else
+    issue_held();
 }
 
 void Queue::issue(const KernelLaunch& request, const BoundKernel& kernel) {
   timeline_.expect(kernel);
+  if (backend_.traits().replays && !timeline_.is_on()) {
+    worker_.drain();
+    return hold_or_issue(request);
+  }
   // Handing a launch that blocks to another thread costs microseconds, and pays only if other devices have work too.
   if (request.is_awaited || backend_.traits().queues_launches || started_devices.load(std::memory_order_relaxed) < 2) {
     worker_.drain();

@@ -1,12 +1,15 @@
 // Keeps one device's work in order.
 //
 // Work that was accepted may not have reached the backend yet. A launch may be deferred, in the hope of fusing it with
-// the next. And a launch or a copy that would block may have gone to the device's worker thread. All other work must
-// come after both kinds, so it gets the backend from `Queue::drain`.
+// the next, or held, in the hope of replaying it with others. And a launch or a copy that would block may have gone to
+// the device's worker thread. All other work must come after these, so it gets the backend from `Queue::drain`.
 #pragma once
 
+#include "core/own_stack.hpp"
 #include "devices/allocator.hpp"
 #include "devices/late_faults.hpp"
+#include "devices/pacing.hpp"
+#include "devices/reminder.hpp"
 #include "devices/timeline.hpp"
 #include "devices/worker.hpp"
 
@@ -16,21 +19,35 @@ namespace ferry::runtime {
 /// size, so `wait` moves to Ferry's own stack by itself.
 class Queue {
 public:
-  Queue(Backend& backend, abi::DeviceId device, Allocator& allocator, Timeline& timeline, LateFaults& faults)
-      : backend_(backend), device_(device), allocator_(allocator), timeline_(timeline), faults_(faults) {}
+  Queue(Backend& backend, abi::DeviceId device, std::mutex& lock, Allocator& allocator, Timeline& timeline,
+        LateFaults& faults);
 
   /// Counts the devices of the process, since launches use worker threads only once there are two.
   static void note_started_device();
 
   /// Returns the backend, once all earlier work has reached it.
   Backend& drain() {
-    flush_deferred();
+    flush();
     worker_.drain();
     allocator_.note_work();
     return backend_;
   }
+  /// Starts the launches that are deferred or held.
+  void flush() {
+    flush_deferred();
+    if (!held_.is_empty() || late_failure_)
+      issue_held();
+  }
+  [[nodiscard]] bool holds_launches() const { return !held_.is_empty(); }
   /// Returns once all work has finished. It gathers the faults, and leaves them for `FaultWatch::collect` to report.
   void wait();
+  /// Calls `work` with the backend, after which all earlier work must have finished.
+  void finish_with(const auto& work) {
+    pacing_.note_call(Clock::now());
+    on_own_stack([&] { work(drain()); });
+    pacing_.note_idle();
+    allocator_.note_finish();
+  }
 
   /// Has the worker thread call `work`, after all earlier work.
   void post(std::function<void(Backend&)> work);
@@ -42,22 +59,16 @@ public:
   /// Starts an earlier phase of the launch that comes next. It does not count as a launch of its own.
   void launch_ahead(const KernelLaunch& request, const BoundKernel& kernel);
 
-  struct DeferredLaunch {
-    const BoundKernel* kernel;
-    const LoadedKernel* code;
-    abi::Domain domain;
-    Geometry geometry;
-  };
   /// Accepts a launch, and keeps it from the backend until other work comes or `replace_deferred` is called.
   void defer(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook);
-  [[nodiscard]] std::span<const DeferredLaunch> deferred() const { return deferred_; }
-  /// The argument blocks of the deferred launches, end to end.
-  [[nodiscard]] std::span<std::uint64_t> deferred_blocks() { return deferred_blocks_; }
+  [[nodiscard]] Batch& deferred() { return deferred_; }
+  /// The kernel of the first of those.
+  [[nodiscard]] const BoundKernel& first_deferred() const { return *deferred_kernels_.front(); }
   /// Launches one fused kernel in place of all the deferred launches.
   void replace_deferred(const KernelLaunch& request, const BoundKernel& fused);
   /// Launches the deferred launches one by one.
   void flush_deferred() {
-    if (!deferred_.empty())
+    if (!deferred_.is_empty())
       issue_deferred();
   }
 
@@ -66,6 +77,8 @@ private:
   void note_launch(const BoundKernel& kernel, Outlook outlook);
   void issue_deferred();
   void issue(const KernelLaunch& request, const BoundKernel& kernel);
+  void hold_or_issue(const KernelLaunch& request);
+  void issue_held();
   void run(const KernelLaunch& request);
 
   Backend& backend_;
@@ -73,8 +86,11 @@ private:
   Allocator& allocator_;
   Timeline& timeline_;
   LateFaults& faults_;
-  std::vector<DeferredLaunch> deferred_;
-  std::vector<std::uint64_t> deferred_blocks_;
+  Batch held_, deferred_; ///< The deferred launches are the later ones.
+  std::vector<const BoundKernel*> deferred_kernels_;
+  Pacing pacing_;
+  Reminder reminder_;
+  std::optional<Failure> late_failure_; ///< The reminder's, which the next use of the device hears of.
   Worker worker_;
 };
 

@@ -31,6 +31,7 @@ public:
 
   /// Returns an empty range if the address is in no known block.
   static HostRange around(std::uintptr_t address);
+  static HostRange starting_at(std::uintptr_t start);
 
 private:
   static constexpr unsigned mark_bits = 4, region_bits = 30, address_bits = 47;
@@ -56,7 +57,6 @@ private:
   }
   static std::atomic_ref<std::uint64_t> entry_at(Region& region, std::size_t table, std::uintptr_t start);
   static void note_slowly(std::uintptr_t start, std::size_t size);
-  static HostRange starting_at(std::uintptr_t start);
   static HostRange search(std::uintptr_t address);
 
   static inline constinit std::array<std::atomic<Region*>, std::size_t{1} << (address_bits - region_bits)> regions{};

@@ -16,13 +16,12 @@ ArgumentBlock::ArgumentBlock(Device& device, BoundKernel& kernel, const abi::Dom
                              LazyTransfers& lazy)
     : words(kernel.plan->block_size / sizeof(std::uint64_t), reach.leaves.get_allocator()), device_(device),
       kernel_(kernel), reach_(reach) {
-  for (const abi::Value& value : kernel.plan->values)
-    if (value.kind == abi::ValueKind::bytes) {
-      lazy.read(range_of(value, reach));
-      store_bytes(value);
-    } else {
-      store(value, number_for(value, domain));
-    }
+  for (const abi::Value* value : kernel.values.copied) {
+    lazy.read(range_of(*value, reach));
+    store_bytes(*value);
+  }
+  for (const abi::Value* value : kernel.values.numbers)
+    store(*value, number_for(*value, domain));
 }
 
 void ArgumentBlock::store(const abi::Value& value, std::optional<std::uint64_t> word) {
@@ -66,15 +65,17 @@ void ArgumentBlock::store_bytes(const abi::Value& value) {
       return device_.queue().drain().download(place_of(value), result, host.size());
     }
   }
-  std::memcpy(place_of(value), host.data(), host.size());
+  if (host.size() == sizeof(std::uint64_t)) // The usual size needs no call.
+    std::memcpy(place_of(value), host.data(), sizeof(std::uint64_t));
+  else
+    std::memcpy(place_of(value), host.data(), host.size());
 }
 
 void ArgumentBlock::store_bounds() {
-  for (const abi::Value& value : kernel_.plan->values)
-    if (value.kind == abi::ValueKind::count)
-      store(value, reach_.leaves[value.source].count);
-    else if (value.kind == abi::ValueKind::lead)
-      store(value, reach_.leaves[value.source].origin - reach_.leaves[value.source].host.begin);
+  for (const abi::Value* value : kernel_.values.bounds) {
+    const ReachedLeaf& reached = reach_.leaves[value->source];
+    store(*value, value->kind == abi::ValueKind::count ? reached.count : reached.origin - reached.host.begin);
+  }
 }
 
 void ArgumentBlock::store_parts() {
@@ -118,14 +119,15 @@ std::uint64_t ArgumentBlock::distance_of(const abi::Value& value) const {
   return owner.exists ? pointer_at(owner.host.begin + value.offset) - reached.origin : 0;
 }
 
-void ArgumentBlock::store_addresses(const std::byte* partials) {
+void ArgumentBlock::store_addresses(const std::byte* partials, bool may_fault) {
   const abi::Plan& plan = *kernel_.plan;
   const std::uint64_t stack_limit =
       plan.recursive ? device_.kernels().load(kernel_, plan.variants.back()).stack_limit : 0;
   const void* status = device_.faults().begin_launch();
-  for (const ReachedLeaf& reached : reach_.leaves)
-    if (reached.part.size() != 0)
-      device_.faults().will_use(reached.on_device(reached.part), reached.written.size() != 0);
+  if (may_fault || device_.faults().is_watching())
+    for (const ReachedLeaf& reached : reach_.leaves)
+      if (reached.part.size() != 0)
+        device_.faults().will_use(reached.on_device(reached.part), reached.written.size() != 0);
 
   const auto word_for = [&](const abi::Value& value) -> std::optional<std::uint64_t> {
     switch (value.kind) {
@@ -147,8 +149,8 @@ void ArgumentBlock::store_addresses(const std::byte* partials) {
       return std::nullopt;
     }
   };
-  for (const abi::Value& value : plan.values)
-    store(value, word_for(value));
+  for (const abi::Value* value : kernel_.values.addresses)
+    store(*value, word_for(*value));
   device_.faults().collect();
 }
 

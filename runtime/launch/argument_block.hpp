@@ -13,13 +13,6 @@ inline HostRange range_of(const abi::Value& value, const Reach& reach) {
   return object.exists ? HostRange{.begin = begin, .end = begin + value.size} : HostRange();
 }
 
-/// Reads an input of a summary from the words of an argument block.
-inline std::int64_t value_of(const abi::Input& input, std::span<const std::uint64_t> block) {
-  std::int64_t value = 0;
-  std::memcpy(&value, std::as_bytes(block).data() + input.position, input.bytes);
-  return value;
-}
-
 /// The numbers come first, since the proof needs them, and the proof decides where on the device the leaves go.
 class ArgumentBlock {
 public:
@@ -33,7 +26,7 @@ public:
   /// Stores the addresses. The leaves must have been placed, and the caller holds the device's lock. The block names
   /// the launch's status, so this also begins the launch for the device's `FaultWatch`, and fails if an earlier fault
   /// has spoiled memory that the launch uses.
-  void store_addresses(const std::byte* partials);
+  void store_addresses(const std::byte* partials, bool may_fault);
 
   /// Stores the bounds of the leaves' parts, once those are settled.
   void store_parts();

@@ -2,7 +2,6 @@
 
 #include "launch/proof.hpp"
 #include "launch/variant.hpp"
-#include "prover/quick.hpp"
 
 #include <cassert>
 #include <numeric>
@@ -37,40 +36,22 @@ bool written_arrays_stand_apart(const BoundFusion& fusion) {
   return true;
 }
 
-/// Whether no index touches, in any part, what another writes in any part.
-bool indices_are_independent(BoundFusion& fusion, const abi::Domain& domain, std::span<const std::uint64_t> block) {
-  const abi::Plan& plan = fusion.record->plan;
-  const std::size_t inputs = plan.summary.inputs.size();
-  std::vector<std::int64_t>& facts = fusion.facts;
-  facts.clear();
-  for (const abi::Input& input : plan.summary.inputs)
-    facts.push_back(value_of(input, block));
-  facts.insert(facts.end(), std::begin(domain.begin), std::end(domain.begin));
-  facts.insert(facts.end(), std::begin(domain.end), std::end(domain.end));
-  if (facts != fusion.proved_facts) {
-    const prover::Question question{.summary = plan.summary,
-                                    .domain = domain,
-                                    .rank = plan.indices.size(),
-                                    .inputs = std::span(facts).first(inputs)};
-    fusion.is_legal = prover::clear_quickly(question) || prover::prove(question).collisions.empty();
-    fusion.proved_facts = facts;
-  }
-  return fusion.is_legal;
-}
-
 /// Replaces the deferred launches, which must be all the parts of the fusion, if the fused kernel may do their work.
 void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last) {
   const abi::Plan& plan = fusion.record->plan;
+  // No index may touch, in any part, what another writes in any part.
   if (!written_arrays_stand_apart(fusion) ||
-      !indices_are_independent(fusion, last.domain, device.queue().deferred_blocks()))
+      !fusion.whole.proofs.find({.domain = last.domain, .block = device.queue().deferred().blocks()})
+           .collisions.empty())
     return;
   if (const std::optional<VariantChoice> choice = find_variant(device, fusion.whole, last.domain, fusion.known))
     device.queue().replace_deferred({.kernel = device.kernels().load(fusion.whole, choice->variant),
                                      .domain = last.domain,
                                      .plan = plan,
                                      .geometry = choice->geometry,
-                                     .block = device.queue().deferred_blocks(),
-                                     .is_awaited = last.is_awaited},
+                                     .block = device.queue().deferred().blocks(),
+                                     .is_awaited = last.is_awaited,
+                                     .may_be_held = last.may_be_held},
                                     fusion.whole);
 }
 
@@ -85,11 +66,11 @@ void launch_as_part(Device& device, const KernelLaunch& request, const BoundKern
     fusion->known = known;
     fusion->arrays.assign(fusion->record->plan.leaves.size(), {});
   }
-  const std::span<const Queue::DeferredLaunch> earlier = device.queue().deferred();
+  Batch& earlier = device.queue().deferred();
   const bool follows =
       earlier.size() == kernel.part &&
-      (earlier.empty() || (earlier.front().kernel->fusion == fusion &&
-                           std::memcmp(&earlier.front().domain, &request.domain, sizeof request.domain) == 0));
+      (earlier.is_empty() || (device.queue().first_deferred().fusion == fusion &&
+                              std::memcmp(&earlier[0].domain, &request.domain, sizeof request.domain) == 0));
   if (!follows || !note_arrays(*fusion, kernel, reach))
     return device.queue().launch(request, kernel, outlook);
 

@@ -80,7 +80,7 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   Scratch scratch; // NOLINT(cppcoreguidelines-pro-type-member-init): clearing it would slow every launch.
 
   // Read the host's side, and prove. That may bring data back from any device, so no device's lock is held yet.
-  const std::scoped_lock kernel_lock(*kernel.launching);
+  const std::scoped_lock kernel_lock(kernel.launching);
   const abi::Domain domain = with_members(shape, plan, site);
   Reach reach(plan, site, module, root, lazy, &scratch.memory);
   ArgumentBlock block(device, kernel, domain, reach, lazy);
@@ -89,9 +89,10 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   // A second proof costs time, so it is tried only where it could save the wait.
   const bool may_fault = proof.may_fault && (!is_lazy || prints(kernel) || plan.partial_bytes != 0 ||
                                              !prover.passes_with_its_indices(proof));
-  for (const ReachedLeaf& reached : reach.leaves)
-    if (reached.part.size() != 0)
-      lazy.vacate_other_devices(device, reached.part, reached.written.size() != 0);
+  if (lazy.uses_other_devices(device))
+    for (const ReachedLeaf& reached : reach.leaves)
+      if (reached.part.size() != 0)
+        lazy.vacate_other_devices(device, reached.part, reached.written.size() != 0);
 
   const auto thread_lock = lazy.acquire();
   const auto device_lock = device.acquire();
@@ -104,7 +105,7 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
       block.store_parts();
     const std::optional<Reshaped> reshaped = choose_reshaped(device, kernel, domain, block.words, known);
     const Allocation partials = allocate_partials(device, kernel, domain, reshaped);
-    block.store_addresses(partials.data());
+    block.store_addresses(partials.data(), may_fault);
     auto [variant, geometry] =
         reshaped ? VariantChoice{reshaped->variant, {}} : choose_variant(device, kernel, domain, known);
     const LoadedKernel& code = device.kernels().load(kernel, variant);
@@ -118,8 +119,8 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
     const Allocation spilled = spill_if_large(device, kernel, block.words);
     const Outlook outlook = decide_whether_to_wait(device, kernel, placement, may_fault, is_lazy);
     const abi::Domain& covered = reshaped ? reshaped->arrangement.domain : domain;
-    start_kernel(device, {code, covered, plan, geometry, block.words, outlook.is_awaited}, kernel, reach, outlook,
-                 variant);
+    start_kernel(device, {code, covered, plan, geometry, block.words, outlook.is_awaited, is_lazy}, kernel, reach,
+                 outlook, variant);
     hear_from_kernel(device, kernel, outlook);
     placement.conclude(proof, outlook.is_awaited);
   } catch (const Failure&) {

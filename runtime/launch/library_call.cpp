@@ -38,11 +38,8 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
                             .accessed = true,
                             .written = array.written});
     const HostRange host = HostRange::at(array.data, array.bytes);
-    leaves.push_back({.leaf = &call->leaves.back(),
-                      .origin = host.begin,
-                      .host = host,
-                      .part = host,
-                      .written = array.written ? host : HostRange()});
+    const LeafUse use{.host = host, .part = host, .written = array.written ? host : HostRange()};
+    leaves.push_back({use, &call->leaves.back(), host.begin});
   }
   refuse_partial_overlaps(leaves, site);
 

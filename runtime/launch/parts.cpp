@@ -16,7 +16,7 @@ HostRange known_array_for(std::uintptr_t pointer, HostRange wanted) {
   const HostRange own = known_array_around(pointer);
   // Accesses that span more than this are bounded only by their subscript's type, so their ends mean nothing.
   constexpr std::size_t longest_meant = std::size_t{1} << 31;
-  if (own.contains(wanted))
+  if (own.contains(wanted) || (own.size() != 0 && wanted.size() >= longest_meant && wanted.contains(own)))
     return own;
   const HostRange at_first = known_array_around(wanted.begin);
   if (at_first.contains(wanted))
@@ -61,8 +61,6 @@ bool find_array(ReachedLeaf& reached, HostRange wanted, bool writes, const Reach
   return !reached.is_guessed || reached.count != 0 || !is_accessible(byte_at(reached.origin), false);
 }
 
-HostRange clipped(HostRange range, HostRange to) { return range.overlaps(to) ? range.within(to) : HostRange(); }
-
 } // namespace
 
 HostRange known_array_around(std::uintptr_t address) {
@@ -70,6 +68,11 @@ HostRange known_array_around(std::uintptr_t address) {
   if (array.size() == 0)
     array = declared_around(address); // A fibre's stack lies in a block, so variables come first.
   return array.size() != 0 ? array : Blocks::around(address);
+}
+
+bool still_leads_into(std::uintptr_t pointer, HostRange array) {
+  return (immortal<Holdings>().is_empty() && Blocks::starting_at(array.begin) == array) ||
+         known_array_around(pointer) == array;
 }
 
 HostRange array_for_reading(const ReachedLeaf& pointer, HostRange wanted, const Reach& reach, LazyTransfers& lazy) {
@@ -88,7 +91,10 @@ void open_pointers(Reach& reach) {
 
 HostRange addresses_of(prover::Usage::Run run, const ReachedLeaf& reached) {
   const auto at = [&](std::int64_t offset) {
-    return static_cast<std::uintptr_t>(std::clamp<prover::Wide>(prover::Wide{reached.origin} + offset, 0, INT64_MAX));
+    // No offset is farther than this, so a wild pointer's sum does not overflow either.
+    constexpr std::uintptr_t highest = INT64_MAX - prover::Usage::Run::far;
+    return static_cast<std::uintptr_t>(
+        std::max<std::int64_t>(static_cast<std::int64_t>(std::min(reached.origin, highest)) + offset, 0));
   };
   return run.size() != 0 ? HostRange{.begin = at(run.begin), .end = at(run.end)} : HostRange();
 }
@@ -112,9 +118,16 @@ Settled settle_parts(Reach& reach, std::span<const prover::Usage> usage, LazyTra
 void narrow_parts(Reach& reach, std::span<const prover::Usage> usage) {
   for (std::size_t k = 0; k < usage.size(); ++k) {
     ReachedLeaf& reached = reach.leaves[k];
-    reached.read = clipped(addresses_of(usage[k].read, reached), reached.host);
-    reached.written = clipped(addresses_of(usage[k].written, reached), reached.host);
-    reached.part = clipped(addresses_of(usage[k].read.hull(usage[k].written), reached), reached.host);
+    const auto begin = static_cast<std::int64_t>(reached.host.begin - reached.origin);
+    const auto end = static_cast<std::int64_t>(reached.host.end - reached.origin);
+    const auto clipped = [&](prover::Usage::Run run) {
+      run = {.begin = std::max(run.begin, begin), .end = std::min(run.end, end)};
+      return run.begin < run.end ? HostRange{.begin = reached.origin + run.begin, .end = reached.origin + run.end}
+                                 : HostRange();
+    };
+    reached.read = clipped(usage[k].read);
+    reached.written = clipped(usage[k].written);
+    reached.part = clipped(usage[k].read.hull(usage[k].written));
   }
 }
 

@@ -11,6 +11,9 @@ namespace ferry::runtime {
 /// Returns the block, the variable or the handle's array that an address lies in, or else an empty range.
 HostRange known_array_around(std::uintptr_t address);
 
+/// Whether the array that `settle_parts` once found for a pointer is still there. It may say no regardless.
+bool still_leads_into(std::uintptr_t pointer, HostRange array);
+
 /// Returns the array that `settle_parts` would give a raw pointer through which a kernel reads those addresses.
 HostRange array_for_reading(const ReachedLeaf& pointer, HostRange wanted, const Reach& reach, LazyTransfers& lazy);
 

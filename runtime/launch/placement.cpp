@@ -25,6 +25,8 @@ bool is_dense(const ReachedLeaf& reached, const prover::Usage& usage) {
 std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site, std::uint64_t stretch) {
   std::pmr::vector<HeldArray*> written(leaves.get_allocator());
+  if (immortal<Holdings>().is_empty())
+    return written;
   for (ReachedLeaf& reached : leaves) {
     if (reached.part.size() == 0)
       continue;
@@ -44,9 +46,11 @@ std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::v
 }
 
 Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach)
-    : device_(device), lazy_(lazy), kernel_(kernel),
+    : device_(device), lazy_(lazy), shelf_(lazy.shelf_for(device)), kernel_(kernel),
       written_held_(place_held_leaves(device, reach.leaves, *kernel.site, lazy.guarded_stretch())),
       shelved_(reach.leaves.get_allocator()), results_(reach.leaves.get_allocator()) {
+  shelved_.reserve(reach.leaves.size());
+  const std::uint64_t moves = shelf_.moves();
   for (ReachedLeaf& reached : reach.leaves) {
     if (reached.part.size() == 0 || reached.device != nullptr)
       continue;
@@ -55,13 +59,16 @@ Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& ker
     if (kernel.is_result[number_of(reached)] && std::ranges::count_if(reach.leaves, overlaps) == 1 &&
         place_in_mailbox(reached))
       continue;
-    if (lazy.shelf_for(device).place(reached.part, room_for(reached), reached.leaf->alignment, label_of(reached)))
+    Mirror* ready = shelf_.if_ready(reached.part, reached.written, reached.leaf->alignment, label_of(reached));
+    if (ready == nullptr && shelf_.place(reached.part, room_for(reached), reached.leaf->alignment, label_of(reached)))
       lazy.findings.new_shared_arrays.push_back(reached.part.begin);
-    shelved_.push_back(&reached);
+    shelved_.push_back({.reached = &reached, .ready = ready});
   }
-  // Addresses are taken only now, since placing one array may move another.
-  for (ReachedLeaf* reached : shelved_)
-    reached->device = lazy.shelf_for(device).mirror_of(reached->part).translate(reached->origin);
+  // Addresses are taken only now, since placing one array may move another, and a result may make way in one.
+  for (auto& [reached, ready] : shelved_) {
+    ready = shelf_.moves() == moves ? ready : nullptr;
+    reached->device = (ready != nullptr ? *ready : shelf_.mirror_of(reached->part)).translate(reached->origin);
+  }
 }
 
 /// A reduction's value is read and written once, so the kernel may as well do that in the host's memory.
@@ -71,7 +78,7 @@ bool Placement::place_in_mailbox(ReachedLeaf& reached) {
   if (alignment > alignof(std::max_align_t) || reached.part != reached.host ||
       offset + alignment + reached.part.size() > Device::mailbox_size)
     return false;
-  lazy_.shelf_for(device_).vacate(reached.part, abi::Touch::write, true);
+  shelf_.vacate(reached.part, abi::Touch::write, true);
   lazy_.findings.blank.remove(reached.part);
   const std::size_t skewed = offset + (reached.part.begin % alignment);
   mailbox_used_ = skewed + reached.part.size();
@@ -80,28 +87,36 @@ bool Placement::place_in_mailbox(ReachedLeaf& reached) {
   return true;
 }
 
+void Placement::send(const ReachedLeaf& reached, const prover::Usage& usage) {
+  const bool has_gaps = reached.written.size() != 0 && !is_dense(reached, usage);
+  if (reached.written.size() != 0)
+    lazy_.adopt_blanks(shelf_, reached.written, true);
+  if (reached.read.size() != 0)
+    lazy_.adopt_blanks(shelf_, reached.read, false);
+  std::array needed = {reached.read, has_gaps ? reached.written : HostRange()};
+  if (auto& [first, second] = needed;
+      first.size() != 0 && second.size() != 0 && first.begin <= second.end && second.begin <= first.end)
+    first = first.hull(std::exchange(second, {}));
+  for (HostRange& range : needed)
+    if (range.size() != 0 && shelf_.lacks_some(range)) {
+      // Only memory that is sure to be readable, and to stay as it is, may go early.
+      if (!reached.is_guessed && immortal<Holdings>().is_empty() && !lazy_.others_may_write())
+        range = shelf_.with_lead(range, reached.host);
+      lazy_.adopt_blanks(shelf_, range, false);
+      lazy_.prepare_upload(range);
+    }
+  if (has_gaps)
+    shelf_.expect_sparse_writes(reached.written, reached.origin % usage.unit == 0 ? usage.unit : 1,
+                                reached.is_guessed || lazy_.others_may_write());
+  for (const HostRange range : needed)
+    if (range.size() != 0)
+      shelf_.send(range);
+}
+
 void Placement::send(const Proof& proof) {
-  for (const ReachedLeaf* reached : shelved_) {
-    Shelf& shelf = lazy_.shelf_for(device_);
-    const prover::Usage& usage = proof.usage[number_of(*reached)];
-    const bool has_gaps = reached->written.size() != 0 && !is_dense(*reached, usage);
-    if (reached->written.size() != 0)
-      lazy_.adopt_blanks(shelf, reached->written, true);
-    if (reached->read.size() != 0)
-      lazy_.adopt_blanks(shelf, reached->read, false);
-    HostRange first = reached->read;
-    HostRange second = has_gaps ? reached->written : HostRange();
-    if (first.size() != 0 && second.size() != 0 && first.begin <= second.end && second.begin <= first.end)
-      first = first.hull(std::exchange(second, {}));
-    if ((first.size() != 0 && shelf.lacks_some(first)) || (second.size() != 0 && shelf.lacks_some(second)))
-      lazy_.prepare_upload();
-    if (has_gaps)
-      shelf.expect_sparse_writes(reached->written, reached->origin % usage.unit == 0 ? usage.unit : 1,
-                                 reached->is_guessed || lazy_.others_may_write());
-    for (const HostRange needed : {first, second})
-      if (needed.size() != 0)
-        shelf.send(needed);
-  }
+  for (const auto& [reached, ready] : shelved_)
+    if (ready == nullptr)
+      send(*reached, proof.usage[number_of(*reached)]);
   for (const ReachedLeaf* result : results_)
     device_.copies().exchange(Direction::to_device, result->part, result->device, label_of(*result));
   for (HeldArray* held : written_held_)
@@ -110,14 +125,21 @@ void Placement::send(const Proof& proof) {
 
 void Placement::conclude(const Proof& proof, bool has_finished) {
   assert((has_finished || !has_results()) && "results can be read only after a wait");
-  for (const ReachedLeaf* reached : shelved_)
-    if (reached->written.size() != 0 &&
-        lazy_.shelf_for(device_).mark_written(reached->written, is_dense(*reached, proof.usage[number_of(*reached)])))
-      lazy_.close_windows();
+  for (const auto& [reached, ready] : shelved_) {
+    const HostRange written = reached->written;
+    if (ready != nullptr) {
+      ready->end_editions(written);
+      continue;
+    }
+    if (written.size() != 0 && shelf_.mark_written(written, is_dense(*reached, proof.usage[number_of(*reached)])))
+      lazy_.close_windows(written, abi::Touch::read);
+    shelf_.note_ready(reached->part, written);
+  }
   for (const ReachedLeaf* result : results_)
     device_.copies().exchange(Direction::to_host, result->part, result->device, label_of(*result));
   if (!has_finished && !writes_only_held())
-    lazy_.shelf_for(device_).owes_wait = true;
+    shelf_.owes_wait = true;
+  shelf_.owes_flush = device_.queue().holds_launches();
 }
 
 } // namespace ferry::runtime

@@ -36,15 +36,22 @@ private:
   [[nodiscard]] std::size_t number_of(const ReachedLeaf& reached) const {
     return reached.leaf - kernel_.plan->leaves.data();
   }
+  void send(const ReachedLeaf& reached, const prover::Usage& usage);
   /// Returns false if the mailbox has no room.
   bool place_in_mailbox(ReachedLeaf& reached);
 
   Device& device_;
   LazyTransfers& lazy_;
+  Shelf& shelf_;
   const BoundKernel& kernel_;
   bool writes_plain_ = false;
   std::pmr::vector<HeldArray*> written_held_;
-  std::pmr::vector<ReachedLeaf*> shelved_, results_;
+  struct Shelved {
+    ReachedLeaf* reached;
+    Mirror* ready; ///< See `Shelf::if_ready`.
+  };
+  std::pmr::vector<Shelved> shelved_;
+  std::pmr::vector<ReachedLeaf*> results_;
   std::size_t mailbox_used_ = 0;
 };
 

@@ -6,7 +6,6 @@
 #include "launch/index_arrays.hpp"
 #include "memory/handles.hpp"
 #include "memory/lazy_transfers.hpp"
-#include "prover/quick.hpp"
 
 #include <cassert>
 
@@ -32,29 +31,6 @@ namespace {
   std::ranges::copy(witness.index, record.index);
   std::ranges::copy(witness.detail, record.detail);
   fail(describe_fault(record, *kernel.plan, *kernel.site, "would fail"));
-}
-
-/// Puts the question to the prover, and stores the answer in `proof`.
-void answer_into(Proof& proof, const prover::Question& question) {
-  proof.fault.reset();
-  proof.collisions.clear();
-  proof.doubts.clear();
-  proof.hoisted_checks_pass = true;
-  proof.may_fault = question.summary.has_other_faults;
-  if (const std::optional<prover::Clearance> cleared =
-          question.measure == nullptr ? prover::clear_quickly(question) : std::nullopt) {
-    proof.may_fault |= cleared->may_fail;
-    return;
-  }
-  prover::Answer answer = prover::prove(question);
-  proof.fault = answer.fault;
-  proof.collisions = std::move(answer.collisions);
-  proof.doubts = std::move(answer.doubts);
-  for (std::size_t k = 0; k < answer.checks.size(); ++k)
-    if (answer.checks[k] == prover::Outcome::may_fail) {
-      proof.may_fault = true;
-      proof.hoisted_checks_pass &= !question.summary.checks[k].hoisted;
-    }
 }
 
 } // namespace
@@ -93,57 +69,24 @@ prover::Interval LaunchProver::measure(const prover::Numbers& numbers) {
 
 /// Returns the proof for the block's present values and the present aliases.
 Proof& LaunchProver::ask(bool measures) {
-  const abi::Summary& summary = kernel_.plan->summary;
-  const std::size_t rank = kernel_.plan->indices.size();
-  std::pmr::vector<std::int64_t> facts(summary.inputs.size() + (2 * (aliases_.size() + rank)) + 1,
-                                       reach_.leaves.get_allocator());
-  auto next = facts.begin();
-  for (const abi::Input& input : summary.inputs)
-    *next++ = value_of(input, block_.words);
-  next = std::copy_n(domain_.end, rank, std::copy_n(domain_.begin, rank, next));
-  for (const auto& [first, shift] : aliases_) {
-    *next++ = first;
-    *next++ = shift;
-  }
-  *next = measures ? 1 : 0;
-
-  Proof& proof = kernel_.proofs.find(facts);
-  const auto is_unchanged = [&](const auto& measured) { return measure(measured.first) == measured.second; };
-  if (!proof.facts.empty() && std::ranges::all_of(proof.measured, is_unchanged))
-    return proof;
-
-  const Profile::Timer timer(Profile::Kind::proof, kernel_.plan->name, *kernel_.site);
-  proof.facts.clear();
-  proof.measured.clear();
-  proof.patience = {};
-  proof.usage.resize(reach_.leaves.size());
-  const prover::Measure measuring = [&](const prover::Numbers& numbers) {
-    if (const auto known = std::ranges::find(proof.measured, numbers, [](const auto& entry) { return entry.first; });
-        known != proof.measured.end())
-      return known->second;
-    return proof.measured.emplace_back(numbers, measure(numbers)).second;
-  };
-  answer_into(proof, {.summary = summary,
-                      .domain = domain_,
-                      .rank = rank,
-                      .inputs = std::span(facts).first(summary.inputs.size()),
-                      .aliases = aliases_,
-                      .usage = proof.usage,
-                      .measure = measures ? &measuring : nullptr});
-  proof.facts.assign(facts.begin(), facts.end());
+  const prover::Measure measuring = [this](const prover::Numbers& numbers) { return measure(numbers); };
+  Proof& proof = kernel_.proofs.find({.domain = domain_,
+                                      .block = block_.words,
+                                      .aliases = aliases_,
+                                      .measure = measures ? &measuring : nullptr,
+                                      .must_be_exact = must_be_exact_});
+  has_measured_ |= measures;
+  has_used_general_ |= proof.is_general;
   return proof;
 }
 
 /// Asks where the launch would go if no pointer had bounds and no leaves overlapped, and settles the parts by that.
 Proof& LaunchProver::survey(bool measures) {
-  if (kernel_.has_pointers) {
-    open_pointers(reach_);
-    block_.store_bounds();
-  }
+  open_pointers(reach_);
+  block_.store_bounds();
   Proof& proof = ask(measures);
   settled_ = settle_parts(reach_, proof.usage, lazy_);
-  if (kernel_.has_pointers)
-    block_.store_bounds();
+  block_.store_bounds();
   return proof;
 }
 
@@ -164,26 +107,37 @@ void LaunchProver::find_aliases() {
 /// list that is inspected.
 std::optional<LaunchProver::Overlap> LaunchProver::find_overlap(const Proof& proof) const {
   static const abi::Name subscript_name{.path = "a subscript"};
-  for (const ReachedLeaf& writer : reach_.leaves) {
-    if (writer.written.size() == 0)
-      continue;
-    for (const abi::Value& value : kernel_.plan->values)
-      if (value.kind == abi::ValueKind::bytes && value.borrowed && range_of(value, reach_).overlaps(writer.written))
-        return Overlap{value.name, writer.leaf->name};
-    for (const abi::Object& object : kernel_.plan->objects)
-      if (const abi::Subscript& subscript = object.subscript; subscript.object != abi::none)
-        if (const std::uintptr_t at = reach_.objects[subscript.object].host.begin + subscript.offset;
-            writer.written.overlaps({.begin = at, .end = at + subscript.size}))
-          return Overlap{subscript_name, writer.leaf->name};
-    if (!proof.doubts.empty())
-      for (const ReachedLeaf& list : reach_.leaves)
-        if (list.leaf->inspector_reads == abi::Scrutiny::always && list.part.overlaps(writer.written))
-          return Overlap{list.leaf->name, writer.leaf->name};
-  }
+  HostRange all_written;
+  for (const ReachedLeaf& reached : reach_.leaves)
+    if (reached.written.size() != 0)
+      all_written = all_written.size() != 0 ? all_written.hull(reached.written) : reached.written;
+  const auto writer_of = [&](HostRange read) -> const abi::Leaf* {
+    if (all_written.overlaps(read))
+      for (const ReachedLeaf& writer : reach_.leaves)
+        if (writer.written.overlaps(read))
+          return writer.leaf;
+    return nullptr;
+  };
+
+  for (const abi::Value* value : kernel_.values.copied)
+    if (const abi::Leaf* writer = value->borrowed ? writer_of(range_of(*value, reach_)) : nullptr)
+      return Overlap{value->name, writer->name};
+  for (const abi::Object& object : kernel_.plan->objects)
+    if (const abi::Subscript& subscript = object.subscript; subscript.object != abi::none) {
+      const std::uintptr_t at = reach_.objects[subscript.object].host.begin + subscript.offset;
+      if (const abi::Leaf* writer = writer_of({.begin = at, .end = at + subscript.size}))
+        return Overlap{subscript_name, writer->name};
+    }
+  if (!proof.doubts.empty())
+    for (const ReachedLeaf& list : reach_.leaves)
+      if (const abi::Leaf* writer =
+              list.leaf->inspector_reads == abi::Scrutiny::always ? writer_of(list.part) : nullptr)
+        return Overlap{list.leaf->name, writer->name};
   return std::nullopt;
 }
 
-Proof& LaunchProver::prove() {
+Proof& LaunchProver::settle() {
+  aliases_.clear();
   Proof* proof = &survey(false);
   const auto refine = [&](bool measures) {
     if (has_written_aliases(reach_.leaves))
@@ -212,6 +166,66 @@ Proof& LaunchProver::prove() {
       refine(false);
     }
   }
+  return *proof;
+}
+
+/// All that `judge` depends on, but for the raw pointers' arrays and for what is measured.
+std::pmr::vector<std::uint64_t> LaunchProver::precedent_key() const {
+  const abi::Plan& plan = *kernel_.plan;
+  std::pmr::vector<std::uint64_t> key((2 * plan.indices.size()) + plan.summary.inputs.size() +
+                                          (2 * plan.leaves.size()) + plan.objects.size(),
+                                      reach_.leaves.get_allocator());
+  std::uint64_t* next = key.data();
+  for (std::size_t d = 0; d < plan.indices.size(); ++d) {
+    *next++ = domain_.begin[d];
+    *next++ = domain_.end[d];
+  }
+  for (const abi::Input& input : plan.summary.inputs)
+    *next++ = input.value_in(block_.words);
+  for (const ReachedLeaf& reached : reach_.leaves) {
+    *next++ = reached.origin;
+    *next++ = reached.count;
+  }
+  for (const ReachedObject& object : reach_.objects)
+    *next++ = object.exists ? object.host.begin : 0;
+  return key;
+}
+
+bool LaunchProver::follow(const Precedent& precedent) {
+  for (const std::uint32_t pointer : kernel_.pointers)
+    if (const HostRange array = precedent.leaves[pointer].host;
+        array.size() != 0 && !still_leads_into(reach_.leaves[pointer].origin, array))
+      return false;
+  for (ReachedLeaf* reached = reach_.leaves.data(); const LeafUse& use : precedent.leaves)
+    static_cast<LeafUse&>(*reached++) = use;
+  if (!precedent.aliases.empty())
+    aliases_.assign(precedent.aliases.begin(), precedent.aliases.end());
+  block_.store_bounds();
+  return true;
+}
+
+Proof& LaunchProver::prove() {
+  const std::pmr::vector<std::uint64_t> key = precedent_key();
+  if (const Precedent* precedent = kernel_.precedents.find(key); precedent != nullptr && follow(*precedent))
+    return *precedent->proof;
+  Proof& proof = judge();
+  // A launch whose values are new is unlikely to come again either.
+  if (proof.is_reused && !has_measured_ && !settled_.has_guesses) {
+    Precedent& added = kernel_.precedents.add(key, proof);
+    added.leaves.assign(reach_.leaves.begin(), reach_.leaves.end());
+    added.aliases.assign(aliases_.begin(), aliases_.end());
+  }
+  return proof;
+}
+
+Proof& LaunchProver::judge() {
+  Proof* proof = &settle();
+  const std::optional<Overlap> overlap = find_overlap(*proof);
+  if (settled_.lost == nullptr && !proof->fault && proof->collisions.empty() && !overlap) [[likely]]
+    return *proof;
+  // No launch is refused only because a general proof is less exact.
+  if (has_used_general_ && !std::exchange(must_be_exact_, true))
+    return judge();
 
   if (const ReachedLeaf* lost = settled_.lost)
     fail(location(*kernel_.site), ": Ferry cannot tell how much memory kernel '", kernel_.plan->name,
@@ -221,11 +235,9 @@ Proof& LaunchProver::prove() {
     refuse_fault(kernel_, *proof->fault);
   if (!proof->collisions.empty())
     refuse_collision(kernel_, proof->collisions.front());
-  if (const std::optional<Overlap> overlap = find_overlap(*proof))
-    fail(location(*kernel_.site), ": '", overlap->read.spell(kernel_.site->arguments), "' overlaps '",
-         overlap->written.spell(kernel_.site->arguments), "', which kernel '", kernel_.plan->name,
-         "' writes: pass a copy of it");
-  return *proof;
+  const auto [read, written] = *overlap; // NOLINT(bugprone-unchecked-optional-access): no other cause is left.
+  fail(location(*kernel_.site), ": '", read.spell(kernel_.site->arguments), "' overlaps '",
+       written.spell(kernel_.site->arguments), "', which kernel '", kernel_.plan->name, "' writes: pass a copy of it");
 }
 
 bool LaunchProver::passes_with_its_indices(Proof& proof) {

@@ -6,7 +6,7 @@
 
 namespace ferry::runtime {
 
-/// The caller holds the kernel's lock and no other. A launch like one of the kernel's last few is not proved again.
+/// The caller holds the kernel's lock and no other.
 class LaunchProver {
 public:
   LaunchProver(BoundKernel& kernel, const abi::Domain& domain, Reach& reach, ArgumentBlock& block, LazyTransfers& lazy)
@@ -29,6 +29,12 @@ public:
   bool passes_with_its_indices(Proof& proof);
 
 private:
+  [[nodiscard]] std::pmr::vector<std::uint64_t> precedent_key() const;
+  /// Returns false, and changes nothing, if the precedent no longer holds.
+  bool follow(const Precedent& precedent);
+  /// Does what `prove` does, with no precedent.
+  Proof& judge();
+  Proof& settle();
   Proof& survey(bool measures);
   Proof& ask(bool measures);
   prover::Interval measure(const prover::Numbers& numbers);
@@ -45,6 +51,7 @@ private:
   LazyTransfers& lazy_;
   Settled settled_;
   std::pmr::vector<prover::Alias> aliases_;
+  bool has_measured_ = false, has_used_general_ = false, must_be_exact_ = false;
 };
 
 } // namespace ferry::runtime

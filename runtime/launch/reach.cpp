@@ -8,8 +8,6 @@
 #include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 
-#include <cassert>
-
 namespace ferry::runtime {
 namespace {
 
@@ -24,20 +22,19 @@ public:
       return {.host = HostRange::at(static_cast<const void*>(module_.variables), object.size)};
     if (object.parent == abi::none)
       return {.host = HostRange::at(root_, object.size)};
-    assert(object.parent < reach_.objects.size() && "a parent comes before its objects");
     const ReachedObject& parent = reach_.objects[object.parent];
-    const bool is_behind_pointer = parent.is_behind_pointer || object.link == abi::Link::pointer;
-    const std::optional<std::uintptr_t> address = parent.exists ? address_of(object, parent) : std::nullopt;
-    return {.host = {.begin = address.value_or(0), .end = address.value_or(0) + object.size},
-            .is_behind_pointer = is_behind_pointer,
-            .exists = address && (!is_behind_pointer || is_there(*address, object.size))};
+    if (object.link != abi::Link::reference || object.subscript.object != abi::none || object.subscript.constant != 0 ||
+        parent.is_behind_pointer || !parent.exists) [[unlikely]]
+      return follow_from(parent, object);
+    const std::uintptr_t address = pointer_in(parent, object.distance);
+    return {.host = {.begin = address, .end = address + object.size}};
   }
 
   /// Makes the host's copy of some bytes safe to read, and returns them.
   [[nodiscard]] const void* current(std::uintptr_t address, std::size_t size) const {
     const HostRange host{.begin = address, .end = address + size};
     lazy_.read(host);
-    immortal<Holdings>().serve_if_in_block(host);
+    holdings_.serve_if_in_block(host);
     return host.data();
   }
 
@@ -46,6 +43,14 @@ public:
   }
 
 private:
+  [[nodiscard, gnu::noinline]] ReachedObject follow_from(const ReachedObject& parent, const abi::Object& object) const {
+    const bool is_behind_pointer = parent.is_behind_pointer || object.link == abi::Link::pointer;
+    const std::optional<std::uintptr_t> address = parent.exists ? address_of(object, parent) : std::nullopt;
+    return {.host = {.begin = address.value_or(0), .end = address.value_or(0) + object.size},
+            .is_behind_pointer = is_behind_pointer,
+            .exists = address && (!is_behind_pointer || is_there(*address, object.size))};
+  }
+
   [[nodiscard]] bool is_there(std::uintptr_t address, std::size_t size) const {
     const HostRange host{.begin = address, .end = address + std::max<std::size_t>(size, 1)};
     return address != 0 && host.begin < host.end &&
@@ -93,6 +98,7 @@ private:
   const abi::Module& module_;
   const void* root_;
   LazyTransfers& lazy_;
+  Holdings& holdings_ = immortal<Holdings>();
 };
 
 } // namespace
@@ -101,14 +107,15 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
              LazyTransfers& lazy, std::pmr::memory_resource* memory)
     : objects(memory), leaves(memory) {
   const PathFollower paths(*this, module, root, lazy);
-  objects.reserve(plan.objects.size());
-  for (const abi::Object& object : plan.objects)
-    objects.push_back(paths.follow(object));
+  objects.resize(plan.objects.size());
+  for (ReachedObject* next = objects.data(); const abi::Object& object : plan.objects)
+    *next++ = paths.follow(object);
 
-  leaves.reserve(plan.leaves.size());
-  for (const abi::Leaf& leaf : plan.leaves) {
+  leaves.resize(plan.leaves.size());
+  for (ReachedLeaf* next = leaves.data(); const abi::Leaf& leaf : plan.leaves) {
     const ReachedObject& owner = objects[leaf.object];
-    ReachedLeaf& reached = leaves.emplace_back(&leaf);
+    ReachedLeaf& reached = *next++;
+    reached.leaf = &leaf;
     if (!owner.exists)
       continue;
     if (leaf.is_pointer) {

@@ -50,8 +50,9 @@ const Geometry& lead_up_to_last_phase(Device& device, BoundKernel& kernel, const
     return enter(0);
   const std::uint32_t last = schedule.phases - (schedule.needs_last_phase ? 0 : 1);
   for (std::uint32_t phase = 1; phase < last; ++phase)
-    device.queue().launch_ahead(
-        {device.kernels().load(kernel, chosen.variant), made.domain, *kernel.plan, enter(phase), block.words}, kernel);
+    device.queue().launch_ahead({device.kernels().load(kernel, chosen.variant), made.domain, *kernel.plan, enter(phase),
+                                 block.words, false, /*may_be_held=*/true},
+                                kernel);
   return enter(last);
 }
 

@@ -4,6 +4,7 @@
 #include "launch/shape.hpp"
 
 #include <cassert>
+#include <cstring>
 
 namespace ferry::runtime {
 
@@ -29,10 +30,17 @@ std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::
 
 std::optional<VariantChoice> find_variant(Device& device, BoundKernel& kernel, const abi::Domain& domain,
                                           abi::Assumptions known) {
+  BoundKernel::Choice& latest = kernel.latest_choice;
+  if (latest.variant != nullptr && latest.known == known && std::memcmp(&latest.domain, &domain, sizeof domain) == 0)
+    return VariantChoice{*latest.variant, latest.geometry};
   const auto max_threads = [&](const abi::Variant& variant) {
     return device.kernels().load(kernel, variant).max_threads;
   };
-  return cheapest_variant(*kernel.plan, domain, known, std::cref(max_threads), device.backend().processors());
+  const std::optional<VariantChoice> choice =
+      cheapest_variant(*kernel.plan, domain, known, std::cref(max_threads), device.backend().processors());
+  if (choice)
+    latest = {.domain = domain, .known = known, .variant = &choice->variant, .geometry = choice->geometry};
+  return choice;
 }
 
 VariantChoice choose_variant(Device& device, BoundKernel& kernel, const abi::Domain& domain, abi::Assumptions known) {

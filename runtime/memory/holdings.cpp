@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 
+#include <bit>
 #include <cassert>
 #include <utility>
 
@@ -48,10 +49,13 @@ Holdings::Holdings() {
 }
 
 template <class Visit> void Holdings::for_each_overlapping(HostRange host, Visit visit) {
-  for (auto at = arrays_.lower_bound(host.begin - std::min(host.begin, longest_.load()));
-       at != arrays_.end() && at->first < host.end; ++at)
-    if (!at->second.has_ended && at->second.mirror.host().overlaps(host))
-      visit(at->second);
+  for (std::uint64_t left = size_classes_.load(); left != 0; left &= left - 1) {
+    auto& arrays = arrays_[std::countr_zero(left)];
+    for (auto at = arrays.lower_bound(host.begin - std::min(host.begin, left & -left));
+         at != arrays.end() && at->first < host.end; ++at)
+      if (!at->second.has_ended && at->second.mirror.host().overlaps(host))
+        visit(at->second);
+  }
 }
 
 HeldArray* Holdings::find(const Device& device, const Demand& demand) {
@@ -114,8 +118,8 @@ HostRange Holdings::exclusive_around(std::uintptr_t address) {
 
 HeldArray& Holdings::add(Mirror memory, HeldArray::Kind kind, std::size_t alignment, std::size_t tail_padding) {
   const HostRange host = memory.host();
-  longest_ = std::max({longest_.load(), host.size(), std::size_t{1}});
-  return arrays_
+  size_classes_ |= std::uint64_t{1} << std::bit_width(host.size());
+  return arrays_.at(std::bit_width(host.size()))
       .emplace(std::piecewise_construct, std::tuple(host.begin),
                std::forward_as_tuple(std::move(memory), kind, alignment, tail_padding))
       ->second;
@@ -275,14 +279,15 @@ void Holdings::drop(HeldArray& held) {
     return;
   const HostRange host = held.mirror.host();
   const bool was_staged = held.has_host_copy() && !held.has_ended;
-  auto at = arrays_.lower_bound(host.begin);
+  auto& arrays = arrays_.at(std::bit_width(host.size()));
+  auto at = arrays.lower_bound(host.begin);
   while (&at->second != &held)
     ++at;
-  arrays_.erase(at);
+  arrays.erase(at);
   if (was_staged)
     announce(host);
-  if (arrays_.empty())
-    longest_ = 0;
+  if (arrays.empty())
+    size_classes_ &= ~(std::uint64_t{1} << std::bit_width(host.size()));
 }
 
 } // namespace ferry::runtime

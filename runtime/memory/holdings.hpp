@@ -38,7 +38,7 @@ public:
   /// It needs no lock.
   HostRange exclusive_around(std::uintptr_t address);
   /// If this is true, no other method has anything to find for a caller that could know of a handle. It needs no lock.
-  [[nodiscard]] bool is_empty() const { return longest_.load(std::memory_order_relaxed) == 0; }
+  [[nodiscard]] bool is_empty() const { return size_classes_.load(std::memory_order_relaxed) == 0; }
 
   /// Stages a range, or shares the array that already contains it. Fails if that conflicts with what is staged.
   HeldArray& hold(Device& device, const Demand& demand, std::uint64_t alignment, std::uint64_t tail_padding);
@@ -78,10 +78,11 @@ private:
   HeldArray& add(Mirror memory, HeldArray::Kind kind, std::size_t alignment = 1, std::size_t tail_padding = 0);
 
   std::mutex mutex_;
-  std::multimap<std::uintptr_t, HeldArray> arrays_; ///< By the address of their first byte.
+  /// By the bits in their size, and then by their first byte. Within a class, only arrays that start close to a range
+  /// can overlap it.
+  std::array<std::multimap<std::uintptr_t, HeldArray>, 64> arrays_;
+  std::atomic<std::uint64_t> size_classes_ = 0; ///< A bit for each class that has an array.
   std::atomic<bool> has_staged_blocks_ = false;
-  std::atomic<std::size_t> longest_ =
-      0;                            ///< No array is longer, which bounds the search for those that overlap a range.
   std::set<const Device*> watched_; ///< The devices that will be evacuated at exit.
 };
 

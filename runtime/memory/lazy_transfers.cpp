@@ -82,7 +82,7 @@ void LazyTransfers::vacate(Shelf& shelf, HostRange host, abi::Touch how, bool ex
   shelf.vacate(host, how, exactly);
 }
 
-HostRange LazyTransfers::touch(HostRange host, abi::Touch how) {
+HostRange LazyTransfers::touch(HostRange host, abi::Touch how, bool is_roaming) {
   HostRange window = all_memory;
   if (!is_pending_)
     return window;
@@ -95,14 +95,26 @@ HostRange LazyTransfers::touch(HostRange host, abi::Touch how) {
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_) {
     vacate(shelf, host, how, false);
+    if (is_roaming)
+      for (const HostRange nuisance : shelf.blame_neighbours(host, how))
+        if (nuisance.size() != 0)
+          vacate(shelf, nuisance, how == abi::Touch::read ? how : abi::Touch::write, true);
     window = window.within(shelf.obstacles(how).gap_around(host));
   }
   return window;
 }
 
+void LazyTransfers::read_elsewhere(HostRange host) {
+  auto found = std::ranges::find_if(readable_, [&](HostRange known) { return known.contains(host); });
+  if (found == readable_.end())
+    *--found = touch(host, abi::Touch::read);
+  for (; found != readable_.begin(); --found)
+    std::iter_swap(found, found - 1);
+}
+
 void LazyTransfers::note_blank(HostRange block) {
   findings.blank.add(block);
-  close_windows();
+  close_windows(block, abi::Touch::write);
 }
 
 void LazyTransfers::adopt_blanks(Shelf& shelf, HostRange placed, bool is_written) {
@@ -110,7 +122,7 @@ void LazyTransfers::adopt_blanks(Shelf& shelf, HostRange placed, bool is_written
        run = findings.blank.first_present(placed)) {
     shelf.adopt(run, is_written);
     findings.blank.remove(run);
-    close_windows();
+    close_windows(run, is_written ? abi::Touch::read : abi::Touch::write);
   }
 }
 
@@ -130,8 +142,6 @@ void LazyTransfers::touch_exactly(HostRange host, abi::Touch how) {
 }
 
 void LazyTransfers::vacate_other_devices(const Device& device, HostRange host, bool writes) {
-  if (shelves_.empty() || (shelves_.size() == 1 && &shelves_.front().device() == &device))
-    return;
   const std::scoped_lock lock(mutex_);
   for (Shelf& shelf : shelves_)
     if (&shelf.device() != &device)
@@ -185,8 +195,8 @@ bool LazyTransfers::has_other_threads() {
   return *findings.has_other_threads;
 }
 
-void LazyTransfers::prepare_upload() {
-  close_windows();
+void LazyTransfers::prepare_upload(HostRange placed) {
+  close_windows(placed, abi::Touch::write);
   has_other_threads(); // `observe` must also count a thread that writes after this copy, and ends before it asks.
 }
 
@@ -209,12 +219,15 @@ bool LazyTransfers::empty_shelves() {
   const std::scoped_lock lock(mutex_);
   bool has_freed = false;
   for (Shelf& shelf : shelves_) {
-    if (shelf.is_empty() && !shelf.owes_wait)
+    if (shelf.is_empty() && !shelf.owes_wait && !shelf.owes_flush) {
+      shelf.clear();
       continue;
+    }
     has_freed |= !shelf.is_empty();
     const auto device_lock = shelf.device().acquire();
     if (shelf.owes_wait)
       shelf.device().queue().wait();
+    shelf.device().queue().flush();
     shelf.vacate(all_memory, abi::Touch::read, true);
     shelf.clear();
     shelf.device().allocator().trim();
@@ -244,10 +257,12 @@ void LazyTransfers::abandon() {
   findings = {};
 }
 
-void LazyTransfers::close_windows() {
-  last_read_ = {};
+void LazyTransfers::close_windows(HostRange obstacle, abi::Touch how) {
+  for (HostRange& known : readable_)
+    if (how == abi::Touch::read && known.overlaps(obstacle))
+      known = {};
   if (Windows* windows = Windows::if_made())
-    windows->close();
+    windows->close(obstacle, how);
 }
 
 } // namespace ferry::runtime

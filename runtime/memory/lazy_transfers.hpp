@@ -25,7 +25,8 @@ public:
   static void fetch_for_all_threads();
 
   /// Makes a range, which must not be empty, safe to touch. Returns the widest range around it that is just as safe.
-  HostRange touch(HostRange host, abi::Touch how);
+  /// `is_roaming` says that the guard had a window, but elsewhere.
+  HostRange touch(HostRange host, abi::Touch how, bool is_roaming = false);
   /// Does the same for just that range, without the margin for touches that tend to follow.
   void touch_exactly(HostRange host, abi::Touch how);
   /// See `ferry_v1_note_blank`.
@@ -50,8 +51,11 @@ public:
 
   /// Call this before the runtime reads the host's memory on a launch's behalf.
   void read(HostRange host) {
-    if (is_pending_ && !last_read_.contains(host) && host.size() != 0)
-      last_read_ = touch(host, abi::Touch::read);
+    if (!readable_.front().contains(host) && is_pending_ && host.size() != 0) [[unlikely]]
+      read_elsewhere(host);
+  }
+  [[nodiscard]] bool uses_other_devices(const Device& device) const {
+    return shelves_.size() > 1 || (shelves_.size() == 1 && &shelves_.front().device() != &device);
   }
   /// Call this before a launch on `device` uses the range, since another device may have its latest value.
   void vacate_other_devices(const Device& device, HostRange host, bool writes);
@@ -59,10 +63,10 @@ public:
   // The next four are for a launch, which holds this lock and its device's.
   [[nodiscard]] std::unique_lock<std::mutex> acquire() { return std::unique_lock(mutex_); }
   Shelf& shelf_for(Device& device);
-  /// Call this when a shelf's obstacles have grown, since an open window may now cover them.
-  void close_windows();
-  /// Call this before an array goes onto a shelf.
-  void prepare_upload();
+  /// Call this when a range becomes an obstacle to such touches, since an open window may cover it.
+  void close_windows(HostRange obstacle, abi::Touch how);
+  /// Call this before a range goes onto a shelf.
+  void prepare_upload(HostRange placed);
   /// Has the shelf take the blank parts of a range as its own, so that they are never sent.
   void adopt_blanks(Shelf& shelf, HostRange placed, bool is_written);
 
@@ -75,7 +79,9 @@ public:
     std::vector<std::uintptr_t> new_shared_arrays; ///< Those in shared mappings that the latest launch placed.
     Requests requests;
     RangeSet blank; ///< Memory that nothing has written since it was allocated.
-  } findings;
+  };
+  NodePool nodes; ///< For the findings.
+  Findings findings{.blank = RangeSet(nodes)};
   bool has_other_threads();
   /// Whether something that has no guards may write to the host's memory before the next sync.
   bool others_may_write() { return has_other_threads() || has_mpi(); }
@@ -85,6 +91,7 @@ public:
 
 private:
   static void vacate(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);
+  void read_elsewhere(HostRange host);
   bool empty_shelves();
 
   std::mutex mutex_;
@@ -92,7 +99,7 @@ private:
 
   // Only the thread itself uses these.
   bool is_pending_ = false;
-  HostRange last_read_;
+  std::array<HostRange, 4> readable_; ///< The runtime's own windows for reading, the latest first.
 };
 
 /// Tries `work` a few times, and then ends the process. This is for places where the program cannot be told of a

@@ -1,6 +1,7 @@
 #include "memory/mirror.hpp"
 
 #include "core/failure.hpp"
+#include "host/blocks.hpp"
 
 namespace ferry::runtime {
 
@@ -14,7 +15,7 @@ Allocation allocate_for(Device& device, Label label, std::size_t bytes, std::siz
 
 Mirror::Mirror(Device& device, HostRange host, std::uint64_t alignment, Label label)
     : label(label), device_(&device), host_(host) {
-  if (device.backend().is_beyond_host(host.data()))
+  if (Blocks::around(host.begin).size() == 0 && device.backend().is_beyond_host(host.data()))
     fail(location(*label.site), ": '", label.spell(), "' lies in a GPU's memory: pass it through ferry::lend");
   // Keeping the host's offset within the alignment keeps every member aligned, whatever type a later launch sees.
   alignment_ = std::max<std::uint64_t>(alignment, alignof(std::max_align_t));

@@ -8,12 +8,14 @@
 namespace ferry::runtime {
 namespace {
 
-/// Widens a touch. The first few move a page each. More suggest a sweep, in which the latency of small copies would add
-/// up, so the margin then doubles each time.
-HostRange with_margin(HostRange host, unsigned touches) {
-  constexpr unsigned few = 16;
+constexpr unsigned few_moves = 16;
+
+/// Widens a range that is to move. The first few get a page each. More suggest a sweep, in which the latency of small
+/// copies would add up, so the margin then doubles each time.
+HostRange with_margin(HostRange host, unsigned moves) {
   constexpr unsigned page_bits = 12;
-  const std::uintptr_t mask = (std::uintptr_t{1} << std::min(page_bits + (touches - std::min(touches, few)), 40U)) - 1;
+  const std::uintptr_t mask =
+      (std::uintptr_t{1} << std::min(page_bits + (moves - std::min(moves, few_moves)), 40U)) - 1;
   return {.begin = host.begin & ~mask, .end = (host.end + mask) & ~mask};
 }
 
@@ -23,8 +25,7 @@ bool Shelf::place(HostRange part, HostRange room, std::uint64_t alignment, Label
   const auto at = first_overlapping(part);
   if (at != arrays_.end() && at->second.mirror.host().contains(part) &&
       (reinterpret_cast<std::uintptr_t>(at->second.mirror.translate(part.begin)) - part.begin) % alignment == 0) {
-    at->second.mirror.label = label;
-    at->second.touches = 0;
+    at->second.begin_use(label);
     return false;
   }
   try {
@@ -45,12 +46,12 @@ bool Shelf::join(HostRange host, std::uint64_t alignment, Label label, std::uint
     joined = joined.hull(last->second.mirror.host());
     alignment = std::max(alignment, last->second.mirror.alignment());
   }
-  Array fresh{.mirror = Mirror(device_, joined, alignment, label), .is_shared = is_shared_mapping(used)};
+  Array fresh{.mirror = Mirror(device_, joined, alignment, label), .is_shared = lies_in_shared_mapping(used)};
   for (auto& [end, old] : std::ranges::subrange(first, last)) {
     HostRange rest = old.mirror.host();
     if (old.twin) {
       fetch(old, rest);
-      outdate(rest);
+      outdate(old, rest);
     }
     for (HostRange run = current_.first_present(rest); run.size() != 0; run = current_.first_present(rest)) {
       device_.copies().copy(fresh.mirror.translate(run.begin), old.mirror.translate(run.begin), run.size());
@@ -61,12 +62,66 @@ bool Shelf::join(HostRange host, std::uint64_t alignment, Label label, std::uint
     }
     fresh.is_shared |= old.is_shared;
   }
-  arrays_.erase(first, last);
+  for (auto at = first; at != last; ++moves_)
+    at = erase(at);
   holds_shared_ |= fresh.is_shared;
   return arrays_.emplace(joined.end, std::move(fresh)).first->second.is_shared;
 }
 
-const Mirror& Shelf::mirror_of(HostRange placed) {
+bool Shelf::lies_in_shared_mapping(std::uintptr_t address) {
+  const HostRange page{.begin = address & -page_size, .end = (address & -page_size) + page_size};
+  if (private_pages_.overlaps(page))
+    return false;
+  if (is_shared_mapping(address))
+    return true;
+  private_pages_.add(page);
+  return false;
+}
+
+Shelf::Arrays::iterator Shelf::erase(Arrays::iterator array) {
+  for (const std::size_t slot : array->second.slots)
+    if (ready_[slot] == &array->second)
+      ready_[slot] = nullptr;
+  return arrays_.erase(array);
+}
+
+void Shelf::note_ready(HostRange part, HostRange written) {
+  Array& array = first_overlapping(part)->second;
+  if (array.twin || lacks_some(part))
+    return;
+  array.all_current = current_.run_around(part.begin).within(array.mirror.host());
+  if (written.size() != 0)
+    array.all_newer = newer_.run_around(written.begin).within(array.mirror.host());
+  if (std::exchange(ready_[slot_of(part)], &array) == &array)
+    return;
+  if (Array*& oldest = ready_[array.slots.back()]; oldest == &array && array.slots.back() != slot_of(part))
+    oldest = nullptr;
+  std::shift_right(array.slots.begin(), array.slots.end(), 1);
+  array.slots.front() = slot_of(part);
+}
+
+HostRange Shelf::with_lead(HostRange placed, HostRange whole) {
+  Array& array = first_overlapping(placed)->second;
+  return array.is_shared || ++array.sendings <= few_moves
+             ? placed
+             : with_margin(placed, array.sendings).within(array.mirror.host()).within(whole);
+}
+
+std::array<HostRange, 2> Shelf::blame_neighbours(HostRange host, abi::Touch how) {
+  // A small copy takes as long as moving this many windows, and each further KiB as long as one.
+  constexpr unsigned small_copy = 64;
+  const HostRange gap = obstacles(how).gap_around(host);
+  std::array<HostRange, 2> found;
+  for (std::size_t side = 0; const std::uintptr_t edge : {gap.begin - 1, gap.end})
+    if (const auto at = arrays_.upper_bound(edge); at != arrays_.end()) {
+      const HostRange whole = at->second.mirror.host();
+      if (whole.begin <= edge && ++at->second.blame > small_copy + (whole.size() >> 10))
+        found.at(side++) = whole;
+    }
+  return found;
+}
+
+Mirror& Shelf::mirror_of(HostRange placed) {
   assert(first_overlapping(placed) != arrays_.end() && "the range has been placed");
   return first_overlapping(placed)->second.mirror;
 }
@@ -108,6 +163,7 @@ void Shelf::expect_sparse_writes(HostRange placed, std::size_t unit, bool others
   Array& array = first_overlapping(placed)->second;
   if (!others_may_write && !array.is_shared)
     return;
+  array.all_newer = {};
   if (!array.twin)
     array.twin.emplace(array.mirror.host());
   array.twin->expect_unit(placed.begin % unit == 0 ? unit : 1);
@@ -134,6 +190,7 @@ bool Shelf::mark_written(HostRange placed, bool is_dense) {
 }
 
 void Shelf::fetch(Array& array, HostRange part) {
+  array.all_newer = {};
   for (HostRange run = newer_.first_present(part); run.size() != 0; run = newer_.first_present(part)) {
     const HostRange twinned = twinned_.first_present(run);
     if (array.twin && twinned.size() != 0)
@@ -144,7 +201,9 @@ void Shelf::fetch(Array& array, HostRange part) {
   }
 }
 
-void Shelf::outdate(HostRange part) {
+void Shelf::outdate(Array& array, HostRange part) {
+  array.all_current = {};
+  array.sendings = 0;
   current_.remove(part);
   twinned_.remove(part);
 }
@@ -165,22 +224,25 @@ void Shelf::vacate(HostRange host, abi::Touch how, bool exactly) {
     if (!exactly && (!is_dead || array.touches > 0) && part != whole)
       part = with_margin(part, array.touches).within(whole);
     ++array.touches;
+    ++moves_;
     fetch(array, part);
     if (how != abi::Touch::read)
-      outdate(part);
-    at = current_.overlaps(whole) ? std::next(at) : arrays_.erase(at);
+      outdate(array, part);
+    at = current_.overlaps(whole) ? std::next(at) : erase(at);
   }
 }
 
 void Shelf::drop_unfilled() {
-  std::erase_if(arrays_, [&](const auto& array) { return !current_.overlaps(array.second.mirror.host()); });
+  for (auto at = arrays_.begin(); at != arrays_.end();)
+    at = current_.overlaps(at->second.mirror.host()) ? std::next(at) : erase(at);
 }
 
 void Shelf::clear() {
-  arrays_.clear();
-  current_ = newer_ = twinned_ = {};
+  for (auto at = arrays_.begin(); at != arrays_.end();)
+    at = erase(at);
+  current_ = newer_ = twinned_ = private_pages_ = {};
   holds_shared_ = false;
-  owes_wait = false;
+  owes_wait = owes_flush = false;
 }
 
 } // namespace ferry::runtime

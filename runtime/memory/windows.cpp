@@ -7,6 +7,7 @@
 
 #include <sys/mman.h>
 
+#include <bit>
 #include <cassert>
 #include <memory>
 #include <utility>
@@ -62,7 +63,7 @@ void Windows::change_staged(const std::function<bool(Staged&)>& change) noexcept
   set_gates_for_staged_data(has_staged_data);
   for (Windows* thread = window_list; thread != nullptr; thread = thread->next_) {
     if (have_grown)
-      thread->close_locked();
+      thread->close_locked(all_memory, abi::Touch::read);
     thread->mutex_.unlock();
   }
 }
@@ -83,24 +84,48 @@ HostRange Windows::open(HostRange host, abi::Touch how, std::uint32_t number, Ho
       return {};
     limit = limit.within(obstacles.gap_around(host));
   }
-  are_open_ = true;
+  move_to_gap(limit, how, number);
   opened_near(host, how) = {.range = limit, .closings = closings_};
   window(how, number) = {.begin = limit.begin == 0 ? INT64_MIN : static_cast<std::int64_t>(limit.begin),
                          .end = static_cast<std::int64_t>(limit.end)};
   return limit;
 }
 
-void Windows::close() {
+void Windows::close(HostRange obstacle, abi::Touch how) {
   const std::scoped_lock lock(mutex_);
-  close_locked();
+  close_locked(obstacle, how);
 }
 
-void Windows::close_locked() {
-  if (!std::exchange(are_open_, false))
-    return;
-  ++closings_;
-  for (abi::Window& each : windows_) // The thread may be reading them, so each closes in one store.
-    std::atomic_ref(each.end).store(0, std::memory_order_relaxed);
+void Windows::close_locked(HostRange obstacle, abi::Touch how) {
+  closings_.store(closings_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  for (std::size_t k = gap_count_; k-- > 0;) {
+    const Gap& gap = gaps_[k];
+    if (!gap.range.overlaps(obstacle) || gap.kind < abi::window_kind(how))
+      continue;
+    abi::Window* const of_kind = &windows_[std::size_t{gap.kind} * abi::window_count];
+    for (std::size_t word = 0; word < gap.windows.size(); ++word)
+      for (std::uint64_t left = gap.windows[word]; left != 0; left &= left - 1)
+        // The thread may be reading them, so each closes in one store.
+        std::atomic_ref(of_kind[(64 * word) + std::countr_zero(left)].end).store(0, std::memory_order_relaxed);
+    gaps_[k] = gaps_[--gap_count_];
+  }
+}
+
+void Windows::move_to_gap(HostRange range, abi::Touch how, std::uint32_t number) {
+  const std::uint64_t bit = std::uint64_t{1} << (number % 64);
+  bool is_placed = false;
+  for (std::size_t k = gap_count_; k-- > 0;) {
+    Gap& gap = gaps_[k];
+    if (gap.kind != abi::window_kind(how))
+      continue;
+    std::uint64_t& word = gap.windows[number / 64];
+    is_placed |= gap.range == range;
+    word = gap.range == range ? word | bit : word & ~bit;
+    if (gap.windows == decltype(gap.windows){})
+      gap = gaps_[--gap_count_];
+  }
+  if (!is_placed)
+    (gaps_[gap_count_++] = {.range = range, .kind = abi::window_kind(how), .windows = {}}).windows[number / 64] = bit;
 }
 
 } // namespace ferry::runtime

@@ -36,13 +36,16 @@ public:
     constexpr unsigned renewal = 61; // A prime, so that each guard of a loop gets its turn.
     const Opened& known = opened_near(host, how);
     return known.closings == closings_.load(std::memory_order_relaxed) && known.range.contains(host) &&
-           std::atomic_ref(window(how, number).end).load(std::memory_order_relaxed) != 0 && ++hits_ % renewal != 0;
+           is_open(how, number) && ++hits_ % renewal != 0;
   }
   /// Opens the widest window around `host` within `limit`, and returns it. Returns an empty range if staged data is in
   /// the way.
   HostRange open(HostRange host, abi::Touch how, std::uint32_t number, HostRange limit);
-  /// Closes all the windows. Call it when the thread's shelves have grown.
-  void close();
+  /// Closes the windows that cover some of a new obstacle, of the kind of that touch and of each later kind.
+  void close(HostRange obstacle, abi::Touch how);
+  [[nodiscard]] bool is_open(abi::Touch how, std::uint32_t number) {
+    return std::atomic_ref(window(how, number).end).load(std::memory_order_relaxed) != 0;
+  }
 
 private:
   struct Opened {
@@ -58,12 +61,20 @@ private:
     return by_page[host.begin / page_size % by_page.size()];
   }
   static void end(void* windows);
-  void close_locked();
+  void move_to_gap(HostRange range, abi::Touch how, std::uint32_t number);
+  void close_locked(HostRange obstacle, abi::Touch how);
 
   std::array<abi::Window, std::size_t{abi::window_kinds} * abi::window_count> windows_{};
   /// Any one thread's lock is enough to read the staged sets. A change takes them all.
   std::mutex mutex_;
-  bool are_open_ = false;
+  /// The open windows, by what they cover. Most cover one of a few gaps, such as that around the stack.
+  struct Gap {
+    HostRange range;
+    std::uint32_t kind;
+    std::array<std::uint64_t, abi::window_count / 64> windows; ///< A bit for each, of which one at least is set.
+  };
+  std::array<Gap, std::size_t{abi::window_kinds} * abi::window_count> gaps_;
+  std::size_t gap_count_ = 0;
   std::atomic<std::uint64_t> closings_ = 1;
   unsigned hits_ = 0;
   std::array<std::array<Opened, 512>, abi::window_kinds> opened_;

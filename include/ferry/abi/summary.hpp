@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -66,6 +67,15 @@ struct Node {
 struct Input {
   std::uint64_t position = 0; ///< Its offset in the argument block.
   std::uint8_t bytes = 8;
+
+  /// Reads it from the words of an argument block.
+  [[nodiscard]] std::int64_t value_in(std::span<const std::uint64_t> block) const {
+    const std::size_t offset = position % 8;
+    std::uint64_t word = block[position / 8] >> (8 * offset);
+    if (offset + bytes > 8)
+      word |= block[(position / 8) + 1] << (64 - (8 * offset));
+    return static_cast<std::int64_t>(word & (UINT64_MAX >> (64 - (8 * bytes))));
+  }
 
   static void fields(auto& self, auto& visit) {
     visit(1, "position", self.position);

@@ -5,7 +5,9 @@
 //   MOCK_INIT     what cuInit returns           MOCK_BUSY           a mask of the GPUs that other processes hold
 //   MOCK_VERSION  the driver's, such as 12040   MOCK_MIG=1          the GPUs are slices of one
 //   MOCK_SM       the GPUs' architecture        MOCK_OLD_CUBINS=1   it knows no cubin but those that it compiles
-//   CUDA_DISABLE_PTX_JIT=1, as in the real one
+//   CUDA_DISABLE_PTX_JIT=1, as in the real one  MOCK_NO_GRAPHS=1    it has no memory for a graph
+//
+// A launch from PTX also prints each 32-bit argument that has 0x7e57 in its upper half.
 #include <elf.h>
 #include <pthread.h>
 #include <signal.h> // NOLINT(modernize-deprecated-headers): for POSIX's functions.
@@ -16,6 +18,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <string>
+#include <vector>
 
 namespace {
 
@@ -43,7 +47,26 @@ struct Context {
 struct Object {
   Context* context;
   unsigned long long context_id;
+  std::string code; ///< The PTX of a module, or that of a function from its name on.
 };
+
+/// A launch, or a node of a graph.
+struct Kernel {
+  Kernel(const Object* function, void* const* parameters, bool overlaps) : function(function), overlaps(overlaps) {
+    const std::string& code = function->code;
+    const std::size_t size = code.find("_param_1[");
+    const auto* words =
+        size != std::string::npos && parameters != nullptr ? static_cast<unsigned*>(parameters[1]) : nullptr;
+    for (long k = 0; words != nullptr && 4 * k < std::strtol(&code[size + std::strlen("_param_1[")], nullptr, 10); ++k)
+      if (words[k] >> 16 == 0x7e57)
+        marks += ", mark " + std::to_string(words[k] & 0xffff);
+  }
+
+  const Object* function;
+  bool overlaps;
+  std::string marks;
+};
+using Graph = std::vector<Kernel>; ///< The handle of a node is its position, plus one.
 
 struct Block {
   Context* context;
@@ -168,6 +191,19 @@ void destroy(Context& context) {
   });
 }
 
+Result run(const Kernel& kernel, const Object* stream) {
+  const Result result = check_objects(kernel.function, stream);
+  const std::string& code = kernel.function->code;
+  if (kernel.overlaps && !code.empty() && code.find("griddepcontrol.wait") > code.find("\n}")) {
+    std::fputs("driver: a kernel started early, and does not wait for the one before it\n", stderr);
+    std::abort();
+  }
+  if (result == success)
+    std::printf("driver: launch on GPU %d%s%s\n", current->gpu, kernel.marks.c_str(),
+                kernel.overlaps && !kernel.marks.empty() ? ", early" : "");
+  return result;
+}
+
 constexpr Elf64_Addr own_cubin = 1; // In place of an entry point.
 
 } // namespace
@@ -275,28 +311,70 @@ int cuModuleLoadData(Object** module, const void* image) {
   if (is_from_ptxas && setting("MOCK_OLD_CUBINS") != 0)
     return invalid_image;
   std::printf("driver: load %s\n", is_from_ptxas ? "a cubin" : "PTX");
-  return create(module);
+  const Result result = create(module);
+  if (result == success && is_ptx)
+    (*module)->code = static_cast<const char*>(image);
+  return result;
 }
 int cuModuleLoadDataEx(Object** module, const void* image) { return cuModuleLoadData(module, image); }
-int cuModuleGetFunction(Object** function, const Object* module) { return create(function, module); }
+int cuModuleGetFunction(Object** function, const Object* module, const char* name) {
+  const Result result = create(function, module);
+  if (const std::size_t start = module->code.find(std::string(" ") + name + "(");
+      result == success && start != std::string::npos)
+    (*function)->code = module->code.substr(start, module->code.find("\n}", start) + 2 - start);
+  return result;
+}
 int cuFuncGetAttribute(int* value, int which) { return give(value, which == 0 ? 1024 : 0); }
 int cuFuncGetParamInfo(void* /*function*/, std::size_t number, std::size_t* offset, std::size_t* size) {
   return number == 0 ? give<std::size_t>(offset, 0) + give(size, sizeof(void*)) : invalid_value;
 }
 
 int cuLaunchKernel(const Object* function, int, int, int, int, int, int, unsigned /*shared*/, const Object* stream) {
-  const Result result = check_objects(function, stream);
-  if (result == success)
-    std::printf("driver: launch on GPU %d\n", current->gpu);
-  return result;
+  return run({function, nullptr, false}, stream);
 }
 struct LaunchConfiguration {
   std::array<unsigned, 7> sizes;
   const Object* stream;
+  const void* attributes;
+  unsigned attribute_count;
 };
-int cuLaunchKernelEx(const LaunchConfiguration* configuration, const Object* function) {
-  return cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, configuration->stream);
+int cuLaunchKernelEx(const LaunchConfiguration* configuration, const Object* function, void** parameters) {
+  return run({function, parameters, configuration->attribute_count != 0}, configuration->stream);
 }
+
+struct KernelNode {
+  const Object* function;
+  std::array<unsigned, 7> sizes;
+  void** parameters;
+};
+int cuGraphCreate(Graph** graph) { return give(graph, new Graph); }
+int cuGraphAddKernelNode_v2(std::size_t* node, Graph* graph, void* /*earlier*/, std::size_t /*count*/,
+                            const KernelNode* described) {
+  graph->emplace_back(described->function, described->parameters, false);
+  return give(node, graph->size());
+}
+int cuGraphAddDependencies_v2(Graph* graph, const std::size_t* from, const std::size_t* to) {
+  graph->at(*to - 1).overlaps = true;
+  return *to == *from + 1 ? success : invalid_value;
+}
+int cuGraphInstantiateWithFlags(Graph** executable, const Graph* graph) {
+  std::puts("driver: build a graph");
+  return setting("MOCK_NO_GRAPHS") != 0 ? out_of_memory : give(executable, new Graph(*graph));
+}
+int cuGraphExecKernelNodeSetParams_v2(Graph* executable, std::size_t node, const KernelNode* described) {
+  Kernel& kernel = executable->at(node - 1);
+  kernel = {described->function, described->parameters, kernel.overlaps};
+  return check_objects(kernel.function);
+}
+int cuGraphLaunch(const Graph* executable, const Object* stream) {
+  std::puts("driver: launch a graph");
+  for (const Kernel& kernel : *executable)
+    if (const Result result = run(kernel, stream); result != success)
+      return result;
+  return success;
+}
+int cuGraphDestroy(const Graph* graph) { return delete graph, success; }
+int cuGraphExecDestroy(const Graph* executable) { return delete executable, success; }
 
 int cuMemAlloc_v2(void** memory, std::size_t bytes) { return allocate(memory, bytes, false); }
 int cuMemAllocHost_v2(void** memory, std::size_t bytes) { return allocate(memory, bytes, true); }
