@@ -3,6 +3,7 @@
 #include "loops/section.hpp"
 #include "measure.hpp"
 #include "memory.hpp"
+#include "steps/section.hpp"
 
 #include <ferry/ferry.hpp>
 
@@ -14,7 +15,8 @@ namespace {
 constexpr const char* usage = R"(usage: ferry-bench [--csv] [--resident] [--tried] [PATTERN]
        ferry-bench --check | --memory
   PATTERN     a regular expression that is looked for in "kernel,size", such as 'default' or 'FIR|COPY';
-              'loops' chooses the plain loops, which are timed beside tuned kernels and libraries
+              'loops' chooses the plain loops, which are timed beside tuned kernels and libraries,
+              and 'steps' the programs of many small launches
   --csv       prints kernel,size,variant,microseconds
   --resident  leaves out the totals that include copies
   --tried     adds the rough time of every tuned version of a plain loop, and not only the fastest
@@ -80,9 +82,11 @@ struct Run {
     if (wants("COPY_ON_DEVICE", "large"))
       print("COPY_ON_DEVICE", "large", time_copy_on_device(32'000'000 * sizeof(double)));
 
-    loops::time_all({.wants = std::bind_front(&Run::wants, this),
-                     .print = std::bind_front(&Run::print, this),
-                     .with_candidates = with_candidates});
+    const Report report{.wants = std::bind_front(&Run::wants, this),
+                        .print = std::bind_front(&Run::print, this),
+                        .with_candidates = with_candidates};
+    steps::time_all(report);
+    loops::time_all(report);
   }
 };
 
@@ -94,6 +98,7 @@ int main(int argc, char** argv) try {
     for (const Problem& problem : problems())
       if (problem.size == "small")
         check_results(problem, Inputs(problem), compared_variants());
+    steps::check_all();
     loops::check_all();
     return 0;
   }

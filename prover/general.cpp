@@ -153,6 +153,9 @@ std::optional<GeneralProof> GeneralProof::derive(const Question& question, const
   for (const int way : {1, -1})
     for (std::size_t p = 0; p < launches.directions.size(); ++p)
       search.widen(p, seen[p].high > -seen[p].low ? -way : way);
+  for (std::uint32_t leaf = 0; leaf < question.usage.size(); ++leaf)
+    if (!question.usage[leaf].certain.contains(question.usage[leaf].written))
+      search.usage.forget_sweeps(leaf);
   return GeneralProof(std::move(search.launches), verdict, std::move(search.usage));
 }
 

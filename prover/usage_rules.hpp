@@ -17,6 +17,11 @@ public:
   /// Notes that a write is made for every combination of the `free` variables, which include the indices.
   void note_sweep(const abi::Access& access, Evaluator& evaluator, std::span<const Form> free);
 
+  /// Saves `apply` the work of finding what is certain to be written of a leaf.
+  void forget_sweeps(std::uint32_t leaf) {
+    std::erase_if(sweeps_, [&](const Sweep& sweep) { return sweep.leaf == leaf; });
+  }
+
   /// Fills in the usage of one launch of the set.
   void apply(const Parameters& parameters, const abi::Domain& domain, std::span<Usage> usage) const;
 

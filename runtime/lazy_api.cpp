@@ -5,6 +5,7 @@
 #include "host/libraries.hpp"
 #include "host/signals.hpp"
 #include "launch/parts.hpp"
+#include "memory/assignments.hpp"
 #include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 #include "memory/windows.hpp"
@@ -161,6 +162,16 @@ void ferry_v1_discard_block(void* block, const void* deallocator) noexcept {
     ferry_v1_sync();
   if (const std::size_t size = can_measure ? malloc_usable_size(block) : 1; size != 0)
     touch(HostRange::at(block, size), Touch::dispose, spare_window);
+}
+
+bool ferry_v1_assign(const Term* terms, std::uint64_t count, void* to, std::uint64_t first, std::uint64_t second,
+                     std::uint64_t third, std::uint64_t fourth) noexcept {
+  const Assignment assignment{.terms = {terms, count}, .to = to, .operands = {first, second, third, fourth}};
+  LazyTransfers* lazy = LazyTransfers::if_pending();
+  bool is_put_off = false;
+  if (lazy != nullptr && assignment.may_involve(lazy->promises) && has_default_arithmetic())
+    assist([&] { is_put_off = put_off(assignment, *lazy); });
+  return is_put_off;
 }
 
 void ferry_v1_observe(const void* address, std::uint64_t value) noexcept {

@@ -1,5 +1,6 @@
 #include "Host/LazyFunction.h"
 
+#include "Host/Assignments.h"
 #include "Host/Functions.h"
 #include "Host/Ranges.h"
 
@@ -257,6 +258,13 @@ private:
 void makeLazy(Function &F, bool IsCopy, LazyContext &Context, FunctionAnalysisManager &Analyses) {
   assert(!F.isDeclaration() && "only a body can be rewritten");
   assert((!IsCopy || F.hasLocalLinkage()) && "other files find a lazy copy only through its original");
+  if (Context.launches(F) && !F.hasOptNone()) {
+    offerAssignments(F, [&](Instruction &I) {
+      const Effect Needs = isa<CallBase>(I) ? effectOf(I) : Effect();
+      return Needs.IsLaunch || (Needs.Callee && Context.launches(*Needs.Callee));
+    });
+    Analyses.invalidate(F, PreservedAnalyses::none());
+  }
   Rewriter(F, IsCopy, Context, Analyses).run();
   Analyses.invalidate(F, PreservedAnalyses::none());
 }

@@ -1,5 +1,6 @@
 #include "Host/LazyTransfers.h"
 
+#include "Host/Assignments.h"
 #include "Host/Functions.h"
 #include "Host/GuardedFunctions.h"
 #include "Host/KnownCalls.h"
@@ -232,6 +233,7 @@ struct PreparePass : PassInfoMixin<PreparePass> {
     if (hasGuards(M))
       return PreservedAnalyses::all();
     keepKnownCalls(M);
+    encourageInlining(M);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }

@@ -39,8 +39,9 @@ Value *ArgumentBlock::addressOf(IRBuilderBase &Builder, Value *Block, unsigned N
 Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, unsigned Number, Type *Result) {
   const abi::ValueKind Kind = Values[Number].Record.kind;
   // An address is loaded as one in the device's memory, so that the back end need not test which memory it is in.
-  const bool IsAddress = is_contained(
-      {abi::ValueKind::address, abi::ValueKind::status, abi::ValueKind::partials, abi::ValueKind::inspection}, Kind);
+  const bool IsAddress = is_contained({abi::ValueKind::address, abi::ValueKind::status, abi::ValueKind::partials,
+                                       abi::ValueKind::inspection, abi::ValueKind::scalars},
+                                      Kind);
   const unsigned Space = IsAddress ? targetOf(*Builder.GetInsertBlock()->getModule()).traits().GlobalAddressSpace : 0;
   LoadInst *Load =
       Builder.CreateAlignedLoad(Space != 0 ? Builder.getPtrTy(Space) : Result, addressOf(Builder, Block, Number),
@@ -63,6 +64,15 @@ Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, const abi::Valu
   if (Known == Values.end())
     Values.push_back({.Record = Record, .Patches = {}});
   return load(Builder, Block, Number, Result);
+}
+
+std::optional<uint32_t> ArgumentBlock::allowLate(unsigned Number) {
+  constexpr uint32_t Most = 16;
+  const uint64_t Position = positionOf(Number);
+  abi::Value &Record = *find_if(Placed, [&](const abi::Value &V) { return V.position == Position; });
+  if (Record.late_bit == abi::none && LateValues < Most)
+    Record.late_bit = LateValues++;
+  return Record.late_bit != abi::none ? std::optional(Record.late_bit) : std::nullopt;
 }
 
 std::vector<abi::Input> ArgumentBlock::inputsFor(ArrayRef<unsigned> Numbers) {

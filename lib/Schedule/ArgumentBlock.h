@@ -20,6 +20,9 @@ public:
   /// Loads a value that only the schedule may need, such as the first index of a dimension.
   llvm::Value *load(llvm::IRBuilderBase &Builder, llvm::Value *Block, const abi::Value &Record, llvm::Type *Result);
 
+  /// Lets the runtime give a value late (see `abi::ValueKind::late_values`). Returns its bit, unless none is left.
+  std::optional<uint32_t> allowLate(unsigned Number);
+
   /// Says where the runtime finds those values, for the nodes of a summary or a schedule.
   std::vector<abi::Input> inputsFor(llvm::ArrayRef<unsigned> Numbers);
 
@@ -36,6 +39,7 @@ private:
   llvm::DenseMap<unsigned, uint64_t> Positions;
   std::vector<abi::Value> Placed;
   uint64_t Size = 0;
+  uint32_t LateValues = 0;
   bool IsSealed = false;
 };
 

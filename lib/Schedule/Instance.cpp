@@ -4,6 +4,7 @@
 #include "Kernel/Markers.h"
 #include "Schedule/Barriers.h"
 #include "Schedule/CpuTeams.h"
+#include "Schedule/LateValues.h"
 
 #include "ferry/abi/kernel.hpp"
 
@@ -222,6 +223,8 @@ Instance instantiate(const Scheduling &S, abi::Assumptions Assumes, std::vector<
     thinBarriers(In);
   if (!S.usesGrid() && !S.Plan.team.empty())
     loopOverMembers(In);
+  if (Assumes == 0)
+    acceptLateValues(In);
   for (Function *F : make_second_range(In.Copies)) {
     if (Report)
       mergeReports(*F, Report);

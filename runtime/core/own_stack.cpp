@@ -116,6 +116,8 @@ struct StackCall {
 
 } // namespace
 
+bool has_default_arithmetic() { return (_mm_getcsr() & ~_MM_EXCEPT_MASK) == _MM_MASK_MASK; }
+
 void on_own_stack(void (*function)(const void*), const void* argument) {
   OwnStack& stack = own_stack;
   if (stack.is_in_use)

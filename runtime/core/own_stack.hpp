@@ -16,4 +16,7 @@ template <class Work> void on_own_stack(const Work& work) {
   on_own_stack([](const void* erased) { (*static_cast<const Work*>(erased))(); }, std::addressof(work));
 }
 
+/// Whether the calling thread's floats and doubles round to nearest, keep subnormals and never trap.
+bool has_default_arithmetic();
+
 } // namespace ferry::runtime

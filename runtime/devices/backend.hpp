@@ -110,6 +110,8 @@ public:
   }
 
   virtual LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) = 0;
+  /// Loads the kernel of calculator.hpp, if the backend can.
+  virtual std::optional<LoadedKernel> load_calculator() { return std::nullopt; }
   virtual void launch(const KernelLaunch& request) = 0;
   /// Launches all of a batch at once, if it has a cheap way to. Otherwise it returns false.
   virtual bool replay(Batch& /*batch*/) { return false; }

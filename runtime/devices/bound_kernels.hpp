@@ -21,6 +21,7 @@ struct SortedValues {
   explicit SortedValues(const abi::Plan& plan);
 
   std::vector<const abi::Value*> copied, numbers, bounds, addresses;
+  const abi::Value* late_bits = nullptr;
 };
 
 /// All that the runtime remembers of one call site's kernel on one device. A fault names its kernel by the address of
@@ -50,6 +51,8 @@ struct BoundKernel {
     const abi::Variant* variant = nullptr;
     Geometry geometry;
   } latest_choice{};
+
+  unsigned results_to_keep = 0; ///< See `Scalars::reserve`.
 
   BoundFusion* fusion = nullptr;    ///< The fused kernel that this one is a part of, if any.
   std::size_t part = 0;             ///< Which part of it this one is.

@@ -1,7 +1,6 @@
 #include "devices/copies.hpp"
 
 #include <cassert>
-#include <cstring>
 
 namespace ferry::runtime {
 
@@ -29,15 +28,6 @@ void Copies::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   faults_.depend_on(HostRange::at(from, bytes));
   queue_.drain().copy(to, from, bytes);
   faults_.note_copy_to(HostRange::at(to, bytes));
-}
-
-void Copies::exchange(Direction direction, HostRange host, std::byte* slot, Label label) const {
-  const Clock::time_point start = timeline_.now();
-  if (direction == Direction::to_device)
-    std::memcpy(slot, host.data(), host.size());
-  else
-    std::memcpy(host.data(), slot, host.size());
-  record(direction, host.size(), label, start);
 }
 
 void Copies::start_upload(std::byte* to, HostRange from, Label label, std::atomic<bool>& done) {

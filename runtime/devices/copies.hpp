@@ -17,8 +17,10 @@ public:
   void download(HostRange to, const std::byte* from, Label label);
   /// Copies within the device's memory. The ranges must not overlap.
   void copy(std::byte* to, const std::byte* from, std::size_t bytes);
-  /// Copies to or from a slot of the device's mailbox, which the host can address.
-  void exchange(Direction direction, HostRange host, std::byte* slot, Label label) const;
+  /// Counts a copy to or from memory that both the host and kernels address, which the caller makes itself.
+  void note_exchange(Direction direction, std::size_t bytes, Label label) const {
+    record(direction, bytes, label, timeline_.now());
+  }
 
   /// Returns at once, and sets `done` later if the copy succeeds. The host's memory must stay as it is until then, or
   /// until `await_uploads`.

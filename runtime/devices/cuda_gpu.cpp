@@ -83,6 +83,10 @@ const Image* CudaGpu::image_for(const Program& program) const {
   return images.empty() ? nullptr : images.front();
 }
 
+bool CudaGpu::can_overlap() const {
+  return traits().queues_launches && immortal<Settings>().overlaps && abi::overlaps_launches(architecture());
+}
+
 const CudaGpu::Module& CudaGpu::module_for(const Program& program) {
   const std::scoped_lock lock(modules_mutex_);
   if (const auto known = modules_.find(&program); known != modules_.end())
@@ -95,8 +99,7 @@ const CudaGpu::Module& CudaGpu::module_for(const Program& program) {
     try {
       module.compiled = compile(*image);
       module.overlaps = abi::overlaps_launches(image->arch);
-      if (!module.overlaps && image->is_ptx && traits().queues_launches && abi::overlaps_launches(architecture()) &&
-          immortal<Settings>().overlaps) {
+      if (!module.overlaps && image->is_ptx && can_overlap()) {
         module.compiled = with_overlap(image->bytes);
         module.overlaps = !module.compiled.empty();
       }
@@ -137,7 +140,7 @@ LoadedKernel CudaGpu::load(const Program& program, std::size_t symbol, const abi
   int threads = 0;
   driver_.check(driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function), "inspect a kernel");
   kernel.max_threads = threads;
-  kernel.overlaps = immortal<Settings>().overlaps && module.overlaps;
+  kernel.overlaps = module.overlaps && can_overlap();
   kernel.stack_limit = plan.recursive ? recursion_budget() : 0;
   // The driver's linker cannot size the stack of a recursive kernel, and then reports no stack at all. So the size of
   // such a kernel's locals comes from the unlinked module.

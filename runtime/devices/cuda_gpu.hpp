@@ -42,6 +42,8 @@ protected:
     [[nodiscard]] const std::string& code() const { return compiled.empty() ? image->bytes : compiled; }
   };
 
+  /// Whether a kernel may start before the one before it has ended, if it is made for that.
+  [[nodiscard]] bool can_overlap() const;
   /// Loads the best of a program's images that the driver accepts. Any device's thread may ask.
   const Module& module_for(const Program& program);
 

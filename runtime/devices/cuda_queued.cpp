@@ -1,9 +1,11 @@
 // An NVIDIA GPU whose copies and launches go on a stream. libomptarget has no part in it, since its launches block.
 
 #include "core/settings.hpp"
+#include "devices/calculator.hpp"
 #include "devices/cuda_copier.hpp"
 #include "devices/cuda_gpu.hpp"
 #include "devices/cuda_graphs.hpp"
+#include "devices/ptx_overlap.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -70,6 +72,16 @@ public:
   void zero(void* memory, std::size_t bytes) override {
     const ContextGuard guard = inside();
     driver_.check(driver_.fill(memory, 0, bytes, stream_), "clear memory");
+  }
+
+  std::optional<LoadedKernel> load_calculator() override {
+    const ContextGuard guard = inside();
+    LoadedKernel kernel{.overlaps = can_overlap()};
+    CudaDriver::Handle module = nullptr;
+    if (driver_.load_module(&module, kernel.overlaps ? with_overlap(calculator_ptx).c_str() : calculator_ptx) != 0 ||
+        driver_.function(&kernel.function, module, calculator_entry) != 0)
+      return std::nullopt;
+    return kernel;
   }
 
   void launch(const KernelLaunch& request) override {

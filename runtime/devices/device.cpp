@@ -22,7 +22,7 @@ Device::Device(abi::DeviceId id, std::unique_ptr<Backend> backend)
           *backend_, [this] { queue_.wait(); }, [this](HostRange block) { late_faults_.forget(block); }),
       timeline_(*backend_, id, name_), queue_(*backend_, id, mutex_, allocator_, timeline_, late_faults_),
       faults_(*backend_, queue_, late_faults_), copies_(id, timeline_, queue_, faults_),
-      output_(name_, allocator_, queue_, faults_) {}
+      scalars_(*backend_, queue_, copies_), output_(name_, allocator_, queue_, faults_) {}
 
 std::string Device::try_to_start(std::span<const Program* const> programs) try {
   const std::scoped_lock lock(mutex_);
@@ -52,12 +52,16 @@ void Device::start() {
   const BlockedSignals blocked;
   timeline_.start();
   backend_->start();
-  // The fault records share the mailbox's allocation, since the host reads them directly too.
+  // The fault records and the scalars share the mailbox's allocation, since the host reads them directly too.
+  constexpr std::size_t scalar_bytes = Scalars::slot_count * Scalars::slot_size;
+  constexpr std::size_t scalars_at = mailbox_size + sizeof(LateFaults::Records);
   if (mailbox_ == nullptr)
-    mailbox_ = static_cast<std::byte*>(backend_->allocate_shared(mailbox_size + sizeof(LateFaults::Records)));
+    mailbox_ = static_cast<std::byte*>(backend_->allocate_shared(scalars_at + scalar_bytes));
   Allocation statuses = allocator_.allocate(LateFaults::channel_count * sizeof(abi::Status));
-  if (mailbox_ == nullptr || statuses.data() == nullptr)
+  Allocation scalars = allocator_.allocate(scalar_bytes);
+  if (mailbox_ == nullptr || statuses.data() == nullptr || scalars.data() == nullptr)
     fail(name_, " is out of memory");
+  scalars_.start(std::move(scalars), mailbox_ + scalars_at);
   faults_.start(std::move(statuses), *new (mailbox_ + mailbox_size) LateFaults::Records{});
   started_ = true;
   Queue::note_started_device();

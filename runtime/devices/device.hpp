@@ -4,6 +4,7 @@
 #include "devices/bound_kernels.hpp"
 #include "devices/copies.hpp"
 #include "devices/kernel_output.hpp"
+#include "devices/scalars.hpp"
 
 #include <mutex>
 
@@ -18,6 +19,7 @@ namespace ferry::runtime {
 ///   Queue         the order of its work, and waiting for it
 ///   FaultWatch    which thread hears of which fault
 ///   Copies        copies of the program's data
+///   Scalars       the results of reductions, and arithmetic on them
 ///   KernelOutput  what kernels print
 class Device {
 public:
@@ -43,9 +45,10 @@ public:
   Queue& queue() { return queue_; }
   FaultWatch& faults() { return faults_; }
   Copies& copies() { return copies_; }
+  Scalars& scalars() { return scalars_; }
   KernelOutput& output() { return output_; }
 
-  /// The mailbox is memory that both the host and kernels address. It holds the results of a launch that is waited for.
+  /// The mailbox is memory that both the host and kernels address. It holds results that are too large for a scalar.
   static constexpr std::size_t mailbox_size = 16 << 10;
   [[nodiscard]] std::byte* mailbox() const { return mailbox_; }
 
@@ -66,6 +69,7 @@ private:
   Queue queue_;
   FaultWatch faults_;
   Copies copies_;
+  Scalars scalars_;
   KernelOutput output_;
 };
 

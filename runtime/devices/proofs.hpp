@@ -89,7 +89,7 @@ private:
   /// A general proof is sought once single ones have cost as much as `price_`. That rises while the search does not
   /// pay.
   std::uint64_t spent_ = 0, price_ = least_price;
-  static constexpr unsigned quick_cost = 1, full_cost = 16, least_price = 4 * full_cost;
+  static constexpr unsigned quick_cost = 1, full_cost = 32, least_price = 4 * full_cost;
 };
 
 } // namespace ferry::runtime

@@ -63,6 +63,13 @@ void Queue::launch_ahead(const KernelLaunch& request, const BoundKernel& kernel)
   issue(request, kernel);
 }
 
+void Queue::launch_own(const KernelLaunch& request) {
+  if (!may_hold())
+    return drain().launch(request);
+  flush_deferred();
+  hold_or_issue(request);
+}
+
 void Queue::defer(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
   if (deferred_.is_empty()) {
     limit_unrecorded();
@@ -112,6 +119,7 @@ void Queue::issue_held() {
 }
 
 void Queue::hold_or_issue(const KernelLaunch& request) {
+  worker_.drain();
   const bool holds = pacing_.would_hold(request, Clock::now()) && request.may_be_held && !request.is_awaited;
   if (pacing_.ends_before(held_, request))
     issue_held();
@@ -124,10 +132,8 @@ void Queue::hold_or_issue(const KernelLaunch& request) {
 
 void Queue::issue(const KernelLaunch& request, const BoundKernel& kernel) {
   timeline_.expect(kernel);
-  if (backend_.traits().replays && !timeline_.is_on()) {
-    worker_.drain();
+  if (may_hold())
     return hold_or_issue(request);
-  }
   // Handing a launch that blocks to another thread costs microseconds, and pays only if other devices have work too.
   if (request.is_awaited || backend_.traits().queues_launches || started_devices.load(std::memory_order_relaxed) < 2) {
     worker_.drain();

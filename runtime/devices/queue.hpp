@@ -47,7 +47,10 @@ public:
     on_own_stack([&] { work(drain()); });
     pacing_.note_idle();
     allocator_.note_finish();
+    ++finishes_;
   }
+  /// How often all work has been known to have finished.
+  [[nodiscard]] std::uint64_t finishes() const { return finishes_; }
 
   /// Has the worker thread call `work`, after all earlier work.
   void post(std::function<void(Backend&)> work);
@@ -58,6 +61,9 @@ public:
   void launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook);
   /// Starts an earlier phase of the launch that comes next. It does not count as a launch of its own.
   void launch_ahead(const KernelLaunch& request, const BoundKernel& kernel);
+
+  /// Starts a kernel of the runtime's own, which neither faults nor counts.
+  void launch_own(const KernelLaunch& request);
 
   /// Accepts a launch, and keeps it from the backend until other work comes or `replace_deferred` is called.
   void defer(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook);
@@ -77,6 +83,7 @@ private:
   void note_launch(const BoundKernel& kernel, Outlook outlook);
   void issue_deferred();
   void issue(const KernelLaunch& request, const BoundKernel& kernel);
+  [[nodiscard]] bool may_hold() const { return backend_.traits().replays && !timeline_.is_on(); }
   void hold_or_issue(const KernelLaunch& request);
   void issue_held();
   void run(const KernelLaunch& request);
@@ -88,6 +95,7 @@ private:
   LateFaults& faults_;
   Batch held_, deferred_; ///< The deferred launches are the later ones.
   std::vector<const BoundKernel*> deferred_kernels_;
+  std::uint64_t finishes_ = 0;
   Pacing pacing_;
   Reminder reminder_;
   std::optional<Failure> late_failure_; ///< The reminder's, which the next use of the device hears of.

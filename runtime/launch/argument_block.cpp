@@ -15,9 +15,17 @@ std::uintptr_t token_for(std::uintptr_t host) { return host == 0 ? 0 : host ^ (s
 ArgumentBlock::ArgumentBlock(Device& device, BoundKernel& kernel, const abi::Domain& domain, const Reach& reach,
                              LazyTransfers& lazy)
     : words(kernel.plan->block_size / sizeof(std::uint64_t), reach.leaves.get_allocator()), device_(device),
-      kernel_(kernel), reach_(reach) {
+      kernel_(kernel), reach_(reach), promised_(reach.leaves.get_allocator()) {
   for (const abi::Value* value : kernel.values.copied) {
-    lazy.read(range_of(*value, reach));
+    const HostRange host = range_of(*value, reach);
+    if (value->late_bit != abi::none && lazy.promises.may_overlap(host)) {
+      const auto lock = lazy.acquire();
+      if (lazy.promises.find(host) != nullptr && lazy.promises.device() == &device) {
+        promised_.push_back(value);
+        continue;
+      }
+    }
+    lazy.read(host);
     store_bytes(*value);
   }
   for (const abi::Value* value : kernel.values.numbers)
@@ -71,6 +79,26 @@ void ArgumentBlock::store_bytes(const abi::Value& value) {
     std::memcpy(place_of(value), host.data(), host.size());
 }
 
+bool ArgumentBlock::store_promised(Promises& promises, bool may_be_late) {
+  std::uint64_t late = 0;
+  const auto store_late = [&](const abi::Value* value) {
+    Scalar* number = promises.find(range_of(*value, reach_)); // It may have been kept meanwhile.
+    const std::optional<std::uint32_t> offset = number != nullptr ? device_.scalars().offset_of(*number) : std::nullopt;
+    if (offset)
+      std::memcpy(place_of(*value), &*offset, sizeof *offset);
+    late |= std::uint64_t{1} << value->late_bit;
+    return offset.has_value();
+  };
+  if (may_be_late && std::ranges::all_of(promised_, store_late)) {
+    store(*kernel_.values.late_bits, late);
+    return true;
+  }
+  promises.keep();
+  for (const abi::Value* value : promised_)
+    std::memcpy(place_of(*value), range_of(*value, reach_).data(), value->size);
+  return false;
+}
+
 void ArgumentBlock::store_bounds() {
   for (const abi::Value* value : kernel_.values.bounds) {
     const ReachedLeaf& reached = reach_.leaves[value->source];
@@ -110,7 +138,10 @@ std::uintptr_t ArgumentBlock::device_address(HostRange host) const {
 }
 
 std::uintptr_t ArgumentBlock::address_of(const ReachedLeaf& reached) const {
-  return reached.device != nullptr ? reinterpret_cast<std::uintptr_t>(reached.device) : device_address(reached.host);
+  if (reached.device != nullptr)
+    return reinterpret_cast<std::uintptr_t>(reached.device);
+  return device_address(reached.leaf->is_pointer ? HostRange{.begin = reached.origin, .end = reached.origin}
+                                                 : reached.host);
 }
 
 std::uint64_t ArgumentBlock::distance_of(const abi::Value& value) const {
@@ -143,6 +174,8 @@ void ArgumentBlock::store_addresses(const std::byte* partials, bool may_fault) {
       return reinterpret_cast<std::uintptr_t>(status);
     case abi::ValueKind::tag:
       return reinterpret_cast<std::uintptr_t>(&kernel_);
+    case abi::ValueKind::scalars:
+      return reinterpret_cast<std::uintptr_t>(device_.scalars().base());
     case abi::ValueKind::stack_limit:
       return stack_limit;
     default:

@@ -3,6 +3,7 @@
 
 #include "devices/device.hpp"
 #include "launch/reach.hpp"
+#include "memory/promises.hpp"
 
 namespace ferry::runtime {
 
@@ -28,6 +29,12 @@ public:
   /// has spoiled memory that the launch uses.
   void store_addresses(const std::byte* partials, bool may_fault);
 
+  /// Whether some of the values were promised, and have not been stored yet.
+  [[nodiscard]] bool lacks_values() const { return !promised_.empty(); }
+  /// Stores those, as late values if that is allowed, or else by waiting for them. Returns whether they are late. The
+  /// caller holds the thread's lock and the device's.
+  bool store_promised(Promises& promises, bool may_be_late);
+
   /// Stores the bounds of the leaves' parts, once those are settled.
   void store_parts();
 
@@ -50,6 +57,7 @@ private:
   Device& device_;
   BoundKernel& kernel_;
   const Reach& reach_;
+  std::pmr::vector<const abi::Value*> promised_;
 };
 
 /// `purpose` is for the message, as in "partial results".

@@ -34,6 +34,22 @@ abi::Assumptions true_assumptions(const Proof& proof, bool has_aliases) {
   return (proof.hoisted_checks_pass ? abi::hoisted_checks_pass : 0) | (has_aliases ? 0 : abi::no_written_aliases);
 }
 
+/// Only the general variant takes late values. It must give the same results as the variant that it would replace, and
+/// lose less time than a wait takes.
+bool suits_late_values(Device& device, const abi::Plan& plan, const abi::Domain& domain, const Proof& proof,
+                       const std::optional<Reshaped>& reshaped) {
+  constexpr double most_indices = 1 << 21;
+  double indices = 1;
+  for (std::size_t d = 0; d < plan.indices.size(); ++d)
+    indices *= static_cast<double>(domain.end[d] - domain.begin[d]);
+  const auto has_same_grid = [&](const abi::Variant& variant) {
+    return variant.mapping == abi::Mapping::grid_loop && variant.schedule.order.size() == 1 &&
+           variant.indices_per_thread == plan.variants.back().indices_per_thread;
+  };
+  const bool keeps_order = !reshaped || plan.partial_bytes == 0 || has_same_grid(reshaped->variant);
+  return indices <= most_indices && keeps_order && proof.doubts.empty() && device.scalars().would_calculate();
+}
+
 bool prints(const BoundKernel& kernel) { return !kernel.plan->formats.empty(); }
 
 /// Sends the device all that the kernel needs besides its argument block.
@@ -87,8 +103,7 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   LaunchProver prover(kernel, domain, reach, block, lazy);
   Proof& proof = prover.prove();
   // A second proof costs time, so it is tried only where it could save the wait.
-  const bool may_fault = proof.may_fault && (!is_lazy || prints(kernel) || plan.partial_bytes != 0 ||
-                                             !prover.passes_with_its_indices(proof));
+  const bool may_fault = proof.may_fault && (!is_lazy || prints(kernel) || !prover.passes_with_its_indices(proof));
   if (lazy.uses_other_devices(device))
     for (const ReachedLeaf& reached : reach.leaves)
       if (reached.part.size() != 0)
@@ -100,10 +115,16 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   try {
     // Prepare. None of the launch's arrays is sent yet, so a refusal costs no copy.
     Placement placement(device, lazy, kernel, reach);
-    const abi::Assumptions known = true_assumptions(proof, prover.has_aliases());
+    abi::Assumptions known = true_assumptions(proof, prover.has_aliases());
     if (plan.variants.front().reshapes())
       block.store_parts();
-    const std::optional<Reshaped> reshaped = choose_reshaped(device, kernel, domain, block.words, known);
+    std::optional<Reshaped> reshaped = choose_reshaped(device, kernel, domain, block.words, known);
+    if (block.lacks_values() &&
+        block.store_promised(lazy.promises, suits_late_values(device, plan, domain, proof, reshaped))) {
+      reshaped.reset();
+      known = 0;
+    }
+    device.scalars().flush();
     const Allocation partials = allocate_partials(device, kernel, domain, reshaped);
     block.store_addresses(partials.data(), may_fault);
     auto [variant, geometry] =
@@ -119,6 +140,7 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
     const Allocation spilled = spill_if_large(device, kernel, block.words);
     const Outlook outlook = decide_whether_to_wait(device, kernel, placement, may_fault, is_lazy);
     const abi::Domain& covered = reshaped ? reshaped->arrangement.domain : domain;
+    placement.note_start();
     start_kernel(device, {code, covered, plan, geometry, block.words, outlook.is_awaited, is_lazy}, kernel, reach,
                  outlook, variant);
     hear_from_kernel(device, kernel, outlook);

@@ -38,8 +38,11 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
                             .accessed = true,
                             .written = array.written});
     const HostRange host = HostRange::at(array.data, array.bytes);
-    const LeafUse use{.host = host, .part = host, .written = array.written ? host : HostRange()};
-    leaves.push_back({use, &call->leaves.back(), host.begin});
+    leaves.push_back({.leaf = &call->leaves.back(),
+                      .origin = host.begin,
+                      .host = host,
+                      .part = host,
+                      .written = array.written ? host : HostRange()});
   }
   refuse_partial_overlaps(leaves, site);
 

@@ -11,13 +11,16 @@ namespace {
 
 HostRange byte_at(std::uintptr_t address) { return {.begin = address, .end = address + 1}; }
 
-/// Returns the known array that the accesses in `wanted` are meant for, or else an empty range.
-HostRange known_array_for(std::uintptr_t pointer, HostRange wanted) {
-  const HostRange own = known_array_around(pointer);
-  // Accesses that span more than this are bounded only by their subscript's type, so their ends mean nothing.
-  constexpr std::size_t longest_meant = std::size_t{1} << 31;
-  if (own.contains(wanted) || (own.size() != 0 && wanted.size() >= longest_meant && wanted.contains(own)))
-    return own;
+/// Accesses that span more than this are bounded only by their subscript's type, so their ends mean nothing.
+constexpr std::size_t longest_meant = std::size_t{1} << 31;
+
+/// Whether the accesses in `wanted` can be meant for no other array than the one that their pointer lies in.
+bool are_meant_for(HostRange own, HostRange wanted) {
+  return own.contains(wanted) || (own.size() != 0 && wanted.size() >= longest_meant && wanted.overlaps(own));
+}
+
+/// Returns the known array that other accesses are most likely meant for, or else an empty range.
+HostRange known_array_for(std::uintptr_t pointer, HostRange own, HostRange wanted) {
   const HostRange at_first = known_array_around(wanted.begin);
   if (at_first.contains(wanted))
     return at_first;
@@ -50,7 +53,10 @@ HostRange guessed_array_for(std::uintptr_t pointer, HostRange wanted, bool write
 /// Returns false if the pointer leads to memory, but it is not known to how much.
 bool find_array(ReachedLeaf& reached, HostRange wanted, bool writes, const Reach& reach, LazyTransfers& lazy) {
   const bool is_followed = reached.origin != 0 && wanted.size() != 0;
-  reached.host = is_followed ? known_array_for(reached.origin, wanted) : HostRange();
+  reached.host = is_followed ? known_array_around(reached.origin) : HostRange();
+  reached.is_own = is_followed && are_meant_for(reached.host, wanted);
+  if (is_followed && !reached.is_own)
+    reached.host = known_array_for(reached.origin, reached.host, wanted);
   reached.is_guessed = is_followed && reached.host.size() == 0;
   if (reached.is_guessed)
     reached.host = guessed_array_for(reached.origin, wanted, writes, reach, lazy);
@@ -70,9 +76,18 @@ HostRange known_array_around(std::uintptr_t address) {
   return array.size() != 0 ? array : Blocks::around(address);
 }
 
-bool still_leads_into(std::uintptr_t pointer, HostRange array) {
-  return (immortal<Holdings>().is_empty() && Blocks::starting_at(array.begin) == array) ||
-         known_array_around(pointer) == array;
+bool assume_own_arrays(Reach& reach, std::span<const std::uint32_t> pointers) {
+  const bool has_holdings = !immortal<Holdings>().is_empty();
+  return std::ranges::all_of(pointers, [&](std::uint32_t leaf) {
+    ReachedLeaf& reached = reach.leaves[leaf];
+    if (reached.origin == 0)
+      return true;
+    reached.host = has_holdings ? HostRange() : Blocks::starting_at(reached.origin);
+    if (reached.host.size() == 0)
+      reached.host = known_array_around(reached.origin);
+    reached.count = reached.host.size();
+    return reached.count != 0;
+  });
 }
 
 HostRange array_for_reading(const ReachedLeaf& pointer, HostRange wanted, const Reach& reach, LazyTransfers& lazy) {
@@ -107,6 +122,7 @@ Settled settle_parts(Reach& reach, std::span<const prover::Usage> usage, LazyTra
       const HostRange wanted = addresses_of(run, reached);
       if (!find_array(reached, wanted, usage[k].written.size() != 0, reach, lazy))
         found.lost = &reached;
+      found.has_only_own_arrays &= reached.origin == 0 || run.size() == 0 || reached.is_own;
       found.has_guesses |= reached.is_guessed;
       found.is_clipped |=
           run.size() != 0 && (!reached.host.contains(wanted) || std::cmp_not_equal(wanted.size(), run.size()));

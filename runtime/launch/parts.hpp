@@ -11,8 +11,9 @@ namespace ferry::runtime {
 /// Returns the block, the variable or the handle's array that an address lies in, or else an empty range.
 HostRange known_array_around(std::uintptr_t address);
 
-/// Whether the array that `settle_parts` once found for a pointer is still there. It may say no regardless.
-bool still_leads_into(std::uintptr_t pointer, HostRange array);
+/// Gives each of the raw pointers its *own* array, which is the one that it points into. Returns false if some has
+/// none.
+bool assume_own_arrays(Reach& reach, std::span<const std::uint32_t> pointers);
 
 /// Returns the array that `settle_parts` would give a raw pointer through which a kernel reads those addresses.
 HostRange array_for_reading(const ReachedLeaf& pointer, HostRange wanted, const Reach& reach, LazyTransfers& lazy);
@@ -26,6 +27,7 @@ HostRange addresses_of(prover::Usage::Run run, const ReachedLeaf& reached);
 struct Settled {
   bool is_clipped = false;           ///< Some pointer's accesses may leave its array.
   bool has_guesses = false;          ///< Some pointer leads into no known array.
+  bool has_only_own_arrays = true;   ///< `ReachedLeaf::is_own` is true of each pointer that is followed.
   const ReachedLeaf* lost = nullptr; ///< Such a pointer, of which it is not known either what the launch reaches.
 };
 

@@ -45,10 +45,11 @@ std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::v
   return written;
 }
 
-Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach)
+Placement::Placement(Device& device, LazyTransfers& lazy, BoundKernel& kernel, Reach& reach)
     : device_(device), lazy_(lazy), shelf_(lazy.shelf_for(device)), kernel_(kernel),
       written_held_(place_held_leaves(device, reach.leaves, *kernel.site, lazy.guarded_stretch())),
-      shelved_(reach.leaves.get_allocator()), results_(reach.leaves.get_allocator()) {
+      shelved_(reach.leaves.get_allocator()), results_(reach.leaves.get_allocator()),
+      scalars_(reach.leaves.get_allocator()) {
   shelved_.reserve(reach.leaves.size());
   const std::uint64_t moves = shelf_.moves();
   for (ReachedLeaf& reached : reach.leaves) {
@@ -56,8 +57,13 @@ Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& ker
       continue;
     writes_plain_ |= reached.written.size() != 0;
     const auto overlaps = [&](const ReachedLeaf& other) { return other.part.overlaps(reached.part); };
-    if (kernel.is_result[number_of(reached)] && std::ranges::count_if(reach.leaves, overlaps) == 1 &&
-        place_in_mailbox(reached))
+    const bool is_result = kernel.is_result[number_of(reached)] != 0 && reached.part == reached.host &&
+                           std::ranges::count_if(reach.leaves, overlaps) == 1;
+    if (is_result && place_in_slot(reached))
+      continue;
+    if (lazy.promises.may_overlap(reached.part) && lazy.promises.overlaps(reached.part))
+      lazy.promises.keep();
+    if (is_result && place_in_mailbox(reached))
       continue;
     Mirror* ready = shelf_.if_ready(reached.part, reached.written, reached.leaf->alignment, label_of(reached));
     if (ready == nullptr && shelf_.place(reached.part, room_for(reached), reached.leaf->alignment, label_of(reached)))
@@ -69,14 +75,36 @@ Placement::Placement(Device& device, LazyTransfers& lazy, const BoundKernel& ker
     ready = shelf_.moves() == moves ? ready : nullptr;
     reached->device = (ready != nullptr ? *ready : shelf_.mirror_of(reached->part)).translate(reached->origin);
   }
+  for (const auto& [reached, scalar] : scalars_)
+    reached->device = scalar.slot()->address();
+}
+
+bool Placement::place_in_slot(ReachedLeaf& reached) {
+  Promises& promises = lazy_.promises;
+  if (reached.part.size() > Scalars::slot_size || reached.leaf->alignment > Scalars::slot_size)
+    return false;
+  Scalar slot;
+  if (const Scalar* earlier = promises.find(reached.part);
+      earlier != nullptr && device_.scalars().resume(*earlier, reached.part.size(), kernel_, label_of(reached))) {
+    slot.append(earlier->terms().front());
+  } else {
+    if (promises.overlaps(reached.part) || promises.size() >= Promises::most)
+      promises.keep();
+    shelf_.vacate(reached.part, abi::Touch::write, true);
+    if (lazy_.can_promise(device_, reached.part))
+      slot = device_.scalars().reserve(reached.part, kernel_, label_of(reached));
+  }
+  if (slot.slot() == nullptr)
+    return false;
+  scalars_.emplace_back(&reached, std::move(slot));
+  return true;
 }
 
 /// A reduction's value is read and written once, so the kernel may as well do that in the host's memory.
 bool Placement::place_in_mailbox(ReachedLeaf& reached) {
   const std::size_t alignment = reached.leaf->alignment;
   const std::size_t offset = (mailbox_used_ + alignment - 1) / alignment * alignment;
-  if (alignment > alignof(std::max_align_t) || reached.part != reached.host ||
-      offset + alignment + reached.part.size() > Device::mailbox_size)
+  if (alignment > alignof(std::max_align_t) || offset + alignment + reached.part.size() > Device::mailbox_size)
     return false;
   shelf_.vacate(reached.part, abi::Touch::write, true);
   lazy_.findings.blank.remove(reached.part);
@@ -100,7 +128,8 @@ void Placement::send(const ReachedLeaf& reached, const prover::Usage& usage) {
   for (HostRange& range : needed)
     if (range.size() != 0 && shelf_.lacks_some(range)) {
       // Only memory that is sure to be readable, and to stay as it is, may go early.
-      if (!reached.is_guessed && immortal<Holdings>().is_empty() && !lazy_.others_may_write())
+      if (!reached.is_guessed && immortal<Holdings>().is_empty() && !lazy_.others_may_write() &&
+          !lazy_.promises.overlaps(reached.host))
         range = shelf_.with_lead(range, reached.host);
       lazy_.adopt_blanks(shelf_, range, false);
       lazy_.prepare_upload(range);
@@ -117,10 +146,17 @@ void Placement::send(const Proof& proof) {
   for (const auto& [reached, ready] : shelved_)
     if (ready == nullptr)
       send(*reached, proof.usage[number_of(*reached)]);
-  for (const ReachedLeaf* result : results_)
-    device_.copies().exchange(Direction::to_device, result->part, result->device, label_of(*result));
+  for (const ReachedLeaf* result : results_) {
+    std::memcpy(result->device, result->part.data(), result->part.size());
+    device_.copies().note_exchange(Direction::to_device, result->part.size(), label_of(*result));
+  }
   for (HeldArray* held : written_held_)
     immortal<Holdings>().mark_written(*held);
+}
+
+void Placement::note_start() {
+  for (const auto& [reached, scalar] : scalars_)
+    device_.scalars().note_write(*scalar.slot());
 }
 
 void Placement::conclude(const Proof& proof, bool has_finished) {
@@ -135,8 +171,14 @@ void Placement::conclude(const Proof& proof, bool has_finished) {
       lazy_.close_windows(written, abi::Touch::read);
     shelf_.note_ready(reached->part, written);
   }
-  for (const ReachedLeaf* result : results_)
-    device_.copies().exchange(Direction::to_host, result->part, result->device, label_of(*result));
+  for (const ReachedLeaf* result : results_) {
+    std::memcpy(result->part.data(), result->device, result->part.size());
+    device_.copies().note_exchange(Direction::to_host, result->part.size(), label_of(*result));
+  }
+  for (auto& [reached, scalar] : scalars_)
+    lazy_.promise(device_, reached->part, std::move(scalar));
+  if (has_finished && !scalars_.empty())
+    lazy_.promises.keep();
   if (!has_finished && !writes_only_held())
     shelf_.owes_wait = true;
   shelf_.owes_flush = device_.queue().holds_launches();

@@ -11,17 +11,19 @@ namespace ferry::runtime {
 /// the device's lock. See `Holdings::prepare` for `stretch`.
 std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site, std::uint64_t stretch = 0);
-/// A leaf lies in an array that a handle holds, on the thread's shelf, or in the device's mailbox. This class needs the
-/// thread's lock and the device's.
+/// A leaf lies in an array that a handle holds, on the thread's shelf, in a scalar's slot, or in the device's mailbox.
+/// This class needs the thread's lock and the device's.
 class Placement {
 public:
   /// Sets each leaf's address on the device. It copies nothing in.
-  Placement(Device& device, LazyTransfers& lazy, const BoundKernel& kernel, Reach& reach);
+  Placement(Device& device, LazyTransfers& lazy, BoundKernel& kernel, Reach& reach);
 
   /// Copies in what the device lacks, of the leaves' parts, except for what the launch overwrites.
   void send(const Proof& proof);
-  /// Records what the launch has written, and copies reductions' results out. Call it unless the launch is known to
-  /// have failed.
+  /// Call this just before the kernel is launched.
+  void note_start();
+  /// Records what the launch has written, and promises or copies reductions' results. Call it unless the launch is
+  /// known to have failed.
   void conclude(const Proof& proof, bool has_finished);
 
   /// Whether the mailbox holds a reduction's value. The launch must then be waited for.
@@ -37,13 +39,14 @@ private:
     return reached.leaf - kernel_.plan->leaves.data();
   }
   void send(const ReachedLeaf& reached, const prover::Usage& usage);
-  /// Returns false if the mailbox has no room.
+  /// These are for a reduction's result, and return false if they find no room.
+  bool place_in_slot(ReachedLeaf& reached);
   bool place_in_mailbox(ReachedLeaf& reached);
 
   Device& device_;
   LazyTransfers& lazy_;
   Shelf& shelf_;
-  const BoundKernel& kernel_;
+  BoundKernel& kernel_;
   bool writes_plain_ = false;
   std::pmr::vector<HeldArray*> written_held_;
   struct Shelved {
@@ -51,7 +54,8 @@ private:
     Mirror* ready; ///< See `Shelf::if_ready`.
   };
   std::pmr::vector<Shelved> shelved_;
-  std::pmr::vector<ReachedLeaf*> results_;
+  std::pmr::vector<ReachedLeaf*> results_; ///< Those in the mailbox.
+  std::pmr::vector<std::pair<ReachedLeaf*, Scalar>> scalars_;
   std::size_t mailbox_used_ = 0;
 };
 

@@ -169,11 +169,12 @@ Proof& LaunchProver::settle() {
   return *proof;
 }
 
-/// All that `judge` depends on, but for the raw pointers' arrays and for what is measured.
-std::pmr::vector<std::uint64_t> LaunchProver::precedent_key() const {
+Proof& LaunchProver::prove() {
+  if (!assume_own_arrays(reach_, kernel_.pointers))
+    return judge();
+  block_.store_bounds();
   const abi::Plan& plan = *kernel_.plan;
-  std::pmr::vector<std::uint64_t> key((2 * plan.indices.size()) + plan.summary.inputs.size() +
-                                          (2 * plan.leaves.size()) + plan.objects.size(),
+  std::pmr::vector<std::uint64_t> key((2 * plan.indices.size()) + plan.summary.inputs.size(),
                                       reach_.leaves.get_allocator());
   std::uint64_t* next = key.data();
   for (std::size_t d = 0; d < plan.indices.size(); ++d) {
@@ -182,39 +183,17 @@ std::pmr::vector<std::uint64_t> LaunchProver::precedent_key() const {
   }
   for (const abi::Input& input : plan.summary.inputs)
     *next++ = input.value_in(block_.words);
-  for (const ReachedLeaf& reached : reach_.leaves) {
-    *next++ = reached.origin;
-    *next++ = reached.count;
+  if (Proof* known = kernel_.precedents.find(key)) {
+    narrow_parts(reach_, known->usage);
+    if (!has_written_aliases(reach_.leaves) && !find_overlap(*known))
+      return *known;
+    return judge();
   }
-  for (const ReachedObject& object : reach_.objects)
-    *next++ = object.exists ? object.host.begin : 0;
-  return key;
-}
 
-bool LaunchProver::follow(const Precedent& precedent) {
-  for (const std::uint32_t pointer : kernel_.pointers)
-    if (const HostRange array = precedent.leaves[pointer].host;
-        array.size() != 0 && !still_leads_into(reach_.leaves[pointer].origin, array))
-      return false;
-  for (ReachedLeaf* reached = reach_.leaves.data(); const LeafUse& use : precedent.leaves)
-    static_cast<LeafUse&>(*reached++) = use;
-  if (!precedent.aliases.empty())
-    aliases_.assign(precedent.aliases.begin(), precedent.aliases.end());
-  block_.store_bounds();
-  return true;
-}
-
-Proof& LaunchProver::prove() {
-  const std::pmr::vector<std::uint64_t> key = precedent_key();
-  if (const Precedent* precedent = kernel_.precedents.find(key); precedent != nullptr && follow(*precedent))
-    return *precedent->proof;
   Proof& proof = judge();
   // A launch whose values are new is unlikely to come again either.
-  if (proof.is_reused && !has_measured_ && !settled_.has_guesses) {
-    Precedent& added = kernel_.precedents.add(key, proof);
-    added.leaves.assign(reach_.leaves.begin(), reach_.leaves.end());
-    added.aliases.assign(aliases_.begin(), aliases_.end());
-  }
+  if (proof.is_reused && !has_measured_ && !has_aliases() && settled_.has_only_own_arrays)
+    kernel_.precedents.add(key, proof);
   return proof;
 }
 

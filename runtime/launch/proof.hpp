@@ -29,9 +29,6 @@ public:
   bool passes_with_its_indices(Proof& proof);
 
 private:
-  [[nodiscard]] std::pmr::vector<std::uint64_t> precedent_key() const;
-  /// Returns false, and changes nothing, if the precedent no longer holds.
-  bool follow(const Precedent& precedent);
   /// Does what `prove` does, with no precedent.
   Proof& judge();
   Proof& settle();

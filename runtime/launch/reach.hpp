@@ -1,7 +1,7 @@
 // Follows a plan from the root of a call to the host memory that it names.
 #pragma once
 
-#include "devices/precedents.hpp"
+#include "core/range_set.hpp"
 
 #include <ferry/abi/manifest.hpp>
 
@@ -31,9 +31,14 @@ struct ReachedObject {
 };
 
 /// Where one of a plan's leaves is in this call.
-struct ReachedLeaf : LeafUse {
+struct ReachedLeaf {
   const abi::Leaf* leaf = nullptr;
   std::uintptr_t origin = 0;
+  HostRange host; ///< The whole array. For a raw pointer, `settle_parts` finds it.
+  std::uint64_t count = 0;
+  HostRange part; ///< What the call uses of the array. `settle_parts` narrows it, and sets the next two within it.
+  HostRange read, written;
+  bool is_own = false;         ///< A raw pointer lies in `host`, and its accesses can be meant for no other array.
   bool is_guessed = false;     ///< `host` is only what the launch may reach, and may include other objects.
   std::byte* device = nullptr; ///< The device's address of its origin, once it has been placed.
 

@@ -116,6 +116,15 @@ HostRange Holdings::exclusive_around(std::uintptr_t address) {
   return found;
 }
 
+bool Holdings::overlaps(HostRange host) {
+  bool found = false;
+  if (is_empty())
+    return found;
+  const std::scoped_lock lock(mutex_);
+  for_each_overlapping(host, [&](const HeldArray&) { found = true; });
+  return found;
+}
+
 HeldArray& Holdings::add(Mirror memory, HeldArray::Kind kind, std::size_t alignment, std::size_t tail_padding) {
   const HostRange host = memory.host();
   size_classes_ |= std::uint64_t{1} << std::bit_width(host.size());

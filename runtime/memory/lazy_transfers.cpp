@@ -3,6 +3,7 @@
 #include "core/thread_key.hpp"
 #include "host/pages.hpp"
 #include "host/threads.hpp"
+#include "memory/holdings.hpp"
 #include "memory/windows.hpp"
 
 #include <cassert>
@@ -61,6 +62,7 @@ bool LazyTransfers::make_room() {
 void LazyTransfers::fetch_for_all_threads() {
   for (const std::shared_ptr<LazyTransfers>& thread : immortal<Threads>().all()) {
     const std::scoped_lock lock(thread->mutex_);
+    thread->vacate_promises(all_memory, abi::Touch::read);
     for (Shelf& shelf : thread->shelves_)
       vacate(shelf, all_memory, abi::Touch::read, true);
   }
@@ -82,6 +84,35 @@ void LazyTransfers::vacate(Shelf& shelf, HostRange host, abi::Touch how, bool ex
   shelf.vacate(host, how, exactly);
 }
 
+void LazyTransfers::vacate_promises(HostRange host, abi::Touch how) {
+  if (how >= abi::Touch::discard)
+    promises.drop(host);
+  if (!promises.overlaps(host))
+    return;
+  const auto device_lock = promises.device()->acquire();
+  promises.keep();
+}
+
+bool LazyTransfers::can_read_at_once(HostRange host) const {
+  return !promises.overlaps(host) && std::ranges::none_of(shelves_, [&](const Shelf& shelf) {
+    return shelf.obstacles(abi::Touch::read).overlaps(host);
+  });
+}
+
+bool LazyTransfers::can_promise(Device& device, HostRange host) {
+  return std::ranges::none_of(shelves_,
+                              [&](const Shelf& shelf) { return shelf.obstacles(abi::Touch::write).overlaps(host); }) &&
+         !immortal<Holdings>().overlaps(host) &&
+         (is_in_callers_frames(host, host.data()) || !shelf_for(device).lies_in_shared_mapping(host.begin));
+}
+
+void LazyTransfers::promise(Device& device, HostRange host, Scalar value) {
+  findings.blank.remove(host);
+  if (promises.find(host) == nullptr)
+    close_windows(host, abi::Touch::read);
+  promises.add(device, host, std::move(value));
+}
+
 HostRange LazyTransfers::touch(HostRange host, abi::Touch how, bool is_roaming) {
   HostRange window = all_memory;
   if (!is_pending_)
@@ -93,6 +124,8 @@ HostRange LazyTransfers::touch(HostRange host, abi::Touch how, bool is_roaming) 
     window = findings.blank.gap_around(host);
   }
   const std::scoped_lock lock(mutex_);
+  vacate_promises(host, how);
+  window = window.within(promises.gap_around(host));
   for (Shelf& shelf : shelves_) {
     vacate(shelf, host, how, false);
     if (is_roaming)
@@ -137,12 +170,15 @@ void LazyTransfers::touch_exactly(HostRange host, abi::Touch how) {
   if (how != abi::Touch::read)
     findings.blank.remove(host);
   const std::scoped_lock lock(mutex_);
+  vacate_promises(host, how);
   for (Shelf& shelf : shelves_)
     vacate(shelf, host, how, true);
 }
 
 void LazyTransfers::vacate_other_devices(const Device& device, HostRange host, bool writes) {
   const std::scoped_lock lock(mutex_);
+  if (promises.device() != &device)
+    vacate_promises(all_memory, abi::Touch::read);
   for (Shelf& shelf : shelves_)
     if (&shelf.device() != &device)
       vacate(shelf, host, writes ? abi::Touch::write : abi::Touch::read, true);
@@ -217,6 +253,7 @@ void LazyTransfers::observe(const void* address, std::uint64_t value) {
 
 bool LazyTransfers::empty_shelves() {
   const std::scoped_lock lock(mutex_);
+  vacate_promises(all_memory, abi::Touch::read);
   bool has_freed = false;
   for (Shelf& shelf : shelves_) {
     if (shelf.is_empty() && !shelf.owes_wait && !shelf.owes_flush) {
@@ -249,6 +286,7 @@ void LazyTransfers::sync_if_aliased() {
 
 void LazyTransfers::abandon() {
   const std::scoped_lock lock(mutex_);
+  promises.drop(all_memory);
   for (Shelf& shelf : shelves_) {
     const auto device_lock = shelf.device().acquire();
     shelf.clear();

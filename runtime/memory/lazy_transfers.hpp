@@ -5,15 +5,16 @@
 #include "core/own_stack.hpp"
 #include "core/process.hpp"
 #include "host/mpi.hpp"
+#include "memory/promises.hpp"
 #include "memory/shelf.hpp"
 
 #include <list>
 
 namespace ferry::runtime {
 
-/// One thread's shelves, one for each device. Other threads use them only to bring arrays back, when a device is full
-/// or a signal handler is about to run. This object's lock is taken before any device's. Its methods take both
-/// themselves, unless they say otherwise.
+/// One thread's promises, and its shelves, one for each device. Other threads use them only to bring arrays back, when
+/// a device is full or a signal handler is about to run. This object's lock is taken before any device's. Its methods
+/// take both themselves, unless they say otherwise.
 class LazyTransfers {
 public:
   static LazyTransfers& of_this_thread();
@@ -60,7 +61,7 @@ public:
   /// Call this before a launch on `device` uses the range, since another device may have its latest value.
   void vacate_other_devices(const Device& device, HostRange host, bool writes);
 
-  // The next four are for a launch, which holds this lock and its device's.
+  // The next group is for a caller that holds this lock, and to change a shelf its device's too.
   [[nodiscard]] std::unique_lock<std::mutex> acquire() { return std::unique_lock(mutex_); }
   Shelf& shelf_for(Device& device);
   /// Call this when a range becomes an obstacle to such touches, since an open window may cover it.
@@ -69,6 +70,13 @@ public:
   void prepare_upload(HostRange placed);
   /// Has the shelf take the blank parts of a range as its own, so that they are never sent.
   void adopt_blanks(Shelf& shelf, HostRange placed, bool is_written);
+
+  /// Whether the host has the latest value of the range, as far as this thread's launches go.
+  [[nodiscard]] bool can_read_at_once(HostRange host) const;
+  /// Whether the variable is the thread's alone to read, and no shelf has it.
+  bool can_promise(Device& device, HostRange host);
+  void promise(Device& device, HostRange host, Scalar value);
+  Promises promises;
 
   /// What the thread has found out since it last synced. Only a call that syncs could change any of it.
   struct Findings {
@@ -91,6 +99,7 @@ public:
 
 private:
   static void vacate(Shelf& shelf, HostRange host, abi::Touch how, bool exactly);
+  void vacate_promises(HostRange host, abi::Touch how);
   void read_elsewhere(HostRange host);
   bool empty_shelves();
 

@@ -64,6 +64,8 @@ public:
   /// Notes that a guard has had to move its window to a range, which must be safe to touch. If the arrays on either
   /// side have now cost more in that way than copying them would, it returns them, to be vacated.
   std::array<HostRange, 2> blame_neighbours(HostRange host, abi::Touch how);
+  /// It needs only the thread's lock, and works for any address that the thread is about to use.
+  [[nodiscard]] bool lies_in_shared_mapping(std::uintptr_t address);
   /// Whether another process may have any of the arrays.
   [[nodiscard]] bool holds_shared_mapping() const { return holds_shared_; }
   /// Brings back what launches have written to the arrays in shared mappings.
@@ -98,7 +100,6 @@ private:
   static constexpr unsigned slot_bits = 10;
   static std::size_t slot_of(HostRange part) { return (part.begin * 0x9e37'79b9'7f4a'7c15) >> (64 - slot_bits); }
   Arrays::iterator erase(Arrays::iterator array);
-  [[nodiscard]] bool lies_in_shared_mapping(std::uintptr_t address);
 
   auto first_overlapping(HostRange host) { return arrays_.upper_bound(host.begin); }
   bool join(HostRange host, std::uint64_t alignment, Label label, std::uintptr_t used);

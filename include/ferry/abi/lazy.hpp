@@ -11,6 +11,7 @@
 
 #include <ferry/abi/runtime.hpp>
 
+#include <array>
 #include <csignal>
 
 namespace ferry::abi {
@@ -38,6 +39,35 @@ constexpr std::uint32_t window_kind(Touch how) { return how == Touch::dispose ? 
 // NOLINTNEXTLINE(performance-enum-size): generated code passes it as a word.
 enum class StandardLibrary : std::uint32_t { libstdcxx, libcxx };
 
+/// What a term does with a stack of floating-point numbers. Each result is rounded to the term's type.
+enum class Arithmetic : std::uint8_t {
+  constant, ///< Pushes the double whose bits the term has.
+  operand,  ///< Pushes the number whose bits the operand at that position has.
+  load,     ///< Pushes the number at the address that the operand at that position has.
+  add,
+  subtract,
+  multiply,
+  divide,
+  multiply_add, ///< It rounds only once.
+  negate,
+  absolute,
+  square_root,
+  convert,
+  store, ///< Only the runtime uses this and the next.
+  end,
+};
+
+struct Term {
+  Arithmetic op = Arithmetic::end;
+  bool is_double = false;
+  std::array<std::uint8_t, 6> unused{};
+  std::uint64_t bits = 0;
+
+  [[nodiscard]] std::size_t size() const { return is_double ? sizeof(double) : sizeof(float); }
+};
+
+inline constexpr std::size_t most_operands = 4;
+
 using SignalHandler = void (*)(int);
 
 #pragma GCC visibility push(default)
@@ -62,6 +92,12 @@ void ferry_v1_before_mpi(const char* name, const void* function, const std::uint
 void ferry_v1_after_mpi(const char* name, const std::uint64_t* arguments) noexcept;
 /// Disposes of a block whose size only its allocator knows. `deallocator` is the function that is about to free it.
 void ferry_v1_discard_block(void* block, const void* deallocator) noexcept;
+/// Precedes the store of an expression's value, whose terms are in postfix order. If that depends on a reduction's
+/// result which is still on a device, the runtime may take the assignment over, and do it when the variable is needed.
+/// It then returns true, and the caller skips the expression's loads and the store. None of them needs a guard before
+/// this call.
+bool ferry_v1_assign(const Term* terms, std::uint64_t count, void* to, std::uint64_t first, std::uint64_t second,
+                     std::uint64_t third, std::uint64_t fourth) noexcept;
 /// Follows a load through which another thread or process may have handed memory over.
 void ferry_v1_observe(const void* address, std::uint64_t value) noexcept;
 

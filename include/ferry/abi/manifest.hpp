@@ -142,8 +142,10 @@ enum class ValueKind : std::uint8_t {
   part_begin,      ///< The bytes from the origin of leaf `source` to the part of it that the launch may use.
   part_size,       ///< The bytes in that part, all of which are on the device.
   setting,         ///< The `Setting` of number `source`.
+  late_values, ///< A bit for each value that is *late*: it is on the device, and the block has only its offset there.
+  scalars,     ///< The address from which those offsets count.
 };
-constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::setting; }
+constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::scalars; }
 
 /// A launch value: something that travels in the block of kernel arguments.
 struct Value {
@@ -155,6 +157,8 @@ struct Value {
   bool borrowed = false;      ///< The kernel reads it through a reference, so it may lie inside an array.
   Name name;
   Scrutiny inspector_reads = Scrutiny::never;
+  /// If the kernel's last variant can take it as a late value, this is its bit in `ValueKind::late_values`.
+  std::uint32_t late_bit = none;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "kind", self.kind);
@@ -165,6 +169,7 @@ struct Value {
     visit(6, "borrowed", self.borrowed);
     visit(7, "name", self.name);
     visit(8, "inspector_reads", self.inspector_reads);
+    visit(9, "late_bit", self.late_bit);
   }
 };
 
