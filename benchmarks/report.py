@@ -105,6 +105,18 @@ def loops_table(times: Times) -> str:
     return table(header, [*rows.values(), means])
 
 
+def steps_table(times: Times) -> str:
+    """A row's first variant is its baseline."""
+    rows = []
+    for (kernel, size), row in times.items():
+        if kernel.startswith("steps/") and len(row) > 1:
+            baseline, overlapped = next(iter(row)), row.get("overlapped graph")
+            rows.append([f"`{kernel.removeprefix('steps/')}`", f"{int(size):,}", baseline, f"{row[baseline]:,.2f}",
+                         f"{row['ferry']:,.2f}", f"{row['ferry'] / row[baseline]:.2f}",
+                         f"{row['ferry'] / overlapped:.2f}" if overlapped else ""])
+    return table(["program", "size", "baseline", "baseline, µs", "Ferry, µs", "ratio", "over an overlapped graph"], rows)
+
+
 def headline_table(card: str, times: Times) -> str:
     ratios = [Column(f"{size} sizes", size, "ferry", "cuda") for size in ("default", "large")]
     rows = [[title] + [c.show(c.mean(times, kernels)) for c in ratios]
@@ -145,6 +157,7 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
             "large": suite_table(gpu, beside("large", "cuda", "CUDA")),
             "bandwidth": bandwidth_table(gpu),
             "loops": loops_table(gpu),
+            "steps": steps_table(gpu),
             "others": rows_table(gpu, others, beside("", "cuda", "CUDA") + [checks]),
             "totals": suite_table(gpu, totals),
             "copies": rows_table(gpu, copies, beside("", "cuda", "`cudaMemcpy`")),

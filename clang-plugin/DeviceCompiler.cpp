@@ -58,7 +58,7 @@ public:
     Settings.KeepsSourceLines = Host.getCodeGenOpts().getDebugInfo() > llvm::codegenoptions::LocTrackingOnly;
     Settings.Images.Host = hostMachineOf(Host.getTarget());
     Settings.Schedule.Reshapes &= Chosen.Remarks || !isOnlyChecking(Host);
-    if (Chosen.Fuses && !isOnlyChecking(Host))
+    if (Chosen.Pipeline.Schedule.Fuses && !isOnlyChecking(Host))
       Sequences = findSequences(Sites);
   }
 

@@ -70,7 +70,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
                                   .Case("batch-checks", &Result.Pipeline.Schedule.BatchesChecks)
                                   .Case("bounds", &Result.Pipeline.ChecksBounds)
                                   .Case("coarsen", &Result.Pipeline.Schedule.Coarsens)
-                                  .Case("fuse", &Result.Fuses)
+                                  .Case("fuse", &Result.Pipeline.Schedule.Fuses)
                                   .Case("lazy", &Result.IsLazy)
                                   .Case("schedule", &Result.Pipeline.Schedule.Reshapes)
                                   .Case("thin-barriers", &Result.Pipeline.Schedule.ThinsBarriers)

@@ -13,7 +13,6 @@ enum class FloatingPoint : uint8_t { Strict, Contract, Sums, Algebraic, Fast };
 struct Options {
   std::vector<Architecture> Architectures = Architecture::defaults();
   FloatingPoint FP = FloatingPoint::Sums;
-  bool Fuses = true;
   bool IsLazy = true;
   bool Remarks = false;
   std::string KeepDirectory;

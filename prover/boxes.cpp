@@ -171,13 +171,18 @@ bool BoxValues::split(std::size_t variable, std::int64_t base, Affine& also) {
   if (variables_ == max_box_variables || is_counter(variable) || count > INT64_MAX || count <= base ||
       static_cast<std::int64_t>(count) % base != 0)
     return false;
+  // A coefficient that wrapped would differ from its copy in a wider value, for which the proviso would then say
+  // nothing.
+  for (std::size_t id = 0; id < computed_; ++id)
+    if (const Wide product = values_[id].kind == Kind::known ? Wide{values_[id].coefficients[variable]} * base : 0;
+        product != wrap(product, question_.summary.nodes[id].bits))
+      return false;
   digits_ |= (1U << variable) | (1U << variables_);
   range.high = range.low + (base - 1);
   whole_[variables_] = {.low = 0, .high = (static_cast<std::int64_t>(count) / base) - 1};
   for (std::size_t id = 0; id < computed_; ++id)
     if (Affine& earlier = values_[id]; earlier.kind == Kind::known)
-      earlier.coefficients[variables_] =
-          wrap(Wide{earlier.coefficients[variable]} * base, question_.summary.nodes[id].bits);
+      earlier.coefficients[variables_] = earlier.coefficients[variable] * base;
   for (Affine& index : std::span(indices_).first(question_.rank))
     index.coefficients[variables_] = index.coefficients[variable] * base;
   also.coefficients[variables_++] = also.coefficients[variable] * base;

@@ -21,7 +21,7 @@ void for_each_root(abi::Summary& summary, const auto& visit) {
   for (abi::Access& access : summary.accesses)
     for (std::uint32_t* root : {&access.offset, &access.size})
       visit(*root);
-  for (abi::Step& step : summary.steps)
+  for (abi::Step& step : summary.steps) // NOLINT(misc-const-correctness): one visitor changes it.
     if (step.kind == abi::Step::Kind::condition)
       visit(step.item);
 }

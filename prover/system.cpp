@@ -186,8 +186,9 @@ private:
     for (std::size_t column = 0; column < columns_; ++column)
       if (const std::int64_t coefficient = row.coefficients[column]; coefficient != 0) {
         const Wide worst = coefficient > 0 ? ranges_[column].low : ranges_[column].high;
-        if (!is_finite(worst) || !is_finite(least += Wide{coefficient} * static_cast<std::int64_t>(worst)))
+        if (!is_finite(worst) || !is_finite(least))
           return false;
+        least += Wide{coefficient} * static_cast<std::int64_t>(worst);
       }
     return least >= 0;
   }

@@ -65,6 +65,7 @@ config.substitutions += [
     ("%{mock-driver}", f"%python {here}/builds/Inputs/mock_driver.py {prefix}/lib/libferry.so %{{libomptarget}}"),
     ("%{libomptarget}", f"{tools}/../lib/libomptarget.so.22.1"),
     ("%{nvcc}", f"{cuda_root}/bin/nvcc -Xcompiler -fPIC"),
+    ("%{ptxas}", f"{cuda_root}/bin/ptxas"),
     ("%{cudart}", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
     ("%{cuda}", f"-isystem {cuda_root}/include -L{cuda_root}/lib64 -L{cuda_root}/lib -Wl,-rpath,{cuda_root}/lib64"),
     ("%{mpi}", "-isystem /usr/include/x86_64-linux-gnu/mpich -lmpich"),

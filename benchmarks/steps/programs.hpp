@@ -39,10 +39,11 @@ Outcome rotary(Size size) {
   const int pairs = size.n;
   const Vector angles = first_values(std::size_t{2} * size.steps * pairs);
   Vector q = first_values(std::size_t{2} * rotary_heads * pairs);
+  const int count = rotary_heads * pairs;
   int position = 0;
   return second_run(q, [&] {
     for (int step = 0; step < size.steps; ++step, ++position)
-      LOOP(rotary_heads * pairs, [&](int i) {
+      LOOP(count, [&](int i) {
         const int first = (i / pairs * 2 * pairs) + (i % pairs);
         const double t = angles[(position * pairs) + (i % pairs)];
         const double x = q[first];
@@ -68,7 +69,7 @@ Outcome bitonic(Size size) {
 
 Outcome stencil(Size size) {
   const int n = size.n;
-  Vector u = first_values(std::size_t{1} * n * n);
+  Vector u = first_values(static_cast<std::size_t>(n) * n);
   Vector v = u;
   return second_run(u, [&] {
     for (int step = 0; step < size.steps; ++step) {
@@ -83,7 +84,7 @@ Outcome stencil(Size size) {
 
 Outcome elimination(Size size) {
   const int n = size.n;
-  Vector a = first_values(std::size_t{1} * n * n);
+  Vector a = first_values(static_cast<std::size_t>(n) * n);
   for (int k = 0; k < n; ++k)
     a[(k * n) + k] += n;
   return second_run(a, [&] {

@@ -15,7 +15,7 @@ struct Row {
   Program program;
   Size size, small;
   int units;      ///< What the time of a run is divided by.
-  bool has_graph; ///< The baseline is the faster of two graphs, and not queued launches.
+  bool has_graph; ///< The baseline is a graph, and not queued launches.
 };
 
 std::vector<Row> rows() {
@@ -57,10 +57,7 @@ std::vector<Measurement> time(const Row& row) {
   }
 #endif
   contestants.push_back({"ferry", [&] { return run_with_ferry(row.program, row.size).microseconds / row.units; }});
-  std::vector<Measurement> times = medians_in_turns(contestants, 7);
-  if (times.size() == 3)
-    times.erase(times.begin() + (times[0].microseconds < times[1].microseconds ? 1 : 0));
-  return times;
+  return medians_in_turns(contestants, 7);
 }
 
 } // namespace

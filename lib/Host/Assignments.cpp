@@ -104,7 +104,7 @@ public:
         else if (isDemotablePhi(I) || (arithmeticOf(I) && !(ReadsErrno && I.mayWriteToMemory())))
           Eligible.insert(&I);
       }
-    for (size_t Next = 0; Next < Fed.size(); ++Next)
+    for (size_t Next = 0; Next < Fed.size(); ++Next) // NOLINT(modernize-loop-convert): the set grows.
       for (User *U : Fed[Next]->users())
         if (Eligible.contains(cast<Instruction>(U)))
           Fed.insert(cast<Instruction>(U));

@@ -115,6 +115,7 @@ public:
                     Whole.block_size);
       for (const unsigned Input : Part.Proved->Summary.Inputs)
         Inputs.push_back(Part.Arguments.record(Input).kind);
+      Whole.may_be_linked = Part.Plan.may_be_linked && (Site == Run.front() || Whole.may_be_linked);
       Whole.block_size += Part.Plan.block_size;
       Whole.name += (Whole.name.empty() ? "" : " + ") + Part.Plan.name;
     }

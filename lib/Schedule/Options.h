@@ -7,6 +7,7 @@ namespace ferry {
 
 struct ScheduleOptions {
   bool Reshapes = true;
+  bool Fuses = true;
   bool Coarsens = true;
   bool ThinsBarriers = true;
   bool BatchesChecks = true;

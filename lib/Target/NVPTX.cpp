@@ -233,7 +233,7 @@ public:
 
   [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module &M, StringRef Arch,
                                                         const ImageOptions &Options) const override {
-    std::string Ptx = withoutEscapedQuotes(withoutNarrowStores(Output));
+    std::string Ptx = withFixedRounding(withoutEscapedQuotes(withoutNarrowStores(Output)));
     Expected<std::optional<std::string>> Assembled =
         Options.RunsAssembler ? assemblePtx(Ptx, Arch, !M.debug_compile_units().empty()) : std::optional<std::string>();
     if (!Assembled)
@@ -252,6 +252,21 @@ private:
       if (Ptx[At + 1] == '"')
         Ptx.replace(At + 1, 1, "042");
     return Ptx;
+  }
+
+  /// The back end has fused what it should. NVIDIA's assembler may fuse any product and sum that name no rounding, and
+  /// would choose otherwise once the runtime has joined the kernel with others.
+  static std::string withFixedRounding(StringRef Ptx) {
+    std::string Fixed;
+    for (const StringRef Line : split(Ptx.drop_back(Ptx.ends_with("\n")), '\n')) {
+      const StringRef Kind = Line.take_front(StringRef("\tadd").size());
+      StringRef Rest = Line.drop_front(Kind.size());
+      Rest.consume_front(".ftz");
+      const bool IsOpen =
+          is_contained({"\tadd", "\tsub", "\tmul"}, Kind) && (Rest.starts_with(".f") || Rest.starts_with(".bf"));
+      Fixed += (Kind + (IsOpen ? ".rn" : "") + Line.drop_front(Kind.size()) + "\n").str();
+    }
+    return Fixed;
   }
 
   static constexpr unsigned Lanes = 32;

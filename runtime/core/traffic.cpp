@@ -18,11 +18,13 @@ struct Totals {
 
 constinit Totals totals{};
 
-void trace(const abi::CallSite& site, const auto&... parts) {
+void write_line(const auto&... parts) {
   // This avoids stdio: a thread that a signal has stopped may hold the lock of `stderr` while it waits for this copy.
-  const std::string line = text("ferry: ", location(site), ": ", parts..., "\n");
+  const std::string line = text("ferry: ", parts..., "\n");
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }
+
+void trace(const abi::CallSite& site, const auto&... parts) { write_line(location(site), ": ", parts...); }
 
 } // namespace
 
@@ -37,6 +39,11 @@ void count_launch(abi::DeviceId device, const abi::Plan& plan, const abi::CallSi
 void trace_fusion(const abi::Plan& plan, const abi::CallSite& site) {
   if (immortal<Settings>().trace)
     trace(site, "run as one kernel: ", plan.name);
+}
+
+void trace_chain(const abi::Plan& first, std::size_t launches) {
+  if (immortal<Settings>().trace)
+    write_line("from now on, '", first.name, "' and the next ", launches - 1, " of its chain run as one kernel");
 }
 
 void trace_schedule(const abi::Variant& variant, const abi::CallSite& site, std::uint64_t blocks, std::uint32_t threads,

@@ -30,11 +30,17 @@ struct LoadedKernel {
   const Program* program = nullptr;
   std::size_t symbol = 0; ///< Into `Program::symbols`.
   void* function = nullptr;
-  std::uint32_t max_threads = 0;         ///< The most threads that a block of it can have.
-  std::uint64_t stack_limit = 0;         ///< The bytes of stack that recursion may use.
-  bool overlaps = false;                 ///< It may start before the kernel before it ends.
-  mutable bool is_followed_soon = false; ///< See `Pacing`.
+  std::uint32_t max_threads = 0;                        ///< The most threads that a block of it can have.
+  std::uint64_t stack_limit = 0;                        ///< The bytes of stack that recursion may use.
+  bool overlaps = false;                                ///< It may start before the kernel before it ends.
+  bool can_be_linked = false;                           ///< `Backend::join` can make use of its code.
+  mutable const LoadedKernel* restarts_after = nullptr; ///< See `Chain::starts_again`.
+  mutable int haste = 0;                                ///< See `Pacing`.
 };
+
+class Batch;
+class Chain;
+struct Link;
 
 /// All that a backend needs to run a kernel once.
 struct KernelLaunch {
@@ -45,9 +51,14 @@ struct KernelLaunch {
   std::span<std::uint64_t> block; ///< The argument block.
   bool is_awaited = false;        ///< The caller is about to wait for it.
   bool may_be_held = false;       ///< Until the caller flushes the queue, only Ferry can see whether it has started.
-};
+  bool takes_larger_grid = false; ///< More blocks would change nothing.
+  const Link* link = nullptr;     ///< Null unless it may be a link of a chain.
 
-class Batch;
+  /// For a launch in one dimension: whether it has a thread for each index.
+  [[nodiscard]] bool covers_singly() const {
+    return std::cmp_greater_equal(geometry.blocks() * geometry.threads(), domain.end[0] - domain.begin[0]);
+  }
+};
 
 inline constexpr std::uint32_t max_block_threads = 1024;
 /// This many blocks fill a GPU. A CPU device has no more tasks.
@@ -115,6 +126,8 @@ public:
   virtual void launch(const KernelLaunch& request) = 0;
   /// Launches all of a batch at once, if it has a cheap way to. Otherwise it returns false.
   virtual bool replay(Batch& /*batch*/) { return false; }
+  /// Returns a kernel that does the work of all the chain's launches, if it has one by now.
+  virtual const LoadedKernel* join(Chain& /*chain*/) { return nullptr; }
   virtual void wait() = 0;
 
   // The next group lets the program's own calls to the vendor's libraries work beside Ferry.

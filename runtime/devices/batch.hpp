@@ -18,7 +18,8 @@ public:
             .plan = *kept.plan,
             .geometry = kept.geometry,
             .block = std::span(words_).subspan(kept.first_word, kept.words),
-            .may_be_held = kept.may_be_held};
+            .may_be_held = kept.may_be_held,
+            .takes_larger_grid = kept.takes_larger_grid};
   }
   /// The argument blocks, end to end.
   [[nodiscard]] std::span<std::uint64_t> blocks() { return words_; }
@@ -30,7 +31,8 @@ public:
                          .geometry = request.geometry,
                          .first_word = words_.size(),
                          .words = request.block.size(),
-                         .may_be_held = request.may_be_held});
+                         .may_be_held = request.may_be_held,
+                         .takes_larger_grid = request.takes_larger_grid});
     words_.insert(words_.end(), request.block.begin(), request.block.end());
   }
   void clear() {
@@ -45,7 +47,7 @@ private:
     abi::Domain domain;
     Geometry geometry;
     std::size_t first_word, words;
-    bool may_be_held;
+    bool may_be_held, takes_larger_grid;
   };
 
   std::vector<Kept> launches_;

@@ -60,6 +60,20 @@ BoundKernel::BoundKernel(const Program& program, const abi::CallSite& site, cons
   for (std::uint32_t leaf = 0; leaf < plan.leaves.size(); ++leaf)
     if (plan.leaves[leaf].is_pointer)
       pointers.push_back(leaf);
+  if (plan.may_be_linked)
+    link_plan.emplace(proofs.summary(), plan.leaves.size()).add_addresses(plan);
+}
+
+BoundFusion::BoundFusion(const Program& program, const abi::Target& target, const abi::Fusion& record)
+    : record(&record), whole(program, program.manifest.sites[record.sites.front()], record.plan) {
+  std::span<const std::uint32_t> leaves = record.arrays;
+  for (std::uint64_t offset = 0; const std::uint32_t site : record.sites) {
+    const abi::Plan& part = target.kernels[program.manifest.sites[site].plan];
+    if (whole.link_plan)
+      whole.link_plan->add_addresses(part, offset, leaves);
+    leaves = leaves.subspan(part.leaves.size());
+    offset += part.block_size;
+  }
 }
 
 std::string BoundKernels::obstacle_for(const Program& program) const {
@@ -100,7 +114,7 @@ void BoundKernels::find_fusion(std::size_t site, BoundKernel& kernel) {
     const auto mine = std::ranges::find(record.sites, site);
     if (mine == record.sites.end())
       continue;
-    kernel.fusion = &fusions_.try_emplace(&record, *kernel.program, record).first->second;
+    kernel.fusion = &fusions_.try_emplace(&record, *kernel.program, target, record).first->second;
     kernel.part = mine - record.sites.begin();
     for (const std::uint32_t earlier : std::span(record.sites).first(kernel.part))
       kernel.first_fused_leaf += target.kernels[sites[earlier].plan].leaves.size();

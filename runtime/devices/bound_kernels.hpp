@@ -1,6 +1,7 @@
 // Binds each call site to its kernel on one device, and loads that kernel's code.
 #pragma once
 
+#include "chains/links.hpp"
 #include "core/range_set.hpp"
 #include "devices/backend.hpp"
 #include "devices/precedents.hpp"
@@ -44,6 +45,8 @@ struct BoundKernel {
   Proofs proofs;
   Precedents precedents;
 
+  std::optional<LinkPlan> link_plan;
+
   /// The variant and the grid of the latest launch that took no schedule, and all that decided them.
   struct Choice {
     abi::Domain domain;
@@ -61,17 +64,13 @@ struct BoundKernel {
 
 /// One fused kernel on one device.
 struct BoundFusion {
-  BoundFusion(const Program& program, const abi::Fusion& record)
-      : record(&record), whole(program, program.manifest.sites[record.sites.front()], record.plan) {}
+  BoundFusion(const Program& program, const abi::Target& target, const abi::Fusion& record);
 
   const abi::Fusion* record;
   BoundKernel whole; ///< The fused kernel itself. Messages give it the call site of its first part.
-  /// Where one of the plan's leaves is on the device, as far as the parts so far have shown.
-  struct Array {
-    const std::byte* origin = nullptr;
-    HostRange used;
-  };
-  std::vector<Array> arrays;
+  /// Where each of the plan's leaves is on the device, as far as the parts so far have shown.
+  std::vector<ArrayUse> arrays;
+  bool may_fault = false;
   abi::Assumptions known = 0; ///< The assumptions that are true of all the parts so far.
 };
 

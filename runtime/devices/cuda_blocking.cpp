@@ -74,19 +74,7 @@ private:
 
   /// libomptarget takes machine code only.
   [[nodiscard]] std::string compile(const Image& image) const override {
-    if (!image.is_ptx)
-      return {};
-    const std::string& ptx = image.bytes;
-    CudaDriver::Handle link = nullptr;
-    driver_.check(driver_.create_link(0, nullptr, nullptr, &link), "start its compiler");
-    const std::unique_ptr<void, CudaDriver::Result (*)(CudaDriver::Handle)> owner(link, driver_.destroy_link);
-    driver_.check(
-        driver_.add_to_link(link, CudaDriver::ptx_input, ptx.c_str(), ptx.size() + 1, "ferry", 0, nullptr, nullptr),
-        "compile PTX");
-    char* cubin = nullptr;
-    std::size_t size = 0;
-    driver_.check(driver_.complete_link(link, &cubin, &size), "link PTX");
-    return {cubin, size};
+    return image.is_ptx ? driver_.compile(image.bytes) : std::string();
   }
 
   /// Returns nothing if this GPU cannot run the program. It must not fail, since another device may be the one that is

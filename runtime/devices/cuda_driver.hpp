@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 
 namespace ferry::runtime {
 
@@ -143,6 +144,18 @@ struct CudaDriver {
     void* answer = &ordinal;
     pointer_attributes(1, &device_ordinal, &answer, address);
     return ordinal;
+  }
+
+  /// Returns machine code for the current context's GPU.
+  [[nodiscard]] std::string compile(const std::string& ptx) const {
+    Handle link = nullptr;
+    check(create_link(0, nullptr, nullptr, &link), "start its compiler");
+    const std::unique_ptr<void, Result (*)(Handle)> owner(link, destroy_link);
+    check(add_to_link(link, ptx_input, ptx.c_str(), ptx.size() + 1, "ferry", 0, nullptr, nullptr), "compile PTX");
+    char* cubin = nullptr;
+    std::size_t size = 0;
+    check(complete_link(link, &cubin, &size), "link PTX");
+    return {cubin, size};
   }
 
   /// Fails unless the result is a success. `attempt` completes the sentence "NVIDIA's driver could not ...".

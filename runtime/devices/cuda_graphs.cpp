@@ -5,6 +5,19 @@
 #include <ranges>
 
 namespace ferry::runtime {
+namespace {
+
+/// Giving a node another grid takes five times as long as giving it other arguments. So a node keeps one that is a
+/// little too large, as when a launch's shape shrinks.
+bool serves(const Geometry& known, const KernelLaunch& launch) {
+  const Geometry& needed = launch.geometry;
+  return known == needed ||
+         (launch.takes_larger_grid && known.block == needed.block &&
+          std::ranges::equal(known.grid, needed.grid, std::greater_equal()) &&
+          known.blocks() <= needed.blocks() + std::max<std::uint64_t>(needed.blocks() / 4, usual_processors));
+}
+
+} // namespace
 
 bool CudaGraphs::build(Graph& graph, Batch& batch) const {
   if (driver_.create_graph(&graph.original, 0) != 0)
@@ -71,7 +84,7 @@ bool CudaGraphs::replay(Batch& batch) {
       numbers | std::views::transform([&](std::size_t k) { return std::bit_cast<std::uintptr_t>(&batch[k].kernel); }));
   Graph* graph = graph_for(kernels, worthwhile, batch);
   const auto is_different = [&](std::size_t k) {
-    return graph->nodes[k].geometry != batch[k].geometry || !std::ranges::equal(graph->nodes[k].block, batch[k].block);
+    return !serves(graph->nodes[k].geometry, batch[k]) || !std::ranges::equal(graph->nodes[k].block, batch[k].block);
   };
   const auto fits = [&] {
     return graph != nullptr && graph->nodes.size() == batch.size() &&
@@ -88,10 +101,11 @@ bool CudaGraphs::replay(Batch& batch) {
     for (const std::size_t k : numbers | std::views::filter(is_different)) {
       const KernelLaunch launch = batch[k];
       Node& node = graph->nodes[k];
-      const CudaDriver::KernelNode described(launch.kernel.function, launch.geometry.grid, launch.geometry.block,
+      const Geometry geometry = serves(node.geometry, launch) ? node.geometry : launch.geometry;
+      const CudaDriver::KernelNode described(launch.kernel.function, geometry.grid, geometry.block,
                                              launch.block.data());
       driver_.check(driver_.change_node(graph->executable, node.handle, &described), "change a graph");
-      node.geometry = launch.geometry;
+      node.geometry = geometry;
       std::ranges::copy(launch.block, node.block.begin());
     }
     graph->last_use = batches_;

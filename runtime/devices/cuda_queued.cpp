@@ -2,6 +2,7 @@
 
 #include "core/settings.hpp"
 #include "devices/calculator.hpp"
+#include "devices/cuda_chains.hpp"
 #include "devices/cuda_copier.hpp"
 #include "devices/cuda_gpu.hpp"
 #include "devices/cuda_graphs.hpp"
@@ -24,6 +25,7 @@ public:
     stream_ = stream;
     copier_ = std::make_unique<CudaCopier>(driver_, context_, stream_);
     graphs_ = std::make_unique<CudaGraphs>(driver_, stream_);
+    chains_ = std::make_unique<CudaChains>(driver_, context_, can_overlap());
   }
 
   void* allocate(std::size_t bytes) override {
@@ -74,6 +76,16 @@ public:
     driver_.check(driver_.fill(memory, 0, bytes, stream_), "clear memory");
   }
 
+  LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) override {
+    LoadedKernel kernel = CudaGpu::load(program, symbol, plan);
+    const std::string& architecture = module_for(program).image->arch;
+    const auto text = std::ranges::find_if(
+        program.images, [&](const Image& image) { return image.is_ptx && image.arch == architecture; });
+    kernel.can_be_linked = plan.may_be_linked && traits().replays && text != program.images.end() &&
+                           chains_->admit(program, symbol, text->bytes);
+    return kernel;
+  }
+
   std::optional<LoadedKernel> load_calculator() override {
     const ContextGuard guard = inside();
     LoadedKernel kernel{.overlaps = can_overlap()};
@@ -103,6 +115,13 @@ public:
     has_queued_kernels_ = true;
     return graphs_->replay(batch);
   }
+
+  const LoadedKernel* join(Chain& chain) override {
+    refuse_if_reset();
+    return chains_->kernel_for(chain);
+  }
+
+  void retire() override { chains_->retire(); }
 
   void wait() override {
     const ContextGuard guard = inside();
@@ -147,6 +166,7 @@ private:
   bool has_queued_kernels_ = false;
   std::unique_ptr<CudaCopier> copier_;
   std::unique_ptr<CudaGraphs> graphs_;
+  std::unique_ptr<CudaChains> chains_;
   std::vector<CudaDriver::Handle> events_;
   std::size_t events_used_ = 0;
 };

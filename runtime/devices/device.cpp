@@ -17,9 +17,12 @@ std::string full_name(abi::DeviceId id, const std::string& model) {
 
 Device::Device(abi::DeviceId id, std::unique_ptr<Backend> backend)
     : id_(id), backend_(std::move(backend)), name_(full_name(id, backend_->model())),
-      kernels_(*backend_, id.family, name_),
-      allocator_(
-          *backend_, [this] { queue_.wait(); }, [this](HostRange block) { late_faults_.forget(block); }),
+      kernels_(*backend_, id.family, name_), allocator_(
+                                                 *backend_, [this] { queue_.wait(); },
+                                                 [this](HostRange block) {
+                                                   late_faults_.forget(block);
+                                                   queue_.note_freed(block);
+                                                 }),
       timeline_(*backend_, id, name_), queue_(*backend_, id, mutex_, allocator_, timeline_, late_faults_),
       faults_(*backend_, queue_, late_faults_), copies_(id, timeline_, queue_, faults_),
       scalars_(*backend_, queue_, copies_), output_(name_, allocator_, queue_, faults_) {}

@@ -14,17 +14,20 @@ bool Pacing::ends_before(Batch& batch, const KernelLaunch& next) const {
 void Pacing::note_call(Clock::time_point now) {
   // Twice what a launch costs the host by itself. At a slower pace, there is little to gain.
   constexpr std::chrono::microseconds soon(8);
-  if (latest_ != nullptr)
-    std::exchange(latest_, nullptr)->is_followed_soon = now - latest_time_ < soon;
+  // After this long, a launch that was held has had to wait for the reminder.
+  constexpr std::chrono::microseconds late(100);
+  constexpr int most_haste = 4;
+  if (const LoadedKernel* kernel = std::exchange(latest_, nullptr); kernel != nullptr && now - latest_time_ < soon)
+    kernel->haste = std::min(kernel->haste + 1, most_haste);
+  else if (kernel != nullptr)
+    kernel->haste = std::max(kernel->haste - (now - latest_time_ < late ? 1 : most_haste - 1), 0);
   latest_time_ = now;
 }
 
-bool Pacing::would_hold(const KernelLaunch& request, Clock::time_point now) {
-  // A GPU takes longer over this many threads than the host takes to launch them.
-  constexpr std::uint64_t many_threads = std::uint64_t{1} << 20;
+bool Pacing::expects_another(const KernelLaunch& request, Clock::time_point now) {
   note_call(now);
   latest_ = &request.kernel;
-  return request.kernel.is_followed_soon && request.geometry.blocks() * request.geometry.threads() < many_threads;
+  return request.kernel.haste > 0;
 }
 
 void Pacing::note_batch(Clock::time_point now) {

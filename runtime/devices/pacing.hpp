@@ -10,9 +10,12 @@ public:
   /// Whether the batch should go before the launch joins it. A loop's batches end where it repeats itself, so that the
   /// same few come again and again.
   [[nodiscard]] bool ends_before(Batch& batch, const KernelLaunch& next) const;
-  /// Whether a launch, which comes at that time, is worth holding back. It is if it is small, and if its kernel's last
-  /// launch was soon followed by another call.
-  bool would_hold(const KernelLaunch& request, Clock::time_point now);
+  /// Whether the device takes so long over the launch that a batch could only delay it.
+  static bool is_large(const KernelLaunch& request) {
+    return request.geometry.blocks() * request.geometry.threads() >= std::uint64_t{1} << 20;
+  }
+  /// Notes a launch, and returns whether the latest of its kernel were mostly soon followed by another call.
+  bool expects_another(const KernelLaunch& request, Clock::time_point now);
 
   /// Notes a call other than a launch, for which no launch stays held.
   void note_call(Clock::time_point now);

@@ -45,6 +45,9 @@ class Proofs {
 public:
   Proofs(const abi::Plan& plan, const abi::CallSite& site) : plan_(plan), site_(site), facts_(plan.summary) {}
 
+  /// The kernel's summary, with its constants folded and with facts for inputs.
+  [[nodiscard]] const abi::Summary& summary() const { return facts_.rest(); }
+
   /// The result never moves. A later call may replace it, unless it is among the last three.
   Proof& find(const ProofRequest& request);
 

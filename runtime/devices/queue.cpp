@@ -10,10 +10,10 @@ namespace {
 
 constinit std::atomic<int> started_devices = 0;
 
-/// A batch that has gone in part must not go again.
-struct Emptying {
-  Batch& batch;
-  ~Emptying() { batch.clear(); }
+/// Launches that have gone in part must not go again.
+template <class Launches> struct Emptying {
+  Launches& launches;
+  ~Emptying() { launches.clear(); }
 };
 
 std::string describe_late_fault(const abi::FaultRecord& record) {
@@ -105,26 +105,52 @@ void Queue::issue_deferred() {
     on_own_stack([&] { issue(deferred_[k], *deferred_kernels_[k]); });
 }
 
-void Queue::issue_held() {
-  if (late_failure_)
-    throw *std::exchange(late_failure_, std::nullopt);
-  reminder_.clear();
+void Queue::send_batch() {
   const Emptying emptying{held_};
-  on_own_stack([&] {
-    if (held_.size() == 1 || !backend_.replay(held_))
-      for (std::size_t k = 0; k < held_.size(); ++k)
-        backend_.launch(held_[k]);
-  });
+  if (held_.size() < 2 || !backend_.replay(held_))
+    for (std::size_t k = 0; k < held_.size(); ++k)
+      backend_.launch(held_[k]);
   pacing_.note_batch(Clock::now());
+}
+
+void Queue::add_to_batch(const KernelLaunch& request) {
+  if (pacing_.ends_before(held_, request))
+    send_batch();
+  held_.add(request);
+  if (Pacing::is_large(request))
+    send_batch();
+}
+
+void Queue::end_chain() {
+  const Emptying emptying{chain_};
+  Batch& links = chain_.launches;
+  if (const LoadedKernel* joined = links.size() > 1 ? backend_.join(chain_) : nullptr)
+    return add_to_batch({*joined, links[0].domain, links[0].plan, chain_.geometry(), links.blocks()});
+  for (std::size_t k = 0; k < links.size(); ++k)
+    add_to_batch(links[k]);
+}
+
+void Queue::issue_held() {
+  if (std::optional<Failure> failure = std::exchange(late_failure_, std::nullopt))
+    throw std::move(*failure);
+  reminder_.clear();
+  on_own_stack([&] {
+    end_chain();
+    if (!held_.is_empty())
+      send_batch();
+  });
 }
 
 void Queue::hold_or_issue(const KernelLaunch& request) {
   worker_.drain();
-  const bool holds = pacing_.would_hold(request, Clock::now()) && request.may_be_held && !request.is_awaited;
-  if (pacing_.ends_before(held_, request))
-    issue_held();
-  held_.add(request);
-  if (holds)
+  const bool holds = pacing_.expects_another(request, Clock::now()) && request.may_be_held && !request.is_awaited;
+  const bool is_link = Chain::suits(request);
+  if (!is_link || !chain_.add(request)) {
+    end_chain();
+    if (!is_link || !chain_.add(request))
+      add_to_batch(request);
+  }
+  if (holds && holds_launches())
     reminder_.set();
   else
     issue_held();

@@ -1,10 +1,12 @@
 // Keeps one device's work in order.
 //
 // Work that was accepted may not have reached the backend yet. A launch may be deferred, in the hope of fusing it with
-// the next, or held, in the hope of replaying it with others. And a launch or a copy that would block may have gone to
-// the device's worker thread. All other work must come after these, so it gets the backend from `Queue::drain`.
+// the next, or held, in the hope of joining or replaying it with others. And a launch or a copy that would block may
+// have gone to the device's worker thread. All other work must come after these, so it gets the backend from
+// `Queue::drain`.
 #pragma once
 
+#include "chains/chain.hpp"
 #include "core/own_stack.hpp"
 #include "devices/allocator.hpp"
 #include "devices/late_faults.hpp"
@@ -35,10 +37,12 @@ public:
   /// Starts the launches that are deferred or held.
   void flush() {
     flush_deferred();
-    if (!held_.is_empty() || late_failure_)
+    if (holds_launches() || late_failure_)
       issue_held();
   }
-  [[nodiscard]] bool holds_launches() const { return !held_.is_empty(); }
+  [[nodiscard]] bool holds_launches() const { return !held_.is_empty() || !chain_.launches.is_empty(); }
+  /// Notes that a block of the device's memory has been freed.
+  void note_freed(HostRange block) { chain_.note_freed(block); }
   /// Returns once all work has finished. It gathers the faults, and leaves them for `FaultWatch::collect` to report.
   void wait();
   /// Calls `work` with the backend, after which all earlier work must have finished.
@@ -85,6 +89,9 @@ private:
   void issue(const KernelLaunch& request, const BoundKernel& kernel);
   [[nodiscard]] bool may_hold() const { return backend_.traits().replays && !timeline_.is_on(); }
   void hold_or_issue(const KernelLaunch& request);
+  void end_chain();
+  void add_to_batch(const KernelLaunch& request);
+  void send_batch();
   void issue_held();
   void run(const KernelLaunch& request);
 
@@ -93,7 +100,10 @@ private:
   Allocator& allocator_;
   Timeline& timeline_;
   LateFaults& faults_;
-  Batch held_, deferred_; ///< The deferred launches are the later ones.
+  // From the earliest launches to the latest:
+  Batch held_;
+  Chain chain_;
+  Batch deferred_;
   std::vector<const BoundKernel*> deferred_kernels_;
   std::uint64_t finishes_ = 0;
   Pacing pacing_;

@@ -129,7 +129,7 @@ bool Scalars::resume(const Scalar& result, std::size_t bytes, BoundKernel& produ
 
 bool Scalars::would_calculate() {
   constexpr unsigned worthwhile = 16;
-  if (chances_ < worthwhile && ++chances_ == worthwhile) {
+  if (++chances_ == worthwhile) {
     const BlockedSignals blocked;
     calculator_ = backend_.traits().is_gpu ? backend_.load_calculator() : LoadedKernel();
   }

@@ -81,7 +81,7 @@ public:
   /// The slot is in the device's own memory if the kernel's results have lately gone into other launches.
   Scalar reserve(HostRange first, BoundKernel& producer, Label label);
   /// Call this for a launch that goes on with an earlier one's result. Returns false if something else holds that too.
-  bool resume(const Scalar& result, std::size_t bytes, BoundKernel& producer, Label label);
+  static bool resume(const Scalar& result, std::size_t bytes, BoundKernel& producer, Label label);
 
   /// Call this for each slot that a launch writes, with no wait between this and the launch.
   void note_write(ScalarSlot& slot) {
@@ -116,7 +116,7 @@ private:
   Allocation memory_;
   std::array<ScalarSlot, slot_count> slots_;
 
-  unsigned chances_ = 0; ///< How often `would_calculate` has been asked.
+  std::uint64_t chances_ = 0; ///< How often `would_calculate` has been asked.
   std::optional<LoadedKernel> calculator_;
   Calculation calculation_{};
   std::size_t queued_ = 0;

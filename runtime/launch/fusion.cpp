@@ -17,11 +17,13 @@ bool note_arrays(BoundFusion& fusion, const BoundKernel& part, const Reach& reac
       continue;
     if (reached.part.size() == 0) // The fused kernel may take the array's address from this part's block.
       return false;
-    BoundFusion::Array& known = fusion.arrays[fusion.record->arrays[part.first_fused_leaf + k]];
+    ArrayUse& known = fusion.arrays[fusion.record->arrays[part.first_fused_leaf + k]];
     if (known.origin != nullptr && known.origin != reached.device)
       return false;
     const HostRange used = reached.on_device(reached.part);
-    known = {.origin = reached.device, .used = known.origin != nullptr ? known.used.hull(used) : used};
+    known = {.origin = reached.device,
+             .used = known.origin != nullptr ? known.used.hull(used) : used,
+             .is_written = known.is_written || reached.written.size() != 0};
   }
   return true;
 }
@@ -30,7 +32,7 @@ bool note_arrays(BoundFusion& fusion, const BoundKernel& part, const Reach& reac
 bool written_arrays_stand_apart(const BoundFusion& fusion) {
   for (std::size_t k = 0; k < fusion.arrays.size(); ++k)
     if (fusion.record->plan.leaves[k].written)
-      for (const BoundFusion::Array& other : fusion.arrays)
+      for (const ArrayUse& other : fusion.arrays)
         if (&other != &fusion.arrays[k] && other.used.overlaps(fusion.arrays[k].used))
           return false;
   return true;
@@ -44,15 +46,21 @@ void fuse_if_legal(Device& device, BoundFusion& fusion, const KernelLaunch& last
       !fusion.whole.proofs.find({.domain = last.domain, .block = device.queue().deferred().blocks()})
            .collisions.empty())
     return;
-  if (const std::optional<VariantChoice> choice = find_variant(device, fusion.whole, last.domain, fusion.known))
-    device.queue().replace_deferred({.kernel = device.kernels().load(fusion.whole, choice->variant),
-                                     .domain = last.domain,
-                                     .plan = plan,
-                                     .geometry = choice->geometry,
-                                     .block = device.queue().deferred().blocks(),
-                                     .is_awaited = last.is_awaited,
-                                     .may_be_held = last.may_be_held},
-                                    fusion.whole);
+  const std::optional<VariantChoice> choice = find_variant(device, fusion.whole, last.domain, fusion.known);
+  if (!choice)
+    return;
+  std::optional<Link> link;
+  if (fusion.whole.link_plan && !fusion.may_fault)
+    link.emplace(Link{*fusion.whole.link_plan, choice->variant, fusion.arrays});
+  device.queue().replace_deferred({.kernel = device.kernels().load(fusion.whole, choice->variant),
+                                   .domain = last.domain,
+                                   .plan = plan,
+                                   .geometry = choice->geometry,
+                                   .block = device.queue().deferred().blocks(),
+                                   .is_awaited = last.is_awaited,
+                                   .may_be_held = last.may_be_held,
+                                   .link = link ? &*link : nullptr},
+                                  fusion.whole);
 }
 
 } // namespace
@@ -64,6 +72,7 @@ void launch_as_part(Device& device, const KernelLaunch& request, const BoundKern
   if (kernel.part == 0) {
     device.queue().flush_deferred();
     fusion->known = known;
+    fusion->may_fault = false;
     fusion->arrays.assign(fusion->record->plan.leaves.size(), {});
   }
   Batch& earlier = device.queue().deferred();
@@ -75,6 +84,7 @@ void launch_as_part(Device& device, const KernelLaunch& request, const BoundKern
     return device.queue().launch(request, kernel, outlook);
 
   fusion->known &= known;
+  fusion->may_fault |= outlook.may_fault;
   device.queue().defer(request, kernel, outlook);
   if (kernel.part + 1 == fusion->record->sites.size()) {
     fuse_if_legal(device, *fusion, request);

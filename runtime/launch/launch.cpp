@@ -34,6 +34,20 @@ abi::Assumptions true_assumptions(const Proof& proof, bool has_aliases) {
   return (proof.hoisted_checks_pass ? abi::hoisted_checks_pass : 0) | (has_aliases ? 0 : abi::no_written_aliases);
 }
 
+/// Whether each thread has the indices that it would have in the general variant.
+bool has_usual_grid(const abi::Variant& variant, const abi::Plan& plan) {
+  return !variant.reshapes() || (variant.mapping == abi::Mapping::grid_loop && variant.schedule.order.size() == 1 &&
+                                 variant.indices_per_thread == plan.variants.back().indices_per_thread);
+}
+
+/// A larger grid must not change which indices share a thread.
+bool takes_larger_grid(const KernelLaunch& request, const abi::Variant& variant) {
+  const abi::Plan& plan = request.plan;
+  return plan.partial_bytes == 0 && plan.team.empty() && !variant.reshapes() && request.geometry.covers &&
+         std::ranges::all_of(request.domain.grid, std::logical_not()) &&
+         (plan.indices.size() > 1 ? variant.mapping == abi::Mapping::grid_cover : request.covers_singly());
+}
+
 /// Only the general variant takes late values. It must give the same results as the variant that it would replace, and
 /// lose less time than a wait takes.
 bool suits_late_values(Device& device, const abi::Plan& plan, const abi::Domain& domain, const Proof& proof,
@@ -42,11 +56,7 @@ bool suits_late_values(Device& device, const abi::Plan& plan, const abi::Domain&
   double indices = 1;
   for (std::size_t d = 0; d < plan.indices.size(); ++d)
     indices *= static_cast<double>(domain.end[d] - domain.begin[d]);
-  const auto has_same_grid = [&](const abi::Variant& variant) {
-    return variant.mapping == abi::Mapping::grid_loop && variant.schedule.order.size() == 1 &&
-           variant.indices_per_thread == plan.variants.back().indices_per_thread;
-  };
-  const bool keeps_order = !reshaped || plan.partial_bytes == 0 || has_same_grid(reshaped->variant);
+  const bool keeps_order = !reshaped || plan.partial_bytes == 0 || has_usual_grid(reshaped->variant, plan);
   return indices <= most_indices && keeps_order && proof.doubts.empty() && device.scalars().would_calculate();
 }
 
@@ -69,8 +79,21 @@ Outlook decide_whether_to_wait(Device& device, const BoundKernel& kernel, const 
                         (must_not_fault_late && (may_fault || !is_lazy || device.faults().may_fault()))};
 }
 
-void start_kernel(Device& device, const KernelLaunch& request, const BoundKernel& kernel, const Reach& reach,
-                  Outlook outlook, const abi::Variant& variant) {
+void start_kernel(Device& device, KernelLaunch request, const BoundKernel& kernel, const Reach& reach, Outlook outlook,
+                  const abi::Variant& variant) {
+  request.takes_larger_grid = takes_larger_grid(request, variant);
+  std::pmr::vector<ArrayUse> arrays(reach.leaves.get_allocator());
+  std::optional<Link> link;
+  if (kernel.link_plan && request.kernel.can_be_linked && !outlook.may_fault && has_usual_grid(variant, request.plan) &&
+      request.block.size_bytes() == request.plan.block_size) {
+    arrays.resize(reach.leaves.size());
+    std::ranges::transform(reach.leaves, arrays.begin(), [](const ReachedLeaf& reached) {
+      return reached.part.size() != 0
+                 ? ArrayUse{reached.device, reached.on_device(reached.part), reached.written.size() != 0}
+                 : ArrayUse();
+    });
+    request.link = &link.emplace(Link{*kernel.link_plan, variant, arrays});
+  }
   if (kernel.fusion != nullptr && !variant.reshapes() &&
       kernel.fusion->record->plan.variants.back().is_allowed_by(variant.assumes))
     launch_as_part(device, request, kernel, reach, outlook, variant.assumes);

@@ -85,7 +85,7 @@ bool Placement::place_in_slot(ReachedLeaf& reached) {
     return false;
   Scalar slot;
   if (const Scalar* earlier = promises.find(reached.part);
-      earlier != nullptr && device_.scalars().resume(*earlier, reached.part.size(), kernel_, label_of(reached))) {
+      earlier != nullptr && Scalars::resume(*earlier, reached.part.size(), kernel_, label_of(reached))) {
     slot.append(earlier->terms().front());
   } else {
     if (promises.overlaps(reached.part) || promises.size() >= Promises::most)

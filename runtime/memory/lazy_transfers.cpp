@@ -138,7 +138,7 @@ HostRange LazyTransfers::touch(HostRange host, abi::Touch how, bool is_roaming) 
 }
 
 void LazyTransfers::read_elsewhere(HostRange host) {
-  auto found = std::ranges::find_if(readable_, [&](HostRange known) { return known.contains(host); });
+  auto* found = std::ranges::find_if(readable_, [&](HostRange known) { return known.contains(host); });
   if (found == readable_.end())
     *--found = touch(host, abi::Touch::read);
   for (; found != readable_.begin(); --found)

@@ -96,7 +96,7 @@ void Shelf::note_ready(HostRange part, HostRange written) {
     return;
   if (Array*& oldest = ready_[array.slots.back()]; oldest == &array && array.slots.back() != slot_of(part))
     oldest = nullptr;
-  std::shift_right(array.slots.begin(), array.slots.end(), 1);
+  std::ranges::rotate(array.slots, array.slots.end() - 1);
   array.slots.front() = slot_of(part);
 }
 

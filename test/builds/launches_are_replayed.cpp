@@ -14,7 +14,8 @@
 #include <cstdio>
 
 int main() {
-  static std::array<char, 4 << 20> output; // Writing must not take so long that no launch follows another soon.
+  static std::array<char, std::size_t{4} << 20>
+      output; // Writing must not take so long that no launch follows another soon.
   std::setvbuf(stdout, output.data(), _IOFBF, output.size());
   std::vector<int> x(64);
   const auto data = ferry::preload_mut(x);

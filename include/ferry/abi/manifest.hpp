@@ -285,6 +285,8 @@ struct Plan {
   std::vector<Variant> variants;   ///< Cheapest first. A kernel's last variant runs any launch; a fusion's need not.
   Summary summary;
   std::vector<std::uint32_t> error_formats; ///< Those of the `formats` that go to `stderr`.
+  /// The runtime may join its launches with others. It is short, has one dimension, and leaves no rounding open.
+  bool may_be_linked = false;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
@@ -301,6 +303,7 @@ struct Plan {
     visit(12, "variants", self.variants);
     visit(13, "summary", self.summary);
     visit(14, "error_formats", self.error_formats);
+    visit(100, "may_be_linked", self.may_be_linked);
   }
 };
 

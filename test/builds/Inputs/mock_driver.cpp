@@ -6,6 +6,7 @@
 //   MOCK_VERSION  the driver's, such as 12040   MOCK_MIG=1          the GPUs are slices of one
 //   MOCK_SM       the GPUs' architecture        MOCK_OLD_CUBINS=1   it knows no cubin but those that it compiles
 //   CUDA_DISABLE_PTX_JIT=1, as in the real one  MOCK_NO_GRAPHS=1    it has no memory for a graph
+//   MOCK_LINKED   a file for the first PTX that its linker was given
 //
 // A launch from PTX also prints each 32-bit argument that has 0x7e57 in its upper half.
 #include <elf.h>
@@ -17,6 +18,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <string>
 #include <vector>
@@ -146,7 +148,7 @@ Result check_objects(const Object* first, const Object* second = nullptr) {
 
 Result create(Object** made, const Object* parent = nullptr) {
   const Result result = check_objects(parent);
-  return result != success ? result : give(made, new Object{current, current->id});
+  return result != success ? result : give(made, new Object{current, current->id, {}});
 }
 
 Result allocate(void** memory, std::size_t bytes, bool is_on_host) {
@@ -292,7 +294,12 @@ int cuEventRecord(const Object* event, const Object* stream) { return check_obje
 int cuEventSynchronize(const Object* event) { return check_objects(event); }
 
 int cuLinkCreate_v2(unsigned /*count*/, void* /*options*/, void* /*values*/, Object** link) { return create(link); }
-int cuLinkAddData_v2() { return setting("CUDA_DISABLE_PTX_JIT") != 0 ? jit_disabled : success; }
+int cuLinkAddData_v2(void* /*link*/, int /*kind*/, const char* ptx) {
+  static int links = 0;
+  if (const char* path = std::getenv("MOCK_LINKED"); path != nullptr && links++ == 0)
+    std::ofstream(path) << ptx;
+  return setting("CUDA_DISABLE_PTX_JIT") != 0 ? jit_disabled : success;
+}
 int cuLinkComplete(void* /*link*/, const void** cubin, std::size_t* size) {
   const int wide_addresses = 0x400;
   static Elf64_Ehdr header;

@@ -43,7 +43,7 @@ void arithmetic_follows_the_sum() {
   steps(); // The first few are waited for.
   x.assign(n, 4);
   const std::uint64_t fetches = fetches_in(steps);
-  REQUIRE(fetches == (takes_late_values() ? 1 : 21)); // One is of `x`.
+  REQUIRE(fetches == (takes_late_values() ? 1U : 21U)); // One is of `x`.
   double serial = 4;
   for (int step = 0; step < 20; ++step)
     serial *= std::sqrt(4 / serial) * (step % 2 == 0 ? 4 : 0.5);

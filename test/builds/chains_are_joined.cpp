@@ -1,0 +1,35 @@
+// With a mock driver, which saves the kernel that the runtime writes for a chain of launches from two files.
+// RUN: rm -rf %t.d %t.ptx && %{mock-driver} %t.d
+// DEFINE: %{both} = env CUDA_HOME=%t.none %build -I%S/../execution/Inputs %s %S/../execution/Inputs/links.cpp
+// DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE LD_LIBRARY_PATH=%t.d MOCK_LINKED=%t.ptx
+// RUN: %{both} -fplugin-arg-ferry-arch=sm_75 -o %t && %{mocked} %t > /dev/null
+// RUN: FileCheck %s --implicit-check-not=st.global < %t.ptx
+// RUN: %if ptxas %{ %{ptxas} --gpu-name sm_90 %t.ptx -o %t.cubin %}
+#include "links.hpp"
+
+#include <memory>
+#include <thread>
+
+// CHECK: .target sm_90
+// CHECK: griddepcontrol.wait
+// CHECK-NOT: griddepcontrol
+// The product has no store, since its array is freed. `x` is stored once, after the last launch that writes it.
+// CHECK: mul.rn.f64
+// CHECK: $ferry_end1_0:
+// CHECK: $ferry_end2_0:
+// CHECK-NEXT: st.global.b64
+// CHECK-NEXT: ret;
+int main() {
+  const int n = 1000;
+  std::vector<double> x(n);
+  const std::vector<double> y(n);
+  for (int pause = 0; pause < 5; ++pause) {
+    for (int step = 0; step < 2000; ++step) {
+      const auto product = std::make_unique_for_overwrite<double[]>(n); // NOLINT(*-avoid-c-arrays)
+      Elsewhere<true>::multiply(n, x.data(), y.data(), product.get());
+      ferry::offload(n, [&, terms = product.get()](int i) { x[i] += terms[i]; });
+      Elsewhere<true>::clip(n, x.data());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10)); // The compiler has a thread of its own.
+  }
+}
