@@ -1,6 +1,6 @@
 // With a mock driver, which shows each copy that goes beside the queue: the queue then waits for an event.
 // RUN: rm -rf %t.d && %{mock-driver} %t.d && %build %s -o %t
-// DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE LD_LIBRARY_PATH=%t.d
+// DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE FERRY_REPLAY=off LD_LIBRARY_PATH=%t.d
 // RUN: %{mocked} %t | FileCheck %s --implicit-check-not=event
 // RUN: %{mocked} FERRY_OVERLAP=off %t | FileCheck %s --check-prefix=OFF --implicit-check-not=event
 // OFF: after a wait
