@@ -25,14 +25,8 @@ public:
   [[nodiscard]] std::span<std::uint64_t> blocks() { return words_; }
 
   void add(const KernelLaunch& request) {
-    launches_.push_back({.kernel = &request.kernel,
-                         .plan = &request.plan,
-                         .domain = request.domain,
-                         .geometry = request.geometry,
-                         .first_word = words_.size(),
-                         .words = request.block.size(),
-                         .may_be_held = request.may_be_held,
-                         .takes_larger_grid = request.takes_larger_grid});
+    launches_.emplace_back(&request.kernel, &request.plan, request.domain, request.geometry, words_.size(),
+                           request.block.size(), request.may_be_held, request.takes_larger_grid);
     words_.insert(words_.end(), request.block.begin(), request.block.end());
   }
   void clear() {

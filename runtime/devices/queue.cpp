@@ -67,7 +67,8 @@ void Queue::launch_own(const KernelLaunch& request) {
   if (!may_hold())
     return drain().launch(request);
   flush_deferred();
-  hold_or_issue(request);
+  end_chain();
+  add_to_batch(request);
 }
 
 void Queue::defer(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {

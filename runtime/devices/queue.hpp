@@ -66,7 +66,7 @@ public:
   /// Starts an earlier phase of the launch that comes next. It does not count as a launch of its own.
   void launch_ahead(const KernelLaunch& request, const BoundKernel& kernel);
 
-  /// Starts a kernel of the runtime's own, which neither faults nor counts.
+  /// Accepts a kernel of the runtime's own, which neither faults nor counts. It may be held until other work comes.
   void launch_own(const KernelLaunch& request);
 
   /// Accepts a launch, and keeps it from the backend until other work comes or `replace_deferred` is called.

@@ -27,21 +27,19 @@ class Scalar {
 public:
   static constexpr std::size_t most_terms = 14;
 
-  Scalar() = default;
-  Scalar(ScalarSlot& slot, bool is_double) {
+  Scalar() {} // NOLINT(*-use-equals-default, *-member-init): clearing the terms would slow each reduction.
+  Scalar(ScalarSlot& slot, bool is_double) : Scalar() {
     append({.op = abi::Arithmetic::load, .is_double = is_double, .bits = reinterpret_cast<std::uintptr_t>(&slot)});
   }
-  Scalar(Scalar&& other) noexcept : terms_(other.terms_), count_(std::exchange(other.count_, 0)) {}
+  Scalar(Scalar&& other) noexcept : Scalar() { *this = std::move(other); }
   Scalar& operator=(Scalar&& other) noexcept {
-    std::swap(terms_, other.terms_);
-    std::swap(count_, other.count_);
+    release();
+    count_ = std::exchange(other.count_, 0);
+    for (std::size_t k = 0; k < count_; ++k)
+      terms_[k] = other.terms_[k];
     return *this;
   }
-  ~Scalar() {
-    for (const abi::Term& term : terms())
-      if (ScalarSlot* slot = slot_of(term))
-        --slot->holders;
-  }
+  ~Scalar() { release(); }
 
   static ScalarSlot* slot_of(const abi::Term& term) {
     return term.op == abi::Arithmetic::load ? reinterpret_cast<ScalarSlot*>(term.bits) : nullptr;
@@ -61,7 +59,16 @@ public:
   }
 
 private:
-  std::array<abi::Term, most_terms> terms_;
+  void release() {
+    for (const abi::Term& term : terms())
+      if (ScalarSlot* slot = slot_of(term))
+        --slot->holders;
+    count_ = 0;
+  }
+
+  union {
+    std::array<abi::Term, most_terms> terms_;
+  };
   std::size_t count_ = 0;
 };
 

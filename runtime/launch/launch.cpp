@@ -21,12 +21,11 @@ struct Scratch {
 
 /// Returns the memory in which blocks leave their partial results: of the kernel's reductions, or of loops that they
 /// share. No variant has both.
-Allocation allocate_partials(Device& device, const BoundKernel& kernel, const abi::Domain& domain,
+Allocation allocate_partials(Device& device, const BoundKernel& kernel, const Geometry& geometry,
                              const std::optional<Reshaped>& reshaped) {
   std::uint64_t bytes = reshaped ? reshaped->arrangement.partial_bytes : 0;
-  if (kernel.plan->partial_bytes != 0)
-    bytes = kernel.plan->partial_bytes * std::max(most_reduction_blocks(*kernel.plan, domain),
-                                                  reshaped ? reshaped->arrangement.layout.geometry.blocks() : 0);
+  if (kernel.plan->partial_bytes != 0) // The CPU device's tasks are not the geometry's blocks.
+    bytes = kernel.plan->partial_bytes * std::max<std::uint64_t>(geometry.blocks(), ample_blocks);
   return bytes != 0 ? allocate_or_fail(device, kernel, bytes, "partial results") : Allocation();
 }
 
@@ -148,10 +147,10 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
       known = 0;
     }
     device.scalars().flush();
-    const Allocation partials = allocate_partials(device, kernel, domain, reshaped);
+    auto [variant, geometry] = reshaped ? VariantChoice{reshaped->variant, reshaped->arrangement.layout.geometry}
+                                        : choose_variant(device, kernel, domain, known);
+    const Allocation partials = allocate_partials(device, kernel, geometry, reshaped);
     block.store_addresses(partials.data(), may_fault);
-    auto [variant, geometry] =
-        reshaped ? VariantChoice{reshaped->variant, {}} : choose_variant(device, kernel, domain, known);
     const LoadedKernel& code = device.kernels().load(kernel, variant);
 
     // Run.

@@ -68,7 +68,7 @@ Placement::Placement(Device& device, LazyTransfers& lazy, BoundKernel& kernel, R
     Mirror* ready = shelf_.if_ready(reached.part, reached.written, reached.leaf->alignment, label_of(reached));
     if (ready == nullptr && shelf_.place(reached.part, room_for(reached), reached.leaf->alignment, label_of(reached)))
       lazy.findings.new_shared_arrays.push_back(reached.part.begin);
-    shelved_.push_back({.reached = &reached, .ready = ready});
+    shelved_.emplace_back(&reached, ready);
   }
   // Addresses are taken only now, since placing one array may move another, and a result may make way in one.
   for (auto& [reached, ready] : shelved_) {
@@ -168,7 +168,7 @@ void Placement::conclude(const Proof& proof, bool has_finished) {
       continue;
     }
     if (written.size() != 0 && shelf_.mark_written(written, is_dense(*reached, proof.usage[number_of(*reached)])))
-      lazy_.close_windows(written, abi::Touch::read);
+      lazy_.note_obstacle(written, abi::Touch::read);
     shelf_.note_ready(reached->part, written);
   }
   for (const ReachedLeaf* result : results_) {

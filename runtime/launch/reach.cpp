@@ -17,17 +17,19 @@ public:
   PathFollower(const Reach& reach, const abi::Module& module, const void* root, LazyTransfers& lazy)
       : reach_(reach), module_(module), root_(root), lazy_(lazy) {}
 
-  [[nodiscard]] ReachedObject follow(const abi::Object& object) const {
-    if (object.link == abi::Link::variables)
-      return {.host = HostRange::at(static_cast<const void*>(module_.variables), object.size)};
-    if (object.parent == abi::none)
-      return {.host = HostRange::at(root_, object.size)};
-    const ReachedObject& parent = reach_.objects[object.parent];
-    if (object.link != abi::Link::reference || object.subscript.object != abi::none || object.subscript.constant != 0 ||
-        parent.is_behind_pointer || !parent.exists) [[unlikely]]
-      return follow_from(parent, object);
-    const std::uintptr_t address = pointer_in(parent, object.distance);
-    return {.host = {.begin = address, .end = address + object.size}};
+  void follow(const abi::Object& object, ReachedObject& reached) const {
+    if (object.link == abi::Link::variables) {
+      reached.host = HostRange::at(static_cast<const void*>(module_.variables), object.size);
+    } else if (object.parent == abi::none) {
+      reached.host = HostRange::at(root_, object.size);
+    } else if (const ReachedObject& parent = reach_.objects[object.parent];
+               object.link != abi::Link::reference || object.subscript.object != abi::none ||
+               object.subscript.constant != 0 || parent.is_behind_pointer || !parent.exists) [[unlikely]] {
+      reached = follow_from(parent, object);
+    } else {
+      const std::uintptr_t address = pointer_in(parent, object.distance);
+      reached.host = {.begin = address, .end = address + object.size};
+    }
   }
 
   /// Makes the host's copy of some bytes safe to read, and returns them.
@@ -109,7 +111,7 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
   const PathFollower paths(*this, module, root, lazy);
   objects.resize(plan.objects.size());
   for (ReachedObject* next = objects.data(); const abi::Object& object : plan.objects)
-    *next++ = paths.follow(object);
+    paths.follow(object, *next++);
 
   leaves.resize(plan.leaves.size());
   for (ReachedLeaf* next = leaves.data(); const abi::Leaf& leaf : plan.leaves) {
@@ -133,10 +135,12 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
       fail(location(site), ": '", leaf.name.spell(site.arguments), "' claims ", extent.count, " elements at address ",
            extent.data, ", which cannot be");
     }
-    reached.host = HostRange::at(extent.data, bytes);
-    reached.origin = reached.host.begin;
+    const HostRange whole = HostRange::at(extent.data, bytes);
+    reached.host = whole;
+    reached.origin = whole.begin;
     reached.count = extent.count;
-    reached.part = leaf.accessed ? reached.host : HostRange();
+    if (leaf.accessed)
+      reached.part = whole;
   }
 }
 

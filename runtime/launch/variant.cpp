@@ -3,7 +3,6 @@
 #include "core/traffic.hpp"
 #include "launch/shape.hpp"
 
-#include <cassert>
 #include <cstring>
 
 namespace ferry::runtime {
@@ -50,17 +49,6 @@ VariantChoice choose_variant(Device& device, BoundKernel& kernel, const abi::Dom
   fail(location(*kernel.site), ": kernel '", kernel.plan->name, "' needs so many registers that a block takes at most ",
        device.kernels().load(kernel, general).max_threads, " threads, not ",
        choose_geometry(domain, kernel.plan->indices.size(), *kernel.plan, general.indices_per_thread).threads());
-}
-
-std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& domain) {
-  assert(plan.partial_bytes != 0 && "the kernel has no reduction");
-  std::uint64_t most = ample_blocks;
-  for (const abi::Variant& variant : plan.variants)
-    for (const bool needs_many_registers : {false, true})
-      most = std::max(most, choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread,
-                                            {.needs_many_registers = needs_many_registers})
-                                .blocks());
-  return most;
 }
 
 } // namespace ferry::runtime

@@ -26,7 +26,4 @@ std::optional<VariantChoice> find_variant(Device& device, BoundKernel& kernel, c
 /// Like `find_variant`, but fails if the launch asks for a block that is too large for every variant.
 VariantChoice choose_variant(Device& device, BoundKernel& kernel, const abi::Domain& domain, abi::Assumptions known);
 
-/// A bound on the blocks of a reduction, whichever variant runs it. Its partial results need room before that is known.
-std::uint64_t most_reduction_blocks(const abi::Plan& plan, const abi::Domain& domain);
-
 } // namespace ferry::runtime

@@ -109,7 +109,7 @@ bool LazyTransfers::can_promise(Device& device, HostRange host) {
 void LazyTransfers::promise(Device& device, HostRange host, Scalar value) {
   findings.blank.remove(host);
   if (promises.find(host) == nullptr)
-    close_windows(host, abi::Touch::read);
+    note_obstacle(host, abi::Touch::read);
   promises.add(device, host, std::move(value));
 }
 
@@ -147,7 +147,7 @@ void LazyTransfers::read_elsewhere(HostRange host) {
 
 void LazyTransfers::note_blank(HostRange block) {
   findings.blank.add(block);
-  close_windows(block, abi::Touch::write);
+  note_obstacle(block, abi::Touch::write);
 }
 
 void LazyTransfers::adopt_blanks(Shelf& shelf, HostRange placed, bool is_written) {
@@ -155,7 +155,7 @@ void LazyTransfers::adopt_blanks(Shelf& shelf, HostRange placed, bool is_written
        run = findings.blank.first_present(placed)) {
     shelf.adopt(run, is_written);
     findings.blank.remove(run);
-    close_windows(run, is_written ? abi::Touch::read : abi::Touch::write);
+    note_obstacle(run, is_written ? abi::Touch::read : abi::Touch::write);
   }
 }
 
@@ -232,7 +232,7 @@ bool LazyTransfers::has_other_threads() {
 }
 
 void LazyTransfers::prepare_upload(HostRange placed) {
-  close_windows(placed, abi::Touch::write);
+  note_obstacle(placed, abi::Touch::write);
   has_other_threads(); // `observe` must also count a thread that writes after this copy, and ends before it asks.
 }
 
@@ -295,12 +295,12 @@ void LazyTransfers::abandon() {
   findings = {};
 }
 
-void LazyTransfers::close_windows(HostRange obstacle, abi::Touch how) {
+void LazyTransfers::note_obstacle(HostRange obstacle, abi::Touch how) {
   for (HostRange& known : readable_)
     if (how == abi::Touch::read && known.overlaps(obstacle))
       known = {};
   if (Windows* windows = Windows::if_made())
-    windows->close(obstacle, how);
+    windows->avoid(obstacle, how);
 }
 
 } // namespace ferry::runtime

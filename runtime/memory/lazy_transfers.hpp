@@ -65,7 +65,7 @@ public:
   [[nodiscard]] std::unique_lock<std::mutex> acquire() { return std::unique_lock(mutex_); }
   Shelf& shelf_for(Device& device);
   /// Call this when a range becomes an obstacle to such touches, since an open window may cover it.
-  void close_windows(HostRange obstacle, abi::Touch how);
+  void note_obstacle(HostRange obstacle, abi::Touch how);
   /// Call this before a range goes onto a shelf.
   void prepare_upload(HostRange placed);
   /// Has the shelf take the blank parts of a range as its own, so that they are never sent.

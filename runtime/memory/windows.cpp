@@ -22,6 +22,8 @@ constinit Windows* window_list = nullptr;
 constinit Windows::Staged* staged_sets = nullptr;
 constinit std::atomic<bool> has_staged_data = false;
 
+std::uint64_t bit_of(std::uint32_t window) { return std::uint64_t{1} << (window % 64); }
+
 } // namespace
 
 Windows& Windows::of_this_thread() {
@@ -63,7 +65,7 @@ void Windows::change_staged(const std::function<bool(Staged&)>& change) noexcept
   set_gates_for_staged_data(has_staged_data);
   for (Windows* thread = window_list; thread != nullptr; thread = thread->next_) {
     if (have_grown)
-      thread->close_locked(all_memory, abi::Touch::read);
+      thread->avoid_locked(all_memory, abi::Touch::read);
     thread->mutex_.unlock();
   }
 }
@@ -84,48 +86,74 @@ HostRange Windows::open(HostRange host, abi::Touch how, std::uint32_t number, Ho
       return {};
     limit = limit.within(obstacles.gap_around(host));
   }
-  move_to_gap(limit, how, number);
-  opened_near(host, how) = {.range = limit, .closings = closings_};
-  window(how, number) = {.begin = limit.begin == 0 ? INT64_MIN : static_cast<std::int64_t>(limit.begin),
-                         .end = static_cast<std::int64_t>(limit.end)};
+  const std::uint32_t kind = abi::window_kind(how);
+  leave_gap(kind, number);
+  Members alone{};
+  alone[number / 64] = bit_of(number);
+  join_gap({.range = limit, .kind = kind, .members = alone});
+  anchors_[kind][number] = host.begin;
+  opened_near(host, how) = {.range = limit, .obstacles_added = obstacles_added_};
+  window(kind, number) = {.begin = limit.begin == 0 ? INT64_MIN : static_cast<std::int64_t>(limit.begin),
+                          .end = static_cast<std::int64_t>(limit.end)};
   return limit;
 }
 
-void Windows::close(HostRange obstacle, abi::Touch how) {
+void Windows::avoid(HostRange obstacle, abi::Touch how) {
   const std::scoped_lock lock(mutex_);
-  close_locked(obstacle, how);
+  avoid_locked(obstacle, how);
 }
 
-void Windows::close_locked(HostRange obstacle, abi::Touch how) {
-  closings_.store(closings_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  for (std::size_t k = gap_count_; k-- > 0;) {
-    const Gap& gap = gaps_[k];
-    if (!gap.range.overlaps(obstacle) || gap.kind < abi::window_kind(how))
-      continue;
-    abi::Window* const of_kind = &windows_[std::size_t{gap.kind} * abi::window_count];
-    for (std::size_t word = 0; word < gap.windows.size(); ++word)
-      for (std::uint64_t left = gap.windows[word]; left != 0; left &= left - 1)
-        // The thread may be reading them, so each closes in one store.
-        std::atomic_ref(of_kind[(64 * word) + std::countr_zero(left)].end).store(0, std::memory_order_relaxed);
-    gaps_[k] = gaps_[--gap_count_];
-  }
+void Windows::avoid_locked(HostRange obstacle, abi::Touch how) {
+  obstacles_added_.store(obstacles_added_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  // The gaps that take this one's place have been looked at, or keep clear of the obstacle.
+  for (std::size_t k = gap_count_; k-- > 0;)
+    if (gaps_[k].range.overlaps(obstacle) && gaps_[k].kind >= abi::window_kind(how))
+      split(std::exchange(gaps_[k], gaps_[--gap_count_]), obstacle);
 }
 
-void Windows::move_to_gap(HostRange range, abi::Touch how, std::uint32_t number) {
-  const std::uint64_t bit = std::uint64_t{1} << (number % 64);
-  bool is_placed = false;
-  for (std::size_t k = gap_count_; k-- > 0;) {
-    Gap& gap = gaps_[k];
-    if (gap.kind != abi::window_kind(how))
-      continue;
-    std::uint64_t& word = gap.windows[number / 64];
-    is_placed |= gap.range == range;
-    word = gap.range == range ? word | bit : word & ~bit;
-    if (gap.windows == decltype(gap.windows){})
-      gap = gaps_[--gap_count_];
-  }
-  if (!is_placed)
-    (gaps_[gap_count_++] = {.range = range, .kind = abi::window_kind(how), .windows = {}}).windows[number / 64] = bit;
+void Windows::split(const Gap& gap, HostRange obstacle) {
+  Gap below{.range = {.begin = gap.range.begin, .end = obstacle.begin}, .kind = gap.kind};
+  Gap above{.range = {.begin = obstacle.end, .end = gap.range.end}, .kind = gap.kind};
+  for (std::uint32_t word = 0; word < gap.members.size(); ++word)
+    for (std::uint64_t left = gap.members[word]; left != 0; left &= left - 1) {
+      const std::uint32_t number = (64 * word) + std::countr_zero(left);
+      // The thread may be reading its windows, so each changes in one store.
+      const auto store = [](std::int64_t& bound, std::uintptr_t address) {
+        std::atomic_ref(bound).store(static_cast<std::int64_t>(address), std::memory_order_relaxed);
+      };
+      abi::Window& open = window(gap.kind, number);
+      if (const std::uintptr_t anchor = anchors_[gap.kind][number]; anchor < obstacle.begin) {
+        store(open.end, obstacle.begin);
+        below.members[word] |= bit_of(number);
+      } else if (anchor >= obstacle.end) {
+        store(open.begin, obstacle.end);
+        above.members[word] |= bit_of(number);
+      } else {
+        store(open.end, 0);
+      }
+    }
+  for (const Gap* side : {&below, &above})
+    if (side->members != Members{})
+      join_gap(*side);
+}
+
+void Windows::leave_gap(std::uint32_t kind, std::uint32_t number) {
+  if (window(kind, number).end == 0)
+    return;
+  Gap& gap = *std::ranges::find_if(
+      gaps_, [&](const Gap& some) { return (some.members[number / 64] & bit_of(number)) != 0 && some.kind == kind; });
+  gap.members[number / 64] &= ~bit_of(number);
+  if (gap.members == Members{})
+    gap = gaps_[--gap_count_];
+}
+
+void Windows::join_gap(const Gap& added) {
+  for (Gap& gap : std::span(gaps_).first(gap_count_))
+    if (gap.range == added.range && gap.kind == added.kind) {
+      std::ranges::transform(gap.members, added.members, gap.members.begin(), std::bit_or());
+      return;
+    }
+  gaps_[gap_count_++] = added;
 }
 
 } // namespace ferry::runtime

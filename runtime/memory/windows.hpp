@@ -35,47 +35,55 @@ public:
   bool has_allowed(HostRange host, abi::Touch how, std::uint32_t number) {
     constexpr unsigned renewal = 61; // A prime, so that each guard of a loop gets its turn.
     const Opened& known = opened_near(host, how);
-    return known.closings == closings_.load(std::memory_order_relaxed) && known.range.contains(host) &&
+    return known.obstacles_added == obstacles_added_.load(std::memory_order_relaxed) && known.range.contains(host) &&
            is_open(how, number) && ++hits_ % renewal != 0;
   }
   /// Opens the widest window around `host` within `limit`, and returns it. Returns an empty range if staged data is in
   /// the way.
   HostRange open(HostRange host, abi::Touch how, std::uint32_t number, HostRange limit);
-  /// Closes the windows that cover some of a new obstacle, of the kind of that touch and of each later kind.
-  void close(HostRange obstacle, abi::Touch how);
+  /// Keeps a new obstacle out of the windows of the kind of that touch and of each later kind. A window that covered
+  /// it keeps the side that it was opened for, since its guard will most likely go there again.
+  void avoid(HostRange obstacle, abi::Touch how);
   [[nodiscard]] bool is_open(abi::Touch how, std::uint32_t number) {
-    return std::atomic_ref(window(how, number).end).load(std::memory_order_relaxed) != 0;
+    return std::atomic_ref(window(abi::window_kind(how), number).end).load(std::memory_order_relaxed) != 0;
   }
 
 private:
   struct Opened {
     HostRange range;
-    std::uint64_t closings = 0; ///< The value of `closings_` when the window was opened.
+    std::uint64_t obstacles_added = 0; ///< The value of `obstacles_added_` when the window was opened.
   };
 
-  abi::Window& window(abi::Touch how, std::uint32_t number) {
-    return windows_[(std::size_t{abi::window_kind(how)} * abi::window_count) + number];
+  using Members = std::array<std::uint64_t, abi::window_count / 64>; ///< A bit for each window of a kind.
+  /// The open windows that cover the same range, of which there is at least one.
+  struct Gap {
+    HostRange range;
+    std::uint32_t kind = 0;
+    Members members{};
+  };
+
+  abi::Window& window(std::uint32_t kind, std::uint32_t number) {
+    return windows_[(std::size_t{kind} * abi::window_count) + number];
   }
   Opened& opened_near(HostRange host, abi::Touch how) {
     auto& by_page = opened_[abi::window_kind(how)];
     return by_page[host.begin / page_size % by_page.size()];
   }
   static void end(void* windows);
-  void move_to_gap(HostRange range, abi::Touch how, std::uint32_t number);
-  void close_locked(HostRange obstacle, abi::Touch how);
+  void avoid_locked(HostRange obstacle, abi::Touch how);
+  void split(const Gap& gap, HostRange obstacle);
+  void leave_gap(std::uint32_t kind, std::uint32_t number);
+  void join_gap(const Gap& added);
 
   std::array<abi::Window, std::size_t{abi::window_kinds} * abi::window_count> windows_{};
   /// Any one thread's lock is enough to read the staged sets. A change takes them all.
   std::mutex mutex_;
-  /// The open windows, by what they cover. Most cover one of a few gaps, such as that around the stack.
-  struct Gap {
-    HostRange range;
-    std::uint32_t kind;
-    std::array<std::uint64_t, abi::window_count / 64> windows; ///< A bit for each, of which one at least is set.
-  };
+  /// Most windows cover one of a few gaps, such as that around the stack.
   std::array<Gap, std::size_t{abi::window_kinds} * abi::window_count> gaps_;
   std::size_t gap_count_ = 0;
-  std::atomic<std::uint64_t> closings_ = 1;
+  /// For each open window, an address that it was opened for.
+  std::array<std::array<std::uintptr_t, abi::window_count>, abi::window_kinds> anchors_{};
+  std::atomic<std::uint64_t> obstacles_added_ = 1;
   unsigned hits_ = 0;
   std::array<std::array<Opened, 512>, abi::window_kinds> opened_;
   Windows* next_ = nullptr; ///< The next thread's windows, in the list of all.

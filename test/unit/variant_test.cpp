@@ -41,13 +41,6 @@ TEST(Variant, TheGridAndTheBlockMustSuitIt) {
   EXPECT_EQ(chosen_variant({.end = {1000}, .block = {1024}}, both_assumptions), "none");
 }
 
-TEST(Variant, PartialResultsHaveRoomForAnyVariantsBlocks) {
-  abi::Plan plan = plan_with_variants();
-  plan.partial_bytes = 800;
-  EXPECT_EQ(most_reduction_blocks(plan, {.end = {1 << 30}}), ample_blocks);
-  EXPECT_EQ(most_reduction_blocks(plan, {.end = {1 << 30}, .grid = {5000}}), 5000U);
-}
-
 TEST(Variant, AReductionThatNeedsManyRegistersGetsMoreAndSmallerBlocks) {
   abi::Plan plan = plan_with_variants();
   plan.partial_bytes = 8;
@@ -57,7 +50,6 @@ TEST(Variant, AReductionThatNeedsManyRegistersGetsMoreAndSmallerBlocks) {
     const Geometry geometry = choice ? choice->geometry : Geometry{};
     EXPECT_EQ(geometry.threads(), threads);
     EXPECT_EQ(geometry.blocks() * threads, 1U << 21);
-    EXPECT_LE(geometry.blocks(), most_reduction_blocks(plan, large));
   }
 }
 
