@@ -1,5 +1,7 @@
 #include "chains/chain.hpp"
 
+#include <cstring>
+
 namespace ferry::runtime {
 
 bool Chain::suits(const KernelLaunch& request) {
@@ -29,18 +31,20 @@ bool Chain::starts_again(const KernelLaunch& request) {
 bool Chain::has_room_for(const KernelLaunch& request, bool takes_two) {
   constexpr std::size_t most_parts = 24;
   constexpr std::size_t most_arrays = 128;
-  if (arrays.size() + request.link->arrays.size() > most_arrays)
+  // Every block repeats the calculation, which costs less than a launch only if they all run at once.
+  constexpr std::uint64_t most_led_threads = 1 << 18;
+  if (arrays.size() + request.link->arrays.size() > most_arrays ||
+      lead.blocks().size_bytes() + launches.blocks().size_bytes() + request.block.size_bytes() > abi::max_direct_block)
     return false;
   if (launches.is_empty())
-    return true;
+    return lead.is_empty() || request.geometry.blocks() * request.geometry.threads() <= most_led_threads;
   const KernelLaunch first = launches[0];
   // A reduction's blocks meet at its end, so it comes last, and on its own grid.
   const bool reduces = request.plan.partial_bytes != 0;
   return first.domain.begin[0] == request.domain.begin[0] && first.domain.end[0] == request.domain.end[0] &&
          first.geometry.block == request.geometry.block && launches[parts.size() - 1].plan.partial_bytes == 0 &&
          !(reduces && has_pairs_) && (takes_two != has_pairs_ || geometry_ == request.geometry) &&
-         parts.size() < most_parts &&
-         launches.blocks().size_bytes() + request.block.size_bytes() <= abi::max_direct_block && !starts_again(request);
+         parts.size() < most_parts && !is_out_of_step_ && !starts_again(request);
 }
 
 std::optional<std::size_t> Chain::array_for(const Array& use) {
@@ -70,7 +74,8 @@ bool Chain::add(const KernelLaunch& request) {
     return Array{.used = use.used,
                  .start = reinterpret_cast<std::uintptr_t>(use.origin) + elements.start,
                  .elements = elements,
-                 .is_written = use.is_written};
+                 .is_written = use.is_written,
+                 .is_made_here = use.is_written};
   };
 
   // A new array is there at once, since the launch's later leaves may overlap it.
@@ -110,15 +115,19 @@ bool Chain::add(const KernelLaunch& request) {
 
 void Chain::note_freed(HostRange memory) {
   for (Array& array : arrays)
-    array.is_freed |= memory.contains(array.used);
+    if (memory.contains(array.used)) {
+      array.is_freed = true;
+      is_out_of_step_ |= !array.is_made_here;
+    }
 }
 
 void Chain::clear() {
+  lead.clear();
   launches.clear();
   parts.clear();
   arrays.clear();
   array_numbers.clear();
-  has_pairs_ = false;
+  has_pairs_ = is_out_of_step_ = false;
   has_restarted_ = std::exchange(restarts_, false);
 }
 
@@ -128,15 +137,25 @@ std::chrono::nanoseconds Chain::saving() const {
   std::uint64_t bytes = 0;
   for (const Array& array : arrays)
     bytes += array.elements.size != 0 ? array.used.size() * (array.uses - (array.is_freed ? 0 : 1)) : 0;
-  return std::chrono::nanoseconds(((parts.size() - 1) * for_each_launch) + (bytes / bytes_in_a_nanosecond));
+  return std::chrono::nanoseconds(((lead.size() + parts.size() - 1) * for_each_launch) +
+                                  (bytes / bytes_in_a_nanosecond));
+}
+
+Calculation Chain::calculation() {
+  Calculation terms;
+  std::memcpy(static_cast<void*>(terms.data()), lead.blocks().data(), sizeof terms);
+  return terms;
 }
 
 void Chain::describe(std::vector<std::uint64_t>& key) {
-  key.assign({parts.size(), arrays.size()});
+  key.assign({lead.size(), parts.size(), arrays.size()});
   for (std::size_t k = 0; k < parts.size(); ++k)
     key.push_back(reinterpret_cast<std::uintptr_t>(&launches[k].kernel) + (parts[k].takes_two ? 1 : 0));
   for (const Array& array : arrays)
     key.push_back((4 * array.elements.size) + (array.is_written ? 2 : 0) + (array.is_freed ? 1 : 0));
+  // The first word of a term has all of it but its bits.
+  for (std::size_t word = 0; word < lead.blocks().size(); word += 2)
+    key.push_back(lead.blocks()[word]);
   const std::size_t words = key.size();
   key.resize(words + ((array_numbers.size() + 7) / 8));
   std::ranges::copy(array_numbers, reinterpret_cast<std::uint8_t*>(key.data() + words));

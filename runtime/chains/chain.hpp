@@ -4,6 +4,7 @@
 
 #include "chains/links.hpp"
 #include "devices/batch.hpp"
+#include "devices/calculator.hpp"
 
 namespace ferry::runtime {
 
@@ -16,7 +17,8 @@ public:
     Elements elements;
     unsigned uses = 0;
     bool is_written = false;
-    bool is_freed = false; ///< Nothing will read it after the chain.
+    bool is_made_here = false; ///< The first launch that uses it writes it.
+    bool is_freed = false;     ///< Nothing will read it after the chain.
   };
   struct Part {
     const LinkPlan* plan;
@@ -32,6 +34,7 @@ public:
   /// Notes that the program has no more use for some memory.
   void note_freed(HostRange memory);
   void clear();
+  [[nodiscard]] bool is_empty() const { return launches.is_empty() && lead.is_empty(); }
 
   /// The grid of the kernel that would do all the work.
   [[nodiscard]] const Geometry& geometry() const { return geometry_; }
@@ -40,6 +43,10 @@ public:
   /// Lists all that the kernel's code depends on.
   void describe(std::vector<std::uint64_t>& key);
 
+  /// Returns the argument block of `lead`, which must not be empty.
+  Calculation calculation();
+
+  Batch lead; ///< A launch of the calculator that comes before the others, or nothing.
   Batch launches;
   std::vector<Part> parts;
   std::vector<Array> arrays;
@@ -55,6 +62,8 @@ private:
 
   Geometry geometry_;
   bool has_pairs_ = false;
+  /// The chain began within the life of a scratch array. It ends with that life, so that the next has all of one.
+  bool is_out_of_step_ = false;
   bool has_restarted_ = false,
        restarts_ = false; ///< Whether the chain before this one, and this, came back to its start.
 };

@@ -1,6 +1,7 @@
 #include "chains/ptx_chain.hpp"
 
 #include "chains/ptx_accesses.hpp"
+#include "chains/ptx_calculator.hpp"
 #include "core/failure.hpp"
 
 namespace ferry::runtime {
@@ -93,8 +94,8 @@ private:
         *std::ranges::max(chain_.parts, {}, [](const auto& part) { return part.module->architecture; }).module;
     out_ << ".version " << latest.version << "\n.target sm_" << std::max(latest.architecture, chain_.overlaps ? 90 : 0)
          << "\n.address_size 64\n\n.visible .entry " << chain_entry
-         << "(\n\t.param .u64 unused,\n\t.param .align 8 .b8 " << chain_entry << "_param_1[" << bytes
-         << "]\n)\n{\n\t.reg .b32 %ferry_block, %ferry_blocks;\n";
+         << "(\n\t.param .u64 unused,\n\t.param .align 8 .b8 " << chain_entry << "_param_1["
+         << bytes + (chain_.lead ? sizeof(Calculation) : 0) << "]\n)\n{\n\t.reg .b32 %ferry_block, %ferry_blocks;\n";
     for_each_carried([&](std::size_t, const std::string& name, const char* type) {
       out_ << "\t.reg .pred %ferry_has" << name << ", %ferry_changed" << name << ";\n\t.reg " << type << " %ferry_value"
            << name << ";\n\t.reg .b64 %ferry_address" << name << ";\n\tmov.pred %ferry_has" << name
@@ -104,6 +105,8 @@ private:
     out_ << "\tmov.u32 %ferry_blocks, %nctaid.x;\n\tmov.u32 %ferry_block, %ctaid.x;\n"
             "\tadd.u32 %ferry_block, %ferry_block, %ferry_blocks;\n\tshl.b32 %ferry_blocks, %ferry_blocks, 1;\n"
          << (chain_.overlaps ? "\tgriddepcontrol.wait;\n" : "");
+    if (chain_.lead)
+      out_ << write_calculation(*chain_.lead, text(chain_entry, "_param_1+", bytes));
   }
 
   void write_carried(const PtxLine& line, const std::string& name, bool is_written) {

@@ -23,6 +23,7 @@ struct ChainOutline {
     std::size_t block_bytes;
     bool reduces;
   };
+  std::optional<Calculation> lead;
   std::vector<Part> parts;
   std::vector<Chain::Array> arrays;
   std::vector<std::uint8_t> array_numbers;
@@ -31,7 +32,7 @@ struct ChainOutline {
 
 inline constexpr const char* chain_entry = "ferry_chain";
 
-/// Its argument block is those of the launches, end to end.
+/// Its argument block is those of the launches, end to end, and then that of the lead.
 std::string write_chain(const ChainOutline& chain);
 
 } // namespace ferry::runtime

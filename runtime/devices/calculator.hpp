@@ -1,4 +1,4 @@
-// Runs a few terms of floating-point arithmetic on a stack: on the host, or in one thread of an NVIDIA GPU.
+// Runs a few terms of floating-point arithmetic on a stack. `chains/ptx_calculator.hpp` does the same on a GPU.
 #pragma once
 
 #include <ferry/abi/lazy.hpp>
@@ -8,13 +8,9 @@
 
 namespace ferry::runtime {
 
-/// A `load` or a `store` has an address in its bits. There is no `operand`. It is the calculator's argument block.
+/// A `load` or a `store` has an address in its bits. There is no `operand`, and the unused terms are `end`.
 using Calculation = std::array<abi::Term, 32>;
 
 void calculate(std::span<const abi::Term> terms);
-
-/// Has one entry, which takes a `Calculation` that has an `end`. It is for sm_70, in the form of the compiler's PTX.
-extern const char* const calculator_ptx;
-inline constexpr const char* calculator_entry = "ferry_calculator";
 
 } // namespace ferry::runtime

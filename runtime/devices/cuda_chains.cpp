@@ -2,6 +2,7 @@
 
 #include "core/blocked_signals.hpp"
 #include "core/hash.hpp"
+#include "core/process.hpp"
 #include "core/traffic.hpp"
 
 namespace ferry::runtime {
@@ -12,8 +13,19 @@ bool CudaChains::admit(const Program& program, std::size_t symbol, std::string_v
   return !modules_.try_emplace(&program, ptx).first->second.short_body_of(program.symbols[symbol]).empty();
 }
 
+/// The driver's compiler crashes if its exit handlers run while it works. It registers them at its first use, so that
+/// must come before Ferry registers the wait for it. The PTX is wrong, since the driver's cache might answer otherwise.
+void CudaChains::prepare_for_exit() {
+  const BlockedSignals blocked;
+  const ContextGuard guard(driver_, context_);
+  try_to([&] { std::ignore = driver_.compile(".version 7.8\n.target sm_70\n.address_size 64\nwrong;\n"); });
+  run_before_exit([this] { compiler_.idle(); });
+}
+
 void CudaChains::start_compiling(Chain& chain, Joined& joined) {
   ChainOutline outline{.arrays = chain.arrays, .array_numbers = chain.array_numbers, .overlaps = overlaps_};
+  if (!chain.lead.is_empty())
+    outline.lead = chain.calculation();
   for (std::size_t k = 0; k < chain.parts.size(); ++k) {
     const KernelLaunch launch = chain.launches[k];
     const Program& program = *launch.kernel.program;
@@ -21,13 +33,14 @@ void CudaChains::start_compiling(Chain& chain, Joined& joined) {
                              launch.block.size_bytes(), launch.plan.partial_bytes != 0});
   }
   joined.state = Joined::State::compiling;
-  ++compiled_;
+  if (compiled_++ == 0)
+    prepare_for_exit();
   compiler_.post([this, &joined, outline = std::move(outline)] {
     const auto compile = [&] {
       const ContextGuard guard(driver_, context_);
       joined.machine_code = driver_.compile(write_chain(outline));
     };
-    joined.state = has_retired_ || try_to(compile) ? Joined::State::refused : Joined::State::compiled;
+    joined.state = is_exiting() || try_to(compile) ? Joined::State::refused : Joined::State::compiled;
   });
 }
 
@@ -42,7 +55,7 @@ void CudaChains::load(Chain& chain, Joined& joined) const {
                          driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function) == 0;
   kernel.max_threads = threads;
   joined.state = is_loaded ? Joined::State::loaded : Joined::State::refused;
-  if (is_loaded)
+  if (is_loaded && chain.parts.size() > 1)
     trace_chain(chain.launches[0].plan, chain.parts.size());
 }
 
@@ -56,18 +69,13 @@ const LoadedKernel* CudaChains::kernel_for(Chain& chain) {
   chain.describe(key_);
   Joined& joined = chains_[key_];
   if (joined.state == Joined::State::counting && (joined.forgone += chain.saving()) >= worthwhile &&
-      compiled_ < most_compiled && !has_retired_)
+      compiled_ < most_compiled && !is_exiting())
     start_compiling(chain, joined);
   if (joined.state == Joined::State::compiled)
     load(chain, joined);
   return joined.state == Joined::State::loaded && joined.kernel.max_threads >= chain.geometry().threads()
              ? &joined.kernel
              : nullptr;
-}
-
-void CudaChains::retire() {
-  has_retired_ = true;
-  compiler_.idle();
 }
 
 } // namespace ferry::runtime

@@ -19,8 +19,6 @@ public:
   bool admit(const Program& program, std::size_t symbol, std::string_view ptx);
   /// Returns null until the chain has a kernel. Each of its launches' kernels must have been admitted.
   const LoadedKernel* kernel_for(Chain& chain);
-  /// Waits for the compiler, which must not be running when the driver shuts down.
-  void retire();
 
 private:
   struct Joined {
@@ -34,6 +32,7 @@ private:
     std::size_t operator()(const std::vector<std::uint64_t>& key) const;
   };
 
+  void prepare_for_exit();
   void start_compiling(Chain& chain, Joined& joined);
   void load(Chain& chain, Joined& joined) const;
 
@@ -44,7 +43,6 @@ private:
   std::unordered_map<std::vector<std::uint64_t>, Joined, KeyHash> chains_;
   std::vector<std::uint64_t> key_;
   std::size_t compiled_ = 0;
-  std::atomic<bool> has_retired_ = false;
   Worker compiler_;
 };
 

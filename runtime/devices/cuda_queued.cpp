@@ -1,7 +1,7 @@
 // An NVIDIA GPU whose copies and launches go on a stream. libomptarget has no part in it, since its launches block.
 
+#include "chains/ptx_calculator.hpp"
 #include "core/settings.hpp"
-#include "devices/calculator.hpp"
 #include "devices/cuda_chains.hpp"
 #include "devices/cuda_copier.hpp"
 #include "devices/cuda_gpu.hpp"
@@ -90,7 +90,8 @@ public:
     const ContextGuard guard = inside();
     LoadedKernel kernel{.overlaps = can_overlap()};
     CudaDriver::Handle module = nullptr;
-    if (driver_.load_module(&module, kernel.overlaps ? with_overlap(calculator_ptx).c_str() : calculator_ptx) != 0 ||
+    const std::string ptx = kernel.overlaps ? with_overlap(write_calculator()) : write_calculator();
+    if (driver_.load_module(&module, ptx.c_str()) != 0 ||
         driver_.function(&kernel.function, module, calculator_entry) != 0)
       return std::nullopt;
     return kernel;
@@ -120,8 +121,6 @@ public:
     refuse_if_reset();
     return chains_->kernel_for(chain);
   }
-
-  void retire() override { chains_->retire(); }
 
   void wait() override {
     const ContextGuard guard = inside();

@@ -63,12 +63,12 @@ void Queue::launch_ahead(const KernelLaunch& request, const BoundKernel& kernel)
   issue(request, kernel);
 }
 
-void Queue::launch_own(const KernelLaunch& request) {
+void Queue::launch_calculator(const KernelLaunch& request) {
   if (!may_hold())
     return drain().launch(request);
   flush_deferred();
   end_chain();
-  add_to_batch(request);
+  chain_.lead.add(request);
 }
 
 void Queue::defer(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
@@ -125,8 +125,14 @@ void Queue::add_to_batch(const KernelLaunch& request) {
 void Queue::end_chain() {
   const Emptying emptying{chain_};
   Batch& links = chain_.launches;
-  if (const LoadedKernel* joined = links.size() > 1 ? backend_.join(chain_) : nullptr)
+  Batch& lead = chain_.lead;
+  if (const LoadedKernel* joined = links.size() + lead.size() > 1 ? backend_.join(chain_) : nullptr) {
+    if (!lead.is_empty())
+      links.add(lead[0]);
     return add_to_batch({*joined, links[0].domain, links[0].plan, chain_.geometry(), links.blocks()});
+  }
+  if (!lead.is_empty())
+    add_to_batch(lead[0]);
   for (std::size_t k = 0; k < links.size(); ++k)
     add_to_batch(links[k]);
 }

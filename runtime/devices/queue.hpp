@@ -40,7 +40,7 @@ public:
     if (holds_launches() || late_failure_)
       issue_held();
   }
-  [[nodiscard]] bool holds_launches() const { return !held_.is_empty() || !chain_.launches.is_empty(); }
+  [[nodiscard]] bool holds_launches() const { return !held_.is_empty() || !chain_.is_empty(); }
   /// Notes that a block of the device's memory has been freed.
   void note_freed(HostRange block) { chain_.note_freed(block); }
   /// Returns once all work has finished. It gathers the faults, and leaves them for `FaultWatch::collect` to report.
@@ -66,8 +66,8 @@ public:
   /// Starts an earlier phase of the launch that comes next. It does not count as a launch of its own.
   void launch_ahead(const KernelLaunch& request, const BoundKernel& kernel);
 
-  /// Accepts a kernel of the runtime's own, which neither faults nor counts. It may be held until other work comes.
-  void launch_own(const KernelLaunch& request);
+  /// Accepts a launch of the calculator, which neither faults nor counts. It may be held until other work comes.
+  void launch_calculator(const KernelLaunch& request);
 
   /// Accepts a launch, and keeps it from the backend until other work comes or `replace_deferred` is called.
   void defer(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook);

@@ -32,10 +32,12 @@ void Scalars::start(Allocation own, std::byte* shared) {
   }
 }
 
-/// It takes the first that will do, so that a loop's launches have the same arguments each time round.
+/// It takes the first that will do, so that a loop's launches have the same arguments each time round. Many blocks
+/// may do a calculation at once, so that never puts a slot to a second use.
 ScalarSlot* Scalars::free_slot(bool is_shared) {
   for (ScalarSlot& slot : slots_)
-    if (slot.holders.load(std::memory_order_acquire) == 0 && (!is_shared || slot.busy_until <= queue_.finishes())) {
+    if (slot.holders.load(std::memory_order_acquire) == 0 && slot.calculation != calculation_number_ &&
+        (!is_shared || slot.busy_until <= queue_.finishes())) {
       slot.is_shared = is_shared;
       slot.is_copied = false;
       slot.producer = nullptr;
@@ -53,12 +55,19 @@ void Scalars::queue_store(std::span<const abi::Term> terms, const std::byte* to)
   calculation_[queued_++] = at_address(abi::Arithmetic::store, terms.back().is_double, to);
 }
 
+void Scalars::note_queued(const Scalar& number) const {
+  for (const abi::Term& term : number.terms())
+    if (ScalarSlot* slot = Scalar::slot_of(term))
+      slot->calculation = calculation_number_;
+}
+
 Scalar Scalars::slot_with(std::uint64_t bits) {
   ScalarSlot* slot = free_slot(false);
   if (slot == nullptr)
     return {};
   Scalar held(*slot, true);
   queue_store(std::array{abi::Term{.op = abi::Arithmetic::constant, .is_double = true, .bits = bits}}, slot->own);
+  note_queued(held);
   return held;
 }
 
@@ -67,6 +76,7 @@ void Scalars::launch_calculator() {
     if (spare.slot.slot() == nullptr && queued_ + 3 <= calculation_.size())
       spare.slot = slot_with(spare.bits);
   const std::size_t count = std::exchange(queued_, 0);
+  ++calculation_number_;
   if (!backend_.traits().is_gpu) {
     queue_.drain();
     return calculate(std::span(calculation_).first(count));
@@ -74,12 +84,12 @@ void Scalars::launch_calculator() {
   std::fill(calculation_.begin() + static_cast<std::ptrdiff_t>(count), calculation_.end(), abi::Term{});
   auto block = std::bit_cast<std::array<std::uint64_t, sizeof calculation_ / 8>>(calculation_);
   static const abi::Plan& no_plan = *new abi::Plan;
-  queue_.launch_own({.kernel = calculator_.value(), // NOLINT(bugprone-unchecked-optional-access): it throws.
-                     .domain = {},
-                     .plan = no_plan,
-                     .geometry = {},
-                     .block = block,
-                     .may_be_held = true});
+  queue_.launch_calculator({.kernel = calculator_.value(), // NOLINT(bugprone-unchecked-optional-access): it throws.
+                            .domain = {},
+                            .plan = no_plan,
+                            .geometry = {},
+                            .block = block,
+                            .may_be_held = true});
 }
 
 Scalar Scalars::reserve(HostRange first, BoundKernel& producer, Label label) {
@@ -151,6 +161,8 @@ std::optional<std::uint32_t> Scalars::offset_of(Scalar& number) {
     Scalar result(*slot, number.terms().back().is_double);
     std::array<abi::Term, Scalar::most_terms> room; // NOLINT(cppcoreguidelines-pro-type-member-init)
     queue_store(locate(number, false, room), slot->own);
+    note_queued(number);
+    note_queued(result);
     number = std::move(result);
   }
   return number.slot()->own - memory_.data();

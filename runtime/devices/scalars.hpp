@@ -10,9 +10,10 @@ namespace ferry::runtime {
 struct ScalarSlot {
   std::byte *own = nullptr, *shared = nullptr;
   std::atomic<unsigned> holders = 0;
-  bool is_shared = true;        ///< Which of the two kernels use.
-  bool is_copied = false;       ///< If that is `own`: whether a copy of its number to `shared` has been queued.
-  std::uint64_t busy_until = 0; ///< Kernels may use `shared` until the queue has finished this many times.
+  bool is_shared = true;         ///< Which of the two kernels use.
+  bool is_copied = false;        ///< If that is `own`: whether a copy of its number to `shared` has been queued.
+  std::uint64_t busy_until = 0;  ///< Kernels may use `shared` until the queue has finished this many times.
+  std::uint64_t calculation = 0; ///< The number of the latest that uses it.
   // These are set if a reduction leaves its result here.
   BoundKernel* producer = nullptr;
   Label label;
@@ -114,6 +115,7 @@ private:
   void note_use(ScalarSlot& slot) { slot.busy_until = slot.is_shared ? queue_.finishes() + 1 : slot.busy_until; }
   /// Queues the terms and a store of their result.
   void queue_store(std::span<const abi::Term> terms, const std::byte* to);
+  void note_queued(const Scalar& number) const;
   Scalar slot_with(std::uint64_t bits);
   void launch_calculator();
 
@@ -127,6 +129,7 @@ private:
   std::optional<LoadedKernel> calculator_;
   Calculation calculation_{};
   std::size_t queued_ = 0;
+  std::uint64_t calculation_number_ = 1;
   /// A reduction's slot must be given its first value. Each run of the calculator prepares those that were taken since
   /// the last, so that the next reductions need no run of their own.
   struct Prepared {

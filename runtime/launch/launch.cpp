@@ -81,11 +81,10 @@ Outlook decide_whether_to_wait(Device& device, const BoundKernel& kernel, const 
 void start_kernel(Device& device, KernelLaunch request, const BoundKernel& kernel, const Reach& reach, Outlook outlook,
                   const abi::Variant& variant) {
   request.takes_larger_grid = takes_larger_grid(request, variant);
-  std::pmr::vector<ArrayUse> arrays(reach.leaves.get_allocator());
+  std::pmr::vector<ArrayUse> arrays(kernel.link_plan ? reach.leaves.size() : 0, reach.leaves.get_allocator());
   std::optional<Link> link;
   if (kernel.link_plan && request.kernel.can_be_linked && !outlook.may_fault && has_usual_grid(variant, request.plan) &&
       request.block.size_bytes() == request.plan.block_size) {
-    arrays.resize(reach.leaves.size());
     std::ranges::transform(reach.leaves, arrays.begin(), [](const ReachedLeaf& reached) {
       return reached.part.size() != 0
                  ? ArrayUse{reached.device, reached.on_device(reached.part), reached.written.size() != 0}

@@ -107,13 +107,11 @@ private:
 
 Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
              LazyTransfers& lazy, std::pmr::memory_resource* memory)
-    : objects(memory), leaves(memory) {
+    : objects(plan.objects.size(), memory), leaves(plan.leaves.size(), memory) {
   const PathFollower paths(*this, module, root, lazy);
-  objects.resize(plan.objects.size());
   for (ReachedObject* next = objects.data(); const abi::Object& object : plan.objects)
     paths.follow(object, *next++);
 
-  leaves.resize(plan.leaves.size());
   for (ReachedLeaf* next = leaves.data(); const abi::Leaf& leaf : plan.leaves) {
     const ReachedObject& owner = objects[leaf.object];
     ReachedLeaf& reached = *next++;

@@ -5,10 +5,37 @@
 // RUN: %{both} -fplugin-arg-ferry-arch=sm_75 -o %t && %{mocked} %t > /dev/null
 // RUN: FileCheck %s --implicit-check-not=st.global < %t.ptx
 // RUN: %if ptxas %{ %{ptxas} --gpu-name sm_90 %t.ptx -o %t.cubin %}
+// RUN: %{mocked} %t scaled > /dev/null && FileCheck %s --check-prefix=SCALED < %t.ptx
+// RUN: %if ptxas %{ %{ptxas} --gpu-name sm_90 %t.ptx -o %t.cubin %}
+// The program may end while the driver is still compiling.
+// RUN: %{mocked} MOCK_LINK_MS=1000 %t > /dev/null
 #include "links.hpp"
 
 #include <memory>
 #include <thread>
+
+namespace {
+
+constexpr int n = 1000;
+
+void repeat(const auto& step) {
+  for (int pause = 0; pause < 5; ++pause) {
+    for (int k = 0; k < 2000; ++k)
+      step();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10)); // The compiler has a thread of its own.
+  }
+}
+
+// One kernel has the arithmetic on a sum, the launch that takes the result, and the next sum.
+// SCALED: CALCULATED:
+// SCALED: $ferry_end0_0:
+// SCALED: shfl.sync
+void scale_by_the_sum(std::vector<double>& x) {
+  double sum = 0;
+  ferry::offload(n, [&](int i) { sum += x[i]; });
+  const double scale = 1 / sum;
+  ferry::offload(n, [&](int i) { x[i] *= scale; });
+}
 
 // CHECK: .target sm_90
 // CHECK: griddepcontrol.wait
@@ -19,17 +46,17 @@
 // CHECK: $ferry_end2_0:
 // CHECK-NEXT: st.global.b64
 // CHECK-NEXT: ret;
-int main() {
-  const int n = 1000;
+void add_product(std::vector<double>& x, const std::vector<double>& y) {
+  const auto product = std::make_unique_for_overwrite<double[]>(n); // NOLINT(*-avoid-c-arrays)
+  Elsewhere<true>::multiply(n, x.data(), y.data(), product.get());
+  ferry::offload(n, [&, terms = product.get()](int i) { x[i] += terms[i]; });
+  Elsewhere<true>::clip(n, x.data());
+}
+
+} // namespace
+
+int main(int count, char** /*arguments*/) {
   std::vector<double> x(n);
   const std::vector<double> y(n);
-  for (int pause = 0; pause < 5; ++pause) {
-    for (int step = 0; step < 2000; ++step) {
-      const auto product = std::make_unique_for_overwrite<double[]>(n); // NOLINT(*-avoid-c-arrays)
-      Elsewhere<true>::multiply(n, x.data(), y.data(), product.get());
-      ferry::offload(n, [&, terms = product.get()](int i) { x[i] += terms[i]; });
-      Elsewhere<true>::clip(n, x.data());
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10)); // The compiler has a thread of its own.
-  }
+  repeat([&] { count > 1 ? scale_by_the_sum(x) : add_product(x, y); });
 }

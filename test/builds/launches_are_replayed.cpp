@@ -1,5 +1,5 @@
 // With a mock driver, which shows each launch's marked argument. A default build has no code for its sm_90.
-// RUN: rm -rf %t.d && %{mock-driver} %t.d && env CUDA_HOME=%t.none %build %s -o %t
+// RUN: rm -rf %t.d && %{mock-driver} %t.d && env CUDA_HOME=%t.none %build -fplugin-arg-ferry-fuse=off %s -o %t
 // DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE LD_LIBRARY_PATH=%t.d
 // DEFINE: %{marks} = grep -oE "mark [0-9]+|the .*"
 // RUN: %{mocked} FERRY_REPLAY=off %t > %t.off && not grep graph %t.off && %{marks} %t.off > %t.marks

@@ -64,6 +64,14 @@ TEST(Chain, EndsWhereAnIndexNeedsAnothersElement) {
   EXPECT_EQ(chain.arrays.size(), 3U);
 }
 
+TEST(Chain, EndsWhereAnArrayFromBeforeItIsFreed) {
+  Copier own(0);
+  Chain chain;
+  own.add_to(chain, x, y);
+  chain.note_freed({x, x + 256});
+  EXPECT_FALSE(own.add_to(chain, y, z));
+}
+
 TEST(Chain, KeepsAnArrayWhoseMemoryIsUsedAgain) {
   Copier own(0);
   Chain chain;

@@ -7,6 +7,7 @@
 //   MOCK_SM       the GPUs' architecture        MOCK_OLD_CUBINS=1   it knows no cubin but those that it compiles
 //   CUDA_DISABLE_PTX_JIT=1, as in the real one  MOCK_NO_GRAPHS=1    it has no memory for a graph
 //   MOCK_LINKED   a file for the first PTX that its linker was given
+//   MOCK_LINK_MS  how long that takes
 //
 // A launch from PTX also prints each 32-bit argument that has 0x7e57 in its upper half.
 #include <elf.h>
@@ -15,12 +16,14 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <map>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -295,6 +298,14 @@ int cuEventSynchronize(const Object* event) { return check_objects(event); }
 
 int cuLinkCreate_v2(unsigned /*count*/, void* /*options*/, void* /*values*/, Object** link) { return create(link); }
 int cuLinkAddData_v2(void* /*link*/, int /*kind*/, const char* ptx) {
+  // The real compiler, too, registers exit handlers at its first use, and cannot go on after them.
+  static std::atomic<bool> has_ended = false;
+  [[maybe_unused]] static const int registered = std::atexit([] { has_ended = true; });
+  if (std::strstr(ptx, ".entry") == nullptr)
+    return invalid_image;
+  std::this_thread::sleep_for(std::chrono::milliseconds(setting("MOCK_LINK_MS")));
+  if (has_ended)
+    std::abort();
   static int links = 0;
   if (const char* path = std::getenv("MOCK_LINKED"); path != nullptr && links++ == 0)
     std::ofstream(path) << ptx;

@@ -10,10 +10,12 @@
 using Numbers = std::vector<double>;
 
 inline double global;
+/// On a GPU, a long run has several blocks, and lasts until the runtime has joined its launches.
+inline bool is_long_run;
 
 struct Host {
-  int steps = or_if_emulated(24, 4);
-  Numbers x = counting<double>(40), y = counting<double>(40);
+  int steps = is_long_run ? 8000 : or_if_emulated(24, 4);
+  Numbers x = counting<double>(is_long_run ? 1500 : 40), y = x;
   double member = 0.5;
   float narrow = 0.25;
   std::unique_ptr<double> heap = std::make_unique<double>(7);

@@ -54,7 +54,7 @@ def main():
         print(f"template <bool O> void program{number}(Host& h) {{\n  double a = 1, b = 2, c = 3;\n  float f = 4, g = 5;")
         print(f"  for (int step = 0; step < h.steps; ++step) {Program(rng).block(2, 9)}")
         print("  for (const double last : {a, b, c, double(f), double(g)})\n    h.note(last);\n}")
-    print("int main() {")
+    print("int main(int count, char**) {\n  is_long_run = count > 1;")
     for number in range(count):
         print(f"  REQUIRE(outcome_of(program{number}<true>) == outcome_of(program{number}<false>));")
     print("}")
