@@ -147,6 +147,13 @@ Calculation Chain::calculation() {
   return terms;
 }
 
+std::string Chain::names() {
+  std::string all = lead.is_empty() ? "" : "arithmetic on sums";
+  for (std::size_t k = 0; k < launches.size(); ++k)
+    all += (all.empty() ? "" : " + ") + launches[k].plan.name;
+  return all;
+}
+
 void Chain::describe(std::vector<std::uint64_t>& key) {
   key.assign({lead.size(), parts.size(), arrays.size()});
   for (std::size_t k = 0; k < parts.size(); ++k)

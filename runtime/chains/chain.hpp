@@ -40,6 +40,8 @@ public:
   [[nodiscard]] const Geometry& geometry() const { return geometry_; }
   /// Roughly what that kernel would save.
   [[nodiscard]] std::chrono::nanoseconds saving() const;
+  /// Such as "scale + add".
+  std::string names();
   /// Lists all that the kernel's code depends on.
   void describe(std::vector<std::uint64_t>& key);
 

@@ -41,9 +41,9 @@ void trace_fusion(const abi::Plan& plan, const abi::CallSite& site) {
     trace(site, "run as one kernel: ", plan.name);
 }
 
-void trace_chain(const abi::Plan& first, std::size_t launches) {
+void trace_chain(const std::string& kernels) {
   if (immortal<Settings>().trace)
-    write_line("from now on, '", first.name, "' and the next ", launches - 1, " of its chain run as one kernel");
+    write_line("from now on, a chain runs as one kernel: ", kernels);
 }
 
 void trace_schedule(const abi::Variant& variant, const abi::CallSite& site, std::uint64_t blocks, std::uint32_t threads,

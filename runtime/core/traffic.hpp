@@ -17,7 +17,7 @@ struct Label {
 
 void count_launch(abi::DeviceId device, const abi::Plan& plan, const abi::CallSite& site);
 void trace_fusion(const abi::Plan& plan, const abi::CallSite& site);
-void trace_chain(const abi::Plan& first, std::size_t launches);
+void trace_chain(const std::string& kernels);
 void trace_schedule(const abi::Variant& variant, const abi::CallSite& site, std::uint64_t blocks, std::uint32_t threads,
                     std::uint32_t lanes, std::uint32_t splits);
 void count_copy(abi::DeviceId device, Direction direction, std::uint64_t bytes, Label label);

@@ -55,8 +55,8 @@ void CudaChains::load(Chain& chain, Joined& joined) const {
                          driver_.function_attribute(&threads, CudaDriver::max_threads, kernel.function) == 0;
   kernel.max_threads = threads;
   joined.state = is_loaded ? Joined::State::loaded : Joined::State::refused;
-  if (is_loaded && chain.parts.size() > 1)
-    trace_chain(chain.launches[0].plan, chain.parts.size());
+  if (is_loaded)
+    trace_chain(chain.names());
 }
 
 const LoadedKernel* CudaChains::kernel_for(Chain& chain) {

@@ -1,12 +1,13 @@
 // With a mock driver, which saves the kernel that the runtime writes for a chain of launches from two files.
 // RUN: rm -rf %t.d %t.ptx && %{mock-driver} %t.d
 // DEFINE: %{both} = env CUDA_HOME=%t.none %build -I%S/../execution/Inputs %s %S/../execution/Inputs/links.cpp
-// DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE LD_LIBRARY_PATH=%t.d MOCK_LINKED=%t.ptx
+// DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE LD_PRELOAD=%t.d/libcuda.so.1 MOCK_LINKED=%t.ptx
 // RUN: %{both} -fplugin-arg-ferry-arch=sm_75 -o %t && %{mocked} %t > /dev/null
 // RUN: FileCheck %s --implicit-check-not=st.global < %t.ptx
 // RUN: %if ptxas %{ %{ptxas} --gpu-name sm_90 %t.ptx -o %t.cubin %}
 // RUN: %{mocked} %t scaled > /dev/null && FileCheck %s --check-prefix=SCALED < %t.ptx
 // RUN: %if ptxas %{ %{ptxas} --gpu-name sm_90 %t.ptx -o %t.cubin %}
+// RUN: %{mocked} FERRY_TRACE=1 %t scaled 2>&1 | grep "chain runs as one kernel: arithmetic on sums + .* + "
 // The program may end while the driver is still compiling.
 // RUN: %{mocked} MOCK_LINK_MS=1000 %t > /dev/null
 #include "links.hpp"

@@ -1,6 +1,6 @@
 // With a mock driver, which shows each launch's marked argument. A default build has no code for its sm_90.
 // RUN: rm -rf %t.d && %{mock-driver} %t.d && env CUDA_HOME=%t.none %build -fplugin-arg-ferry-fuse=off %s -o %t
-// DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE LD_LIBRARY_PATH=%t.d
+// DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE LD_PRELOAD=%t.d/libcuda.so.1
 // DEFINE: %{marks} = grep -oE "mark [0-9]+|the .*"
 // RUN: %{mocked} FERRY_REPLAY=off %t > %t.off && not grep graph %t.off && %{marks} %t.off > %t.marks
 // RUN: %{mocked} %t > %t.on && FileCheck %s < %t.on && %{marks} %t.on | diff - %t.marks
@@ -14,8 +14,7 @@
 #include <cstdio>
 
 int main() {
-  static std::array<char, std::size_t{4} << 20>
-      output; // Writing must not take so long that no launch follows another soon.
+  static std::array<char, std::size_t{4} << 20> output; // It has room for all that the mock prints.
   std::setvbuf(stdout, output.data(), _IOFBF, output.size());
   std::vector<int> x(64);
   const auto data = ferry::preload_mut(x);

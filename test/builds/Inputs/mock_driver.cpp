@@ -9,7 +9,8 @@
 //   MOCK_LINKED   a file for the first PTX that its linker was given
 //   MOCK_LINK_MS  how long that takes
 //
-// A launch from PTX also prints each 32-bit argument that has 0x7e57 in its upper half.
+// A launch from PTX also prints each 32-bit argument that has 0x7e57 in its upper half. With LD_PRELOAD, this library
+// also stops the clock, so that each launch seems to follow the last at once.
 #include <elf.h>
 #include <pthread.h>
 #include <signal.h> // NOLINT(modernize-deprecated-headers): for POSIX's functions.
@@ -296,6 +297,7 @@ int cuEventCreate(Object** event) { return create(event); }
 int cuEventRecord(const Object* event, const Object* stream) { return check_objects(event, stream); }
 int cuEventSynchronize(const Object* event) { return check_objects(event); }
 
+int clock_gettime(clockid_t /*clock*/, timespec* now) noexcept { return give(now, timespec{}); }
 int cuLinkCreate_v2(unsigned /*count*/, void* /*options*/, void* /*values*/, Object** link) { return create(link); }
 int cuLinkAddData_v2(void* /*link*/, int /*kind*/, const char* ptx) {
   // The real compiler, too, registers exit handlers at its first use, and cannot go on after them.
