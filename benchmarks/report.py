@@ -114,7 +114,8 @@ def steps_table(times: Times) -> str:
             rows.append([f"`{kernel.removeprefix('steps/')}`", f"{int(size):,}", baseline, f"{row[baseline]:,.2f}",
                          f"{row['ferry']:,.2f}", f"{row['ferry'] / row[baseline]:.2f}",
                          f"{row['ferry'] / overlapped:.2f}" if overlapped else ""])
-    return table(["program", "size", "baseline", "baseline, µs", "Ferry, µs", "ratio", "over an overlapped graph"], rows)
+    heads = ["program", "size", "baseline", "baseline, µs", "Ferry, µs", "ratio", "over an overlapped graph"]
+    return table(heads, rows)
 
 
 def headline_table(card: str, times: Times) -> str:

@@ -117,7 +117,7 @@ public:
     for (Instruction *I : Fed) // The program may not come to that use, as with a sum that it prints now and then.
       if (I->isUsedOutsideOfBlock(I->getParent()))
         Slice.insert(I);
-    for (size_t Next = 0; Next < Slice.size(); ++Next)
+    for (size_t Next = 0; Next < Slice.size(); ++Next) // NOLINT(modernize-loop-convert): the slice grows meanwhile.
       if (!isa<LoadInst>(Slice[Next]))
         for_each(operandsOf(*Slice[Next]), Reach);
   }

@@ -93,34 +93,39 @@ public:
   }
 
 private:
+  using Questions = std::set<std::tuple<std::vector<Polynomial>, std::vector<const Loop *>, uint64_t>>;
+
   Value *stayApart(ArrayRef<const Touch *> Touches) {
     Value *Holds = Math.getTrue();
-    constexpr size_t MostQuestions = 24;
-    std::set<std::tuple<std::vector<Polynomial>, std::vector<const Loop *>, uint64_t>> Asked;
+    Questions Asked;
     for (const Touch *Write : make_filter_range(Touches, [](const Touch *T) { return T->Writes; }))
-      for (const Touch *Other : Touches) {
-        const std::optional<Lattice> A = latticeOf(*Write);
-        const std::optional<Lattice> B = latticeOf(*Other);
-        const auto IsSame = [&](const Axis &X, const Axis &Y) { return X.Stride == Y.Stride; };
-        if (!A || !B || !equal(A->Axes, B->Axes, IsSame) || Asked.size() > MostQuestions)
+      for (const Touch *Other : Touches)
+        if (!requireApart(*Write, *Other, Asked, Holds))
           return Math.getFalse();
-        const Polynomial Distance = A->Rest - B->Rest;
-        const uint64_t Size = std::max(Write->Size, Other->Size);
-        std::vector<Polynomial> Key = {std::min(Distance, Polynomial() - Distance)};
-        append_range(Key, map_range(A->Axes, std::mem_fn(&Axis::Stride)));
-        if (!Asked
-                 .emplace(Key,
-                          std::vector<const Loop *>{Code.Flow.Loops.getLoopFor(Write->block()),
-                                                    Code.Flow.Loops.getLoopFor(Other->block())},
-                          Size)
-                 .second)
-          continue;
-        SmallVector<Axis, 3> Axes = A->Axes;
-        for (const auto &[Own, Others] : drop_begin(zip(Axes, B->Axes)))
-          Own.Last = Math.greater(Own.Last, Others.Last);
-        Holds = Math.CreateAnd(Holds, stayApart(Axes, Distance, Size));
-      }
     return Holds;
+  }
+
+  /// Adds the condition for one pair to `Holds`. Returns false if there is none.
+  bool requireApart(const Touch &Write, const Touch &Other, Questions &Asked, Value *&Holds) {
+    constexpr size_t MostQuestions = 24;
+    const std::optional<Lattice> A = latticeOf(Write);
+    const std::optional<Lattice> B = latticeOf(Other);
+    const auto IsSame = [&](const Axis &X, const Axis &Y) { return X.Stride == Y.Stride; };
+    if (!A || !B || !equal(A->Axes, B->Axes, IsSame) || Asked.size() > MostQuestions)
+      return false;
+    const Polynomial Distance = A->Rest - B->Rest;
+    const uint64_t Size = std::max(Write.Size, Other.Size);
+    std::vector<Polynomial> Key = {std::min(Distance, Polynomial() - Distance)};
+    append_range(Key, map_range(A->Axes, std::mem_fn(&Axis::Stride)));
+    const std::vector<const Loop *> Around = {Code.Flow.Loops.getLoopFor(Write.block()),
+                                              Code.Flow.Loops.getLoopFor(Other.block())};
+    if (!Asked.emplace(Key, Around, Size).second)
+      return true;
+    SmallVector<Axis, 3> Axes = A->Axes;
+    for (const auto &[Own, Others] : drop_begin(zip(Axes, B->Axes)))
+      Own.Last = Math.greater(Own.Last, Others.Last);
+    Holds = Math.CreateAnd(Holds, stayApart(Axes, Distance, Size));
+    return true;
   }
 
   std::optional<Lattice> latticeOf(const Touch &T) {
@@ -130,20 +135,26 @@ private:
       return std::nullopt;
     Lattice Found{.Axes = {{Along->Stride, D.mostOf(Own, Code)}}, .Rest = Along->Rest};
     for (Loop *L = Code.Flow.Loops.getLoopFor(T.block()); L && (IsThroughout || Own.L->contains(L));
-         L = L->getParentLoop()) {
-      const std::optional<Strides::Line> Other = Code.Offsets.along(Found.Rest, *L);
-      if (!Other)
+         L = L->getParentLoop())
+      if (!addAxis(Found, *L))
         return std::nullopt;
-      if (Other->Stride == Polynomial())
-        continue;
-      const std::optional<CountedLoop> Counted = CountedLoop::of(*L);
-      Value *Last = Counted ? D.mostOf(*Counted, Code) : nullptr;
-      if (!Last)
-        return std::nullopt;
-      Found.Axes.push_back({Other->Stride, Last});
-      Found.Rest = Other->Rest;
-    }
     return Found;
+  }
+
+  /// Returns false unless the rest of the lattice is a line along the loop, of a known length.
+  bool addAxis(Lattice &Found, Loop &L) {
+    const std::optional<Strides::Line> Along = Code.Offsets.along(Found.Rest, L);
+    if (!Along)
+      return false;
+    if (Along->Stride == Polynomial())
+      return true;
+    const std::optional<CountedLoop> Counted = CountedLoop::of(L);
+    Value *Last = Counted ? D.mostOf(*Counted, Code) : nullptr;
+    if (!Last)
+      return false;
+    Found.Axes.push_back({Along->Stride, Last});
+    Found.Rest = Along->Rest;
+    return true;
   }
 
   /// Two accesses with the same axes, which lie `Distance` apart where all unknowns are equal, never meet in different

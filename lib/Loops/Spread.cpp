@@ -101,18 +101,28 @@ private:
         return true;
       if (Own.size() == 1 && In->L->isOutermost())
         return false;
-      const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), *In->L);
-      const int64_t Stride = Along ? Along->Stride.constant().value_or(0) : 0;
-      if (!Along || T.Size == 0 || std::cmp_less(std::abs(Stride), T.Size) ||
-          (Common && (Common->Stride != Along->Stride || Common->Rest != Along->Rest)))
+      if (!keepsToLine(T, *In->L, Common))
         return true;
-      for (const Loop *L = Code.Flow.Loops.getLoopFor(T.block()); L; L = L->getParentLoop())
-        if (const std::optional<Strides::Line> Other = Code.Offsets.along(Along->Rest, *L);
-            !Other || Other->Stride != Polynomial())
-          return true;
-      Common = Along;
     }
     return false;
+  }
+
+  /// Whether each round of the loop has an element of its own, on the same line as the touches before it.
+  [[nodiscard]] bool keepsToLine(const Touch &T, const Loop &Spread, std::optional<Strides::Line> &Common) const {
+    const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), Spread);
+    if (!Along || T.Size == 0 || std::cmp_less(std::abs(Along->Stride.constant().value_or(0)), T.Size) ||
+        (Common && (Common->Stride != Along->Stride || Common->Rest != Along->Rest)))
+      return false;
+    Common = Along;
+    return isSameInEveryRound(Along->Rest, T);
+  }
+
+  [[nodiscard]] bool isSameInEveryRound(const Polynomial &Offset, const Touch &T) const {
+    for (const Loop *L = Code.Flow.Loops.getLoopFor(T.block()); L; L = L->getParentLoop())
+      if (const std::optional<Strides::Line> Along = Code.Offsets.along(Offset, *L);
+          !Along || Along->Stride != Polynomial())
+        return false;
+    return true;
   }
 
   /// A phase leaves out the stores around the loops, and cannot wait for other blocks.

@@ -36,6 +36,20 @@ std::optional<SlotUse> slotUsedBy(Announcement Access, TermFinder &Finder) {
   return SlotUse{Access, Counter, *Ticket, Sum.Uniform, TakesOne ? divideFloorSigned(Sum.Constant, Ticket->Scale) : 0};
 }
 
+/// Returns nothing unless every access to the leaf uses a slot.
+SmallVector<SlotUse> slotsUsedIn(Function &Body, uint32_t Leaf, TermFinder &Finder) {
+  SmallVector<SlotUse> Uses;
+  for (const Announcement Access : announcementsIn(Body)) {
+    if (Access.leaf() != Leaf)
+      continue;
+    const std::optional<SlotUse> Use = slotUsedBy(Access, Finder);
+    if (!Use)
+      return {};
+    Uses.push_back(*Use);
+  }
+  return Uses;
+}
+
 /// Makes it a fault for a step of a counter to be negative, or to wrap.
 void checkStep(AtomicRMWInst &Counter, bool IsSigned) {
   Instruction *Next = Counter.getNextNode();
@@ -45,6 +59,15 @@ void checkStep(AtomicRMWInst &Counter, bool IsSigned) {
   Value *Falls = Builder.CreateICmp(IsSigned ? CmpInst::ICMP_SLT : CmpInst::ICMP_ULT, After, &Counter);
   Fault{.Kind = abi::FaultKind::counter}.createIf(Builder.CreateOr(Falls, Builder.CreateIsNeg(Counter.getValOperand())),
                                                   Next);
+}
+
+/// Gives a counter's step that operation, unless it has one already.
+bool claimStep(AtomicRMWInst &Step, Kernel &K, uint32_t Operation) {
+  const std::optional<Announcement> Marker = Announcement::of(Step, K.Arguments);
+  if (!Marker || Marker->operation() != 0)
+    return false;
+  Marker->setKind(abi::AccessKind::update, Operation);
+  return true;
 }
 
 uint32_t unusedOperation(Function &Body) {
@@ -70,21 +93,12 @@ std::vector<WriteReport> confineToSlots(Kernel &K, ArrayRef<prover::Collision> C
   std::vector<WriteReport> Reports;
   for (const uint32_t Leaf : leavesOf(K, Collisions)) {
     TermFinder Finder(K.Arguments);
-    SmallVector<SlotUse> Uses;
-    bool AllUseSlots = true;
-    for (const Announcement Access : announcementsIn(Body)) {
-      if (Access.leaf() != Leaf)
-        continue;
-      if (const std::optional<SlotUse> Use = slotUsedBy(Access, Finder))
-        Uses.push_back(*Use);
-      else
-        AllUseSlots = false;
-    }
+    const SmallVector<SlotUse> Uses = slotsUsedIn(Body, Leaf, Finder);
     const auto IsCounter = [&](const AtomicRMWInst &Step) {
       return isSameValue(Step.getOperand(0), Uses[0].Counter->getOperand(0), K.Arguments) &&
              Step.getType() == Uses[0].Counter->getType() && Step.getOperation() == AtomicRMWInst::Add;
     };
-    if (Uses.empty() || !AllUseSlots || !all_of(Uses, [&](const SlotUse &Use) {
+    if (Uses.empty() || !all_of(Uses, [&](const SlotUse &Use) {
           return IsCounter(*Use.Counter) && Finder.areSame(Use.Ticket, Uses[0].Ticket, /*ButForTheNumber=*/true) &&
                  Finder.areSame(Use.Base, Uses[0].Base) && Use.Slots == Uses[0].Slots &&
                  Announcement::of(*Use.Counter, K.Arguments);
@@ -94,12 +108,8 @@ std::vector<WriteReport> confineToSlots(Kernel &K, ArrayRef<prover::Collision> C
     // Any other use of the counter now collides with its steps.
     const uint32_t OfSlots = unusedOperation(Body);
     for (Instruction *I : K.Code.instructions())
-      if (auto *Step = dyn_cast<AtomicRMWInst>(I); Step && IsCounter(*Step))
-        if (const std::optional<Announcement> Marker = Announcement::of(*Step, K.Arguments);
-            Marker && Marker->operation() == 0) {
-          Marker->setKind(abi::AccessKind::update, OfSlots + 1);
-          checkStep(*Step, Uses[0].Ticket.Of.IsSigned);
-        }
+      if (auto *Step = dyn_cast<AtomicRMWInst>(I); Step && IsCounter(*Step) && claimStep(*Step, K, OfSlots + 1))
+        checkStep(*Step, Uses[0].Ticket.Of.IsSigned);
     for (const SlotUse &Use : Uses) {
       IRBuilder<> Builder(Use.Access.Call);
       Value *Start = Builder.CreateAdd(Use.Ticket.value(Builder), Builder.getInt64(Use.Slots * Use.Ticket.Scale));

@@ -68,9 +68,11 @@ const LoadedKernel* CudaChains::kernel_for(Chain& chain) {
     std::erase_if(chains_, [](const auto& entry) { return entry.second.state == Joined::State::counting; });
   chain.describe(key_);
   Joined& joined = chains_[key_];
-  if (joined.state == Joined::State::counting && (joined.forgone += chain.saving()) >= worthwhile &&
-      compiled_ < most_compiled && !is_exiting())
-    start_compiling(chain, joined);
+  if (joined.state == Joined::State::counting) {
+    joined.forgone += chain.saving();
+    if (joined.forgone >= worthwhile && compiled_ < most_compiled && !is_exiting())
+      start_compiling(chain, joined);
+  }
   if (joined.state == Joined::State::compiled)
     load(chain, joined);
   return joined.state == Joined::State::loaded && joined.kernel.max_threads >= chain.geometry().threads()

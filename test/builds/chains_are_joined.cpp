@@ -1,6 +1,6 @@
 // With a mock driver, which saves the kernel that the runtime writes for a chain of launches from two files.
 // RUN: rm -rf %t.d %t.ptx && %{mock-driver} %t.d
-// DEFINE: %{both} = env CUDA_HOME=%t.none %build -I%S/../execution/Inputs %s %S/../execution/Inputs/links.cpp
+// DEFINE: %{both} = env CUDA_HOME=%t.none %build %s %S/../execution/Inputs/links.cpp
 // DEFINE: %{mocked} = timeout 60 env -u FERRY_DEVICE LD_PRELOAD=%t.d/libcuda.so.1 MOCK_LINKED=%t.ptx
 // RUN: %{both} -fplugin-arg-ferry-arch=sm_75 -o %t && %{mocked} %t > /dev/null
 // RUN: FileCheck %s --implicit-check-not=st.global < %t.ptx
@@ -10,7 +10,7 @@
 // RUN: %{mocked} FERRY_TRACE=1 %t scaled 2>&1 | grep "chain runs as one kernel: arithmetic on sums + .* + "
 // The program may end while the driver is still compiling.
 // RUN: %{mocked} MOCK_LINK_MS=1000 %t > /dev/null
-#include "links.hpp"
+#include "../execution/Inputs/links.hpp"
 
 #include <memory>
 #include <thread>

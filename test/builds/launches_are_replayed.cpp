@@ -23,7 +23,7 @@ int main() {
     if (number % 3 != 0)
       ferry::offload(64, [&, mark](int i) { x[i] += mark; });
     else
-      ferry::offload(32, [&, mark](int i) { x[2 * i] -= mark; });
+      ferry::offload(32, [&, mark](std::size_t i) { x[2 * i] -= mark; });
   };
   // CHECK: mark 0, early
   // CHECK: build a graph

@@ -297,6 +297,7 @@ int cuEventCreate(Object** event) { return create(event); }
 int cuEventRecord(const Object* event, const Object* stream) { return check_objects(event, stream); }
 int cuEventSynchronize(const Object* event) { return check_objects(event); }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the header's names are reserved.
 int clock_gettime(clockid_t /*clock*/, timespec* now) noexcept { return give(now, timespec{}); }
 int cuLinkCreate_v2(unsigned /*count*/, void* /*options*/, void* /*values*/, Object** link) { return create(link); }
 int cuLinkAddData_v2(void* /*link*/, int /*kind*/, const char* ptx) {

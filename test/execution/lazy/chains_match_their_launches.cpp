@@ -1,9 +1,9 @@
 // Random runs of launches from two files must give the serial results, and the same bits once the runtime has joined
 // them. It does that on NVIDIA's GPUs. The arguments are a seed and a count.
-// RUN: %build -I%S/../Inputs %s %S/../Inputs/links.cpp -o %t && %run %t 1 12
+// RUN: %build %s %S/../Inputs/links.cpp -o %t && %run %t 1 12
 // RUN: %if nvidia-gpu %{ env FERRY_TRACE=1 %t 2 3 2>&1 | grep "a chain runs as one kernel" %}
+#include "../Inputs/links.hpp"
 #include "check.hpp"
-#include "links.hpp"
 
 #include <chrono>
 #include <cstring>

@@ -51,7 +51,8 @@ def main():
     rng, count = random.Random(int(sys.argv[1])), int(sys.argv[2])
     print('#include "scalars.hpp"')
     for number in range(count):
-        print(f"template <bool O> void program{number}(Host& h) {{\n  double a = 1, b = 2, c = 3;\n  float f = 4, g = 5;")
+        print(f"template <bool O> void program{number}(Host& h) {{")
+        print("  double a = 1, b = 2, c = 3;\n  float f = 4, g = 5;")
         print(f"  for (int step = 0; step < h.steps; ++step) {Program(rng).block(2, 9)}")
         print("  for (const double last : {a, b, c, double(f), double(g)})\n    h.note(last);\n}")
     print("int main(int count, char**) {\n  is_long_run = count > 1;")
