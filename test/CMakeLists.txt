@@ -26,7 +26,8 @@ foreach(sanitizer address thread)
   add_test(NAME unit-${sanitizer} COMMAND ferry-unit-tests-${sanitizer} --gtest_brief=1)
 endforeach()
 # The prover has no threads and no globals, so only AddressSanitizer needs to see into it.
-target_sources(ferry-address PRIVATE $<TARGET_PROPERTY:ferry-prover,SOURCES>)
+get_target_property(prover_sources ferry-prover SOURCES)
+target_sources(ferry-address PRIVATE ${prover_sources})
 target_link_libraries(ferry-thread PRIVATE ferry-prover)
 
 # The lit suite uses Ferry as its users do: installed.
