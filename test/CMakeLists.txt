@@ -11,7 +11,7 @@ ferry_compile_as_one(ferry-unit-tests)
 add_test(NAME unit COMMAND ferry-unit-tests --gtest_brief=1)
 
 # The runtime and its unit tests again, under each sanitizer.
-file(GLOB runtime_sources CONFIGURE_DEPENDS ../runtime/*.cpp ../runtime/*/*.cpp)
+file(GLOB runtime_sources CONFIGURE_DEPENDS ../prover/*.cpp ../runtime/*.cpp ../runtime/*/*.cpp)
 foreach(sanitizer address thread)
   add_library(ferry-${sanitizer} STATIC ${runtime_sources})
   target_include_directories(ferry-${sanitizer} PUBLIC ../runtime ..)
@@ -25,10 +25,6 @@ foreach(sanitizer address thread)
   set_target_properties(ferry-${sanitizer} ferry-unit-tests-${sanitizer} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_test(NAME unit-${sanitizer} COMMAND ferry-unit-tests-${sanitizer} --gtest_brief=1)
 endforeach()
-# The prover has no threads and no globals, so only AddressSanitizer needs to see into it.
-get_target_property(prover_sources ferry-prover SOURCES)
-target_sources(ferry-address PRIVATE ${prover_sources})
-target_link_libraries(ferry-thread PRIVATE ferry-prover)
 
 # The lit suite uses Ferry as its users do: installed.
 add_custom_target(lit-tools)
