@@ -6,7 +6,7 @@
 
 namespace ferry::device_library {
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(*-reserved-identifier, readability-identifier-naming)
 inline __bf16 __truncsfbf2(float x) {
   const auto bits = __builtin_bit_cast(std::uint32_t, x);
   const std::uint32_t rounded = __builtin_isnan(x) ? bits | 0x400000U : bits + 0x7fffU + (bits >> 16 & 1U);
@@ -25,6 +25,6 @@ template <class Wide> __bf16 round_to_bf16(Wide x) {
 }
 
 inline __bf16 __truncdfbf2(double x) { return round_to_bf16(x); }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(*-reserved-identifier, readability-identifier-naming)
 
 } // namespace ferry::device_library

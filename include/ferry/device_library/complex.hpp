@@ -20,7 +20,7 @@ inline Complex over_i(Complex z) { return make(__imag__ z, -__real__ z); }
 inline double unit_if_infinite(double x) { return __builtin_copysign(__builtin_isinf(x) ? 1.0 : 0.0, x); }
 inline bool is_infinite(double x, double y) { return __builtin_isinf(x) || __builtin_isinf(y); }
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the compiler calls these by name.
+// NOLINTBEGIN(*-reserved-identifier, readability-identifier-naming): the compiler calls these by name.
 
 /// Multiplies (a + bi)(c + di). The compiler calls this only if the simple formula gave NaN in both parts, in which
 /// case the true product may be infinite.
@@ -63,7 +63,7 @@ inline Complex __divdc3(double a, double b, double c, double d) {
 inline ComplexFloat __mulsc3(float a, float b, float c, float d) { return ComplexFloat(__muldc3(a, b, c, d)); }
 inline ComplexFloat __divsc3(float a, float b, float c, float d) { return ComplexFloat(__divdc3(a, b, c, d)); }
 
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(*-reserved-identifier, readability-identifier-naming)
 
 inline double cabs(Complex z) { return __builtin_hypot(__real__ z, __imag__ z); }
 inline double carg(Complex z) { return __builtin_atan2(__imag__ z, __real__ z); }

@@ -9,7 +9,7 @@
 
 namespace ferry::device_library {
 
-// NOLINTBEGIN(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(bugprone-macro-parentheses, *-reserved-identifier, readability-identifier-naming)
 #define FERRY_SORT(Number, code)                                                                                       \
   inline void _ZNSt3__16__sortIRNS_6__lessI##code##code##EEP##code##EEvT0_S5_T_(Number* first, Number* last,           \
                                                                                 void* /*less*/) {                      \
@@ -32,7 +32,7 @@ FERRY_SORT(unsigned long long, y)
 FERRY_SORT(float, f)
 FERRY_SORT(double, d)
 #undef FERRY_SORT
-// NOLINTEND(bugprone-macro-parentheses, bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(bugprone-macro-parentheses, *-reserved-identifier, readability-identifier-naming)
 
 } // namespace ferry::device_library
 #endif
