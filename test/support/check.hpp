@@ -34,6 +34,11 @@ template <class T> T or_if_emulated(T usual, T smaller) {
   return std::getenv("AMD_EMULATOR_GPUS") != nullptr ? smaller : usual;
 }
 
+inline bool launches_block() {
+  const char* mode = std::getenv("FERRY_LAUNCH");
+  return mode != nullptr && mode == std::string_view("blocking");
+}
+
 inline bool close_to(double got, double wanted, double tolerance = 1e-12) {
   return std::abs(got - wanted) <= tolerance * std::max(1.0, std::abs(wanted));
 }

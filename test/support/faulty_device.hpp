@@ -2,6 +2,8 @@
 // For one file of a program.
 #pragma once
 
+#include "check.hpp"
+
 #include <dlfcn.h>
 
 #include <atomic>
@@ -99,8 +101,7 @@ inline void* intercept(std::string_view name, void* found) {
   if (name == "omp_target_free")
     return replace(real_free, found, free);
   // libomptarget asks for these two as well, and what it allocates is counted already.
-  const bool is_queued =
-      std::getenv("FERRY_LAUNCH") == nullptr || std::getenv("FERRY_LAUNCH") != std::string_view("blocking");
+  const bool is_queued = !launches_block();
   if (name == "cuMemAlloc_v2" && is_queued)
     return replace(real_cuda_allocate, found, cuda_allocate);
   if (name == "cuMemFree_v2" && is_queued)

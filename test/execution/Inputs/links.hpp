@@ -1,19 +1,11 @@
 // Small loops of many kinds, in two files, of which random programs are made. `O` says whether a loop is offloaded.
 #pragma once
 
-#include <ferry/ferry.hpp>
+#include "loop.hpp"
 
 struct Particle {
   float mass, speed;
 };
-
-template <bool O> void loop(int count, const auto& body) {
-  if constexpr (O)
-    ferry::offload(count, body);
-  else
-    for (int i = 0; i < count; ++i)
-      body(i);
-}
 
 template <bool O> struct Elsewhere {
   static void multiply(int n, const double* x, const double* y, double* to);

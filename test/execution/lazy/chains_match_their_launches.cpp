@@ -6,7 +6,6 @@
 #include "check.hpp"
 
 #include <chrono>
-#include <cstring>
 #include <memory>
 #include <random>
 
@@ -99,9 +98,7 @@ std::vector<double> results_of(const State& s) {
 } // namespace
 
 int main(int /*count*/, char** arguments) {
-  const char* mode = std::getenv("FERRY_LAUNCH");
-  const bool joins =
-      ferry::Device::current().name().starts_with("cuda") && (mode == nullptr || std::strcmp(mode, "blocking") != 0);
+  const bool joins = ferry::Device::current().name().starts_with("cuda") && !launches_block();
   std::mt19937 random(std::stoul(arguments[1]));
   const auto below = [&](unsigned limit) { return static_cast<unsigned>(random() % limit); };
   for (int left = std::stoi(arguments[2]); left > 0; --left) {

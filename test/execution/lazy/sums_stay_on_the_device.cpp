@@ -28,10 +28,8 @@ void scale(Numbers& x, double factor) {
 }
 
 bool takes_late_values() {
-  const char* mode = std::getenv("FERRY_LAUNCH");
   return std::getenv("AMD_EMULATOR_GPUS") == nullptr &&
-         std::strstr(ferry::Device::current().name().c_str(), "amd") == nullptr &&
-         (mode == nullptr || std::strcmp(mode, "blocking") != 0);
+         std::strstr(ferry::Device::current().name().c_str(), "amd") == nullptr && !launches_block();
 }
 
 void arithmetic_follows_the_sum() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check.hpp"
+#include "loop.hpp"
 
 #include <array>
 #include <bit>
@@ -24,14 +25,6 @@ struct Host {
 
   void note(double number) { notes.push_back(std::bit_cast<std::uint64_t>(number)); }
 };
-
-template <bool O> void loop(std::size_t count, const auto& body) {
-  if constexpr (O)
-    ferry::offload(count, body);
-  else
-    for (std::size_t i = 0; i < count; ++i)
-      body(i);
-}
 
 auto bounded(auto number) { return number / (1 + (std::abs(number) / 64)); }
 
