@@ -29,7 +29,7 @@ public:
 
   /// Whether the launch could start a chain.
   static bool suits(const KernelLaunch& request);
-  /// Returns false, and changes nothing, unless the launch can go on with the chain. It must suit one.
+  /// Returns false, and leaves the launch out, unless it can go on with the chain. It must suit one.
   bool add(const KernelLaunch& request);
   /// Notes that the program has no more use for some memory.
   void note_freed(HostRange memory);
