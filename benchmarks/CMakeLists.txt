@@ -1,4 +1,5 @@
-# ferry-bench: the suite with Ferry, beside OpenMP and CUDA where those are found, the plain loops, and the programs of many steps.
+# ferry-bench: the suite with Ferry, beside OpenMP and CUDA where those are found, the plain loops, the programs of many
+# steps, and the algorithms.
 set(FERRY_BENCH_ARCH sm_90 CACHE STRING "The NVIDIA architecture that the benchmarks are built for")
 set(FERRY_BENCH_SWITCHES "" CACHE STRING "Options of the plugin; the suite is built again with each of them off")
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\.")
@@ -7,9 +8,12 @@ endif()
 include_directories(.)
 
 add_executable(ferry-bench main.cpp measure.cpp problems.cpp loops/problems.cpp loops/reference.cpp loops/section.cpp
-                           steps/section.cpp steps/serial.cpp)
+                           steps/section.cpp steps/serial.cpp algorithms/section.cpp algorithms/library.cpp)
 find_package(Threads REQUIRED)
-target_link_libraries(ferry-bench PRIVATE ferry ferry-settings Threads::Threads)
+find_package(TBB REQUIRED)
+target_link_libraries(ferry-bench PRIVATE ferry ferry-settings Threads::Threads TBB::tbb)
+# The library's own sorts call a function that it has deprecated.
+set_source_files_properties(algorithms/library.cpp PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
 
 function(add_part name source)
   add_library(bench-${name} OBJECT ${source})
@@ -33,6 +37,7 @@ add_ferry_part(memory memory.cpp)
 add_ferry_part(ferry variants/ferry.cpp)
 add_ferry_part(plain-loops loops/ferry.cpp)
 add_ferry_part(steps steps/ferry.cpp)
+add_ferry_part(algorithms algorithms/ferry.cpp)
 foreach(switch IN LISTS FERRY_BENCH_SWITCHES)
   add_ferry_part(ferry-${switch}-off variants/ferry.cpp -fplugin-arg-ferry-${switch}=off)
 endforeach()
@@ -59,16 +64,17 @@ if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cudart_sta
   target_compile_definitions(bench-memory PRIVATE FERRY_BENCH_CUDA)
   target_include_directories(bench-memory SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   if(FERRY_BUILD_TESTS) # The experts' versions take minutes to compile, and no test can run them.
-    message(STATUS "ferry-bench times the plain loops and the steps without a baseline: that needs a build without tests")
+    message(STATUS "ferry-bench has no experts' baselines: those need a build without tests")
   elseif(TARGET CUDA::cublas AND TARGET CUDA::cublasLt AND TARGET CUDA::cusparse)
     foreach(name experts columns histograms libraries n_body rows sparse stencils tiles)
       add_cuda_source(loops/experts/${name}.cu)
     endforeach()
     add_cuda_source(steps/cuda.cu)
+    add_cuda_source(algorithms/cub.cu)
     target_link_libraries(ferry-bench PRIVATE CUDA::cublas CUDA::cublasLt CUDA::cusparse)
     target_compile_definitions(ferry-bench PRIVATE FERRY_BENCH_EXPERTS)
   else()
-    message(STATUS "ferry-bench times the plain loops and the steps without a baseline: that needs cuBLAS and cuSPARSE")
+    message(STATUS "ferry-bench has no experts' baselines: those need cuBLAS and cuSPARSE")
   endif()
 else()
   message(STATUS "ferry-bench has no CUDA variant: that needs nvcc 12 or later, with its static runtime")

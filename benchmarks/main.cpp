@@ -1,5 +1,6 @@
 // Times Ferry beside CUDA or OpenMP, in one process and in turns. docs/performance.md has the method and the results.
 
+#include "algorithms/section.hpp"
 #include "loops/section.hpp"
 #include "measure.hpp"
 #include "memory.hpp"
@@ -16,7 +17,7 @@ constexpr const char* usage = R"(usage: ferry-bench [--csv] [--resident] [--trie
        ferry-bench --check | --memory
   PATTERN     a regular expression that is looked for in "kernel,size", such as 'default' or 'FIR|COPY';
               'loops' chooses the plain loops, which are timed beside tuned kernels and libraries,
-              and 'steps' the programs of many small launches
+              'steps' the programs of many small launches, and 'algorithms' the sorts, scans and filters
   --csv       prints kernel,size,variant,microseconds
   --resident  leaves out the totals that include copies
   --tried     adds the rough time of every tuned version of a plain loop, and not only the fastest
@@ -87,6 +88,7 @@ struct Run {
                         .with_candidates = with_candidates};
     steps::time_all(report);
     loops::time_all(report);
+    algorithms::time_all(report);
   }
 };
 
@@ -100,6 +102,7 @@ int main(int argc, char** argv) try {
         check_results(problem, Inputs(problem), compared_variants());
     steps::check_all();
     loops::check_all();
+    algorithms::check_all();
     return 0;
   }
   if (arguments == std::vector<std::string_view>{"--memory"}) {

@@ -118,6 +118,21 @@ def steps_table(times: Times) -> str:
     return table(heads, rows)
 
 
+def algorithms_table(times: Times, baseline: str) -> str:
+    """The sort with a comparison is another algorithm than the sorts of numbers, and stays out of the mean."""
+    kernels = list(dict.fromkeys(kernel for kernel, _ in times if kernel.startswith("algorithms/")))
+    header, means = ["algorithm"], ["**geometric mean**, without `sort_by_comparison`"]
+    rows = {kernel: [f"`{kernel.removeprefix('algorithms/')}`"] for kernel in kernels}
+    for power in (20, 25):
+        columns = beside(str(1 << power), baseline, baseline)
+        header += [f"2^{power}: {columns[0].title}"] + [c.title for c in columns[1:]]
+        averaged = [kernel for kernel in kernels if not kernel.endswith("comparison")]
+        means += [c.show(c.mean(times, averaged)) if averaged else "" for c in columns]
+        for kernel, cells in rows.items():
+            cells += [c.show(c.value(times, kernel)) for c in columns]
+    return table(header, [*rows.values(), means])
+
+
 def headline_table(card: str, times: Times) -> str:
     ratios = [Column(f"{size} sizes", size, "ferry", "cuda") for size in ("default", "large")]
     rows = [[title] + [c.show(c.mean(times, kernels)) for c in ratios]
@@ -159,6 +174,8 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
             "bandwidth": bandwidth_table(gpu),
             "loops": loops_table(gpu),
             "steps": steps_table(gpu),
+            "algorithms": algorithms_table(gpu, "CUB"),
+            "cpu-algorithms": algorithms_table(cpu, "TBB"),
             "others": rows_table(gpu, others, beside("", "cuda", "CUDA") + [checks]),
             "totals": suite_table(gpu, totals),
             "copies": rows_table(gpu, copies, beside("", "cuda", "`cudaMemcpy`")),

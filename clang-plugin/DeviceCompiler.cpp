@@ -78,8 +78,7 @@ public:
 private:
   void compileFor(const Target &For) {
     const bool IsShared = For.traits().isHost() && Shared;
-    std::unique_ptr<DeviceUnit> Unit =
-        IsShared ? std::move(Shared) : runDevicePass(Host, For, Chosen, Manifest.kernels(), Constants, Report);
+    std::unique_ptr<DeviceUnit> Unit = IsShared ? std::move(Shared) : parseFor(For);
     if (!Unit)
       return;
     const llvm::TimeTraceScope Timer("Ferry: kernels", For.traits().Description);
@@ -93,6 +92,16 @@ private:
       llvm::BuryPointer(std::move(Unit)); // A back end may have left it in any state.
     else if (Unit->ForCpu)
       Shared = std::move(Unit);
+  }
+
+  /// A parse's errors belong to no one kernel, so they spare either all calls or none.
+  std::unique_ptr<DeviceUnit> parseFor(const Target &For) {
+    std::vector<OptionalCall> Optional;
+    if (llvm::none_of(Manifest.kernels(), [](const HostKernel &K) { return K.Optional.empty(); }))
+      for (const HostKernel &K : Manifest.kernels())
+        llvm::append_range(Optional, K.Optional);
+    const auto Sparing = Report.sparing(Optional);
+    return runDevicePass(Host, For, Chosen, Manifest.kernels(), Constants, Report);
   }
 
   /// Joins what the host knows of each kernel with its code in the device's module.
@@ -112,8 +121,9 @@ private:
   /// Returns whether all kernels are accepted.
   bool prove(DeviceModule &Device) {
     for (const auto &[Result, OnHost] : llvm::zip(proveKernels(Device, Settings), Manifest.kernels())) {
+      const auto Sparing = Report.sparing(OnHost.Optional);
       if (!Result.Found.empty())
-        Report.finding(Result.Found.mostTelling(), OnHost.FirstLaunch);
+        Report.finding(Result.Found.mostTelling(), OnHost.FirstLaunch, OnHost.Signature.isFerrys());
       for (const Remark &Told : Result.Remarks)
         Report.remark(Told, OnHost.FirstLaunch);
     }
@@ -150,6 +160,7 @@ private:
       if (!Culprit)
         return Compiled.takeError();
       const HostKernel &K = Manifest.kernels()[*Culprit];
+      const auto Sparing = Report.sparing(K.Optional);
       Report.error(Message::BackEndFailure, K.Definition, launchedAt(K.FirstLaunch), K.Signature.Name, Arch.Name,
                    llvm::toString(Compiled.takeError()));
       return llvm::Error::success();

@@ -3,6 +3,7 @@
 #include "Borrow/BorrowCheck.h"
 #include "Dependencies.h"
 #include "DeviceCompiler.h"
+#include "Launches/Algorithms.h"
 #include "Launches/HostManifest.h"
 #include "Launches/Signature.h"
 
@@ -26,7 +27,21 @@ public:
         Input(Host.getFrontendOpts().Inputs.front()) {}
 
   Embedding run(ArrayRef<const FunctionDecl *> Declared) {
-    const std::vector<Site> Sites = withCalls(Host.getASTContext(), findSites(Host.getASTContext()));
+    std::vector<Site> Sites = withCalls(Host.getASTContext(), findSites(Host.getASTContext()));
+    checkAlgorithms(Sites, Report);
+    if (Chosen.OffloadsStandard)
+      warnOfLibraryAlgorithms(Host.getASTContext(), Report);
+    sendToHost(Report.takeSpared(), Sites);
+    // An attempt ends when it finds calls that must run on the host. The next leaves them out.
+    for (;;) {
+      Embedding Data = attempt(Sites, Declared);
+      if (!sendToHost(Report.takeSpared(), Sites) || Report.failed())
+        return Data;
+    }
+  }
+
+private:
+  Embedding attempt(ArrayRef<Site> Sites, ArrayRef<const FunctionDecl *> Declared) {
     checkSignatures(Sites, Declared);
     if (Sites.empty() || Report.failed())
       return {};
@@ -38,7 +53,7 @@ public:
     if (!Manifest.kernels().empty()) {
       checkInput(Manifest.kernels().front().FirstLaunch);
       Images = compileForDevices(Host, Chosen, Sites, Manifest, Report);
-      if (Report.failed() && Host.getPreprocessor().isMacroDefined("_GLIBCXX_DEBUG"))
+      if (Host.getDiagnostics().hasErrorOccurred() && Host.getPreprocessor().isMacroDefined("_GLIBCXX_DEBUG"))
         Report.error(Message::DebugContainers, Manifest.kernels().front().FirstLaunch, {});
     }
     if (Report.failed() || isOnlyChecking(Host))
@@ -60,7 +75,6 @@ public:
     return Data;
   }
 
-private:
   static bool hasPointers(const abi::Manifest &Tables) {
     const auto Follows = [](const abi::Plan &Plan) {
       return llvm::any_of(Plan.leaves, std::mem_fn(&abi::Leaf::is_pointer)) ||
@@ -87,8 +101,11 @@ private:
   void checkSignatures(ArrayRef<Site> Sites, ArrayRef<const FunctionDecl *> Declared) {
     llvm::SmallPtrSet<const Decl *, 16> Checked;
     for (const Site &S : Sites)
-      if (S.TheKind == Site::Kind::Mismatch || (S.TheKind == Site::Kind::Launch && Checked.insert(S.Request).second))
+      if (S.TheKind == Site::Kind::Mismatch || (S.TheKind == Site::Kind::Launch && Checked.insert(S.Request).second)) {
+        const std::vector<OptionalCall> Optional = optionalCallsOf({S.Request}, Sites);
+        const auto Sparing = Report.sparing(Optional);
         checkLaunch(S, Layouts, Report);
+      }
     if (!Report.failed())
       for (const FunctionDecl *Kernel : Declared)
         checkParameters(*Kernel, {}, Layouts, Report);

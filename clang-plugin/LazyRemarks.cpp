@@ -49,7 +49,8 @@ public:
 private:
   static bool isFerrys(StringRef File) {
     const StringRef Folder = llvm::sys::path::parent_path(File);
-    return File.ends_with(".hpp") && (Folder.ends_with("include/ferry") || Folder.ends_with("include/ferry/detail"));
+    return File.ends_with(".hpp") &&
+           (Folder.ends_with("include/ferry") || llvm::sys::path::parent_path(Folder).ends_with("include/ferry"));
   }
 
   SourceLocation usersPlace(const CallChain &Chain) {

@@ -84,6 +84,8 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
         Refuse(Setting, "'cpu' or 'gpu'");
     } else if (Argument == "remarks") {
       Result.Remarks = true;
+    } else if (Argument == "stdpar") {
+      Result.OffloadsStandard = true;
     } else if (Name == "dump") {
       append_range(Result.Pipeline.Dumps, parseStages(Setting, Refuse));
     } else if (Name == "keep") {
@@ -102,7 +104,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
       Report.error(
           Message::UnknownOption, {}, {}, Argument,
           StringRef("arch=, batch-checks=, bounds=, coarsen=, cpu-schedule=, dump=, fp=, fuse=, keep=, lazy=, math=, "
-                    "schedule=, source=, thin-barriers= and remarks"));
+                    "schedule=, source=, thin-barriers=, remarks and stdpar"));
     }
   }
   return Result;

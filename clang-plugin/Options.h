@@ -15,6 +15,7 @@ struct Options {
   FloatingPoint FP = FloatingPoint::Sums;
   bool IsLazy = true;
   bool Remarks = false;
+  bool OffloadsStandard = false; ///< The option `stdpar`.
   std::string KeepDirectory;
   std::vector<std::string> Sources;
   /// The default architecture stands for all of NVIDIA's GPUs, and its machine code would fit few of them. So the

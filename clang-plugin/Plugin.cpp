@@ -6,6 +6,7 @@
 #include "Launches/NamedOperations.h"
 #include "Launches/Sites.h"
 #include "LazyRemarks.h"
+#include "StandardPolicies.h"
 
 #include "SideParse.h"
 #include "Sources/Definitions.h"
@@ -112,6 +113,8 @@ public:
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Host, StringRef /*File*/) override {
     expectDevicePasses();
+    if (Chosen.OffloadsStandard && Host.getLangOpts().CPlusPlus)
+      interposeExecutionHeader(Host);
     // Clang adds every plugin to the device passes too. A precompiled header's launches belong to its users.
     const LangOptions &Language = Host.getLangOpts();
     if (Language.SYCLIsDevice || Language.OpenMPIsTargetDevice || Host.getTarget().getTriple().isGPU() ||

@@ -31,8 +31,21 @@ Message messageFor(Problem Kind) {
   llvm_unreachable("every problem has a message");
 }
 
+SmallVector<SourceLocation, 1> Reporter::blame(SourceLocation Where) {
+  if (Optional.empty())
+    return {Where};
+  SmallVector<SourceLocation, 1> Places;
+  for (const OptionalCall &Call : Optional)
+    if (Spared.insert(Call.Tag).second)
+      Places.push_back(Call.Where);
+  return Places;
+}
+
 unsigned Reporter::errorID(Message Which) {
   const Wording &Entry = Table[static_cast<size_t>(Which)];
+  if (!Optional.empty())
+    return Engine.getDiagnosticIDs()->getCustomDiagID(
+        DiagnosticIDs::Warning, ("this call runs on the host: " + Entry.Text + " [ferry-stdpar]").str());
   return Engine.getDiagnosticIDs()->getCustomDiagID(DiagnosticIDs::Error,
                                                     (Entry.Text + " [ferry-" + Entry.Tag + "]").str());
 }
@@ -105,7 +118,7 @@ void Reporter::remark(SourceLocation Where, StringRef Text, const Note &Advice) 
   note(Advice);
 }
 
-void Reporter::finding(const Finding &Found, SourceLocation Launch) {
+void Reporter::finding(const Finding &Found, SourceLocation Launch, bool IsFerrys) {
   const SourceFrame *Own = userFrame(Found.Where);
   std::vector<Note> Notes;
   if (Own && Own != &Found.Where.front())
@@ -122,7 +135,7 @@ void Reporter::finding(const Finding &Found, SourceLocation Launch) {
                                                                                 : "the other access is here"});
   Notes.push_back(launchedAt(Launch));
 
-  const SourceLocation Where = Own ? locate(*Own) : SourceLocation();
+  const SourceLocation Where = Own && !(IsFerrys && Own->InLibrary) ? locate(*Own) : SourceLocation();
   std::vector<std::string> Arguments = Found.Arguments;
   Arguments.resize(2);
   error(messageFor(Found.Kind), Where.isValid() ? Where : Launch, Notes, Arguments[0], Arguments[1]);

@@ -5,6 +5,9 @@
 
 #include "clang/Basic/Diagnostic.h"
 
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/Support/SaveAndRestore.h"
+
 namespace ferry {
 
 enum class Message : uint8_t {
@@ -19,6 +22,14 @@ struct Note {
   std::string Text;
 };
 
+inline Note launchedAt(clang::SourceLocation Where) { return {.Where = Where, .Text = "launched here"}; }
+
+/// A call that may run on the host if it cannot be offloaded.
+struct OptionalCall {
+  clang::SourceLocation Where;
+  const void *Tag;
+};
+
 class Reporter {
 public:
   explicit Reporter(clang::DiagnosticsEngine &Engine) : Engine(Engine) {}
@@ -26,15 +37,29 @@ public:
   /// The error, then the notes, then the way out.
   template <class... Types>
   void error(Message Which, clang::SourceLocation Where, llvm::ArrayRef<Note> Notes, const Types &...Arguments) {
-    static_cast<void>((Engine.Report(Where, errorID(Which)) << ... << Arguments));
-    for (const Note &N : Notes)
-      note(N);
-    if (const unsigned WayOut = wayOutID(Which))
-      static_cast<void>((Engine.Report(Where, WayOut) << ... << Arguments));
+    const auto Say = [&](clang::SourceLocation At, unsigned ID) {
+      static_cast<void>((Engine.Report(At, ID) << ... << Arguments));
+    };
+    for (const clang::SourceLocation At : blame(Where)) {
+      Say(At, errorID(Which));
+      if (At != Where && Where.isValid())
+        note({Where, "the cause is here"});
+      for (const Note &N : Notes)
+        if (Optional.empty() || N.Text != launchedAt({}).Text)
+          note(N);
+      if (const unsigned WayOut = wayOutID(Which))
+        Say(Where, WayOut);
+    }
   }
 
-  /// At the user's innermost line, with the calls that lead there from the launch.
-  void finding(const Finding &Found, clang::SourceLocation Launch);
+  /// While the result lives, an error instead sends these calls to the host, with a warning at each.
+  [[nodiscard]] auto sparing(llvm::ArrayRef<OptionalCall> Calls) { return llvm::SaveAndRestore(Optional, Calls); }
+  /// Returns the tags of the calls that have been sent to the host since it was last asked.
+  llvm::DenseSet<const void *> takeSpared() { return std::exchange(Spared, {}); }
+
+  /// At the user's innermost line, with the calls that lead there from the launch. If the kernel `IsFerrys` and the
+  /// finding is in no line of the user's, it goes to the launch.
+  void finding(const Finding &Found, clang::SourceLocation Launch, bool IsFerrys);
 
   void remark(const Remark &Told, clang::SourceLocation Launch);
   void remark(clang::SourceLocation Where, llvm::StringRef Text, const Note &Advice);
@@ -42,16 +67,18 @@ public:
   /// Invalid if the file cannot be opened.
   clang::SourceLocation locate(const SourceFrame &Frame);
 
-  [[nodiscard]] bool failed() const { return Engine.hasErrorOccurred(); }
+  [[nodiscard]] bool failed() const { return Engine.hasErrorOccurred() || !Spared.empty(); }
 
 private:
+  /// Returns the places at which to report a problem that lies at `Where`.
+  llvm::SmallVector<clang::SourceLocation, 1> blame(clang::SourceLocation Where);
   void note(const Note &N);
   unsigned errorID(Message Which);
   unsigned wayOutID(Message Which);
 
   clang::DiagnosticsEngine &Engine;
+  llvm::ArrayRef<OptionalCall> Optional;
+  llvm::DenseSet<const void *> Spared;
 };
-
-inline Note launchedAt(clang::SourceLocation Where) { return {.Where = Where, .Text = "launched here"}; }
 
 } // namespace ferry

@@ -41,6 +41,7 @@
 #include "Writes/Rows.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/TimeProfiler.h"
 
 using namespace llvm;
 
@@ -72,7 +73,11 @@ bool makePrivate(KernelWork &W) {
 constexpr StringRef ParseStage = "parse"; // The plugin's. It makes the `DeviceModule`.
 
 constexpr auto Inlining = std::to_array<Stage<KernelWork>>({
-  {"flatten", [](KernelWork &W) { W.Code = W.Flatten->flatten(W.Code, W.Found); }},
+  {"flatten", [](KernelWork &W) {
+    if (W.Signature.RunsOn == (targetOf(W.Code.module()).traits().isHost() ? detail::Devices::gpus : detail::Devices::cpu))
+      emptyBody(W.Code);
+    W.Code = W.Flatten->flatten(W.Code, W.Found);
+  }},
 });
 
 constexpr auto Preparing = std::to_array<Stage<KernelWork>>({
@@ -144,7 +149,8 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
       return;
     const SharingRules Rules{.ReordersSums = W.Options->ReordersSums, .IncludesData = W.Trying.SharesOnData};
     std::vector<WriteReport> Changes = shareWrites(W, W.Sources, W.Collisions, Rules, *W.Flatten, *W.Files);
-    append_range(Changes, confineToSlots(W, W.Collisions, *W.Files));
+    if (!W.Signature.isVouched())
+      append_range(Changes, confineToSlots(W, W.Collisions, *W.Files));
     describeAgain(W, Changes);
   }, "summarize"},
   {"rows", [](KernelWork &W) {
@@ -163,6 +169,8 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
       append_range(W.Writes, addInspector(W, W.Sources, Plan, *W.Files));
   }, "summarize"},
   {"races", [](KernelWork &W) {
+    if (W.Signature.isVouched())
+      return;
     W.MayRaceOnData = findCertainRaces(W, W.Sources, /*TriesSpecialValues=*/W.Trying.IsLast, W.Found);
     W.MayRaceOnData |= mayYieldToResorts(W, W.Collisions);
   }, "summarize"},
@@ -312,11 +320,15 @@ void proveWithResorts(KernelWork &W) {
 void prove(KernelWork &W) {
   const std::string Name = W.Signature.Name;
   const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", Name.c_str());
+  const TimeTraceScope Timer("Ferry: kernel", Name);
   runAll(Inlining, W);
   if (!W.Found.empty()) // The kernel is too large to go on with.
     return;
   runAll(Preparing, W);
-  if (W.Options->Only.empty()) {
+  if (W.Signature.isVouched()) { // The resorts would add checks that a correct program can fail.
+    W.Trying.SharesOnData = true;
+    attemptProof(W);
+  } else if (W.Options->Only.empty()) {
     proveWithResorts(W);
   } else {
     W.Trying.SharesOnData = W.Trying.GuessesRows = W.Trying.Inspects = true;

@@ -81,6 +81,13 @@ Failure ferry_v1_wait() noexcept {
   return catching([] { immortal<Registry>().finish_all(); });
 }
 
+Failure ferry_v1_place_of(const Site* site, Place* place) noexcept {
+  return catching([&] {
+    const CallSite& call = immortal<Programs>().of(*site->module).manifest.sites[site->index];
+    *place = {.file = call.file.c_str(), .line = call.line};
+  });
+}
+
 Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* root, Staging** staging) noexcept {
   return catching([&] { *staging = stage(*site, device_for(*site, device), root); });
 }

@@ -124,7 +124,10 @@ private:
     requestLibrary(ferryNamespace(Context, {"device_library"}), Library);
     std::vector<const FunctionDecl *> Roots = Library;
     const std::vector<Site> Sites = findSites(Context);
-    const auto Launches = identifyLaunches(Sites);
+    auto Launches = identifyLaunches(Sites);
+    std::erase_if(Launches, [&](const auto &Entry) { // Some calls run on the host.
+      return !llvm::is_contained(llvm::map_range(Request.Wanted, std::mem_fn(&HostKernel::Key)), Entry.first);
+    });
     for (const auto &[Key, Group] : Launches)
       for (const Launch &L : Group) {
         Unit.Entries[Key].push_back({.Root = &Layouts.rootOf(L)});

@@ -1,6 +1,7 @@
 #include "Launches/HostManifest.h"
 
 #include "Host/Embed.h"
+#include "Launches/Algorithms.h"
 #include "Launches/Identity.h"
 #include "Memory/Staging.h"
 
@@ -45,7 +46,7 @@ static StringRef classNameOf(const Expr &E) {
 
 /// Raises the kernel's `MostIndices` to the counts in a call's shape.
 static void noteShape(const Site &S, KernelSignature &K) {
-  ArrayRef<const Expr *> Counts = S.Call ? S.lastArguments(S.Call->getNumArgs()) : ArrayRef<const Expr *>();
+  ArrayRef<const Expr *> Counts = S.Call && !S.Step ? S.lastArguments(S.Call->getNumArgs()) : ArrayRef<const Expr *>();
   Counts = Counts.drop_while([](const Expr *E) { return classNameOf(*E) == "Device"; }).take_front(1);
   if (!Counts.empty() && classNameOf(*Counts.front()) == "Shape")
     if (const auto *Made = dyn_cast<CXXConstructExpr>(Counts.front()->IgnoreParenCasts()))
@@ -62,11 +63,13 @@ HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder 
     : Semantics(Semantics), Sites(Sites), Layouts(Layouts), Report(Report) {
   for (const Site &S : Sites) {
     if (S.TheKind == Site::Kind::Stage)
-      addSite(S, addStaging(S), 1);
+      addSite(S, addStaging(S), spellArguments(S, 1));
     else if (S.TheKind == Site::Kind::LibraryCall)
-      addSite(S, abi::none, S.Request->getTemplateArgs()[0].getAsIntegral().getZExtValue());
+      addSite(S, abi::none, spellArguments(S, S.Request->getTemplateArgs()[0].getAsIntegral().getZExtValue()));
+    else if (S.TheKind == Site::Kind::Algorithm)
+      addSite(S, abi::none, {});
     else
-      addSite(S, addKernel(S), Launch{S.Request}.parameterTypes().size());
+      addSite(S, addKernel(S), spellArgumentsOfLaunch(S));
   }
   for (const auto &[Key, Group] : identifyLaunches(Sites))
     for (const auto &[Twin, L] : llvm::enumerate(Group)) {
@@ -87,10 +90,13 @@ uint32_t HostManifest::addKernel(const Site &S) {
   const FunctionDecl &Callee = *L.callee()->getDefinition();
   HostKernel &K = Kernels.emplace_back();
   K.FirstLaunch = S.location();
-  K.Definition = Callee.getLocation();
+  K.Definition = S.Step ? S.location() : Callee.getLocation();
+  K.Optional = optionalCallsOf(L, Sites);
   noteShape(S, K.Signature);
   K.Signature.HostRoot = &Layouts.rootOf(L);
-  K.Signature.Name = kernelName(Callee);
+  K.Signature.Name = S.Step ? Callee.getNameAsString() : kernelName(Callee);
+  K.Signature.Origin = L.origin();
+  K.Signature.RunsOn = L.devices();
 
   // A generic lambda may have the index converted again, to the type of its own parameter.
   const ArrayRef<ParmVarDecl *> Parameters =
@@ -111,6 +117,8 @@ uint32_t HostManifest::addKernel(const Site &S) {
   }
   for (size_t Position = Indices.size(); Position < Parameters.size(); ++Position)
     K.Signature.ParameterNames.push_back(Parameters[Position]->getName().str());
+  if (S.Step)
+    K.Signature.ParameterNames = spellArgumentsOfLaunch(S);
   return Known->second;
 }
 
@@ -126,23 +134,44 @@ uint32_t HostManifest::addStaging(const Site &S) {
   return Manifest.stagings.size() - 1;
 }
 
+std::string HostManifest::spell(const Expr &Argument, StringRef Otherwise) const {
+  constexpr size_t Longest = 60;
+  const StringRef Text = Lexer::getSourceText(CharSourceRange::getTokenRange(Argument.getSourceRange()),
+                                              Semantics.getSourceManager(), Semantics.getLangOpts());
+  return (Text.empty() || Text.size() > Longest || Text.contains('\n') ? Otherwise : Text).str();
+}
+
 std::vector<std::string> HostManifest::spellArguments(const Site &S, size_t Count) const {
   std::vector<std::string> Spellings;
-  for (const Expr *Argument : S.lastArguments(Count))
-    Spellings.emplace_back(Lexer::getSourceText(CharSourceRange::getTokenRange(Argument->getSourceRange()),
-                                                Semantics.getSourceManager(), Semantics.getLangOpts()));
-  Spellings.resize(Count);
-  constexpr size_t Longest = 60;
-  for (const auto &[Position, Spelling] : llvm::enumerate(Spellings))
-    if (Spelling.empty() || Spelling.size() > Longest || Spelling.find('\n') != std::string::npos)
-      Spelling = "argument " + std::to_string(Position + 1);
+  for (size_t Position = 1; Position <= Count; ++Position)
+    Spellings.push_back("argument " + std::to_string(Position));
+  for (const auto &[Spelling, Argument] : llvm::zip(Spellings, S.lastArguments(Count)))
+    Spelling = spell(*Argument, Spelling);
   return Spellings;
 }
 
-void HostManifest::addSite(const Site &S, uint32_t Plan, size_t Arguments) {
+/// Ferry's own kernels take the user's functions by references that are not const. Those get no name, so that what
+/// they capture goes by its own.
+std::vector<std::string> HostManifest::spellArgumentsOfLaunch(const Site &S) const {
+  const Launch L{S.Request};
+  if (!S.Step)
+    return spellArguments(S, L.parameterTypes().size());
+  std::vector<std::string> Spellings;
+  for (const ParmVarDecl *Parameter : L.callee()->getDefinition()->parameters().drop_front()) {
+    const QualType Target = Parameter->getType()->getPointeeType();
+    const bool IsFunction =
+        Parameter->getType()->isReferenceType() && Target->isRecordType() && !Target.isConstQualified();
+    Spellings.emplace_back(IsFunction ? "" : Parameter->getName());
+  }
+  for (const auto &[Spelling, Argument] : llvm::zip(Spellings, S.argumentsPassedOn()))
+    Spelling = spell(*Argument, Spelling);
+  return Spellings;
+}
+
+void HostManifest::addSite(const Site &S, uint32_t Plan, std::vector<std::string> Arguments) {
   const PresumedLoc Where = Semantics.getSourceManager().getPresumedLoc(S.location());
   Manifest.sites.push_back(
-      {.file = Where.getFilename(), .line = Where.getLine(), .arguments = spellArguments(S, Arguments), .plan = Plan});
+      {.file = Where.getFilename(), .line = Where.getLine(), .arguments = std::move(Arguments), .plan = Plan});
 }
 
 ExtentRecipe HostManifest::recipeFor(const TypeLayout &Header, const abi::Leaf &Leaf) {

@@ -17,7 +17,8 @@ struct HostKernel {
   std::string Key;
   size_t Twin = 0, Twins = 1; ///< Its place among the launches that share the key.
   clang::SourceLocation FirstLaunch, Definition;
-  KernelSignature Signature; ///< Without its `DeviceRoot`.
+  KernelSignature Signature;          ///< Without its `DeviceRoot`.
+  std::vector<OptionalCall> Optional; ///< The calls that launch it, if they may all run on the host instead.
 };
 
 class HostManifest {
@@ -43,8 +44,11 @@ public:
 private:
   uint32_t addKernel(const Site &S);
   uint32_t addStaging(const Site &S);
-  void addSite(const Site &S, uint32_t Plan, size_t Arguments);
+  void addSite(const Site &S, uint32_t Plan, std::vector<std::string> Arguments);
+  /// Returns `Otherwise` if the argument is too long to serve as a name.
+  [[nodiscard]] std::string spell(const clang::Expr &Argument, llvm::StringRef Otherwise) const;
   [[nodiscard]] std::vector<std::string> spellArguments(const Site &S, size_t Count) const;
+  [[nodiscard]] std::vector<std::string> spellArgumentsOfLaunch(const Site &S) const;
   ExtentRecipe recipeFor(const TypeLayout &Header, const abi::Leaf &Leaf);
   /// Gives each leaf the number of the function by which the runtime finds its container's elements.
   void numberExtents(abi::Plan &Plan, llvm::ArrayRef<const TypeLayout *> Containers);

@@ -146,7 +146,7 @@ struct Trace {
 /// Points the one call in the body of a `with_target` to the instance that has those targets.
 void addTargets(FunctionDecl &Caller, ArrayRef<const FunctionDecl *> Targets, SourceLocation Where, Sema &Semantics) {
   ASTContext &Context = Semantics.getASTContext();
-  auto &Call = *cast<CallExpr>(cast<CompoundStmt>(Caller.getBody())->body_front());
+  auto &Call = *cast<CallExpr>(cast<ReturnStmt>(cast<CompoundStmt>(Caller.getBody())->body_front())->getRetValue());
   const FunctionDecl &Empty = *Call.getDirectCallee();
   SmallVector<TemplateArgument> Pack;
   for (const FunctionDecl *Target : Targets)
@@ -159,27 +159,42 @@ void addTargets(FunctionDecl &Caller, ArrayRef<const FunctionDecl *> Targets, So
   Semantics.MarkFunctionReferenced(Where, Filled);
 }
 
+void fillIn(FunctionDecl &Caller, const Flows &Known, Sema &Semantics) {
+  const ParmVarDecl &Pointer = *Caller.getParamDecl(0);
+  Trace Found{.Context = Semantics.getASTContext(), .Known = Known, .Wanted = Pointer.getType()->getPointeeType()};
+  Found.follow(Pointer);
+  if (!Found.Targets.empty())
+    return addTargets(Caller, Found.Targets.getArrayRef(), Found.Given, Semantics);
+  // With no target, an optional call finds for itself that it must run on the host.
+  const OptionalCall Call{.Where = Found.Given, .Tag = &Caller};
+  const bool IsOptional =
+      Caller.getTemplateSpecializationArgs()->get(0).getAsIntegral() == llvm::to_underlying(detail::Origin::standard);
+  Reporter Report(Semantics.getDiagnostics());
+  const auto Sparing = Report.sparing(ArrayRef(Call).take_front(IsOptional ? 1 : 0));
+  Report.error(Message::FunctionPointer, Found.Given, {});
+}
+
 } // namespace
 
 void instantiateNamedOperations(Sema &Semantics) {
   ASTContext &Context = Semantics.getASTContext();
   const auto *Template = lookUp<FunctionTemplateDecl>(ferryNamespace(Context, {"detail"}), "with_target");
-  if (!Template || Template->specializations().empty() || Context.getDiagnostics().hasUncompilableErrorOccurred())
+  if (!Template)
     return;
-  Flows Known;
-  Known.TraverseAST(Context);
   // Clang has left the file's scope by now, but looks there for the builtins that implicit members call.
   const llvm::SaveAndRestore Reopened(Semantics.TUScope, Semantics.getCurScope());
-  for (FunctionDecl *Caller : llvm::to_vector(Template->specializations())) {
-    const ParmVarDecl &Pointer = *Caller->getParamDecl(0);
-    Trace Found{.Context = Context, .Known = Known, .Wanted = Pointer.getType()->getPointeeType()};
-    Found.follow(Pointer);
-    if (Found.Targets.empty())
-      Reporter(Context.getDiagnostics()).error(Message::FunctionPointer, Found.Given, {});
-    else
-      addTargets(*Caller, Found.Targets.getArrayRef(), Found.Given, Semantics);
+  // A call's second pointer comes to light only when the first has its targets.
+  for (size_t Done = 0; !Context.getDiagnostics().hasUncompilableErrorOccurred();) {
+    const auto Callers = llvm::to_vector(llvm::drop_begin(Template->specializations(), Done));
+    if (Callers.empty())
+      return;
+    Done += Callers.size();
+    Flows Known;
+    Known.TraverseAST(Context);
+    for (FunctionDecl *Caller : Callers)
+      fillIn(*Caller, Known, Semantics);
+    Semantics.PerformPendingInstantiations();
   }
-  Semantics.PerformPendingInstantiations();
 }
 
 } // namespace ferry

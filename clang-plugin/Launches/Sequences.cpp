@@ -28,16 +28,20 @@ static bool isQuick(const Stmt *S) {
 }
 
 std::vector<SiteRun> findSequences(ArrayRef<Site> Sites) {
-  llvm::DenseMap<const Expr *, uint32_t> Launches;
+  // A call that may make several launches has no place in a sequence.
+  llvm::DenseMap<const Expr *, unsigned> Counts;
+  for (const Site &S : Sites)
+    Counts[S.Call] += S.TheKind == Site::Kind::Launch ? 1 : 0;
+  llvm::MapVector<const Expr *, uint32_t> Launches;
   for (const auto &[Number, S] : llvm::enumerate(Sites))
-    if (S.TheKind == Site::Kind::Launch && S.Call)
+    if (S.TheKind == Site::Kind::Launch && S.Call && Counts[S.Call] == 1)
       Launches[S.Call] = Number;
 
   llvm::MapVector<uint32_t, uint32_t> Next;
   llvm::DenseSet<uint32_t> Followers;
-  for (const auto &[Number, S] : llvm::enumerate(Sites))
-    if (const auto *Before = dyn_cast_or_null<Expr>(S.Previous); Before && S.TheKind == Site::Kind::Launch)
-      if (const auto Found = Launches.find(Before->IgnoreImplicit()); Found != Launches.end() && isQuick(S.Call)) {
+  for (const auto &[Call, Number] : Launches)
+    if (const auto *Before = dyn_cast_or_null<Expr>(Sites[Number].Previous))
+      if (const auto *Found = Launches.find(Before->IgnoreImplicit()); Found != Launches.end() && isQuick(Call)) {
         Next[Found->second] = Number;
         Followers.insert(Number);
       }

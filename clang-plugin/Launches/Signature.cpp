@@ -7,6 +7,14 @@ using namespace clang;
 
 namespace ferry {
 
+/// Ferry's own kernels declare their parameters rightly, but the user's function may be of a type that cannot move.
+static void checkStep(const Site &S, LayoutBuilder &Layouts, Reporter &Report) {
+  for (const ParmVarDecl *Parameter : Launch{S.Request}.callee()->getDefinition()->parameters())
+    if (const TypeLayout &Layout = Layouts.layoutOf(Parameter->getType().getNonReferenceType());
+        Layout.is(TypeLayout::Kind::Refused))
+      return Report.error(messageFor(problemOf(Layout.Why)), S.location(), {}, Parameter->getName(), Layout.Name);
+}
+
 void checkParameters(const FunctionDecl &Kernel, ArrayRef<Note> Notes, LayoutBuilder &Layouts, Reporter &Report) {
   for (const ParmVarDecl *Parameter : Kernel.parameters()) {
     const QualType Type = Parameter->getType();
@@ -97,6 +105,8 @@ private:
 
 void checkLaunch(const Site &S, LayoutBuilder &Layouts, Reporter &Report) {
   const bool Fits = S.TheKind == Site::Kind::Launch;
+  if (Fits && S.Step)
+    return checkStep(S, Layouts, Report);
   const FunctionDecl *Kernel =
       Fits ? Launch{S.Request}.callee() : declaredKernel(S.Request->getTemplateArgs()[0].getAsType());
   const DiagnosticErrorTrap Trap(S.Request->getASTContext().getDiagnostics());

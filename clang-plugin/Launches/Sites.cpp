@@ -33,6 +33,22 @@ ArrayRef<const Expr *> Site::lastArguments(size_t Count) const {
   return Call ? ArrayRef(Call->getArgs(), Call->getNumArgs()).take_back(Count) : ArrayRef<const Expr *>();
 }
 
+std::vector<const Expr *> Site::argumentsPassedOn() const {
+  std::vector<const Expr *> Arguments;
+  if (Step && Call)
+    for (const TemplateArgument &Position : Step->getTemplateArgs()[1].pack_elements())
+      Arguments.push_back(Call->getArg(Position.getAsIntegral().getZExtValue()));
+  return Arguments;
+}
+
+/// A site's tag is also the last template argument of the function that the user called.
+static const Type *tagOf(const FunctionDecl &Function) {
+  const TemplateArgumentList *Arguments = Function.getTemplateSpecializationArgs();
+  if (!Arguments || Arguments->asArray().back().getKind() != TemplateArgument::Type)
+    return nullptr;
+  return Arguments->asArray().back().getAsType().getCanonicalType().getTypePtr();
+}
+
 std::vector<Site> findSites(ASTContext &Context) {
   std::vector<Site> Sites;
   const auto *Template = lookUp<FunctionTemplateDecl>(ferryNamespace(Context, {"detail"}), "site");
@@ -45,29 +61,27 @@ std::vector<Site> findSites(ASTContext &Context) {
                           .Case("Launch", Site::Kind::Launch)
                           .Case("Stage", Site::Kind::Stage)
                           .Case("LibraryCall", Site::Kind::LibraryCall)
+                          .Case("Algorithm", Site::Kind::Algorithm)
                           .Default(Site::Kind::Mismatch);
-    Sites.push_back({.TheKind = Kind, .Function = Function, .Request = Request});
+    Site &S = Sites.emplace_back(Kind, Function, Request, tagOf(*Function), nullptr);
+    if (const auto *Step = specializationOf(QualType(S.Tag, 0)); Step->getName() == "Step") {
+      S.Step = Step;
+      S.Tag = Step->getTemplateArgs()[0].getAsType().getCanonicalType().getTypePtr();
+    }
   }
   return Sites;
 }
 
 namespace {
 
-/// A site's tag is also the last template argument of the function that the user called.
-const Type *tagOf(const FunctionDecl &Function) {
-  const TemplateArgumentList *Arguments = Function.getTemplateSpecializationArgs();
-  if (!Arguments || Arguments->asArray().back().getKind() != TemplateArgument::Type)
-    return nullptr;
-  return Arguments->asArray().back().getAsType().getCanonicalType().getTypePtr();
-}
-
 class CallFinder : public ConstDynamicRecursiveASTVisitor {
 public:
-  CallFinder(ASTContext &Context, MutableArrayRef<Site> Sites) : Ferry(ferryNamespace(Context, {})) {
+  CallFinder(ASTContext &Context, MutableArrayRef<Site> Sites)
+      : Ferry(ferryNamespace(Context, {})), Standard(ferryNamespace(Context, {"standard"})) {
     ShouldVisitTemplateInstantiations = ShouldVisitImplicitCode = true;
     ShouldWalkTypesOfTypeLocs = false;
     for (Site &S : Sites)
-      Missing[tagOf(*S.Function)] = &S;
+      Missing[S.Tag].push_back(&S);
   }
 
   bool VisitCompoundStmt(const CompoundStmt *Block) override {
@@ -80,19 +94,21 @@ public:
 
   bool VisitCallExpr(const CallExpr *Call) override {
     const FunctionDecl *Callee = Call->getDirectCallee();
-    if (!Callee || !Callee->getDeclContext()->Equals(Ferry))
+    if (!Callee || !(Callee->getDeclContext()->Equals(Ferry) || Callee->getDeclContext()->Equals(Standard)))
       return true;
     if (const auto Found = Missing.find(tagOf(*Callee)); Found != Missing.end()) {
-      Found->second->Call = Call;
-      Found->second->Previous = Previous.lookup(Call);
+      for (Site *S : Found->second) {
+        S->Call = Call;
+        S->Previous = Previous.lookup(Call);
+      }
       Missing.erase(Found);
     }
     return !Missing.empty();
   }
 
 private:
-  const NamespaceDecl *Ferry;
-  llvm::DenseMap<const Type *, Site *> Missing;
+  const NamespaceDecl *Ferry, *Standard;
+  llvm::DenseMap<const Type *, SmallVector<Site *, 1>> Missing;
   llvm::DenseMap<const Expr *, const Stmt *> Previous;
 };
 
@@ -119,18 +135,36 @@ std::vector<Site> withCalls(ASTContext &Context, std::vector<Site> Sites) {
   return Sites;
 }
 
+/// Returns null unless the type is a `ferry::detail::Named`.
+static const ClassTemplateSpecializationDecl *asNamed(QualType Body) {
+  const auto *Class = specializationOf(Body);
+  return Class && Class->getName() == "Named" &&
+                 Class->getDeclContext()->Equals(ferryNamespace(Class->getASTContext(), {"detail"}))
+             ? Class
+             : nullptr;
+}
+
 const FunctionDecl *declaredKernel(QualType Body) {
   const CXXRecordDecl *Class = Body->getAsCXXRecordDecl();
   if (!Class)
     return nullptr;
-  ASTContext &Context = Class->getASTContext();
-  if (const auto *Named = specializationOf(Body);
-      Named && Named->getName() == "Named" && Named->getDeclContext()->Equals(ferryNamespace(Context, {"detail"}))) {
+  const ASTContext &Context = Class->getASTContext();
+  if (const auto *Named = asNamed(Body)) {
     const TemplateArgument &Argument = Named->getTemplateArgs()[0];
     return Argument.getKind() == TemplateArgument::Declaration ? dyn_cast<FunctionDecl>(Argument.getAsDecl()) : nullptr;
   }
   const DeclContext::lookup_result Operators = Class->lookup(Context.DeclarationNames.getCXXOperatorName(OO_Call));
   return Operators.isSingleResult() ? dyn_cast<FunctionDecl>(Operators.front()) : nullptr;
+}
+
+detail::Origin Launch::origin() const {
+  const auto *Named = asNamed(bodyType());
+  return Named ? enumArgument<detail::Origin>(*Named, 1) : detail::Origin::user;
+}
+
+detail::Devices Launch::devices() const {
+  const auto *Named = asNamed(bodyType());
+  return Named ? enumArgument<detail::Devices>(*Named, 2) : detail::Devices::all;
 }
 
 const FunctionDecl *Launch::callee() const {

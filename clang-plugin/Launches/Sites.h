@@ -1,5 +1,8 @@
-// Finds the calls of `offload` and `preload` in a translation unit, through the templates of ferry/detail.
+// Finds the calls of `offload`, `preload` and the algorithms in a translation unit, through the templates of
+// ferry/detail.
 #pragma once
+
+#include "ferry/detail/origin.hpp"
 
 #include "clang/AST/DeclTemplate.h"
 #include "clang/AST/Expr.h"
@@ -18,14 +21,22 @@ template <class Found> Found *lookUp(const clang::DeclContext *Scope, llvm::Stri
 /// The types in a `ferry::detail::List`.
 std::vector<clang::QualType> listedTypes(clang::QualType List);
 
+template <class Enum> Enum enumArgument(const clang::ClassTemplateSpecializationDecl &Class, unsigned Position) {
+  return static_cast<Enum>(Class.getTemplateArgs()[Position].getAsIntegral().getZExtValue());
+}
+
 /// An instantiation of `ferry::detail::site`.
 struct Site {
-  enum class Kind : uint8_t { Launch, Mismatch, Stage, LibraryCall };
+  enum class Kind : uint8_t { Launch, Mismatch, Stage, LibraryCall, Algorithm };
 
   Kind TheKind;
   clang::FunctionDecl *Function;
-  /// The `Launch`, `Mismatch`, `Stage` or `LibraryCall`.
+  /// The `Launch`, `Mismatch`, `Stage`, `LibraryCall` or `Algorithm`.
   clang::ClassTemplateSpecializationDecl *Request;
+  /// Stands for the user's call, which may have several sites.
+  const clang::Type *Tag;
+  /// The `Step`, if this is a launch that Ferry's own headers make for the call.
+  const clang::ClassTemplateSpecializationDecl *Step;
   /// The user's call, after `withCalls`.
   const clang::CallExpr *Call = nullptr;
   /// The statement before it in its block, if the call is a statement of its own.
@@ -34,6 +45,8 @@ struct Site {
   [[nodiscard]] clang::SourceLocation location() const;
   /// The last `Count` arguments of the call, as far as it is known.
   [[nodiscard]] llvm::ArrayRef<const clang::Expr *> lastArguments(size_t Count) const;
+  /// The call's arguments that a step passes on as its kernel's first ones.
+  [[nodiscard]] std::vector<const clang::Expr *> argumentsPassedOn() const;
 };
 
 std::vector<Site> findSites(clang::ASTContext &Context);
@@ -53,6 +66,8 @@ struct Launch {
   [[nodiscard]] clang::CXXMethodDecl *method(llvm::StringRef Name) const {
     return lookUp<clang::CXXMethodDecl>(Record, Name);
   }
+  [[nodiscard]] detail::Origin origin() const;
+  [[nodiscard]] detail::Devices devices() const;
   /// The kernel, or the `operator()` that the launch calls. Null for a function pointer.
   [[nodiscard]] const clang::FunctionDecl *callee() const;
 };

@@ -31,6 +31,45 @@ inline void require_kernel() {
 /// reads it.
 struct Unset {};
 
+/// The host may move one of these, and pass it to an algorithm with Ferry's policy. Only a kernel may follow it.
+template <class T> class BufferIterator {
+public:
+  using value_type = std::remove_const_t<T>;
+  using difference_type = std::ptrdiff_t;
+  using iterator_category = std::random_access_iterator_tag;
+  using iterator_concept = std::contiguous_iterator_tag;
+
+  BufferIterator() = default;
+  explicit BufferIterator(T* at) : at_(at) {}
+  template <std::same_as<value_type> Mutable>
+  BufferIterator(const BufferIterator<Mutable>& other) : at_(other.on_device()) {}
+
+  [[nodiscard]] T* on_device() const { return at_; }
+  T* operator->() const { return require_kernel(), at_; }
+  template <class Pointer>
+    requires(std::is_pointer_v<Pointer> && std::is_convertible_v<T*, Pointer>)
+  operator Pointer() const {
+    return operator->();
+  }
+  T& operator*() const { return *operator->(); }
+  T& operator[](difference_type steps) const { return operator->()[steps]; }
+
+  BufferIterator& operator+=(difference_type steps) { return at_ += steps, *this; }
+  BufferIterator& operator-=(difference_type steps) { return at_ -= steps, *this; }
+  BufferIterator& operator++() { return *this += 1; }
+  BufferIterator& operator--() { return *this -= 1; }
+  BufferIterator operator++(int) { return BufferIterator(at_++); }
+  BufferIterator operator--(int) { return BufferIterator(at_--); }
+  friend BufferIterator operator+(BufferIterator it, difference_type steps) { return it += steps; }
+  friend BufferIterator operator+(difference_type steps, BufferIterator it) { return it += steps; }
+  friend BufferIterator operator-(BufferIterator it, difference_type steps) { return it -= steps; }
+  friend difference_type operator-(BufferIterator a, BufferIterator b) { return a.at_ - b.at_; }
+  friend auto operator<=>(BufferIterator a, BufferIterator b) = default;
+
+private:
+  T* at_ = nullptr;
+};
+
 } // namespace detail
 
 /// An array that owns memory on a device. It converts to a span of the device's addresses, which the host may pass to
@@ -46,6 +85,8 @@ template <class T> class Buffer {
 
 public:
   using value_type = T;
+  using iterator = detail::BufferIterator<T>;
+  using const_iterator = detail::BufferIterator<const T>;
 
   Buffer() = default;
 
@@ -96,13 +137,15 @@ public:
   [[nodiscard]] T* data() { return data_; }
   [[nodiscard]] const T* data() const { return data_; }
 
-  // Only kernels can use the elements. These functions throw when the host calls them.
-  T& operator[](std::size_t index) { return begin()[detail::checked_subscript(index, size_)]; }
-  const T& operator[](std::size_t index) const { return begin()[detail::checked_subscript(index, size_)]; }
-  [[nodiscard]] T* begin() { return detail::require_kernel(), data_; }
-  [[nodiscard]] const T* begin() const { return detail::require_kernel(), data_; }
-  [[nodiscard]] T* end() { return begin() + size_; }
-  [[nodiscard]] const T* end() const { return begin() + size_; }
+  // Only kernels can use the elements. On the host, a subscript throws, and so does following an iterator.
+  T& operator[](std::size_t index) { return detail::require_kernel(), data_[detail::checked_subscript(index, size_)]; }
+  const T& operator[](std::size_t index) const {
+    return detail::require_kernel(), data_[detail::checked_subscript(index, size_)];
+  }
+  [[nodiscard]] iterator begin() { return iterator(data_); }
+  [[nodiscard]] const_iterator begin() const { return const_iterator(data_); }
+  [[nodiscard]] iterator end() { return iterator(data_ + size_); }
+  [[nodiscard]] const_iterator end() const { return const_iterator(data_ + size_); }
 
   /// Copies all of `source` to the elements that start at `offset`. The source may be host memory, staged data, or a
   /// part of a `Buffer`.

@@ -12,6 +12,9 @@ namespace ferry {
 /// Names a GPU or a CPU device. A CPU device runs kernels on all of the host's cores, in memory of its own.
 class Device {
 public:
+  /// Takes what `id` has returned.
+  explicit Device(abi::DeviceId id) : id_(id) {}
+
   /// Lists the devices that the program has code for, with the GPUs first.
   static std::vector<Device> all() {
     std::vector<abi::DeviceId> ids;
@@ -57,8 +60,6 @@ public:
   }
 
 private:
-  explicit Device(abi::DeviceId id) : id_(id) {}
-
   abi::DeviceId id_;
 };
 

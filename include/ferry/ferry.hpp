@@ -1,4 +1,4 @@
-// Ferry runs ordinary C++ on GPUs. This header brings in the whole interface.
+// Ferry runs ordinary C++ on GPUs. This header brings in the whole interface, apart from algorithm.hpp.
 #pragma once
 
 #if __cplusplus < 202002L
@@ -20,16 +20,7 @@
 #pragma ferry device_sources
 #endif
 
-// A program's warning flags are meant for its own code, so they are turned off for Ferry's headers.
-#if defined(__clang__) && !defined(FERRY_HEADER_WARNINGS)
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Weverything"
-#endif
-
-// Builds often choose a type or a size with a short macro such as -DT=float. `T` is the only such name that Ferry's
-// headers use, so it is hidden while they are read.
-#pragma push_macro("T")
-#undef T
+#include <ferry/detail/begin_headers.hpp>
 
 #include <ferry/buffer.hpp>
 #include <ferry/contiguous.hpp>
@@ -59,8 +50,4 @@
 #include <ferry/device_library/strings.hpp>
 #endif
 
-#pragma pop_macro("T")
-
-#if defined(__clang__) && !defined(FERRY_HEADER_WARNINGS)
-#pragma clang diagnostic pop
-#endif
+#include <ferry/detail/end_headers.hpp>

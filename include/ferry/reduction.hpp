@@ -250,7 +250,9 @@ template <class Handle, class Total, class Reducer> struct ReductionPassing : Pl
 
   static State start(const Total& target) { return Reducer::start(target); }
   static Handle hand_over(Total& /*target*/, State& state, auto /*rank*/) { return Handle(state); }
-  static void contribute(const State& state, std::size_t first_word) { store_block_result<Reducer>(state, first_word); }
+  static void contribute(const Total& /*target*/, const State& state, std::size_t first_word) {
+    store_block_result<Reducer>(state, first_word);
+  }
   static void conclude(Total& target, std::size_t first_word) { combine_block_results<Reducer>(target, first_word); }
 };
 
@@ -269,7 +271,7 @@ template <class T, std::size_t Size> struct CellPassing : PlainPassing<std::arra
 
   static Sum<Total> hand_over(Total& /*target*/, State& state, auto /*rank*/) { return Sum<Total>(state); }
 
-  static void contribute(const State& state, std::size_t first_word) {
+  static void contribute(const Total& /*target*/, const State& state, std::size_t first_word) {
     for (std::size_t k = 0; k < Size; ++k)
       store_block_result<Add<T>>(state[k], first_word + (k * cell_words));
   }

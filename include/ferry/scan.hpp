@@ -6,8 +6,7 @@
 
 #include <ferry/detail/addition.hpp>
 #include <ferry/detail/named_operation.hpp>
-#include <ferry/detail/team_scan.hpp>
-#include <ferry/detail/thread_scan.hpp>
+#include <ferry/detail/scanning.hpp>
 
 #include <optional>
 #include <span>
@@ -16,36 +15,38 @@
 namespace ferry {
 namespace detail {
 
-template <class First, class Input, class Output, class Combine>
-void scan_with(const Device& device, std::span<const Input> in, std::span<Output> out,
-               const std::optional<First>& first, Form form, Combine combine) {
-  using T = Running<First, Input, Output, Combine>;
-  if (in.size() != out.size())
-    check(("ferry: a scan of " + std::to_string(in.size()) + " elements cannot write " + std::to_string(out.size()))
-              .c_str());
-  if (in.empty())
-    return;
-  const Maybe<T> start{first ? static_cast<T>(*first) : blank<T>(), first.has_value()};
-  const Scan<Input, T, Output, Combine> scan{in, out, start, form, combine};
-  if constexpr (suits_teams<T>)
-    if (device.is_gpu())
-      return TeamScan<Input, T, Output, Combine>{scan}.launch(device);
-  scan.by_threads(device);
-}
-
 template <class T>
 concept Array = requires(T& array) { std::span(unwrap(array)); };
 
 template <class Out> using ElementOf = decltype(std::span(unwrap(std::declval<Out&>())))::value_type;
 
+/// Applies a fresh copy of the operation each time.
+template <class Combine> class ByCopy {
+public:
+  explicit ByCopy(const Combine& combine) : combine_(combine) {}
+  template <class T> T operator()(const T& a, const T& b) const { return detail::combined(combine_, a, b); }
+
+private:
+  Combine combine_;
+};
+
 template <class Tag, class In, class Out, class First, class Combine>
 void scan(const Device& device, const In& in, Out& out, const std::optional<First>& first, Form form, Combine combine) {
-  const std::span<const ElementOf<const In>> from(unwrap(in));
-  const std::span<ElementOf<Out>> to(unwrap(out));
-  if constexpr (std::is_pointer_v<Combine>)
-    with_target(combine, [&](auto target) { detail::scan_with(device, from, to, first, form, target); });
-  else
-    detail::scan_with(device, from, to, first, form, combine);
+  const Caller<Tag> caller(device);
+  const std::span<const ElementOf<const In>> input(unwrap(in));
+  const std::span<ElementOf<Out>> output(unwrap(out));
+  if (input.size() != output.size())
+    caller.refuse("a scan of " + std::to_string(input.size()) + " elements cannot write " +
+                  std::to_string(output.size()));
+  const auto run = [&]<class Operation>(Operation& operation) {
+    using T = Running<First, ElementOf<const In>, ElementOf<Out>, Operation>;
+    const Maybe<T> start{first ? static_cast<T>(*first) : blank<T>(), first.has_value()};
+    ByCopy<Operation> by_copy(operation);
+    Itself term;
+    detail::run_scan(caller, input, output, input.size(), start, form, by_copy, term);
+  };
+  if (!detail::with_targets<Origin::algorithm, 1>(run, combine))
+    caller.refuse(unknown_target);
 }
 
 } // namespace detail
@@ -55,39 +56,41 @@ void scan(const Device& device, const In& in, Out& out, const std::optional<Firs
 
 /// `out[i] = in[0] + ... + in[i]`
 template <detail::Array In, detail::Array Out, class Combine = detail::Plus,
-          class Tag = detail::Unique<decltype([] {})>>
+          class Tag = detail::Unique<decltype([] {}), detail::Form>>
 void inclusive_scan(const Device& device, const In& in, Out&& out, Combine combine = {}) {
   detail::scan<Tag>(device, in, out, std::optional<detail::ElementOf<const In>>(), detail::Form::inclusive, combine);
 }
 
 template <detail::Array In, detail::Array Out, class Combine = detail::Plus,
-          class Tag = detail::Unique<decltype([] {})>>
+          class Tag = detail::Unique<decltype([] {}), detail::Form>>
 void inclusive_scan(const In& in, Out&& out, Combine combine = {}) {
   detail::scan<Tag>(Device::current(), in, out, std::optional<detail::ElementOf<const In>>(), detail::Form::inclusive,
                     combine);
 }
 
 /// `out[i] = first + in[0] + ... + in[i]`
-template <detail::Array In, detail::Array Out, class Combine, class First, class Tag = detail::Unique<decltype([] {})>>
+template <detail::Array In, detail::Array Out, class Combine, class First,
+          class Tag = detail::Unique<decltype([] {}), detail::Form>>
 void inclusive_scan(const Device& device, const In& in, Out&& out, Combine combine, First first) {
   detail::scan<Tag>(device, in, out, std::optional<First>(first), detail::Form::inclusive, combine);
 }
 
-template <detail::Array In, detail::Array Out, class Combine, class First, class Tag = detail::Unique<decltype([] {})>>
+template <detail::Array In, detail::Array Out, class Combine, class First,
+          class Tag = detail::Unique<decltype([] {}), detail::Form>>
 void inclusive_scan(const In& in, Out&& out, Combine combine, First first) {
   detail::scan<Tag>(Device::current(), in, out, std::optional<First>(first), detail::Form::inclusive, combine);
 }
 
 /// `out[i] = first + in[0] + ... + in[i - 1]`
 template <detail::Array In, detail::Array Out, class First = detail::ElementOf<Out>, class Combine = detail::Plus,
-          class Tag = detail::Unique<decltype([] {})>>
+          class Tag = detail::Unique<decltype([] {}), detail::Form>>
 void exclusive_scan(const Device& device, const In& in, Out&& out, First first = detail::default_first<First>(),
                     Combine combine = {}) {
   detail::scan<Tag>(device, in, out, std::optional<First>(first), detail::Form::exclusive, combine);
 }
 
 template <detail::Array In, detail::Array Out, class First = detail::ElementOf<Out>, class Combine = detail::Plus,
-          class Tag = detail::Unique<decltype([] {})>>
+          class Tag = detail::Unique<decltype([] {}), detail::Form>>
 void exclusive_scan(const In& in, Out&& out, First first = detail::default_first<First>(), Combine combine = {}) {
   detail::scan<Tag>(Device::current(), in, out, std::optional<First>(first), detail::Form::exclusive, combine);
 }

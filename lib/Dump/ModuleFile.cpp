@@ -178,6 +178,8 @@ template <> struct MappingTraits<ferry::Kernel> {
   static void mapping(IO &Io, ferry::Kernel &K) {
     ferry::KernelSignature &Signature = K.Signature;
     Io.mapRequired("name", Signature.Name);
+    Io.mapOptional("origin", Signature.Origin, ferry::detail::Origin::user);
+    Io.mapOptional("runs-on", Signature.RunsOn, ferry::detail::Devices::all);
     Io.mapRequired("indices", Signature.Indices);
     Io.mapOptional("team", Signature.Team);
     if (!Io.outputting())

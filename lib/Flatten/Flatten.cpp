@@ -7,6 +7,7 @@
 #include "Kernel/Checks.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -120,6 +121,12 @@ Flattener::State Flattener::visit(Function &F) {
   noteSubscripts(F);
   const bool Stays = States[&F] == State::Recursive || isTrusted(F) || F.hasFnAttribute(BodyAttribute);
   return States[&F] = Stays ? State::Outlined : State::Inlinable;
+}
+
+void emptyBody(const KernelCode &Code) {
+  LLVMContext &Context = Code.Body->getContext();
+  ReturnInst::Create(Context, BasicBlock::Create(Context, "", Code.Body, &Code.Body->front()));
+  EliminateUnreachableBlocks(*Code.Body);
 }
 
 KernelCode Flattener::flatten(KernelCode Code, Findings &Found) {

@@ -56,7 +56,8 @@ struct Kernel {
             .team = Signature.Team,
             .partial_bytes = PartialBytes,
             .summary = Summary.Record,
-            .error_formats = Formats.ForErrors};
+            .error_formats = Formats.ForErrors,
+            .is_vouched = Signature.isVouched()};
   }
 };
 

@@ -4,6 +4,7 @@
 #include "Kernel/Layout.h"
 
 #include "ferry/abi/manifest.hpp"
+#include "ferry/detail/origin.hpp"
 
 #include <array>
 #include <llvm/ADT/Twine.h>
@@ -24,6 +25,8 @@ inline std::string flagSymbolFor(llvm::StringRef Variable) { return ("_ZGV" + Va
 
 struct KernelSignature {
   std::string Name;
+  detail::Origin Origin = detail::Origin::user;
+  detail::Devices RunsOn = detail::Devices::all;
   std::vector<abi::IndexType> Indices; ///< One for each dimension.
   std::vector<uint32_t> Team;          ///< The team's size in each dimension, if the kernel takes one.
   /// For each dimension, the largest count that any launch has. It is `INT64_MAX` unless all counts are constants.
@@ -37,6 +40,10 @@ struct KernelSignature {
   /// The table of their addresses, as a record of references. They are null if there are none.
   const TypeLayout *HostVariables = nullptr;
   const TypeLayout *DeviceVariables = nullptr;
+
+  [[nodiscard]] bool isFerrys() const { return Origin != detail::Origin::user; }
+  /// Whether the caller has vouched that the indices are independent.
+  [[nodiscard]] bool isVouched() const { return Origin == detail::Origin::standard; }
 
   /// How the kernel's own source would write the name of some data.
   [[nodiscard]] std::string spell(const abi::Name &Data) const { return Data.spell(ParameterNames); }

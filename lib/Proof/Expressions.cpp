@@ -137,6 +137,8 @@ std::optional<NodeId> Expressions::translateCall(CallInst &Call) {
     return add({.op = Op::index, .number = static_cast<int64_t>(constantArgument(&Call, 0))});
   if (isMarker(&Call, Marker::Uniform))
     return of(Call.getArgOperand(0));
+  if (isMarker(&Call, Marker::Permuted))
+    return of(Call.getArgOperand(1));
   if (isMarker(&Call, Marker::Value)) {
     const unsigned Number = constantArgument(&Call, 0);
     const int64_t Position = find(Inputs, Number) - Inputs.begin();

@@ -12,9 +12,10 @@ uint64_t stripProofMarkers(const KernelCode &Code) {
   for (Instruction *I : Code.instructions()) {
     if (isMarker(I, Marker::ReservePartials))
       PartialBytes = constantArgument(I, 0);
-    if (isMarker(I, Marker::Opaque))
+    if (isMarker(I, Marker::Opaque) || isMarker(I, Marker::Permuted))
       I->replaceAllUsesWith(I->getOperand(0));
-    if (is_contained({Marker::Access, Marker::ReservePartials, Marker::Concluding, Marker::Opaque, Marker::Part},
+    if (is_contained({Marker::Access, Marker::ReservePartials, Marker::Concluding, Marker::Opaque, Marker::Permuted,
+                      Marker::Part},
                      markerOf(I)))
       I->eraseFromParent();
   }

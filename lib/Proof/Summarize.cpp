@@ -176,6 +176,12 @@ private:
                                 .size = Size,
                                 .location = Frame ? Frame->File + ":" + std::to_string(Frame->Line) : "",
                                 .operation = Announcement{&Marker}.operation()});
+    if (abi::Access &Last = Summary.accesses.back(); abi::is_exempt(Kind) && K.Signature.isFerrys() &&
+                                                     Marker.getFunction() == K.Code.Body &&
+                                                     (!Frame || Frame->InLibrary)) {
+      Last.kind = writes(Kind) ? abi::AccessKind::write : abi::AccessKind::read;
+      Last.operation = abi::first_own_operation + Last.leaf;
+    }
     Summary.steps.push_back({.kind = StepKind::access, .item = static_cast<uint32_t>(Summary.accesses.size() - 1)});
     Sources.Accesses.push_back(
         {.I = &Marker, .DependsOnData = DependsOnData, .IsInOpenLoop = any_of(OpenLoops, [&](const Loop *L) {
@@ -210,7 +216,7 @@ private:
     if (!AlwaysHits)
       enter(StepKind::condition, Nodes.of(Hit), Through);
     record(Marker, kindOf(Marker), Offset, Size, Nodes.opaqueSource(Offset) != nullptr);
-    if (Through && writes(kindOf(Marker))) {
+    if (Through && (writes(kindOf(Marker)) || K.Signature.isVouched())) {
       Summary.accesses.back().is_certain = true;
       Summary.accesses.back().reached_through = std::move(*Through);
     }

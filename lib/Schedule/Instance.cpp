@@ -193,6 +193,9 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   case Marker::Shuffle:
     return In.usesGrid() ? In.target().shuffle(Builder, Task(), Call.getOperand(0), Call.getOperand(1))
                          : Call.getOperand(0);
+  case Marker::Ballot:
+    return In.usesGrid() ? In.target().ballot(Builder, Task(), Call.getOperand(0))
+                         : Builder.CreateZExt(Call.getOperand(0), Call.getType());
   case Marker::Exchange:
     return In.target().exchange(Builder, Task(), Call.getOperand(0), Call.getOperand(1),
                                 {.First = Call.getOperand(2), .Count = Call.getOperand(3)});

@@ -62,6 +62,13 @@ public:
     return callIntrinsic(Builder, "amdgcn.ds.bpermute", {Builder.CreateShl(Lane, 2), Word});
   }
 
+  Value *ballot(IRBuilderBase &Builder, Value *Task, Value *Vote) const override {
+    Value *Votes = votesOfWarp(Builder, Vote);
+    Value *Lane = Builder.CreateURem(gridPosition(Builder, Task, 0).Thread, warpSize(Builder));
+    Value *First = Builder.CreateZExt(Builder.CreateAnd(Lane, 32), Votes->getType());
+    return Builder.CreateTrunc(Builder.CreateLShr(Votes, First), Builder.getInt32Ty());
+  }
+
   Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange /*Among*/, LaneRange Needed) const override {
     const SyncScope::ID Warp = Builder.getContext().getOrInsertSyncScopeID("wavefront");
     Builder.CreateFence(AtomicOrdering::Release, Warp);
@@ -157,10 +164,11 @@ private:
     return Builder.getContext().getOrInsertSyncScopeID("workgroup");
   }
 
-  static Value *activeLanes(IRBuilderBase &Builder) {
-    return Builder.CreateIntrinsic(Builder.getInt64Ty(), Intrinsic::lookupIntrinsicID("llvm.amdgcn.ballot"),
-                                   Builder.getTrue());
+  static Value *votesOfWarp(IRBuilderBase &Builder, Value *Vote) {
+    return Builder.CreateIntrinsic(Builder.getInt64Ty(), Intrinsic::lookupIntrinsicID("llvm.amdgcn.ballot"), Vote);
   }
+
+  static Value *activeLanes(IRBuilderBase &Builder) { return votesOfWarp(Builder, Builder.getTrue()); }
 
   /// A thread sets a flag in shared memory as it exits, and the others read it after each barrier. See BlockFaults.h.
   void stopBlocksAfterFaults(Function &Entry) const {

@@ -145,6 +145,10 @@ public:
                          {Among.mask(Builder, Lanes), Word, Distance, Builder.getInt32(Lanes - 1)});
   }
 
+  Value *ballot(IRBuilderBase &Builder, Value * /*Task*/, Value *Vote) const override {
+    return callIntrinsic(Builder, "nvvm.vote.ballot.sync", {Builder.getInt32(UINT32_MAX), Vote});
+  }
+
   Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange Among, LaneRange Needed) const override {
     callIntrinsic(Builder, WarpSyncIntrinsic, Among.mask(Builder, Lanes));
     Value *There = callIntrinsic(Builder, "nvvm.vote.ballot.sync", {Among.mask(Builder, Lanes), Builder.getTrue()});

@@ -44,6 +44,15 @@ Value *Target::exchange(IRBuilderBase &Builder, Value *Task, Value *Word, Value 
   return shuffle(Builder, Task, Word, Builder.CreateXor(Lane, Distance));
 }
 
+Value *Target::ballot(IRBuilderBase &Builder, Value *Task, Value *Vote) const {
+  constexpr unsigned Lanes = 32;
+  Value *Lane = Builder.CreateAnd(gridPosition(Builder, Task, 0).Thread, Lanes - 1);
+  Value *Votes = Builder.CreateShl(Builder.CreateZExt(Vote, Builder.getInt32Ty()), Lane);
+  for (unsigned Distance = 1; Distance < Lanes; Distance *= 2)
+    Votes = Builder.CreateOr(Votes, shuffle(Builder, Task, Votes, Builder.CreateXor(Lane, Distance)));
+  return Votes;
+}
+
 Value *Target::gridFact(IRBuilderBase &Builder, Value *Task, detail::GridFact Which, unsigned Axes) const {
   using enum detail::GridFact;
   if (Which == lanes)

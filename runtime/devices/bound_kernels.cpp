@@ -13,11 +13,13 @@ namespace {
 /// A reduction's variable is a leaf that is no array, and whose only accesses are claims, or are kept in registers.
 std::vector<char> find_results(const abi::Plan& plan) {
   const auto is_reduced = [&](const abi::Access& access) {
-    return access.kind == abi::AccessKind::claim || (access.kind == abi::AccessKind::kept && access.operation != 0);
+    return (access.kind == abi::AccessKind::write && access.operation >= abi::first_own_operation) ||
+           (plan.partial_bytes != 0 &&
+            (access.kind == abi::AccessKind::claim || (access.kind == abi::AccessKind::kept && access.operation != 0)));
   };
   std::vector<char> is_result(plan.leaves.size());
   for (const abi::Access& access : plan.summary.accesses)
-    if (const abi::Leaf& leaf = plan.leaves[access.leaf]; is_reduced(access) && plan.partial_bytes != 0)
+    if (const abi::Leaf& leaf = plan.leaves[access.leaf]; is_reduced(access))
       is_result[access.leaf] = leaf.extent == abi::none && !leaf.is_pointer && leaf.written;
   for (const abi::Access& access : plan.summary.accesses)
     if (!is_reduced(access) && access.kind != abi::AccessKind::exempt_read)

@@ -36,7 +36,7 @@ struct BoundKernel {
   std::vector<LoadedKernel> variants; ///< One for each of the plan's. Each is loaded at its first use.
 
   SortedValues values;
-  std::vector<char> is_result;             ///< For each leaf, whether it only receives a reduction's value.
+  std::vector<char> is_result;             ///< For each leaf, whether it only receives a reduction's value or a count.
   std::vector<std::uint32_t> pointers;     ///< The leaves that are raw pointers.
   std::vector<std::uint32_t> index_leaves; ///< The read-only leaves whose integers the summary depends on.
 

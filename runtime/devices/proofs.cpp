@@ -3,6 +3,7 @@
 #include "core/hash.hpp"
 #include "core/profile.hpp"
 #include "prover/quick.hpp"
+#include "prover/witness.hpp"
 
 namespace ferry::runtime {
 
@@ -95,7 +96,8 @@ void Proofs::answer(const prover::Question& question, bool may_generalise, Proof
   const std::optional<prover::Clearance> cleared =
       question.measure == nullptr ? prover::clear_quickly(question) : std::nullopt;
   verdict = cleared ? prover::Verdict{.may_fault = cleared->may_fail || question.summary.has_other_faults}
-                    : verdict_of(prover::prove(question), question.summary);
+                    : verdict_of(plan_.is_vouched ? prover::prove_vouched(question) : prover::prove(question),
+                                 question.summary);
   if (may_generalise)
     consider_generalising(question, proof, cleared ? quick_cost : full_cost);
 }

@@ -79,7 +79,7 @@ private:
 Program::Program(ASTContext &Context, ArrayRef<Site> Sites, LayoutBuilder &Layouts)
     : Context(Context), Layouts(Layouts), Types(Context) {
   for (const Site &S : Sites)
-    if (S.TheKind == Site::Kind::Launch && S.Call)
+    if (S.TheKind == Site::Kind::Launch && S.Call && !S.Step)
       Launches.try_emplace(S.Call, Launch{S.Request});
 
   Mentions Found;

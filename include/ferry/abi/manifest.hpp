@@ -22,7 +22,7 @@ struct Name {
   [[nodiscard]] bool is_empty() const { return argument == none && path.empty(); }
 
   [[nodiscard]] std::string spell(const std::vector<std::string>& arguments) const {
-    if (argument < arguments.size())
+    if (argument < arguments.size() && !arguments[argument].empty())
       return arguments[argument] + path;
     return path.empty() ? "*this" : path.substr(path.front() == '.' ? 1 : 0);
   }
@@ -287,6 +287,8 @@ struct Plan {
   std::vector<std::uint32_t> error_formats; ///< Those of the `formats` that go to `stderr`.
   /// The runtime may join its launches with others. It is short, has one dimension, and leaves no rounding open.
   bool may_be_linked = false;
+  /// The caller has vouched that the indices are independent, so only a collision that is certain refuses a launch.
+  bool is_vouched = false;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
@@ -303,6 +305,7 @@ struct Plan {
     visit(12, "variants", self.variants);
     visit(13, "summary", self.summary);
     visit(14, "error_formats", self.error_formats);
+    visit(15, "is_vouched", self.is_vouched);
     visit(100, "may_be_linked", self.may_be_linked);
   }
 };
@@ -312,7 +315,7 @@ inline bool overlaps_launches(const std::string& architecture) {
   return architecture.starts_with("sm_") && std::strtol(&architecture[3], nullptr, 10) >= 90;
 }
 
-/// One call of `offload`, `offload_args` or `preload`, as the source spells it.
+/// One call of `offload`, `offload_args`, `preload` or an algorithm, as the source spells it.
 struct CallSite {
   std::string file;
   std::uint32_t line = 0;

@@ -41,7 +41,7 @@ struct Module {
   const void* const* variables;  ///< The addresses of the globals that kernels use. See `Link::variables`.
 };
 
-/// One call of `offload`, `offload_args` or `preload` in the source. It never grows: `CallSite` does instead.
+/// One call of Ferry's in the source, or one launch of it. It never grows: `CallSite` does instead.
 struct Site {
   Module* module;
   std::uint64_t index; ///< Into `Manifest::sites`.
@@ -116,6 +116,8 @@ void ferry_v1_track_blocks() noexcept;
 
 Failure ferry_v1_launch(const Site* site, const DeviceId* device, const Domain* domain, const void* root) noexcept;
 Failure ferry_v1_wait() noexcept;
+/// Gives the line of a site's call. Its file's name lasts as long as the process.
+Failure ferry_v1_place_of(const Site* site, Place* place) noexcept;
 
 Failure ferry_v1_stage(const Site* site, const DeviceId* device, const void* root, Staging** staging) noexcept;
 /// Ends a staging, even if the call fails. With `leaves_faults`, a kernel's fault is left for a later call to report.

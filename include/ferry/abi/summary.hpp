@@ -146,6 +146,10 @@ constexpr bool writes(AccessKind kind) {
 /// Whether it may depend on what the memory held before.
 constexpr bool reads(AccessKind kind) { return !writes(kind) || is_atomic(kind) || kind == AccessKind::update; }
 
+/// Ferry's own kernels keep some accesses apart in ways that the summary cannot describe. Those have this operation
+/// plus the number of their leaf, so they still race with any other use of that memory.
+inline constexpr std::uint32_t first_own_operation = 1U << 16;
+
 /// A read or a write of a leaf.
 struct Access {
   AccessKind kind = AccessKind::read;

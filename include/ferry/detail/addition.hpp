@@ -23,6 +23,12 @@ template <class T> T blank() {
   return *reinterpret_cast<const T*>(bytes.data());
 }
 
+/// A sum that may have no terms yet, so that the user's operation needs no identity.
+template <class T> struct Maybe {
+  T value = blank<T>();
+  bool is_there = false;
+};
+
 /// Returns the value that an exclusive scan starts from if the caller gives none.
 template <class T> T default_first() {
   if constexpr (requires { T::Zero(); })
@@ -65,6 +71,19 @@ concept Combines = requires(Combine combine, const T& value) { static_cast<T>(co
 
 /// Applies the operation to two values. It takes the operation by value, because its `operator()` need not be const.
 template <class T> T combined(auto combine, const T& a, const T& b) { return static_cast<T>(combine(a, b)); }
+
+/// Applies an operation that must not be copied. It gets copies of the values, since it may take them by reference.
+template <class T> T applied(auto& combine, T a, T b) { return static_cast<T>(combine(a, b)); }
+
+template <class T> Maybe<T> joined(auto& combine, const Maybe<T>& sum, const T& term) {
+  if (!sum.is_there)
+    return {term, true};
+  return {detail::applied(combine, sum.value, term), true};
+}
+
+template <class T> Maybe<T> joined(auto& combine, const Maybe<T>& sum, const Maybe<T>& more) {
+  return more.is_there ? detail::joined(combine, sum, more.value) : sum;
+}
 
 /// True if a `From` converts to `T` without losing its fraction or its upper bits.
 template <class T, class From>

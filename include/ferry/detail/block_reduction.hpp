@@ -36,24 +36,25 @@ template <class T> T from_lane(const T& value, std::uint32_t lane) {
 }
 
 /// Combines the values of a warp's first `count` lanes. Only lane 0 gets the result.
-template <class Reducer, class T> T across_warp(T value, std::uint32_t lane, std::uint32_t count) {
+template <class Reducer, class T>
+T across_warp(const Reducer& reducer, T value, std::uint32_t lane, std::uint32_t count) {
   for (auto distance = static_cast<std::uint32_t>(grid_fact(GridFact::lanes) / 2); distance > 0; distance /= 2) {
     const bool has_partner = lane + distance < count;
     const T other = from_lane(value, has_partner ? lane + distance : lane);
     if (has_partner)
-      value = Reducer::combine(value, other);
+      value = reducer.combine(value, other);
   }
   return value;
 }
 
 /// Combines the values of all threads in the block. Only thread 0 gets the result.
-template <class Reducer, class T> T across_block(T value) {
+template <class Reducer, class T> T across_block(const Reducer& reducer, T value) {
   constexpr std::size_t max_warps = 32;
   const auto lanes = static_cast<std::uint32_t>(grid_fact(GridFact::lanes));
   const auto thread = static_cast<std::uint32_t>(grid_fact(GridFact::thread));
   const auto threads = static_cast<std::uint32_t>(grid_fact(GridFact::threads));
   const std::uint32_t lane = thread % lanes;
-  value = across_warp<Reducer>(value, lane, std::min(lanes, threads - (thread - lane)));
+  value = detail::across_warp(reducer, value, lane, std::min(lanes, threads - (thread - lane)));
   if (threads <= lanes)
     return value;
 
@@ -63,7 +64,7 @@ template <class Reducer, class T> T across_block(T value) {
     of_warps[thread / lanes] = value;
   barrier();
   const std::uint32_t warps = (threads + lanes - 1) / lanes;
-  return thread < lanes ? across_warp<Reducer>(of_warps[std::min(lane, warps - 1)], lane, warps) : value;
+  return thread < lanes ? detail::across_warp(reducer, of_warps[std::min(lane, warps - 1)], lane, warps) : value;
 }
 
 /// Returns where a word of a block's result is stored. Word 0 of every block comes first, then word 1 of every block,
@@ -73,8 +74,9 @@ inline std::uint64_t partial_position(std::size_t word, std::uint64_t block) {
 }
 
 /// Combines the block's values, and stores the result for the block that finishes last.
-template <class Reducer, class T> void store_block_result(const T& mine, std::size_t first_word) {
-  const auto words = Words<T>::of(across_block<Reducer>(mine));
+template <class Reducer, class T>
+void store_block_result(const T& mine, std::size_t first_word, const Reducer& reducer = {}) {
+  const auto words = Words<T>::of(detail::across_block(reducer, mine));
   if (grid_fact(GridFact::thread) == 0)
     for (std::size_t k = 0; k < words.size(); ++k)
       store_partial(partial_position(first_word + k, grid_fact(GridFact::block)), words[k]);
@@ -91,17 +93,18 @@ inline bool finishes_last() {
 }
 
 /// Combines the stored results of all blocks into `target`. The block that finishes last calls this.
-template <class Reducer, class T> void combine_block_results(T& target, std::size_t first_word) {
+template <class Reducer, class T>
+void combine_block_results(T& target, std::size_t first_word, const Reducer& reducer = {}) {
   using Partial = Reducer::Partial;
-  Partial total = Reducer::start(target);
+  Partial total = reducer.start(target);
   for (std::uint64_t block = grid_fact(GridFact::thread); block < grid_fact(GridFact::blocks);
        block += grid_fact(GridFact::threads))
-    total = Reducer::combine(total, Words<Partial>::gather(total, [&](std::size_t k) {
-                               return load_partial(partial_position(first_word + k, block));
-                             }));
-  total = across_block<Reducer>(total);
+    total = reducer.combine(total, Words<Partial>::gather(total, [&](std::size_t k) {
+                              return load_partial(partial_position(first_word + k, block));
+                            }));
+  total = detail::across_block(reducer, total);
   if (grid_fact(GridFact::thread) == 0)
-    Reducer::finish(target, total);
+    reducer.finish(target, total);
 }
 
 } // namespace ferry::detail

@@ -9,6 +9,23 @@
 
 namespace ferry::detail {
 
+/// Numbers the teams in the order in which they start, by the last of the cells. A team may wait only for those with
+/// lower tickets, since the others may not start until it has ended. This is a collective.
+std::size_t take_ticket(const auto& team, std::span<std::uint64_t> cells) {
+  auto* const ticket = shared_array<std::uint64_t, 1>();
+  barrier();
+  if (team.rank() == 0)
+    *ticket = cells.empty() ? 0 : __atomic_fetch_add(&cells.back(), 1, __ATOMIC_RELAXED);
+  barrier();
+  return permuted(*ticket, team.id());
+}
+
+/// Says whether a team should go on waiting for another. After a fault, what it waits for may never come.
+inline bool is_worth_waiting(unsigned tries) {
+  constexpr unsigned patience = 16;
+  return tries % patience != 0 || !has_faulted();
+}
+
 /// Has a counter of tickets, and slots that each take one value. All its cells must be zero when the launch starts.
 ///
 /// A cell holds one word of a value together with a mark that it is there, so a value of any size needs no fence.
@@ -20,12 +37,6 @@ template <class T> struct Board {
   /// The counter is the last cell, a cache line away from the slots. A lone team needs no board.
   static std::size_t cells_for(std::size_t teams) { return teams == 1 ? 0 : (teams * pitch) + 16; }
 
-  /// Numbers the teams in the order in which they start. A team may wait only for those with lower tickets, since the
-  /// others may not start until it has ended.
-  [[nodiscard]] std::size_t take_ticket() const {
-    return cells.empty() ? 0 : __atomic_fetch_add(&cells.back(), 1, __ATOMIC_RELAXED);
-  }
-
   void post(std::size_t slot, const T& value) const {
     const auto words = Words<T>::of(value);
 #pragma unroll
@@ -34,10 +45,9 @@ template <class T> struct Board {
         __atomic_store_n(&cells[at], posted | words[k], __ATOMIC_RELAXED);
   }
 
-  /// Waits for a slot's value. After a fault that may never come, and then this returns `otherwise`.
+  /// Waits for a slot's value. After a fault it may return `otherwise`.
   [[nodiscard]] T await(std::size_t slot, const T& otherwise) const {
-    constexpr unsigned patience = 16;
-    for (unsigned tries = 1; tries % patience != 0 || !has_faulted(); ++tries) {
+    for (unsigned tries = 1; is_worth_waiting(tries); ++tries) {
       std::array<std::uint32_t, Words<T>::count> words{};
       std::uint64_t marks = posted;
 #pragma unroll

@@ -11,6 +11,12 @@ namespace ferry::detail {
 [[gnu::const]] std::int64_t current_index(unsigned dimension) noexcept __asm__("ferry.index");
 /// Returns one more than the launch's last index in that dimension.
 [[gnu::const]] std::int64_t end_index(unsigned dimension) noexcept __asm__("ferry.end");
+/// Returns how many indices come before the current one in the serial loop.
+[[gnu::const]] std::uint64_t serial_place() noexcept __asm__("ferry.place");
+/// Returns the same number, of which the proof then knows nothing.
+[[gnu::const]] std::uint64_t undescribed(std::uint64_t number) noexcept __asm__("ferry.opaque");
+/// Returns `actual`, which the proof takes to be `described`. Over the whole launch, the two must have the same values.
+[[gnu::const]] std::uint64_t permuted(std::uint64_t actual, std::uint64_t described) noexcept __asm__("ferry.permuted");
 /// Returns the `abi::Status` through which the kernel reports faults and output.
 [[gnu::const]] void* device_status() noexcept __asm__("ferry.status");
 /// Returns the tag that the runtime gave this launch, by which it recognises the launch in a fault record.
@@ -35,6 +41,8 @@ enum class GridFact : std::uint8_t { thread, threads, block, blocks, lanes };
 inline bool has_warps() noexcept { return grid_fact(GridFact::lanes) > 1; }
 /// Returns the `word` that another lane of the warp passes.
 std::uint32_t shuffle(std::uint32_t word, std::uint32_t lane) noexcept __asm__("ferry.shuffle");
+/// Returns the votes of the caller's group of 32 lanes, one to a bit.
+std::uint32_t ballot(bool vote) noexcept __asm__("ferry.ballot");
 void barrier() noexcept __asm__("ferry.barrier");
 /// Returns memory that the block shares. After inlining, each call in the kernel gets separate memory. Both arguments
 /// must be constants.
@@ -46,6 +54,7 @@ void* shared_memory(std::size_t bytes, std::size_t alignment) noexcept __asm__("
 // makes a team.
 inline bool has_warps() noexcept { return false; }
 inline std::uint32_t shuffle(std::uint32_t /*word*/, std::uint32_t /*lane*/) noexcept { std::abort(); }
+inline std::uint32_t ballot(bool /*vote*/) noexcept { std::abort(); }
 inline void barrier() noexcept { std::abort(); }
 inline void* shared_memory(std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept { std::abort(); }
 inline std::int64_t uniform(std::int64_t value) noexcept { return value; }

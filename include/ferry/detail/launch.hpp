@@ -47,6 +47,13 @@ template <class Index, std::size_t Rank> auto index_argument(unsigned dimension)
     return static_cast<Bare>(current_index(dimension));
 }
 
+template <class Index> inline constexpr std::size_t members_of = 1;
+template <std::size_t... Sizes> inline constexpr std::size_t members_of<Team<Sizes...>> = Team<Sizes...>::size;
+
+template <class... All> struct FirstWithSteps {};
+template <class First, class... Others>
+struct FirstWithSteps<First, Others...> : std::conditional_t<First::has_steps, First, FirstWithSteps<Others...>> {};
+
 /// The root object of a launch. The plugin reads the first three template arguments, and finds the member functions by
 /// their names.
 template <class Body, class Indices, class Arguments, class Parameters, class Positions, std::size_t Rank>
@@ -69,7 +76,9 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
     body(root, states);
     if constexpr (constexpr std::size_t words = (Passing<Parameters>::partial_words + ... + 0); words > 0) {
       reserve_partials(words * sizeof(std::uint32_t));
-      (Passing<Parameters>::contribute(states.StateOf<Position, Parameters>::state, first_word<Position>), ...);
+      (Passing<Parameters>::contribute(root.slots.Slot<Position, Parameters>::argument,
+                                       states.StateOf<Position, Parameters>::state, first_word<Position>),
+       ...);
       if (finishes_last()) {
         (Passing<Parameters>::conclude(root.slots.Slot<Position, Parameters>::argument, first_word<Position>), ...);
         concluding();
@@ -86,11 +95,24 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
     const Launch root{callable, {{arguments}...}};
     if (false) // NOLINT(readability-simplify-boolean-expr): instantiates the device's side, and emits none of it.
       thread(root);
-    check(abi::ferry_v1_launch(site<Launch, Tag>(), device, &domain, &root));
+    if constexpr ((Passing<Parameters>::has_steps || ...))
+      FirstWithSteps<Passing<Parameters>...>::template surround<Tag>(
+          device, index_total(domain),
+          [&] { check(abi::ferry_v1_launch(site<Launch, Tag>(), device, &domain, &root)); }, arguments...);
+    else
+      check(abi::ferry_v1_launch(site<Launch, Tag>(), device, &domain, &root));
     (Passing<Parameters>::launched(arguments, domain, RankTag{}), ...);
   }
 
 private:
+  /// Each member of a team counts.
+  static std::uint64_t index_total(const abi::Domain& domain) {
+    std::uint64_t total = (members_of<std::remove_cvref_t<Indices>> * ...);
+    for (std::size_t d = 0; d < Rank; ++d)
+      total *= static_cast<std::uint64_t>(domain.end[d] - domain.begin[d]);
+    return total;
+  }
+
   /// Where the words of this parameter begin among a block's partial results.
   template <std::size_t Before>
   static constexpr std::size_t first_word = ((Position < Before ? Passing<Parameters>::partial_words : 0) + ... + 0);
@@ -103,7 +125,9 @@ private:
                                                  states.StateOf<Position, Parameters>::state, RankTag{}))...));
   }
 
-  template <auto Kernel> static auto& target(Named<Kernel>& /*body*/) { return *Kernel; }
+  template <auto Kernel, Origin From, Devices On> static auto& target(Named<Kernel, From, On>& /*body*/) {
+    return *Kernel;
+  }
   static Body& target(Body& callable)
     requires(!is_named<Body>)
   {

@@ -18,6 +18,8 @@ template <class Parameter> struct PlainPassing {
   struct State {};
   /// How many 32-bit words each block stores as its partial result.
   static constexpr std::size_t partial_words = 0;
+  /// If set, the argument needs launches of its own before and after the user's, which its `surround` makes.
+  static constexpr bool has_steps = false;
 
   /// Runs on the host before the launch, and may throw.
   static void check(const auto& /*stored*/, const abi::Domain& /*domain*/, auto /*rank*/) {}
@@ -28,7 +30,7 @@ template <class Parameter> struct PlainPassing {
   /// Runs for each index, and returns what the kernel's parameter receives.
   static auto& hand_over(auto& stored, auto& /*state*/, auto /*rank*/) { return stored; }
   /// Runs in each device thread after its last index, and stores the block's partial result from `first_word` on.
-  static void contribute(const auto& /*state*/, std::size_t /*first_word*/) {}
+  static void contribute(const auto& /*stored*/, const auto& /*state*/, std::size_t /*first_word*/) {}
   /// Runs in each thread of the block that finishes last, and combines the blocks' results into the argument.
   static void conclude(auto& /*stored*/, std::size_t /*first_word*/) {}
 };

@@ -1,6 +1,8 @@
 // Works out the parameters of a kernel or a callable.
 #pragma once
 
+#include <ferry/detail/origin.hpp>
+
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -12,7 +14,7 @@ template <class... Types> struct List {
 };
 
 /// Takes the place of the callable in `offload<Kernel>(...)`, where the kernel is a template argument.
-template <auto Kernel> struct Named {};
+template <auto Kernel, Origin From = Origin::user, Devices On = Devices::all> struct Named {};
 
 template <class Result, class... Parameters> List<Parameters...> parameters_of(Result (*)(Parameters...));
 template <class Result, class Class, class... Parameters>
@@ -23,7 +25,7 @@ List<Parameters...> parameters_of(Result (Class::*)(Parameters...) const);
 template <class T, std::size_t> using Repeat = T;
 
 template <class T> inline constexpr bool is_named = false;
-template <auto Kernel> inline constexpr bool is_named<Named<Kernel>> = true;
+template <auto Kernel, Origin From, Devices On> inline constexpr bool is_named<Named<Kernel, From, On>> = true;
 
 /// Gives the type that an `auto` parameter has for an argument. region.hpp specialises it.
 template <class Argument, class Bare = std::remove_cvref_t<Argument>> struct Reception {
@@ -36,7 +38,7 @@ template <class Argument> using Received = Reception<Argument>::Type;
 template <class Body, class Index, class... Arguments, std::size_t... Dimension>
 auto parameters(std::index_sequence<Dimension...> /*rank*/) {
   if constexpr (is_named<Body>) {
-    return []<auto Kernel>(Named<Kernel>) {
+    return []<auto Kernel, Origin From, Devices On>(Named<Kernel, From, On>) {
       if constexpr (requires { parameters_of(Kernel); })
         return decltype(parameters_of(Kernel)){};
       else

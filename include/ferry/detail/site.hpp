@@ -14,7 +14,8 @@ namespace { // NOLINT(google-build-namespaces, misc-anonymous-namespace-in-heade
 
 /// Wraps the type of a lambda that is a default template argument. Clang reuses such a lambda's mangled name in other
 /// files, and this anonymous namespace keeps the linker from merging those instantiations.
-template <class Lambda> struct Unique;
+/// It also counts them afresh in each block of a namespace, so blocks whose sites could be alike each name a `Block`.
+template <class Lambda, class Block = void> struct Unique;
 
 } // namespace
 

@@ -98,7 +98,7 @@ struct Then {
   unsigned twist = 0;
 };
 
-using OnGpus = ferry::detail::TeamScan<Affine, Affine, Affine, Then>;
+using OnGpus = ferry::detail::Scan<Affine*, Affine*, Affine, Then, ferry::detail::Itself>;
 
 std::vector<Affine> some_steps(std::size_t count) {
   std::vector<Affine> steps(count);
@@ -122,7 +122,7 @@ void scans() {
   }
 
   // This reaches into a third group of tiles.
-  std::vector<Affine> steps = some_steps((((2 * OnGpus::members) + 2) * tile) + 77);
+  std::vector<Affine> steps = some_steps((((2 * ferry::detail::members) + 2) * tile) + 77);
   std::vector<Affine> wanted(steps.size());
   std::partial_sum(steps.begin(), steps.end(), wanted.begin(), Then{});
   {
