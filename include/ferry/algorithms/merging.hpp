@@ -81,8 +81,10 @@ struct MergeNotes {
     const std::size_t split = splits[number];
     const std::size_t next = splits[std::min(number + 1, splits.size() - 1)];
     const std::size_t taken = (rest > pass.piece ? next : first.size) - split;
-    return {{Stretch{first.begin + split, taken}, Stretch{second.begin + before - split, size - taken}},
-            split != no_split && taken <= size};
+    // No proof needs these numbers, and each would be slower for them.
+    return {{Stretch{first.begin + split, undescribed(taken)},
+             Stretch{second.begin + before - split, undescribed(size - taken)}},
+            undescribed(split != no_split && taken <= size ? 1 : 0) != 0};
   }
 
   std::span<std::uint64_t> failure, splits;
@@ -99,27 +101,29 @@ public:
 
   /// Fills the tile with `element(position)`.
   void load(const auto& element) {
-    unrolled<run>([&](unsigned row) { mine_[row] = element(std::min((row * members) + me_, size_ - 1)); });
-    unrolled<run>([&](unsigned row) { staged_[(row * members) + me_] = mine_[row]; });
+    auto mine = blank<Run>();
+    unrolled<run>([&](unsigned row) { mine[row] = element(std::min((row * members) + me_, size_ - 1)); });
+    unrolled<run>([&](unsigned row) { staged_[(row * members) + me_] = mine[row]; });
     barrier();
   }
 
   /// Sorts each member's own elements, by exchanges of neighbours.
   void sort_runs(auto& less) {
-    unrolled<run>([&](unsigned k) { mine_[k] = staged_[(me_ * run) + k]; });
+    auto mine = blank<Run>();
+    unrolled<run>([&](unsigned k) { mine[k] = staged_[(me_ * run) + k]; });
     const auto exchange = [&](unsigned k) {
-      T low = mine_[k];
-      T high = mine_[k + 1];
+      T low = mine[k];
+      T high = mine[k + 1];
       const bool is_reversed = (me_ * run) + k + 1 < size_ && less(high, low);
-      mine_[k] = is_reversed ? high : low;
-      mine_[k + 1] = is_reversed ? low : high;
+      mine[k] = is_reversed ? high : low;
+      mine[k + 1] = is_reversed ? low : high;
     };
 #pragma nounroll // Hundreds of copies of the comparison would take minutes to compile.
     for (unsigned round = 0; round < run; round += 2) {
       unrolled<run / 2>([&](unsigned pair) { exchange(2 * pair); });
       unrolled<run / 2>([&](unsigned pair) { exchange((2 * pair) + 1); });
     }
-    stage();
+    stage(mine);
   }
 
   /// Merges the two runs that lie between those positions, and in which the member's own elements fall.
@@ -135,9 +139,10 @@ public:
     starts_[me_] = a;
     T first = at(a);
     T second = at(b);
+    auto mine = blank<Run>();
     unrolled<run>([&](unsigned k) {
       const bool takes_second = b < end && (a >= middle || less(second, first));
-      mine_[k] = takes_second ? second : first;
+      mine[k] = takes_second ? second : first;
       a += takes_second ? 0 : 1;
       b += takes_second ? 1 : 0;
       const T next = at(takes_second ? b : a);
@@ -146,7 +151,7 @@ public:
     });
     barrier();
     has_failed_ |= (me_ + 1) * run < end && a != starts_[(me_ + 1) % members];
-    stage();
+    stage(mine);
   }
 
   /// Writes the tile to the output from position `first` on.
@@ -161,16 +166,18 @@ public:
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
 private:
+  /// No member has this type. The proof would lose track of the other members, as it does of an array's elements.
+  using Run = std::array<T, run>;
+
   [[nodiscard]] T at(unsigned position) const { return staged_[within(position, tile)]; }
 
-  void stage() {
-    unrolled<run>([&](unsigned k) { staged_[(me_ * run) + k] = mine_[k]; });
+  void stage(const Run& mine) {
+    unrolled<run>([&](unsigned k) { staged_[(me_ * run) + k] = mine[k]; });
     barrier();
   }
 
   unsigned me_, size_;
   bool has_failed_ = false;
-  std::array<T, run> mine_ = blank<std::array<T, run>>();
   T* staged_ = shared_array<T, tile>();
   unsigned* starts_ = shared_array<unsigned, members>();
 };
@@ -222,13 +229,12 @@ void merge_piece(std::size_t number, Pass pass, Out output, Less& less, MergeNot
   if (!is_sound)
     return notes.fail(pass.ordinal);
   const std::size_t begin = number * pass.piece;
-  const std::size_t room = std::min(pass.piece, pass.size() - begin);
   detail::merge_serially([&](std::size_t at) { return Value<decltype(pass.first)>(*pass.in_first(at)); }, parts[0],
                          [&](std::size_t at) { return Value<decltype(pass.second)>(*pass.in_second(at)); }, parts[1],
                          less,
                          [&](std::size_t k, const auto& element) {
-                           if (k < room)
-                             *detail::advanced(output, begin + k) = element;
+                           if (const std::size_t at = begin + within(k, pass.piece); at < pass.size())
+                             *detail::advanced(output, at) = element;
                          });
 }
 
