@@ -6,25 +6,6 @@
 
 #include <ferry/detail/begin_headers.hpp>
 
-#ifndef FERRY_SELECT_ROWS
-#define FERRY_SELECT_ROWS 32
-#endif
-#ifndef FERRY_RUN_ROWS
-#define FERRY_RUN_ROWS 16
-#endif
-#ifndef FERRY_RADIX_ROWS
-#define FERRY_RADIX_ROWS 32
-#endif
-#ifndef FERRY_COUNT_TEAMS
-#define FERRY_COUNT_TEAMS 1024
-#endif
-#ifndef FERRY_LOOK
-#define FERRY_LOOK 4
-#endif
-#ifndef FERRY_MERGE_BYTES
-#define FERRY_MERGE_BYTES 68
-#endif
-
 #include <ferry/algorithms/append.hpp>
 #include <ferry/algorithms/by_key.hpp>
 #include <ferry/algorithms/dispatch.hpp>

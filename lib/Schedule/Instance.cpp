@@ -196,6 +196,8 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   case Marker::Ballot:
     return In.usesGrid() ? In.target().ballot(Builder, Task(), Call.getOperand(0))
                          : Builder.CreateZExt(Call.getOperand(0), Call.getType());
+  case Marker::Peers:
+    return In.usesGrid() ? In.target().peers(Builder, Task(), Call.getOperand(0)) : Builder.getInt32(1);
   case Marker::Exchange:
     return In.target().exchange(Builder, Task(), Call.getOperand(0), Call.getOperand(1),
                                 {.First = Call.getOperand(2), .Count = Call.getOperand(3)});

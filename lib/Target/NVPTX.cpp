@@ -14,12 +14,14 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
@@ -147,6 +149,25 @@ public:
 
   Value *ballot(IRBuilderBase &Builder, Value * /*Task*/, Value *Vote) const override {
     return callIntrinsic(Builder, "nvvm.vote.ballot.sync", {Builder.getInt32(UINT32_MAX), Vote});
+  }
+
+  /// `match.any` takes a step for each different value. From the text below, ptxas makes half the instructions that it
+  /// does from the back end's own code for the same ballots.
+  Value *peers(IRBuilderBase &Builder, Value * /*Task*/, Value *Word) const override {
+    const auto Agreeing = [](StringRef Lanes, unsigned Bit) {
+      return formatv("and.b32 {0}, $1, {1}; setp.ne.u32 set, {0}, 0; vote.sync.ballot.b32 {0}, set, -1; "
+                     "@!set not.b32 {0}, {0}; ",
+                     Lanes, 1U << Bit)
+          .str();
+    };
+    std::string Text = "{ .reg .pred set; .reg .b32 low, high; mov.b32 $0, -1; ";
+    for (unsigned Bit = 0; Bit < CHAR_BIT; Bit += 2) // 0x80 is the truth table of a & b & c.
+      Text += Agreeing("low", Bit) + Agreeing("high", Bit + 1) + "lop3.b32 $0, $0, low, high, 0x80; ";
+    auto *Signature = FunctionType::get(Word->getType(), Word->getType(), /*isVarArg=*/false);
+    CallInst *Call = Builder.CreateCall(InlineAsm::get(Signature, Text + "}", "=&r,r", /*hasSideEffects=*/true), Word);
+    Call->setConvergent();
+    Call->setOnlyAccessesInaccessibleMemory();
+    return Call;
   }
 
   Value *gather(IRBuilderBase &Builder, Value * /*Task*/, LaneRange Among, LaneRange Needed) const override {

@@ -53,6 +53,16 @@ Value *Target::ballot(IRBuilderBase &Builder, Value *Task, Value *Vote) const {
   return Votes;
 }
 
+Value *Target::peers(IRBuilderBase &Builder, Value *Task, Value *Word) const {
+  Value *Peers = Builder.getInt32(UINT32_MAX);
+  for (unsigned Bit = 0; Bit < CHAR_BIT; ++Bit) {
+    Value *IsSet = Builder.CreateIsNotNull(Builder.CreateAnd(Word, 1U << Bit));
+    Value *Votes = ballot(Builder, Task, IsSet);
+    Peers = Builder.CreateAnd(Peers, Builder.CreateSelect(IsSet, Votes, Builder.CreateNot(Votes)));
+  }
+  return Peers;
+}
+
 Value *Target::gridFact(IRBuilderBase &Builder, Value *Task, detail::GridFact Which, unsigned Axes) const {
   using enum detail::GridFact;
   if (Which == lanes)

@@ -116,6 +116,8 @@ public:
                                 llvm::Value *Distance, LaneRange Among) const;
   /// Returns a bit for each lane in the caller's group of 32, which says whether that lane passes true.
   virtual llvm::Value *ballot(llvm::IRBuilderBase &Builder, llvm::Value *Task, llvm::Value *Vote) const;
+  /// Returns a bit for each lane in the caller's group of 32, which says whether its `Word` has the same lowest byte.
+  virtual llvm::Value *peers(llvm::IRBuilderBase &Builder, llvm::Value *Task, llvm::Value *Word) const;
   /// Waits for the lanes in `Among`, and makes their writes visible. Returns false if one of those in `Needed` is
   /// missing.
   virtual llvm::Value *gather(llvm::IRBuilderBase &Builder, llvm::Value *Task, LaneRange Among,

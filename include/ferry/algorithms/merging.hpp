@@ -94,7 +94,7 @@ struct MergeNotes {
 template <class T> class TileMerge {
 public:
   /// An odd length puts the members' elements in different memory banks.
-  static constexpr unsigned run = std::clamp<unsigned>(FERRY_MERGE_BYTES / sizeof(T), 2, FERRY_MERGE_BYTES / 4) | 1;
+  static constexpr unsigned run = std::clamp<unsigned>(68 / sizeof(T), 2, 17) | 1;
   static constexpr unsigned tile = run * members;
 
   TileMerge(unsigned me, unsigned size) : me_(me), size_(size) {}
@@ -223,6 +223,31 @@ template <class Pass, class Less> void find_splits(std::size_t number, Pass pass
             });
 }
 
+/// On a GPU each step of a search waits long for memory. So a few lanes share each search, and test a position each.
+inline constexpr unsigned searchers = 8;
+
+template <class Pass, class Less> void find_splits_together(Members team, Pass pass, Less& less, MergeNotes notes) {
+  const std::size_t number = team.index() / searchers;
+  const auto me = static_cast<unsigned>(team.rank());
+  const auto [first, second] = pass.runs_of(number);
+  const std::size_t count = pass.before(number);
+  const bool searches = number < notes.splits.size() && notes.failed_pass() == 0;
+  std::size_t low = count - std::min(count, second.size);
+  std::size_t high = searches ? std::min(count, first.size) : low;
+  for (std::size_t widest = pass.run_length; widest > 0; widest /= searchers + 1) {
+    const std::size_t step = ((high - low) / (searchers + 1)) + 1;
+    const std::size_t mine = low + (((me % searchers) + 1) * step) - 1;
+    const bool is_below =
+        mine < high && !less(*pass.in_second(second.begin + count - 1 - mine), *pass.in_first(first.begin + mine));
+    const auto below = static_cast<unsigned>(
+        std::countr_one(static_cast<std::uint8_t>(ballot(is_below) >> (me % lanes / searchers * searchers))));
+    low += below * step;
+    high = below < searchers ? std::min(high, low + step - 1) : high;
+  }
+  if (me % searchers == 0 && number < notes.splits.size())
+    notes.splits[number] = searches ? low : MergeNotes::no_split;
+}
+
 template <class Pass, class Out, class Less>
 void merge_piece(std::size_t number, Pass pass, Out output, Less& less, MergeNotes notes) {
   const auto [parts, is_sound] = notes.parts_of(pass, number);
@@ -322,13 +347,15 @@ template <class First, class Second, class Out, class Less>
 void run_merge_pass(const auto& caller, const MergePass<First, Second>& pass, Out output, Less& less,
                     MergeNotes notes) {
   using Pass = MergePass<First, Second>;
-  caller.template launch<kernels::find_splits<Pass, Less>>(pass.pieces(), pass, less, notes);
   caller.template choose<MergedByTeams<First, Second>>(
       [&](const auto& on) {
+        on.template launch<kernels::find_splits_together<Pass, Less>>(
+            pieces_of(pass.pieces() * kernels::searchers, members), pass, less, notes);
         on.template launch<kernels::merge_tile<Value<First>, Pass, Out, Less>>(pass.pieces(), pass, output, less,
                                                                                notes);
       },
       [&](const auto& on) {
+        on.template launch<kernels::find_splits<Pass, Less>>(pass.pieces(), pass, less, notes);
         on.template launch<kernels::merge_piece<Pass, Out, Less>>(pass.pieces(), pass, output, less, notes);
       });
 }

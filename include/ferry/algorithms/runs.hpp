@@ -7,20 +7,21 @@
 #include <ferry/region.hpp>
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <utility>
 
 namespace ferry::detail {
 
-/// What a stretch of the input passes on: how many runs end in it, and the sum of the values after the last of those.
-template <class T> struct Runs {
-  std::size_t count = 0;
-  Maybe<T> open;
+/// What a stretch of the input passes on: how many *heads* it has, and the sum of its values from the last of those on.
+/// A head is the first element of any run but the first.
+template <class T, class Size = std::size_t> struct Runs {
+  Size heads;
+  T sum;
 };
 
 template <class Combine> struct JoinRuns {
-  template <class T> Runs<T> operator()(const Runs<T>& a, const Runs<T>& b) const {
-    return {a.count + b.count, b.count > 0 ? b.open : detail::joined(combine, a.open, b.open)};
+  template <class T, class Size> Runs<T, Size> operator()(const Runs<T, Size>& a, const Runs<T, Size>& b) const {
+    return {a.heads + b.heads, b.heads > 0 ? b.sum : detail::applied(combine, a.sum, b.sum)};
   }
 
   Combine& combine;
@@ -28,23 +29,24 @@ template <class Combine> struct JoinRuns {
 
 /// All sums have type `T`. The outputs' iterators must give references.
 template <class Keys, class Values, class KeysOut, class ValuesOut, class T> struct RunArrays {
-  [[nodiscard]] bool ends_run(std::size_t at) const {
-    const bool is_like_next = *detail::advanced(keys, at) == *detail::advanced(keys, std::min(at + 1, size - 1));
-    return !is_like_next || at + 1 == size;
+  [[nodiscard]] bool differ(std::size_t a, std::size_t b) const {
+    return !(*detail::advanced(keys, a) == *detail::advanced(keys, b));
   }
 
+  [[nodiscard]] bool is_head(std::size_t at) const { return differ(std::max<std::size_t>(at, 1) - 1, at) && at > 0; }
   [[nodiscard]] T value(std::size_t at) const { return static_cast<T>(*detail::advanced(values, at)); }
 
   /// Writes the first key of the run that starts at `at`.
   void start_run(std::size_t run, std::size_t at) const {
-    if (run < room && at < size)
+    if (run = undescribed(run); run < room && at < size)
       ferry::unchecked(*detail::advanced(keys_out, run)) = *detail::advanced(keys, at);
   }
 
+  /// The run ends before `at`.
   void end_run(std::size_t run, std::size_t at, const T& sum) const {
-    if (run < room)
+    if (run = undescribed(run); run < room)
       ferry::unchecked(*detail::advanced(values_out, run)) = static_cast<Value<ValuesOut>>(sum);
-    start_run(run + 1, at + 1);
+    start_run(run + 1, at);
   }
 
   using Sum = T;
@@ -58,122 +60,123 @@ template <class Keys, class Values, class KeysOut, class ValuesOut, class T> str
 
 template <class Arrays, class Combine> class RunSums {
   using T = Arrays::Sum;
-  static constexpr unsigned rows = std::clamp<unsigned>(FERRY_RUN_ROWS * 4 / sizeof(T), 1, FERRY_RUN_ROWS);
+  using Place = std::uint16_t;
+  /// The tile takes up to 47 KiB of shared memory. An odd number puts the members' elements in different banks.
+  static constexpr unsigned rows = (std::min<unsigned>(186 / (sizeof(T) + sizeof(Place)), 31) - 1) | 1;
+  using Count = std::span<std::uint64_t>;
 
 public:
   /// Returns the number of runs, though it writes only those for which there is room.
   static std::size_t run(const auto& caller, const Arrays& arrays, Combine& combine) {
     if (arrays.size == 0)
       return 0;
-    return caller.template choose<suits_teams<T>>([&](const auto& on) { return by_teams(on, arrays, combine); },
-                                                  [&](const auto& on) { return by_shares(on, arrays, combine); });
+    return caller.result_of([&](Count count) {
+      caller.template choose<suits_teams<T>>([&](const auto& on) { by_teams(on, arrays, combine, count); },
+                                             [&](const auto& on) { by_shares(on, arrays, combine, count); });
+    });
   }
 
 private:
-  static std::size_t by_teams(const auto& caller, const Arrays& arrays, Combine& combine) {
-    const std::size_t tiles = pieces_of(arrays.size, Column<rows>::tile);
+  static void by_teams(const auto& caller, const Arrays& arrays, Combine& combine, Count count) {
+    const std::size_t tiles = pieces_of(arrays.size + 1, Column<rows>::tile);
     Buffer<std::uint64_t> cells = caller.zeros(Board<Runs<T>>::cells_for(tiles));
-    std::size_t count = 0;
     caller.template launch<reduce_tile>(tiles, arrays, combine, Board<Runs<T>>{cells}, count);
-    return count;
   }
 
-  static std::size_t by_shares(const auto& caller, const Arrays& arrays, Combine& combine) {
+  static void by_shares(const auto& caller, const Arrays& arrays, Combine& combine, Count count) {
     const Shares shares(arrays.size, caller.is_on_gpu());
     Buffer<Runs<T>> totals = caller.template scratch<Runs<T>>(shares.count() - 1);
-    std::size_t count = 0;
     caller.template launch<sum_share>(totals.size(), arrays, shares, combine, totals);
     caller.template launch<reduce_share>(shares.count(), arrays, shares, combine, totals, count);
-    return count;
   }
 
   /// Only the share's last run need be summed.
   static void sum_share(std::size_t share, Arrays arrays, Shares shares, Combine& combine, std::span<Runs<T>> totals) {
-    Runs<T> runs;
-    std::size_t open = shares.begin(share);
-    for (std::size_t at = shares.begin(share); at < shares.end(share); ++at) {
-      const bool is_end = arrays.ends_run(at);
-      runs.count += is_end ? 1 : 0;
-      open = is_end ? at + 1 : open;
-    }
-    for (std::size_t at = open; at < shares.end(share); ++at)
-      runs.open = detail::joined(combine, runs.open, arrays.value(at));
-    totals[share] = runs;
+    std::size_t heads = 0;
+    for (std::size_t at = std::max<std::size_t>(shares.begin(share), 1); at < shares.end(share); ++at)
+      heads += arrays.differ(at - 1, at) ? 1 : 0;
+    std::size_t at = shares.end(share) - 1;
+    T sum = arrays.value(at);
+    for (; at > shares.begin(share) && !arrays.differ(at - 1, at); --at)
+      sum = detail::applied(combine, arrays.value(at - 1), sum);
+    totals[share] = {heads, sum};
   }
 
   static void reduce_share(std::size_t share, Arrays arrays, Shares shares, Combine& combine,
-                           std::span<const Runs<T>> totals, std::size_t& count) {
-    Runs<T> runs;
-    for (std::size_t earlier = 0; earlier < share; ++earlier)
+                           std::span<const Runs<T>> totals, Count count) {
+    Runs<T> runs = share > 0 ? totals[0] : Runs<T>{0, arrays.value(0)};
+    for (std::size_t earlier = 1; earlier < share; ++earlier)
       runs = JoinRuns<Combine>{combine}(runs, totals[earlier]);
     if (share == 0)
       arrays.start_run(0, 0);
-    for (std::size_t at = shares.begin(share); at < shares.end(share); ++at) {
-      runs.open = detail::joined(combine, runs.open, arrays.value(at));
-      if (arrays.ends_run(at)) {
-        arrays.end_run(runs.count++, at, runs.open.value);
-        runs.open.is_there = false;
-      }
+    for (std::size_t at = std::max<std::size_t>(shares.begin(share), 1); at < shares.end(share); ++at)
+      if (arrays.differ(at - 1, at))
+        arrays.end_run(runs.heads++, at, std::exchange(runs.sum, arrays.value(at)));
+      else
+        runs.sum = detail::applied(combine, runs.sum, arrays.value(at));
+    if (shares.end(share) == shares.size()) {
+      arrays.end_run(runs.heads, shares.size(), runs.sum);
+      ferry::unchecked(count[0]) = runs.heads + 1;
     }
-    if (shares.end(share) == shares.size())
-      ferry::unchecked(count) = runs.count;
   }
 
-  /// Returns the sum of one row's values from the start of the lane's run on. `ends` has a bit for each lane.
-  static T sum_in_row(Combine& combine, unsigned me, T value, std::uint32_t ends) {
-    const unsigned lane = me % lanes;
-    const unsigned reach = lane - static_cast<unsigned>(std::bit_width(ends & ((1U << lane) - 1)));
-    unrolled<5>([&](unsigned step) {
-      const T lower = detail::from_lane(value, me - std::min(1U << step, lane));
-      if (1U << step <= reach)
-        value = detail::applied(combine, lower, value);
+  /// Loads the tile's values by rows. Returns a bit for each of the member's `rows` consecutive places, which says
+  /// whether it is a head. Each place past the input's end is one, so that the last run ends as the others do.
+  static std::uint32_t load_tile(const Arrays& arrays, unsigned me, const Column<rows>& column, T* staged) {
+    std::uint32_t of_row = 0; // Each lane keeps one row's heads.
+    column.for_rows([&](unsigned row, std::size_t at, bool is_there) {
+      staged[column.place(row)] = arrays.value(at);
+      const bool differs = row == 0 || !column.is_whole() ? arrays.is_head(at) : arrays.differ(at - 1, at);
+      const std::uint32_t heads = ballot(differs || !is_there);
+      of_row = me % lanes == row ? heads : of_row;
     });
-    return value;
+    barrier();
+    const unsigned first = me % lanes * rows;
+    const unsigned holder = (me & lanes) + (first / lanes);
+    const std::uint64_t both = shuffle(of_row, holder) | (std::uint64_t{shuffle(of_row, holder + 1)} << lanes);
+    return static_cast<std::uint32_t>(both >> (first % lanes)) & ((1U << rows) - 1);
   }
 
-  static void reduce_tile(Members team, Arrays arrays, Combine& combine, Board<Runs<T>> board, std::size_t& count) {
+  /// Each member sums its consecutive values, and leaves at each head the sum of the run before it. The heads' places
+  /// are packed, so that the sums go out by rows.
+  static void reduce_tile(Members team, Arrays arrays, Combine& combine, Board<Runs<T>> board, Count count) {
+    constexpr unsigned tile = Column<rows>::tile;
     const auto me = static_cast<unsigned>(team.rank());
-    const unsigned lane = me % lanes;
     const std::size_t number = detail::take_ticket(team, board.cells);
     const Column<rows> column(me, number, arrays.size);
-    auto sums = blank<std::array<T, rows>>();
-    std::uint32_t mine = 0; // A bit for each row in which this member's element ends a run.
-    unrolled<rows>([&](unsigned row) {
-      sums[row] = arrays.value(column.nearest(row));
-      mine |= arrays.ends_run(column.nearest(row)) ? 1U << row : 0;
-    });
+    T* const staged = shared_array<T, tile>();
+    const std::uint32_t heads = load_tile(arrays, me, column, staged);
 
-    // Each place past the input's end repeats its last element, and so is a run by itself, which nothing reads.
-    Runs<T> of_warp;
-    unrolled<rows>([&](unsigned row) {
-      const std::uint32_t ends = ballot((mine >> row & 1) != 0);
-      sums[row] = sum_in_row(combine, me, sums[row], ends);
-      if (count_below(ends, lane) == 0)
-        sums[row] = detail::joined(combine, of_warp.open, sums[row]).value;
-      of_warp = {of_warp.count + static_cast<unsigned>(__builtin_popcount(ends)),
-                 {detail::from_lane(sums[row], me | (lanes - 1)), ends >> (lanes - 1) == 0}};
+    T* const mine = staged + (me * rows);
+    T sum = mine[0];
+    unrolled<rows - 1>([&](unsigned k) {
+      const T value = std::exchange(mine[k + 1], sum);
+      sum = (heads & (2U << k)) != 0 ? value : detail::applied(combine, sum, value);
     });
-
     JoinRuns<Combine> join{combine};
-    const Sums<Runs<T>> within = detail::across_team(join, me, lane == lanes - 1 ? of_warp : Runs<T>());
-    Runs<T> before = detail::look_back(join, me, board, number, within.total).value;
-    if (me >= lanes)
-      before = join(before, within.lower);
+    const auto [lower, total] =
+        detail::across_team(join, me, Runs<T, unsigned>{static_cast<unsigned>(std::popcount(heads)), sum});
+    if (const unsigned k = std::min<unsigned>(std::countr_zero(heads), rows - 1); me > 0 && heads != 0)
+      mine[k] = k == 0 ? lower.sum : detail::applied(combine, lower.sum, mine[k]);
+    auto* const places = shared_array<Place, tile>();
+    for (unsigned left = heads, next = me > 0 ? lower.heads : 0; left != 0; left &= left - 1)
+      places[within(next++, tile)] = static_cast<Place>((me * rows) + std::countr_zero(left));
 
-    if (number == 0 && me == 0)
+    const Maybe<Runs<T>> before = detail::look_back(join, me, board, number, Runs<T>{total.heads, total.sum});
+    barrier();
+    const std::size_t earlier = before.is_there ? before.value.heads : 0;
+    const unsigned ended = total.heads - (column.is_whole() ? 0 : tile - 1 - column.length());
+    for (unsigned k = me; k < ended; k += members) {
+      const unsigned place = within<unsigned>(places[within(k, tile)], tile);
+      sum = staged[place];
+      if (k == 0 && before.is_there)
+        sum = place == 0 ? before.value.sum : detail::applied(combine, before.value.sum, sum);
+      arrays.end_run(earlier + k, column.first() + place, sum);
+    }
+    if (me == 0 && number == 0)
       arrays.start_run(0, 0);
-    std::size_t run = before.count;
-    unrolled<rows>([&](unsigned row) {
-      const bool is_end = (mine >> row & 1) != 0;
-      const std::uint32_t ends = ballot(is_end);
-      if (const std::size_t own = run + count_below(ends, lane); is_end && column.has(row)) {
-        arrays.end_run(own, column.at(row),
-                       own == before.count ? detail::joined(combine, before.open, sums[row]).value : sums[row]);
-      }
-      run += static_cast<unsigned>(__builtin_popcount(ends));
-    });
-    if (me == members - 1 && (number + 1) * column.tile >= arrays.size)
-      ferry::unchecked(count) = run - (column.tile - column.length());
+    if (me == 0 && !column.is_whole())
+      ferry::unchecked(count[0]) = earlier + ended;
   }
 };
 

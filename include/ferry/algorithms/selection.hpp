@@ -38,43 +38,42 @@ private:
 /// end, in reverse order. The output's iterator must give references.
 template <class In, class Out, class Keeps, bool WritesRest> class Selection {
   using T = Value<In>;
+  /// A team keeps small elements in shared memory, and for large ones their places in its tile.
   static constexpr bool holds_values = sizeof(T) <= 32;
-  static constexpr unsigned rows =
-      holds_values ? std::min<unsigned>(FERRY_SELECT_ROWS, FERRY_SELECT_ROWS * 4 / sizeof(T)) : 4;
+  using Held = std::conditional_t<holds_values, T, unsigned>;
+  static constexpr unsigned rows = holds_values ? std::min<unsigned>(128 / sizeof(T), 32) : 4;
+  using Count = std::span<std::uint64_t>;
 
 public:
   /// Returns how many were picked.
   static std::size_t run(const auto& caller, In input, std::size_t size, Out output, Keeps keeps) {
     if (size == 0)
       return 0;
-    return caller.choose([&](const auto& on) { return by_teams(on, input, size, output, keeps); },
-                         [&](const auto& on) { return by_shares(on, input, size, output, keeps); });
+    return caller.result_of([&](Count count) {
+      caller.choose([&](const auto& on) { by_teams(on, input, size, output, keeps, count); },
+                    [&](const auto& on) { by_shares(on, input, size, output, keeps, count); });
+    });
   }
 
 private:
-  static std::size_t by_teams(const auto& caller, In input, std::size_t size, Out output, Keeps& keeps) {
+  static void by_teams(const auto& caller, In input, std::size_t size, Out output, Keeps& keeps, Count count) {
     const std::size_t tiles = pieces_of(size, Column<rows>::tile);
     Buffer<std::uint64_t> cells = caller.zeros(Board<std::size_t>::cells_for(tiles));
-    std::size_t count = 0;
     caller.template launch<select_tile>(tiles, input, output, size, keeps, Board<std::size_t>{cells}, count);
-    return count;
   }
 
-  static std::size_t by_shares(const auto& caller, In input, std::size_t size, Out output, Keeps& keeps) {
+  static void by_shares(const auto& caller, In input, std::size_t size, Out output, Keeps& keeps, Count count) {
     const Shares shares(size, false);
     Buffer<bool> verdicts = caller.template scratch<bool>(size);
     Buffer<std::size_t> counts = caller.template scratch<std::size_t>(shares.count());
-    std::size_t count = 0;
     caller.template launch<test_share>(shares.count(), input, shares, keeps, verdicts, counts);
     caller.template launch<select_share>(shares.count(), input, output, shares, verdicts, counts, count);
-    return count;
   }
 
-  /// Writes the element from position `at`, before which `picked` others were picked.
-  static void put(const Out& output, std::size_t size, std::size_t at, std::size_t picked, bool is_kept, auto&& value) {
-    const std::size_t place = is_kept ? picked : size - 1 - (at - picked);
-    if ((is_kept || WritesRest) && place < size)
-      ferry::unchecked(*detail::advanced(output, place)) = value;
+  /// Writes an element that follows `earlier` others of its kind.
+  static void put(const Out& output, std::size_t size, bool is_kept, std::size_t earlier, auto&& value) {
+    if (earlier = undescribed(earlier); earlier < size)
+      ferry::unchecked(*detail::advanced(output, is_kept ? earlier : size - 1 - earlier)) = value;
   }
 
   static void test_share(std::size_t share, In input, Shares shares, Keeps& keeps, std::span<bool> verdicts,
@@ -86,54 +85,71 @@ private:
   }
 
   static void select_share(std::size_t share, In input, Out output, Shares shares, std::span<const bool> verdicts,
-                           std::span<const std::size_t> counts, std::size_t& count) {
+                           std::span<const std::size_t> counts, Count count) {
     std::size_t picked = 0;
     for (std::size_t earlier = 0; earlier < share; ++earlier)
       picked += counts[earlier];
     for (std::size_t at = shares.begin(share); at < shares.end(share); ++at) {
-      put(output, shares.size(), at, picked, verdicts[at], *detail::advanced(input, at));
+      if (WritesRest || verdicts[at])
+        put(output, shares.size(), verdicts[at], verdicts[at] ? picked : at - picked, *detail::advanced(input, at));
       picked += verdicts[at] ? 1 : 0;
     }
     if (shares.end(share) == shares.size())
-      ferry::unchecked(count) = picked;
+      ferry::unchecked(count[0]) = picked;
   }
 
+  /// Each warp packs its elements in its own *strip* of shared memory, as the whole output is packed.
   static void select_tile(Members team, In input, Out output, std::size_t size, Keeps& keeps, Board<std::size_t> board,
-                          std::size_t& count) {
+                          Count count) {
+    constexpr unsigned strip_length = rows * lanes;
     const auto me = static_cast<unsigned>(team.rank());
+    const unsigned lane = me % lanes;
     const std::size_t number = detail::take_ticket(team, board.cells);
     const Column<rows> column(me, number, size);
-    auto values = blank<std::array<std::conditional_t<holds_values, T, char>, rows>>();
-    if constexpr (holds_values)
-      unrolled<rows>([&](unsigned row) { values[row] = *detail::advanced(input, column.nearest(row)); });
+    auto held = blank<std::array<Held, rows>>();
     std::uint32_t kept = 0;
-    unrolled<rows>([&](unsigned row) {
-      if (column.has(row) && keeps(input, column.nearest(row)))
-        kept |= 1U << row;
+    column.for_rows([&](unsigned row, std::size_t at, bool is_there) {
+      if constexpr (holds_values)
+        held[row] = *detail::advanced(input, at);
+      else
+        held[row] = column.place(row);
+      kept |= is_there && keeps(input, at) ? 1U << row : 0;
     });
 
-    std::plus<> add;
-    const Sums<unsigned> within = detail::across_team(add, me, static_cast<unsigned>(__builtin_popcount(kept)));
-    const unsigned before_warp = shuffle(me == 0 ? 0 : within.lower, me - (me % lanes));
-    std::size_t picked = detail::look_back(add, me, board, number, std::size_t{within.total}).value;
-    if (me == 0 && (number + 1) * column.tile >= size)
-      ferry::unchecked(count) = picked + within.total;
-
-    picked += before_warp;
+    const unsigned strip_start = me / lanes * strip_length;
+    Held* const strip = shared_array<Held, Column<rows>::tile>() + strip_start;
+    unsigned in_strip = 0;
     unrolled<rows>([&](unsigned row) {
       const bool is_kept = (kept >> row & 1) != 0;
       const std::uint32_t votes = ballot(is_kept);
-      const auto write = [&](auto&& value) {
-        put(output, size, column.at(row), picked + count_below(votes, me % lanes), is_kept, value);
-      };
-      if (WritesRest ? column.has(row) : is_kept) {
-        if constexpr (holds_values)
-          write(values[row]);
-        else
-          write(*detail::advanced(input, column.nearest(row)));
-      }
-      picked += static_cast<unsigned>(__builtin_popcount(votes));
+      const unsigned earlier = in_strip + count_below(votes, lane);
+      if (WritesRest || is_kept)
+        strip[within(is_kept ? earlier : strip_length - 1 - ((row * lanes) + lane - earlier), strip_length)] =
+            held[row];
+      in_strip += static_cast<unsigned>(__builtin_popcount(votes));
     });
+
+    std::plus<> add;
+    const Sums<unsigned> of_warps = detail::across_warps(add, me, in_strip);
+    std::size_t picked = detail::look_back(add, me, board, number, std::size_t{of_warps.total}).value;
+    if (me == 0 && column.first() + column.tile >= size)
+      ferry::unchecked(count[0]) = picked + of_warps.total;
+    picked += me < lanes ? 0 : of_warps.lower;
+
+    const auto write = [&](bool is_kept, std::size_t earlier, unsigned number_of) {
+#pragma unroll 4
+      for (unsigned k = lane; k < number_of; k += lanes) {
+        const Held& one = strip[within(is_kept ? k : strip_length - 1 - k, strip_length)];
+        if constexpr (holds_values)
+          put(output, size, is_kept, earlier + k, one);
+        else
+          put(output, size, is_kept, earlier + k, *detail::advanced(input, within(column.first() + one, size)));
+      }
+    };
+    write(true, picked, in_strip);
+    if constexpr (WritesRest)
+      write(false, column.first() + strip_start - picked,
+            std::min(column.length() - std::min(column.length(), strip_start), strip_length) - in_strip);
   }
 };
 

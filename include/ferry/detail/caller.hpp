@@ -61,6 +61,15 @@ public:
     return cells;
   }
 
+  /// Calls `launch` with a cell on the device, and returns the number that its kernels leave there.
+  [[nodiscard]] std::uint64_t result_of(const auto& launch) const {
+    Buffer<std::uint64_t> cell = scratch<std::uint64_t>(1);
+    launch(std::span<std::uint64_t>(cell));
+    std::uint64_t number = 0;
+    cell.copy_to({&number, 1}, 0, place());
+    return number;
+  }
+
   static abi::Place place() {
     abi::Place found{};
     check(abi::ferry_v1_place_of(own_site(), &found));
@@ -84,7 +93,7 @@ constexpr std::size_t pieces_of(std::size_t size, std::size_t length) { return (
 /// Returns a position that is below `size` anyway, in such a way that the proof sees as much, and need not look into
 /// how it came about. A kernel whose checks all pass is not waited for.
 template <class Size> Size within(Size position, Size size) {
-  return std::min(static_cast<Size>(undescribed(position)), size - 1);
+  return static_cast<Size>(std::min<std::uint64_t>(undescribed(position), size - 1));
 }
 
 /// Cuts a range that is not empty into consecutive *shares*, each of which one thread goes through.

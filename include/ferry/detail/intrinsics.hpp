@@ -43,6 +43,8 @@ inline bool has_warps() noexcept { return grid_fact(GridFact::lanes) > 1; }
 std::uint32_t shuffle(std::uint32_t word, std::uint32_t lane) noexcept __asm__("ferry.shuffle");
 /// Returns the votes of the caller's group of 32 lanes, one to a bit.
 std::uint32_t ballot(bool vote) noexcept __asm__("ferry.ballot");
+/// Returns the lanes of that group whose `word` has the same lowest byte as the caller's.
+std::uint32_t peers(std::uint32_t word) noexcept __asm__("ferry.peers");
 void barrier() noexcept __asm__("ferry.barrier");
 /// Returns memory that the block shares. After inlining, each call in the kernel gets separate memory. Both arguments
 /// must be constants.
@@ -55,6 +57,7 @@ void* shared_memory(std::size_t bytes, std::size_t alignment) noexcept __asm__("
 inline bool has_warps() noexcept { return false; }
 inline std::uint32_t shuffle(std::uint32_t /*word*/, std::uint32_t /*lane*/) noexcept { std::abort(); }
 inline std::uint32_t ballot(bool /*vote*/) noexcept { std::abort(); }
+inline std::uint32_t peers(std::uint32_t /*word*/) noexcept { std::abort(); }
 inline void barrier() noexcept { std::abort(); }
 inline void* shared_memory(std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept { std::abort(); }
 inline std::int64_t uniform(std::int64_t value) noexcept { return value; }

@@ -36,6 +36,22 @@ template <class T> struct Sums {
   T total;
 };
 
+/// Sums one value for each warp: that of its last lane among the first `count` members. `lower` is for whole warps.
+template <class T> Sums<T> across_warps(auto& combine, unsigned me, const T& value, unsigned count = members) {
+  T* const of_warps = shared_array<T, members / lanes>();
+  if (me == std::min(me | (lanes - 1), count - 1) && me < members)
+    of_warps[me / lanes] = value;
+  barrier();
+  Sums<T> sums{value, of_warps[0]};
+  for (unsigned warp = 1; warp < members / lanes; ++warp)
+    if (warp * lanes < count) {
+      if (warp == me / lanes)
+        sums.lower = sums.total;
+      sums.total = detail::applied(combine, sums.total, of_warps[warp]);
+    }
+  return sums;
+}
+
 /// Sums the values of the first `count` members, and ignores the others'. Unlike `Team::prefixes` it has just one
 /// barrier, and leaves nearly all of shared memory to the tile.
 template <class T> Sums<T> across_team(auto& combine, unsigned me, T value, unsigned count = members) {
@@ -45,19 +61,11 @@ template <class T> Sums<T> across_team(auto& combine, unsigned me, T value, unsi
     if (has_partner && me < count)
       value = detail::applied(combine, lower, value);
   }
-  T* const of_warps = shared_array<T, members / lanes>();
-  if (me == std::min(me | (lanes - 1), count - 1) && me < members)
-    of_warps[me / lanes] = value;
   const T in_warp = detail::from_lane(value, me % lanes > 0 ? me - 1 : me);
-  barrier();
-  Sums<T> sums{in_warp, of_warps[0]};
-  for (unsigned warp = 1; warp < members / lanes; ++warp)
-    if (warp * lanes < count) {
-      if (warp == me / lanes)
-        sums.lower = sums.total;
-      sums.total = detail::applied(combine, sums.total, of_warps[warp]);
-    }
-  if (me > lanes && me % lanes > 0 && me < count)
+  Sums<T> sums = detail::across_warps(combine, me, value, count);
+  if (me < lanes)
+    sums.lower = in_warp;
+  else if (me % lanes > 0 && me < count)
     sums.lower = detail::applied(combine, sums.lower, in_warp);
   return sums;
 }
@@ -88,20 +96,28 @@ public:
   static constexpr unsigned tile = Rows * members;
 
   Column(unsigned me, std::size_t number, std::size_t size)
-      : first_(number * tile), length_(static_cast<unsigned>(std::min<std::size_t>(size - first_, tile))),
-        top_((me / lanes * lanes * Rows) + (me % lanes)) {}
+      : first_(number * tile), size_(size), top_((me / lanes * lanes * Rows) + (me % lanes)) {}
 
+  /// Returns the tile's position in the whole range.
+  [[nodiscard]] std::size_t first() const { return first_; }
   /// Returns the number of elements in the tile.
-  [[nodiscard]] unsigned length() const { return length_; }
-  [[nodiscard]] bool has(unsigned row) const { return top_ + (row * lanes) < length_; }
-  /// Returns the position in the whole range.
-  [[nodiscard]] std::size_t at(unsigned row) const { return first_ + top_ + (std::size_t{row} * lanes); }
-  /// As `at`, but any row may be asked for. Loads from here need no branch.
-  [[nodiscard]] std::size_t nearest(unsigned row) const { return first_ + std::min(top_ + (row * lanes), length_ - 1); }
+  [[nodiscard]] unsigned length() const { return static_cast<unsigned>(std::min<std::size_t>(size_ - first_, tile)); }
+  [[nodiscard]] bool is_whole() const { return first_ + tile <= size_; }
+  /// Returns the position within the tile.
+  [[nodiscard]] unsigned place(unsigned row) const { return top_ + (row * lanes); }
+
+  /// Calls `work(row, position, is_there)`. A place past the range's end gets the last position, so that loads need no
+  /// branch, and all start before the first result is needed. Only the last tile pays for that.
+  void for_rows(const auto& work) const {
+    if (is_whole())
+      unrolled<Rows>([&](unsigned row) { work(row, first_ + top_ + (std::size_t{row} * lanes), true); });
+    else
+      unrolled<Rows>([&](unsigned row) { work(row, std::min(first_ + place(row), size_ - 1), place(row) < length()); });
+  }
 
 private:
-  std::size_t first_;
-  unsigned length_, top_;
+  std::size_t first_, size_;
+  unsigned top_;
 };
 
 } // namespace ferry::detail
