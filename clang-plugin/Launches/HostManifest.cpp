@@ -150,6 +150,16 @@ std::vector<std::string> HostManifest::spellArguments(const Site &S, size_t Coun
   return Spellings;
 }
 
+/// Returns `x` for `x.begin()`, and else the iterator itself. Fusion matches arrays by their spelling.
+static const Expr &rangeBegunBy(const Expr &Iterator) {
+  const auto *Call = dyn_cast<CXXMemberCallExpr>(Iterator.IgnoreUnlessSpelledInSource());
+  const CXXMethodDecl *Method = Call ? Call->getMethodDecl() : nullptr;
+  const bool Begins = Method && Method->getIdentifier() && Call->getNumArgs() == 0 &&
+                      llvm::is_contained({"begin", "cbegin", "data"}, Method->getName()) &&
+                      !Call->getImplicitObjectArgument()->isImplicitCXXThis();
+  return Begins ? *Call->getImplicitObjectArgument() : Iterator;
+}
+
 /// Ferry's own kernels take the user's functions by references that are not const. Those get no name, so that what
 /// they capture goes by its own.
 std::vector<std::string> HostManifest::spellArgumentsOfLaunch(const Site &S) const {
@@ -164,7 +174,7 @@ std::vector<std::string> HostManifest::spellArgumentsOfLaunch(const Site &S) con
     Spellings.emplace_back(IsFunction ? "" : Parameter->getName());
   }
   for (const auto &[Spelling, Argument] : llvm::zip(Spellings, S.argumentsPassedOn()))
-    Spelling = spell(*Argument, Spelling);
+    Spelling = spell(rangeBegunBy(*Argument), Spelling);
   return Spellings;
 }
 

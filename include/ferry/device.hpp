@@ -26,7 +26,7 @@ public:
     std::vector<Device> devices;
     devices.reserve(count);
     for (const abi::DeviceId id : ids)
-      devices.push_back(Device(id));
+      devices.emplace_back(id);
     return devices;
   }
 

@@ -12,7 +12,7 @@
 void for_lengths(const auto& work) {
   std::vector<int> lengths = {0, 1, 2, 33, 1281, 17'000};
   if (or_if_emulated(true, false)) {
-    for (const int edge : {32, 256, 1280, 2304, 4096, 4352, 8192, 9984, 16'384, 65'536})
+    for (const int edge : {32, 256, 1280, 2560, 3328, 4096, 4608, 8192, 9984, 16'384, 65'536})
       lengths.insert(lengths.end(), {edge - 1, edge, edge + 1});
     std::minstd_rand random;
     for (int k = 0; k < 10; ++k)

@@ -9,6 +9,11 @@
 
 namespace ferry::detail {
 
+/// A copy matches a policy of any constness as well as the library's parameter does. libc++'s policies cannot be
+/// copied, and are always const.
+template <class Policy>
+using PolicyParameter = std::conditional_t<std::is_copy_constructible_v<Policy>, Policy, const Policy&>;
+
 template <class T>
 concept SteppingOnly = Iterator<T> && !Jumping<T>;
 template <class T>
@@ -49,7 +54,12 @@ auto dispatch(const std::optional<Device>& device, const Offloaded& offloaded, c
     return static_cast<Result>(*result); // NOLINT(bugprone-unchecked-optional-access): the work has been done.
   } else {
     site<std::remove_pointer_t<decltype(blame<From, Arguments...>())>, Tag>();
-    return on_host(arguments...);
+    if constexpr (From == Origin::standard)
+      return on_host(arguments...);
+    else if constexpr (requires {
+                         on_host(arguments...);
+                       }) // Calling it would add the library's errors to the plugin's.
+      return []() -> decltype(on_host(arguments...)) { std::abort(); }();
   }
 }
 

@@ -94,7 +94,7 @@ public:
   }
 
 private:
-  static constexpr unsigned counted_rows = 16;
+  static constexpr std::size_t counted_rows = 16;
 
   template <unsigned Count> static std::uint32_t* cleared_counters(unsigned me) {
     auto* const counters = shared_array<std::uint32_t, std::size_t{Count} * radix>();
@@ -165,7 +165,7 @@ private:
     const unsigned own_digit = order.digit_with(me);
     const std::span<std::uint64_t> counts = board.subspan(std::size_t{pass} * counts_pitch, counts_pitch);
     std::uint32_t* const counters = cleared_counters<warps>(me);
-    std::uint32_t* const of_warp = counters + (me / lanes * radix);
+    std::uint32_t* const of_warp = &counters[std::size_t{me / lanes} * radix];
     const std::size_t number = detail::take_ticket(team, counts);
 
     // Places past the end get the last key, and so stay at the end.

@@ -46,7 +46,8 @@ public:
     const bool b_wins_ties = (b.at > a.at) == PrefersLast;
     Entry favourite = b_wins_ties ? b : a;
     Entry other = b_wins_ties ? a : b;
-    return (WantsGreatest ? is_less(favourite, other) : is_less(other, favourite)) ? other : favourite;
+    const bool is_beaten = WantsGreatest ? is_less(favourite, other) : is_less(other, favourite);
+    return is_beaten ? other : favourite;
   }
 
 private:

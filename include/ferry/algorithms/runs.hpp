@@ -167,7 +167,7 @@ private:
     const std::size_t earlier = before.is_there ? before.value.heads : 0;
     const unsigned ended = total.heads - (column.is_whole() ? 0 : tile - 1 - column.length());
     for (unsigned k = me; k < ended; k += members) {
-      const unsigned place = within<unsigned>(places[within(k, tile)], tile);
+      const auto place = within<unsigned>(places[within(k, tile)], tile);
       sum = staged[place];
       if (k == 0 && before.is_there)
         sum = place == 0 ? before.value.sum : detail::applied(combine, before.value.sum, sum);

@@ -86,8 +86,8 @@ template <class It> std::size_t length(const auto& caller, const It& first, cons
 }
 
 /// Answers only for pointers. Each launch's proof finds what other iterators share.
-template <class A, class B> bool overlap(const A& a, std::size_t a_size, const B& b, std::size_t b_size) {
-  if constexpr (std::is_pointer_v<A> && std::is_pointer_v<B>) {
+template <class One, class Other> bool overlap(const One& a, std::size_t a_size, const Other& b, std::size_t b_size) {
+  if constexpr (std::is_pointer_v<One> && std::is_pointer_v<Other>) {
     const auto begin_a = reinterpret_cast<std::uintptr_t>(a);
     const auto begin_b = reinterpret_cast<std::uintptr_t>(b);
     return std::max(begin_a, begin_b) < std::min(begin_a + (a_size * sizeof *a), begin_b + (b_size * sizeof *b));

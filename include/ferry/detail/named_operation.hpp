@@ -44,7 +44,7 @@ bool with_targets(const Work& work, First& first, Others&... others) {
   else if constexpr (FunctionPointer<First>)
     return detail::with_target<From>(
         first, [&](auto target) { return detail::with_targets<From, Left - 1>(work, others..., target); });
-  else
+  else // NOLINTNEXTLINE(readability-suspicious-call-argument)
     return detail::with_targets<From, Left - 1>(work, others..., first);
 }
 

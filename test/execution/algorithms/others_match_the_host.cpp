@@ -1,4 +1,4 @@
-// RUN: %build %s -o %t && %run %t
+// RUN: %build %s -Wno-deprecated-declarations -o %t && %run %t
 #include "algorithms.hpp"
 
 #include <ranges>
@@ -136,7 +136,7 @@ void mistakes() {
   const std::vector<int> x = counting<int>(1000);
   std::vector<int> y(1000);
   std::vector<int> cramped(999);
-  require_error({place(0), "'cramped.begin()'"}, [&] { std::transform(par, ALL(x), cramped.begin(), triple); });
+  require_error({place(0), "'cramped'"}, [&] { std::transform(par, ALL(x), cramped.begin(), triple); });
   require_error({place(0), "'output'"}, [&] { std::inclusive_scan(par, ALL(x), cramped.begin()); });
   require_error({place(0), "overlaps"}, [&] { std::inclusive_scan(par, y.begin(), y.end() - 1, y.begin() + 1); });
   require_error({place(0), "overlaps"}, [&] { std::adjacent_difference(par, ALL(y), y.begin()); });

@@ -1,4 +1,4 @@
-// RUN: %build %s -o %t && %run %t
+// RUN: %build %s -Wno-deprecated-declarations -o %t && %run %t
 #include "algorithms.hpp"
 
 #include <cstring>

@@ -5,3 +5,6 @@ set(CMAKE_CXX_FLAGS "-Wall -Wextra -Werror")
 add_library(kernels SHARED ../kernels.cpp)
 add_executable(caller ../caller.cpp)
 target_link_libraries(caller kernels)
+
+add_executable(standard EXCLUDE_FROM_ALL standard.cpp)
+set_target_properties(standard PROPERTIES CXX_STANDARD 17)
