@@ -63,27 +63,26 @@ template <class Arrays, class Combine> class RunSums {
   using Place = std::uint16_t;
   /// The tile takes up to 47 KiB of shared memory. An odd number puts the members' elements in different banks.
   static constexpr unsigned rows = (std::min<unsigned>(186 / (sizeof(T) + sizeof(Place)), 31) - 1) | 1;
-  using Count = std::span<std::uint64_t>;
 
 public:
   /// Returns the number of runs, though it writes only those for which there is room.
   static std::size_t run(const auto& caller, const Arrays& arrays, Combine& combine) {
     if (arrays.size == 0)
       return 0;
-    return caller.result_of([&](Count count) {
-      caller.template choose<suits_teams<T>>([&](const auto& on) { by_teams(on, arrays, combine, count); },
-                                             [&](const auto& on) { by_shares(on, arrays, combine, count); });
-    });
+    std::size_t count = 0;
+    caller.template choose<suits_teams<T>>([&](const auto& on) { by_teams(on, arrays, combine, count); },
+                                           [&](const auto& on) { by_shares(on, arrays, combine, count); });
+    return count;
   }
 
 private:
-  static void by_teams(const auto& caller, const Arrays& arrays, Combine& combine, Count count) {
+  static void by_teams(const auto& caller, const Arrays& arrays, Combine& combine, std::size_t& count) {
     const std::size_t tiles = pieces_of(arrays.size + 1, Column<rows>::tile);
     Buffer<std::uint64_t> cells = caller.zeros(Board<Runs<T>>::cells_for(tiles));
     caller.template launch<reduce_tile>(tiles, arrays, combine, Board<Runs<T>>{cells}, count);
   }
 
-  static void by_shares(const auto& caller, const Arrays& arrays, Combine& combine, Count count) {
+  static void by_shares(const auto& caller, const Arrays& arrays, Combine& combine, std::size_t& count) {
     const Shares shares(arrays.size, caller.is_on_gpu());
     Buffer<Runs<T>> totals = caller.template scratch<Runs<T>>(shares.count() - 1);
     caller.template launch<sum_share>(totals.size(), arrays, shares, combine, totals);
@@ -103,7 +102,7 @@ private:
   }
 
   static void reduce_share(std::size_t share, Arrays arrays, Shares shares, Combine& combine,
-                           std::span<const Runs<T>> totals, Count count) {
+                           std::span<const Runs<T>> totals, std::size_t& count) {
     Runs<T> runs = share > 0 ? totals[0] : Runs<T>{0, arrays.value(0)};
     for (std::size_t earlier = 1; earlier < share; ++earlier)
       runs = JoinRuns<Combine>{combine}(runs, totals[earlier]);
@@ -116,7 +115,7 @@ private:
         runs.sum = detail::applied(combine, runs.sum, arrays.value(at));
     if (shares.end(share) == shares.size()) {
       arrays.end_run(runs.heads, shares.size(), runs.sum);
-      ferry::unchecked(count[0]) = runs.heads + 1;
+      ferry::unchecked(count) = runs.heads + 1;
     }
   }
 
@@ -139,7 +138,7 @@ private:
 
   /// Each member sums its consecutive values, and leaves at each head the sum of the run before it. The heads' places
   /// are packed, so that the sums go out by rows.
-  static void reduce_tile(Members team, Arrays arrays, Combine& combine, Board<Runs<T>> board, Count count) {
+  static void reduce_tile(Members team, Arrays arrays, Combine& combine, Board<Runs<T>> board, std::size_t& count) {
     constexpr unsigned tile = Column<rows>::tile;
     const auto me = static_cast<unsigned>(team.rank());
     const std::size_t number = detail::take_ticket(team, board.cells);
@@ -176,7 +175,7 @@ private:
     if (me == 0 && number == 0)
       arrays.start_run(0, 0);
     if (me == 0 && !column.is_whole())
-      ferry::unchecked(count[0]) = earlier + ended;
+      ferry::unchecked(count) = earlier + ended;
   }
 };
 

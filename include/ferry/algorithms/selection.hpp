@@ -42,27 +42,26 @@ template <class In, class Out, class Keeps, bool WritesRest> class Selection {
   static constexpr bool holds_values = sizeof(T) <= 32;
   using Held = std::conditional_t<holds_values, T, unsigned>;
   static constexpr unsigned rows = holds_values ? std::min<unsigned>(128 / sizeof(T), 32) : 4;
-  using Count = std::span<std::uint64_t>;
 
 public:
   /// Returns how many were picked.
   static std::size_t run(const auto& caller, In input, std::size_t size, Out output, Keeps keeps) {
     if (size == 0)
       return 0;
-    return caller.result_of([&](Count count) {
-      caller.choose([&](const auto& on) { by_teams(on, input, size, output, keeps, count); },
-                    [&](const auto& on) { by_shares(on, input, size, output, keeps, count); });
-    });
+    std::size_t count = 0;
+    caller.choose([&](const auto& on) { by_teams(on, input, size, output, keeps, count); },
+                  [&](const auto& on) { by_shares(on, input, size, output, keeps, count); });
+    return count;
   }
 
 private:
-  static void by_teams(const auto& caller, In input, std::size_t size, Out output, Keeps& keeps, Count count) {
+  static void by_teams(const auto& caller, In input, std::size_t size, Out output, Keeps& keeps, std::size_t& count) {
     const std::size_t tiles = pieces_of(size, Column<rows>::tile);
     Buffer<std::uint64_t> cells = caller.zeros(Board<std::size_t>::cells_for(tiles));
     caller.template launch<select_tile>(tiles, input, output, size, keeps, Board<std::size_t>{cells}, count);
   }
 
-  static void by_shares(const auto& caller, In input, std::size_t size, Out output, Keeps& keeps, Count count) {
+  static void by_shares(const auto& caller, In input, std::size_t size, Out output, Keeps& keeps, std::size_t& count) {
     const Shares shares(size, false);
     Buffer<bool> verdicts = caller.template scratch<bool>(size);
     Buffer<std::size_t> counts = caller.template scratch<std::size_t>(shares.count());
@@ -85,7 +84,7 @@ private:
   }
 
   static void select_share(std::size_t share, In input, Out output, Shares shares, std::span<const bool> verdicts,
-                           std::span<const std::size_t> counts, Count count) {
+                           std::span<const std::size_t> counts, std::size_t& count) {
     std::size_t picked = 0;
     for (std::size_t earlier = 0; earlier < share; ++earlier)
       picked += counts[earlier];
@@ -95,12 +94,12 @@ private:
       picked += verdicts[at] ? 1 : 0;
     }
     if (shares.end(share) == shares.size())
-      ferry::unchecked(count[0]) = picked;
+      ferry::unchecked(count) = picked;
   }
 
   /// Each warp packs its elements in its own *strip* of shared memory, as the whole output is packed.
   static void select_tile(Members team, In input, Out output, std::size_t size, Keeps& keeps, Board<std::size_t> board,
-                          Count count) {
+                          std::size_t& count) {
     constexpr unsigned strip_length = rows * lanes;
     const auto me = static_cast<unsigned>(team.rank());
     const unsigned lane = me % lanes;
@@ -133,7 +132,7 @@ private:
     const Sums<unsigned> of_warps = detail::across_warps(add, me, in_strip);
     std::size_t picked = detail::look_back(add, me, board, number, std::size_t{of_warps.total}).value;
     if (me == 0 && column.first() + column.tile >= size)
-      ferry::unchecked(count[0]) = picked + of_warps.total;
+      ferry::unchecked(count) = picked + of_warps.total;
     picked += me < lanes ? 0 : of_warps.lower;
 
     const auto write = [&](bool is_kept, std::size_t earlier, unsigned number_of) {

@@ -61,15 +61,6 @@ public:
     return cells;
   }
 
-  /// Calls `launch` with a cell on the device, and returns the number that its kernels leave there.
-  [[nodiscard]] std::uint64_t result_of(const auto& launch) const {
-    Buffer<std::uint64_t> cell = scratch<std::uint64_t>(1);
-    launch(std::span<std::uint64_t>(cell));
-    std::uint64_t number = 0;
-    cell.copy_to({&number, 1}, 0, place());
-    return number;
-  }
-
   static abi::Place place() {
     abi::Place found{};
     check(abi::ferry_v1_place_of(own_site(), &found));

@@ -60,12 +60,12 @@ void neighbours() {
   const Moved moved = moved_by([&] {
     for (int step = 0; step < 10; ++step) {
       std::transform(par, x.begin(), x.end(), y.begin(), [](int value) { return 2 * value; });
-      std::transform(par, y.begin(), y.end(), z.begin(), z.begin(), std::plus<>());
+      std::transform(par, y.begin(), y.end(), x.begin(), z.begin(), std::plus<>());
       ferry::offload(n, [&](int i) { z[i] += 1; });
     }
   });
   // CHECK: run as one kernel: transform + transform_pairs + lambda in
-  REQUIRE(z.back() == (20 * (n - 1)) + 10 && moved.in <= 3 * sizeof(int) * n && moved.out == 2 * sizeof(int) * n);
+  REQUIRE(z.back() == (3 * (n - 1)) + 1 && moved.in == sizeof(int) * n && moved.out == 2 * sizeof(int) * n);
 }
 
 struct Hit {
