@@ -59,6 +59,29 @@ static void noteShape(const Site &S, KernelSignature &K) {
   }
 }
 
+/// Returns `x` for `x.begin()`, and else the iterator itself. Fusion matches arrays by their spelling.
+static const Expr &rangeBegunBy(const Expr &Iterator) {
+  const auto *Call = dyn_cast<CXXMemberCallExpr>(Iterator.IgnoreUnlessSpelledInSource());
+  const CXXMethodDecl *Method = Call ? Call->getMethodDecl() : nullptr;
+  const bool Begins = Method && Method->getIdentifier() && Call->getNumArgs() == 0 &&
+                      llvm::is_contained({"begin", "cbegin", "data"}, Method->getName()) &&
+                      !Call->getImplicitObjectArgument()->isImplicitCXXThis();
+  return Begins ? *Call->getImplicitObjectArgument() : Iterator;
+}
+
+/// Says whether a call names one array twice.
+static bool isInPlace(const Site &S) {
+  SmallVector<const Expr *> Arrays;
+  for (const Expr *Argument : S.lastArguments(SIZE_MAX)) {
+    const Expr *Array = rangeBegunBy(*Argument).IgnoreUnlessSpelledInSource()->IgnoreParens();
+    if (llvm::any_of(Arrays, [&](const Expr *Other) { return Expr::isSameComparisonOperand(Array, Other); }))
+      return true;
+    if (!Array->getType()->isArithmeticType())
+      Arrays.push_back(Array);
+  }
+  return false;
+}
+
 HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report)
     : Semantics(Semantics), Sites(Sites), Layouts(Layouts), Report(Report) {
   for (const Site &S : Sites) {
@@ -84,6 +107,7 @@ uint32_t HostManifest::addKernel(const Site &S) {
   const auto [Known, IsNew] = KernelNumbers.try_emplace(S.Request, Kernels.size());
   if (!IsNew) {
     noteShape(S, Kernels[Known->second].Signature);
+    Kernels[Known->second].Signature.IsCalledInPlace |= isInPlace(S);
     return Known->second;
   }
   const Launch L{S.Request};
@@ -93,6 +117,7 @@ uint32_t HostManifest::addKernel(const Site &S) {
   K.Definition = S.Step ? S.location() : Callee.getLocation();
   K.Optional = optionalCallsOf(L, Sites);
   noteShape(S, K.Signature);
+  K.Signature.IsCalledInPlace = isInPlace(S);
   K.Signature.HostRoot = &Layouts.rootOf(L);
   K.Signature.Name = S.Step ? Callee.getNameAsString() : kernelName(Callee);
   K.Signature.Origin = L.origin();
@@ -148,16 +173,6 @@ std::vector<std::string> HostManifest::spellArguments(const Site &S, size_t Coun
   for (const auto &[Spelling, Argument] : llvm::zip(Spellings, S.lastArguments(Count)))
     Spelling = spell(*Argument, Spelling);
   return Spellings;
-}
-
-/// Returns `x` for `x.begin()`, and else the iterator itself. Fusion matches arrays by their spelling.
-static const Expr &rangeBegunBy(const Expr &Iterator) {
-  const auto *Call = dyn_cast<CXXMemberCallExpr>(Iterator.IgnoreUnlessSpelledInSource());
-  const CXXMethodDecl *Method = Call ? Call->getMethodDecl() : nullptr;
-  const bool Begins = Method && Method->getIdentifier() && Call->getNumArgs() == 0 &&
-                      llvm::is_contained({"begin", "cbegin", "data"}, Method->getName()) &&
-                      !Call->getImplicitObjectArgument()->isImplicitCXXThis();
-  return Begins ? *Call->getImplicitObjectArgument() : Iterator;
 }
 
 /// Ferry's own kernels take the user's functions by references that are not const. Those get no name, so that what

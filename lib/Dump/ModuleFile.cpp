@@ -180,6 +180,7 @@ template <> struct MappingTraits<ferry::Kernel> {
     Io.mapRequired("name", Signature.Name);
     Io.mapOptional("origin", Signature.Origin, ferry::detail::Origin::user);
     Io.mapOptional("runs-on", Signature.RunsOn, ferry::detail::Devices::all);
+    Io.mapOptional("in-place", Signature.IsCalledInPlace, false);
     Io.mapRequired("indices", Signature.Indices);
     Io.mapOptional("team", Signature.Team);
     if (!Io.outputting())

@@ -27,6 +27,7 @@ struct KernelSignature {
   std::string Name;
   detail::Origin Origin = detail::Origin::user;
   detail::Devices RunsOn = detail::Devices::all;
+  bool IsCalledInPlace = false;        ///< Some call names one array twice.
   std::vector<abi::IndexType> Indices; ///< One for each dimension.
   std::vector<uint32_t> Team;          ///< The team's size in each dimension, if the kernel takes one.
   /// For each dimension, the largest count that any launch has. It is `INT64_MAX` unless all counts are constants.

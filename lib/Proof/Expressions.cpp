@@ -174,13 +174,52 @@ std::optional<NodeId> Expressions::translateLoad(LoadInst &Load) {
   return Nodes.size() - 1;
 }
 
+/// Returns the lowest 64 bits of a wider number that is made from narrow ones.
+std::optional<NodeId> Expressions::lowWordOf(Value *Wide, unsigned Depth) {
+  constexpr unsigned MaxDepth = 3;
+  if (const auto *Number = dyn_cast<ConstantInt>(Wide))
+    return constant(Number->getValue().trunc(64).getSExtValue(), 64);
+  auto *I = dyn_cast<Instruction>(Wide);
+  if (isa_and_nonnull<SExtInst, ZExtInst>(I) && isNumber(I->getOperand(0))) {
+    const NodeId Narrow = of(I->getOperand(0));
+    return Nodes[Narrow].bits == 64 ? Narrow
+                                    : add({.op = isa<SExtInst>(I) ? Op::sext : Op::zext, .bits = 64, .a = Narrow});
+  }
+  if (!I || Depth == MaxDepth || !is_contained({Instruction::Add, Instruction::Sub}, I->getOpcode()))
+    return std::nullopt;
+  const std::optional<NodeId> Left = lowWordOf(I->getOperand(0), Depth + 1);
+  const std::optional<NodeId> Right = lowWordOf(I->getOperand(1), Depth + 1);
+  if (!Left || !Right)
+    return std::nullopt;
+  return binary(I->getOpcode() == Instruction::Add ? Op::add : Op::sub, *Left, *Right);
+}
+
+/// The iterators of libstdc++'s `iota` over 64-bit numbers take their steps in 128 bits.
+std::optional<NodeId> Expressions::translateUseOfWide(Instruction &I) {
+  if (isa<TruncInst>(I)) {
+    const std::optional<NodeId> Low = lowWordOf(I.getOperand(0));
+    return Low ? std::optional(narrowed(*Low, I.getType()->getIntegerBitWidth())) : std::nullopt;
+  }
+  const auto FitsInWord = [](const Value *V) {
+    const auto *Number = dyn_cast<ConstantInt>(V);
+    const auto *Widened = dyn_cast<SExtInst>(V);
+    return Number ? Number->getValue().isSignedIntN(64) : Widened && isNumber(Widened->getOperand(0));
+  };
+  const auto *Compare = dyn_cast<ICmpInst>(&I);
+  if (!Compare || !all_of(I.operand_values(), FitsInWord))
+    return std::nullopt;
+  const std::optional<NodeId> Left = lowWordOf(I.getOperand(0));
+  const std::optional<NodeId> Right = lowWordOf(I.getOperand(1));
+  return Left && Right ? std::optional(comparison(Compare->getPredicate(), *Left, *Right)) : std::nullopt;
+}
+
 std::optional<NodeId> Expressions::translate(Instruction &I) {
   if (auto *Call = dyn_cast<CallInst>(&I))
     return translateCall(*Call);
   if (auto *Load = dyn_cast<LoadInst>(&I))
     return translateLoad(*Load);
   if (!all_of(I.operand_values(), isNumber))
-    return std::nullopt;
+    return translateUseOfWide(I);
   if (auto *Phi = dyn_cast<PHINode>(&I)) {
     if (Flow.Loops.isLoopHeader(I.getParent()))
       return recurrence(*Phi, *Flow.Loops.getLoopFor(I.getParent()));

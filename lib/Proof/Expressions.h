@@ -62,6 +62,8 @@ private:
   std::optional<NodeId> translate(llvm::Instruction &I);
   std::optional<NodeId> translateCall(llvm::CallInst &Call);
   std::optional<NodeId> translateLoad(llvm::LoadInst &Load);
+  std::optional<NodeId> lowWordOf(llvm::Value *Wide, unsigned Depth = 0);
+  std::optional<NodeId> translateUseOfWide(llvm::Instruction &I);
   NodeId comparison(llvm::CmpInst::Predicate Predicate, NodeId Left, NodeId Right);
   NodeId binary(abi::Op Kind, NodeId Left, NodeId Right) {
     return add({.op = Kind, .bits = Nodes[Left].bits, .a = Left, .b = Right});

@@ -20,8 +20,8 @@ MappedRun coarsenAndMap(Function &PerIndex, const Scheduling &S, Simplifier &Sim
       S.usesGrid() && S.Options.Coarsens ? coarsen(PerIndex, /*IsBold=*/S.Shape != nullptr, Simplify) : Lockstep(), S);
 }
 
-static MappedRun buildTuned(const Scheduling &S, Simplifier &Simplify) {
-  const Instance In = instantiate(S, TunedAssumptions);
+static MappedRun buildTuned(const Scheduling &S, abi::Assumptions Assumes, Simplifier &Simplify) {
+  const Instance In = instantiate(S, Assumes);
   if (S.Shape && S.Shape->Mapping)
     return {.Run = &defineRun(In), .Mapping = *S.Shape->Mapping, .IndicesPerThread = S.Shape->IndicesPerThread};
   if (hasIndependentIndices(S.Plan))
@@ -48,19 +48,24 @@ std::vector<CompiledVariant> buildVariants(const Scheduling &S, size_t Number, S
     Reshaped.Shape = &Shape;
     abi::Schedule &Record = Variants
                                 .emplace_back(Stem + Shape.Name.str(), TunedAssumptions, Variants.size() + 1,
-                                              buildTuned(Reshaped, Simplify))
+                                              buildTuned(Reshaped, TunedAssumptions, Simplify))
                                 .Record.schedule = Shape.Record;
     Record.inputs = S.Arguments.inputsFor(Shape.Inputs);
   }
   assert(Variants.size() < TunedCost && "a form must rank before the tuned variant");
   if (none_of(S.K.Forms, std::mem_fn(&Form::SuitsAnyLaunch)))
-    Variants.emplace_back(Stem + "tuned", TunedAssumptions, TunedCost, buildTuned(S, Simplify));
+    Variants.emplace_back(Stem + "tuned", TunedAssumptions, TunedCost, buildTuned(S, TunedAssumptions, Simplify));
+  const uint32_t IndicesPerThread = Variants.back().Record.indices_per_thread;
+  // A reduction is left out, since this variant might group its terms in another way.
+  if (S.K.Signature.IsCalledInPlace && S.Plan.partial_bytes == 0 && S.Plan.leaves.size() > 1)
+    Variants.emplace_back(Stem + "in_place", abi::hoisted_checks_pass, 2 * TunedCost,
+                          buildTuned(S, abi::hoisted_checks_pass, Simplify));
 
   // The general variant runs on any grid. It takes that of the tuned one, so that a reduction adds up its terms in the
   // same order whichever of the two runs.
   constexpr uint32_t GeneralCost = 100;
   MappedRun General = mapThread(instantiate(S, 0), S.usesGrid() ? abi::Mapping::grid_loop : abi::Mapping::task_loop);
-  General.IndicesPerThread = Variants.back().Record.indices_per_thread;
+  General.IndicesPerThread = IndicesPerThread;
   Variants.emplace_back(Stem + "general", 0, GeneralCost, General);
   return Variants;
 }

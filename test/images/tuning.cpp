@@ -1,5 +1,6 @@
 // RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=sm_80,sm_90 -fplugin-arg-ferry-keep=%t.on
 // RUN: FileCheck %s < %t.on/tuning.sm_90.ptx
+// RUN: FileCheck %s --check-prefix=IN-PLACE < %t.on/tuning.sm_90.ptx
 // RUN: not grep griddepcontrol %t.on/tuning.sm_80.ptx
 // RUN: %compile %s -o %t.o -fplugin-arg-ferry-arch=sm_90 -fplugin-arg-ferry-keep=%t.off \
 // RUN:   -fplugin-arg-ferry-coarsen=off -fplugin-arg-ferry-batch-checks=off -fplugin-arg-ferry-fuse=off \
@@ -86,4 +87,13 @@ void fused(In x, Out y, Out z) {
   ferry::offload(x.size(), [=](std::size_t i) { y[i] = x[i] + 1; });
   ferry::offload(x.size(), [=](std::size_t i) { z[i] = y[i] * x[i]; });
   ferry::offload(x.size() - 1, [=](std::size_t i) { y[i] = z[i + 1]; });
+}
+
+// A call that names an array twice keeps its several indices, and loses only what needs arrays to stand apart.
+// IN-PLACE: .entry ferry_kernel_{{[0-9]+}}_in_place
+// IN-PLACE-COUNT-2: ld.global.b64
+// IN-PLACE-COUNT-2: st.global.b64
+// IN-PLACE-NOT: .entry {{.*}}_in_place
+void in_place(Out y) {
+  ferry::offload(y.size(), [](std::size_t i, In from, Out to) { to[i] = 2 * from[i]; }, y, y);
 }

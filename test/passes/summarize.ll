@@ -4,6 +4,7 @@
 ; RUN: cat %bound %t/checked.ll | ferry-opt --stages=summarize | FileCheck %t/checked.ll
 ; RUN: cat %bound %t/loop.ll | ferry-opt --stages=summarize | FileCheck %t/loop.ll
 ; RUN: cat %bound %t/data.ll | ferry-opt --stages=summarize | FileCheck %t/data.ll
+; RUN: cat %bound %t/wide.ll | ferry-opt --stages=summarize | FileCheck %t/wide.ll
 
 ;--- checked.ll
 ; An access comes under the condition that its check has passed.
@@ -62,5 +63,25 @@ fail:
 write:
   %offset = mul i64 %k, 4
   call void @ferry.access(i32 1, i32 1, i64 %offset, i64 4, i1 true)
+  ret void
+}
+
+;--- wide.ll
+; A sum in 128 bits is described by its low word, and a comparison only if both sides fit in one.
+; CHECK: write y at ((index0 < 0) ? (count(y) - index0) : 0), 4 bytes
+; CHECK: write y at (opaque{{[0-9]+}} ? 4 : 0), 4 bytes
+define void @body(ptr %root) "ferry-body" {
+  %i = call i64 @ferry.index(i32 0)
+  %count = call i64 @ferry.value.i64(i32 4)
+  %wide = sext i64 %i to i128
+  %wide.count = zext i64 %count to i128
+  %difference = sub i128 %wide.count, %wide
+  %low = trunc i128 %difference to i64
+  %negative = icmp slt i128 %wide, 0
+  %offset = select i1 %negative, i64 %low, i64 0
+  call void @ferry.access(i32 1, i32 1, i64 %offset, i64 4, i1 true)
+  %below = icmp slt i128 %wide, %wide.count
+  %other = select i1 %below, i64 4, i64 0
+  call void @ferry.access(i32 1, i32 1, i64 %other, i64 4, i1 true)
   ret void
 }

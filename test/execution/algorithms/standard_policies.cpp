@@ -22,7 +22,7 @@ bool is_offloaded(const auto& work) {
 }
 
 void for_indices(const auto& body) {
-  const auto all = std::views::iota(0, n);
+  const auto all = std::views::iota(std::size_t{0}, std::size_t{n});
   std::for_each(par_unseq, all.begin(), all.end(), body);
 }
 
