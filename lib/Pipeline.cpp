@@ -57,7 +57,7 @@ void describe(KernelWork &W) {
 void describeAgain(KernelWork &W, ArrayRef<WriteReport> Changes) {
   append_range(W.Writes, Changes);
   allocateSharedMemory(W.Code, W.Found);
-  W.Faults = numberFaults(W.Code, W.Arguments, *W.Files, std::move(W.Faults));
+  W.Faults = numberFaults(W, *W.Files, std::move(W.Faults));
   describe(W);
 }
 
@@ -138,7 +138,7 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
     overlayLocals(W.Code);
     checkStackDepth(W.Code, W.Arguments);
   }},
-  {"number-faults", [](KernelWork &W) { W.Faults = numberFaults(W.Code, W.Arguments, *W.Files); }},
+  {"number-faults", [](KernelWork &W) { W.Faults = numberFaults(W, *W.Files); }},
   {"collectives", [](KernelWork &W) {
     if (!W.Signature.Team.empty())
       checkCollectives(W.Code, W.Found);

@@ -107,6 +107,7 @@ private:
 /// For each node, whether it depends on the contents of memory or on anything else that the summary does not know.
 std::vector<bool> find_unknowns(const abi::Summary& summary) {
   std::vector<bool> is_unknown;
+  is_unknown.reserve(summary.nodes.size());
   for (const abi::Node& node : summary.nodes)
     is_unknown.push_back(
         node.op == abi::Op::opaque || node.op == abi::Op::load ||

@@ -24,6 +24,9 @@ void checkAlgorithms(ArrayRef<Site> Sites, Reporter &Report) {
     case detail::Unfit::iterator:
       Report.error(Message::SteppingIterator, S.location(), {}, Culprit);
       break;
+    case detail::Unfit::packed_bits:
+      Report.error(Message::PackedIterator, S.location(), {});
+      break;
     case detail::Unfit::element:
       Report.error(Message::ElementNotPlain, S.location(), {}, Culprit);
       break;

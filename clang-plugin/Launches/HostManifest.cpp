@@ -60,20 +60,20 @@ static void noteShape(const Site &S, KernelSignature &K) {
 }
 
 /// Returns `x` for `x.begin()`, and else the iterator itself. Fusion matches arrays by their spelling.
-static const Expr &rangeBegunBy(const Expr &Iterator) {
-  const auto *Call = dyn_cast<CXXMemberCallExpr>(Iterator.IgnoreUnlessSpelledInSource());
+static const Expr *rangeBegunBy(const Expr *Iterator) {
+  const auto *Call = dyn_cast<CXXMemberCallExpr>(Iterator->IgnoreUnlessSpelledInSource());
   const CXXMethodDecl *Method = Call ? Call->getMethodDecl() : nullptr;
   const bool Begins = Method && Method->getIdentifier() && Call->getNumArgs() == 0 &&
                       llvm::is_contained({"begin", "cbegin", "data"}, Method->getName()) &&
                       !Call->getImplicitObjectArgument()->isImplicitCXXThis();
-  return Begins ? *Call->getImplicitObjectArgument() : Iterator;
+  return Begins ? Call->getImplicitObjectArgument() : Iterator;
 }
 
 /// Says whether a call names one array twice.
 static bool isInPlace(const Site &S) {
   SmallVector<const Expr *> Arrays;
   for (const Expr *Argument : S.lastArguments(SIZE_MAX)) {
-    const Expr *Array = rangeBegunBy(*Argument).IgnoreUnlessSpelledInSource()->IgnoreParens();
+    const Expr *Array = rangeBegunBy(Argument)->IgnoreUnlessSpelledInSource()->IgnoreParens();
     if (llvm::any_of(Arrays, [&](const Expr *Other) { return Expr::isSameComparisonOperand(Array, Other); }))
       return true;
     if (!Array->getType()->isArithmeticType())
@@ -189,7 +189,7 @@ std::vector<std::string> HostManifest::spellArgumentsOfLaunch(const Site &S) con
     Spellings.emplace_back(IsFunction ? "" : Parameter->getName());
   }
   for (const auto &[Spelling, Argument] : llvm::zip(Spellings, S.argumentsPassedOn()))
-    Spelling = spell(rangeBegunBy(*Argument), Spelling);
+    Spelling = spell(*rangeBegunBy(Argument), Spelling);
   return Spellings;
 }
 

@@ -17,7 +17,8 @@ static bool isAboutSubscript(FaultKind Kind, const CallChain &Chain) {
                 [](const SourceFrame &Frame) { return Frame.InLibrary && Frame.Function == "operator[]"; });
 }
 
-static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const KernelArguments &Arguments) {
+static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const Kernel &K) {
+  const KernelArguments &Arguments = K.Arguments;
   if (isAboutSubscript(Found.Kind, Chain)) {
     Found.Kind = Found.hasDetails() ? FaultKind::subscript : FaultKind::address;
     // If the size is that of a leaf, the message can name the array.
@@ -25,7 +26,8 @@ static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const KernelAr
       Found.Leaf = Size->source;
   }
   abi::FaultSite Site{.kind = Found.Kind, .text = constantText(Found.Text).str()};
-  if (const SourceFrame *Frame = userFrame(Chain)) {
+  // Without a line of the user's, a fault in an algorithm gets that of the call.
+  if (const SourceFrame *Frame = userFrame(Chain); Frame && !(K.Signature.isFerrys() && Frame->InLibrary)) {
     Site.file = Frame->File;
     Site.line = Frame->Line;
   }
@@ -34,8 +36,8 @@ static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const KernelAr
   return Site;
 }
 
-std::vector<abi::FaultSite> numberFaults(const KernelCode &Code, const KernelArguments &Arguments,
-                                         const SourceFiles &Files, std::vector<abi::FaultSite> Sites) {
+std::vector<abi::FaultSite> numberFaults(const Kernel &K, const SourceFiles &Files, std::vector<abi::FaultSite> Sites) {
+  const KernelCode &Code = K.Code;
   Function *Report = faultReporter(Code.module());
   assert(Report && "every device module has the device library");
   for (Instruction *I : Code.instructions()) {
@@ -44,7 +46,7 @@ std::vector<abi::FaultSite> numberFaults(const KernelCode &Code, const KernelArg
     const Fault Found = Fault::of(*cast<CallInst>(I));
     IRBuilder<> Builder(I);
     Builder.CreateCall(Report, {Builder.getInt32(Sites.size()), Found.First, Found.Second});
-    Sites.push_back(siteOf(Found, Files.chainOf(*I), Arguments));
+    Sites.push_back(siteOf(Found, Files.chainOf(*I), K));
     I->eraseFromParent();
   }
   return Sites;

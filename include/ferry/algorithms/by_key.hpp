@@ -43,9 +43,15 @@ struct SortByKey {
   }
 };
 
+/// A sum of numbers has the output's type if that is wider, since the caller can give no first value to widen it.
+template <class In, class Out, class Combine>
+using RunSum =
+    std::conditional_t<is_plus<Combine> && Number<In> && Number<Out> && Holds<Out, In> && (sizeof(Out) > sizeof(In)),
+                       Out, Running<In, In, Out, Combine>>;
+
 struct ReduceByKey {
   template <Copying Keys, Copying Values, Stores<Reference<Keys>> KeysOut, Jumping ValuesOut, class Combine,
-            class T = Running<Value<Values>, Value<Values>, Value<ValuesOut>, Combine>>
+            class T = RunSum<Value<Values>, Value<ValuesOut>, Combine>>
     requires(Takes<std::equal_to<>, Keys, Keys> && Stores<ValuesOut, Value<ValuesOut>> && Takes<Combine, T*, T*>)
   std::size_t operator()(const auto& caller, Keys keys, std::size_t size, Values values, std::size_t value_count,
                          KeysOut keys_out, ValuesOut values_out, std::size_t room, Combine& combine) const {

@@ -6,6 +6,7 @@
 #include <ferry/detail/named_operation.hpp>
 
 #include <optional>
+#include <vector>
 
 namespace ferry::detail {
 
@@ -18,11 +19,16 @@ template <class T>
 concept SteppingOnly = Iterator<T> && !Jumping<T>;
 template <class T>
 concept OwningElements = Jumping<T> && !Copying<T>;
+/// Neighbours share a word, whatever the caller has vouched for.
+template <class T>
+concept WritingBits = Jumping<T> && std::same_as<Reference<T>, std::vector<bool>::reference>;
 
 /// Its return type is the request of a site, which names the most likely reason why no form takes the arguments.
 template <Origin From, class First = void, class... Others> auto* blame() {
   if constexpr (SteppingOnly<First>)
     return static_cast<Algorithm<From, Unfit::iterator, First>*>(nullptr);
+  else if constexpr (From == Origin::standard && WritingBits<First>)
+    return static_cast<Algorithm<From, Unfit::packed_bits>*>(nullptr);
   else if constexpr (OwningElements<First> && !(SteppingOnly<Others> || ...))
     return static_cast<Algorithm<From, Unfit::element, Value<First>>*>(nullptr);
   else if constexpr (sizeof...(Others) > 0)
@@ -37,8 +43,14 @@ template <class Tag, Origin From, class Offloaded, class... Arguments>
 auto dispatch(const std::optional<Device>& device, const Offloaded& offloaded, const auto& on_host,
               Arguments&... arguments) {
   const Caller<Tag, From> caller(device);
-  if constexpr (std::is_invocable_v<const Offloaded&, const Caller<Tag, From>&, Arguments&...>) {
+  if constexpr (std::is_invocable_v<const Offloaded&, const Caller<Tag, From>&, Arguments&...> &&
+                !(From == Origin::standard && (WritingBits<Arguments> || ...))) {
     using Result = std::invoke_result_t<const Offloaded&, const Caller<Tag, From>&, Arguments&...>;
+#ifdef FERRY_DEVICE_PASS
+    // A call within a kernel is a serial loop. What follows is still instantiated, for the plugin to find.
+    if constexpr (From == Origin::standard)
+      return static_cast<Result>(on_host(arguments...));
+#endif
     std::optional<std::conditional_t<std::is_void_v<Result>, bool, Result>> result;
     const auto work = [&](auto&... given) {
       if constexpr (std::is_void_v<Result>)

@@ -1,4 +1,4 @@
-// Merges sorted runs stably, and sorts by doing that again and again.
+// Merges sorted runs stably, for `merge` and for each pass of a merge sort.
 //
 // The output is cut into *pieces*. One launch finds each piece's *split*: how many elements before it come from the
 // first run. Another merges the pieces. If the comparison is no strict weak order, splits may contradict each other,
@@ -6,27 +6,12 @@
 #pragma once
 
 #include <ferry/algorithms/elementwise.hpp>
-#include <ferry/detail/relay.hpp>
-#include <ferry/region.hpp>
+#include <ferry/algorithms/tile_merge.hpp>
 
 #include <array>
 #include <bit>
 
 namespace ferry::detail {
-
-/// Returns how many of the first `count` merged elements come from the first run. `is_second_less(a, b)` compares the
-/// second run's element `b` with the first run's element `a`.
-template <class Size> Size find_split(Size count, Size first_size, Size second_size, const auto& is_second_less) {
-  Size low = count - std::min(count, second_size);
-  Size high = std::min(count, first_size);
-  while (low < high) {
-    const Size middle = (low + high) / 2;
-    const bool is_less = is_second_less(middle, count - 1 - middle);
-    high = is_less ? middle : high;
-    low = is_less ? low : middle + 1;
-  }
-  return low;
-}
 
 /// Consecutive positions in an input.
 struct Stretch {
@@ -88,98 +73,6 @@ struct MergeNotes {
   }
 
   std::span<std::uint64_t> failure, splits;
-};
-
-/// The merges of a team, in shared memory. Each member keeps a few consecutive elements of the result.
-template <class T> class TileMerge {
-public:
-  /// An odd length puts the members' elements in different memory banks.
-  static constexpr unsigned run = std::clamp<unsigned>(68 / sizeof(T), 2, 17) | 1;
-  static constexpr unsigned tile = run * members;
-
-  TileMerge(unsigned me, unsigned size) : me_(me), size_(size) {}
-
-  /// Fills the tile with `element(position)`.
-  void load(const auto& element) {
-    auto mine = blank<Run>();
-    unrolled<run>([&](unsigned row) { mine[row] = element(std::min((row * members) + me_, size_ - 1)); });
-    unrolled<run>([&](unsigned row) { staged_[(row * members) + me_] = mine[row]; });
-    barrier();
-  }
-
-  /// Sorts each member's own elements, by exchanges of neighbours.
-  void sort_runs(auto& less) {
-    auto mine = blank<Run>();
-    unrolled<run>([&](unsigned k) { mine[k] = staged_[(me_ * run) + k]; });
-    const auto exchange = [&](unsigned k) {
-      T low = mine[k];
-      T high = mine[k + 1];
-      const bool is_reversed = (me_ * run) + k + 1 < size_ && less(high, low);
-      mine[k] = is_reversed ? high : low;
-      mine[k + 1] = is_reversed ? low : high;
-    };
-#pragma nounroll // Hundreds of copies of the comparison would take minutes to compile.
-    for (unsigned round = 0; round < run; round += 2) {
-      unrolled<run / 2>([&](unsigned pair) { exchange(2 * pair); });
-      unrolled<run / 2>([&](unsigned pair) { exchange((2 * pair) + 1); });
-    }
-    stage(mine);
-  }
-
-  /// Merges the two runs that lie between those positions, and in which the member's own elements fall.
-  void merge(auto& less, unsigned begin, unsigned middle, unsigned end) {
-    const unsigned count = std::min(me_ * run, end) - begin;
-    const unsigned split = detail::find_split(count, middle - begin, end - middle, [&](unsigned a, unsigned b) {
-      T first = at(begin + a);
-      T second = at(middle + b);
-      return static_cast<bool>(less(second, first));
-    });
-    unsigned a = begin + split;
-    unsigned b = middle + count - split;
-    starts_[me_] = a;
-    T first = at(a);
-    T second = at(b);
-    auto mine = blank<Run>();
-    unrolled<run>([&](unsigned k) {
-      const bool takes_second = b < end && (a >= middle || less(second, first));
-      mine[k] = takes_second ? second : first;
-      a += takes_second ? 0 : 1;
-      b += takes_second ? 1 : 0;
-      const T next = at(takes_second ? b : a);
-      first = takes_second ? first : next;
-      second = takes_second ? next : second;
-    });
-    barrier();
-    has_failed_ |= (me_ + 1) * run < end && a != starts_[(me_ + 1) % members];
-    stage(mine);
-  }
-
-  /// Writes the tile to the output from position `first` on.
-  void store(const auto& output, std::size_t first, std::size_t size) const {
-    unrolled<run>([&](std::size_t row) {
-      if (const std::size_t at = first + (row * members) + me_; at < size)
-        *detail::advanced(output, at) = staged_[(row * members) + me_];
-    });
-  }
-
-  /// Says whether this member has met a contradiction.
-  [[nodiscard]] bool has_failed() const { return has_failed_; }
-
-private:
-  /// No member has this type. The proof would lose track of the other members, as it does of an array's elements.
-  using Run = std::array<T, run>;
-
-  [[nodiscard]] T at(unsigned position) const { return staged_[within(position, tile)]; }
-
-  void stage(const Run& mine) {
-    unrolled<run>([&](unsigned k) { staged_[(me_ * run) + k] = mine[k]; });
-    barrier();
-  }
-
-  unsigned me_, size_;
-  bool has_failed_ = false;
-  T* staged_ = shared_array<T, tile>();
-  unsigned* starts_ = shared_array<unsigned, members>();
 };
 
 /// A merge sort moves only such elements.
@@ -280,56 +173,6 @@ void merge_tile(Members team, Pass pass, Out output, Less& less, MergeNotes note
     notes.fail(pass.ordinal);
 }
 
-template <class T, class Less>
-void sort_tile(Members team, const T* elements, T* sorted, std::size_t size, Less& less, MergeNotes notes) {
-  constexpr unsigned run = TileMerge<T>::run;
-  const auto me = static_cast<unsigned>(team.rank());
-  const std::size_t first = team.id() * TileMerge<T>::tile;
-  const auto filled = static_cast<unsigned>(std::min<std::size_t>(size - first, TileMerge<T>::tile));
-  TileMerge<T> tile(me, filled);
-  tile.load([&](unsigned at) { return elements[first + at]; });
-  tile.sort_runs(less);
-#pragma nounroll
-  for (unsigned half = 1; half < members; half *= 2) {
-    const unsigned leader = me & ~((2 * half) - 1);
-    tile.merge(less, std::min(leader * run, filled), std::min((leader + half) * run, filled),
-               std::min((leader + (2 * half)) * run, filled));
-  }
-  tile.store(sorted, first, size);
-  if (tile.has_failed())
-    notes.fail(1);
-}
-
-/// This cannot fail, so it may overwrite its input.
-template <class T, class Less>
-void sort_piece(std::size_t number, T* elements, T* sorted, std::size_t size, Less& less) {
-  const std::size_t begin = number * long_piece;
-  const std::size_t filled = std::min(size - begin, long_piece);
-  const auto pass = [&](T* from, T* to, std::size_t length) {
-    const auto element = [&](std::size_t at) { return ferry::unchecked(from[within(begin + at, size)]); };
-    for (std::size_t start = 0; start < filled; start += 2 * length) {
-      const std::size_t middle = std::min(start + length, filled);
-      detail::merge_serially(
-          element, {start, middle - start}, element, {middle, std::min(length, filled - middle)}, less,
-          [&](std::size_t k, const T& value) { ferry::unchecked(to[within(begin + start + k, size)]) = value; });
-    }
-  };
-  for (std::size_t length = 1; length < long_piece; length *= 4) {
-    pass(elements, sorted, length);
-    if (2 * length < long_piece)
-      pass(sorted, elements, 2 * length);
-  }
-}
-
-/// Copies one piece back, if the last pass that has not failed has written the spare array.
-template <class T>
-void bring_back(std::size_t number, const T* spare, T* elements, std::size_t size, std::uint64_t passes,
-                std::span<const std::uint64_t> failure) {
-  if ((failure[0] != 0 ? failure[0] - 1 : passes) % 2 != 0)
-    for (std::size_t at = number * long_piece; at < std::min((number + 1) * long_piece, size); ++at)
-      elements[at] = spare[at];
-}
-
 } // namespace kernels
 
 /// On a GPU, teams merge the elements of these iterators.
@@ -362,34 +205,6 @@ void run_merge_pass(const auto& caller, const MergePass<First, Second>& pass, Ou
 
 /// The notes for that many pieces take one cell more.
 inline MergeNotes notes_in(std::span<std::uint64_t> cells) { return {cells.first(1), cells.subspan(1)}; }
-
-/// Whatever the comparison does, each element is in the result once.
-template <Mergeable T, class Less> void merge_sort(const auto& caller, T* elements, std::size_t size, Less& less) {
-  if (size < 2)
-    return;
-  const std::size_t piece = detail::piece_length<T*, T*>(caller);
-  const std::size_t pieces = pieces_of(size, piece);
-  Buffer<T> spare = caller.template scratch<T>(size);
-  Buffer<std::uint64_t> cells = caller.zeros(pieces + 1);
-  const MergeNotes notes = notes_in(cells);
-  caller.choose(
-      [&](const auto& on) {
-        on.template launch<kernels::sort_tile<T, Less>>(pieces, elements, spare.data(), size, less, notes);
-      },
-      [&](const auto& on) {
-        on.template launch<kernels::sort_piece<T, Less>>(pieces, elements, spare.data(), size, less);
-      });
-
-  std::uint64_t passes = 1;
-  for (std::size_t in_run = 1; in_run < pieces; in_run *= 2) {
-    const bool ends_in_spare = ++passes % 2 != 0;
-    T* const from = ends_in_spare ? elements : spare.data();
-    const MergePass<T*, T*> pass{from, from, size, size, in_run * piece, in_run * piece, piece, 2 * in_run, passes};
-    detail::run_merge_pass(caller, pass, ends_in_spare ? spare.data() : elements, less, notes);
-  }
-  caller.template launch<kernels::bring_back<T>>(pieces_of(size, long_piece), spare.data(), elements, size, passes,
-                                                 notes.failure);
-}
 
 namespace algorithms {
 

@@ -1,8 +1,8 @@
 // Sorts numbers stably, by one byte at a time from the lowest, and moves a small value along with each.
 #pragma once
 
+#include <ferry/algorithms/column.hpp>
 #include <ferry/algorithms/elementwise.hpp>
-#include <ferry/detail/relay.hpp>
 #include <ferry/region.hpp>
 
 #include <array>

@@ -1,9 +1,9 @@
 // Sums the values of each run of equal keys, for `reduce_by_key`.
 #pragma once
 
+#include <ferry/algorithms/column.hpp>
 #include <ferry/detail/caller.hpp>
 #include <ferry/detail/iterators.hpp>
-#include <ferry/detail/relay.hpp>
 #include <ferry/region.hpp>
 
 #include <algorithm>

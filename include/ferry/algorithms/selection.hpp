@@ -1,8 +1,8 @@
 // The algorithms that keep some of a range's elements, in their order.
 #pragma once
 
+#include <ferry/algorithms/column.hpp>
 #include <ferry/algorithms/elementwise.hpp>
-#include <ferry/detail/relay.hpp>
 #include <ferry/region.hpp>
 
 #include <array>

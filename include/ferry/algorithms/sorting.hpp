@@ -1,7 +1,7 @@
 // The sorts. All are stable. Each chooses between the radix sort and the merge sort, and arranges its data for that.
 #pragma once
 
-#include <ferry/algorithms/merging.hpp>
+#include <ferry/algorithms/merge_sort.hpp>
 #include <ferry/algorithms/radix_sort.hpp>
 #include <ferry/algorithms/selection.hpp>
 

@@ -41,8 +41,9 @@ template <class T> T* advanced(std::span<T> all, auto steps) { return all.data()
 
 template <class It> using Reference = decltype(*advanced(std::declval<const It&>(), 0));
 
-template <class It> struct ValueOf : std::remove_cvref<Reference<It>> {};
-template <class It>
+template <class It> struct ValueOf {};
+template <Jumping It> struct ValueOf<It> : std::remove_cvref<Reference<It>> {};
+template <Jumping It>
   requires(!std::is_reference_v<Reference<It>> && requires { typename std::iter_value_t<It>; })
 struct ValueOf<It> : std::remove_cv<std::iter_value_t<It>> {};
 template <class It> using Value = ValueOf<It>::type;
@@ -95,8 +96,8 @@ template <class One, class Other> bool overlap(const One& a, std::size_t a_size,
   return false;
 }
 
-void require_apart(const auto& caller, const auto& input, std::size_t size, const auto& output, std::size_t written) {
-  if (detail::overlap(input, size, output, written))
+void require_apart(const auto& caller, const auto& input, std::size_t read, const auto& output, std::size_t written) {
+  if (detail::overlap(input, read, output, written))
     caller.refuse("the output overlaps an input");
 }
 

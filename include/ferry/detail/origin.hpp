@@ -18,6 +18,6 @@ enum class Origin : std::uint8_t {
 enum class Devices : std::uint8_t { all, gpus, cpu };
 
 /// What keeps an algorithm from taking its arguments.
-enum class Unfit : std::uint8_t { nothing, iterator, element, arguments };
+enum class Unfit : std::uint8_t { nothing, iterator, packed_bits, element, arguments };
 
 } // namespace ferry::detail

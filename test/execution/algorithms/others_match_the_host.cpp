@@ -119,6 +119,13 @@ void runs_of_keys(int n) {
   }
 }
 
+void sums_by_key_take_a_wider_output() {
+  const std::vector<std::uint8_t> bytes(1000, 200);
+  std::vector<std::uint8_t> heads(1);
+  std::vector<long> sums(1);
+  REQUIRE(ferry::reduce_by_key(bytes, bytes, heads, sums) == 1 && sums[0] == 200'000);
+}
+
 void huge_ranges() {
   constexpr std::int64_t size = (std::int64_t{1} << 32) + 12'345;
   const auto all = std::views::iota(std::int64_t{0}, size);
@@ -141,6 +148,8 @@ void mistakes() {
   require_error({place(0), "overlaps"}, [&] { std::inclusive_scan(par, y.begin(), y.end() - 1, y.begin() + 1); });
   require_error({place(0), "overlaps"}, [&] { std::adjacent_difference(par, ALL(y), y.begin()); });
   require_error({place(0), "race"}, [&] { std::copy(par, y.crbegin(), y.crend(), y.begin()); });
+  const auto compare_with_less = [&] { static_cast<void>(std::equal(par, ALL(y), cramped.begin())); };
+  require_error({place(-1) + " kernel", "out of bounds"}, compare_with_less);
   require_error({place(0), "ends before"}, [&] { std::fill(par, y.end(), y.begin(), 1); });
 
   std::vector<Small> records = random_records<Small>(1000, 2);
@@ -164,6 +173,7 @@ int main() {
   for_lengths(scans);
   for_lengths(selections);
   for_lengths(runs_of_keys);
+  sums_by_key_take_a_wider_output();
   if (or_if_emulated(true, false))
     huge_ranges();
   mistakes();

@@ -31,6 +31,9 @@ void parallel_policies_go_to_the_device() {
   REQUIRE(is_offloaded([&] { std::sort(par, x.begin(), x.end(), [](int a, int b) { return a % 10 < b % 10; }); }));
   REQUIRE(x.front() % 10 == 0 && x.back() % 10 == 9);
   REQUIRE(is_offloaded([&] { REQUIRE(std::reduce(par_unseq, x.begin(), x.end()) == n * (n - 1) / 2); }));
+  std::vector<int> sums(n);
+  const auto sum_before = [&](int i) { sums[i] = std::reduce(par, x.begin(), x.begin() + (i % 3)); };
+  REQUIRE(is_offloaded([&] { for_indices(sum_before); }) && sums[5] == x[0] + x[1]);
   REQUIRE(!is_offloaded([&] { std::fill(std::execution::seq, x.begin(), x.end(), 1); }));
 }
 
@@ -55,9 +58,14 @@ void other_calls_run_on_the_host() {
   std::list<int> chain = {1, 2, 3};
   std::vector<std::string> words = {"b", "a"};
   std::vector<int> x = {3, 1, 2};
+  std::vector<bool> bits(3);
   const auto calls = [&] {
     // expected-warning@+1 {{this call runs on the host: an iterator of type}}
     std::for_each(par, chain.begin(), chain.end(), [](int& value) { value *= 2; });
+    // expected-warning@+1 {{this call runs on the host: an iterator of type}}
+    chain.front() = std::reduce(par, chain.begin(), chain.end());
+    // expected-warning@+1 {{this call runs on the host: the elements of a std::vector<bool> share words}}
+    std::transform(par, x.begin(), x.end(), bits.begin(), [](int value) { return value > 1; });
     // expected-warning@+1 {{this call runs on the host: this algorithm would copy elements of type}}
     std::sort(par, words.begin(), words.end());
     // expected-warning@+1 {{this call runs on the host: Ferry does not offload 'std::replace'}}
@@ -66,7 +74,8 @@ void other_calls_run_on_the_host() {
     std::for_each(par, x.begin(), x.end(), [](int& value) { value += std::getenv("PATH") != nullptr ? 1 : 0; });
   };
   REQUIRE(!is_offloaded(calls));
-  REQUIRE(chain.back() == 6 && words.front() == "a" && x == std::vector{4, 11, 3});
+  REQUIRE(chain.front() == 12 && bits == std::vector{true, false, true} && words.front() == "a" &&
+          x == std::vector{4, 11, 3});
 }
 
 } // namespace
