@@ -90,7 +90,7 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
   /// call.
   template <class Tag>
   static void run(const abi::DeviceId* device, const abi::Domain& domain, Body& callable,
-                  Stored<Parameters>... arguments) {
+                  Stored<Parameters>... arguments) { // NOLINT(performance-unnecessary-value-param)
     (Passing<Parameters>::check(arguments, domain, RankTag{}), ...);
     const Launch root{callable, {{arguments}...}};
     if (false) // NOLINT(readability-simplify-boolean-expr): instantiates the device's side, and emits none of it.
