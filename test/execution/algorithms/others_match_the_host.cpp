@@ -1,4 +1,5 @@
 // RUN: %build %s -Wno-deprecated-declarations -o %t && %run %t
+// RUN: %if libc++ %{ %build %s -stdlib=libc++ -o %t.libcxx && %run %t.libcxx %}
 #include "algorithms.hpp"
 
 #include <ranges>
@@ -32,7 +33,10 @@ void elementwise(int n) {
   WRITES_ALIKE(x, transform, ALL(x), out.begin(), triple);
   WRITES_ALIKE(x, transform, ALL(out), x.rbegin(), out.begin(), std::minus<>());
   WRITES_ALIKE(x, copy, x.rbegin(), x.rend(), out.begin());
-  WRITES_ALIKE(x, copy_n, x.rbegin(), n - 5, out.begin());
+  // A negative count copies nothing. The host is not asked about that, since libc++ crashes on it.
+  changes_alike(x, [&](auto& out, auto... policy) {
+    return std::copy_n(policy..., x.rbegin(), sizeof...(policy) != 0 ? n - 5 : std::max(n - 5, 0), out.begin());
+  });
   WRITES_ALIKE(x, fill_n, out.begin(), n / 2, 7);
   WRITES_ALIKE(x, for_each_n, out.begin(), n, [](int& value) { value *= 2; });
   WRITES_ALIKE(x, adjacent_difference, ALL(x), out.begin());

@@ -1,4 +1,5 @@
 // RUN: %build %s -Wno-deprecated-declarations -o %t && %run %t
+// RUN: %if libc++ %{ %build %s -stdlib=libc++ -o %t.libcxx && %run %t.libcxx %}
 #include "algorithms.hpp"
 
 #include <cstring>
@@ -15,7 +16,8 @@ template <class T> bool same_bits(const std::vector<T>& a, const std::vector<T>&
 
 void sorts_alike(auto values, auto less) {
   auto wanted = values;
-  std::stable_sort(wanted.begin(), wanted.end(), less);
+  // Given `less` itself, libc++ would take its radix sort, which reorders the two zeros.
+  std::stable_sort(wanted.begin(), wanted.end(), [&](const auto& a, const auto& b) { return less(a, b); });
   std::stable_sort(par, values.begin(), values.end(), less);
   REQUIRE(same_bits(values, wanted));
 }
