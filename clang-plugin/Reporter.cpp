@@ -135,7 +135,8 @@ void Reporter::finding(const Finding &Found, SourceLocation Launch, bool IsFerry
                                                                                 : "the other access is here"});
   Notes.push_back(launchedAt(Launch));
 
-  const SourceLocation Where = Own && !(IsFerrys && Own->InLibrary) ? locate(*Own) : SourceLocation();
+  const SourceFrame *Blamed = blamedFrame(Found.Where, IsFerrys);
+  const SourceLocation Where = Blamed ? locate(*Blamed) : SourceLocation();
   std::vector<std::string> Arguments = Found.Arguments;
   Arguments.resize(2);
   error(messageFor(Found.Kind), Where.isValid() ? Where : Launch, Notes, Arguments[0], Arguments[1]);

@@ -82,6 +82,11 @@ static bool isInPlace(const Site &S) {
   return false;
 }
 
+static void noteCall(const Site &S, KernelSignature &K) {
+  noteShape(S, K);
+  K.IsCalledInPlace |= isInPlace(S);
+}
+
 HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report)
     : Semantics(Semantics), Sites(Sites), Layouts(Layouts), Report(Report) {
   for (const Site &S : Sites) {
@@ -106,8 +111,7 @@ HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder 
 uint32_t HostManifest::addKernel(const Site &S) {
   const auto [Known, IsNew] = KernelNumbers.try_emplace(S.Request, Kernels.size());
   if (!IsNew) {
-    noteShape(S, Kernels[Known->second].Signature);
-    Kernels[Known->second].Signature.IsCalledInPlace |= isInPlace(S);
+    noteCall(S, Kernels[Known->second].Signature);
     return Known->second;
   }
   const Launch L{S.Request};
@@ -116,8 +120,7 @@ uint32_t HostManifest::addKernel(const Site &S) {
   K.FirstLaunch = S.location();
   K.Definition = S.Step ? S.location() : Callee.getLocation();
   K.Optional = optionalCallsOf(L, Sites);
-  noteShape(S, K.Signature);
-  K.Signature.IsCalledInPlace = isInPlace(S);
+  noteCall(S, K.Signature);
   K.Signature.HostRoot = &Layouts.rootOf(L);
   K.Signature.Name = S.Step ? Callee.getNameAsString() : kernelName(Callee);
   K.Signature.Origin = L.origin();

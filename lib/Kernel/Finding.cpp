@@ -83,4 +83,9 @@ const SourceFrame *userFrame(const CallChain &Chain) {
   return Chain.empty() ? nullptr : &Chain.back();
 }
 
+const SourceFrame *blamedFrame(const CallChain &Chain, bool IsFerrys) {
+  const SourceFrame *Frame = userFrame(Chain);
+  return Frame && IsFerrys && Frame->InLibrary ? nullptr : Frame;
+}
+
 } // namespace ferry

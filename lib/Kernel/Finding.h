@@ -37,6 +37,9 @@ struct SourceFiles {
 
 /// The innermost frame in the user's own code, or else the outermost. Null for an empty chain.
 const SourceFrame *userFrame(const CallChain &Chain);
+/// As `userFrame`, but null if the kernel `IsFerrys` and no line of the user's leads there. The blame is then the
+/// call's.
+const SourceFrame *blamedFrame(const CallChain &Chain, bool IsFerrys);
 
 enum class Problem : uint8_t {
 #define FERRY_PROBLEM(Name) Name,

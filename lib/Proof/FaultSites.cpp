@@ -26,8 +26,7 @@ static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const Kernel &
       Found.Leaf = Size->source;
   }
   abi::FaultSite Site{.kind = Found.Kind, .text = constantText(Found.Text).str()};
-  // Without a line of the user's, a fault in an algorithm gets that of the call.
-  if (const SourceFrame *Frame = userFrame(Chain); Frame && !(K.Signature.isFerrys() && Frame->InLibrary)) {
+  if (const SourceFrame *Frame = blamedFrame(Chain, K.Signature.isFerrys())) {
     Site.file = Frame->File;
     Site.line = Frame->Line;
   }

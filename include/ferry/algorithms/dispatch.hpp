@@ -66,11 +66,10 @@ auto dispatch(const std::optional<Device>& device, const Offloaded& offloaded, c
     return static_cast<Result>(*result); // NOLINT(bugprone-unchecked-optional-access): the work has been done.
   } else {
     site<std::remove_pointer_t<decltype(blame<From, Arguments...>())>, Tag>();
+    // With Ferry's policy the host's form is not called, which would add the library's errors to the plugin's.
     if constexpr (From == Origin::standard)
       return on_host(arguments...);
-    else if constexpr (requires {
-                         on_host(arguments...);
-                       }) // Calling it would add the library's errors to the plugin's.
+    else if constexpr (requires { on_host(arguments...); })
       return []() -> decltype(on_host(arguments...)) { std::abort(); }();
   }
 }

@@ -11,8 +11,7 @@
 
 namespace ferry::detail {
 
-// Kernels with these teams shuffle, so they need a device with warps: a GPU, or the CPU device under
-// `cpu-schedule=gpu`.
+// Kernels with these teams shuffle, so they are launched only on GPUs.
 inline constexpr unsigned members = 256, lanes = 32;
 using Members = Team<members>;
 
