@@ -77,7 +77,7 @@ private:
 
   static bool hasPointers(const abi::Manifest &Tables) {
     const auto Follows = [](const abi::Plan &Plan) {
-      return llvm::any_of(Plan.leaves, std::mem_fn(&abi::Leaf::is_pointer)) ||
+      return llvm::any_of(Plan.leaves, [](const abi::Leaf &Leaf) { return Leaf.is_pointer || Leaf.is_level(); }) ||
              llvm::any_of(Plan.objects, [](const abi::Object &Object) { return Object.link == abi::Link::pointer; });
     };
     return llvm::any_of(Tables.stagings, Follows) || llvm::any_of(Tables.targets, [&](const abi::Target &Target) {

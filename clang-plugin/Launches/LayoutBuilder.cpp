@@ -135,6 +135,15 @@ const TypeLayout &LayoutBuilder::referenceTo(QualType Target) {
 
 void LayoutBuilder::describeTarget(QualType Target, TypeLayout &Reference) {
   Reference.Element = &layoutOf(Target);
+  // A reference to a long array whose elements hold addresses counts as a pointer to the first.
+  const TypeLayout *Array = Reference.Element;
+  while (Array->Fields.size() == 1 && Array->Fields.front().Type->Size == Array->Size)
+    Array = Array->Fields.front().Type;
+  if (Array->is(Kind::Refused) && Array->Element) {
+    Reference.TheKind = Kind::Pointer;
+    Reference.Element = Array->Element;
+    return;
+  }
   const CXXRecordDecl *Class = Target->getAsCXXRecordDecl();
   if (!Class)
     return;
@@ -151,7 +160,7 @@ void LayoutBuilder::describe(QualType Type, TypeLayout &Layout) {
     const QualType Target = Type->getPointeeType();
     Layout.ElementIsConst = Target.isConstant(Context);
     if (Target->isFunctionType())
-      refuse(Layout, Refusal::FunctionPointer);
+      Layout.TheKind = Kind::CodePointer;
     else if (Target->isIncompleteType() || !Target->isConstantSizeType())
       Layout.TheKind = Kind::Pointer; // The type does not say how much there is.
     else
@@ -165,8 +174,10 @@ void LayoutBuilder::describe(QualType Type, TypeLayout &Layout) {
   Layout.Size = Context.getTypeSizeInChars(Type).getQuantity();
   Layout.Alignment = Context.getTypeAlignInChars(Type).getQuantity();
 
-  if (Type->isFunctionPointerType() || Type->isMemberFunctionPointerType()) {
+  if (Type->isMemberFunctionPointerType()) {
     refuse(Layout, Refusal::FunctionPointer);
+  } else if (Type->isFunctionPointerType()) {
+    Layout.TheKind = Kind::CodePointer;
   } else if (Type->isPointerType()) {
     Layout.TheKind = Kind::Pointer;
     Layout.ElementIsConst = Type->getPointeeType().isConstant(Context);
@@ -227,7 +238,7 @@ bool LayoutBuilder::findPointers(const TypeLayout &Type, uint64_t Offset, std::m
     return llvm::all_of(llvm::seq(Type.Size / Type.Element->Size), [&](uint64_t Position) {
       return findPointers(*Type.Element, Offset + (Position * Type.Element->Size), Found);
     });
-  if (Type.isAddress() && !Type.is(Kind::ElementCount) && Types.contains(&Type)) {
+  if (Type.isAddress() && !Type.is(Kind::ElementCount) && !Type.is(Kind::CodePointer) && Types.contains(&Type)) {
     const QualType Target = Types.lookup(&Type)->getPointeeType();
     if (const auto [Known, IsNew] = Found.try_emplace(Offset, Target); !IsNew && Known->second != Target)
       Known->second = Context.VoidTy;
@@ -288,13 +299,15 @@ void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layou
     TypeLayout &Table = Store.emplace_back();
     Table.Name = Layout.Name;
     Table.Size = Context.getTypeSizeInChars(Context.VoidPtrTy).getQuantity();
-    refuse(Table, Refusal::Virtual);
+    Table.TheKind = Kind::CodePointer;
+    Table.IsPlain = false;
     Layout.Fields.push_back({.Type = &Table});
   }
   for (const CXXBaseSpecifier &Base : Class.bases())
     if (const CXXRecordDecl *Parent = Base.getType()->getAsCXXRecordDecl(); !Base.isVirtual() && !Parent->isEmpty())
       Layout.Fields.push_back({.Offset = static_cast<uint64_t>(Record.getBaseClassOffset(Parent).getQuantity()),
-                               .Type = &layoutOf(Base.getType())});
+                               .Type = &layoutOf(Base.getType()),
+                               .IsBase = true});
   for (const CXXBaseSpecifier &Base : Class.vbases()) {
     const CXXRecordDecl *Parent = Base.getType()->getAsCXXRecordDecl();
     TypeLayout &Link = Store.emplace_back();
@@ -306,8 +319,9 @@ void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layou
     Layout.VirtualBases.push_back(&Link);
     // In a final class, code finds a virtual base without the table.
     if (Class.hasAttr<FinalAttr>() && !Parent->isEmpty())
-      Layout.Fields.push_back(
-          {.Offset = static_cast<uint64_t>(Record.getVBaseClassOffset(Parent).getQuantity()), .Type = Link.Element});
+      Layout.Fields.push_back({.Offset = static_cast<uint64_t>(Record.getVBaseClassOffset(Parent).getQuantity()),
+                               .Type = Link.Element,
+                               .IsBase = true});
   }
 
   const LambdaCapture *Capture = Class.isLambda() ? Class.captures_begin() : nullptr;
@@ -398,9 +412,6 @@ void LayoutBuilder::describeContainer(const CXXRecordDecl &Class, TypeLayout &La
     return; // The class only wraps another container, which has a layout of its own.
 
   Layout.Element = &layoutOf(Roles.Element);
-  Layout.IsLoose = !Layout.Element->IsPlain;
-  if (Layout.IsLoose)
-    return;
   Layout.TheKind = Kind::Container;
   Layout.Fields = Marked.Fields;
   Layout.ElementIsConst = Roles.Element.isConstant(Context);

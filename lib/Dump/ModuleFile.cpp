@@ -122,6 +122,7 @@ template <> struct MappingTraits<ferry::FieldLayout> {
     Io.mapOptional("offset", Field.Offset, 0);
     Io.mapRequired("type", Field.Type);
     Io.mapOptional("const", Field.IsConst, false);
+    Io.mapOptional("base", Field.IsBase, false);
     Io.mapOptional("argument", Field.Argument);
     Io.mapOptional("by-value", Field.ByValue, false);
   }

@@ -13,6 +13,16 @@ std::string spellValue(const abi::Value &Record, ArrayRef<abi::Leaf> Leaves,
   using enum abi::ValueKind;
   if (Record.kind == bytes)
     return Record.name.spell(ParameterNames);
+  if (Record.kind == row_fact) {
+    const uint64_t Kind = Record.offset / abi::column_count * abi::column_count;
+    const std::string Level = Leaves[Record.source].name.spell(ParameterNames);
+    if (Record.offset < static_cast<unsigned>(abi::RowFact::shift))
+      return formatv("{0}({1} of {2})", nameOf(static_cast<abi::RowFact>(Kind)),
+                     nameOf(static_cast<abi::Column>(Record.offset - Kind)), Level);
+    if (Record.offset < static_cast<unsigned>(abi::RowFact::base))
+      return formatv("{0}({1})", nameOf(static_cast<abi::RowFact>(Record.offset)), Level);
+    return formatv("base({0}, {1})", Level, Record.offset - static_cast<unsigned>(abi::RowFact::base));
+  }
   if (is_contained({address, count, pointer, distance, lead, part_begin, part_size}, Record.kind))
     return formatv("{0}({1})", nameOf(Record.kind), Leaves[Record.source].name.spell(ParameterNames));
   if (is_contained({identity, host_address, exists, begin, index_count, end}, Record.kind))

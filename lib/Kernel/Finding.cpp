@@ -64,8 +64,6 @@ Problem problemOf(Refusal Why) {
   switch (Why) {
   case Refusal::FunctionPointer:
     return Problem::FunctionPointer;
-  case Refusal::Virtual:
-    return Problem::VirtualCall;
   case Refusal::NotContiguous:
     return Problem::NotContiguous;
   case Refusal::PackedBits:

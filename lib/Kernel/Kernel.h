@@ -30,6 +30,7 @@ struct Form {
   std::optional<abi::Mapping> Mapping;
   uint32_t IndicesPerThread = 1;
   bool SuitsAnyLaunch = false;
+  abi::Assumptions OfRows = 0;  ///< What it assumes of the kernel's levels besides.
   abi::Schedule Record;         ///< Its `inputs` stay empty until the argument block is laid out.
   std::vector<unsigned> Inputs; ///< For each of those, the number of its launch value.
 };

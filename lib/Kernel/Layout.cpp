@@ -27,6 +27,8 @@ void TypeLayout::Anatomy::add(const TypeLayout &Type, Atom Place) {
       Atom Inner = Place;
       Inner.Offset += Field.Offset;
       Inner.Field = &Field;
+      if (!Field.IsBase && Field.Type->is(Kind::Record))
+        std::tie(Inner.Whole, Inner.WholeOffset) = std::pair(Field.Type, Inner.Offset);
       if (!Place.Container || Field.Type->is(Kind::Container)) {
         Inner.IsConst |= Field.IsConst;
         Inner.Path += Field.Name.empty() ? "" : "." + Field.Name;
@@ -40,6 +42,7 @@ void TypeLayout::Anatomy::add(const TypeLayout &Type, Atom Place) {
       Atom Inner = Place;
       Inner.Offset += Index * Stride;
       Inner.Path += "[" + std::to_string(Index) + "]";
+      std::tie(Inner.Whole, Inner.WholeOffset) = std::pair(Type.Element, Inner.Offset);
       add(*Type.Element, Inner);
     }
   } else if (Type.Size > 0) {
@@ -56,6 +59,13 @@ const TypeLayout::Anatomy &TypeLayout::anatomy() const {
          [](const Atom &A, const Atom &B) { return std::pair(A.Offset, A.end()) < std::pair(B.Offset, B.end()); });
   }
   return *Cached;
+}
+
+bool TypeLayout::isKindOf(const TypeLayout &Base) const {
+  // Each file has layouts of its own, so classes are told apart by their names.
+  return Name == Base.Name ||
+         any_of(Fields, [&](const FieldLayout &Field) { return Field.IsBase && Field.Type->isKindOf(Base); }) ||
+         any_of(VirtualBases, [&](const TypeLayout *Way) { return Way->Element->isKindOf(Base); });
 }
 
 ArrayRef<Atom> TypeLayout::atoms() const { return anatomy().Atoms; }
@@ -79,6 +89,17 @@ ArrayRef<Atom> TypeLayout::atomsIn(uint64_t Begin, uint64_t End) const {
 const Atom *TypeLayout::atomAt(uint64_t Offset) const {
   const ArrayRef<Atom> Found = atomsIn(Offset, Offset + 1);
   return Found.empty() ? nullptr : &Found.front();
+}
+
+std::vector<uint64_t> TypeLayout::slotsLike(const Atom &Address) const {
+  std::vector<uint64_t> Slots = {Address.slot()};
+  for (const AtomRun &Run : runs())
+    if (const uint64_t Inside = Address.slot() - Run.Offset; Inside < Run.Count * Run.Stride)
+      for (const uint64_t Slot : std::exchange(Slots, {}))
+        for (uint64_t Element = 0; Element < Run.Count; ++Element)
+          Slots.push_back(Slot + ((Element - (Inside / Run.Stride)) * Run.Stride));
+  sort(Slots);
+  return Slots;
 }
 
 uint64_t TypeLayout::paddingBefore(uint64_t End) const {

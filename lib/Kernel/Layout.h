@@ -12,7 +12,7 @@
 namespace ferry {
 
 /// Why a member cannot go to a device.
-enum class Refusal : uint8_t { FunctionPointer, Virtual, NotContiguous, PackedBits, HoldsAddresses };
+enum class Refusal : uint8_t { FunctionPointer, NotContiguous, PackedBits, HoldsAddresses };
 
 /// A borrowed array up to this size travels with the launch if kernels only read it.
 inline constexpr uint64_t MaxInlineArray = 256;
@@ -24,6 +24,7 @@ struct FieldLayout {
   uint64_t Offset = 0;
   const TypeLayout *Type = nullptr;
   bool IsConst = false;
+  bool IsBase = false;
   /// For a field of a root: which argument of the call it refers to, and whether the kernel takes that by value.
   std::optional<unsigned> Argument;
   bool ByValue = false;
@@ -44,8 +45,13 @@ struct Atom {
   /// container.
   const TypeLayout *Container = nullptr;
   uint64_t ContainerOffset = 0;
+  /// The innermost member around it that is no base, and so has exactly its declared class. Null if there is none.
+  const TypeLayout *Whole = nullptr;
+  uint64_t WholeOffset = 0;
 
   [[nodiscard]] uint64_t end() const;
+  /// Where the container starts whose elements it tells of, or else the atom itself.
+  [[nodiscard]] uint64_t slot() const;
   /// For a reference or a virtual base: the type of the whole object that it leads into, and the offset at which it
   /// enters.
   [[nodiscard]] std::pair<const TypeLayout *, uint64_t> target() const;
@@ -64,6 +70,7 @@ struct TypeLayout {
     Container,      ///< A record that `ferry::Contiguous` knows.
     Reference,      ///< A reference to one `Element`.
     Pointer,        ///< A raw pointer. Its `Element` is null if the type that it points to is unknown.
+    CodePointer,    ///< A pointer to a function or to a virtual table. Kernels only compare it with known ones.
     VirtualBase,    ///< The way from an object, through its virtual table, to a base of type `Element`.
     DataPointer,    ///< In a container: its first element.
     EndPointer,     ///< In a container: past its last element.
@@ -89,8 +96,7 @@ struct TypeLayout {
   bool ConstReachesElements =
       false; ///< Whether a const container has const elements, as a vector does and a span does not.
   Refusal Why = Refusal::HoldsAddresses;
-  /// For a record: it is a union, or a container whose elements hold addresses. Its fields then show only where its
-  /// pointers lie, and not which of them are in use or how far they reach.
+  /// For a record: it is a union. Its fields then show only where its pointers lie, and not which of them are in use.
   bool IsLoose = false;
 
   /// For a reference to a base that names its derived class, as `Base<Derived>` does: that class, and the base's offset
@@ -104,12 +110,17 @@ struct TypeLayout {
   [[nodiscard]] uint64_t dataSize() const { return Size - TailPadding; }
   [[nodiscard]] bool isAddress() const { return !IsPlain && Fields.empty() && !is(Kind::Refused) && !is(Kind::Array); }
   /// Whether its bytes mean the same in a kernel. A raw pointer's do, since it keeps the host's value there.
-  [[nodiscard]] bool isVerbatim() const { return IsPlain || is(Kind::Pointer); }
+  [[nodiscard]] bool isVerbatim() const { return IsPlain || is(Kind::Pointer) || is(Kind::CodePointer); }
+
+  /// Whether it is that class, or is derived from it.
+  [[nodiscard]] bool isKindOf(const TypeLayout &Base) const;
 
   /// The atoms of an object of this type, in the order of their offsets.
   [[nodiscard]] llvm::ArrayRef<Atom> atoms() const;
   [[nodiscard]] llvm::ArrayRef<Atom> atomsIn(uint64_t Begin, uint64_t End) const;
   [[nodiscard]] const Atom *atomAt(uint64_t Offset) const;
+  /// The offsets of an address, or of its container, and of the same member in the other elements of arrays around it.
+  [[nodiscard]] std::vector<uint64_t> slotsLike(const Atom &Address) const;
   /// How many of the bytes just before `End` belong to no member.
   [[nodiscard]] uint64_t paddingBefore(uint64_t End) const;
   /// Whether a base or a member ends its data at `Offset`, with tail padding to follow.
@@ -130,6 +141,12 @@ private:
 };
 
 inline uint64_t Atom::end() const { return Offset + Type->Size; }
+
+inline uint64_t Atom::slot() const {
+  const bool IsHeader =
+      Type->TheKind >= TypeLayout::Kind::DataPointer && Type->TheKind <= TypeLayout::Kind::ElementCount;
+  return IsHeader ? ContainerOffset : Offset;
+}
 
 /// Whether an atom of the host and one of a device are the same member, at the same place, with the same bytes.
 bool agree(const Atom &Host, const Atom &Device);

@@ -49,14 +49,15 @@ CallInst *createMarker(IRBuilderBase &Builder, Marker Which, Type *Result, Array
     F->addFnAttr(Attribute::NoMerge);
   } else if (is_contained({Marker::Barrier, Marker::Exchange, Marker::Gather, Marker::Abandon}, Which)) {
     F->setConvergent();
-  } else if (Result->isVoidTy() || Which == Marker::StackUsed) {
+  } else if (Result->isVoidTy() || Which == Marker::StackUsed || Which == Marker::Derived) {
     F->setOnlyAccessesInaccessibleMemory();
     F->setWillReturn();
     F->addFnAttr(Attribute::NoMerge);
   } else {
     F->setDoesNotAccessMemory();
     F->setWillReturn();
-    F->setSpeculatable();
+    if (Which != Marker::Column) // Its entry is in the table only once the checks before it have passed.
+      F->setSpeculatable();
   }
   return Builder.CreateCall(F, Arguments);
 }

@@ -23,6 +23,25 @@ struct KernelVariable {
 /// The symbol of the flag that guards a function's static variable.
 inline std::string flagSymbolFor(llvm::StringRef Variable) { return ("_ZGV" + Variable.drop_front(2)).str(); }
 
+/// A class that may be behind a virtual call, as seen through one of its pointers to a virtual table.
+struct KernelClass {
+  const TypeLayout *Type = nullptr, *HostType = nullptr;
+  uint64_t Place = 0;            ///< Where that pointer lies in the class.
+  uint32_t Position = abi::none; ///< That of its value on the host, in the host's table of addresses.
+  std::string Table;             ///< The symbol of the virtual table,
+  uint64_t AddressPoint = 0;     ///< and the byte of it that the pointer points to.
+};
+
+/// A function that may be behind a virtual call, or behind a call through a pointer.
+struct KernelCallee {
+  std::string Symbol;
+  std::string Method;         ///< The virtual function that it overrides, as `MethodsMetadata` names it, if any.
+  uint32_t Class = abi::none; ///< For which of the `Classes` it does that.
+  int64_t Adjustment = 0;     ///< The bytes from the call's object to the one that it takes.
+  int64_t ResultAdjustment = 0;
+  uint32_t Position = abi::none; ///< Otherwise: that of its address on the host, in the host's table of addresses.
+};
+
 struct KernelSignature {
   std::string Name;
   detail::Origin Origin = detail::Origin::user;
@@ -38,7 +57,9 @@ struct KernelSignature {
   const TypeLayout *HostRoot = nullptr;
   const TypeLayout *DeviceRoot = nullptr;
   std::vector<KernelVariable> Variables;
-  /// The table of their addresses, as a record of references. They are null if there are none.
+  std::vector<KernelClass> Classes;
+  std::vector<KernelCallee> Callees;
+  /// The table of the addresses of all these, as a record. They are null if there are none.
   const TypeLayout *HostVariables = nullptr;
   const TypeLayout *DeviceVariables = nullptr;
 

@@ -37,7 +37,12 @@ Function *copyOf(Function &F) {
 
 Draft::Draft(Workshop &Shared, Function *Body)
     : Shared(Shared), K(Shared.K), Math(Shared.Math), Body(Body),
-      Order(to_vector(seq<uint32_t>(K.Signature.Indices.size()))), IsLegal(Math.getTrue()), Pays(Math.getTrue()) {}
+      Order(to_vector(seq<uint32_t>(K.Signature.Indices.size()))), IsLegal(Math.getTrue()), Pays(Math.getTrue()) {
+  // A form may load ahead within a leaf's part. A level has none if its rows are in several places on the device.
+  for (const auto &[Number, Leaf] : enumerate(K.Arguments.Leaves))
+    if (Leaf.is_level() && !Leaf.is_only_followed)
+      IsLegal = Math.CreateAnd(IsLegal, Math.CreateIsNotNull(Math.fact(abi::ValueKind::part_size, Number)));
+}
 
 Draft::Draft(const Draft &Other, Function &Original)
     : Shared(Other.Shared), K(Other.K), Math(Other.Math), Body(copyOf(Original)), Order(Other.Order),
@@ -53,7 +58,8 @@ Form &Draft::addForm(StringRef Name, std::optional<abi::Mapping> Mapping) {
   Function *Thread = copyOf(*K.Code.Thread);
   K.Code.Body->replaceUsesWithIf(Body, [&](Use &U) { return cast<Instruction>(U.getUser())->getFunction() == Thread; });
 
-  Form &Made = K.Forms.emplace_back(Form{.Name = Name, .Code = {.Thread = Thread, .Body = Body}, .Mapping = Mapping});
+  Form &Made = K.Forms.emplace_back(
+      Form{.Name = Name, .Code = {.Thread = Thread, .Body = Body}, .Mapping = Mapping, .OfRows = Shared.Rules.OfRows});
   Made.Record.order.assign(Order.begin(), Order.end());
   for (Value *Extent : Extents)
     Made.Record.extents.push_back(Math.store(Extent, Made));

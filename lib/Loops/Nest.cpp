@@ -14,6 +14,8 @@ namespace ferry {
 static std::pair<Memory, uint32_t> memoryOf(const Value *Origin, const KernelArguments &Arguments) {
   if (const abi::Value *Record = Arguments.valueReadBy(Origin); Record && Record->kind == abi::ValueKind::address)
     return {Arguments.Leaves[Record->source].written ? Memory::Written : Memory::Fixed, Record->source};
+  if (const abi::Value *Record = Arguments.valueReadBy(Origin); Record && Record->kind == abi::ValueKind::row_fact)
+    return {Memory::Fixed, abi::none};
   if (const auto *Global = dyn_cast<GlobalVariable>(Origin);
       isMarker(Origin, Marker::InBlock) || (Global && Global->isConstant()))
     return {Memory::Fixed, abi::none};

@@ -1,5 +1,6 @@
 #include "Loops/Reshape.h"
 
+#include "Kernel/Columns.h"
 #include "Loops/Abreast.h"
 #include "Loops/Addresses.h"
 #include "Loops/Bins.h"
@@ -52,9 +53,7 @@ static void addCpuForms(Draft &D) {
     Chosen.addForm(IsTurned ? "turned" : "vectorised").SuitsAnyLaunch = !IsTurned && D.IsLegal == D.Math.getTrue();
 }
 
-std::vector<Remark> reshape(Kernel &K, ReshapeRules Rules, Simplifier &Simplify, const SourceFiles &Files) {
-  if (!K.Signature.Team.empty()) // Its author has scheduled it.
-    return {};
+static std::vector<Remark> addForms(Kernel &K, ReshapeRules Rules, Simplifier &Simplify, const SourceFiles &Files) {
   FormulaWriter Math(K);
   Workshop Shared{.K = K, .Rules = Rules, .Math = Math, .Simplify = Simplify, .Files = Files};
   constexpr unsigned Longest = 4000;
@@ -77,6 +76,18 @@ std::vector<Remark> reshape(Kernel &K, ReshapeRules Rules, Simplifier &Simplify,
   if (K.Forms.empty())
     Shared.tell({Remark::Kind::AsWritten});
   return std::move(Shared.Remarks);
+}
+
+std::vector<Remark> reshape(Kernel &K, ReshapeRules Rules, Simplifier &Simplify, const SourceFiles &Files) {
+  if (!K.Signature.Team.empty()) // Its author has scheduled it.
+    return {};
+  if (!gainsByRegularRows(*K.Code.Body))
+    return addForms(K, Rules, Simplify, Files);
+  Rules.OfRows = abi::rows_are_regular;
+  const std::vector<Remark> Told = addForms(K, Rules, Simplify, Files);
+  Rules.OfRows = abi::rows_are_ragged;
+  addForms(K, Rules, Simplify, Files);
+  return Told;
 }
 
 } // namespace ferry

@@ -11,6 +11,7 @@ namespace ferry {
 struct ReshapeRules {
   bool UsesGrid;
   bool ReordersSums;
+  abi::Assumptions OfRows = 0; ///< What the forms may assume of the kernel's levels.
 };
 
 /// Fills in `K.Forms`, and says what it has done and what has stood in its way. The kernel must be stripped.

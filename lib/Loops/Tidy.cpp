@@ -1,6 +1,7 @@
 #include "Loops/Tidy.h"
 
 #include "Kernel/Assumptions.h"
+#include "Kernel/Columns.h"
 #include "Loops/Order.h"
 #include "Loops/Slice.h"
 #include "Loops/Variables.h"
@@ -188,6 +189,7 @@ void tidy(Draft &D) {
   foldNegatedComparisons(Body);
   carryKeysOfChoices(K, Body);
   removeSettledCode(Body, K.Arguments);
+  lowerColumns(Body, D.Shared.Rules.OfRows == abi::rows_are_regular);
   expandCopies(K, Body);
   separateArrays(Body, K.Arguments, ownArrays(K.Arguments));
   assumeExplicitCounts(D);

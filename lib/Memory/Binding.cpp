@@ -3,6 +3,7 @@
 #include "Memory/BoundsChecks.h"
 #include "Memory/Comparisons.h"
 #include "Memory/HostReads.h"
+#include "Memory/RowReads.h"
 
 using namespace llvm;
 
@@ -13,11 +14,25 @@ static void noteUses(ArrayRef<TracedAccess> Accesses, const MemoryObjects &Objec
   for (const TracedAccess &Traced : Accesses)
     for (const Pointee &Target : Traced.Targets) {
       const bool Reads = Traced.Use.Reads && !Traced.isClaim();
-      if (Objects[Target.Object].is(MemoryObject::Kind::Elements))
+      if (Objects[Target.Object].is(MemoryObject::Kind::Elements)) {
         Planner.noteUse(Planner.leafOf(Target.Object), Reads, Traced.Use.Writes);
-      else if (const ObjectSlice *Part = Parts.around(Traced.Use, Target); Part && Part->Leaf != abi::none)
+        Planner.noteMembers(Target, Traced.Use.constantSize(), Traced.Use.Writes);
+      } else if (const ObjectSlice *Part = Parts.around(Traced.Use, Target); Part && Part->Leaf != abi::none) {
         Planner.noteUse(Part->Leaf, Reads, Traced.Use.Writes);
+      }
     }
+}
+
+/// An array of which the kernel uses only the pointers need not be on the device, since the tables stand in for it.
+static void findOnlyFollowed(ArrayRef<TracedAccess> Accesses, const MemoryObjects &Objects, const RowReads &Followed,
+                             LeafPlanner &Planner, KernelArguments &Arguments) {
+  DenseMap<uint32_t, bool> IsOnlyFollowed;
+  for (const TracedAccess &Traced : Accesses)
+    for (const Pointee &Target : Traced.Targets)
+      if (Objects[Target.Object].is(MemoryObject::Kind::Elements))
+        IsOnlyFollowed.try_emplace(Planner.leafOf(Target.Object), true).first->second &= Followed.makesNeedless(Traced);
+  for (const auto &[Leaf, IsSo] : IsOnlyFollowed)
+    Arguments.Leaves[Leaf].is_only_followed = IsSo;
 }
 
 /// Replaces the root, and the markers that have no meaning once it is gone.
@@ -55,15 +70,21 @@ KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode
   // Ask the points-to analysis all that is needed, before the code changes.
   LaunchValues Values(Objects, Planner, Arguments);
   CallerLocals Callers(Code, Pointers, Accesses);
-  Comparisons Compared(Code, Pointers, Callers, Values, Found);
+  RowPointers Rows(Objects, Values);
+  RowReads Followed(Code, Pointers, Accesses, Planner, Values, Rows);
+  findOnlyFollowed(Accesses, Objects, Followed, Planner, Arguments);
+  Comparisons Compared(Code, Pointers, Callers, Values, Rows, Found);
   HostReads Reads(Code, Pointers, Accesses, Values);
 
   // Rewrite the code.
   replaceRoot(Code, Values);
+  Followed.replace();
   Reads.replace();
+  Followed.findEntries();
   Compared.replace();
-  addBoundsChecks(Signature, Code, Objects, Accesses, Parts, Callers, Values);
+  addBoundsChecks(Signature, Code, Objects, Accesses, Parts, Callers, Values, Rows);
   Reads.eraseReplaced();
+  Rows.finish();
   return Arguments;
 }
 

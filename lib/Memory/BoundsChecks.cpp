@@ -1,6 +1,7 @@
 #include "Memory/BoundsChecks.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/InstSimplifyFolder.h"
 
 using namespace llvm;
@@ -24,6 +25,7 @@ namespace {
 struct Candidate {
   unsigned Object;
   const ObjectSlice *Part; ///< Set if the object is a host object.
+  const KernelClass *View;
 
   bool operator==(const Candidate &) const = default;
 };
@@ -37,8 +39,8 @@ struct Claim {
 class BoundsChecker {
 public:
   BoundsChecker(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
-                const Slices &Parts, CallerLocals &Callers, LaunchValues &Values)
-      : Signature(Signature), Code(Code), Objects(Objects), Parts(Parts), Callers(Callers), Values(Values),
+                const Slices &Parts, CallerLocals &Callers, LaunchValues &Values, RowPointers &Rows)
+      : Signature(Signature), Code(Code), Objects(Objects), Parts(Parts), Callers(Callers), Values(Values), Rows(Rows),
         NextSlot(Callers.endSlot()) {}
 
   void check(const TracedAccess &Traced) {
@@ -50,15 +52,25 @@ public:
     Value *Size = Builder.CreateZExt(Traced.Use.Size, Builder.getInt64Ty());
     Value *Original = *Traced.Use.Pointer;
     // A raw pointer, or one into a host object, is only a token, so the access is sent to its place on the device.
-    const bool AllTranslated =
-        IsComplete && all_of(Candidates, [&](const Candidate &C) { return C.Part || isPointed(C); });
+    const bool AllTranslated = IsComplete && all_of(Candidates, [&](const Candidate &C) {
+                                 return C.Part || isPointed(C) || Objects[C.Object].isLevel();
+                               });
     const bool IsSingle = IsComplete && Candidates.size() == 1;
 
     Value *Address = AllTranslated ? nullptr : Original;
     Value *Inside = IsComplete ? Builder.getFalse() : Callers.isInside(Traced, Size, Builder);
     // For each candidate: the access's offset in it, and the condition under which the access falls there.
     SmallVector<std::pair<Value *, Value *>, 2> Placings;
+    std::optional<RowPointers::Place> InRow;
     for (const Candidate &C : Candidates) {
+      if (Objects[C.Object].isLevel()) {
+        const auto IsOwn = [&](const Pointee &Target) { return Target.Object == C.Object && Target.View == C.View; };
+        InRow = Rows.locate(Traced.Use, filter_to_vector(Traced.Targets, IsOwn), Size, Builder);
+        Placings.emplace_back(InRow->Offset, IsSingle ? Builder.getTrue() : InRow->IsInside);
+        Inside = Builder.CreateOr(Inside, InRow->IsInside);
+        Address = Address ? Builder.CreateSelect(InRow->IsInside, InRow->Address, Address) : InRow->Address;
+        continue;
+      }
       Value *Start = Builder.CreateSub(Values.offsetIn(C.Object, Original, *I.getFunction()),
                                        Builder.getInt64(Values.offsetOf(C.Object, C.Part ? C.Part->Begin : 0)));
       Value *Hit = isInside(Traced.Use, C, Start, Size, Builder);
@@ -82,6 +94,8 @@ public:
                  .First = fromArrayStart(*C, Placings.front().first, Builder),
                  .Second = sizeOf(*C, Builder),
                  .Leaf = Outside.Leaf};
+    else if (IsSingle && InRow && Objects[C->Object].Rows != abi::Rows::containers)
+      Outside = {.Kind = abi::FaultKind::pointer, .First = InRow->InRow, .Second = InRow->Bytes, .Leaf = Outside.Leaf};
     Outside.createIf(Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
     for (const auto &[C, Placing] : zip(Candidates, Placings))
       announce(Traced, C, Placing.first, Size, Placing.second);
@@ -166,10 +180,11 @@ private:
     bool Complete = true;
     for (const Pointee &Target : Traced.Targets) {
       const MemoryObject &Object = Objects[Target.Object];
-      const Candidate C{.Object = Target.Object, .Part = Parts.around(Traced.Use, Target)};
+      const Candidate C{.Object = Target.Object, .Part = Parts.around(Traced.Use, Target), .View = Target.View};
       if (Callers.isElsewhere(Traced.Use, Target))
         Complete = false;
-      else if (!Object.is(ObjectKind::Null) && (C.Part || !Object.is(ObjectKind::Host)) && !is_contained(Candidates, C))
+      else if (!Object.is(ObjectKind::Null) && !Object.is(ObjectKind::Function) &&
+               (C.Part || !Object.is(ObjectKind::Host)) && !is_contained(Candidates, C))
         Candidates.push_back(C);
     }
     return Complete;
@@ -218,7 +233,8 @@ private:
                    {Builder.getInt32(Leaf), Builder.getInt32(static_cast<uint32_t>(Kind)), Start, Size, Happens});
     };
     using enum abi::AccessKind;
-    const bool Claiming = Traced.isClaim() && Traced.Targets.size() == 1 && !C.Part && Values.leaf(Leaf).written;
+    const bool Claiming = Traced.isClaim() && Traced.Targets.size() == 1 && !C.Part && !Objects[C.Object].isLevel() &&
+                          Values.leaf(Leaf).written;
     if (Claiming ? Values.leaf(Leaf).read : IsExempt && Traced.Use.Reads)
       Announce(exempt_read);
     if (Claiming) {
@@ -241,6 +257,7 @@ private:
   const Slices &Parts;
   CallerLocals &Callers;
   LaunchValues &Values;
+  RowPointers &Rows;
   DenseMap<unsigned, Claim> Claims;
   DenseMap<const MemoryObject *, Value *> Names;
   unsigned NextSlot;
@@ -249,9 +266,9 @@ private:
 } // namespace
 
 void addBoundsChecks(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
-                     ArrayRef<TracedAccess> Accesses, const Slices &Parts, CallerLocals &Callers,
-                     LaunchValues &Values) {
-  BoundsChecker Checker(Signature, Code, Objects, Parts, Callers, Values);
+                     ArrayRef<TracedAccess> Accesses, const Slices &Parts, CallerLocals &Callers, LaunchValues &Values,
+                     RowPointers &Rows) {
+  BoundsChecker Checker(Signature, Code, Objects, Parts, Callers, Values, Rows);
   for (const TracedAccess &Traced : Accesses)
     Checker.checkExistence(Traced);
   // Claims come first, since the other accesses to their arrays are checked against them.

@@ -7,7 +7,6 @@ using namespace llvm;
 namespace ferry {
 
 using ObjectKind = MemoryObject::Kind;
-using TypeKind = TypeLayout::Kind;
 
 /// The operands of a comparison or a subtraction of pointers, or two nulls.
 static std::array<Value *, 2> comparedPointers(Instruction &I) {
@@ -28,7 +27,9 @@ static void replaceComparison(Instruction &I, Value *First, Value *Second) {
 }
 
 bool Comparisons::needsHostAddresses(const Crossing &C) const {
-  const auto IsPointee = [&](unsigned Object) { return Pointers.object(Object).isPointee(); };
+  const auto IsPointee = [&](unsigned Object) {
+    return Pointers.object(Object).isPointee() || Pointers.object(Object).isLevel();
+  };
   // A raw pointer has the host's address already, but the summary can describe it only as a number.
   if (any_of(concat<const unsigned>(C.Objects[0], C.Objects[1]), IsPointee))
     return true;
@@ -50,7 +51,8 @@ void Comparisons::addCrossing(Instruction &I, const PointsTo::Set &First, const 
       C.IsAlone[Side] &= Target.Object == Targets->front().Object;
       IsTable[Side] |= Object.is(ObjectKind::Constant);
       MayBeTable[Side] |= Object.Type && Object.IsConst && !Object.ByValue;
-      if (Object.Via && !is_contained(C.Objects[Side], Target.Object))
+      if (Object.Via && Object.isLevel() == Pointers.isGathered(Target.Object) &&
+          !is_contained(C.Objects[Side], Target.Object))
         C.Objects[Side].push_back(Target.Object);
     }
   // The device has its own copy of a constant table, and does not know where the host's is. So it cannot tell whether
@@ -61,10 +63,22 @@ void Comparisons::addCrossing(Instruction &I, const PointsTo::Set &First, const 
     Crossings.push_back(std::move(C));
 }
 
+void Comparisons::addStore(StoreInst &Store) {
+  Stored Found{.Store = &Store};
+  for (const Pointee &Target : Pointers.targets(Store.getValueOperand()))
+    if (Pointers.isGathered(Target.Object) && !is_contained(Found.Levels, Target.Object))
+      Found.Levels.push_back(Target.Object);
+  if (!Found.Levels.empty() && any_of(Pointers.targets(Store.getPointerOperand()),
+                                      [&](const Pointee &Place) { return Pointers.object(Place.Object).Type; }))
+    Stores.push_back(std::move(Found));
+}
+
 Comparisons::Comparisons(const KernelCode &Code, PointsTo &Pointers, const CallerLocals &Callers, LaunchValues &Values,
-                         Findings &Found)
-    : Pointers(Pointers), Values(Values) {
+                         RowPointers &Rows, Findings &Found)
+    : Pointers(Pointers), Values(Values), Rows(Rows) {
   for (Instruction *I : Code.instructions()) {
+    if (auto *Store = dyn_cast<StoreInst>(I))
+      addStore(*Store);
     const auto [Left, Right] = comparedPointers(*I);
     if (!Left || (!isa<ICmpInst>(I) && !I->getType()->isIntegerTy(64)))
       continue;
@@ -73,7 +87,8 @@ Comparisons::Comparisons(const KernelCode &Code, PointsTo &Pointers, const Calle
     if (First.empty() || Second.empty())
       continue;
     const unsigned Object = First.front().Object;
-    if ((Pointers.object(Object).Type || Callers.isOwn(Pointers.object(Object).Base, *I->getFunction())) &&
+    const MemoryObject &Only = Pointers.object(Object);
+    if (((Only.Type && Only.isLevel() == Pointers.isGathered(Object)) || Callers.isOwn(Only.Base, *I->getFunction())) &&
         all_of(concat<const Pointee>(First, Second), [&](const Pointee &P) { return P.Object == Object; }))
       OfOneObject.push_back({.I = I, .Object = Object});
     else
@@ -86,12 +101,7 @@ Value *Comparisons::startOnHost(unsigned Number, Function &F) {
   const MemoryObject &Object = Pointers.object(Number);
   if (Object.isPointee())
     return Values.read(Values.recordOfStart(Number), Type::getInt64Ty(F.getContext()), F);
-  const Atom *Address = Object.Via;
-  for (const Atom &Member : Pointers.object(Object.Parent).Type->atoms())
-    if (Object.is(ObjectKind::Elements) && Member.Type->is(TypeKind::DataPointer) &&
-        Member.ContainerOffset == Object.Via->ContainerOffset)
-      Address = &Member;
-  abi::Value Record = Values.recordOfBytes(Object.Parent, Address->Offset, Address->end());
+  abi::Value Record = Values.recordOfBytes(Object.Parent, Object.Via->Offset, Object.Via->end());
   // The name tells this value from a copy of the same bytes, in which the address is replaced by the device's.
   Record.name.path += ".data()";
   return Values.read(Record, Type::getInt64Ty(F.getContext()), F);
@@ -104,6 +114,11 @@ Value *Comparisons::addressOnHost(Value *Pointer, SmallVector<unsigned, 2> Objec
   std::ranges::partition(Objects, [&](unsigned Object) { return !is_contained(Likely, Object); });
   Value *Address = Builder.CreatePtrToInt(Pointer, Builder.getInt64Ty());
   for (const unsigned Object : Objects) {
+    if (Pointers.object(Object).isLevel()) {
+      Value *OnHost = Rows.addressOnHost(Object, Pointer, Builder);
+      Address = Builder.CreateSelect(Rows.isIn(Object, Pointer, Builder), OnHost, Address);
+      continue;
+    }
     Value *Distance = Values.offsetIn(Object, Pointer, F);
     if (Pointers.object(Object).isPointee()) {
       Address = IsAlone ? Builder.CreateAdd(startOnHost(Object, F), Distance) : Address;
@@ -134,8 +149,16 @@ void Comparisons::compareOffsets(const Within &C) {
   const auto [Left, Right] = comparedPointers(*C.I);
   if (!Left)
     return;
-  Value *First = Values.offsetIn(C.Object, Left, *C.I->getFunction());
-  Value *Second = Values.offsetIn(C.Object, Right, *C.I->getFunction());
+  IRBuilder<> Builder(C.I);
+  Value *First = Rows.offsetIn(C.Object, Left, Builder);
+  Value *Second = Rows.offsetIn(C.Object, Right, Builder);
+  if (Pointers.object(C.Object).isLevel()) { // Mostly the two turn out to be of one row, and this folds away.
+    const auto StartOfRow = [&](Value *Pointer) {
+      return Rows.column(C.Object, abi::Column::host, Rows.entryOf(C.Object, Pointer, Builder), Builder);
+    };
+    Value *Start = StartOfRow(Left);
+    First = Builder.CreateAdd(First, Builder.CreateSub(Start, StartOfRow(Right)));
+  }
   replaceComparison(*C.I, First, Second);
 }
 
@@ -144,6 +167,12 @@ void Comparisons::replace() {
     compareOffsets(C);
   for (const Crossing &C : Crossings)
     compareOnHost(C);
+  for (const auto &[Store, Levels] : Stores) {
+    IRBuilder<> Builder(Store);
+    Value *Held = Store->getValueOperand();
+    Value *OnHost = addressOnHost(Builder.CreateBitOrPointerCast(Held, Builder.getPtrTy()), Levels, {}, false, Builder);
+    Store->setOperand(0, Builder.CreateBitOrPointerCast(OnHost, Held->getType()));
+  }
 }
 
 } // namespace ferry

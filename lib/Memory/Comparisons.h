@@ -1,12 +1,13 @@
 // Makes comparisons and differences of pointers give the results that they give on the host.
 //
 // Two pointers into one object are compared by their offsets, which the summary can describe. Objects lie elsewhere on
-// the device than on the host, so pointers into two of them are first turned back into the host's addresses.
+// the device than on the host, so pointers into two of them are first turned back into the host's addresses. So is a
+// pointer into a row that the kernel stores for the host.
 #pragma once
 
 #include "Kernel/Finding.h"
 #include "Memory/CallerLocals.h"
-#include "Memory/LaunchValues.h"
+#include "Memory/RowPointers.h"
 
 namespace ferry {
 
@@ -14,7 +15,7 @@ class Comparisons {
 public:
   /// It must be made before the code changes, while `Pointers` is still valid.
   Comparisons(const KernelCode &Code, PointsTo &Pointers, const CallerLocals &Callers, LaunchValues &Values,
-              Findings &Found);
+              RowPointers &Rows, Findings &Found);
 
   /// Call it once the loads of addresses have been replaced.
   void replace();
@@ -32,6 +33,13 @@ private:
     std::array<bool, 2> IsAlone = {true, true};            ///< That side can point into nothing but one object.
   };
 
+  /// A store that may leave a pointer into one of these levels where the host will find it.
+  struct Stored {
+    llvm::StoreInst *Store;
+    llvm::SmallVector<unsigned, 2> Levels;
+  };
+
+  void addStore(llvm::StoreInst &Store);
   [[nodiscard]] bool needsHostAddresses(const Crossing &C) const;
   void addCrossing(llvm::Instruction &I, const PointsTo::Set &First, const PointsTo::Set &Second, Findings &Found);
   llvm::Value *startOnHost(unsigned Number, llvm::Function &F);
@@ -42,8 +50,10 @@ private:
 
   PointsTo &Pointers;
   LaunchValues &Values;
+  RowPointers &Rows;
   std::vector<Within> OfOneObject;
   std::vector<Crossing> Crossings;
+  std::vector<Stored> Stores;
 };
 
 } // namespace ferry

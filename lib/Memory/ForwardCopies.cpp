@@ -74,4 +74,30 @@ bool forwardCopies(const KernelCode &Code, PointsTo &Pointers) {
   return false;
 }
 
+bool copyPointersSingly(const KernelCode &Code, PointsTo &Pointers) {
+  constexpr StringLiteral DoneMetadata = "ferry.copied";
+  const auto IsHosts = [&](const Pointee &Target) { return Pointers.object(Target.Object).Type != nullptr; };
+  bool Changed = false;
+  for (Instruction *I : Code.instructions()) {
+    auto *Copy = dyn_cast<MemTransferInst>(I);
+    if (!Copy || Copy->hasMetadata(DoneMetadata) || none_of(Pointers.targets(Copy->getRawSource()), IsHosts) ||
+        all_of(Pointers.targets(Copy->getRawDest()), IsHosts))
+      continue;
+    std::set<uint64_t> Slots;
+    for (const Pointee &Copied : Pointers.written(*Copy))
+      if (Pointers.isGathered(Copied.Object) && Copied.Slot != PointsTo::AnySlot)
+        Slots.insert(Copied.Slot);
+    IRBuilder<> Builder(Copy->getNextNode());
+    Builder.SetCurrentDebugLocation(Copy->getDebugLoc());
+    for (const uint64_t Slot : Slots) {
+      Value *From = Builder.CreatePtrAdd(Copy->getRawSource(), Builder.getInt64(Slot));
+      Value *Pointer = Builder.CreateLoad(Builder.getPtrTy(), From);
+      Builder.CreateStore(Pointer, Builder.CreatePtrAdd(Copy->getRawDest(), Builder.getInt64(Slot)));
+      Copy->setMetadata(DoneMetadata, MDNode::get(Copy->getContext(), {}));
+      Changed = true;
+    }
+  }
+  return Changed;
+}
+
 } // namespace ferry

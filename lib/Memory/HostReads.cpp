@@ -12,7 +12,17 @@ HostReads::HostReads(const KernelCode &Code, PointsTo &Pointers, ArrayRef<Traced
     if (Traced.IsLaunchValue)
       Loads.push_back(&Traced);
   for (Instruction *I : Code.instructions())
-    if (isMarker(I, Marker::VirtualBase) || isMarker(I, Marker::Element)) {
+    if (isMarker(I, Marker::Derived)) {
+      Lookup &Step = Lookups.emplace_back(I);
+      for (const Pointee &From : Pointers.targets(I->getOperand(0)))
+        if (const std::optional<Pointee> To = Pointers.derived(From, Pointers.classAt(*I));
+            To && To->Object != From.Object && Pointers.object(To->Object).Class) {
+          Step.From.push_back(From);
+          Step.To.push_back(To->Object);
+        }
+      if (Pointers.targets(I).size() != Step.To.size())
+        Step.Otherwise = &I->getOperandUse(0);
+    } else if (isMarker(I, Marker::VirtualBase) || isMarker(I, Marker::Element)) {
       Lookup &Step = Lookups.emplace_back(I);
       for (const Pointee &From : Pointers.targets(I->getOperand(0)))
         if (const std::optional<unsigned> To =
@@ -30,7 +40,7 @@ Value *HostReads::readHost(const Pointee &Target, LoadInst &Load) {
   IRBuilder<> Builder(&Load);
   const auto Begin = static_cast<uint64_t>(Target.Offset.value_or(0));
   const Atom *Member = Pointers.object(Target.Object).Type->atomAt(Begin);
-  if (!Member || !Member->Type->isAddress() || Member->Type->isVerbatim())
+  if (!Member || !Values.isReplaced(Target.Object, *Member))
     return Values.read(
         Values.recordOfBytes(Target.Object, Begin, Begin + F.getDataLayout().getTypeStoreSize(Load.getType())),
         Load.getType(), F);
@@ -46,11 +56,13 @@ Value *HostReads::readHost(const Pointee &Target, LoadInst &Load) {
   return Builder.CreateBitOrPointerCast(Address, Load.getType());
 }
 
-/// Replaces an instruction by a choice of results, according to where its first operand points.
+/// Replaces an instruction by a choice of results, according to where its first operand points. `Result`, if given,
+/// is for where it points to none of the targets.
 void HostReads::replaceByTarget(Instruction &I, ArrayRef<Pointee> Targets,
-                                function_ref<Value *(const Pointee &)> ResultFor) {
-  Value *Result = Targets.empty() ? Constant::getNullValue(I.getType()) : ResultFor(Targets.front());
-  for (const Pointee &Target : drop_begin(Targets, !Targets.empty())) {
+                                function_ref<Value *(const Pointee &)> ResultFor, Value *Result) {
+  if (!Result)
+    Result = Targets.empty() ? Constant::getNullValue(I.getType()) : ResultFor(Targets.consume_front());
+  for (const Pointee &Target : Targets) {
     Value *Other = ResultFor(Target);
     // This stands in for the condition. It cannot be a constant: the code for an offset copies the select, and the real
     // condition must replace it in that copy too.
@@ -70,9 +82,10 @@ void HostReads::replace() {
   for (const TracedAccess *Traced : Loads)
     replaceLoad(*Traced);
   for (const Lookup &Step : Lookups)
-    replaceByTarget(*Step.I, Step.From, [&](const Pointee &From) {
-      return Values.startOf(Step.To[&From - Step.From.data()], *Step.I->getFunction());
-    });
+    replaceByTarget(
+        *Step.I, Step.From,
+        [&](const Pointee &From) { return Values.startOf(Step.To[&From - Step.From.data()], *Step.I->getFunction()); },
+        Step.Otherwise ? Step.Otherwise->get() : nullptr);
   // The conditions come last, because an offset can only be worked out from a pointer whose loads are all replaced.
   for (const auto &[Condition, Pointer, Target] : Choices) {
     Value *Distance = Values.offsetIn(Target.Object, *Pointer, *Condition->getFunction());

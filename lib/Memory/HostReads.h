@@ -32,11 +32,12 @@ private:
     llvm::Instruction *I;
     PointsTo::Set From;
     llvm::SmallVector<unsigned, 2> To;
+    const llvm::Use *Otherwise = nullptr; ///< Its result for any other target, if there may be one.
   };
 
   llvm::Value *readHost(const Pointee &Target, llvm::LoadInst &Load);
   void replaceByTarget(llvm::Instruction &I, llvm::ArrayRef<Pointee> Targets,
-                       llvm::function_ref<llvm::Value *(const Pointee &)> ResultFor);
+                       llvm::function_ref<llvm::Value *(const Pointee &)> ResultFor, llvm::Value *Result = nullptr);
   void replaceLoad(const TracedAccess &Traced);
 
   PointsTo &Pointers;

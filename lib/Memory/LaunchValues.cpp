@@ -55,8 +55,7 @@ Value *LaunchValues::startOf(const ObjectSlice &Part, Function &F) {
   const unsigned Number = Arguments.addValue(recordOfBytes(Part.Object, Part.Begin, Part.End));
   std::vector<abi::Value> Patches;
   for (const Atom &Member : Objects[Part.Object].Type->atomsIn(Part.Begin, Part.End))
-    if (Member.Type->isAddress() && !Member.Type->isVerbatim() && Member.Offset >= Part.Begin &&
-        Member.end() <= Part.End) {
+    if (isReplaced(Part.Object, Member) && Member.Offset >= Part.Begin && Member.end() <= Part.End) {
       Patches.push_back(recordOfAddress(Part.Object, Member));
       Patches.back().position = Member.Offset - Part.Begin;
     }
@@ -64,10 +63,17 @@ Value *LaunchValues::startOf(const ObjectSlice &Part, Function &F) {
   return marker(Marker::InBlock, Number, Pointer, F);
 }
 
+bool LaunchValues::isReplaced(unsigned Object, const Atom &Member) {
+  return Member.Type->isAddress() && !Member.Type->isVerbatim() && !Objects[Objects.child(Object, Member)].isLevel();
+}
+
 abi::Value LaunchValues::recordOfStart(unsigned Number) {
   const MemoryObject &Object = Objects[Number];
-  if (Object.Subscript)
-    return {.kind = ValueKind::host_address, .source = Planner.objectOf(Number)};
+  assert(!Object.isLevel() && "each row of a level has a start of its own");
+  if (Object.Subscript || Object.Class) {
+    const uint32_t Whole = Planner.objectOf(Number);
+    return {.kind = ValueKind::host_address, .source = Object.Entrance == 0 ? Whole : Arguments.Objects[Whole].parent};
+  }
   if (Object.isPointee())
     return recordOfBytes(Object.Parent, Object.Via->Offset, Object.Via->end());
   if (!Object.is(ObjectKind::Host))

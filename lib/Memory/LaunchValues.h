@@ -34,6 +34,8 @@ public:
 
   /// The launch value for some bytes of a host object, taken as they are.
   abi::Value recordOfBytes(unsigned Object, uint64_t Begin, uint64_t End);
+  /// Whether an atom of a host object is an address that has another value in a kernel.
+  bool isReplaced(unsigned Object, const Atom &Member);
   /// The launch value that replaces an address in a host object.
   abi::Value recordOfAddress(unsigned Object, const Atom &Address);
 

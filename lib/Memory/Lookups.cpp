@@ -31,38 +31,113 @@ static Value *markVirtualBase(Instruction &I, PointsTo &Pointers) {
   return createMarker(Builder, Marker::VirtualBase, I.getType(), {Object, Slot});
 }
 
-static Value *markElement(Instruction &I, PointsTo &Pointers) {
-  auto *GEP = dyn_cast<GetElementPtrInst>(&I);
+/// Whether an instruction picks an element that holds addresses, by a subscript that is the same for all indices.
+static bool picksElement(Value *V, PointsTo &Pointers) {
+  auto *GEP = dyn_cast<GetElementPtrInst>(V);
   if (!GEP || GEP->getNumIndices() != 1 || !GEP->getOperand(1)->getType()->isIntegerTy(64))
-    return nullptr;
+    return false;
   const auto MovesOn = [&](const User *U) {
     const auto *Next = dyn_cast<GetElementPtrInst>(U);
     return isa<PHINode, SelectInst>(U) ||
            (Next && Next->getNumIndices() == 1 && Next->getSourceElementType() == GEP->getSourceElementType());
   };
   const auto HoldsAddresses = [&](const Pointee &Target) {
-    const MemoryObject &Object = Pointers.object(Target.Object);
-    const TypeLayout *Element = Object.isPointee() ? Object.Via->Type->Element : nullptr;
+    const TypeLayout *Element = Pointers.object(Target.Object).held();
     return Element && !Element->IsPlain &&
-           Element->Size == I.getDataLayout().getTypeAllocSize(GEP->getSourceElementType()) &&
+           Element->Size == GEP->getDataLayout().getTypeAllocSize(GEP->getSourceElementType()) &&
            Pointers.element(Target, GEP->getOperand(1));
   };
-  if (any_of(GEP->users(), MovesOn) || !allTargets(GEP->getPointerOperand(), Pointers, HoldsAddresses))
-    return nullptr;
-  IRBuilder<> Builder(&I);
-  return createMarker(Builder, Marker::Element, I.getType(), {GEP->getPointerOperand(), GEP->getOperand(1)});
+  return none_of(GEP->users(), MovesOn) && allTargets(GEP->getPointerOperand(), Pointers, HoldsAddresses);
+}
+
+static bool followsPointer(Instruction &I, PointsTo &Pointers) {
+  return any_of(isa<LoadInst>(I) ? Pointers.targets(&I) : Pointers.written(I),
+                [&](const Pointee &Loaded) { return Pointers.isGathered(Loaded.Object); });
+}
+
+/// If an address lies at a constant offset in an array's first element, returns the array's start and that offset.
+static std::pair<Value *, uint64_t> inFirstElement(Value *Pointer, PointsTo &Pointers, const DataLayout &Layout) {
+  int64_t Offset = 0;
+  Value *Start = GetPointerBaseWithConstantOffset(Pointer, Offset, Layout);
+  const auto IsFirst = [&](const Pointee &Target) {
+    const MemoryObject &Array = Pointers.object(Target.Object);
+    return Array.mayHoldAddresses() && !Array.isLevel() && Target.Offset == 0 && Array.held() &&
+           static_cast<uint64_t>(Offset) < Array.held()->Size;
+  };
+  return {allTargets(Start, Pointers, IsFirst) ? Start : nullptr, Offset};
+}
+
+/// The arrays in which indices write elements of their own, or follow their pointers. Even an element that all indices
+/// share is then best reached through the array, since the prover sees how the two relate.
+static SmallDenseSet<unsigned> findIndexedArrays(const KernelCode &Code, PointsTo &Pointers) {
+  SmallDenseSet<unsigned> Indexed;
+  for (Instruction *I : Code.instructions())
+    for (const Access &Use : accessesOf(*I)) {
+      Value *Pointer = *Use.Pointer;
+      if ((!Use.Writes && !followsPointer(*I, Pointers)) || inFirstElement(Pointer, Pointers, I->getDataLayout()).first)
+        continue;
+      while (isa<GetElementPtrInst>(Pointer) && !picksElement(Pointer, Pointers))
+        Pointer = cast<User>(Pointer)->getOperand(0);
+      if (!isa<GetElementPtrInst>(Pointer))
+        for (const Pointee &Target : Pointers.targets(Pointer))
+          if (Pointers.object(Target.Object).is(MemoryObject::Kind::Elements))
+            Indexed.insert(Target.Object);
+    }
+  return Indexed;
+}
+
+/// A virtual call's case for a class that its object cannot have is never reached.
+static bool dropImpossibleClasses(const KernelCode &Code, PointsTo &Pointers) {
+  SmallVector<WeakVH> Impossible;
+  for (Instruction *I : Code.instructions())
+    if (isMarker(I, Marker::Derived) && Pointers.targets(I).empty())
+      Impossible.emplace_back(I);
+  for (Value *Case : Impossible)
+    if (auto *I = cast_or_null<Instruction>(Case)) {
+      IRBuilder<> Builder(I);
+      Fault{.Kind = abi::FaultKind::target}.create(Builder);
+      changeToUnreachable(I);
+    }
+  return !Impossible.empty();
 }
 
 bool markLookups(const KernelCode &Code, PointsTo &Pointers) {
-  SmallVector<WeakTrackingVH> Replaced;
+  if (dropImpossibleClasses(Code, Pointers))
+    return true;
+  const SmallDenseSet<unsigned> Indexed = findIndexedArrays(Code, Pointers);
+  const auto IsShared = [&](const Value *Array) {
+    return none_of(Pointers.targets(Array), [&](const Pointee &Target) { return Indexed.contains(Target.Object); });
+  };
+  // All is decided before the code changes.
+  SmallVector<std::tuple<Use *, Value *, uint64_t>> InFirst;
+  SmallVector<Instruction *> Picks;
   for (Instruction *I : Code.instructions()) {
-    for (const auto Mark : {markVirtualBase, markElement})
-      if (Value *Marked = I->use_empty() ? nullptr : Mark(*I, Pointers)) {
-        I->replaceAllUsesWith(Marked);
-        Replaced.emplace_back(I);
-      }
+    if (picksElement(I, Pointers) && IsShared(I->getOperand(0)) && !I->use_empty())
+      Picks.push_back(I);
+    for (const Access &Use : followsPointer(*I, Pointers) ? accessesOf(*I) : SmallVector<Access, 2>())
+      if (const auto [Start, Offset] = inFirstElement(*Use.Pointer, Pointers, I->getDataLayout());
+          Start && IsShared(Start) && Use.Reads)
+        InFirst.emplace_back(Use.Pointer, Start, Offset);
   }
-  const bool Found = !Replaced.empty();
+
+  SmallVector<WeakTrackingVH> Replaced;
+  const auto Replace = [&](Instruction *I, Value *Marked) {
+    I->replaceAllUsesWith(Marked);
+    Replaced.emplace_back(I);
+  };
+  for (const auto &[Pointer, Start, Offset] : InFirst) {
+    IRBuilder<> Builder(cast<Instruction>(Pointer->getUser()));
+    Value *First = createMarker(Builder, Marker::Element, Start->getType(), {Start, Builder.getInt64(0)});
+    Pointer->set(Builder.CreatePtrAdd(First, Builder.getInt64(Offset)));
+  }
+  for (Instruction *I : Code.instructions())
+    if (Value *Marked = I->use_empty() ? nullptr : markVirtualBase(*I, Pointers))
+      Replace(I, Marked);
+  for (Instruction *I : Picks) {
+    IRBuilder<> Builder(I);
+    Replace(I, createMarker(Builder, Marker::Element, I->getType(), {I->getOperand(0), I->getOperand(1)}));
+  }
+  const bool Found = !Replaced.empty() || !InFirst.empty();
   RecursivelyDeleteTriviallyDeadInstructionsPermissive(Replaced);
   return Found;
 }

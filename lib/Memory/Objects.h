@@ -1,7 +1,9 @@
 // The pieces of memory that a kernel's pointers may point into.
 //
 // The host's objects form a tree. Its root is the object that the host passes to a launch, and each reference or
-// container in an object leads to a child. The tree grows as its paths are followed.
+// container in an object leads to a child. So does each of those in an array's elements: that child is a level, which
+// stands for what it leads to from all of them. The tree grows as its paths are followed. A linked structure has no end
+// to its paths, so there several of them lead to one level.
 #pragma once
 
 #include "Kernel/Layout.h"
@@ -19,9 +21,10 @@ namespace ferry {
 struct MemoryObject {
   enum class Kind : uint8_t {
     Host,     ///< A root, a virtual base, or the one object that a reference or a pointer leads to.
-    Elements, ///< The elements of a container, or the array that a raw pointer leads into.
+    Elements, ///< The elements of a container, the array that a raw pointer leads into, or a level.
     Local,
     Constant,
+    Function,
     Null,
     Unknown, ///< Whatever an address leads to that the runtime cannot find before the launch.
   };
@@ -40,17 +43,32 @@ struct MemoryObject {
   bool IsBehindPointer = false; ///< A raw pointer lies on the way to it, so it need not exist.
   /// If it is an element of a pointer's array: which one. Here `object` is a number among the `MemoryObjects`.
   std::optional<abi::Subscript> Subscript;
+  const KernelClass *Class = nullptr; ///< Set if it is its parent, seen as a derived class.
+  abi::Rows Rows = abi::Rows::none;
+  bool IsLinked = false; ///< As for an `abi::Level`.
+
+  const TypeLayout *Obstacle = nullptr; ///< For `Unknown`: the member's type, if that cannot move.
 
   // For `Local` and `Constant`: the variable.
   llvm::Value *Base = nullptr;
 
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
   [[nodiscard]] bool isVirtualBase() const { return Via && Via->Type->is(TypeLayout::Kind::VirtualBase); }
-  /// Whether `Via` is a raw pointer. Addresses in such an object keep the host's values in a kernel.
-  [[nodiscard]] bool isPointee() const { return Via && Via->Type->is(TypeLayout::Kind::Pointer); }
-  /// Whether it is a raw pointer's array whose elements are not known to be plain data.
+  [[nodiscard]] bool isLevel() const { return Rows != abi::Rows::none; }
+  /// Whether the runtime finds it as it would through a raw pointer. Addresses in it keep the host's values in a
+  /// kernel.
+  [[nodiscard]] bool isPointee() const {
+    return Subscript || Class || (Via && Via->Type->is(TypeLayout::Kind::Pointer) && !isLevel());
+  }
+  /// Whether it is an array whose elements are not known to be plain data.
   [[nodiscard]] bool mayHoldAddresses() const {
-    return is(Kind::Elements) && isPointee() && (!Type->Element || !Type->Element->IsPlain);
+    return is(Kind::Elements) && (!Type->Element || !Type->Element->IsPlain);
+  }
+  /// The type of the object, or of each element, or else that of `View`. It is null if that is unknown.
+  [[nodiscard]] const TypeLayout *held(const KernelClass *View = nullptr) const {
+    if (View)
+      return View->Type;
+    return is(Kind::Elements) ? Type->Element : Type;
   }
   [[nodiscard]] abi::Name nameOf(const Atom &Member) const;
   /// The name of the first member in a range of bytes, or of the whole argument if the range covers it.
@@ -68,30 +86,46 @@ public:
 
   [[nodiscard]] const MemoryObject &operator[](unsigned Number) const { return All[Number]; }
   /// How many objects the tree has so far.
-  [[nodiscard]] size_t pathCount() const { return Children.size() + 1; }
+  [[nodiscard]] size_t pathCount() const { return Children.size() + Levels.size() + Derived.size() + 1; }
 
-  /// The object that the address `Member` of the host object `Parent` points to.
-  unsigned child(unsigned Parent, const Atom &Member);
+  /// The object that an address in `Parent` points to. `Member` is an atom of `Parent.held(View)`.
+  unsigned child(unsigned Parent, const Atom &Member, const KernelClass *View = nullptr);
+  /// A host object as a class that is derived from its own. `Table` is where both have a pointer to a virtual table.
+  unsigned derived(unsigned Base, const Atom &Table, const KernelClass &Class);
   /// One element of the array that the raw pointer to `Pointee` leads into.
   unsigned element(unsigned Pointee, const abi::Subscript &Subscript);
-  /// What an address that is loaded from an array leads to.
-  unsigned unknownIn(unsigned Array);
+  /// What an address leads to that cannot be followed. `Member` is null if it is not known where in `Parent` that lies.
+  unsigned unknownIn(unsigned Parent, const Atom *Member = nullptr);
+  /// Call this for two objects that one pointer may lead to. If they are links of one chain, it has their paths lead to
+  /// one level from now on, and returns true.
+  bool joinLinks(unsigned Earlier, unsigned Later);
   /// A raw pointer is taken to lead to one object, until this is called for it. Returns false if it has been.
   bool takeAsArray(unsigned Parent, const Atom &Pointer) { return Arrays.emplace(Parent, Pointer.Offset).second; }
+  /// The same for a level of pointers, which stays the same object.
+  void takeRowsAsArrays(unsigned Level) { All[Level].Rows = abi::Rows::arrays; }
+  /// Has a pointer or a reference in a host object lead to a linked level of its own, and returns that.
+  unsigned makeLinked(unsigned Object);
   /// Adds an object that is not in the tree.
   unsigned add(MemoryObject::Kind Kind, llvm::Value *Base);
 
 private:
   [[nodiscard]] std::pair<const TypeLayout *, uint64_t> targetOf(const Atom &Address) const;
+  /// An address in an object: the object, the class that it is seen as, and the address's first slot.
+  using Link = std::tuple<unsigned, const KernelClass *, uint64_t>;
+
   unsigned addChild(unsigned Parent, const Atom &Member, MemoryObject::Kind Kind);
-  [[nodiscard]] bool isLinkOfChain(unsigned Parent, const Atom &Pointer) const;
-  [[nodiscard]] const TypeLayout *hostTypeOf(const MemoryObject &Object) const;
+  unsigned addLevel(const Link &From, const Atom &Member);
+  [[nodiscard]] unsigned entryOf(unsigned Number) const;
+  [[nodiscard]] bool areAlike(unsigned First, unsigned Second) const;
+  [[nodiscard]] const TypeLayout *hostTypeOf(const MemoryObject &Object, const KernelClass *View = nullptr) const;
 
   bool SeesDerived;
   std::deque<MemoryObject> All;
   std::map<std::tuple<unsigned, uint64_t, int64_t>, unsigned> Children;
   std::map<std::tuple<unsigned, uint64_t, int64_t, unsigned, uint64_t, uint8_t, bool>, unsigned> Subscripted;
-  std::map<unsigned, unsigned> Unknowns;
+  std::map<std::pair<unsigned, const Atom *>, unsigned> Unknowns;
+  std::map<std::tuple<unsigned, uint64_t, const KernelClass *>, unsigned> Derived;
+  std::map<Link, unsigned> Levels;
   std::set<std::pair<unsigned, uint64_t>> Arrays;
 };
 

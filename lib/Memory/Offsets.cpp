@@ -4,6 +4,7 @@
 
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -37,7 +38,25 @@ SmallVector<Instruction *> lifetimeMarkersOf(AllocaInst &Local) {
   return Markers;
 }
 
-Value *Offsets::from(unsigned Object, Value *Pointer, Function &F) {
+Value *Offsets::bytesAdded(unsigned /*Object*/, GEPOperator &GEP, IRBuilderBase &Builder) {
+  Value *Added = emitGEPOffset(&Builder, Builder.GetInsertBlock()->getDataLayout(), &GEP, /*NoAssumptions=*/true);
+  return Builder.CreateSExt(Added, Builder.getInt64Ty());
+}
+
+Offsets::Offsets(const std::function<Value *(unsigned, Function &)> &StartOf)
+    : Shadows({.AtOrigin = [=](unsigned Object, Value *Pointer, Function &F) -> Value * {
+                 return Pointer == StartOf(Object, F) ? ConstantInt::get(Type::getInt64Ty(F.getContext()), 0) : nullptr;
+               },
+               .Step = bytesAdded,
+               .Recover =
+                   [=](unsigned Object, Value *Pointer, IRBuilderBase &Builder) {
+                     Value *Start = StartOf(Object, *Builder.GetInsertBlock()->getParent());
+                     Value *Address = addressAsNumber(Pointer, Builder);
+                     return Builder.CreateSub(Address, addressAsNumber(Start, Builder));
+                   },
+               .OfOtherObjects = Elsewhere}) {}
+
+Value *Shadows::from(unsigned Object, Value *Pointer, Function &F) {
   if (Value *Offset = Known.lookup({Object, Pointer, &F}))
     return Offset;
   Value *Offset = compute(Object, Pointer, F);
@@ -45,7 +64,7 @@ Value *Offsets::from(unsigned Object, Value *Pointer, Function &F) {
   return Offset;
 }
 
-Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
+Value *Shadows::compute(unsigned Object, Value *Pointer, Function &F) {
   IRBuilder<> Builder(F.getContext());
   const auto MoveAfterPointer = [&] {
     auto *I = dyn_cast<Instruction>(Pointer);
@@ -53,17 +72,18 @@ Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
                                                                          : afterPrologue(F));
   };
 
-  Value *Start = StartOf(Object, F);
-  if (Pointer == Start)
-    return Builder.getInt64(0);
+  using namespace PatternMatch;
+  if (Value *Number = Followed.AtOrigin(Object, Pointer, F))
+    return Number;
+  if (Value *Same = nullptr; match(Pointer, m_IntToPtr(m_PtrToInt(m_Value(Same)))))
+    return from(Object, Same, F);
   if (isa<AddrSpaceCastOperator>(Pointer) || isMarker(Pointer, Marker::Span) || isMarker(Pointer, Marker::Unchecked))
     return from(Object, cast<User>(Pointer)->getOperand(0), F);
 
   if (auto *GEP = dyn_cast<GEPOperator>(Pointer)) {
     Value *Base = from(Object, GEP->getPointerOperand(), F);
     MoveAfterPointer();
-    Value *Added = emitGEPOffset(&Builder, F.getDataLayout(), GEP, /*NoAssumptions=*/true);
-    return Builder.CreateAdd(Base, Builder.CreateSExt(Added, Builder.getInt64Ty()));
+    return Followed.Step ? Builder.CreateAdd(Base, Followed.Step(Object, *GEP, Builder)) : Base;
   }
   if (auto *Select = dyn_cast<SelectInst>(Pointer)) {
     Value *IfTrue = from(Object, Select->getTrueValue(), F);
@@ -80,13 +100,11 @@ Value *Offsets::compute(unsigned Object, Value *Pointer, Function &F) {
   }
 
   if (isa<AllocaInst, GlobalValue, ConstantData>(Pointer) || isLaunchValue(Pointer) ||
-      isMarker(Pointer, Marker::Member))
-    return Builder.getInt64(Elsewhere);
+      isMarker(Pointer, Marker::Member) || isMarker(Pointer, Marker::Row))
+    return Builder.getInt64(Followed.OfOtherObjects);
 
-  // The pointer came through memory or a call, so only a subtraction at run time can tell.
   MoveAfterPointer();
-  Value *Address = addressAsNumber(Pointer, Builder);
-  return Builder.CreateSub(Address, addressAsNumber(Start, Builder));
+  return Followed.Recover(Object, Pointer, Builder);
 }
 
 } // namespace ferry

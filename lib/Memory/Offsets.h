@@ -3,29 +3,46 @@
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Operator.h"
 
 #include <functional>
 
 namespace ferry {
 
-class Offsets {
+/// Gives each pointer a number for each object, whose code mirrors the pointer's own arithmetic, selects and phis.
+class Shadows {
 public:
-  /// The offset of a pointer into some other object. It is far from every valid one, so any check of it fails.
-  static constexpr int64_t Elsewhere = INT64_MIN / 2;
+  struct Rules {
+    /// The number of a pointer at which the chain starts, or else null.
+    std::function<llvm::Value *(unsigned Object, llvm::Value *Pointer, llvm::Function &F)> AtOrigin;
+    /// What a `getelementptr` adds to it. If this is empty, that is nothing.
+    std::function<llvm::Value *(unsigned Object, llvm::GEPOperator &GEP, llvm::IRBuilderBase &Builder)> Step;
+    /// The number of a pointer that has come through memory or a call.
+    std::function<llvm::Value *(unsigned Object, llvm::Value *Pointer, llvm::IRBuilderBase &Builder)> Recover;
+    int64_t OfOtherObjects = 0;
+  };
 
-  /// Gives the start of an object, available throughout a function.
-  using StartFunction = std::function<llvm::Value *(unsigned Object, llvm::Function &F)>;
+  explicit Shadows(Rules Followed) : Followed(std::move(Followed)) {}
 
-  explicit Offsets(StartFunction StartOf) : StartOf(std::move(StartOf)) {}
-
-  /// The offset is available wherever `Pointer` is. Its code mirrors the pointer's own arithmetic, selects and phis.
+  /// The number is available wherever `Pointer` is.
   llvm::Value *from(unsigned Object, llvm::Value *Pointer, llvm::Function &F);
 
 private:
   llvm::Value *compute(unsigned Object, llvm::Value *Pointer, llvm::Function &F);
 
-  StartFunction StartOf;
+  Rules Followed;
   llvm::DenseMap<std::tuple<unsigned, llvm::Value *, llvm::Function *>, llvm::WeakTrackingVH> Known;
+};
+
+class Offsets : public Shadows {
+public:
+  /// The offset of a pointer into some other object. It is far from every valid one, so any check of it fails.
+  static constexpr int64_t Elsewhere = INT64_MIN / 2;
+
+  /// `StartOf` gives the start of an object, available throughout a function.
+  explicit Offsets(const std::function<llvm::Value *(unsigned Object, llvm::Function &F)> &StartOf);
+
+  static llvm::Value *bytesAdded(unsigned Object, llvm::GEPOperator &GEP, llvm::IRBuilderBase &Builder);
 };
 
 /// Whether `Size` bytes from `Start` on lie within the first `Limit`.

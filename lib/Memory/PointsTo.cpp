@@ -5,7 +5,6 @@
 #include "Memory/Subarrays.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include <llvm/IR/PatternMatch.h>
 
@@ -16,11 +15,11 @@ namespace ferry {
 using ObjectKind = MemoryObject::Kind;
 using TypeKind = TypeLayout::Kind;
 
-/// A list that is linked by references has no end to its paths. Past this many objects, addresses lead nowhere.
+/// Past this many objects, addresses lead nowhere.
 static constexpr size_t MaxHostObjects = 4096;
 
 PointsTo::PointsTo(const KernelSignature &Signature, const KernelCode &Code)
-    : Layout(Code.Body->getDataLayout()), Objects(Signature, /*SeesDerived=*/true) {
+    : Layout(Code.Body->getDataLayout()), Classes(Signature.Classes), Objects(Signature, /*SeesDerived=*/true) {
   std::vector<Instruction *> InOrder;
   for (Function *F : Code.functions())
     for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(F))
@@ -31,10 +30,10 @@ PointsTo::PointsTo(const KernelSignature &Signature, const KernelCode &Code)
     // Clean-up may have removed the thread's use of the root, so the body is told of it directly.
     for (const Function *F : {Code.Thread, Code.Body})
       flow(F->getArg(0), {{.Object = MemoryObjects::Root, .Offset = 0}});
-    while (std::exchange(Changed, false))
+    while (std::exchange(Changed, false) && !HasJoinedLinks)
       for (Instruction *I : InOrder)
         visit(*I);
-  } while (findArrays(InOrder));
+  } while (std::exchange(HasJoinedLinks, false) || findArrays(InOrder));
 }
 
 bool PointsTo::staysInPointee(const Access &Use, const Pointee &Target) const {
@@ -51,28 +50,55 @@ bool PointsTo::staysInPointee(const Access &Use, const Pointee &Target) const {
 /// Finds the raw pointers through which the code reaches more than one object. Returns whether there are new ones.
 bool PointsTo::findArrays(ArrayRef<Instruction *> All) {
   bool Found = false;
+  Gathered.clear();
   for (Instruction *I : All)
     for (const Access &Use : accessesOf(*I))
-      for (const Pointee &Target : targets(*Use.Pointer))
-        if (const MemoryObject &Object = Objects[Target.Object]; Object.is(ObjectKind::Host) && Object.isPointee() &&
-                                                                 !Object.Subscript && !Target.PastEnd &&
-                                                                 !staysInPointee(Use, Target))
+      for (const Pointee &Target : targets(*Use.Pointer)) {
+        const MemoryObject &Object = Objects[Target.Object];
+        if (Target.PastEnd)
+          continue;
+        if (Object.is(ObjectKind::Host) && Object.isPointee() && !Object.Subscript && !Object.Class &&
+            !staysInPointee(Use, Target))
           Found |= Objects.takeAsArray(Object.Parent, *Object.Via);
+        if (Object.isLevel())
+          Gathered.insert(Target.Object);
+        if (Object.Rows == abi::Rows::objects && !Target.View &&
+            (Target.HasLeft || Target.Where == Pointee::Blur::Anywhere ||
+             (Target.Where == Pointee::Blur::None && Use.constantSize().value_or(Target.Anchor == 0 ? UINT64_MAX : 0) >
+                                                         Object.held()->Size - Target.Anchor))) {
+          Objects.takeRowsAsArrays(Target.Object);
+          Found = true;
+        }
+      }
   return Found;
 }
 
 void PointsTo::add(Set &Into, const Pointee &New) {
   const auto Key = [](const Pointee &P) {
-    return std::tie(P.Slot, P.Object, P.Anchor, P.PastEnd, P.IsUnchecked, P.IsDowncast, P.HasLeft);
+    return std::tie(P.Slot, P.Object, P.Anchor, P.Where, P.View, P.Lead, P.PastEnd, P.IsUnchecked, P.IsDowncast,
+                    P.HasLeft);
   };
   auto *Known = find_if(Into, [&](const Pointee &P) { return Key(P) == Key(New); });
-  if (Known == Into.end()) {
-    Into.push_back(New);
-    Changed = true;
-  } else if (Known->Offset && Known->Offset != New.Offset) {
-    Known->Offset.reset();
-    Changed = true;
+  if (Known != Into.end()) {
+    if (Known->Offset && Known->Offset != New.Offset) {
+      Known->Offset.reset();
+      Changed = true;
+    }
+    return;
   }
+  const MemoryObject &Object = Objects[New.Object];
+  // A loop that counts bytes could go through very many places in a large element.
+  constexpr long MostPlaces = 2 * 256;
+  if (Object.is(ObjectKind::Elements) && New.Where != Pointee::Blur::Anywhere &&
+      count_if(Into, [&](const Pointee &P) { return P.Slot == New.Slot && P.Object == New.Object; }) > MostPlaces)
+    return add(Into, {.Slot = New.Slot, .Object = New.Object, .Where = Pointee::Blur::Anywhere});
+  if (Object.Via &&
+      any_of(Into, [&](const Pointee &P) { return P.Slot == New.Slot && Objects.joinLinks(P.Object, New.Object); })) {
+    HasJoinedLinks = true;
+    return;
+  }
+  Into.push_back(New);
+  Changed = true;
 }
 
 void PointsTo::flow(const Value *To, const Set &From) {
@@ -99,7 +125,8 @@ std::optional<unsigned> PointsTo::virtualBase(const Pointee &Object, int64_t Slo
 std::optional<unsigned> PointsTo::element(const Pointee &Start, const Value *Subscript) {
   using namespace PatternMatch;
   const MemoryObject &Whole = Objects[Start.Object];
-  if (!Whole.isPointee() || Whole.Subscript || Start.Offset != 0 || !Whole.Via->Type->Element)
+  if ((!Whole.isPointee() && !Whole.is(ObjectKind::Elements)) || Whole.isLevel() || Whole.Subscript || Whole.Class ||
+      Start.Offset != 0 || !Whole.held())
     return std::nullopt;
   abi::Subscript Found{.is_signed = !isa<ZExtInst>(Subscript)};
   auto *Number = const_cast<Value *>(Subscript);
@@ -122,6 +149,50 @@ std::optional<unsigned> PointsTo::element(const Pointee &Start, const Value *Sub
   return Objects.element(Start.Object, Found);
 }
 
+std::pair<const Atom *, unsigned> PointsTo::levelAt(const Pointee &Target, std::optional<uint64_t> Size) {
+  const MemoryObject &Object = Objects[Target.Object];
+  const std::optional<uint64_t> Place = Gathered.empty() ? std::nullopt : Target.placeIn(Object);
+  const Atom *Address = Place ? Object.held(Target.View)->atomAt(*Place) : nullptr;
+  if (!Address || Address->Offset != Place || Address->Type->Size != Size ||
+      (!Address->Type->isAddress() && !Address->Type->is(TypeKind::ElementCount)))
+    return {};
+  const unsigned Level = Objects.child(Target.Object, *Address, Target.View);
+  return {isGathered(Level) ? Address : nullptr, Level};
+}
+
+const KernelClass &PointsTo::classAt(const Instruction &Marker) const { return Classes[constantArgument(&Marker, 1)]; }
+
+std::optional<Pointee> PointsTo::derived(Pointee Base, const KernelClass &Class) {
+  const MemoryObject &Object = Objects[Base.Object];
+  if (!Object.Type)
+    return Object.is(ObjectKind::Null) ? std::nullopt : std::optional(Base);
+  const std::optional<uint64_t> Place = Base.placeIn(Object);
+  if (!Place)
+    return Base.PastEnd ? std::nullopt : std::optional(Pointee{.Object = Objects.unknownIn(Base.Object)});
+  const TypeLayout &Type = *Object.held(Base.View);
+  const Atom *Table = Type.atomAt(*Place);
+  const bool IsOneObject = Object.is(ObjectKind::Host)
+                               ? !Object.Class && !Object.Subscript && !Object.ByValue
+                               : Object.Rows == abi::Rows::objects && !Base.View && !Base.HasLeft;
+  if (!Table || Table->Whole || !IsOneObject) { // Its class is certain.
+    const TypeLayout &Whole = Table && Table->Whole ? *Table->Whole : Type;
+    return Whole.Name == Class.Type->Name && *Place - (Table ? Table->WholeOffset : 0) == Class.Place
+               ? std::optional(Base)
+               : std::nullopt;
+  }
+  if (!Class.Type->isKindOf(Type) || Class.Place < *Place)
+    return std::nullopt;
+  if (Object.is(ObjectKind::Host))
+    return Pointee{.Object = Objects.derived(Base.Object, *Table, Class),
+                   .Anchor = Class.Place,
+                   .IsUnchecked = Base.IsUnchecked,
+                   .Offset = Class.Place};
+  Base.View = &Class;
+  Base.Lead = Class.Place - *Place;
+  Base.Anchor = Class.Place;
+  return Base;
+}
+
 PointsTo::Set PointsTo::written(Instruction &I) {
   if (auto *Copy = dyn_cast<MemTransferInst>(&I)) {
     const auto *Length = dyn_cast<ConstantInt>(Copy->getLength());
@@ -133,6 +204,8 @@ PointsTo::Set PointsTo::written(Instruction &I) {
 PointsTo::Set PointsTo::constantTargets(const Constant &C) {
   if (isa<ConstantPointerNull>(C))
     return {{.Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}};
+  if (isa<Function>(C))
+    return {{.Object = objectFor(ObjectKind::Function, &C), .Offset = 0}};
   if (isa<GlobalVariable>(C))
     return {{.Object = objectFor(ObjectKind::Constant, &C), .Offset = 0}};
   Set All;
@@ -157,107 +230,45 @@ PointsTo::Set PointsTo::targets(const Value *Pointer) {
   return Values.lookup(Pointer);
 }
 
-/// Moves a pointer by `Index` elements of `Stride` bytes, or by a varying number of them if `Index` is null.
-void PointsTo::advance(Pointee From, uint64_t Stride, const ConstantInt *Index, Set &Into) const {
-  const MemoryObject &Object = Objects[From.Object];
-  if (Index && Index->isZero()) {
-    Into.push_back(From);
+/// Adds what the addresses in some bytes of a host object, or of an array, point to.
+void PointsTo::readAddresses(const Pointee &Target, std::optional<uint64_t> Size, Set &Found) {
+  const MemoryObject &Object = Objects[Target.Object];
+  const TypeLayout *Type = Object.held(Target.View);
+  const std::optional<uint64_t> Begin = Target.placeIn(Object);
+  const bool IsArray = Object.is(ObjectKind::Elements);
+  if (Target.PastEnd || (Type && Type->IsPlain) || (IsArray && Target.Where == Pointee::Blur::InMember))
+    return;
+  if (!Begin || !Size || Objects.pathCount() > MaxHostObjects || (IsArray && *Size > Type->Size - *Begin)) {
+    if (IsArray)
+      Found.push_back(
+          {.Slot = Size && *Size <= sizeof(void *) ? 0 : AnySlot, .Object = Objects.unknownIn(Target.Object)});
     return;
   }
-  std::optional<int64_t> Moved;
-  if (int64_t Bytes = 0; From.Offset && Index &&
-                         !MulOverflow(Index->getSExtValue(), static_cast<int64_t>(Stride), Bytes) &&
-                         !AddOverflow(*From.Offset, Bytes, Bytes))
-    Moved = Bytes;
-
-  From.HasLeft |= Object.is(ObjectKind::Host) && Object.isPointee() && Stride >= Object.Type->Size;
-  if (Object.is(ObjectKind::Host) && From.Offset) {
-    // The elements of an array of containers are told apart, since each leads to a different leaf.
-    const uint64_t Inside = *From.Offset - From.PastEnd;
-    for (const AtomRun &Run : Object.Type->runs()) {
-      if (Run.Stride != Stride || Inside < Run.Offset || Inside >= Run.Offset + (Run.Count * Stride))
-        continue;
-      for (uint64_t Element = 0; Element <= Run.Count; ++Element)
-        if (const uint64_t At = Run.Offset + (Element * Stride); !Index || Moved == static_cast<int64_t>(At))
-          Into.push_back({.Slot = From.Slot,
-                          .Object = From.Object,
-                          .Anchor = At,
-                          .PastEnd = Element == Run.Count,
-                          .IsUnchecked = From.IsUnchecked,
-                          .Offset = At});
-      return;
-    }
-    // Casts to a base class, and the pieces of a copy, reach other members by counting bytes.
-    const Atom *Member = Object.Type->atomAt(From.Anchor);
-    const uint64_t At = Moved.value_or(-1);
-    const bool IsInArray = Member && Member->Type->is(TypeKind::Array);
-    const bool CountsBytes = Stride == 1 && (!IsInArray || Member->Type->Element->Size > 1);
-    From.IsDowncast |= CountsBytes && Moved.value_or(0) < 0 && Object.Type->is(TypeKind::Record);
-    if (At > Object.Type->Size)
-      Moved.reset();
-    else if (Stride == 1 &&
-             (!IsInArray || At > Member->end() || (CountsBytes && (At == Member->end() || At < Member->Offset))))
-      From.Anchor = At;
+  for (const Atom &Member : Type->atomsIn(*Begin, *Begin + *Size)) {
+    if (IsArray && Member.Type->is(TypeKind::Refused))
+      Found.push_back({.Slot = *Size <= sizeof(void *) ? 0 : AnySlot, .Object = Objects.child(Target.Object, Member)});
+    if (!Member.Type->isAddress() || Member.Offset < *Begin)
+      continue;
+    Pointee &Next = Found.emplace_back(Pointee{.Slot = Member.Offset - *Begin,
+                                               .Object = Objects.child(Target.Object, Member, Target.View),
+                                               .IsUnchecked = Target.IsUnchecked});
+    const MemoryObject &Child = Objects[Next.Object];
+    Next.Anchor = Child.Entrance;
+    if (Member.Type->is(TypeKind::Reference) || Member.Type->is(TypeKind::Pointer) ||
+        (Member.Type->is(TypeKind::DataPointer) && Child.mayHoldAddresses()))
+      Next.Offset = Child.Entrance;
   }
-  From.Offset = Moved;
-  Into.push_back(From);
-}
-
-PointsTo::Set PointsTo::displace(const Pointee &Start, const GEPOperator &GEP) const {
-  const MemoryObject &Object = Objects[Start.Object];
-  Set Current = {Start};
-  for (auto Index = gep_type_begin(GEP); Index != gep_type_end(GEP); ++Index) {
-    const auto *Known = dyn_cast<ConstantInt>(Index.getOperand());
-    Set Next;
-    for (Pointee P : Current) {
-      StructType *Struct = Index.getStructTypeOrNull();
-      if (!Struct) {
-        advance(P, Index.getSequentialElementStride(Layout), Known, Next);
-        continue;
-      }
-      if (P.PastEnd)
-        continue;
-      const uint64_t Field = Layout.getStructLayout(Struct)->getElementOffset(Known->getZExtValue());
-      if (const uint64_t From = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && From < Object.Type->Size)
-        P.IsDowncast |= From + Field >= Object.Type->Size;
-      if (P.Offset)
-        *P.Offset += static_cast<int64_t>(Field);
-      if (const uint64_t At = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && At <= Object.Type->Size)
-        P.Anchor = At;
-      else if (Object.is(ObjectKind::Host))
-        P.Offset.reset();
-      Next.push_back(P);
-    }
-    Current = std::move(Next);
-  }
-  return Current;
-}
-
-void PointsTo::readHostObject(const Pointee &Target, std::optional<uint64_t> Size, Set &Found) {
-  if (!Target.Offset || !Size || Target.PastEnd || Objects.pathCount() > MaxHostObjects)
-    return;
-  const auto Begin = static_cast<uint64_t>(*Target.Offset);
-  for (const Atom &Member : Objects[Target.Object].Type->atomsIn(Begin, Begin + *Size))
-    if (Member.Type->isAddress() && Member.Offset >= Begin)
-      Found.push_back({.Slot = Member.Offset - Begin,
-                       .Object = Objects.child(Target.Object, Member),
-                       .Anchor = Member.target().second,
-                       .IsUnchecked = Target.IsUnchecked,
-                       .Offset = Member.Type->is(TypeKind::Reference) || Member.Type->is(TypeKind::Pointer)
-                                     ? std::optional<int64_t>(Member.target().second)
-                                     : std::nullopt});
 }
 
 PointsTo::Set PointsTo::read(const Value *Pointer, std::optional<uint64_t> Size) {
   Set Found;
   for (const Pointee &Target : targets(Pointer)) {
-    if (Objects[Target.Object].is(ObjectKind::Host)) {
-      readHostObject(Target, Size, Found);
+    if (Objects[Target.Object].Type) {
+      readAddresses(Target, Size, Found);
       continue;
     }
-    if (const MemoryObject &Array = Objects[Target.Object]; Array.is(ObjectKind::Unknown) || Array.mayHoldAddresses()) {
-      Found.push_back({.Slot = Size && *Size <= sizeof(void *) ? 0 : AnySlot,
-                       .Object = Array.isPointee() ? Objects.unknownIn(Target.Object) : Target.Object});
+    if (Objects[Target.Object].is(ObjectKind::Unknown)) {
+      Found.push_back({.Slot = Size && *Size <= sizeof(void *) ? 0 : AnySlot, .Object = Target.Object});
       continue;
     }
     const auto Held = Contents.find(Target.Object);
@@ -311,6 +322,10 @@ void PointsTo::visitCall(CallInst &Call) {
     for (const Pointee &P : targets(Call.getArgOperand(0)))
       if (const std::optional<unsigned> Element = element(P, Call.getArgOperand(1)))
         flow(&Call, {{.Object = *Element, .IsUnchecked = P.IsUnchecked, .Offset = 0}});
+  if (isMarker(&Call, Marker::Derived))
+    for (const Pointee &P : targets(Call.getArgOperand(0)))
+      if (const std::optional<Pointee> Whole = derived(P, classAt(Call)))
+        flow(&Call, {*Whole});
   if (isMarker(&Call, Marker::Variables))
     flow(&Call, {{.Object = MemoryObjects::Variables, .Offset = 0}});
 
@@ -336,7 +351,7 @@ void PointsTo::visit(Instruction &I) {
     return flow(&I, {{.Object = objectFor(ObjectKind::Local, &I), .Offset = 0}});
   case Instruction::GetElementPtr:
     for (const Pointee &P : targets(I.getOperand(0)))
-      flow(&I, displace(P, cast<GEPOperator>(I)));
+      flow(&I, displace(P, Objects[P.Object], cast<GEPOperator>(I), Layout));
     return;
   case Instruction::Load: {
     Set Loaded = read(I.getOperand(0), Layout.getTypeStoreSize(I.getType()));
@@ -395,6 +410,8 @@ void PointsTo::visit(Instruction &I) {
     for (const Value *Operand : I.operand_values())
       for (Pointee P : targets(Operand)) {
         P.Offset.reset();
+        if (Objects[P.Object].is(ObjectKind::Elements))
+          std::tie(P.Where, P.Anchor) = std::pair(Pointee::Blur::Anywhere, 0);
         flow(&I, {P});
       }
     return;

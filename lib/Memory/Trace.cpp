@@ -11,7 +11,7 @@ std::unique_ptr<PointsTo> tracePointers(const KernelSignature &Signature, const 
                                         Simplifier &Simplify) {
   while (true) {
     auto Pointers = std::make_unique<PointsTo>(Signature, Code);
-    if (!markLookups(Code, *Pointers) && !forwardCopies(Code, *Pointers))
+    if (!markLookups(Code, *Pointers) && !forwardCopies(Code, *Pointers) && !copyPointersSingly(Code, *Pointers))
       return Pointers;
     for (Function *F : Code.functions())
       Simplify.thoroughly(*F);

@@ -1,6 +1,6 @@
 #include "Proof/Expressions.h"
 
-#include "Kernel/Markers.h"
+#include "Kernel/Columns.h"
 #include "Memory/Offsets.h"
 #include "prover/operands.hpp"
 
@@ -139,6 +139,13 @@ std::optional<NodeId> Expressions::translateCall(CallInst &Call) {
     return of(Call.getArgOperand(0));
   if (isMarker(&Call, Marker::Permuted))
     return of(Call.getArgOperand(1));
+  if (const auto Read = isMarker(&Call, Marker::Column) ? std::optional(ColumnRead::of(Call)) : std::nullopt;
+      Read && Read->Least) { // Some number between the column's bounds, which are equal in a regular level.
+    const NodeId Least = of(Read->Least);
+    const NodeId Range = binary(Op::add, binary(Op::sub, of(Read->Most), Least), constant(1, 64));
+    const NodeId Any = add({.op = Op::zext, .bits = 64, .a = unknown(Op::opaque, &Call, Call.getParent(), 32)});
+    return binary(Op::add, Least, binary(Op::urem, Any, Range));
+  }
   if (isMarker(&Call, Marker::Value)) {
     const unsigned Number = constantArgument(&Call, 0);
     const int64_t Position = find(Inputs, Number) - Inputs.begin();
@@ -164,8 +171,9 @@ std::optional<NodeId> Expressions::translateLoad(LoadInst &Load) {
   const unsigned Bits = Load.getType()->getIntegerBitWidth();
   const std::optional<uint32_t> Leaf = Arguments.onlyLeafOf(Load);
   const Instruction *Marker = Load.getPrevNode();
-  if (!Leaf || Arguments.Leaves[*Leaf].written || Bits < 8 || !has_single_bit(Bits) || !Load.isSimple() || !Marker ||
-      !isMarker(Marker, Marker::Access) || constantArgument(Marker, 0) != *Leaf)
+  if (!Leaf || Arguments.Leaves[*Leaf].written || Arguments.Leaves[*Leaf].is_level() || Bits < 8 ||
+      !has_single_bit(Bits) || !Load.isSimple() || !Marker || !isMarker(Marker, Marker::Access) ||
+      constantArgument(Marker, 0) != *Leaf)
     return std::nullopt;
   // Two loads of one element stay two nodes, since the array may be written under another name between them.
   const NodeId Offset = of(Marker->getOperand(2));

@@ -1,7 +1,7 @@
 #include "Proof/FaultSites.h"
 
 #include "Kernel/Checks.h"
-#include "Kernel/Markers.h"
+#include "Kernel/Columns.h"
 
 using namespace llvm;
 
@@ -24,6 +24,8 @@ static abi::FaultSite siteOf(Fault Found, const CallChain &Chain, const Kernel &
     // If the size is that of a leaf, the message can name the array.
     if (const abi::Value *Size = Arguments.valueReadBy(Found.Second); Size && Size->kind == abi::ValueKind::count)
       Found.Leaf = Size->source;
+    else if (isMarker(Found.Second, Marker::Column))
+      Found.Leaf = ColumnRead::of(*Found.Second).Leaf;
   }
   abi::FaultSite Site{.kind = Found.Kind, .text = constantText(Found.Text).str()};
   if (const SourceFrame *Frame = blamedFrame(Chain, K.Signature.isFerrys())) {

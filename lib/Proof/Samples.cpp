@@ -38,7 +38,37 @@ Sample Samples::withValues(const abi::Domain &Domain, unsigned Round) {
   return Launch;
 }
 
+/// Rows are long, but not all equally, and raw pointers have a margin before them. A linked structure has null
+/// pointers.
+static int64_t madeUpRowFact(const abi::Value &Record, ArrayRef<abi::Leaf> Leaves) {
+  const abi::Level &Level = Leaves[Record.source].level;
+  const bool IsLeast = Record.offset < static_cast<unsigned>(abi::RowFact::most);
+  const bool IsPitch = Record.offset == static_cast<unsigned>(abi::RowFact::pitch);
+  constexpr int64_t Margin = 64;
+  if (!IsPitch && Record.offset >= static_cast<unsigned>(abi::RowFact::stride))
+    return 0;
+  if (!IsPitch && static_cast<abi::Column>(Record.offset % abi::column_count) == abi::Column::low)
+    return -Margin;
+  if (IsLeast && Level.is_linked)
+    return 0;
+  if (Level.rows == abi::Rows::objects)
+    return 1;
+  unsigned Depth = 0; // The offsets in the deepest level must not overflow.
+  for (const abi::Leaf &Leaf : Leaves) {
+    unsigned Own = 0;
+    for (const abi::Leaf *Above = &Leaf; Above && Above->is_level() && !Above->level.is_linked;) {
+      Own += Above->level.rows != abi::Rows::objects;
+      const uint32_t Parent = Above->level.sources.front().leaf;
+      Above = Parent != abi::none ? &Leaves[Parent] : nullptr;
+    }
+    Depth = std::max(Depth, Own);
+  }
+  return (int64_t{1} << (std::max(45 / std::max(Depth, 3U), 2U) - IsLeast)) + (IsPitch ? Margin : 0);
+}
+
 int64_t Samples::valueFor(const abi::Value &Record, unsigned Round) {
+  if (Record.kind == abi::ValueKind::row_fact)
+    return madeUpRowFact(Record, K.Arguments.Leaves);
   constexpr int64_t Small = 17; // It is odd, so that it also serves as `true`.
   const bool IsSize = Record.kind == abi::ValueKind::count;
   if (Record.kind == abi::ValueKind::lead || (IsSize && K.Arguments.Leaves[Record.source].is_pointer))

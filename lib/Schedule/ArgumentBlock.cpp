@@ -41,7 +41,8 @@ Value *ArgumentBlock::load(IRBuilderBase &Builder, Value *Block, unsigned Number
   // An address is loaded as one in the device's memory, so that the back end need not test which memory it is in.
   const bool IsAddress = is_contained({abi::ValueKind::address, abi::ValueKind::status, abi::ValueKind::partials,
                                        abi::ValueKind::inspection, abi::ValueKind::scalars},
-                                      Kind);
+                                      Kind) ||
+                         (Kind == abi::ValueKind::row_fact && Result->isPointerTy());
   const unsigned Space = IsAddress ? targetOf(*Builder.GetInsertBlock()->getModule()).traits().GlobalAddressSpace : 0;
   LoadInst *Load =
       Builder.CreateAlignedLoad(Space != 0 ? Builder.getPtrTy(Space) : Result, addressOf(Builder, Block, Number),

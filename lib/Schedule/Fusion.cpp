@@ -18,8 +18,9 @@ namespace ferry {
 /// The joint summary must list every access. Atomic updates and output of different launches must stay in order.
 static bool isFusible(const ScheduledKernel &Part) {
   return hasIndependentIndices(Part.Plan) && !Part.Proved->Arguments.HasUncheckedAccess && Part.Plan.formats.empty() &&
-         none_of(Part.Plan.summary.accesses,
-                 [](const abi::Access &A) { return abi::is_atomic(A.kind) || A.operation != 0 || A.is_inspected; });
+         !Part.Plan.has_levels() && none_of(Part.Plan.summary.accesses, [](const abi::Access &A) {
+           return abi::is_atomic(A.kind) || A.operation != 0 || A.is_inspected;
+         });
 }
 
 /// Only the first part may fault. A fault ends a thread's work, so one in a later part would leave earlier launches

@@ -1,6 +1,7 @@
 #include "Schedule/Instance.h"
 
 #include "Kernel/Checks.h"
+#include "Kernel/Columns.h"
 #include "Kernel/Markers.h"
 #include "Schedule/Barriers.h"
 #include "Schedule/CpuTeams.h"
@@ -55,6 +56,7 @@ static Function *copyWithContext(Instance &In, Function &Original, abi::Assumpti
     Copy->addFnAttr(Attribute::AlwaysInline);
   if ((Assumes & abi::hoisted_checks_pass) && !In.Shape)
     removeSettledCode(*Copy, In.K.Arguments);
+  lowerColumns(*Copy, (Assumes & abi::rows_are_regular) != 0);
 
   for (Instruction &I : make_early_inc_range(instructions(*Copy))) {
     auto *Call = dyn_cast<CallInst>(&I);

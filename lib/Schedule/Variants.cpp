@@ -1,5 +1,6 @@
 #include "Schedule/Variants.h"
 
+#include "Kernel/Columns.h"
 #include "Target/Effort.h"
 
 using namespace llvm;
@@ -46,13 +47,17 @@ std::vector<CompiledVariant> buildVariants(const Scheduling &S, size_t Number, S
   for (const Form &Shape : S.K.Forms) {
     Scheduling Reshaped = S;
     Reshaped.Shape = &Shape;
-    abi::Schedule &Record = Variants
-                                .emplace_back(Stem + Shape.Name.str(), TunedAssumptions, Variants.size() + 1,
-                                              buildTuned(Reshaped, TunedAssumptions, Simplify))
-                                .Record.schedule = Shape.Record;
+    const abi::Assumptions Assumes = TunedAssumptions | Shape.OfRows;
+    const std::string Symbol = Stem + Shape.Name.str() + (Shape.OfRows == abi::rows_are_regular ? "_regular" : "");
+    const uint32_t Cost = std::min<uint32_t>(Variants.size() + 1, TunedCost - 2);
+    abi::Schedule &Record =
+        Variants.emplace_back(Symbol, Assumes, Cost, buildTuned(Reshaped, Assumes, Simplify)).Record.schedule =
+            Shape.Record;
     Record.inputs = S.Arguments.inputsFor(Shape.Inputs);
   }
-  assert(Variants.size() < TunedCost && "a form must rank before the tuned variant");
+  if (constexpr abi::Assumptions Assumes = TunedAssumptions | abi::rows_are_regular;
+      any_of(S.K.Code.functions(), [](const Function *F) { return gainsByRegularRows(*F); }))
+    Variants.emplace_back(Stem + "tuned_regular", Assumes, TunedCost - 1, buildTuned(S, Assumes, Simplify));
   if (none_of(S.K.Forms, std::mem_fn(&Form::SuitsAnyLaunch)))
     Variants.emplace_back(Stem + "tuned", TunedAssumptions, TunedCost, buildTuned(S, TunedAssumptions, Simplify));
   const uint32_t IndicesPerThread = Variants.back().Record.indices_per_thread;

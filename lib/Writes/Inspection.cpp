@@ -46,7 +46,9 @@ std::optional<uint32_t> Inspection::nodeFor(const Value *V) const {
 
 Needs Inspection::needsOfLoad(LoadInst &Load) {
   if (const std::optional<Announcement> Marker = Announcement::of(Load, K.Arguments)) {
-    Needs All{.IsPossible = Load.isSimple() && !K.Arguments.Leaves[Marker->leaf()].written, .Leaves = {Marker->leaf()}};
+    Needs All{.IsPossible = Load.isSimple() && !K.Arguments.Leaves[Marker->leaf()].written &&
+                            !K.Arguments.Leaves[Marker->leaf()].is_level(),
+              .Leaves = {Marker->leaf()}};
     All.add(needsOf(Marker->offset()));
     return All;
   }

@@ -35,7 +35,8 @@ void addRowStarts(Value *Offset, const KernelArguments &Arguments, SmallVectorIm
         for (Value *Arm : drop_begin(I->operand_values(), isa<SelectInst>(I)))
           Open.push_back({{{Arm, T.Of.IsSigned}, T.Scale, T.Factors}, Shift + Sum.Constant});
       else if (const std::optional<Announcement> Read = Announcement::of(*I, Arguments);
-               Read && isa<LoadInst>(I) && !Arguments.Leaves[Read->leaf()].written && Shift + Sum.Constant >= 0)
+               Read && isa<LoadInst>(I) && !Arguments.Leaves[Read->leaf()].written &&
+               !Arguments.Leaves[Read->leaf()].is_level() && Shift + Sum.Constant >= 0)
         Starts.push_back({T, cast<LoadInst>(I), *Read});
     }
   }

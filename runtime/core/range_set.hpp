@@ -49,6 +49,7 @@ public:
   RangeSet& operator=(const RangeSet&) = default;
   RangeSet& operator=(RangeSet&&) = default;
 
+  [[nodiscard]] bool is_empty() const { return begins_.empty(); }
   /// Returns whether the set grew.
   bool add(HostRange range);
   void remove(HostRange range);

@@ -20,7 +20,7 @@ std::vector<char> find_results(const abi::Plan& plan) {
   std::vector<char> is_result(plan.leaves.size());
   for (const abi::Access& access : plan.summary.accesses)
     if (const abi::Leaf& leaf = plan.leaves[access.leaf]; is_reduced(access))
-      is_result[access.leaf] = leaf.extent == abi::none && !leaf.is_pointer && leaf.written;
+      is_result[access.leaf] = leaf.extent == abi::none && !leaf.is_pointer && !leaf.is_level() && leaf.written;
   for (const abi::Access& access : plan.summary.accesses)
     if (!is_reduced(access) && access.kind != abi::AccessKind::exempt_read)
       is_result[access.leaf] = false;
@@ -45,6 +45,8 @@ SortedValues::SortedValues(const abi::Plan& plan) {
     };
     if (value.kind == bytes)
       copied.push_back(&value);
+    else if (is_any({row_fact, count, part_begin, part_size}) && plan.leaves[value.source].is_level())
+      of_levels.push_back(&value);
     else if (is_any({count, lead}) && plan.leaves[value.source].is_pointer)
       bounds.push_back(&value);
     else if (is_any({count, distance, begin, index_count, end, host_address, exists}))
@@ -55,6 +57,15 @@ SortedValues::SortedValues(const abi::Plan& plan) {
       late_bits = &value;
   }
 }
+
+static abi::Plan without_races(abi::Plan plan) {
+  for (abi::Access& access : plan.summary.accesses)
+    access.kind = writes(access.kind) ? abi::AccessKind::exempt_write : abi::AccessKind::exempt_read;
+  return plan;
+}
+
+BoundLevels::BoundLevels(const abi::Module& module, const abi::CallSite& site, const abi::Plan& plan)
+    : components(find_components(plan, module)), surveyed(without_races(plan)), surveys(surveyed, site) {}
 
 BoundKernel::BoundKernel(const Program& program, const abi::CallSite& site, const abi::Plan& plan)
     : program(&program), site(&site), plan(&plan), variants(plan.variants.size()), values(plan),

@@ -5,9 +5,11 @@
 #include "core/range_set.hpp"
 #include "devices/backend.hpp"
 #include "devices/precedents.hpp"
+#include "levels/blueprint.hpp"
 #include "prover/usage.hpp"
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -21,8 +23,22 @@ struct BoundFusion;
 struct SortedValues {
   explicit SortedValues(const abi::Plan& plan);
 
-  std::vector<const abi::Value*> copied, numbers, bounds, addresses;
+  std::vector<const abi::Value*> copied, numbers, bounds, addresses, of_levels;
   const abi::Value* late_bits = nullptr;
+};
+
+/// What a kernel has besides if some of its leaves are levels.
+struct BoundLevels {
+  BoundLevels(const abi::Module& module, const abi::CallSite& site, const abi::Plan& plan);
+
+  std::vector<Component> components;
+  abi::Plan surveyed; ///< The plan with no access that can race. See `LaunchLevels::survey`.
+  Proofs surveys;
+  Precedents precedents;
+  /// What `find_meeting` has said, by the keys of the two sides.
+  std::map<std::pair<std::array<std::uint64_t, 6>, std::array<std::uint64_t, 6>>,
+           std::optional<std::pair<std::uint32_t, std::uint32_t>>>
+      meetings;
 };
 
 /// All that the runtime remembers of one call site's kernel on one device. A fault names its kernel by the address of
@@ -40,11 +56,11 @@ struct BoundKernel {
   std::vector<std::uint32_t> pointers;     ///< The leaves that are raw pointers.
   std::vector<std::uint32_t> index_leaves; ///< The read-only leaves whose integers the summary depends on.
 
-  /// A launch holds this lock from start to end, and takes it before any other. It alone protects the next two.
+  /// A launch holds this lock from start to end, and takes it before any other. It alone protects the next three.
   std::mutex launching;
   Proofs proofs;
   Precedents precedents;
-
+  std::unique_ptr<BoundLevels> levels; ///< Its first launch makes this, if it has levels.
   std::optional<LinkPlan> link_plan;
 
   /// The variant and the grid of the latest launch that took no schedule, and all that decided them.

@@ -1,5 +1,7 @@
 #include "devices/copies.hpp"
 
+#include "devices/thread_pool.hpp"
+
 #include <cassert>
 
 namespace ferry::runtime {
@@ -21,6 +23,46 @@ void Copies::download(HostRange to, const std::byte* from, Label label) {
   const Clock::time_point start = timeline_.now();
   queue_.finish_with([&](Backend& backend) { backend.download(to.data(), from, to.size()); });
   record(Direction::to_host, to.size(), label, start);
+}
+
+constexpr std::size_t longest_buffer = std::size_t{16} << 20;
+
+/// Calls `work` for the parts of a buffer, on all cores if it is large.
+static void in_stretches(std::span<std::byte> buffer, std::size_t offset, const Copies::Stretch& work) {
+  constexpr std::size_t stretch = std::size_t{128} << 10;
+  if (buffer.size() <= 8 * stretch)
+    return work(buffer, offset);
+  const auto one = [&](std::uint32_t number) {
+    const std::size_t first = number * stretch;
+    work(buffer.subspan(first, std::min(stretch, buffer.size() - first)), offset + first);
+  };
+  immortal<ThreadPool>().run(static_cast<std::uint32_t>((buffer.size() + stretch - 1) / stretch), std::cref(one));
+}
+
+void Copies::upload_made(std::byte* to, std::size_t bytes, Label label, const Stretch& make) {
+  Backend& backend = queue_.drain();
+  const Clock::time_point start = timeline_.now();
+  buffer_.resize(std::clamp(bytes, buffer_.size(), longest_buffer));
+  for (std::size_t done = 0; done < bytes; done += buffer_.size()) {
+    const std::span part = std::span(buffer_).first(std::min(buffer_.size(), bytes - done));
+    in_stretches(part, done, make);
+    backend.upload(to + done, part.data(), part.size());
+  }
+  record(Direction::to_device, bytes, label, start);
+}
+
+void Copies::download_taken(const std::byte* from, std::size_t bytes, Label label, const Stretch& take) {
+  faults_.depend_on(HostRange::at(from, bytes));
+  if (timeline_.unrecorded() != 0)
+    queue_.wait();
+  const Clock::time_point start = timeline_.now();
+  buffer_.resize(std::clamp(bytes, buffer_.size(), longest_buffer));
+  for (std::size_t done = 0; done < bytes; done += buffer_.size()) {
+    const std::span part = std::span(buffer_).first(std::min(buffer_.size(), bytes - done));
+    queue_.finish_with([&](Backend& backend) { backend.download(part.data(), from + done, part.size()); });
+    in_stretches(part, done, take);
+  }
+  record(Direction::to_host, bytes, label, start);
 }
 
 void Copies::copy(std::byte* to, const std::byte* from, std::size_t bytes) {

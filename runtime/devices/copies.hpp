@@ -15,6 +15,11 @@ public:
   /// `is_idle` says that no earlier work needs the memory at `to`, so the copy may overtake that work.
   void upload(std::byte* to, HostRange from, Label label, bool is_idle = false);
   void download(HostRange to, const std::byte* from, Label label);
+  /// Makes or takes the bytes of a copy that start at an offset, which is a multiple of 8. Several threads may call it.
+  using Stretch = std::function<void(std::span<std::byte> bytes, std::size_t offset)>;
+  /// These copy data that the host does not have in one range.
+  void upload_made(std::byte* to, std::size_t bytes, Label label, const Stretch& make);
+  void download_taken(const std::byte* from, std::size_t bytes, Label label, const Stretch& take);
   /// Copies within the device's memory. The ranges must not overlap.
   void copy(std::byte* to, const std::byte* from, std::size_t bytes);
   /// Counts a copy to or from memory that both the host and kernels address, which the caller makes itself.
@@ -34,6 +39,7 @@ private:
   const Timeline& timeline_;
   Queue& queue_;
   FaultWatch& faults_;
+  std::vector<std::byte> buffer_; ///< It is kept, since fresh pages would take longer than the copy.
 };
 
 } // namespace ferry::runtime

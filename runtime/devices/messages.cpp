@@ -38,6 +38,10 @@ std::string explain(const abi::FaultSite& fault, const abi::FaultRecord& record,
         record.detail[0], " of ", record.detail[1]);
   case abi::FaultKind::counter:
     return "a counter that hands out slots fell or wrapped";
+  case abi::FaultKind::target:
+    return text(
+        "the target of ", fault.text.empty() ? "a virtual call" : fault.text,
+        " is null, or is no function that this file or a 'source=' file defines with code that a kernel can run");
   case abi::FaultKind::exit:
     return text("it called exit(", record.detail[0], ")");
   case abi::FaultKind::assertion:

@@ -43,11 +43,12 @@ public:
   void store_schedule(const abi::Schedule& schedule, const abi::Domain& domain,
                       const std::array<std::uint32_t, 5>& settings);
 
+  void store(const abi::Value& value, std::optional<std::uint64_t> word);
+
   std::pmr::vector<std::uint64_t> words;
 
 private:
   std::byte* place_of(const abi::Value& value) { return reinterpret_cast<std::byte*>(words.data()) + value.position; }
-  void store(const abi::Value& value, std::optional<std::uint64_t> word);
   void store_bytes(const abi::Value& value);
   [[nodiscard]] std::optional<std::uint64_t> number_for(const abi::Value& value, const abi::Domain& domain) const;
   [[nodiscard]] std::uintptr_t device_address(HostRange host) const;

@@ -15,7 +15,7 @@ namespace {
 class Inspector : InspectedLaunch {
 public:
   explicit Inspector(const InspectedLaunch& launch)
-      : InspectedLaunch(launch), plan_(*kernel.plan), table_(reach.leaves.size()) {
+      : InspectedLaunch(launch), plan_(*kernel.plan), table_(plan_.leaves.size()) {
     for (std::size_t leaf = 0; leaf < table_.size(); ++leaf) {
       const ReachedLeaf& reached = reach.leaves[leaf];
       table_[leaf] = {.read_begin = offset_in(leaf, reached.read.begin),
@@ -107,6 +107,16 @@ private:
 
   /// Gives a set of aliases one run of marks, for all that any of them writes.
   void plan_marks(std::size_t first) {
+    if (std::ranges::count(reach.row_aliases, first, &RowAlias::level) != 0)
+      fail(location(*kernel.site), ": Ferry cannot check where kernel '", plan_.name, "' writes '",
+           plan_.leaves[first].name.spell(kernel.site->arguments), "', since it also has those rows by another name");
+    if (const ReachedLeaf& level = reach.leaves[first]; level.leaf->is_level()) {
+      const int shift = std::countr_zero(proof.usage[first].unit | static_cast<std::uint64_t>(level.marked.begin));
+      std::tie(table_[first].marked_begin, table_[first].marked_end) = std::pair(level.marked.begin, level.marked.end);
+      table_[first].unit_shift = shift;
+      first_marks_.emplace_back(first, std::exchange(marks_, marks_ + (level.marked.size() >> shift) + 1));
+      return;
+    }
     HostRange written;
     std::uintptr_t edges = 8; // Its lowest bit is a unit of which no write covers just a part.
     for (std::size_t leaf = 0; leaf < table_.size(); ++leaf)

@@ -4,6 +4,7 @@
 #include "launch/argument_block.hpp"
 #include "launch/fusion.hpp"
 #include "launch/inspection.hpp"
+#include "launch/levels.hpp"
 #include "launch/placement.hpp"
 #include "launch/proof.hpp"
 #include "launch/reshaped.hpp"
@@ -121,10 +122,18 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   const abi::Domain domain = with_members(shape, plan, site);
   Reach reach(plan, site, module, root, lazy, &scratch.memory);
   ArgumentBlock block(device, kernel, domain, reach, lazy);
-  LaunchProver prover(kernel, domain, reach, block, lazy);
-  Proof& proof = prover.prove();
+  std::optional<LaunchLevels> levels;
+  if (!kernel.values.of_levels.empty() && !kernel.levels)
+    kernel.levels = std::make_unique<BoundLevels>(module, site, plan);
+  if (kernel.levels)
+    levels.emplace(device, kernel, domain, reach, block, lazy);
+  LaunchProver prover(kernel, kernel.proofs, kernel.precedents, domain, reach, block, lazy);
+  Proof& first_proof = prover.prove();
+  Proof& proof = levels && levels->check(first_proof) ? prover.prove() : first_proof;
   // A second proof costs time, so it is tried only where it could save the wait.
   const bool may_fault = proof.may_fault && (!is_lazy || prints(kernel) || !prover.passes_with_its_indices(proof));
+  if (levels)
+    levels->leave_other_devices();
   if (lazy.uses_other_devices(device))
     for (const ReachedLeaf& reached : reach.leaves)
       if (reached.part.size() != 0)
@@ -135,10 +144,14 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   device.faults().collect();
   try {
     // Prepare. None of the launch's arrays is sent yet, so a refusal costs no copy.
+    if (levels)
+      levels->settle();
     Placement placement(device, lazy, kernel, reach);
     abi::Assumptions known = true_assumptions(proof, prover.has_aliases());
     if (plan.variants.front().reshapes())
       block.store_parts();
+    if (levels)
+      known |= levels->take_addresses(proof);
     std::optional<Reshaped> reshaped = choose_reshaped(device, kernel, domain, block.words, known);
     if (block.lacks_values() &&
         block.store_promised(lazy.promises, suits_late_values(device, plan, domain, proof, reshaped))) {
@@ -154,6 +167,8 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
 
     // Run.
     send_data(device, kernel, placement, proof);
+    if (levels)
+      levels->send();
     if (!proof.doubts.empty())
       inspect({device, kernel, domain, reach, proof, prover.aliases(), block.words}, lazy);
     if (reshaped)

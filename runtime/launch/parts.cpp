@@ -28,11 +28,7 @@ HostRange known_array_for(std::uintptr_t pointer, HostRange own, HostRange wante
     return own;
   if (wanted.size() < longest_meant)
     return at_first.size() != 0 ? at_first : known_array_around(wanted.end - 1);
-  // The pointer may stand just before its array, for subscripts that start at 1, or just past its end.
-  for (const std::uintptr_t near : {pointer + 8, pointer + 16, pointer + 32, pointer - 1})
-    if (const HostRange array = known_array_around(near); array.size() != 0)
-      return array;
-  return {};
+  return known_array_beside(pointer);
 }
 
 /// In memory that Ferry knows nothing of, the array is just what the accesses may reach. If that cannot be, it is a
@@ -74,6 +70,13 @@ HostRange known_array_around(std::uintptr_t address) {
   if (array.size() == 0)
     array = declared_around(address); // A fibre's stack lies in a block, so variables come first.
   return array.size() != 0 ? array : Blocks::around(address);
+}
+
+HostRange known_array_beside(std::uintptr_t pointer) {
+  for (const std::uintptr_t near : {pointer + 8, pointer + 16, pointer + 32, pointer - 1})
+    if (const HostRange array = known_array_around(near); array.size() != 0)
+      return array;
+  return {};
 }
 
 bool assume_own_arrays(Reach& reach, std::span<const std::uint32_t> pointers) {

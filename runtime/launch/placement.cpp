@@ -1,4 +1,5 @@
 #include "launch/placement.hpp"
+#include "launch/levels.hpp"
 #include "launch/parts.hpp"
 
 #include <cassert>
@@ -6,8 +7,12 @@
 namespace ferry::runtime {
 namespace {
 
-/// Returns the addresses to find device memory for. Later launches tend to use more of an array, so that is all of it,
-/// unless the array is large and the launch uses little of it.
+bool is_dense(const ReachedLeaf& reached, const prover::Usage& usage) {
+  return !reached.leaf->is_level() && addresses_of(usage.certain, reached).contains(reached.written);
+}
+
+} // namespace
+
 HostRange room_for(const ReachedLeaf& reached) {
   constexpr std::size_t small = std::size_t{32} << 20;
   const HostRange part = reached.part;
@@ -15,12 +20,6 @@ HostRange room_for(const ReachedLeaf& reached) {
   return {.begin = part.begin - std::min(margin, part.begin - reached.host.begin),
           .end = part.end + std::min(margin, reached.host.end - part.end)};
 }
-
-bool is_dense(const ReachedLeaf& reached, const prover::Usage& usage) {
-  return addresses_of(usage.certain, reached).contains(reached.written);
-}
-
-} // namespace
 
 std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site, std::uint64_t stretch) {
@@ -46,11 +45,13 @@ std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::v
 }
 
 Placement::Placement(Device& device, LazyTransfers& lazy, BoundKernel& kernel, Reach& reach)
-    : device_(device), lazy_(lazy), shelf_(lazy.shelf_for(device)), kernel_(kernel),
+    : device_(device), lazy_(lazy), shelf_(lazy.shelf_for(device)), kernel_(kernel), reach_(reach),
       written_held_(place_held_leaves(device, reach.leaves, *kernel.site, lazy.guarded_stretch())),
       shelved_(reach.leaves.get_allocator()), results_(reach.leaves.get_allocator()),
       scalars_(reach.leaves.get_allocator()) {
   shelved_.reserve(reach.leaves.size());
+  if (!shelf_.scattered.packs.empty()) [[unlikely]]
+    place_in_packs();
   const std::uint64_t moves = shelf_.moves();
   for (ReachedLeaf& reached : reach.leaves) {
     if (reached.part.size() == 0 || reached.device != nullptr)
@@ -77,6 +78,42 @@ Placement::Placement(Device& device, LazyTransfers& lazy, BoundKernel& kernel, R
   }
   for (const auto& [reached, scalar] : scalars_)
     reached->device = scalar.slot()->address();
+}
+
+/// A leaf that is a row of some level, or a part of one, stays in its pack.
+void Placement::place_in_packs() {
+  const auto find = [&](const ReachedLeaf& reached) {
+    return shelf_.scattered.pack_around(reached.part, reached.leaf->alignment);
+  };
+  const auto is_unplaced = [&](const ReachedLeaf& reached) {
+    return reached.part.size() != 0 && reached.device == nullptr && kernel_.is_result[number_of(reached)] == 0;
+  };
+  // The other leaves push out what is in their way first, which may be such a row.
+  for (bool has_evicted = true; std::exchange(has_evicted, false);)
+    for (const ReachedLeaf& reached : reach_.leaves)
+      if (is_unplaced(reached) && find(reached).first == nullptr && shelf_.mirror_overlapping(reached.part) == nullptr)
+        has_evicted |= shelf_.scattered.evict(room_for(reached));
+  for (ReachedLeaf& reached : reach_.leaves)
+    if (const auto [pack, piece] = is_unplaced(reached) ? find(reached) : decltype(find(reached))(); pack != nullptr) {
+      reached.device = pack->data() + piece->offset + static_cast<std::ptrdiff_t>(reached.origin - piece->host.begin);
+      reach_.packs.push_back({.pack = pack,
+                              .used = piece->packed(reached.part),
+                              .written = reached.written.size() != 0 ? piece->packed(reached.written) : HostRange(),
+                              .label = label_of(reached)});
+    }
+}
+
+void Placement::send(const PackUse& use) {
+  writes_plain_ |= use.written.size() != 0;
+  use.pack->begin_use(use.label);
+  const bool has_other_writers = use.written.size() != 0 && (use.is_shared || lazy_.others_may_write());
+  if (has_other_writers)
+    use.pack->expect_other_writers();
+  if (use.used.size() == 0 || !use.pack->lacks_some(use.used))
+    return;
+  lazy_.prepare_upload(use.pack->atlas(), use.used);
+  if (!use.is_overwritten || has_other_writers)
+    use.pack->send(use.used);
 }
 
 bool Placement::place_in_slot(ReachedLeaf& reached) {
@@ -135,7 +172,8 @@ void Placement::send(const ReachedLeaf& reached, const prover::Usage& usage) {
       lazy_.prepare_upload(range);
     }
   if (has_gaps)
-    shelf_.expect_sparse_writes(reached.written, reached.origin % usage.unit == 0 ? usage.unit : 1,
+    shelf_.expect_sparse_writes(reached.written,
+                                reached.origin % usage.unit == 0 && !reached.leaf->is_level() ? usage.unit : 1,
                                 reached.is_guessed || lazy_.others_may_write());
   for (const HostRange range : needed)
     if (range.size() != 0)
@@ -146,6 +184,8 @@ void Placement::send(const Proof& proof) {
   for (const auto& [reached, ready] : shelved_)
     if (ready == nullptr)
       send(*reached, proof.usage[number_of(*reached)]);
+  for (const PackUse& use : reach_.packs)
+    send(use);
   for (const ReachedLeaf* result : results_) {
     std::memcpy(result->device, result->part.data(), result->part.size());
     device_.copies().note_exchange(Direction::to_device, result->part.size(), label_of(*result));
@@ -171,6 +211,11 @@ void Placement::conclude(const Proof& proof, bool has_finished) {
       lazy_.note_obstacle(written, abi::Touch::read);
     shelf_.note_ready(reached->part, written);
   }
+  for (const PackUse& use : reach_.packs)
+    if (use.written.size() != 0 && use.pack->mark_written(use.written))
+      lazy_.note_obstacle(use.pack->atlas().hull(), abi::Touch::read);
+  if (!shelf_.scattered.structures.empty()) [[unlikely]]
+    note_changed_pointers(shelf_, reach_);
   for (const ReachedLeaf* result : results_) {
     std::memcpy(result->part.data(), result->device, result->part.size());
     device_.copies().note_exchange(Direction::to_host, result->part.size(), label_of(*result));

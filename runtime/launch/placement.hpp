@@ -7,12 +7,16 @@
 
 namespace ferry::runtime {
 
+/// Returns the addresses to find device memory for. Later launches tend to use more of an array, so that is all of it,
+/// unless the array is large and the launch uses little of it.
+HostRange room_for(const ReachedLeaf& reached);
+
 /// Sets the device address of each leaf that a handle holds, and returns the held arrays that will be written. It needs
 /// the device's lock. See `Holdings::prepare` for `stretch`.
 std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::vector<ReachedLeaf>& leaves,
                                                const abi::CallSite& site, std::uint64_t stretch = 0);
-/// A leaf lies in an array that a handle holds, on the thread's shelf, in a scalar's slot, or in the device's mailbox.
-/// This class needs the thread's lock and the device's.
+/// A leaf lies in an array that a handle holds, in an array or a pack of the thread's shelf, in a scalar's slot, or in
+/// the device's mailbox. This class needs the thread's lock and the device's.
 class Placement {
 public:
   /// Sets each leaf's address on the device. It copies nothing in.
@@ -39,6 +43,8 @@ private:
     return reached.leaf - kernel_.plan->leaves.data();
   }
   void send(const ReachedLeaf& reached, const prover::Usage& usage);
+  void send(const PackUse& use);
+  void place_in_packs();
   /// These are for a reduction's result, and return false if they find no room.
   bool place_in_slot(ReachedLeaf& reached);
   bool place_in_mailbox(ReachedLeaf& reached);
@@ -47,6 +53,7 @@ private:
   LazyTransfers& lazy_;
   Shelf& shelf_;
   BoundKernel& kernel_;
+  Reach& reach_;
   bool writes_plain_ = false;
   std::pmr::vector<HeldArray*> written_held_;
   struct Shelved {

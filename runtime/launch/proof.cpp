@@ -70,11 +70,11 @@ prover::Interval LaunchProver::measure(const prover::Numbers& numbers) {
 /// Returns the proof for the block's present values and the present aliases.
 Proof& LaunchProver::ask(bool measures) {
   const prover::Measure measuring = [this](const prover::Numbers& numbers) { return measure(numbers); };
-  Proof& proof = kernel_.proofs.find({.domain = domain_,
-                                      .block = block_.words,
-                                      .aliases = aliases_,
-                                      .measure = measures ? &measuring : nullptr,
-                                      .must_be_exact = must_be_exact_});
+  Proof& proof = proofs_.find({.domain = domain_,
+                               .block = block_.words,
+                               .aliases = aliases_,
+                               .measure = measures ? &measuring : nullptr,
+                               .must_be_exact = must_be_exact_});
   has_measured_ |= measures;
   has_used_general_ |= proof.is_general;
   return proof;
@@ -101,6 +101,10 @@ void LaunchProver::find_aliases() {
     aliases_.push_back(
         {.first = first, .shift = static_cast<std::int64_t>(reached.origin - reach_.leaves[first].origin)});
   }
+  for (const RowAlias& inside : reach_.row_aliases)
+    for (const prover::Alias old = aliases_[inside.leaf]; prover::Alias& alias : aliases_)
+      if (alias.first == old.first)
+        alias = {.first = inside.level, .shift = alias.shift - old.shift + inside.shift};
 }
 
 /// A launch value is read once, before the launch, so it would miss what the kernel writes to it. The same goes for a
@@ -140,7 +144,7 @@ Proof& LaunchProver::settle() {
   aliases_.clear();
   Proof* proof = &survey(false);
   const auto refine = [&](bool measures) {
-    if (has_written_aliases(reach_.leaves))
+    if (has_written_aliases(reach_.leaves) || !reach_.row_aliases.empty())
       find_aliases();
     if (settled_.lost == nullptr && (settled_.is_clipped || has_aliases())) {
       proof = &ask(measures);
@@ -170,7 +174,7 @@ Proof& LaunchProver::settle() {
 }
 
 Proof& LaunchProver::prove() {
-  if (!assume_own_arrays(reach_, kernel_.pointers))
+  if (!reach_.row_aliases.empty() || !assume_own_arrays(reach_, kernel_.pointers))
     return judge();
   block_.store_bounds();
   const abi::Plan& plan = *kernel_.plan;
@@ -183,7 +187,7 @@ Proof& LaunchProver::prove() {
   }
   for (const abi::Input& input : plan.summary.inputs)
     *next++ = input.value_in(block_.words);
-  if (Proof* known = kernel_.precedents.find(key)) {
+  if (Proof* known = precedents_.find(key)) {
     narrow_parts(reach_, known->usage);
     if (!has_written_aliases(reach_.leaves) && !find_overlap(*known))
       return *known;
@@ -193,7 +197,7 @@ Proof& LaunchProver::prove() {
   Proof& proof = judge();
   // A launch whose values are new is unlikely to come again either.
   if (proof.is_reused && !has_measured_ && !has_aliases() && settled_.has_only_own_arrays)
-    kernel_.precedents.add(key, proof);
+    precedents_.add(key, proof);
   return proof;
 }
 

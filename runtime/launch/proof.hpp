@@ -9,9 +9,10 @@ namespace ferry::runtime {
 /// The caller holds the kernel's lock and no other.
 class LaunchProver {
 public:
-  LaunchProver(BoundKernel& kernel, const abi::Domain& domain, Reach& reach, ArgumentBlock& block, LazyTransfers& lazy)
-      : kernel_(kernel), domain_(domain), reach_(reach), block_(block), lazy_(lazy),
-        aliases_(reach.leaves.get_allocator()) {}
+  LaunchProver(BoundKernel& kernel, Proofs& proofs, Precedents& precedents, const abi::Domain& domain, Reach& reach,
+               ArgumentBlock& block, LazyTransfers& lazy)
+      : kernel_(kernel), proofs_(proofs), precedents_(precedents), domain_(domain), reach_(reach), block_(block),
+        lazy_(lazy), aliases_(reach.leaves.get_allocator()) {}
 
   /// Settles the leaves' parts, and returns a proof that holds for them. Fails if two indices may collide, if a check
   /// is sure to fail, or if it cannot tell what a pointer reaches.
@@ -42,6 +43,8 @@ private:
   [[nodiscard]] std::optional<Overlap> find_overlap(const Proof& proof) const;
 
   BoundKernel& kernel_;
+  Proofs& proofs_;
+  Precedents& precedents_;
   const abi::Domain& domain_;
   Reach& reach_;
   ArgumentBlock& block_;

@@ -80,6 +80,10 @@ private:
   [[nodiscard]] std::optional<std::uintptr_t> address_of(const abi::Object& object, const ReachedObject& parent) const {
     if (object.link == abi::Link::part || object.link == abi::Link::whole)
       return object.link == abi::Link::part ? parent.host.begin + object.distance : parent.host.begin - object.distance;
+    if (object.link == abi::Link::same_class)
+      return pointer_in(parent, 0) == reinterpret_cast<std::uintptr_t>(module_.variables[object.distance])
+                 ? std::optional(parent.host.begin)
+                 : std::nullopt;
     if (object.link == abi::Link::virtual_base) {
       const std::uintptr_t slot = pointer_in(parent, 0) - object.distance;
       return !parent.is_behind_pointer || is_there(slot, sizeof slot)
@@ -107,7 +111,8 @@ private:
 
 Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
              LazyTransfers& lazy, std::pmr::memory_resource* memory)
-    : objects(plan.objects.size(), memory), leaves(plan.leaves.size(), memory) {
+    : objects(plan.objects.size(), memory), leaves(plan.leaves.size(), memory), row_aliases(memory), packs(memory),
+      changed_rows(memory) {
   const PathFollower paths(*this, module, root, lazy);
   for (ReachedObject* next = objects.data(); const abi::Object& object : plan.objects)
     paths.follow(object, *next++);
@@ -116,7 +121,7 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
     const ReachedObject& owner = objects[leaf.object];
     ReachedLeaf& reached = *next++;
     reached.leaf = &leaf;
-    if (!owner.exists)
+    if (!owner.exists || leaf.is_level())
       continue;
     if (leaf.is_pointer) {
       reached.origin = paths.pointer_in(owner, leaf.offset);

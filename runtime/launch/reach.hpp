@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/range_set.hpp"
+#include "core/traffic.hpp"
+#include "prover/usage.hpp"
 
 #include <ferry/abi/manifest.hpp>
 
@@ -12,6 +14,7 @@
 namespace ferry::runtime {
 
 class LazyTransfers;
+class Pack;
 
 /// No machine has this much memory, and kernels count on sizes that stay clear of overflow.
 inline constexpr std::uint64_t max_array_bytes = std::uint64_t{1} << 55;
@@ -41,13 +44,30 @@ struct ReachedLeaf {
   bool is_own = false;         ///< A raw pointer lies in `host`, and its accesses can be meant for no other array.
   bool is_guessed = false;     ///< `host` is only what the launch may reach, and may include other objects.
   std::byte* device = nullptr; ///< The device's address of its origin, once it has been placed.
+  prover::Usage::Run marked;   ///< A level has no ranges of the host's. These are the offsets that an inspection marks.
 
   [[nodiscard]] HostRange on_device(HostRange within) const {
     return HostRange::at(device + static_cast<std::ptrdiff_t>(within.begin - origin), within.size());
   }
 };
 
-/// The host memory that one call gets to. Both lists are in the order of the plan's.
+/// Says that a leaf lies in a level's rows, with its origin at that one of the summary's offsets.
+struct RowAlias {
+  std::uint32_t leaf, level;
+  std::int64_t shift;
+};
+
+/// What a launch does with some offsets of a pack.
+struct PackUse {
+  Pack* pack;
+  HostRange used, written;
+  bool is_overwritten = false; ///< It writes every byte that it uses, and reads none.
+  bool is_shared = false;      ///< Some of it may lie in a shared mapping.
+  Label label;
+};
+
+/// The host memory that one call gets to. The first two lists are in the order of the plan's. The flat arrays that
+/// have rows of its levels follow its own leaves.
 struct Reach {
   /// The caller must hold no device's lock, since reading a container may bring it back from a device.
   Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module& module, const void* root,
@@ -55,6 +75,9 @@ struct Reach {
 
   std::pmr::vector<ReachedObject> objects;
   std::pmr::vector<ReachedLeaf> leaves;
+  std::pmr::vector<RowAlias> row_aliases;
+  std::pmr::vector<PackUse> packs;
+  std::pmr::vector<HostRange> changed_rows; ///< The hulls of the levels in which it may change pointers.
 };
 
 /// Leaves that overlap, and so share one copy on the device.

@@ -84,7 +84,7 @@ abi::Staging* stage(const abi::Site& site, Device& device, const void* root) {
   take_known_arrays(reach);
   const std::pmr::vector<LeafGroup> groups = group_leaves(reach.leaves);
   for (const LeafGroup& group : groups)
-    lazy.touch_exactly(group.host, abi::Touch::write);
+    lazy.evict(group.host);
 
   return with_room([&] {
     const auto lock = device.acquire();
@@ -133,7 +133,7 @@ abi::Staging* lend(Device& device, const abi::Array& array, abi::Place place) {
   if (array.data == nullptr)
     fail(location(*label.site), ": a null pointer cannot be lent");
   const HostRange range = HostRange::at(array.data, array.bytes);
-  LazyTransfers::of_this_thread().touch_exactly(range, abi::Touch::write); // On a CPU device it is the host's memory.
+  LazyTransfers::of_this_thread().evict(range); // On a CPU device it is the host's memory.
   const auto lock = device.acquire();
   device.queue().drain().adopt(array.data, array.bytes);
   return hold_alone(device, Mirror(device, range, Allocation(), label),

@@ -8,8 +8,11 @@
 
 namespace ferry::runtime {
 
+static constinit std::atomic<std::uint64_t> latest_held = 0;
+
 HeldArray::HeldArray(Mirror memory, Kind held_as, std::size_t alignment, std::size_t tail_padding)
-    : mirror(std::move(memory)), kind(held_as), is_filled(!has_host_copy()), access(usual_access()),
+    : mirror(std::move(memory)), kind(held_as), serial(++latest_held), is_filled(!has_host_copy()),
+      access(usual_access()),
       fence(mirror.host().without_last(tail_padding), alignment, [this] { return complaint(); }) {}
 
 std::string HeldArray::complaint() const {

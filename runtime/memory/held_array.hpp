@@ -35,6 +35,7 @@ struct HeldArray {
 
   Mirror mirror;
   Kind kind;
+  std::uint64_t serial;        ///< No other has had it.
   std::atomic<bool> is_filled; ///< The device has been given what the host last wrote.
   bool dirty = false;          ///< A kernel may have written it since the host last had it.
   bool was_written = false;    ///< A kernel or a copy has written it at some time.

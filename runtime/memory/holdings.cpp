@@ -125,6 +125,20 @@ bool Holdings::overlaps(HostRange host) {
   return found;
 }
 
+bool Holdings::holds(HostRange host, std::uint64_t serial) {
+  bool found = false;
+  const std::scoped_lock lock(mutex_);
+  for_each_overlapping(host, [&](const HeldArray& held) { found |= held.serial == serial; });
+  return found;
+}
+
+bool Holdings::lacks_host_copy(HostRange host) {
+  bool found = false;
+  const std::scoped_lock lock(mutex_);
+  for_each_overlapping(host, [&](const HeldArray& held) { found |= !held.has_host_copy(); });
+  return found;
+}
+
 HeldArray& Holdings::add(Mirror memory, HeldArray::Kind kind, std::size_t alignment, std::size_t tail_padding) {
   const HostRange host = memory.host();
   size_classes_ |= std::uint64_t{1} << std::bit_width(host.size());

@@ -37,8 +37,11 @@ public:
   /// Returns the array around an address whose copy on a device is the only one to use, or else an empty range.
   /// It needs no lock.
   HostRange exclusive_around(std::uintptr_t address);
-  /// It needs no lock.
+  /// These three need no lock.
   bool overlaps(HostRange host);
+  bool lacks_host_copy(HostRange host);
+  /// Whether the array with that serial number still holds the range.
+  bool holds(HostRange host, std::uint64_t serial);
   /// If this is true, no other method has anything to find for a caller that could know of a handle. It needs no lock.
   [[nodiscard]] bool is_empty() const { return size_classes_.load(std::memory_order_relaxed) == 0; }
 

@@ -78,7 +78,7 @@ Shelf& LazyTransfers::shelf_for(Device& device) {
 }
 
 void LazyTransfers::vacate(Shelf& shelf, HostRange host, abi::Touch how, bool exactly) {
-  if (!shelf.obstacles(how).overlaps(host))
+  if (!shelf.obstructs(host, how))
     return;
   const auto device_lock = shelf.device().acquire();
   shelf.vacate(host, how, exactly);
@@ -94,14 +94,12 @@ void LazyTransfers::vacate_promises(HostRange host, abi::Touch how) {
 }
 
 bool LazyTransfers::can_read_at_once(HostRange host) const {
-  return !promises.overlaps(host) && std::ranges::none_of(shelves_, [&](const Shelf& shelf) {
-    return shelf.obstacles(abi::Touch::read).overlaps(host);
-  });
+  return !promises.overlaps(host) &&
+         std::ranges::none_of(shelves_, [&](const Shelf& shelf) { return shelf.obstructs(host, abi::Touch::read); });
 }
 
 bool LazyTransfers::can_promise(Device& device, HostRange host) {
-  return std::ranges::none_of(shelves_,
-                              [&](const Shelf& shelf) { return shelf.obstacles(abi::Touch::write).overlaps(host); }) &&
+  return std::ranges::none_of(shelves_, [&](const Shelf& shelf) { return shelf.obstructs(host, abi::Touch::write); }) &&
          !immortal<Holdings>().overlaps(host) &&
          (is_in_callers_frames(host, host.data()) || !shelf_for(device).lies_in_shared_mapping(host.begin));
 }
@@ -132,7 +130,11 @@ HostRange LazyTransfers::touch(HostRange host, abi::Touch how, bool is_roaming) 
       for (const HostRange nuisance : shelf.blame_neighbours(host, how))
         if (nuisance.size() != 0)
           vacate(shelf, nuisance, how == abi::Touch::read ? how : abi::Touch::write, true);
-    window = window.within(shelf.obstacles(how).gap_around(host));
+    if (is_roaming && shelf.scattered.blame_neighbours(host, how)) {
+      const auto device_lock = shelf.device().acquire();
+      shelf.scattered.remove_nuisances(how);
+    }
+    window = window.within(shelf.gap_around(host, how));
   }
   return window;
 }
@@ -175,6 +177,23 @@ void LazyTransfers::touch_exactly(HostRange host, abi::Touch how) {
     vacate(shelf, host, how, true);
 }
 
+void LazyTransfers::evict(HostRange host) {
+  touch_exactly(host, abi::Touch::write);
+  const std::scoped_lock lock(mutex_);
+  for (Shelf& shelf : shelves_)
+    if (shelf.scattered.obstructs(host, abi::Touch::dispose)) {
+      const auto device_lock = shelf.device().acquire();
+      shelf.scattered.evict(host);
+    }
+}
+
+bool LazyTransfers::is_on_other_devices(const Device& device, HostRange host, bool writes) {
+  const std::scoped_lock lock(mutex_);
+  return promises.overlaps(host) || std::ranges::any_of(shelves_, [&](const Shelf& shelf) {
+           return &shelf.device() != &device && shelf.obstructs(host, writes ? abi::Touch::write : abi::Touch::read);
+         });
+}
+
 void LazyTransfers::vacate_other_devices(const Device& device, HostRange host, bool writes) {
   const std::scoped_lock lock(mutex_);
   if (promises.device() != &device)
@@ -187,8 +206,7 @@ void LazyTransfers::vacate_other_devices(const Device& device, HostRange host, b
 std::uint64_t LazyTransfers::edition(HostRange host, bool as_on_host) {
   const auto lock = acquire();
   for (Shelf& shelf : shelves_)
-    if (const std::uint64_t found =
-            as_on_host && shelf.obstacles(abi::Touch::read).overlaps(host) ? 0 : shelf.edition(host))
+    if (const std::uint64_t found = as_on_host && shelf.obstructs(host, abi::Touch::read) ? 0 : shelf.edition(host))
       return found;
   return 0;
 }
@@ -196,7 +214,7 @@ std::uint64_t LazyTransfers::edition(HostRange host, bool as_on_host) {
 bool LazyTransfers::holds(HostRange host, bool as_written) {
   const auto lock = acquire();
   return std::ranges::any_of(shelves_, [&](const Shelf& shelf) {
-    return !shelf.lacks_some(host) && (!as_written || shelf.obstacles(abi::Touch::read).overlaps(host));
+    return !shelf.lacks_some(host) && (!as_written || shelf.obstructs(host, abi::Touch::read));
   });
 }
 
@@ -234,6 +252,15 @@ bool LazyTransfers::has_other_threads() {
 void LazyTransfers::prepare_upload(HostRange placed) {
   note_obstacle(placed, abi::Touch::write);
   has_other_threads(); // `observe` must also count a thread that writes after this copy, and ends before it asks.
+}
+
+void LazyTransfers::prepare_upload(const Atlas& atlas, HostRange packed) {
+  prepare_upload(atlas.hull());
+  if (promises.overlaps(atlas.hull()))
+    promises.keep();
+  if (findings.blank.overlaps(atlas.hull()))
+    atlas.for_each_in(
+        packed, [&](std::size_t /*number*/, HostRange host, std::uint64_t /*offset*/) { findings.blank.remove(host); });
 }
 
 /// A device gets whole arrays, so it may hold elements that no launch has used, and that someone else has written
@@ -279,8 +306,8 @@ void LazyTransfers::sync() {
 }
 
 void LazyTransfers::sync_if_aliased() {
-  if (!findings.new_shared_arrays.empty() &&
-      std::ranges::any_of(std::exchange(findings.new_shared_arrays, {}), has_second_name))
+  if (findings.has_shared_rows || (!findings.new_shared_arrays.empty() &&
+                                   std::ranges::any_of(std::exchange(findings.new_shared_arrays, {}), has_second_name)))
     sync();
 }
 

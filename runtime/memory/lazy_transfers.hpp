@@ -30,6 +30,8 @@ public:
   HostRange touch(HostRange host, abi::Touch how, bool is_roaming = false);
   /// Does the same for just that range, without the margin for touches that tend to follow.
   void touch_exactly(HostRange host, abi::Touch how);
+  /// Call this before a handle takes a range. It does the same for a write, and has the packs give up their pieces.
+  void evict(HostRange host);
   /// See `ferry_v1_note_blank`.
   void note_blank(HostRange block);
   /// See `ferry_v1_edition`.
@@ -58,6 +60,8 @@ public:
   [[nodiscard]] bool uses_other_devices(const Device& device) const {
     return shelves_.size() > 1 || (shelves_.size() == 1 && &shelves_.front().device() != &device);
   }
+  /// Whether the next has anything to do for a range.
+  bool is_on_other_devices(const Device& device, HostRange host, bool writes);
   /// Call this before a launch on `device` uses the range, since another device may have its latest value.
   void vacate_other_devices(const Device& device, HostRange host, bool writes);
 
@@ -68,6 +72,7 @@ public:
   void note_obstacle(HostRange obstacle, abi::Touch how);
   /// Call this before a range goes onto a shelf.
   void prepare_upload(HostRange placed);
+  void prepare_upload(const Atlas& atlas, HostRange packed);
   /// Has the shelf take the blank parts of a range as its own, so that they are never sent.
   void adopt_blanks(Shelf& shelf, HostRange placed, bool is_written);
 
@@ -85,6 +90,7 @@ public:
     bool has_librarys_random_state = false;
     std::map<const void*, std::uint64_t> observed; ///< The latest value that `observe` got for each address.
     std::vector<std::uintptr_t> new_shared_arrays; ///< Those in shared mappings that the latest launch placed.
+    bool has_shared_rows = false;                  ///< It has used rows in one, which never stay on a device.
     Requests requests;
     RangeSet blank; ///< Memory that nothing has written since it was allocated.
   };

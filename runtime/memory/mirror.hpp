@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/device.hpp"
+#include "memory/atlas.hpp"
 
 #include <cassert>
 
@@ -26,6 +27,8 @@ public:
   [[nodiscard]] Device& device() const { return *device_; }
   [[nodiscard]] HostRange host() const { return host_; }
   [[nodiscard]] std::uint64_t alignment() const { return alignment_; }
+  [[nodiscard]] const Atlas* atlas() const { return nullptr; }
+  [[nodiscard]] bool contains(HostRange part) const { return host_.contains(part); }
   /// Returns the device address for a host address. If that lies outside the range, so does the result.
   [[nodiscard]] std::byte* translate(std::uintptr_t host) const {
     return reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(data_) + (host - host_.begin));

@@ -6,20 +6,6 @@
 #include <ranges>
 
 namespace ferry::runtime {
-namespace {
-
-constexpr unsigned few_moves = 16;
-
-/// Widens a range that is to move. The first few get a page each. More suggest a sweep, in which the latency of small
-/// copies would add up, so the margin then doubles each time.
-HostRange with_margin(HostRange host, unsigned moves) {
-  constexpr unsigned page_bits = 12;
-  const std::uintptr_t mask =
-      (std::uintptr_t{1} << std::min(page_bits + (moves - std::min(moves, few_moves)), 40U)) - 1;
-  return {.begin = host.begin & ~mask, .end = (host.end + mask) & ~mask};
-}
-
-} // namespace
 
 bool Shelf::place(HostRange part, HostRange room, std::uint64_t alignment, Label label) {
   const auto at = first_overlapping(part);
@@ -39,6 +25,7 @@ bool Shelf::place(HostRange part, HostRange room, std::uint64_t alignment, Label
 
 /// Ranges that overlap are joined into one array, so that a loop over them soon stops moving anything.
 bool Shelf::join(HostRange host, std::uint64_t alignment, Label label, std::uintptr_t used) {
+  scattered.evict(host);
   HostRange joined = host;
   const auto first = first_overlapping(host);
   auto last = first;
@@ -102,20 +89,18 @@ void Shelf::note_ready(HostRange part, HostRange written) {
 
 HostRange Shelf::with_lead(HostRange placed, HostRange whole) {
   Array& array = first_overlapping(placed)->second;
-  return array.is_shared || ++array.sendings <= few_moves
+  return array.is_shared || ++array.sendings <= Friction::few_moves
              ? placed
-             : with_margin(placed, array.sendings).within(array.mirror.host()).within(whole);
+             : Friction::with_margin(placed, array.sendings).within(array.mirror.host()).within(whole);
 }
 
 std::array<HostRange, 2> Shelf::blame_neighbours(HostRange host, abi::Touch how) {
-  // A small copy takes as long as moving this many windows, and each further KiB as long as one.
-  constexpr unsigned small_copy = 64;
   const HostRange gap = obstacles(how).gap_around(host);
   std::array<HostRange, 2> found;
   for (std::size_t side = 0; const std::uintptr_t edge : {gap.begin - 1, gap.end})
     if (const auto at = arrays_.upper_bound(edge); at != arrays_.end()) {
       const HostRange whole = at->second.mirror.host();
-      if (whole.begin <= edge && ++at->second.blame > small_copy + (whole.size() >> 10))
+      if (whole.begin <= edge && at->second.friction.is_worse_than_copying(whole.size()))
         found.at(side++) = whole;
     }
   return found;
@@ -209,6 +194,8 @@ void Shelf::outdate(Array& array, HostRange part) {
 }
 
 void Shelf::vacate(HostRange host, abi::Touch how, bool exactly) {
+  if (!scattered.is_empty())
+    scattered.vacate(host, how, exactly);
   const bool is_dead = how == abi::Touch::discard || how == abi::Touch::dispose;
   for (auto at = first_overlapping(host); at != arrays_.end() && at->second.mirror.host().overlaps(host);) {
     Array& array = at->second;
@@ -221,14 +208,23 @@ void Shelf::vacate(HostRange host, abi::Touch how, bool exactly) {
     if (is_dead)
       newer_.remove(part);
     // Many small discards would leave as many small copies for the next launch.
-    if (!exactly && (!is_dead || array.touches > 0) && part != whole)
-      part = with_margin(part, array.touches).within(whole);
-    ++array.touches;
+    if (!exactly && (!is_dead || array.friction.touches > 0) && part != whole)
+      part = Friction::with_margin(part, array.friction.touches).within(whole);
+    ++array.friction.touches;
     ++moves_;
     fetch(array, part);
     if (how != abi::Touch::read)
       outdate(array, part);
     at = current_.overlaps(whole) ? std::next(at) : erase(at);
+  }
+}
+
+void Shelf::evict(HostRange host) {
+  scattered.evict(host);
+  for (auto at = first_overlapping(host); at != arrays_.end() && at->second.mirror.host().overlaps(host); ++moves_) {
+    fetch(at->second, at->second.mirror.host());
+    outdate(at->second, at->second.mirror.host());
+    at = erase(at);
   }
 }
 
@@ -240,6 +236,7 @@ void Shelf::drop_unfilled() {
 void Shelf::clear() {
   for (auto at = arrays_.begin(); at != arrays_.end();)
     at = erase(at);
+  scattered.clear();
   current_ = newer_ = twinned_ = private_pages_ = {};
   holds_shared_ = false;
   owes_wait = owes_flush = false;

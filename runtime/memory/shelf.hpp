@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/node_pool.hpp"
+#include "levels/scattered.hpp"
 #include "memory/twin.hpp"
 
 #include <ferry/abi/lazy.hpp>
@@ -16,9 +17,15 @@ public:
   explicit Shelf(Device& device) : device_(device) {}
 
   [[nodiscard]] Device& device() const { return device_; }
-  [[nodiscard]] bool is_empty() const { return arrays_.empty(); }
-  /// Returns the addresses that the host may not touch in that way until it calls `vacate`.
-  [[nodiscard]] const RangeSet& obstacles(abi::Touch how) const { return how == abi::Touch::read ? newer_ : current_; }
+  [[nodiscard]] bool is_empty() const { return arrays_.empty() && scattered.is_empty(); }
+  /// Whether the host may not touch the range in that way until it calls `vacate`.
+  [[nodiscard]] bool obstructs(HostRange host, abi::Touch how) const {
+    return obstacles(how).overlaps(host) || (!scattered.is_empty() && scattered.obstructs(host, how));
+  }
+  /// For a range that it does not obstruct: a wide one around that which it does not either.
+  [[nodiscard]] HostRange gap_around(HostRange host, abi::Touch how) const {
+    return obstacles(how).gap_around(host).within(scattered.gap_around(host, how));
+  }
 
   /// Returns the mirror of a range that a launch can use as it is, and then has no more need to tell the shelf. That is
   /// so if the device has all of `part`, and is newer than the host in all of `written`. It may return null regardless.
@@ -38,6 +45,11 @@ public:
   /// new to the shelf and in a shared mapping.
   bool place(HostRange part, HostRange room, std::uint64_t alignment, Label label);
   [[nodiscard]] Mirror& mirror_of(HostRange placed);
+  /// Returns the first of the flat arrays that overlap a range, or null.
+  [[nodiscard]] const Mirror* mirror_overlapping(HostRange host) const {
+    const auto at = arrays_.upper_bound(host.begin);
+    return at != arrays_.end() && at->second.mirror.host().overlaps(host) ? &at->second.mirror : nullptr;
+  }
   /// Changes whenever a range that was there already is moved or vacated.
   [[nodiscard]] std::uint64_t moves() const { return moves_; }
 
@@ -61,6 +73,8 @@ public:
   /// Makes a range safe for the host to touch: brings back what it needs, and marks the device's copy as stale if it
   /// writes. Unless `exactly`, it adds a margin for the touches that tend to follow.
   void vacate(HostRange host, abi::Touch how, bool exactly);
+  /// Brings back a range, and takes it off the device with the rest of any row or array that it overlaps.
+  void evict(HostRange host);
   /// Notes that a guard has had to move its window to a range, which must be safe to touch. If the arrays on either
   /// side have now cost more in that way than copying them would, it returns them, to be vacated.
   std::array<HostRange, 2> blame_neighbours(HostRange host, abi::Touch how);
@@ -75,15 +89,15 @@ public:
   /// Frees every array, and copies nothing.
   void clear();
 
+  Scattered scattered;     ///< No piece of its packs overlaps a flat array.
   bool owes_wait = false;  ///< A launch returned before it finished, only because it was lazy.
   bool owes_flush = false; ///< The device's queue may hold a launch, which code without guards must find started.
 
 private:
   struct Array {
     Mirror mirror;
-    HostRange all_current, all_newer;     ///< Parts of `current_` and of `newer_`, which need no search.
-    unsigned touches = 0;                 ///< How many of the host's touches it has obstructed since its last launch.
-    unsigned blame = 0;                   ///< How many windows have been moved to a gap beside it since then.
+    HostRange all_current, all_newer; ///< Parts of `current_` and of `newer_`, which need no search.
+    Friction friction;
     unsigned sendings = 0;                ///< How many launches have lacked some of it, since the host last touched it.
     std::array<std::uint16_t, 4> slots{}; ///< Nowhere else does `ready_` point to it.
     bool is_used = false;                 ///< A copy or a kernel has used the device's memory.
@@ -92,13 +106,14 @@ private:
 
     void begin_use(Label label) {
       mirror.label = label;
-      touches = blame = 0;
+      friction = {};
     }
   };
   using Arrays = std::pmr::map<std::uintptr_t, Array>;
 
   static constexpr unsigned slot_bits = 10;
   static std::size_t slot_of(HostRange part) { return (part.begin * 0x9e37'79b9'7f4a'7c15) >> (64 - slot_bits); }
+  [[nodiscard]] const RangeSet& obstacles(abi::Touch how) const { return how == abi::Touch::read ? newer_ : current_; }
   Arrays::iterator erase(Arrays::iterator array);
 
   auto first_overlapping(HostRange host) { return arrays_.upper_bound(host.begin); }

@@ -3,10 +3,12 @@
 // Every record lists its members in `fields`. encoding.hpp says how they are stored, and how a record may change.
 #pragma once
 
+#include <ferry/abi/levels.hpp>
 #include <ferry/abi/runtime.hpp>
 #include <ferry/abi/schedule.hpp>
 #include <ferry/abi/summary.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <string>
@@ -41,8 +43,10 @@ enum class Link : std::uint8_t {
   virtual_base, ///< The parent's virtual table holds the object's offset, at that distance before its address point.
   pointer,      ///< As `reference`, but the pointer may be null or stale, and `Object::subscript` is applied to it.
   variables,    ///< The object is `Module::variables`.
+  /// The object is the parent, if that starts with the pointer to a virtual table that the variable of this number has.
+  same_class,
 };
-constexpr Link last_enumerator(Link) { return Link::variables; }
+constexpr Link last_enumerator(Link) { return Link::same_class; }
 
 /// A subscript that is the same for all indices: a constant, plus perhaps an integer in an earlier object.
 struct Subscript {
@@ -83,7 +87,8 @@ enum class Scrutiny : std::uint8_t { never, if_exact, always };
 constexpr Scrutiny last_enumerator(Scrutiny) { return Scrutiny::always; }
 
 /// A contiguous array that moves: a container's elements, a part of an object, or what a raw pointer leads to.
-/// Offsets in a leaf count from its *origin*, which is the pointer's value, or else the array's start.
+/// Offsets in a leaf count from its *origin*, which is the pointer's value, or else the array's start. A leaf may also
+/// be a level (see levels.hpp). The summary then takes its rows to lie at a pitch that the longest of them fits in.
 struct Leaf {
   Name name;
   std::uint32_t object = 0;    ///< Into `Plan::objects`.
@@ -101,6 +106,11 @@ struct Leaf {
   bool read = false; ///< Whether a kernel reads it. The plan of a `preload` leaves this false.
   bool is_pointer = false;
   Scrutiny inspector_reads = Scrutiny::never;
+  Level level;
+  MemberUse members;
+  bool is_only_followed = false; ///< The kernel uses nothing in it but pointers, for which it has tables.
+
+  [[nodiscard]] bool is_level() const { return level.rows != Rows::none; }
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);
@@ -116,6 +126,9 @@ struct Leaf {
     visit(11, "tail_padding", self.tail_padding);
     visit(12, "is_pointer", self.is_pointer);
     visit(13, "inspector_reads", self.inspector_reads);
+    visit(14, "level", self.level);
+    visit(15, "is_only_followed", self.is_only_followed);
+    visit(100, "members", self.members);
   }
 };
 
@@ -144,8 +157,9 @@ enum class ValueKind : std::uint8_t {
   setting,         ///< The `Setting` of number `source`.
   late_values, ///< A bit for each value that is *late*: it is on the device, and the block has only its offset there.
   scalars,     ///< The address from which those offsets count.
+  row_fact,    ///< The `RowFact` of number `offset`, of the level `source`.
 };
-constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::scalars; }
+constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::row_fact; }
 
 /// A launch value: something that travels in the block of kernel arguments.
 struct Value {
@@ -190,8 +204,9 @@ enum class FaultKind : std::uint8_t {
   row, ///< An access left the row or the slot that belongs to its index. The details are its offset in that, and its
        ///< bytes.
   counter, ///< The counter of a list fell or wrapped.
+  target,  ///< A call through a pointer or a virtual table found no target. The text names the call.
 };
-constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::counter; }
+constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::target; }
 
 /// A place where a kernel can fault.
 struct FaultSite {
@@ -231,6 +246,9 @@ inline constexpr std::uint64_t max_direct_block = 4000;
 using Assumptions = std::uint32_t;
 inline constexpr Assumptions hoisted_checks_pass = 1U << 0; ///< The prover has shown that no hoisted check fails.
 inline constexpr Assumptions no_written_aliases = 1U << 1;  ///< No leaf overlaps another that the kernel writes.
+/// In each level that is neither linked nor of several classes, the rows lie at one stride, and are equally long.
+inline constexpr Assumptions rows_are_regular = 1U << 2;
+inline constexpr Assumptions rows_are_ragged = 1U << 3; ///< The opposite of that.
 
 /// How a variant maps a launch's indices to threads.
 enum class Mapping : std::uint8_t {
@@ -289,6 +307,8 @@ struct Plan {
   bool may_be_linked = false;
   /// The caller has vouched that the indices are independent, so only a collision that is certain refuses a launch.
   bool is_vouched = false;
+
+  [[nodiscard]] bool has_levels() const { return std::ranges::any_of(leaves, &Leaf::is_level); }
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);

@@ -1,0 +1,105 @@
+#include "memory/atlas.hpp"
+
+#include <ranges>
+
+namespace ferry::runtime {
+
+Atlas::Atlas(std::vector<Piece> pieces, std::vector<std::uint32_t> by_offset)
+    : pieces_(std::move(pieces)), by_offset_(std::move(by_offset)) {
+  if (pieces_.empty())
+    return;
+  hull_ = {.begin = pieces_.front().host.begin, .end = pieces_.back().host.end};
+  const Piece& last = numbered(pieces_.size() - 1);
+  bytes_ = last.offset + last.host.size();
+  for (const Piece& piece : pieces_)
+    live_bytes_ += piece.host.size();
+}
+
+std::span<const Atlas::Piece> Atlas::overlapping(HostRange host) const {
+  if (!hull_.overlaps(host))
+    return {};
+  const auto first = std::ranges::partition_point(pieces_, [&](const Piece& p) { return p.host.end <= host.begin; });
+  if (first == pieces_.end() || first->host.end >= host.end)
+    return {first, first + (first != pieces_.end() && first->host.begin < host.end ? 1 : 0)};
+  return {first, std::partition_point(first, pieces_.end(), [&](const Piece& p) { return p.host.begin < host.end; })};
+}
+
+const Atlas::Piece* Atlas::around(HostRange host) const {
+  const std::span<const Piece> found = overlapping(host);
+  return !found.empty() && found.front().host.contains(host) ? found.data() : nullptr;
+}
+
+/// Returns the first of a piece's offsets that lie both in a range of the host's and in the set.
+static HostRange first_among(const Atlas::Piece& piece, HostRange host, const RangeSet* among) {
+  if (!piece.host.overlaps(host))
+    return {};
+  const HostRange packed = piece.packed(piece.host.within(host));
+  return among != nullptr ? among->first_present(packed) : packed;
+}
+
+bool Atlas::meets(HostRange host, const RangeSet* among) const {
+  if (among != nullptr && among->is_empty())
+    return false;
+  return std::ranges::any_of(overlapping(host),
+                             [&](const Piece& p) { return first_among(p, host, among).size() != 0; });
+}
+
+HostRange Atlas::packed_hull(HostRange host, const RangeSet* among) const {
+  if (host.contains(hull_))
+    return extent();
+  HostRange all;
+  for (const Piece& piece : overlapping(host))
+    if (first_among(piece, host, among).size() != 0) {
+      const HostRange packed = piece.packed(piece.host.within(host));
+      all = all.size() != 0 ? all.hull(packed) : packed;
+    }
+  return all;
+}
+
+HostRange Atlas::gap_around(HostRange host, const RangeSet* among) const {
+  if (live_bytes_ == 0 || (among != nullptr && among->is_empty()))
+    return all_memory;
+  if (!hull_.overlaps(host))
+    return host.end <= hull_.begin ? HostRange{.end = hull_.begin}
+                                   : HostRange{.begin = hull_.end, .end = all_memory.end};
+  // A wider gap would save few calls, and take longer to find.
+  constexpr std::ptrdiff_t farthest = 32;
+  const auto ends_before = [&](std::uintptr_t address) {
+    return std::ranges::partition_point(pieces_, [&](const Piece& p) { return p.host.end <= address; }) -
+           pieces_.begin();
+  };
+  HostRange gap = all_memory;
+  const std::ptrdiff_t above = ends_before(host.end);
+  for (std::ptrdiff_t k = above; k < std::ssize(pieces_) && gap.end == all_memory.end; ++k) {
+    const Piece& piece = pieces_[k];
+    if (const HostRange run = first_among(piece, {.begin = host.end, .end = all_memory.end}, among); run.size() != 0)
+      gap.end = piece.host.begin + (run.begin - piece.offset);
+    else if (k == above + farthest)
+      gap.end = piece.host.end;
+  }
+  const std::ptrdiff_t below = std::min(ends_before(host.begin), std::ssize(pieces_) - 1);
+  for (std::ptrdiff_t k = below; k >= 0 && gap.begin == 0; --k) {
+    const Piece& piece = pieces_[k];
+    if (first_among(piece, {.end = host.begin}, among).size() != 0)
+      gap.begin = std::min(piece.host.end, host.begin);
+    else if (k == below - farthest)
+      gap.begin = piece.host.begin;
+  }
+  return gap;
+}
+
+std::size_t Atlas::first_ending_after(std::uint64_t offset) const {
+  const auto numbers = std::views::iota(std::uint32_t{0}, static_cast<std::uint32_t>(pieces_.size()));
+  return std::ranges::partition_point(
+             numbers,
+             [&](std::uint32_t number) { return numbered(number).offset + numbered(number).host.size() <= offset; }) -
+         numbers.begin();
+}
+
+void Atlas::erase(const Piece& piece) {
+  HostRange& host = pieces_[&piece - pieces_.data()].host;
+  live_bytes_ -= host.size();
+  host.end = host.begin;
+}
+
+} // namespace ferry::runtime
