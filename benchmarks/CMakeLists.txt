@@ -1,5 +1,5 @@
 # ferry-bench: the suite with Ferry, beside OpenMP and CUDA where those are found, the plain loops, the programs of many
-# steps, and the algorithms.
+# steps, the algorithms, and the loops over objects.
 set(FERRY_BENCH_ARCH sm_90 CACHE STRING "The NVIDIA architecture that the benchmarks are built for")
 set(FERRY_BENCH_SWITCHES "" CACHE STRING "Options of the plugin; the suite is built again with each of them off")
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\.")
@@ -38,6 +38,7 @@ add_ferry_part(ferry variants/ferry.cpp)
 add_ferry_part(plain-loops loops/ferry.cpp)
 add_ferry_part(steps steps/ferry.cpp)
 add_ferry_part(algorithms algorithms/ferry.cpp)
+add_ferry_part(objects objects/section.cpp)
 foreach(switch IN LISTS FERRY_BENCH_SWITCHES)
   add_ferry_part(ferry-${switch}-off variants/ferry.cpp -fplugin-arg-ferry-${switch}=off)
 endforeach()

@@ -4,6 +4,7 @@
 #include "loops/section.hpp"
 #include "measure.hpp"
 #include "memory.hpp"
+#include "objects/section.hpp"
 #include "steps/section.hpp"
 
 #include <ferry/ferry.hpp>
@@ -17,7 +18,8 @@ constexpr const char* usage = R"(usage: ferry-bench [--csv] [--resident] [--trie
        ferry-bench --check | --memory
   PATTERN     a regular expression that is looked for in "kernel,size", such as 'default' or 'FIR|COPY';
               'loops' chooses the plain loops, which are timed beside tuned kernels and libraries,
-              'steps' the programs of many small launches, and 'algorithms' the sorts, scans and filters
+              'steps' the programs of many small launches, 'algorithms' the sorts, scans and filters,
+              and 'objects' the nested containers and virtual calls, which are timed beside flat data
   --csv       prints kernel,size,variant,microseconds
   --resident  leaves out the totals that include copies
   --tried     adds the rough time of every tuned version of a plain loop, and not only the fastest
@@ -89,6 +91,7 @@ struct Run {
     steps::time_all(report);
     loops::time_all(report);
     algorithms::time_all(report);
+    objects::time_all(report);
   }
 };
 
@@ -103,6 +106,7 @@ int main(int argc, char** argv) try {
     steps::check_all();
     loops::check_all();
     algorithms::check_all();
+    objects::check_all();
     return 0;
   }
   if (arguments == std::vector<std::string_view>{"--memory"}) {

@@ -133,6 +133,17 @@ def algorithms_table(times: Times, baseline: str) -> str:
     return table(header, [*rows.values(), means])
 
 
+def objects_table(times: Times) -> str:
+    """A row's first variant is its baseline, which is Ferry too, on flat data."""
+    rows = []
+    for (kernel, size), row in times.items():
+        if kernel.startswith("objects/"):
+            baseline = next(iter(row))
+            rows.append([f"`{kernel.removeprefix('objects/')}`", f"{int(size):,}", baseline, f"{row[baseline]:,.1f}",
+                         f"{row['ferry']:,.1f}", f"{row['ferry'] / row[baseline]:.2f}"])
+    return table(["program", "size", "baseline", "baseline, µs", "objects, µs", "ratio"], rows)
+
+
 def headline_table(card: str, times: Times) -> str:
     ratios = [Column(f"{size} sizes", size, "ferry", "cuda") for size in ("default", "large")]
     rows = [[title] + [c.show(c.mean(times, kernels)) for c in ratios]
@@ -176,6 +187,7 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
             "steps": steps_table(gpu),
             "algorithms": algorithms_table(gpu, "CUB"),
             "cpu-algorithms": algorithms_table(cpu, "TBB"),
+            "objects": objects_table(gpu),
             "others": rows_table(gpu, others, beside("", "cuda", "CUDA") + [checks]),
             "totals": suite_table(gpu, totals),
             "copies": rows_table(gpu, copies, beside("", "cuda", "`cudaMemcpy`")),
