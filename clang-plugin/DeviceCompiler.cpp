@@ -114,7 +114,7 @@ private:
            .Code = {.Thread = M.getFunction(Partner.Thread), .Body = M.getFunction(Partner.Body)}});
       Device.Kernels.back().Signature.DeviceRoot = Partner.Root;
     }
-    Manifest.addVariables(Unit.Variables, Unit.Layouts, Device.Kernels);
+    Manifest.addresses().add(Unit.Variables, Unit.Targets, Unit.Layouts, Device.Kernels);
     return Device;
   }
 

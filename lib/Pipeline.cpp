@@ -76,7 +76,7 @@ constexpr auto Inlining = std::to_array<Stage<KernelWork>>({
   {"flatten", [](KernelWork &W) {
     if (W.Signature.RunsOn == (targetOf(W.Code.module()).traits().isHost() ? detail::Devices::gpus : detail::Devices::cpu))
       emptyBody(W.Code);
-    W.Code = W.Flatten->flatten(W.Code, W.Found);
+    W.Code = W.Flatten->flatten(W.Signature, W.Code, W.Found);
   }},
 });
 
@@ -355,7 +355,7 @@ std::vector<Verdict> proveKernels(DeviceModule &Device, const PipelineOptions &O
   if (isDumped(ParseStage, Options))
     writeModuleFile(*Options.DumpTo, Device);
   Simplifier Simplify;
-  Flattener Flatten(Simplify, Device.Files);
+  Flattener Flatten(Simplify);
   std::vector<Verdict> Verdicts;
   for (Kernel &K : Device.Kernels) {
     KernelWork W{K, {Findings(Device.Files)}, &Options, &Device.Files, &Simplify, &Flatten};

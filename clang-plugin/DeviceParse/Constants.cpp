@@ -200,7 +200,7 @@ SmallVector<const NamedDecl *, 2> definitionsFor(const Decl &D, const UserCode &
 } // namespace
 
 struct HostConstants::Comparison {
-  const Uses Device;
+  const Uses &Device;
   const UserCode &OnDevice;
   const Choices &Chosen;
   StringRef TargetName;
@@ -295,9 +295,9 @@ std::vector<Note> HostConstants::notesFor(const Decl *Subject, const Decl *Owner
   return Notes;
 }
 
-void HostConstants::compare(ArrayRef<Site> DeviceSites, const UserCode &OnDevice, const Choices &Chosen,
-                            StringRef TargetName, Reporter &Report) {
-  Comparison With{usesOfKernels(DeviceSites, OnDevice), OnDevice, Chosen, TargetName, Report};
+void HostConstants::compare(const Uses &Device, const UserCode &OnDevice, const Choices &Chosen, StringRef TargetName,
+                            Reporter &Report) {
+  Comparison With{Device, OnDevice, Chosen, TargetName, Report};
   compareValues(With);
   compareVersions(With);
 }

@@ -37,14 +37,14 @@ private:
 class HostConstants {
 public:
   HostConstants(llvm::ArrayRef<Site> Sites, clang::ASTContext &Host)
-      : Sites(Sites), User(Host, Host), Kernels(usesOfKernels(Sites, User), Host) {}
+      : Sites(Sites), User(Host, Host), Kernels(usesOfKernels(Sites, {}, User), Host) {}
 
   [[nodiscard]] const Uses &ofKernels() const { return Kernels.Walked; }
 
   /// Reports at most one constant for each kernel: one whose value differs, that host code uses too, and that does not
   /// come from chosen source (see Choices.h). `TargetName` is for the message.
-  void compare(llvm::ArrayRef<Site> DeviceSites, const UserCode &OnDevice, const Choices &Chosen,
-               llvm::StringRef TargetName, Reporter &Report);
+  void compare(const Uses &Device, const UserCode &OnDevice, const Choices &Chosen, llvm::StringRef TargetName,
+               Reporter &Report);
 
 private:
   /// What the code outside kernels uses. Few files need that, so it is found on demand.

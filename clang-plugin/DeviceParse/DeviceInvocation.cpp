@@ -73,6 +73,7 @@ static CodeGenOptions deviceCodeGen(const CodeGenOptions &Host, const LangOption
   CodeGen.RelaxedAliasing = Host.RelaxedAliasing;
   CodeGen.StructPathTBAA = CodeGen.DiscardValueNames = CodeGen.UnrollLoops = true;
   CodeGen.SanitizeTrap = Language.Sanitize;
+  CodeGen.WholeProgramVTables = CodeGen.LTOUnit = true; // For `noteTypesOfCalls`.
   CodeGen.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
   CodeGen.DebugColumnInfo = true;
   CodeGen.DebugCompilationDir = "."; // This keeps each file's name as it was given.
@@ -128,6 +129,7 @@ std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &H
   // A GPU's own limit is lower, and would refuse types that only host code uses.
   Device->getLangOpts().MaxBitIntWidth = HostMacros.getTargetInfo().getMaxBitIntWidth();
   Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());
+  Device->getLangOpts().Sanitize.set(SanitizerKind::KCFI, true); // For `noteTypesOfCalls`.
   dropPrecompiledHeader(HostMacros, Device->getPreprocessorOpts());
   setMacros(Device->getPreprocessorOpts(), HostMacros);
 

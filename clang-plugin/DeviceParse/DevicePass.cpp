@@ -6,6 +6,7 @@
 #include "DeviceParse/Precompiled.h"
 #include "DeviceParse/RefusedSyntax.h"
 #include "DeviceParse/SpanBounds.h"
+#include "Flatten/Dispatch.h"
 #include "Kernel/Markers.h"
 #include "Launches/HostManifest.h"
 #include "Launches/Identity.h"
@@ -49,6 +50,7 @@ struct PassRequest {
   Reporter &Report;
   const NeededFunctions *Needed; ///< If it is null, no function's body is skipped.
   std::string Source;            ///< A file of `source=` to parse in place of the host's own, if any.
+  std::set<std::string> Called;  ///< See `Uses::Called`. These are known from an earlier attempt.
 };
 
 /// Copies a GPU's module for the CPU device, which then needs no pass of its own. Returns null if the code has the
@@ -65,8 +67,9 @@ std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &OnGpu, const llvm::
 
 /// Follows references from `Roots`, since a module also holds host functions that do not matter, such as one that
 /// contains a static table.
-llvm::SetVector<const llvm::Value *> usedBy(ArrayRef<const llvm::Function *> Roots) {
+llvm::SetVector<const llvm::Value *> usedBy(ArrayRef<const llvm::Function *> Roots, const TargetEmitter &Targets) {
   llvm::SetVector<const llvm::Value *> Used(Roots.begin(), Roots.end());
+  Used.insert_range(Targets.emitted());
   const auto AddOperands = [&](const llvm::User &User) {
     Used.insert_range(llvm::make_filter_range(User.operand_values(), llvm::IsaPred<llvm::Constant>));
   };
@@ -133,19 +136,23 @@ private:
         Unit.Entries[Key].push_back({.Root = &Layouts.rootOf(L)});
         Generator.GetAddrOfGlobal(Roots.emplace_back(L.method("thread")), /*isForDefinition=*/false);
       }
+    const Uses Kernels = usesOfKernels(Sites, Request.Called, User);
+    const TargetEmitter Targets(Kernels, Generator, Device.getSema());
 
     MultiplexConsumer::HandleTranslationUnit(Context);
     if (Context.getDiagnostics().hasErrorOccurred())
       return;
     const llvm::SetVector<const llvm::Value *> Used = usedBy(
-        llvm::map_to_vector(Roots, [&](const FunctionDecl *Root) -> const llvm::Function * { return emitted(Root); }));
+        llvm::map_to_vector(Roots, [&](const FunctionDecl *Root) -> const llvm::Function * { return emitted(Root); }),
+        Targets);
     if (needsSkippedFunction(Used.getArrayRef()))
       return;
     Unit.Variables = describeVariables(variablesAmong(Used.getArrayRef()), Generator, Context, Layouts);
 
     if (llvm::all_of(Request.Wanted, [&](const HostKernel &K) { return Unit.hasPartnerFor(K); }))
-      Request.Constants.compare(Sites, User, *Chosen, Request.For.traits().Description, Request.Report);
+      Request.Constants.compare(Kernels, User, *Chosen, Request.For.traits().Description, Request.Report);
     finish(Context, Used.getArrayRef());
+    Targets.describe(Unit.Targets, Layouts, "");
     for (const auto &[Key, Group] : Launches)
       for (const auto &[L, Entry] : llvm::zip(Group, Unit.Entries[Key])) {
         Entry.Thread = emitted(L.method("thread"))->getName();
@@ -205,6 +212,9 @@ private:
         Wanted.push_back(Form);
         Generator.GetAddrOfGlobal(Form, /*isForDefinition=*/false);
       }
+    const Uses Kernels =
+        usesOnDevice(llvm::map_to_vector(Wanted, std::mem_fn(&GlobalDecl::getDecl)), Unit.Targets.Called, User);
+    const TargetEmitter Targets(Kernels, Generator, Device.getSema());
     MultiplexConsumer::HandleTranslationUnit(Context);
     if (Context.getDiagnostics().hasErrorOccurred())
       return;
@@ -213,7 +223,7 @@ private:
     const auto Roots = llvm::map_to_vector(Wanted, [&](GlobalDecl Form) -> const llvm::Function * {
       return M.getFunction(Generator.GetMangledName(Form));
     });
-    const llvm::SetVector<const llvm::Value *> Used = usedBy(Roots);
+    const llvm::SetVector<const llvm::Value *> Used = usedBy(Roots, Targets);
     std::vector<DeviceVariable> Variables =
         describeVariables(variablesAmong(Used.getArrayRef()), Generator, Context, Layouts);
     for (const llvm::Value *V : IsLinkedAsC ? Used.getArrayRef() : ArrayRef<const llvm::Value *>())
@@ -221,6 +231,7 @@ private:
           Declared && V->getName().starts_with("_Z") && Declared->isExternallyVisible() && User.contains(*Declared))
         Renamed.emplace_back(M.getFunction(V->getName()), Declared->getName());
     finish(Context, Used.getArrayRef());
+    Targets.describe(Unit.Targets, Layouts, aliasSuffixFor(Request.Source));
     for (const auto &[F, Name] : Renamed) { // The file is parsed as C++, but linked as C.
       if (Unit.Missing.erase(F->getName().str()) != 0)
         Unit.Missing.insert(Name.str());
@@ -235,6 +246,7 @@ private:
 
   /// Carries into the IR and the unit what only this parse knows.
   void finish(ASTContext &Context, ArrayRef<const llvm::Value *> Used) {
+    noteTypesOfCalls(*Generator.GetModule());
     markRefusedSyntax(Generator, User);
     markSpanBounds(Generator, Context);
     markIteratorPairs(Generator);
@@ -378,9 +390,10 @@ void addSources(DeviceUnit &Unit, PassRequest Request, ErrorKeeper &Keeper) {
   const auto MayHelp = [&](const std::string &Source) {
     const auto Known = Unit.Sources.find(Source);
     return !llvm::sys::fs::equivalent(Source, Request.Host.getFrontendOpts().Inputs.front().getFile()) &&
-           llvm::any_of(Unit.Missing, [&](const std::string &Symbol) {
-             return Known == Unit.Sources.end() || Known->second.Defines.contains(Symbol);
-           });
+           (Known == Unit.Sources.end() ? !Unit.Missing.empty() || !Unit.Targets.Called.empty()
+                                        : llvm::any_of(Unit.Missing, [&](const std::string &Symbol) {
+                                            return Known->second.Defines.contains(Symbol);
+                                          }));
   };
   const std::vector<std::string> &Sources = Request.Chosen.Sources;
   Request.Needed = nullptr;
@@ -410,8 +423,16 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &
     Keeper = ErrorKeeper();
     Unit = runOnce(Request, Keeper);
   }
-  if (Keeper.Errors.empty())
+  // A source's own indirect calls may have targets in the files that were parsed before it.
+  while (Keeper.Errors.empty()) {
+    const size_t Known = Unit->Targets.Called.size();
     addSources(*Unit, Request, Keeper);
+    if (Unit->Targets.Called.size() == Known || !Keeper.Errors.empty() || Report.failed())
+      break;
+    Request.Called = Unit->Targets.Called;
+    Request.Needed = nullptr;
+    Unit = runOnce(Request, Keeper);
+  }
   if (Keeper.Errors.empty()) {
     if (For.traits().ParseServesCpu && Chosen.Architectures.back().TheTarget->traits().isHost() &&
         !Unit->CouldTellTargetsApart)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "DeviceParse/Constants.h"
+#include "DeviceParse/IndirectCalls.h"
 #include "Launches/LayoutBuilder.h"
 #include "Options.h"
 
@@ -35,6 +36,7 @@ struct DeviceUnit {
   SourceFiles Files;
   std::map<std::string, std::vector<DeviceEntry>> Entries; ///< By the keys of `identifyLaunches`.
   std::vector<DeviceVariable> Variables;
+  DeviceTargets Targets;
   /// A copy of the module for the CPU device, if that is wanted and nothing in the source could tell the two apart.
   std::unique_ptr<llvm::Module> ForCpu;
   bool CouldTellTargetsApart = false;

@@ -15,21 +15,9 @@ using namespace clang;
 
 namespace ferry {
 
-static bool isVirtualCall(const Stmt &S) {
-  const auto *Call = dyn_cast<CallExpr>(&S);
-  const auto *Method = Call ? dyn_cast_or_null<CXXMethodDecl>(Call->getCalleeDecl()) : nullptr;
-  if (!Method || !Method->isVirtual())
-    return false;
-  const auto *Member = dyn_cast<MemberExpr>(Call->getCallee()->IgnoreParens());
-  return !(Member && Member->hasQualifier()) &&
-         !Method->getDevirtualizedMethod(Member ? Member->getBase() : Call->getArg(0), /*IsAppleKext=*/false);
-}
-
 static std::optional<Problem> problemWith(const Stmt &S, const ASTContext &Context) {
   if (isa<CXXTryStmt>(S))
     return Problem::TryBlock;
-  if (isVirtualCall(S))
-    return Problem::VirtualCall;
   // Devices compute a `long double` as a `double`. That is good enough inside the standard library, but a user who
   // wrote `long double` would lose the precision in silence.
   const auto *E = dyn_cast<Expr>(&S);

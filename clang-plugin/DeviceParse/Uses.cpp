@@ -68,6 +68,18 @@ public:
     return true;
   }
 
+  bool addTargets(const std::string &Key) {
+    if (Key.empty() || !Found.Called.insert(Key).second)
+      return true;
+    if (!Possible)
+      Possible = findCallTargets(User.context());
+    for (const auto &[Function, Class] : llvm::make_second_range(llvm::make_range(Possible->equal_range(Key)))) {
+      Found.Targets.insert(Class ? static_cast<const Decl *>(Class) : Function);
+      add(Function);
+    }
+    return true;
+  }
+
   Uses finish() {
     for (size_t Next = 0; Next < Found.Used.size(); ++Next) {
       Current = Found.Used.begin()[Next].first;
@@ -79,6 +91,14 @@ public:
 
   bool VisitDeclRefExpr(const DeclRefExpr *E) override {
     return (isa<FunctionDecl>(E->getDecl()) && E->isNonOdrUse() == NOUR_Unevaluated) || add(E->getDecl());
+  }
+  bool VisitCallExpr(const CallExpr *E) override {
+    return Wanted != Goal::Kernels || addTargets(calleeKey(*E, User.context()));
+  }
+  bool VisitBinaryOperator(const BinaryOperator *E) override { // To compare, a kernel needs the host's addresses too.
+    const QualType Type = E->getLHS()->getType();
+    return Wanted != Goal::Kernels || !E->isEqualityOp() || E->isInstantiationDependent() ||
+           !Type->isFunctionPointerType() || addTargets(calleeKey(Type->getPointeeType(), User.context()));
   }
   bool VisitMemberExpr(const MemberExpr *E) override { return add(E->getMemberDecl()); }
   bool VisitCXXConstructExpr(const CXXConstructExpr *E) override {
@@ -180,6 +200,7 @@ private:
   const Uses *Kernels;
   const Decl *Current = nullptr;
   bool IsInUserCode = true;
+  std::optional<CallTargets> Possible;
   Uses Found;
 };
 
@@ -204,14 +225,21 @@ private:
 
 } // namespace
 
-Uses usesOfKernels(ArrayRef<Site> Sites, const UserCode &User) {
+Uses usesOnDevice(ArrayRef<const Decl *> Roots, const std::set<std::string> &Called, const UserCode &User) {
   Walker Walk(User, Walker::Goal::Kernels);
-  for (const Site &S : Sites)
-    if (S.TheKind == Site::Kind::Launch) {
-      Walk.add(Launch{S.Request}.method("thread"));
-      Walk.add(Launch{S.Request}.callee());
-    }
+  for (const Decl *Root : Roots)
+    Walk.add(Root);
+  for (const std::string &Key : Called)
+    Walk.addTargets(Key);
   return Walk.finish();
+}
+
+Uses usesOfKernels(ArrayRef<Site> Sites, const std::set<std::string> &Called, const UserCode &User) {
+  std::vector<const Decl *> Roots;
+  for (const Site &S : Sites)
+    if (S.TheKind == Site::Kind::Launch)
+      Roots.insert(Roots.end(), {Launch{S.Request}.method("thread"), Launch{S.Request}.callee()});
+  return usesOnDevice(Roots, Called, User);
 }
 
 Uses usesOfHost(const Uses &Kernels, const UserCode &User) {

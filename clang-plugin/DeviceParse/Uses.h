@@ -2,9 +2,13 @@
 #pragma once
 
 #include "DeviceParse/UserCode.h"
+#include "Launches/CallTargets.h"
 #include "Launches/Sites.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
+
+#include <set>
 
 namespace ferry {
 
@@ -22,10 +26,15 @@ struct Uses {
   /// Each function, and each of the user's variables, members and types, with the declaration that first used it.
   llvm::MapVector<const clang::Decl *, const clang::Decl *> Used;
   std::vector<ConstantUse> Constants;
+  std::set<std::string> Called; ///< The `calleeKey` of each indirect call.
+  /// The classes and the functions that those may have as targets. The latter are among `Used`, as the overriders are.
+  llvm::SetVector<const clang::Decl *> Targets;
 };
 
-/// What the kernels of these launches use.
-Uses usesOfKernels(llvm::ArrayRef<Site> Sites, const UserCode &User);
+/// What some functions use on a device. `Called` has the keys of indirect calls that the code of other files makes.
+Uses usesOnDevice(llvm::ArrayRef<const clang::Decl *> Roots, const std::set<std::string> &Called, const UserCode &User);
+/// The same for the kernels of these launches.
+Uses usesOfKernels(llvm::ArrayRef<Site> Sites, const std::set<std::string> &Called, const UserCode &User);
 /// What host code uses. The walk starts from each of the user's definitions that no kernel uses.
 Uses usesOfHost(const Uses &Kernels, const UserCode &User);
 /// What the value of a constant, or the template arguments in a function, can depend on. Calls that are not constant

@@ -88,7 +88,7 @@ static void noteCall(const Site &S, KernelSignature &K) {
 }
 
 HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report)
-    : Semantics(Semantics), Sites(Sites), Layouts(Layouts), Report(Report) {
+    : Semantics(Semantics), Sites(Sites), Layouts(Layouts), Report(Report), Addresses(Semantics, Layouts) {
   for (const Site &S : Sites) {
     if (S.TheKind == Site::Kind::Stage)
       addSite(S, addStaging(S), spellArguments(S, 1));
@@ -229,51 +229,9 @@ void HostManifest::numberExtents(abi::Plan &Plan, ArrayRef<const TypeLayout *> C
     }
 }
 
-void HostManifest::addVariables(ArrayRef<DeviceVariable> Used, LayoutStore &Store, MutableArrayRef<Kernel> Kernels) {
-  std::vector<KernelVariable> Paired;
-  std::vector<FieldLayout> OnHost;
-  std::vector<FieldLayout> OnDevice;
-  const auto Enter = [&](const VarDecl *Variable, bool IsFlag, FieldLayout DeviceEntry, const std::string &Symbol) {
-    const uint32_t Position =
-        Variables.try_emplace({Variable, IsFlag, Variable ? "" : Symbol}, Variables.size()).first->second;
-    OnHost.push_back(Variable ? Layouts.entryFor(*Variable, IsFlag) : DeviceEntry);
-    OnDevice.push_back(std::move(DeviceEntry));
-    OnHost.back().Offset = OnDevice.back().Offset = Position * sizeof(void *);
-    return Position;
-  };
-  if (!Used.empty() && Statics.empty())
-    Statics = staticVariablesOf(Semantics.getASTContext());
-  for (const DeviceVariable &Variable : Used) {
-    KernelVariable Record{.Symbol = Variable.Symbol, .Name = Variable.Entry.Name};
-    const auto Partner = llvm::find_if(Statics, [&](const VarDecl *Candidate) {
-      return Candidate->getName() == Record.Name && keyOf(*Candidate) == Variable.Key;
-    });
-    // A static variable of a `source=` file is not this file's, even if one header declares both.
-    const VarDecl *Own =
-        Partner != Statics.end() && (!Variable.IsOfOtherFile || (*Partner)->isExternallyVisible()) ? *Partner : nullptr;
-    if (!Variable.IsComputed && !Own && !Variable.IsOfOtherFile)
-      continue;
-    if (!Variable.IsComputed)
-      Record.Position = Enter(Own, false, Variable.Entry, Variable.Symbol);
-    if (!Variable.IsComputed && Variable.Flag)
-      Record.Flag = Enter(Own, true, *Variable.Flag, flagSymbolFor(Variable.Symbol));
-    Paired.push_back(std::move(Record));
-  }
-  if (Paired.empty())
-    return;
-  const TypeLayout &HostTable = LayoutBuilder::tableOf(std::move(OnHost), Store);
-  const TypeLayout &DeviceTable = LayoutBuilder::tableOf(std::move(OnDevice), Store);
-  for (Kernel &K : Kernels) {
-    K.Signature.Variables = Paired;
-    K.Signature.HostVariables = &HostTable;
-    K.Signature.DeviceVariables = &DeviceTable;
-  }
-}
-
 void HostManifest::describeTables(Embedding &Data) const {
   Data.Extents = Recipes;
-  for (const auto &[Variable, IsFlag, Symbol] : llvm::make_first_range(Variables))
-    Data.Variables.push_back({.IsFlag = IsFlag && Variable, .Symbol = Symbol});
+  Data.Variables = Addresses.entries();
 }
 
 void HostManifest::addTarget(abi::Target Plans, ArrayRef<Kernel> Proved) {
@@ -292,10 +250,7 @@ const abi::Manifest &HostManifest::finish() {
   for (const auto &[Container, Number] : Extents)
     Annotate(Layouts.extentFunction(*Container), extentLabel(Number));
   Semantics.PerformPendingInstantiations();
-  if (!Variables.empty())
-    emitAddresses(
-        llvm::map_to_vector(Variables, [](const auto &Entry) { return std::get<const VarDecl *>(Entry.first); }),
-        VariablesSymbol, Semantics);
+  Addresses.emit();
   return Manifest;
 }
 

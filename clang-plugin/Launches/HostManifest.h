@@ -6,9 +6,8 @@
 #include "Reporter.h"
 
 #include "Host/Embed.h"
-#include "Launches/Variables.h"
+#include "Launches/AddressTable.h"
 #include "llvm/ADT/MapVector.h"
-#include <map>
 
 namespace ferry {
 
@@ -27,8 +26,7 @@ public:
   HostManifest(clang::Sema &Semantics, llvm::ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report);
 
   [[nodiscard]] llvm::ArrayRef<HostKernel> kernels() const { return Kernels; }
-  /// Finds the host's partner of each variable that a device pass uses, and tells the kernels of those that have one.
-  void addVariables(llvm::ArrayRef<DeviceVariable> Used, LayoutStore &Store, llvm::MutableArrayRef<Kernel> Kernels);
+  AddressTable &addresses() { return Addresses; }
   /// `Proved` are the kernels that the plans were made from.
   void addTarget(abi::Target Plans, llvm::ArrayRef<Kernel> Proved);
   [[nodiscard]] llvm::ArrayRef<abi::CallSite> sites() const { return Manifest.sites; }
@@ -57,14 +55,11 @@ private:
   llvm::ArrayRef<Site> Sites;
   LayoutBuilder &Layouts;
   Reporter &Report;
+  AddressTable Addresses;
   abi::Manifest Manifest;
   std::vector<HostKernel> Kernels;
   llvm::DenseMap<const clang::Decl *, uint32_t> KernelNumbers;
   llvm::MapVector<const TypeLayout *, uint32_t> Extents;
-  std::vector<const clang::VarDecl *> Statics;
-  /// The entries of `abi::Module::variables`: a variable and whether its flag is meant, or else a symbol.
-  using Entry = std::tuple<const clang::VarDecl *, bool, std::string>;
-  llvm::MapVector<Entry, uint32_t, std::map<Entry, unsigned>> Variables;
   std::vector<std::optional<ExtentRecipe>> Recipes; ///< For each of the extents.
 };
 

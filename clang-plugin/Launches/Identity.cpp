@@ -95,9 +95,9 @@ private:
 
 } // namespace
 
-std::string keyOf(const VarDecl &Variable) {
+std::string keyOf(const ValueDecl &Named) {
   std::string Key;
-  KeyWriter(Variable.getASTContext(), Key).write(Variable);
+  KeyWriter(Named.getASTContext(), Key).write(Named);
   return Key;
 }
 

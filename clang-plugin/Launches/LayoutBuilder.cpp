@@ -450,6 +450,12 @@ const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
   return Root;
 }
 
+const TypeLayout &LayoutBuilder::wholeOf(const CXXRecordDecl &Class) {
+  const TypeLayout &Layout = layoutOf(Context.getCanonicalTagType(&Class));
+  describePointees();
+  return Layout;
+}
+
 FieldLayout LayoutBuilder::entryFor(const VarDecl &Variable, bool IsFlag) {
   const QualType Type = IsFlag ? Context.CharTy.withConst() : Variable.getMostRecentDecl()->getType();
   FieldLayout Entry{.Name = Variable.getName().str(), .Type = &referenceTo(Type)};

@@ -26,6 +26,9 @@ public:
   /// The root of a `preload`: one reference, to the object.
   const TypeLayout &rootOfStaging(clang::QualType Object);
 
+  /// The layout of a class that is part of no root, with all that its pointers lead to.
+  const TypeLayout &wholeOf(const clang::CXXRecordDecl &Class);
+
   /// A field for the table of globals: a reference to the variable, or with `IsFlag` to the flag that guards it.
   FieldLayout entryFor(const clang::VarDecl &Variable, bool IsFlag);
   /// Makes that table, whose fields must have their offsets.

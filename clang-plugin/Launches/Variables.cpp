@@ -96,7 +96,7 @@ std::vector<DeviceVariable> describeVariables(ArrayRef<const llvm::GlobalVariabl
   return Described;
 }
 
-void emitAddresses(ArrayRef<const VarDecl *> Variables, StringRef Symbol, Sema &Semantics) {
+void emitAddresses(ArrayRef<const ValueDecl *> Variables, StringRef Symbol, Sema &Semantics) {
   ASTContext &Context = Semantics.getASTContext();
   const QualType Type = Context.getConstantArrayType(Context.VoidPtrTy, llvm::APInt(64, Variables.size()), nullptr,
                                                      ArraySizeModifier::Normal, 0);
@@ -112,8 +112,8 @@ void emitAddresses(ArrayRef<const VarDecl *> Variables, StringRef Symbol, Sema &
   Initial.WasEvaluated = Initial.HasConstantInitialization = true;
   Initial.Evaluated = APValue(APValue::UninitArray(), Variables.size(), Variables.size());
   for (const auto &[Position, Variable] : llvm::enumerate(Variables))
-    Initial.Evaluated.getArrayInitializedElt(Position) =
-        APValue(Variable ? Variable->getMostRecentDecl() : Table, CharUnits::Zero(), APValue::NoLValuePath());
+    Initial.Evaluated.getArrayInitializedElt(Position) = APValue(
+        Variable ? cast<ValueDecl>(Variable->getMostRecentDecl()) : Table, CharUnits::Zero(), APValue::NoLValuePath());
   Context.addDestruction(&Initial.Evaluated);
   Semantics.getASTConsumer().HandleTopLevelDecl(DeclGroupRef(Table));
 }

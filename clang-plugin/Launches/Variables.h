@@ -33,7 +33,7 @@ std::vector<DeviceVariable> describeVariables(llvm::ArrayRef<const llvm::GlobalV
                                               clang::CodeGenerator &Generator, clang::ASTContext &Context,
                                               LayoutBuilder &Layouts);
 
-/// Has Clang emit an array of the variables' addresses, under that symbol. A null variable leaves a gap.
-void emitAddresses(llvm::ArrayRef<const clang::VarDecl *> Variables, llvm::StringRef Symbol, clang::Sema &Semantics);
+/// Has Clang emit an array of the addresses of variables and functions, under that symbol. A null one leaves a gap.
+void emitAddresses(llvm::ArrayRef<const clang::ValueDecl *> Variables, llvm::StringRef Symbol, clang::Sema &Semantics);
 
 } // namespace ferry

@@ -51,6 +51,8 @@ constexpr llvm::StringRef NoType = "none";
 
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::FieldLayout)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::Kernel)
+LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::KernelCallee)
+LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::KernelClass)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::KernelVariable)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::LaunchValue)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ferry::SiteRun)
@@ -168,6 +170,26 @@ template <> struct MappingTraits<ferry::KernelVariable> {
   static constexpr bool flow = true;
 };
 
+template <> struct MappingTraits<ferry::KernelClass> {
+  static void mapping(IO &Io, ferry::KernelClass &Class) {
+    Io.mapRequired("type", Class.Type);
+    Io.mapOptional("host-type", Class.HostType, Class.Type);
+    Io.mapOptional("place", Class.Place, 0);
+    Io.mapRequired("position", Class.Position);
+    Io.mapRequired("table", Class.Table);
+    Io.mapRequired("address-point", Class.AddressPoint);
+  }
+  static constexpr bool flow = true;
+};
+
+template <> struct MappingTraits<ferry::KernelCallee> {
+  static void mapping(IO &Io, ferry::KernelCallee &Callee) {
+    Io.mapRequired("symbol", Callee.Symbol);
+    Io.mapRequired("position", Callee.Position);
+  }
+  static constexpr bool flow = true;
+};
+
 template <> struct MappingTraits<ferry::LaunchValue> {
   static void mapping(IO &Io, ferry::LaunchValue &Value) {
     MappingTraits<ferry::abi::Value>::mapping(Io, Value.Record);
@@ -191,6 +213,8 @@ template <> struct MappingTraits<ferry::Kernel> {
     Io.mapRequired("root", Signature.DeviceRoot);
     Io.mapOptional("host-root", Signature.HostRoot, Signature.DeviceRoot);
     Io.mapOptional("variables", Signature.Variables);
+    Io.mapOptional("classes", Signature.Classes);
+    Io.mapOptional("callees", Signature.Callees);
     Io.mapOptional("table", Signature.DeviceVariables, nullptr);
     Io.mapOptional("host-table", Signature.HostVariables, Signature.DeviceVariables);
     Io.mapRequired("thread", K.Code.Thread);
@@ -232,10 +256,13 @@ namespace ferry {
 static SetVector<const TypeLayout *> typesOf(ArrayRef<Kernel> Kernels) {
   SetVector<const TypeLayout *> Types;
   const auto Add = [&](const TypeLayout *Type) { return Type && Types.insert(Type); };
-  for (const Kernel &K : Kernels)
+  for (const Kernel &K : Kernels) {
     for_each(std::array{K.Signature.DeviceRoot, K.Signature.HostRoot, K.Signature.DeviceVariables,
                         K.Signature.HostVariables},
              Add);
+    for (const KernelClass &Class : K.Signature.Classes)
+      for_each(std::array{Class.Type, Class.HostType}, Add);
+  }
   for (size_t Next = 0; Next < Types.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
     const TypeLayout &Type = *Types[Next];
     for_each(std::array{Type.Element, Type.Derived}, Add);

@@ -1,14 +1,14 @@
 #include "Flatten/Flatten.h"
 
+#include "Flatten/Dispatch.h"
 #include "Flatten/Faults.h"
+#include "Flatten/Legality.h"
 #include "Flatten/Prepare.h"
 #include "Kernel/Markers.h"
 
 #include "Kernel/Checks.h"
-#include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/ValueTracking.h"
+#include "Kernel/MathFunctions.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -16,54 +16,27 @@ using namespace llvm;
 
 namespace ferry {
 
-static void collectFunctions(Constant *C, SetVector<Constant *> &Seen) {
-  if (!Seen.insert(C) || isa<Function>(C))
-    return;
-  for (Value *Operand : C->operand_values())
-    collectFunctions(cast<Constant>(Operand), Seen);
+/// Whether a function, once flattened, calls only what devices have.
+bool Flattener::canRun(Function &F) {
+  if (F.isDeclaration())
+    return mathFunction(F.getName()) || libraryFunction(*F.getParent(), F.getName());
+  const State Reached = visit(F);
+  return Reached == State::Recursive || none_of(instructions(F), callsHostCode);
 }
 
-/// The constants that the target of an indirect call may be: the entries of the table that it is loaded from, or else
-/// all that the kernel mentions.
-static SetVector<Constant *> possibleTargets(const CallInst &Call, const KernelCode &Code) {
-  SetVector<Constant *> Found;
-  auto *Load = dyn_cast<LoadInst>(Call.getCalledOperand());
-  if (auto *Table = Load ? dyn_cast<GlobalVariable>(getUnderlyingObject(Load->getPointerOperand(), 0)) : nullptr) {
-    if (Table->isConstant())
-      collectFunctions(Table, Found);
-    return Found;
-  }
-  for (Instruction *I : Code.instructions())
-    for (Use &Operand : isa<CallInst>(I) ? cast<CallInst>(I)->args() : I->operands())
-      if (auto *C = dyn_cast<Constant>(Operand))
-        collectFunctions(C, Found);
-  return Found;
-}
-
-/// Turns an indirect call in a library's code into a choice of direct ones. `std::visit` makes such calls through a
-/// table, and `std::sort` does when it is given a function.
-static bool expandLibraryCall(CallInst &Call, const KernelCode &Code, const SourceFiles &Files) {
-  if (const CallChain Chain = Files.chainOf(Call); Chain.empty() || !Chain.front().InLibrary)
-    return false;
-  bool Expanded = false;
-  for (Constant *Candidate : possibleTargets(Call, Code))
-    if (auto *Target = dyn_cast<Function>(Candidate); Target && Target->getFunctionType() == Call.getFunctionType()) {
-      promoteCallWithIfThenElse(Call, Target);
-      Expanded = true;
-    }
-  if (Expanded) {
-    IRBuilder<> Builder(&Call);
-    Fault{.Kind = abi::FaultKind::unreachable}.create(Builder);
-    changeToUnreachable(&Call);
-  }
-  return Expanded;
-}
-
-static bool expandLibraryCalls(Function &F, const KernelCode &Code, const SourceFiles &Files) {
+/// Without `Code`, this leaves the calls through pointers whose targets may yet become known in a caller.
+bool Flattener::expandCalls(Function &F, const KernelCode *Code) {
+  const auto CanRun = [&](Function &Target) { return canRun(Target); };
+  const Dispatcher Choices(*Signature, CanRun);
+  if (Choices.foldChoices(F))
+    return true;
+  // A function that a pointer may lead to could reach itself in that way, which shows only if it is done here.
+  const bool TakesAll = Code || Signature->positionOfCallee(F.getName()) != abi::none;
   bool Expanded = false;
   for (Value *V : SmallVector<WeakVH>(make_pointer_range(instructions(F))))
-    if (auto *Call = dyn_cast_or_null<CallInst>(V); Call && Call->isIndirectCall())
-      Expanded |= expandLibraryCall(*Call, Code, Files);
+    if (auto *Call = dyn_cast_or_null<CallInst>(V);
+        Call && Call->isIndirectCall() && (TakesAll || isVirtualCall(*Call)))
+      Expanded |= Choices.expand(*Call, Code);
   return Expanded;
 }
 
@@ -117,6 +90,11 @@ Flattener::State Flattener::visit(Function &F) {
   prepareFunction(F, Simplify);
   ++Depth;
   inlineCalls(F);
+  const auto IsIndirect = [](const Instruction &I) { return isa<CallInst>(I) && cast<CallInst>(I).isIndirectCall(); };
+  for (bool HasChoices = any_of(instructions(F), IsIndirect); HasChoices && !Overflow && expandCalls(F, nullptr);) {
+    Simplify.quickly(F);
+    inlineCalls(F);
+  }
   --Depth;
   noteSubscripts(F);
   const bool Stays = States[&F] == State::Recursive || isTrusted(F) || F.hasFnAttribute(BodyAttribute);
@@ -129,9 +107,10 @@ void emptyBody(const KernelCode &Code) {
   EliminateUnreachableBlocks(*Code.Body);
 }
 
-KernelCode Flattener::flatten(KernelCode Code, Findings &Found) {
+KernelCode Flattener::flatten(const KernelSignature &Of, KernelCode Code, Findings &Found) {
   assert(Code.Body->hasFnAttribute(BodyAttribute) && "without this attribute the body would be inlined too");
-  constexpr unsigned MaxRounds = 8; // Each resolves one level of calls through pointers.
+  constexpr unsigned MaxRounds = 16; // Each resolves one level of calls through pointers.
+  Signature = &Of;
   visit(*Code.Thread);
 
   // Later stages rewrite a function for one kernel's arguments, so each kernel needs its own copy of a recursive one.
@@ -141,7 +120,7 @@ KernelCode Flattener::flatten(KernelCode Code, Findings &Found) {
     unsigned Rounds = 0;
     do {
       Simplify.thoroughly(*F);
-      const bool Expanded = expandLibraryCalls(*F, Code, Files);
+      const bool Expanded = expandCalls(*F, &Code);
       if (!inlineCalls(*F) && !Expanded)
         break;
     } while (++Rounds < MaxRounds);

@@ -3,6 +3,7 @@
 
 #include "Kernel/Code.h"
 #include "Kernel/Finding.h"
+#include "Kernel/Signature.h"
 #include "Kernel/Simplify.h"
 
 #include "llvm/IR/ValueHandle.h"
@@ -17,10 +18,10 @@ void emptyBody(const KernelCode &Code);
 /// One flattener serves a whole module, so that a function which several kernels call is flattened only once.
 class Flattener {
 public:
-  Flattener(Simplifier &Simplify, const SourceFiles &Files) : Simplify(Simplify), Files(Files) {}
+  explicit Flattener(Simplifier &Simplify) : Simplify(Simplify) {}
 
   /// Returns the code with its helpers. The only calls left are to those, to declarations and to trusted functions.
-  KernelCode flatten(KernelCode Code, Findings &Found);
+  KernelCode flatten(const KernelSignature &Of, KernelCode Code, Findings &Found);
 
   /// Inlines the calls in one function, such as those that a later stage adds. Returns whether there were any.
   bool inlineCalls(llvm::Function &F);
@@ -32,9 +33,11 @@ private:
   enum class State : uint8_t { InProgress, Recursive, Inlinable, Outlined };
 
   State visit(llvm::Function &F);
+  bool canRun(llvm::Function &F);
+  bool expandCalls(llvm::Function &F, const KernelCode *Code);
 
   Simplifier &Simplify;
-  const SourceFiles &Files;
+  const KernelSignature *Signature = nullptr; ///< All kernels of a module have the same classes and callees.
   llvm::DenseMap<llvm::Function *, State> States;
   unsigned Depth = 0;
   llvm::WeakVH Overflow; ///< The call that would have passed a limit.

@@ -25,9 +25,7 @@ static SmallVector<Use *> usesIn(Function &F, GlobalVariable *Global) {
 }
 
 static Value *addressFromTable(uint32_t Position, IRBuilderBase &Builder) {
-  Value *Table = createMarker(Builder, Marker::Variables, Builder.getPtrTy(), {});
-  return Builder.CreateLoad(Builder.getPtrTy(),
-                            Builder.CreateConstGEP1_64(Builder.getInt8Ty(), Table, Position * sizeof(void *)));
+  return loadFromVariables(Position, Builder.getPtrTy(), Builder);
 }
 
 /// A function's static variable has a flag that says whether it is initialised. A kernel that computes the variable

@@ -1,5 +1,7 @@
 #include "Flatten/Legality.h"
 
+#include "Flatten/Dispatch.h"
+#include "Flatten/Printf.h"
 #include "Kernel/Access.h"
 #include "Kernel/Markers.h"
 #include "Kernel/MathFunctions.h"
@@ -55,6 +57,18 @@ static bool isOpaque(const IntrinsicInst &Call) {
   }
 }
 
+static bool isUndefined(const CallInst &Call) {
+  const Function *Callee = Call.getCalledFunction();
+  return Callee && Callee->isDeclaration() && !Callee->isIntrinsic() && !markerOf(&Call) &&
+         !mathFunction(Callee->getName());
+}
+
+bool callsHostCode(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  return Call && isUndefined(*Call) && !isPrinting(*Call->getCalledFunction()) &&
+         !Call->getCalledFunction()->getName().starts_with("__cxa_guard");
+}
+
 static void checkCall(Findings &Found, const CallInst &Call) {
   if (const auto *Assembly = dyn_cast<InlineAsm>(Call.getCalledOperand())) {
     if (!Assembly->getAsmString().empty() || !Call.arg_empty() || !Call.getType()->isVoidTy())
@@ -63,7 +77,7 @@ static void checkCall(Findings &Found, const CallInst &Call) {
   }
   const Function *Callee = Call.getCalledFunction();
   if (!Callee)
-    Found.report(Problem::FunctionPointer, Call);
+    Found.report(isVirtualCall(Call) ? Problem::VirtualCall : Problem::FunctionPointer, Call);
   else if (isMarker(&Call, Marker::Refused))
     Found.report(static_cast<Problem>(constantArgument(&Call, 0)), Call);
   else if (isa<VAStartInst>(Call))
@@ -73,7 +87,7 @@ static void checkCall(Findings &Found, const CallInst &Call) {
   else if (allocates(Callee->getName()))
     Found.report(Problem::Allocation, Call, {readableName(*Callee)});
   else if (Callee->isIntrinsic() ? belongsToAnotherTarget(*Callee) || isOpaque(cast<IntrinsicInst>(Call))
-                                 : Callee->isDeclaration() && !markerOf(&Call) && !mathFunction(Callee->getName()))
+                                 : isUndefined(Call))
     Found.report(Problem::HostOnlyCall, Call, {readableName(*Callee)});
 }
 

@@ -152,6 +152,10 @@ static void lowerPrint(CallInst &Call, const OutputFunction &Kind, PrintFormats 
     cast<Instruction>(Stream)->eraseFromParent();
 }
 
+bool isPrinting(const Function &Callee) {
+  return any_of(OutputFunctions, [&](const OutputFunction &Kind) { return Callee.getName() == Kind.Name; });
+}
+
 PrintFormats lowerPrintf(const KernelCode &Code, Findings &Found) {
   PrintFormats Formats;
   for (Value *V : to_vector_of<WeakVH>(Code.instructions())) {

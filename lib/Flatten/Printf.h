@@ -9,6 +9,8 @@
 
 namespace ferry {
 
+bool isPrinting(const llvm::Function &Callee);
+
 /// Returns the kernel's formats, in the order of their numbers. The new calls are not yet inlined.
 PrintFormats lowerPrintf(const KernelCode &Code, Findings &Found);
 

@@ -3,6 +3,7 @@
 #include "ferry/abi/encoding.hpp"
 #include "ferry/abi/runtime.hpp"
 
+#include "Flatten/Legality.h"
 #include "Host/Functions.h"
 #include "Kernel/Signature.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -28,6 +29,16 @@ static StringMap<Function *> annotatedFunctions(const Module &M) {
   return Found;
 }
 
+/// A function or a virtual table, whose address now tells it from others. It is null if the program has none.
+static GlobalValue *codeNamed(StringRef Symbol, Module &M) {
+  GlobalValue *Code = M.getNamedValue(Symbol);
+  if (!Code)
+    return new GlobalVariable(M, Type::getInt8Ty(M.getContext()), /*isConstant=*/true, GlobalValue::ExternalWeakLinkage,
+                              nullptr, Symbol);
+  Code->setUnnamedAddr(GlobalValue::UnnamedAddr::None);
+  return Code;
+}
+
 /// Returns the table of variables, or null. Only the IR has names for their flags.
 static Constant *completeVariables(Module &M, ArrayRef<Embedding::Variable> Variables) {
   GlobalVariable *Table = M.getNamedGlobal(VariablesSymbol);
@@ -35,7 +46,10 @@ static Constant *completeVariables(Module &M, ArrayRef<Embedding::Variable> Vari
     return ConstantPointerNull::get(PointerType::getUnqual(M.getContext()));
   auto Entries = map_to_vector(Table->getInitializer()->operands(), [](Value *V) { return cast<Constant>(V); });
   for (auto [Entry, Variable] : zip_equal(Entries, Variables))
-    if (!Variable.Symbol.empty()) {
+    if (Variable.InCode) {
+      IRBuilder<> Builder(M.getContext());
+      Entry = cast<Constant>(Builder.CreatePtrAdd(codeNamed(Variable.Symbol, M), Builder.getInt64(*Variable.InCode)));
+    } else if (!Variable.Symbol.empty()) {
       Entry = M.getOrInsertGlobal(Variable.Symbol, Type::getInt8Ty(M.getContext()));
     } else if (Variable.IsFlag) {
       GlobalVariable *Flag = M.getNamedGlobal(flagSymbolFor(Entry->getName()));
@@ -59,9 +73,13 @@ static Function *defineExtent(Module &M, const ExtentRecipe &Recipe) {
   return F;
 }
 
-static void exportStaticVariables(Module &M, StringRef Suffix) {
-  for (GlobalVariable &Global : M.globals())
-    if (Global.hasInternalLinkage() && !Global.isConstant() && !Global.isThreadLocal() &&
+static void exportStatics(Module &M, StringRef Suffix) {
+  const auto MayBeUsed = [](const GlobalObject &Global) {
+    const auto *Variable = dyn_cast<GlobalVariable>(&Global);
+    return Variable ? !Variable->isConstant() || isVirtualTable(Global) : cast<Function>(Global).hasAddressTaken();
+  };
+  for (GlobalObject &Global : concat<GlobalObject>(M.globals(), M.functions()))
+    if (Global.hasInternalLinkage() && MayBeUsed(Global) && !Global.isThreadLocal() &&
         !M.getNamedAlias((Global.getName() + Suffix).str()))
       GlobalAlias::create(GlobalValue::ExternalLinkage, Global.getName() + Suffix, &Global);
 }
@@ -103,7 +121,7 @@ static Function *callWith(GlobalVariable *Record, StringRef Callee, StringRef Na
 
 PreservedAnalyses EmbedPass::run(Module &M, ModuleAnalysisManager & /*Analyses*/) {
   if (!Data->AliasSuffix.empty())
-    exportStaticVariables(M, Data->AliasSuffix);
+    exportStatics(M, Data->AliasSuffix);
   if (Data->Sites == 0 || M.getNamedGlobal("ferry.module"))
     return PreservedAnalyses::none();
 

@@ -27,9 +27,12 @@ struct Embedding {
   struct Variable {
     bool IsFlag;        ///< The table has the variable, where the flag that guards it belongs.
     std::string Symbol; ///< If it is not empty, the table has a gap, where this symbol of another file belongs.
+    /// Set if the symbol is a function or a virtual table, which the program may lack: the bytes to add to its address.
+    std::optional<uint64_t> InCode;
   };
   std::vector<Variable> Variables;
-  std::string AliasSuffix; ///< If it is not empty, each static variable gets an alias that ends in it.
+  std::string AliasSuffix; ///< If it is not empty, each static variable, function or virtual table gets an alias that
+                           ///< ends in it.
   std::vector<abi::DefinitionHash> Definitions;
   bool HasPointers = false; ///< Some plan follows a raw pointer.
 };

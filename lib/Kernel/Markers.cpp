@@ -31,6 +31,11 @@ std::optional<Marker> markerOf(const Value *V) {
   return Found == Names.end() ? std::nullopt : std::optional(static_cast<Marker>(Found - Names.begin()));
 }
 
+Value *loadFromVariables(uint32_t Position, Type *Entry, IRBuilderBase &Builder) {
+  Value *Table = createMarker(Builder, Marker::Variables, Builder.getPtrTy(), {});
+  return Builder.CreateLoad(Entry, Builder.CreateConstGEP1_64(Builder.getInt8Ty(), Table, Position * sizeof(void *)));
+}
+
 bool hasMarker(const Function &F, Marker Wanted) {
   return any_of(instructions(F), [&](const Instruction &I) { return isMarker(&I, Wanted); });
 }

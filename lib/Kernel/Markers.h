@@ -24,6 +24,9 @@ inline bool isMarker(const llvm::Value *V, Marker Wanted) { return markerOf(V) =
 llvm::CallInst *createMarker(llvm::IRBuilderBase &Builder, Marker Which, llvm::Type *Result,
                              llvm::ArrayRef<llvm::Value *> Arguments);
 
+/// Loads an entry of the host's table of addresses.
+llvm::Value *loadFromVariables(uint32_t Position, llvm::Type *Entry, llvm::IRBuilderBase &Builder);
+
 /// Whether a function calls that marker anywhere.
 bool hasMarker(const llvm::Function &F, Marker Wanted);
 

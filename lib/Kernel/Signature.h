@@ -6,6 +6,7 @@
 #include "ferry/abi/manifest.hpp"
 #include "ferry/detail/origin.hpp"
 
+#include <algorithm>
 #include <array>
 #include <llvm/ADT/Twine.h>
 
@@ -32,14 +33,10 @@ struct KernelClass {
   uint64_t AddressPoint = 0;     ///< and the byte of it that the pointer points to.
 };
 
-/// A function that may be behind a virtual call, or behind a call through a pointer.
+/// A function that a pointer from the host may lead to.
 struct KernelCallee {
   std::string Symbol;
-  std::string Method;         ///< The virtual function that it overrides, as `MethodsMetadata` names it, if any.
-  uint32_t Class = abi::none; ///< For which of the `Classes` it does that.
-  int64_t Adjustment = 0;     ///< The bytes from the call's object to the one that it takes.
-  int64_t ResultAdjustment = 0;
-  uint32_t Position = abi::none; ///< Otherwise: that of its address on the host, in the host's table of addresses.
+  uint32_t Position = abi::none; ///< That of its address on the host, in the host's table of addresses.
 };
 
 struct KernelSignature {
@@ -66,6 +63,11 @@ struct KernelSignature {
   [[nodiscard]] bool isFerrys() const { return Origin != detail::Origin::user; }
   /// Whether the caller has vouched that the indices are independent.
   [[nodiscard]] bool isVouched() const { return Origin == detail::Origin::standard; }
+
+  [[nodiscard]] uint32_t positionOfCallee(llvm::StringRef Symbol) const {
+    const auto Found = std::ranges::find(Callees, Symbol, &KernelCallee::Symbol);
+    return Found == Callees.end() ? abi::none : Found->Position;
+  }
 
   /// How the kernel's own source would write the name of some data.
   [[nodiscard]] std::string spell(const abi::Name &Data) const { return Data.spell(ParameterNames); }

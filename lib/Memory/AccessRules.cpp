@@ -1,6 +1,8 @@
 #include "Memory/AccessRules.h"
 
+#include "Kernel/Markers.h"
 #include "Memory/Accesses.h"
+#include "Memory/CodePointers.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Demangle/Demangle.h"
@@ -125,6 +127,9 @@ void checkAccessRules(const KernelSignature &Signature, const KernelCode &Code, 
     checkLoadedAddresses(Signature, Traced, Pointers, Found);
     checkStoredAddresses(Traced, Pointers, Found);
   }
+  for (Instruction *I : Code.instructions())
+    if (comparesMixedFunctions(*I, Pointers))
+      Found.report(Problem::ComparedFunctions, *I);
   for (Instruction *I : Code.instructions())
     for (const Pointee &Base :
          isMarker(I, Marker::VirtualBase) || isMarker(I, Marker::Element) ? Pointers.targets(I) : PointsTo::Set())

@@ -31,7 +31,8 @@ bool Comparisons::needsHostAddresses(const Crossing &C) const {
     return Pointers.object(Object).isPointee() || Pointers.object(Object).isLevel();
   };
   // A raw pointer has the host's address already, but the summary can describe it only as a number.
-  if (any_of(concat<const unsigned>(C.Objects[0], C.Objects[1]), IsPointee))
+  if (any_of(concat<const unsigned>(C.Objects[0], C.Objects[1]), IsPointee) ||
+      (C.MayBeHosts && (!C.Objects[0].empty() || !C.Objects[1].empty())))
     return true;
   // Two pointers that may point into the same set of arrays are taken for the ends of one range, and are left alone.
   return !C.Objects[0].empty() && !C.Objects[1].empty() && !std::ranges::is_permutation(C.Objects[0], C.Objects[1]);
@@ -51,8 +52,9 @@ void Comparisons::addCrossing(Instruction &I, const PointsTo::Set &First, const 
       C.IsAlone[Side] &= Target.Object == Targets->front().Object;
       IsTable[Side] |= Object.is(ObjectKind::Constant);
       MayBeTable[Side] |= Object.Type && Object.IsConst && !Object.ByValue;
-      if (Object.Via && Object.isLevel() == Pointers.isGathered(Target.Object) &&
-          !is_contained(C.Objects[Side], Target.Object))
+      if (Object.is(ObjectKind::Unknown) || Object.isLevel() != Pointers.isGathered(Target.Object))
+        C.MayBeHosts = true;
+      else if (Object.Via && !is_contained(C.Objects[Side], Target.Object))
         C.Objects[Side].push_back(Target.Object);
     }
   // The device has its own copy of a constant table, and does not know where the host's is. So it cannot tell whether

@@ -31,6 +31,7 @@ private:
     llvm::Instruction *I;
     std::array<llvm::SmallVector<unsigned, 2>, 2> Objects; ///< For each side, the host's that it may point into.
     std::array<bool, 2> IsAlone = {true, true};            ///< That side can point into nothing but one object.
+    bool MayBeHosts = false; ///< One may be a pointer that the kernel never follows, and so has the host's value.
   };
 
   /// A store that may leave a pointer into one of these levels where the host will find it.

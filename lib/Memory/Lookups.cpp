@@ -86,24 +86,7 @@ static SmallDenseSet<unsigned> findIndexedArrays(const KernelCode &Code, PointsT
   return Indexed;
 }
 
-/// A virtual call's case for a class that its object cannot have is never reached.
-static bool dropImpossibleClasses(const KernelCode &Code, PointsTo &Pointers) {
-  SmallVector<WeakVH> Impossible;
-  for (Instruction *I : Code.instructions())
-    if (isMarker(I, Marker::Derived) && Pointers.targets(I).empty())
-      Impossible.emplace_back(I);
-  for (Value *Case : Impossible)
-    if (auto *I = cast_or_null<Instruction>(Case)) {
-      IRBuilder<> Builder(I);
-      Fault{.Kind = abi::FaultKind::target}.create(Builder);
-      changeToUnreachable(I);
-    }
-  return !Impossible.empty();
-}
-
 bool markLookups(const KernelCode &Code, PointsTo &Pointers) {
-  if (dropImpossibleClasses(Code, Pointers))
-    return true;
   const SmallDenseSet<unsigned> Indexed = findIndexedArrays(Code, Pointers);
   const auto IsShared = [&](const Value *Array) {
     return none_of(Pointers.targets(Array), [&](const Pointee &Target) { return Indexed.contains(Target.Object); });

@@ -74,6 +74,8 @@ bool PointsTo::findArrays(ArrayRef<Instruction *> All) {
 }
 
 void PointsTo::add(Set &Into, const Pointee &New) {
+  if (HasJoinedLinks) // The sets are stale.
+    return;
   const auto Key = [](const Pointee &P) {
     return std::tie(P.Slot, P.Object, P.Anchor, P.Where, P.View, P.Lead, P.PastEnd, P.IsUnchecked, P.IsDowncast,
                     P.HasLeft);

@@ -31,6 +31,14 @@ static Value *hidden(Value *Number, IRBuilderBase &Builder) {
   return createMarker(Builder, Marker::Opaque, Number->getType(), Number);
 }
 
+/// The step to a row's end cannot wrap. Saying so lets a container's size fold back to its column.
+static Value *bytesAddedInRow(unsigned Level, GEPOperator &GEP, IRBuilderBase &Builder) {
+  if (GEP.getNumIndices() != 1 || !isMarker(GEP.getOperand(1), Marker::Column))
+    return Offsets::bytesAdded(Level, GEP, Builder);
+  const uint64_t Size = functionOf(Builder).getDataLayout().getTypeAllocSize(GEP.getSourceElementType());
+  return Builder.CreateNSWMul(GEP.getOperand(1), Builder.getInt64(Size));
+}
+
 RowPointers::RowPointers(const MemoryObjects &Objects, LaunchValues &Values)
     : Objects(Objects), Values(Values),
       Entries({.AtOrigin = operandOfRow(1),
@@ -45,7 +53,7 @@ RowPointers::RowPointers(const MemoryObjects &Objects, LaunchValues &Values)
                              IRBuilderBase &Builder) { return hidden(entryOf(Level, Pointer, Builder), Builder); }}),
       Bytes({.AtOrigin = [](unsigned Level, Value *Pointer,
                             Function &F) { return zeroIf(startsRowOf(Level, Pointer), F); },
-             .Step = Offsets::bytesAdded,
+             .Step = bytesAddedInRow,
              .Recover =
                  [this](unsigned Level, Value *Pointer, IRBuilderBase &Builder) {
                    const Token Parts = decode(Level, Pointer, Builder);

@@ -1,5 +1,6 @@
 #include "Memory/Trace.h"
 
+#include "Memory/CodePointers.h"
 #include "Memory/ForwardCopies.h"
 #include "Memory/Lookups.h"
 
@@ -11,7 +12,8 @@ std::unique_ptr<PointsTo> tracePointers(const KernelSignature &Signature, const 
                                         Simplifier &Simplify) {
   while (true) {
     auto Pointers = std::make_unique<PointsTo>(Signature, Code);
-    if (!markLookups(Code, *Pointers) && !forwardCopies(Code, *Pointers) && !copyPointersSingly(Code, *Pointers))
+    if (!resolveCodePointers(Signature, Code, *Pointers) && !markLookups(Code, *Pointers) &&
+        !forwardCopies(Code, *Pointers) && !copyPointersSingly(Code, *Pointers))
       return Pointers;
     for (Function *F : Code.functions())
       Simplify.thoroughly(*F);

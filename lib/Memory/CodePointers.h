@@ -1,0 +1,16 @@
+// A pointer to a function or to a virtual table has the host's value if it comes from the host's data, and the device's
+// if the kernel has made it. So a comparison must allow for either.
+#pragma once
+
+#include "Memory/PointsTo.h"
+
+namespace ferry {
+
+/// Turns each `IsTarget` marker, and each comparison with a function, into the comparisons that it needs. Removes the
+/// cases of virtual calls for classes that their objects cannot have. Returns whether the code has changed.
+bool resolveCodePointers(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers);
+
+/// Whether an instruction compares a function's address on the host with one on the device.
+bool comparesMixedFunctions(const llvm::Instruction &I, PointsTo &Pointers);
+
+} // namespace ferry
