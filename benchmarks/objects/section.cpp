@@ -9,6 +9,7 @@
 #include <random>
 #include <stdexcept>
 #include <utility>
+#include <variant>
 
 namespace objects {
 namespace {
@@ -201,6 +202,71 @@ Outcome first_copy(Version version, Size size) {
   return {microseconds, std::move(sums)};
 }
 
+struct Line {
+  double slope, offset;
+  [[nodiscard]] double at(double x) const { return (slope * x) + offset; }
+};
+
+struct Bell {
+  double centre, width;
+  [[nodiscard]] double at(double x) const { return width / (width + ((x - centre) * (x - centre))); }
+};
+
+struct Root {
+  double scale;
+  [[nodiscard]] double at(double x) const { return scale * std::sqrt(std::abs(x)); }
+};
+
+struct Curve {
+  virtual ~Curve() = default;
+  [[nodiscard]] virtual double at(double x) const = 0;
+};
+
+template <class Formula> struct CurveOf final : Curve {
+  explicit CurveOf(Formula formula) : formula(formula) {}
+  [[nodiscard]] double at(double x) const override { return formula.at(x); }
+  Formula formula;
+};
+
+/// Each index takes a number through a few curves, whose classes come in no order.
+Outcome virtual_calls(Version version, Size size) {
+  constexpr int count = 4096;
+  constexpr int calls = 16;
+  std::vector<std::variant<Line, Bell, Root>> variants;
+  std::vector<std::unique_ptr<Curve>> curves;
+  const auto add = [&]<class Formula>(Formula formula) {
+    variants.emplace_back(formula);
+    curves.push_back(std::make_unique<CurveOf<Formula>>(formula));
+  };
+  for (const std::vector<int>& list : random_lists(count, 1, 3)) {
+    const double number = 0.5 + (0.5 * list[0] / count);
+    if (list.size() == 1)
+      add(Line{number, 0.25});
+    else if (list.size() == 2)
+      add(Bell{number, 2});
+    else
+      add(Root{number});
+  }
+
+  Vector values(size.n, 1);
+  const double microseconds = time_resident(size, [&] {
+    if (version == Version::objects)
+      return ferry::offload(size.n, [&](int i) {
+        double x = values[i];
+        for (int k = 0; k < calls; ++k)
+          x = curves[(i + (37 * k)) % count]->at(x);
+        values[i] = x;
+      });
+    flat_loop(version, size.n, [&](int i) {
+      double x = values[i];
+      for (int k = 0; k < calls; ++k)
+        x = std::visit([&](const auto& formula) { return formula.at(x); }, variants[(i + (37 * k)) % count]);
+      values[i] = x;
+    });
+  });
+  return {microseconds, std::move(values)};
+}
+
 struct Row {
   const char* name;
   const char* baseline;
@@ -211,7 +277,8 @@ struct Row {
 constexpr std::array rows = {Row{"objects/stencil", "flat array", stencil, {1024, 200}, {37, 4}},
                              Row{"objects/stencil", "flat array", stencil, {4096, 100}, {3, 2}},
                              Row{"objects/neighbours", "CSR arrays", neighbours, {1 << 19, 100}, {700, 2}},
-                             Row{"objects/first_copy", "flattening by hand", first_copy, {1'000'000, 1}, {5000, 1}}};
+                             Row{"objects/first_copy", "flattening by hand", first_copy, {1'000'000, 1}, {5000, 1}},
+                             Row{"objects/virtual_calls", "std::visit", virtual_calls, {1 << 20, 100}, {5000, 2}}};
 
 void compare(const Row& row, const Vector& one, const Vector& other) {
   const auto is_close = [](double a, double b) { return std::abs(a - b) <= 1e-9 * std::max(std::abs(a), 1.0); };
