@@ -6,6 +6,7 @@
 #include "Pipeline.h"
 
 #include "Dump/ModuleFile.h"
+#include "Flatten/Allocations.h"
 #include "Flatten/Flatten.h"
 #include "Flatten/Legality.h"
 #include "Flatten/LongDouble.h"
@@ -16,6 +17,7 @@
 #include "Memory/AccessRules.h"
 #include "Memory/Binding.h"
 #include "Memory/Locals.h"
+#include "Memory/Scratch.h"
 #include "Memory/SharedMemory.h"
 #include "Memory/Subarrays.h"
 #include "Memory/Trace.h"
@@ -96,6 +98,8 @@ constexpr auto Preparing = std::to_array<Stage<KernelWork>>({
     for (Function *F : W.Code.functions()) {
       if (narrowLongDoubles(*F))
         W.Simplify->thoroughly(*F);
+      if (markVariableArrays(*F))
+        W.Simplify->thoroughly(*F);
       gatherLocals(*F);
     }
   }},
@@ -125,7 +129,10 @@ constexpr auto Checking = std::to_array<Stage<KernelWork>>({
   {"shared-memory", [](KernelWork &W) { allocateSharedMemory(W.Code, W.Found); }},
   {"points-to", [](KernelWork &W) { W.Pointers = tracePointers(W.Signature, W.Code, *W.Simplify); }},
   {"local-size", [](KernelWork &W) { checkLocalSize(W.Code, W.Found); }},
-  {"access-rules", [](KernelWork &W) { checkAccessRules(W.Signature, W.Code, *W.Pointers, W.Found); }, "points-to"},
+  {"access-rules", [](KernelWork &W) {
+    checkAccessRules(W.Signature, W.Code, *W.Pointers, W.Found);
+    checkAllocations(W.Signature, W.Code, *W.Pointers, W.Found);
+  }, "points-to"},
 });
 
 constexpr auto Proving = std::to_array<Stage<KernelWork>>({

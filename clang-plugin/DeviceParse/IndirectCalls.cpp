@@ -15,14 +15,12 @@ namespace ferry {
 TargetEmitter::TargetEmitter(const Uses &Kernels, CodeGenerator &Generator, Sema &Semantics)
     : Kernels(Kernels), Generator(Generator) {
   for (const Decl *Target : Kernels.Targets)
-    if (const auto *Class = dyn_cast<CXXRecordDecl>(Target)) {
-      if (isStableSymbol(virtualTableSymbol(*Class)))
-        Generator.HandleVTable(const_cast<CXXRecordDecl *>(Classes.emplace_back(Class)));
-    } else {
+    if (const auto *Class = dyn_cast<CXXRecordDecl>(Target))
+      Generator.HandleVTable(const_cast<CXXRecordDecl *>(Classes.emplace_back(Class)));
+    else
       Functions.push_back(cast<FunctionDecl>(Target));
-    }
   if (!Functions.empty()) // Clang notes the type of a function only if the module has its address.
-    emitAddresses(Functions, "ferry.callees", Semantics);
+    Generator.GetAddrOfGlobal(emitAddresses(Functions, "ferry.callees", Semantics), /*isForDefinition=*/false);
 }
 
 std::vector<llvm::GlobalObject *> TargetEmitter::emitted() const {
@@ -30,7 +28,7 @@ std::vector<llvm::GlobalObject *> TargetEmitter::emitted() const {
   std::vector<llvm::GlobalObject *> Found;
   for (const CXXRecordDecl *Class : Classes)
     Found.push_back(M.getNamedGlobal(virtualTableSymbol(*Class)));
-  for (const ValueDecl *Function : Functions)
+  for (const NamedDecl *Function : Functions)
     Found.push_back(M.getFunction(Generator.GetMangledName(cast<FunctionDecl>(Function))));
   return Found;
 }
@@ -46,8 +44,9 @@ void TargetEmitter::describe(DeviceTargets &Into, LayoutBuilder &Layouts, String
   }
 
   for (const auto &[Class, Table] : llvm::zip(Classes, Globals)) {
-    if (llvm::is_contained(llvm::map_range(Into.Classes, std::mem_fn(&KernelClass::Table)), Table->getName()))
+    if (Into.ClassKeys.contains(Table->getName()) || (!Suffix.empty() && !isStableSymbol(Table->getName())))
       continue;
+    Into.ClassKeys[Table->getName()] = Suffix.empty() || !Table->getName().ends_with(Suffix) ? keyOf(*Class) : "";
     const VTableLayout &Layout =
         cast<ItaniumVTableContext>(Class->getASTContext().getVTableContext())->getVTableLayout(Class);
     std::map<uint64_t, uint64_t> AddressPoints;

@@ -24,8 +24,9 @@ struct DeviceCallee {
 
 /// What a device pass has emitted for indirect calls.
 struct DeviceTargets {
-  std::set<std::string> Called;     ///< See `Uses::Called`.
-  std::vector<KernelClass> Classes; ///< Without what only the host knows.
+  std::set<std::string> Called;           ///< See `Uses::Called`.
+  std::vector<KernelClass> Classes;       ///< Without what only the host knows.
+  llvm::StringMap<std::string> ClassKeys; ///< As for a `DeviceCallee`, by the symbol of each one's table.
   std::vector<DeviceCallee> Callees;
 };
 
@@ -44,7 +45,7 @@ private:
   const Uses &Kernels;
   clang::CodeGenerator &Generator;
   std::vector<const clang::CXXRecordDecl *> Classes;
-  std::vector<const clang::ValueDecl *> Functions;
+  std::vector<const clang::NamedDecl *> Functions;
 };
 
 } // namespace ferry

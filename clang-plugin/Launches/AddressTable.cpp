@@ -52,11 +52,14 @@ std::vector<KernelVariable> AddressTable::pairVariables(ArrayRef<DeviceVariable>
   return Paired;
 }
 
-std::vector<KernelClass> AddressTable::pairClasses(std::vector<KernelClass> Classes) {
+std::vector<KernelClass> AddressTable::pairClasses(const DeviceTargets &Targets) {
+  std::vector<KernelClass> Classes = Targets.Classes;
   for (KernelClass &Class : Classes) {
-    const CXXRecordDecl *Own = ClassesByTable.lookup(Class.Table);
+    const auto *Own = cast_or_null<CXXRecordDecl>(TargetsByKey.lookup(Targets.ClassKeys.lookup(Class.Table)));
     Class.HostType = Own ? &Layouts.wholeOf(*Own) : Class.Type;
-    Class.Position = enterCode({nullptr, false, Class.Table, Class.AddressPoint});
+    const std::string Symbol = Own ? virtualTableSymbol(*Own) : Class.Table;
+    Class.Position = isStableSymbol(Symbol) ? enterCode({nullptr, false, Symbol, Class.AddressPoint})
+                                            : enterCode({Own, false, "", Class.AddressPoint});
   }
   return Classes;
 }
@@ -64,7 +67,7 @@ std::vector<KernelClass> AddressTable::pairClasses(std::vector<KernelClass> Clas
 std::vector<KernelCallee> AddressTable::pairCallees(ArrayRef<DeviceCallee> Callees) {
   std::vector<KernelCallee> Paired;
   for (const auto &[Symbol, Key] : Callees)
-    if (const FunctionDecl *Own = FunctionsByKey.lookup(Key))
+    if (const NamedDecl *Own = TargetsByKey.lookup(Key))
       Paired.push_back({.Symbol = Symbol, .Position = enterCode({Own, false, "", std::nullopt})});
     else if (Key.empty())
       Paired.push_back({.Symbol = Symbol, .Position = enterCode({nullptr, false, Symbol, 0})});
@@ -73,15 +76,13 @@ std::vector<KernelCallee> AddressTable::pairCallees(ArrayRef<DeviceCallee> Calle
 
 void AddressTable::add(ArrayRef<DeviceVariable> Used, const DeviceTargets &Targets, LayoutStore &Store,
                        MutableArrayRef<Kernel> Kernels) {
-  if (!Targets.Called.empty() && ClassesByTable.empty() && FunctionsByKey.empty())
+  if (!Targets.Called.empty() && TargetsByKey.empty())
     for (const auto &[Key, Target] : findCallTargets(Semantics.getASTContext())) {
-      if (Target.Class)
-        ClassesByTable[virtualTableSymbol(*Target.Class)] = Target.Class;
-      else
-        FunctionsByKey[keyOf(*Target.Function)] = Target.Function;
+      const NamedDecl *Declared = Target.Class ? static_cast<const NamedDecl *>(Target.Class) : Target.Function;
+      TargetsByKey[keyOf(*Declared)] = Declared;
     }
   const std::vector<KernelVariable> Variables = pairVariables(Used);
-  const std::vector<KernelClass> Classes = pairClasses(Targets.Classes);
+  const std::vector<KernelClass> Classes = pairClasses(Targets);
   const std::vector<KernelCallee> Callees = pairCallees(Targets.Callees);
   if (Variables.empty() && OnHost.empty())
     return;
@@ -99,7 +100,7 @@ void AddressTable::add(ArrayRef<DeviceVariable> Used, const DeviceTargets &Targe
 void AddressTable::emit() {
   if (!Entries.empty())
     emitAddresses(
-        llvm::map_to_vector(Entries, [](const auto &Some) { return std::get<const ValueDecl *>(Some.first); }),
+        llvm::map_to_vector(Entries, [](const auto &Some) { return std::get<const NamedDecl *>(Some.first); }),
         VariablesSymbol, Semantics);
 }
 

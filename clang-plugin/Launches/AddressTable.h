@@ -26,20 +26,19 @@ public:
 
 private:
   /// A declaration and whether its flag is meant, or else a symbol, as in an `Embedding::Variable`.
-  using Entry = std::tuple<const clang::ValueDecl *, bool, std::string, std::optional<uint64_t>>;
+  using Entry = std::tuple<const clang::NamedDecl *, bool, std::string, std::optional<uint64_t>>;
 
   uint32_t enter(const Entry &Address, FieldLayout HostField, FieldLayout DeviceField);
   uint32_t enterCode(const Entry &Address);
   std::vector<KernelVariable> pairVariables(llvm::ArrayRef<DeviceVariable> Used);
-  std::vector<KernelClass> pairClasses(std::vector<KernelClass> Classes);
+  std::vector<KernelClass> pairClasses(const DeviceTargets &Targets);
   std::vector<KernelCallee> pairCallees(llvm::ArrayRef<DeviceCallee> Callees);
 
   clang::Sema &Semantics;
   LayoutBuilder &Layouts;
   llvm::MapVector<Entry, uint32_t, std::map<Entry, unsigned>> Entries;
   std::vector<const clang::VarDecl *> Statics;
-  llvm::StringMap<const clang::CXXRecordDecl *> ClassesByTable;
-  llvm::StringMap<const clang::FunctionDecl *> FunctionsByKey;
+  llvm::StringMap<const clang::NamedDecl *> TargetsByKey;
   std::vector<FieldLayout> OnHost, OnDevice; ///< The fields that the latest device pass needs.
 };
 

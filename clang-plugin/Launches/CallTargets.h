@@ -25,7 +25,7 @@ std::string calleeKey(clang::QualType Function, const clang::ASTContext &Context
 
 std::string virtualTableSymbol(const clang::CXXRecordDecl &Class);
 
-/// Whether the host's pass is sure to give that symbol the same meaning. The numbers of lambdas may differ.
+/// Whether a symbol means the same whoever has made it. Unnamed types are numbered in the order that they are met.
 inline bool isStableSymbol(llvm::StringRef Symbol) { return !Symbol.contains("$_"); }
 
 } // namespace ferry

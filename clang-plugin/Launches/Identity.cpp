@@ -95,7 +95,7 @@ private:
 
 } // namespace
 
-std::string keyOf(const ValueDecl &Named) {
+std::string keyOf(const NamedDecl &Named) {
   std::string Key;
   KeyWriter(Named.getASTContext(), Key).write(Named);
   return Key;

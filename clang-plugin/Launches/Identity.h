@@ -13,7 +13,7 @@ namespace ferry {
 /// the places in the source instead. Launches share a key only if one piece of text is included twice.
 std::map<std::string, std::vector<Launch>> identifyLaunches(llvm::ArrayRef<Site> Sites);
 
-/// Such a key for a variable or a function.
-std::string keyOf(const clang::ValueDecl &Named);
+/// Such a key for a variable, a function or a class.
+std::string keyOf(const clang::NamedDecl &Named);
 
 } // namespace ferry

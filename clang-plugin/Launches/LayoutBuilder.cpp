@@ -212,7 +212,7 @@ void LayoutBuilder::describeClass(const CXXRecordDecl &Class, TypeLayout &Layout
     Layout.Fields.push_back({.Type = &referenceTo(firstTemplateArgument(Class))});
     return;
   }
-  describeFields(Class, Layout);
+  describeFields(Class, /*IsWhole=*/Class.hasAttr<FinalAttr>(), Layout);
   Layout.IsPlain = llvm::all_of(Layout.Fields, [](const FieldLayout &Field) { return Field.Type->IsPlain; });
   Layout.Fingerprint = Layout.Size;
   for (const FieldLayout &Field : Layout.Fields)
@@ -292,7 +292,7 @@ const TypeLayout &LayoutBuilder::bitField(const FieldDecl &Field, uint64_t BitOf
   return Bits;
 }
 
-void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layout) {
+void LayoutBuilder::describeFields(const CXXRecordDecl &Class, bool IsWhole, TypeLayout &Layout) {
   const ASTRecordLayout &Record = Context.getASTRecordLayout(&Class);
   Layout.TailPadding = Layout.Size - (Class.isEmpty() ? 0 : Record.getDataSize().getQuantity());
   if (Record.hasOwnVFPtr() || Record.isPrimaryBaseVirtual()) {
@@ -317,8 +317,8 @@ void LayoutBuilder::describeFields(const CXXRecordDecl &Class, TypeLayout &Layou
                     .getQuantity();
     Link.Element = &layoutOf(Base.getType());
     Layout.VirtualBases.push_back(&Link);
-    // In a final class, code finds a virtual base without the table.
-    if (Class.hasAttr<FinalAttr>() && !Parent->isEmpty())
+    // Where the whole object's class is known, code finds a virtual base without the table.
+    if (IsWhole && !Parent->isEmpty())
       Layout.Fields.push_back({.Offset = static_cast<uint64_t>(Record.getVBaseClassOffset(Parent).getQuantity()),
                                .Type = Link.Element,
                                .IsBase = true});
@@ -451,9 +451,16 @@ const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
 }
 
 const TypeLayout &LayoutBuilder::wholeOf(const CXXRecordDecl &Class) {
-  const TypeLayout &Layout = layoutOf(Context.getCanonicalTagType(&Class));
+  const TypeLayout *Layout = &layoutOf(Context.getCanonicalTagType(&Class));
+  if (Class.getNumVBases() != 0) {
+    TypeLayout &Whole = Store.emplace_back();
+    std::tie(Whole.TheKind, Whole.Name, Whole.Size, Whole.Alignment, Whole.IsPlain) =
+        std::tuple(Kind::Record, Layout->Name, Layout->Size, Layout->Alignment, false);
+    describeFields(Class, /*IsWhole=*/true, Whole);
+    Layout = &Whole;
+  }
   describePointees();
-  return Layout;
+  return *Layout;
 }
 
 FieldLayout LayoutBuilder::entryFor(const VarDecl &Variable, bool IsFlag) {

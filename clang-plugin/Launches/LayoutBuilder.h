@@ -26,7 +26,7 @@ public:
   /// The root of a `preload`: one reference, to the object.
   const TypeLayout &rootOfStaging(clang::QualType Object);
 
-  /// The layout of a class that is part of no root, with all that its pointers lead to.
+  /// The layout of an object that has exactly this class, with all that its pointers lead to.
   const TypeLayout &wholeOf(const clang::CXXRecordDecl &Class);
 
   /// A field for the table of globals: a reference to the variable, or with `IsFlag` to the flag that guards it.
@@ -43,7 +43,7 @@ private:
   void describe(clang::QualType Type, TypeLayout &Layout);
   void describeTarget(clang::QualType Target, TypeLayout &Reference);
   void describeClass(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
-  void describeFields(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
+  void describeFields(const clang::CXXRecordDecl &Class, bool IsWhole, TypeLayout &Layout);
   void describeUnion(TypeLayout &Layout);
   bool findPointers(const TypeLayout &Type, uint64_t Offset, std::map<uint64_t, clang::QualType> &Found) const;
   void describePointees();

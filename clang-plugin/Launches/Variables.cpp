@@ -96,9 +96,9 @@ std::vector<DeviceVariable> describeVariables(ArrayRef<const llvm::GlobalVariabl
   return Described;
 }
 
-void emitAddresses(ArrayRef<const ValueDecl *> Variables, StringRef Symbol, Sema &Semantics) {
+const VarDecl *emitAddresses(ArrayRef<const NamedDecl *> Named, StringRef Symbol, Sema &Semantics) {
   ASTContext &Context = Semantics.getASTContext();
-  const QualType Type = Context.getConstantArrayType(Context.VoidPtrTy, llvm::APInt(64, Variables.size()), nullptr,
+  const QualType Type = Context.getConstantArrayType(Context.VoidPtrTy, llvm::APInt(64, Named.size()), nullptr,
                                                      ArraySizeModifier::Normal, 0);
   VarDecl *Table = VarDecl::Create(Context, Context.getTranslationUnitDecl(), {}, {}, &Context.Idents.get(Symbol), Type,
                                    nullptr, SC_Static);
@@ -110,12 +110,19 @@ void emitAddresses(ArrayRef<const ValueDecl *> Variables, StringRef Symbol, Sema
   Table->setInit(new (Context) OpaqueValueExpr({}, Type, VK_PRValue));
   EvaluatedStmt &Initial = *Table->ensureEvaluatedStmt();
   Initial.WasEvaluated = Initial.HasConstantInitialization = true;
-  Initial.Evaluated = APValue(APValue::UninitArray(), Variables.size(), Variables.size());
-  for (const auto &[Position, Variable] : llvm::enumerate(Variables))
-    Initial.Evaluated.getArrayInitializedElt(Position) = APValue(
-        Variable ? cast<ValueDecl>(Variable->getMostRecentDecl()) : Table, CharUnits::Zero(), APValue::NoLValuePath());
+  Initial.Evaluated = APValue(APValue::UninitArray(), Named.size(), Named.size());
+  for (const auto &[Position, Declared] : llvm::enumerate(Named)) {
+    APValue::LValueBase Base = Table;
+    if (const auto *Class = dyn_cast_or_null<CXXRecordDecl>(Declared))
+      Base = APValue::LValueBase::getTypeInfo(TypeInfoLValue(Context.getCanonicalTagType(Class).getTypePtr()),
+                                              Context.CharTy);
+    else if (Declared)
+      Base = cast<ValueDecl>(Declared->getMostRecentDecl());
+    Initial.Evaluated.getArrayInitializedElt(Position) = APValue(Base, CharUnits::Zero(), APValue::NoLValuePath());
+  }
   Context.addDestruction(&Initial.Evaluated);
   Semantics.getASTConsumer().HandleTopLevelDecl(DeclGroupRef(Table));
+  return Table;
 }
 
 } // namespace ferry

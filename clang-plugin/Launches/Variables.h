@@ -33,7 +33,9 @@ std::vector<DeviceVariable> describeVariables(llvm::ArrayRef<const llvm::GlobalV
                                               clang::CodeGenerator &Generator, clang::ASTContext &Context,
                                               LayoutBuilder &Layouts);
 
-/// Has Clang emit an array of the addresses of variables and functions, under that symbol. A null one leaves a gap.
-void emitAddresses(llvm::ArrayRef<const clang::ValueDecl *> Variables, llvm::StringRef Symbol, clang::Sema &Semantics);
+/// Has Clang emit an array of the addresses of variables and functions, under that symbol. A class stands for its
+/// `type_info`, and null leaves a gap.
+const clang::VarDecl *emitAddresses(llvm::ArrayRef<const clang::NamedDecl *> Named, llvm::StringRef Symbol,
+                                    clang::Sema &Semantics);
 
 } // namespace ferry

@@ -44,6 +44,7 @@
 #include <ferry/device_library/characters.hpp>
 #include <ferry/device_library/complex.hpp>
 #include <ferry/device_library/numbers.hpp>
+#include <ferry/device_library/scratch.hpp>
 #include <ferry/device_library/services.hpp>
 #include <ferry/device_library/shared_writes.hpp>
 #include <ferry/device_library/sorting.hpp>

@@ -69,7 +69,7 @@ void noteTypesOfCalls(Module &M) {
     F.setMetadata(LLVMContext::MD_kcfi_type, nullptr);
   }
   for (Instruction *Test : Tests) {
-    cast<Instruction>(Test->user_back())->eraseFromParent(); // It assumes that the test holds.
+    Test->replaceAllUsesWith(ConstantInt::getTrue(M.getContext())); // It is only ever assumed.
     Test->eraseFromParent();
   }
   NamedMDNode &Flags = *M.getOrInsertModuleFlagsMetadata();

@@ -27,11 +27,6 @@ static std::string readableName(const GlobalValue &Symbol) {
   return Name.get();
 }
 
-static bool allocates(StringRef Symbol) {
-  return is_contained({"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"}, Symbol) ||
-         is_contained({"_Znw", "_Zna", "_Zdl", "_Zda"}, Symbol.take_front(4));
-}
-
 static bool belongsToAnotherTarget(const Function &Intrinsic) {
   const StringRef Own = Triple::getArchTypePrefix(Intrinsic.getParent()->getTargetTriple().getArch());
   return Intrinsic.isTargetIntrinsic() && Intrinsic.getName().split('.').second.split('.').first != Own;
@@ -84,8 +79,6 @@ static void checkCall(Findings &Found, const CallInst &Call) {
     Found.report(Problem::Variadic, Call);
   else if (Callee->getName().starts_with("__atomic_") && Callee->getName() != "__atomic_is_lock_free")
     Found.report(Problem::WideAtomic, Call);
-  else if (allocates(Callee->getName()))
-    Found.report(Problem::Allocation, Call, {readableName(*Callee)});
   else if (Callee->isIntrinsic() ? belongsToAnotherTarget(*Callee) || isOpaque(cast<IntrinsicInst>(Call))
                                  : isUndefined(Call))
     Found.report(Problem::HostOnlyCall, Call, {readableName(*Callee)});
@@ -138,8 +131,6 @@ void checkLegality(const KernelCode &Code, Findings &Found) {
     }
     if (const auto *Call = dyn_cast<CallInst>(I))
       checkCall(Found, *Call);
-    if (const auto *Local = dyn_cast<AllocaInst>(I); Local && !isa<ConstantInt>(Local->getArraySize()))
-      Found.report(Problem::Allocation, *I, {"alloca"});
     for (const Value *Operand : I->operand_values())
       if (const auto *C = dyn_cast<Constant>(Operand))
         checkConstant(Found, *C, *I, Seen);

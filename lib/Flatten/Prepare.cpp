@@ -1,5 +1,6 @@
 #include "Flatten/Prepare.h"
 
+#include "Flatten/Allocations.h"
 #include "Flatten/Faults.h"
 #include "Kernel/Markers.h"
 #include "Kernel/MathFunctions.h"
@@ -137,7 +138,7 @@ static void prepareCall(CallInst &Call) {
   if (auto *Alias = dyn_cast<GlobalAlias>(Call.getCalledOperand()))
     Call.setCalledOperand(Alias->getAliaseeObject());
   const Function *Callee = Call.getCalledFunction();
-  if (!Callee || replaceAtomicLoop(Call))
+  if (!Callee || replaceAtomicLoop(Call) || markAllocation(Call))
     return;
 
   switch (Callee->getIntrinsicID()) {

@@ -48,7 +48,10 @@ static Constant *completeVariables(Module &M, ArrayRef<Embedding::Variable> Vari
   for (auto [Entry, Variable] : zip_equal(Entries, Variables))
     if (Variable.InCode) {
       IRBuilder<> Builder(M.getContext());
-      Entry = cast<Constant>(Builder.CreatePtrAdd(codeNamed(Variable.Symbol, M), Builder.getInt64(*Variable.InCode)));
+      // By the Itanium C++ ABI, a class's `type_info` and its table differ only in the prefixes of their symbols.
+      const std::string Symbol =
+          Variable.Symbol.empty() ? ("_ZTV" + Entry->getName().substr(4)).str() : Variable.Symbol;
+      Entry = cast<Constant>(Builder.CreatePtrAdd(codeNamed(Symbol, M), Builder.getInt64(*Variable.InCode)));
     } else if (!Variable.Symbol.empty()) {
       Entry = M.getOrInsertGlobal(Variable.Symbol, Type::getInt8Ty(M.getContext()));
     } else if (Variable.IsFlag) {

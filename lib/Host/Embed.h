@@ -28,6 +28,7 @@ struct Embedding {
     bool IsFlag;        ///< The table has the variable, where the flag that guards it belongs.
     std::string Symbol; ///< If it is not empty, the table has a gap, where this symbol of another file belongs.
     /// Set if the symbol is a function or a virtual table, which the program may lack: the bytes to add to its address.
+    /// With no symbol, the table has the `type_info` of the class whose virtual table is meant.
     std::optional<uint64_t> InCode;
   };
   std::vector<Variable> Variables;

@@ -20,6 +20,19 @@ struct Access {
     const auto *Known = llvm::dyn_cast<llvm::ConstantInt>(&*Size);
     return Known ? std::optional(Known->getZExtValue()) : std::nullopt;
   }
+
+  /// For memory that is less aligned than its types ask for.
+  void limitAlignment(llvm::Align Most) const {
+    using namespace llvm;
+    if (auto *Load = dyn_cast<LoadInst>(&instruction()))
+      Load->setAlignment(std::min(Load->getAlign(), Most));
+    else if (auto *Store = dyn_cast<StoreInst>(&instruction()))
+      Store->setAlignment(std::min(Store->getAlign(), Most));
+    else if (auto *Copy = dyn_cast<MemTransferInst>(&instruction()); Copy && !Writes)
+      Copy->setSourceAlignment(std::min(Copy->getSourceAlign().valueOrOne(), Most));
+    else if (auto *Write = dyn_cast<MemIntrinsic>(&instruction()))
+      Write->setDestAlignment(std::min(Write->getDestAlign().valueOrOne(), Most));
+  }
 };
 
 /// A block copy has two accesses. Markers that stand for a use of memory have them too.

@@ -61,6 +61,11 @@ const TypeLayout::Anatomy &TypeLayout::anatomy() const {
   return *Cached;
 }
 
+bool TypeLayout::isPolymorphic() const {
+  const Atom *First = atomAt(0);
+  return First && First->Type->is(Kind::CodePointer) && First->Path.empty() && !First->Whole && is(Kind::Record);
+}
+
 bool TypeLayout::isKindOf(const TypeLayout &Base) const {
   // Each file has layouts of its own, so classes are told apart by their names.
   return Name == Base.Name ||

@@ -112,6 +112,7 @@ struct TypeLayout {
   /// Whether its bytes mean the same in a kernel. A raw pointer's do, since it keeps the host's value there.
   [[nodiscard]] bool isVerbatim() const { return IsPlain || is(Kind::Pointer) || is(Kind::CodePointer); }
 
+  [[nodiscard]] bool isPolymorphic() const;
   /// Whether it is that class, or is derived from it.
   [[nodiscard]] bool isKindOf(const TypeLayout &Base) const;
 

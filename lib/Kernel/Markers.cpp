@@ -54,10 +54,12 @@ CallInst *createMarker(IRBuilderBase &Builder, Marker Which, Type *Result, Array
     F->addFnAttr(Attribute::NoMerge);
   } else if (is_contained({Marker::Barrier, Marker::Exchange, Marker::Gather, Marker::Abandon}, Which)) {
     F->setConvergent();
-  } else if (Result->isVoidTy() || Which == Marker::StackUsed || Which == Marker::Derived) {
+  } else if (Result->isVoidTy() || is_contained({Marker::StackUsed, Marker::Derived, Marker::Allocate}, Which)) {
     F->setOnlyAccessesInaccessibleMemory();
     F->setWillReturn();
     F->addFnAttr(Attribute::NoMerge);
+    if (Which == Marker::Allocate)
+      F->addRetAttr(Attribute::NoAlias);
   } else {
     F->setDoesNotAccessMemory();
     F->setWillReturn();

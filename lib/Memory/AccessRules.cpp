@@ -65,7 +65,7 @@ static void checkAccess(const KernelSignature &Signature, PointsTo &Pointers, co
   };
   if (!Traced.Targets.empty() && all_of(Traced.Targets, IsDowncast)) {
     const MemoryObject &Base = Objects[Traced.Targets.front().Object];
-    return Found.report(Problem::Downcast, I, {Signature.spell(Base.Name), Base.Type->Name});
+    return Found.report(Problem::Downcast, I, {Signature.spell(Base.Name), Base.held()->Name});
   }
 
   for (const Pointee &Target : Traced.Targets) {
@@ -106,7 +106,7 @@ static void checkLoadedAddresses(const KernelSignature &Signature, const TracedA
 static void checkStoredAddresses(const TracedAccess &Traced, PointsTo &Pointers, Findings &Found) {
   Instruction &I = Traced.Use.instruction();
   const auto HoldsAddresses = [&](const Pointee &Target) { return Pointers.object(Target.Object).mayHoldAddresses(); };
-  const auto IsLocal = [&](const Pointee &Target) { return Pointers.object(Target.Object).is(ObjectKind::Local); };
+  const auto IsLocal = [&](const Pointee &Target) { return Pointers.object(Target.Object).isThreadsOwn(); };
   const auto IsDevices = [&](const Pointee &Target) {
     const MemoryObject &Object = Pointers.object(Target.Object);
     if (!Pointers.isGathered(Target.Object))

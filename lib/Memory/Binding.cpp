@@ -73,6 +73,7 @@ KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode
   RowPointers Rows(Objects, Values);
   RowReads Followed(Code, Pointers, Accesses, Planner, Values, Rows);
   findOnlyFollowed(Accesses, Objects, Followed, Planner, Arguments);
+  ScratchPointers Scratch(Code, Pointers, Values);
   Comparisons Compared(Code, Pointers, Callers, Values, Rows, Found);
   HostReads Reads(Code, Pointers, Accesses, Values);
 
@@ -81,8 +82,9 @@ KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode
   Followed.replace();
   Reads.replace();
   Followed.findEntries();
-  Compared.replace();
-  addBoundsChecks(Signature, Code, Objects, Accesses, Parts, Callers, Values, Rows);
+  Compared.replace(Scratch);
+  addBoundsChecks(Signature, Code, Objects, Accesses, Parts, Callers, Values, Rows, Scratch);
+  Scratch.finish(Arguments);
   Reads.eraseReplaced();
   Rows.finish();
   return Arguments;

@@ -10,15 +10,6 @@ namespace ferry {
 
 using ObjectKind = MemoryObject::Kind;
 
-/// A copy in the argument block is aligned only to the block's slots, whatever its type asks for.
-static void alignToArgumentBlock(Instruction &Read) {
-  const Align BlockAlignment(sizeof(uint64_t));
-  if (auto *Load = dyn_cast<LoadInst>(&Read))
-    Load->setAlignment(std::min(Load->getAlign(), BlockAlignment));
-  else if (auto *Copy = dyn_cast<MemTransferInst>(&Read))
-    Copy->setSourceAlignment(std::min(Copy->getSourceAlign().valueOrOne(), BlockAlignment));
-}
-
 namespace {
 
 /// One piece of memory that an access may fall into.
@@ -39,9 +30,10 @@ struct Claim {
 class BoundsChecker {
 public:
   BoundsChecker(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
-                const Slices &Parts, CallerLocals &Callers, LaunchValues &Values, RowPointers &Rows)
+                const Slices &Parts, CallerLocals &Callers, LaunchValues &Values, RowPointers &Rows,
+                ScratchPointers &Scratch)
       : Signature(Signature), Code(Code), Objects(Objects), Parts(Parts), Callers(Callers), Values(Values), Rows(Rows),
-        NextSlot(Callers.endSlot()) {}
+        Scratch(Scratch), NextSlot(Callers.endSlot()) {}
 
   void check(const TracedAccess &Traced) {
     Instruction &I = Traced.Use.instruction();
@@ -53,7 +45,7 @@ public:
     Value *Original = *Traced.Use.Pointer;
     // A raw pointer, or one into a host object, is only a token, so the access is sent to its place on the device.
     const bool AllTranslated = IsComplete && all_of(Candidates, [&](const Candidate &C) {
-                                 return C.Part || isPointed(C) || Objects[C.Object].isLevel();
+                                 return C.Part || isPointed(C) || Objects[C.Object].isLevel() || isScratch(C);
                                });
     const bool IsSingle = IsComplete && Candidates.size() == 1;
 
@@ -63,6 +55,13 @@ public:
     SmallVector<std::pair<Value *, Value *>, 2> Placings;
     std::optional<RowPointers::Place> InRow;
     for (const Candidate &C : Candidates) {
+      if (isScratch(C)) {
+        const auto [Hit, InBlock] = Scratch.locate(Traced.Use, Size, Builder);
+        Placings.emplace_back(nullptr, Hit);
+        Inside = Builder.CreateOr(Inside, Hit);
+        Address = Address ? Builder.CreateSelect(Hit, InBlock, Address) : InBlock;
+        continue;
+      }
       if (Objects[C.Object].isLevel()) {
         const auto IsOwn = [&](const Pointee &Target) { return Target.Object == C.Object && Target.View == C.View; };
         InRow = Rows.locate(Traced.Use, filter_to_vector(Traced.Targets, IsOwn), Size, Builder);
@@ -77,8 +76,8 @@ public:
       Placings.emplace_back(Start, IsSingle ? Builder.getTrue() : Hit);
       Inside = Builder.CreateOr(Inside, Hit);
       if (C.Part || isPointed(C)) {
-        if (leafOf(C) == abi::none)
-          alignToArgumentBlock(I);
+        if (leafOf(C) == abi::none) // It lies in the argument block.
+          Traced.Use.limitAlignment(Align(sizeof(uint64_t)));
         Value *Origin = C.Part ? Values.startOf(*C.Part, *I.getFunction())
                                : Values.read({.kind = abi::ValueKind::address, .source = leafOf(C)}, Builder.getPtrTy(),
                                              *I.getFunction());
@@ -125,6 +124,8 @@ private:
   }
 
   [[nodiscard]] bool isPointed(const Candidate &C) const { return !C.Part && Objects[C.Object].isPointee(); }
+
+  [[nodiscard]] bool isScratch(const Candidate &C) const { return Objects[C.Object].is(ObjectKind::Scratch); }
 
   /// Offsets count from a raw pointer's own value, which may lie anywhere in its array.
   Value *fromArrayStart(const Candidate &C, Value *Start, IRBuilderBase &Builder) {
@@ -183,6 +184,8 @@ private:
       const Candidate C{.Object = Target.Object, .Part = Parts.around(Traced.Use, Target), .View = Target.View};
       if (Callers.isElsewhere(Traced.Use, Target))
         Complete = false;
+      else if (isScratch(C) && any_of(Candidates, std::bind_front(&BoundsChecker::isScratch, this)))
+        continue; // One check serves all blocks.
       else if (!Object.is(ObjectKind::Null) && !Object.is(ObjectKind::Function) &&
                (C.Part || !Object.is(ObjectKind::Host)) && !is_contained(Candidates, C))
         Candidates.push_back(C);
@@ -258,6 +261,7 @@ private:
   CallerLocals &Callers;
   LaunchValues &Values;
   RowPointers &Rows;
+  ScratchPointers &Scratch;
   DenseMap<unsigned, Claim> Claims;
   DenseMap<const MemoryObject *, Value *> Names;
   unsigned NextSlot;
@@ -267,8 +271,8 @@ private:
 
 void addBoundsChecks(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
                      ArrayRef<TracedAccess> Accesses, const Slices &Parts, CallerLocals &Callers, LaunchValues &Values,
-                     RowPointers &Rows) {
-  BoundsChecker Checker(Signature, Code, Objects, Parts, Callers, Values, Rows);
+                     RowPointers &Rows, ScratchPointers &Scratch) {
+  BoundsChecker Checker(Signature, Code, Objects, Parts, Callers, Values, Rows, Scratch);
   for (const TracedAccess &Traced : Accesses)
     Checker.checkExistence(Traced);
   // Claims come first, since the other accesses to their arrays are checked against them.

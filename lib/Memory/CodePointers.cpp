@@ -61,13 +61,15 @@ bool resolveCodePointers(const KernelSignature &Signature, const KernelCode &Cod
     Test->replaceAllUsesWith(Holds);
     Test->eraseFromParent();
   }
+  if (!Resolved.empty()) // The cases that this has removed may have blurred what the others point to.
+    return true;
   for (Value *Case : Impossible)
     if (auto *I = cast_or_null<Instruction>(Case)) {
       IRBuilder<> Builder(I);
       Fault{.Kind = abi::FaultKind::target}.create(Builder);
       changeToUnreachable(I);
     }
-  return !Resolved.empty() || !Impossible.empty();
+  return !Impossible.empty();
 }
 
 bool comparesMixedFunctions(const Instruction &I, PointsTo &Pointers) {

@@ -90,8 +90,16 @@ Comparisons::Comparisons(const KernelCode &Code, PointsTo &Pointers, const Calle
       continue;
     const unsigned Object = First.front().Object;
     const MemoryObject &Only = Pointers.object(Object);
-    if (((Only.Type && Only.isLevel() == Pointers.isGathered(Object)) || Callers.isOwn(Only.Base, *I->getFunction())) &&
-        all_of(concat<const Pointee>(First, Second), [&](const Pointee &P) { return P.Object == Object; }))
+    const auto CountOf = [&](ObjectKind Kind) -> size_t {
+      return count_if(concat<const Pointee>(First, Second),
+                      [&](const Pointee &P) { return Pointers.object(P.Object).is(Kind); });
+    };
+    if (const size_t Blocks = CountOf(ObjectKind::Scratch);
+        Blocks != 0 && Blocks + CountOf(ObjectKind::Null) == First.size() + Second.size())
+      OfBlocks.push_back(I);
+    else if (((Only.Type && Only.isLevel() == Pointers.isGathered(Object)) ||
+              Callers.isOwn(Only.Base, *I->getFunction())) &&
+             all_of(concat<const Pointee>(First, Second), [&](const Pointee &P) { return P.Object == Object; }))
       OfOneObject.push_back({.I = I, .Object = Object});
     else
       addCrossing(*I, First, Second, Found);
@@ -164,7 +172,13 @@ void Comparisons::compareOffsets(const Within &C) {
   replaceComparison(*C.I, First, Second);
 }
 
-void Comparisons::replace() {
+void Comparisons::replace(ScratchPointers &Scratch) {
+  for (Instruction *I : OfBlocks)
+    if (const auto [Left, Right] = comparedPointers(*I); Left) {
+      IRBuilder<> Builder(I);
+      const auto [First, Second] = Scratch.asNumbers(Left, Right, Builder);
+      replaceComparison(*I, First, Second);
+    }
   for (const Within &C : OfOneObject)
     compareOffsets(C);
   for (const Crossing &C : Crossings)

@@ -8,6 +8,7 @@
 #include "Kernel/Finding.h"
 #include "Memory/CallerLocals.h"
 #include "Memory/RowPointers.h"
+#include "Memory/Scratch.h"
 
 namespace ferry {
 
@@ -18,7 +19,7 @@ public:
               RowPointers &Rows, Findings &Found);
 
   /// Call it once the loads of addresses have been replaced.
-  void replace();
+  void replace(ScratchPointers &Scratch);
 
 private:
   /// A comparison of two pointers into one object.
@@ -53,6 +54,7 @@ private:
   LaunchValues &Values;
   RowPointers &Rows;
   std::vector<Within> OfOneObject;
+  std::vector<llvm::Instruction *> OfBlocks; ///< Each side is null, or lies in scratch memory.
   std::vector<Crossing> Crossings;
   std::vector<Stored> Stores;
 };

@@ -105,6 +105,10 @@ uint32_t LeafPlanner::sourceOf(unsigned Level, const Pointee &Holder, const Atom
     Source.leaf = leafOf(Holder.Object);
     Source.stride = Parent.held()->Size;
     Source.slots = Parent.held(Holder.View)->slotsLike(Address);
+    for (const Atom &Member :
+         Objects[Level].Rows == abi::Rows::arrays ? Parent.held(Holder.View)->atoms() : ArrayRef<Atom>())
+      if (Member.Type->IsPlain && (Member.Type->is(TypeLayout::Kind::Array) || Member.Type->Size > sizeof(void *)))
+        Source.buffers.push_back({.begin = Member.Offset, .end = Member.end()});
     if (Holder.View)
       Source.only_class = classOf(Holder.Object, *Holder.View, Holder.View->Place - Holder.Lead);
   }

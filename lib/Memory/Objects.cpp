@@ -15,7 +15,8 @@ abi::Name MemoryObject::nameOf(uint64_t Begin, uint64_t End) const {
 
 abi::Name MemoryObject::nameOf(const Atom &Member) const {
   const bool IsArray = is(Kind::Elements) && Rows != abi::Rows::objects;
-  const bool HasArrow = !IsArray && !Subscript && (isLevel() || isPointee()) && StringRef(Member.Path).starts_with(".");
+  const bool HasArrow = !IsArray && !Subscript && (isLevel() || isPointee()) && !Name.is_empty() &&
+                        StringRef(Member.Path).starts_with(".");
   return {.argument = Name.argument,
           .path = Name.path + (IsArray ? "[...]" : "") + (HasArrow ? "->" + Member.Path.substr(1) : Member.Path)};
 }
@@ -113,6 +114,8 @@ bool MemoryObjects::joinLinks(unsigned Earlier, unsigned Later) {
   const unsigned Level = makeLinked(Earlier);
   All[Level].IsConst &= All[Later].IsConst;
   const unsigned Joining = makeLinked(Later);
+  if (All[Joining].Name.path.size() < All[Level].Name.path.size())
+    All[Level].Name = All[Joining].Name;
   for (unsigned &Target : make_second_range(Levels))
     Target = Target == Joining ? Level : Target;
   return true;

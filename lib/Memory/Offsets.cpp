@@ -100,7 +100,7 @@ Value *Shadows::compute(unsigned Object, Value *Pointer, Function &F) {
   }
 
   if (isa<AllocaInst, GlobalValue, ConstantData>(Pointer) || isLaunchValue(Pointer) ||
-      isMarker(Pointer, Marker::Member) || isMarker(Pointer, Marker::Row))
+      isMarker(Pointer, Marker::Member) || isMarker(Pointer, Marker::Row) || isMarker(Pointer, Marker::Allocate))
     return Builder.getInt64(Followed.OfOtherObjects);
 
   MoveAfterPointer();

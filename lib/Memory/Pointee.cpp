@@ -146,6 +146,8 @@ SmallVector<Pointee, 2> displace(const Pointee &Start, const MemoryObject &Objec
       const uint64_t Field = Layout.getStructLayout(Struct)->getElementOffset(Known->getZExtValue());
       if (const uint64_t From = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && From < Object.Type->Size)
         P.IsDowncast |= From + Field >= Object.Type->Size;
+      if (const TypeLayout *Held = Object.isLevel() && P.Where == Blur::None ? Object.held(P.View) : nullptr)
+        P.IsDowncast |= Held->isPolymorphic() && P.Anchor + Field >= Held->dataSize();
       if (P.Offset)
         *P.Offset += static_cast<int64_t>(Field);
       if (const uint64_t At = P.Offset.value_or(-1); Object.is(ObjectKind::Host) && At <= Object.Type->Size)

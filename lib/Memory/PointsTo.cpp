@@ -26,7 +26,7 @@ PointsTo::PointsTo(const KernelSignature &Signature, const KernelCode &Code)
       append_range(InOrder, make_pointer_range(*Block));
   do {
     Values.clear();
-    std::erase_if(Contents, [&](const auto &Held) { return Objects[Held.first].is(ObjectKind::Local); });
+    std::erase_if(Contents, [&](const auto &Held) { return Objects[Held.first].isThreadsOwn(); });
     // Clean-up may have removed the thread's use of the root, so the body is told of it directly.
     for (const Function *F : {Code.Thread, Code.Body})
       flow(F->getArg(0), {{.Object = MemoryObjects::Root, .Offset = 0}});
@@ -62,7 +62,7 @@ bool PointsTo::findArrays(ArrayRef<Instruction *> All) {
           Found |= Objects.takeAsArray(Object.Parent, *Object.Via);
         if (Object.isLevel())
           Gathered.insert(Target.Object);
-        if (Object.Rows == abi::Rows::objects && !Target.View &&
+        if (Object.Rows == abi::Rows::objects && !Target.View && !Target.IsDowncast &&
             (Target.HasLeft || Target.Where == Pointee::Blur::Anywhere ||
              (Target.Where == Pointee::Blur::None && Use.constantSize().value_or(Target.Anchor == 0 ? UINT64_MAX : 0) >
                                                          Object.held()->Size - Target.Anchor))) {
@@ -291,9 +291,11 @@ void PointsTo::write(const Value *Pointer, const Set &Stored) {
   if (Stored.empty())
     return;
   for (const Pointee &Target : targets(Pointer)) {
-    if (!Objects[Target.Object].is(ObjectKind::Local))
+    if (!Objects[Target.Object].isThreadsOwn())
       continue;
-    const uint64_t Size = bytesOf(*cast<AllocaInst>(Objects[Target.Object].Base));
+    const auto *Local = dyn_cast<AllocaInst>(Objects[Target.Object].Base);
+    constexpr uint64_t ToldApartInBlock = 1024;
+    const uint64_t Size = Local ? bytesOf(*Local) : ToldApartInBlock;
     for (Pointee P : Stored) {
       const uint64_t At = P.Slot + Target.Offset.value_or(0);
       P.Slot = P.Slot != AnySlot && Target.Offset && At < Size ? At : AnySlot;
@@ -309,6 +311,8 @@ void PointsTo::visitCall(CallInst &Call) {
     write(Fill->getRawDest(), {{.Slot = AnySlot, .Object = objectFor(ObjectKind::Null, nullptr), .Offset = 0}});
     return;
   }
+  if (isMarker(&Call, Marker::Allocate))
+    flow(&Call, {{.Object = objectFor(ObjectKind::Scratch, &Call), .Offset = 0}});
   if (isSubarrayMarker(&Call))
     flow(&Call, targets(Call.getArgOperand(0)));
   if (isMarker(&Call, Marker::Unchecked))

@@ -31,6 +31,13 @@ static Value *hidden(Value *Number, IRBuilderBase &Builder) {
   return createMarker(Builder, Marker::Opaque, Number->getType(), Number);
 }
 
+/// One shadow of a pointer that is made from another must follow that, which also lies just after the pointer.
+static Value *moveAfter(Value *Shadow, IRBuilderBase &Builder) {
+  if (auto *I = dyn_cast<Instruction>(Shadow))
+    Builder.SetInsertPoint(I->getNextNode());
+  return Shadow;
+}
+
 /// The step to a row's end cannot wrap. Saying so lets a container's size fold back to its column.
 static Value *bytesAddedInRow(unsigned Level, GEPOperator &GEP, IRBuilderBase &Builder) {
   if (GEP.getNumIndices() != 1 || !isMarker(GEP.getOperand(1), Marker::Column))
@@ -47,10 +54,11 @@ RowPointers::RowPointers(const MemoryObjects &Objects, LaunchValues &Values)
                      const Token Parts = decode(Level, Pointer, Builder);
                      return Builder.CreateSelect(Parts.IsValid, Parts.Entry, Builder.getInt64(0));
                    }}),
-      Numbers(
-          {.AtOrigin = operandOfRow(2),
-           .Recover = [this](unsigned Level, Value *Pointer,
-                             IRBuilderBase &Builder) { return hidden(entryOf(Level, Pointer, Builder), Builder); }}),
+      Numbers({.AtOrigin = operandOfRow(2),
+               .Recover =
+                   [this](unsigned Level, Value *Pointer, IRBuilderBase &Builder) {
+                     return hidden(moveAfter(entryOf(Level, Pointer, Builder), Builder), Builder);
+                   }}),
       Bytes({.AtOrigin = [](unsigned Level, Value *Pointer,
                             Function &F) { return zeroIf(startsRowOf(Level, Pointer), F); },
              .Step = bytesAddedInRow,
@@ -69,7 +77,7 @@ RowPointers::RowPointers(const MemoryObjects &Objects, LaunchValues &Values)
                 .Step = std::bind_front(&RowPointers::elementsAdded, this),
                 .Recover =
                     [this](unsigned Array, Value *Pointer, IRBuilderBase &Builder) {
-                      Value *Offset = offsetIn(Array, Pointer, Builder);
+                      Value *Offset = moveAfter(offsetIn(Array, Pointer, Builder), Builder);
                       Value *Below = Builder.CreateSelect(
                           Builder.CreateIsNeg(Offset), Builder.getInt64(elementSize(Array) - 1), Builder.getInt64(0));
                       return Builder.CreateSDiv(Builder.CreateSub(Offset, Below), Builder.getInt64(elementSize(Array)));

@@ -16,6 +16,14 @@ static Problem problemWith(const Kernel &K, const SummarySources &Sources, prove
   return Other == abi::AccessKind::read ? Problem::ReadRace : Problem::WriteRace;
 }
 
+static bool isOfDerivedClass(const Kernel &K, uint32_t Leaf) {
+  const std::vector<abi::Object> &Objects = K.Arguments.Objects;
+  uint32_t Object = K.Arguments.Leaves[Leaf].object;
+  while (Object < Objects.size() && Objects[Object].link != abi::Link::same_class)
+    Object = Objects[Object].parent;
+  return Object < Objects.size();
+}
+
 bool findCertainRaces(const Kernel &K, const SummarySources &Sources, bool TriesSpecialValues, Findings &Found) {
   assert(Sources.Accesses.size() == K.Summary.Record.accesses.size());
   constexpr unsigned Rounds = 200;
@@ -47,6 +55,8 @@ bool findCertainRaces(const Kernel &K, const SummarySources &Sources, bool Tries
   const auto IsMixed = [&](prover::Collision Pair) { return problemWith(K, Sources, Pair) == Problem::MixedAtomic; };
   if (TriesSpecialValues || all_of(Left, IsMixed))
     dropAvoidable(K, Left);
+  if (TriesSpecialValues) // The launch may never meet that class.
+    std::erase_if(Left, [&](prover::Collision Pair) { return isOfDerivedClass(K, Summary.accesses[Pair.first].leaf); });
   if (Left.empty())
     return MayRaceOnData;
 

@@ -31,6 +31,17 @@ private:
   std::vector<std::uint32_t> slots_;
 };
 
+/// An element that points into itself must not have the whole array around it for its row.
+Row row_in_element(std::uintptr_t pointer, HostRange element, std::uintptr_t origin, const abi::RowSource& source,
+                   std::uint64_t size) {
+  for (const abi::Member buffer : source.buffers)
+    if (origin + buffer.begin <= pointer && pointer < origin + buffer.end)
+      element = {.begin = origin + buffer.begin, .end = origin + buffer.end};
+  return {.pointer = pointer,
+          .low = -static_cast<std::int32_t>((pointer - element.begin) / size),
+          .high = static_cast<std::int32_t>((element.end - pointer) / size)};
+}
+
 void check_count(std::uint64_t count) {
   if (count > INT32_MAX)
     fail("the data has more than ", INT32_MAX, " pointers or containers of one kind: split it");
@@ -64,10 +75,9 @@ void Scan::read_rows(const LevelShape& shape, const abi::RowSource& source, std:
     for (const std::uint64_t slot : source.slots) {
       const HostRange own{.begin = whole.begin + (element * stride), .end = whole.begin + ((element + 1) * stride)};
       Row row = is_there ? reader.read(shape, own.begin + lead + slot) : Row();
-      // A short string points into itself, and must not have the whole array around it for its row.
       if (shape.level.rows == abi::Rows::arrays && own.contains({.begin = row.pointer, .end = row.pointer + 1}) &&
           shape.element_size < stride)
-        row = {.pointer = row.pointer, .high = static_cast<std::int32_t>((own.end - row.pointer) / shape.element_size)};
+        row = row_in_element(row.pointer, own, own.begin + lead, source, shape.element_size);
       if (source.is_in_union)
         row.problem = Row::Problem::none;
       take(entry++, row);

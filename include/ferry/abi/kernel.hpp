@@ -54,13 +54,17 @@ struct InspectedLeaf {
 
 inline constexpr std::uint64_t frame_alignment = 64;
 
+/// A thread's *scratch* memory holds what its current index allocates, in blocks that start at multiples of a granule.
+inline constexpr std::uint64_t scratch_granule = 16, max_scratch = std::uint64_t{1} << 30;
+
 /// The indices that one CPU thread runs in one go.
 struct CpuTask {
   std::int64_t begin[max_rank];
   std::int64_t end[max_rank];
   std::uint64_t number, count; ///< Which of the launch's tasks this is, and how many there are.
   void (*abandon)();           ///< Leaves the kernel after a fault.
-  /// Returns the thread's memory for the variables of a team's members. `bytes` is a multiple of `frame_alignment`.
+  /// Returns the thread's scratch memory, or that for the variables of a team's members. `bytes` is a multiple of
+  /// `frame_alignment`.
   void* (*frames)(std::uint64_t bytes);
 };
 

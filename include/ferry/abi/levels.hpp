@@ -72,6 +72,7 @@ struct RowSource {
   std::vector<std::uint64_t> slots; ///< The offsets of the pointers or the containers in an element.
   std::uint32_t only_class = none;  ///< Into that leaf's `classes`. The offsets then count from the whole object.
   bool is_in_union = false;         ///< So the bytes may be no pointer at all.
+  std::vector<Member> buffers; ///< The element's own arrays, which the pointer may lead into, as a short string's does.
 
   bool operator==(const RowSource&) const = default;
 
@@ -82,6 +83,7 @@ struct RowSource {
     visit(4, "slots", self.slots);
     visit(5, "only_class", self.only_class);
     visit(6, "is_in_union", self.is_in_union);
+    visit(7, "buffers", self.buffers);
   }
 };
 
