@@ -1,0 +1,196 @@
+// Kernels read and write the rows behind an array's elements. Each row keeps its own bounds.
+// RUN: %build %s -o %t && %run %t
+#include "check.hpp"
+
+#include <ferry/algorithm.hpp>
+
+#include <array>
+#include <functional>
+#include <numeric>
+
+namespace {
+
+constexpr int n = 200;
+using Rows = std::vector<std::vector<int>>;
+
+/// Row `r` counts up from 0, and has `r % 7` elements.
+Rows ragged_rows() {
+  Rows rows;
+  for (int r = 0; r < n; ++r)
+    rows.push_back(counting<int>(r % 7));
+  return rows;
+}
+
+void rows_are_read_and_written() {
+  Rows rows = ragged_rows();
+  std::vector<const int*> addresses;
+  for (const std::vector<int>& row : rows)
+    addresses.push_back(row.data());
+  std::vector<int> sums(n);
+  ferry::offload(n, [&](int r) {
+    for (int& value : rows[r]) {
+      sums[r] += value;
+      value += r;
+    }
+  });
+  for (int r = 0; r < n; ++r) {
+    const int size = r % 7;
+    REQUIRE(sums[r] == size * (size - 1) / 2 && std::ssize(rows[r]) == size && rows[r].data() == addresses[r]);
+    for (int c = 0; c < size; ++c)
+      REQUIRE(rows[r][c] == r + c);
+  }
+}
+
+void three_levels() {
+  std::vector<Rows> planes(9);
+  for (int p = 0; p < 9; ++p)
+    for (int r = 0; r < p; ++r)
+      planes[p].emplace_back((p + r) % 4, 1);
+  ferry::offload(ferry::Shape{9, 9}, [&](int p, int r) {
+    if (r < std::ssize(planes[p]))
+      for (int& value : planes[p][r])
+        value += (10 * p) + r;
+  });
+  for (int p = 0; p < 9; ++p)
+    for (int r = 0; r < p; ++r)
+      REQUIRE(planes[p][r] == std::vector<int>((p + r) % 4, (10 * p) + r + 1));
+}
+
+void members_of_elements() {
+  struct Town {
+    std::string name;
+    std::array<std::vector<int>, 2> roads;
+    int people = 0, visitors = 0, vowels = 0;
+  };
+  std::vector<Town> towns(n);
+  for (int t = 0; t < n; ++t) // Short names lie inside their strings, and long ones on the heap.
+    towns[t] = {.name = std::string(t % 40, 'a') + "x", .roads = {{{(t + 1) % n}, {0, t / 2}}}, .people = t};
+  ferry::offload(n, [&](int t) {
+    for (const int other : towns[t].roads[t % 2])
+      towns[t].visitors += towns[other].people;
+    for (const char letter : towns[t].name)
+      towns[t].vowels += letter == 'a' ? 1 : 0;
+  });
+  for (int t = 0; t < n; ++t)
+    REQUIRE(towns[t].visitors == (t % 2 == 0 ? t + 1 : t / 2) && towns[t].vowels == t % 40);
+
+  ferry::offload(n, [&](int t) { towns[t].name.back() = 'y'; });
+  for (int t = 0; t < n; ++t)
+    REQUIRE(towns[t].name == std::string(t % 40, 'a') + "y" && towns[t].people == t);
+}
+
+void each_row_has_its_bounds() {
+  Rows rows(n, std::vector<int>(8));
+  rows[77].resize(7); // Its capacity still has room for the eighth.
+  const auto fill = [&] { ferry::offload(ferry::Shape{n, 8}, [&](int r, int c) { rows[r][c] = c; }); };
+  require_error({"(77, 7)", "subscript 7 is out of bounds for 'rows[", "of size 7"}, fill);
+  rows[77].resize(8);
+  fill();
+  REQUIRE(all_equal(rows, counting<int>(8)));
+
+  std::vector<int> row_of = {3, 4};
+  std::vector<int> column_of = {7, 8};
+  std::vector<int> got(2);
+  const auto gather = [&] { ferry::offload(2, [&](int i) { got[i] = rows[row_of[i]][column_of[i]]; }); };
+  require_error({"out of bounds", "at index 1"}, gather);
+  column_of[1] = -1;
+  require_error({"out of bounds", "at index 1"}, gather);
+  column_of[1] = 2;
+  row_of[0] = n;
+  require_error({"out of bounds", "at index 0"}, gather);
+  row_of[0] = n - 1;
+  gather();
+  REQUIRE(got == std::vector{7, 2});
+}
+
+void add_to_cells(int** rows, int columns) {
+  ferry::offload(ferry::Shape{n, columns}, [=](int r, int c) { rows[r][c] += (100 * r) + c; });
+}
+
+void require_additions(int* const* rows, int columns, int times) {
+  for (int r = 0; r < n; ++r)
+    for (int c = 0; c < columns; ++c)
+      REQUIRE(rows[r][c] == times * ((100 * r) + c));
+}
+
+/// `rows` must lead to zeros.
+void plain_pointers(std::vector<int*> rows, int columns) {
+  const std::vector<int*> before = rows;
+  add_to_cells(rows.data(), columns);
+  require_additions(rows.data(), columns, 1);
+  REQUIRE(rows == before);
+
+  rows[150] = rows[20];
+  require_error({"'rows[150]'", "overlaps", "'rows[20]'"}, [&] { add_to_cells(rows.data(), columns); });
+  require_additions(before.data(), columns, 1);
+  std::vector<int> last(n); // Rows that are only read may be the same.
+  ferry::offload(n, [&](int r) { last[r] = rows[r][columns - 1]; });
+  REQUIRE(last[150] == last[20] && last[151] == 15'100 + columns - 1);
+
+  rows[150] = before[150];
+  add_to_cells(rows.data(), columns);
+  require_additions(rows.data(), columns, 2);
+  require_error({"out of bounds"}, [&] { add_to_cells(rows.data(), columns + 1); });
+  rows[150] = nullptr;
+  require_error({"rows", "150"}, [&] { add_to_cells(rows.data(), columns); });
+}
+
+void rows_apart_and_in_one_block() {
+  constexpr int columns = 6;
+  std::vector<int*> rows(n);
+  for (int*& row : rows)
+    row = new int[columns]();
+  plain_pointers(rows, columns);
+  for (const int* row : rows)
+    delete[] row;
+
+  std::vector<int> block(std::size_t{n} * columns);
+  for (std::size_t r = 0; r < n; ++r)
+    rows[r] = &block[(n - 1 - r) * columns];
+  plain_pointers(rows, columns);
+}
+
+void races_between_rows() {
+  const Rows first(n, std::vector<int>(2, 1));
+  Rows second = first;
+  const auto shift = [](const Rows& from, Rows& to) {
+    ferry::offload(n - 1, [&](int r) { to[r][0] = from[r + 1][0] + 1; });
+  };
+  shift(first, second);
+  require_error({"race"}, [&] { shift(second, second); });
+  for (int r = 0; r < n; ++r)
+    REQUIRE(second[r] == std::vector{r < n - 1 ? 2 : 1, 1});
+}
+
+void algorithms() {
+  Rows rows = ragged_rows();
+  const auto sum_of = [](const std::vector<int>& row) {
+    long sum = 0;
+    for (const int value : row)
+      sum += value;
+    return sum;
+  };
+  const std::uint64_t launches = ferry::stats().launches;
+  std::for_each(ferry::par, rows.begin(), rows.end(), [](std::vector<int>& row) {
+    for (int& value : row)
+      value *= 2;
+  });
+  const long total = std::transform_reduce(ferry::par, rows.begin(), rows.end(), 0L, std::plus(), sum_of);
+  REQUIRE(ferry::stats().launches >= launches + 2);
+  long wanted = 0;
+  for (const std::vector<int>& row : ragged_rows())
+    wanted += 2 * sum_of(row);
+  REQUIRE(total == wanted && rows[6][5] == 10);
+}
+
+} // namespace
+
+int main() {
+  rows_are_read_and_written();
+  three_levels();
+  members_of_elements();
+  each_row_has_its_bounds();
+  rows_apart_and_in_one_block();
+  races_between_rows();
+  algorithms();
+}
