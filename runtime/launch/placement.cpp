@@ -37,7 +37,8 @@ std::pmr::vector<HeldArray*> place_held_leaves(const Device& device, std::pmr::v
     if (held == nullptr)
       continue;
     immortal<Holdings>().prepare(*held, stretch);
-    reached.device = held->mirror.translate(reached.origin);
+    reached.device =
+        held->mirror.translate(reached.part.begin) - static_cast<std::ptrdiff_t>(reached.part.begin - reached.origin);
     if (demand.writes)
       written.push_back(held);
   }
@@ -190,8 +191,12 @@ void Placement::send(const Proof& proof) {
     std::memcpy(result->device, result->part.data(), result->part.size());
     device_.copies().note_exchange(Direction::to_device, result->part.size(), label_of(*result));
   }
+  const bool changes_addresses =
+      !written_held_.empty() && std::ranges::any_of(reach_.leaves, [](const ReachedLeaf& reached) {
+        return reached.leaf->members.changes_addresses;
+      });
   for (HeldArray* held : written_held_)
-    immortal<Holdings>().mark_written(*held);
+    immortal<Holdings>().mark_written(*held, changes_addresses);
 }
 
 void Placement::note_start() {

@@ -12,7 +12,7 @@ bool Homes::are_valid(const Shelf& shelf) const {
     if (home.pack)
       return home.pack->version() == home.version;
     if (home.version != 0)
-      return immortal<Holdings>().holds(home.range, home.version);
+      return immortal<Holdings>().serial_around(home.range) == home.version;
     const Mirror* mirror = shelf.mirror_overlapping(home.range);
     return mirror != nullptr && mirror->host().contains(home.range);
   });

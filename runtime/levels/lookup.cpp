@@ -33,10 +33,8 @@ struct WantedRoot {
 
 WantedRoot wanted_root(const abi::RowSource& source, const Reach& reach, LazyTransfers& lazy) {
   if (source.leaf == abi::none) {
-    const ReachedObject& holder = reach.objects[source.object];
-    const std::uintptr_t slot = holder.host.begin + source.slots.front();
-    const bool is_there = holder.exists && RowReader(lazy).prepare({.begin = slot, .end = slot + sizeof slot});
-    return {.needed = {.pointer = is_there ? pointer_at(slot) : 0}};
+    RowReader reader(lazy);
+    return {.needed = pointer_root(source, reach, reader)};
   }
   const ReachedLeaf& array = reach.leaves[source.leaf];
   if (array.read.size() == 0)
@@ -82,6 +80,13 @@ bool is_unchanged(Structure& structure, Device& device, LazyTransfers& lazy) {
 
 } // namespace
 
+Root pointer_root(const abi::RowSource& source, const Reach& reach, RowReader& reader) {
+  const ReachedObject& holder = reach.objects[source.object];
+  const std::uintptr_t slot = holder.host.begin + source.slots.front();
+  const bool is_there = holder.exists && reader.prepare({.begin = slot, .end = slot + sizeof slot});
+  return {.pointer = is_there ? pointer_at(slot) : 0};
+}
+
 void find_structure(const Component& component, const Blueprint& blueprint, const Reach& reach, Device& device,
                     LazyTransfers& lazy, Label label, std::pmr::vector<FoundStructure>& so_far) {
   std::pmr::vector<WantedRoot> wanted(reach.leaves.get_allocator());
@@ -94,7 +99,14 @@ void find_structure(const Component& component, const Blueprint& blueprint, cons
   const auto own = std::ranges::find_if(so_far, is_like, &FoundStructure::structure);
   FoundStructure found = own != so_far.end() ? *own : FoundStructure();
   if (const auto lock = lazy.acquire(); !found.structure) {
-    auto& structures = lazy.shelf_for(device).scattered.structures;
+    Scattered& scattered = lazy.shelf_for(device).scattered;
+    auto& structures = scattered.structures;
+    if (const auto kept = std::ranges::find_if(scattered.parked, is_like);
+        kept != scattered.parked.end() && (*kept)->is_still_staged()) {
+      for (const Watch& watch : (*kept)->watches)
+        lazy.note_obstacle(watch.atlas().hull(), abi::Touch::write);
+      structures.splice(structures.begin(), scattered.parked, kept);
+    }
     if (const auto known = std::ranges::find_if(structures, is_like); known != structures.end()) {
       found.structure = *known;
       structures.splice(structures.begin(), structures, known);

@@ -16,4 +16,7 @@ struct FoundStructure {
 void find_structure(const Component& component, const Blueprint& blueprint, const Reach& reach, Device& device,
                     LazyTransfers& lazy, Label label, std::pmr::vector<FoundStructure>& so_far);
 
+/// The root for a source that lies in a host object.
+Root pointer_root(const abi::RowSource& source, const Reach& reach, RowReader& reader);
+
 } // namespace ferry::runtime

@@ -1,11 +1,38 @@
 #include "levels/scattered.hpp"
 
+#include "memory/holdings.hpp"
+
 namespace ferry::runtime {
 
 void Structure::leave_shelf() {
   watches.clear();
   for (Homes& own : homes)
     own = {};
+}
+
+bool Structure::is_still_staged() const {
+  return !stagings.empty() && std::ranges::all_of(stagings, [](const auto& known) {
+    return immortal<Holdings>().serial_around(known.second) == known.first;
+  });
+}
+
+bool Structure::find_stagings() {
+  const auto is_held = [](const Homes& own) {
+    return std::ranges::all_of(own.all(), [](const Home& home) { return !home.pack && home.version != 0; });
+  };
+  if (immortal<Holdings>().is_empty() || !std::ranges::all_of(watches, &Watch::is_intact) ||
+      !std::ranges::all_of(homes, is_held))
+    return false;
+  if (is_still_staged())
+    return true;
+  stagings.clear();
+  for (const Holder& holder : scan.holders)
+    for (const HostRange range : holder.ranges)
+      if (stagings.try_emplace(immortal<Holdings>().serial_around(range), range).first->first == 0) {
+        stagings.clear();
+        return false;
+      }
+  return !stagings.empty();
 }
 
 void Scattered::for_each_obstacle(auto& self, const auto& visit) {
@@ -89,8 +116,12 @@ void Scattered::drop_empty_packs() {
 }
 
 void Scattered::clear() {
+  parked.remove_if([](const std::shared_ptr<Structure>& structure) { return !structure->is_still_staged(); });
   for (const std::shared_ptr<Structure>& structure : std::exchange(structures, {}))
-    structure->leave_shelf();
+    if (structure->find_stagings())
+      parked.push_back(structure);
+    else
+      structure->leave_shelf();
   for (const std::shared_ptr<Pack>& pack : std::exchange(packs, {}))
     pack->clear();
 }

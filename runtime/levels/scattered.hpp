@@ -6,6 +6,7 @@
 #include "levels/watch.hpp"
 
 #include <list>
+#include <map>
 
 namespace ferry::runtime {
 
@@ -18,10 +19,14 @@ struct Structure {
   [[nodiscard]] bool is_lost() const { return std::ranges::any_of(watches, &Watch::is_lost); }
   /// Frees what it has on the device, and forgets its watches. That needs the device's lock.
   void leave_shelf();
+  /// Returns whether handles hold all its pointers and rows, and notes which. Its tables then last as long as those.
+  bool find_stagings();
+  [[nodiscard]] bool is_still_staged() const;
 
   Scan scan;
-  std::vector<Homes> homes;   ///< For each level.
-  std::vector<Watch> watches; ///< For each of the scan's holders, while a shelf has it.
+  std::vector<Homes> homes;                    ///< For each level.
+  std::vector<Watch> watches;                  ///< For each of the scan's holders, while a shelf has it.
+  std::map<std::uint64_t, HostRange> stagings; ///< A part of each held array that has its pointers, by serial number.
 };
 
 /// Its methods are as those of a `Shelf` with the same names.
@@ -49,6 +54,8 @@ public:
 
   std::vector<std::shared_ptr<Pack>> packs;
   std::list<std::shared_ptr<Structure>> structures; ///< Most recently used first.
+  /// The staged ones that have outlasted `clear`. They are no obstacles, since their handles see to that.
+  std::list<std::shared_ptr<Structure>> parked;
 
 private:
   /// Calls `visit` with each pack and each watch.

@@ -2,30 +2,9 @@
 
 namespace ferry::runtime {
 
-Watch::Watch(std::span<const HostRange> ranges) {
-  const std::vector<std::uint32_t> order = order_by(ranges.size(), [&](std::size_t k) { return ranges[k].begin; });
-  std::vector<Atlas::Piece> pieces;
-  std::vector<std::uint32_t> by_offset(order.size());
-  pieces.reserve(ranges.size());
-  for (std::size_t rank = 0; rank < ranges.size(); ++rank) {
-    const HostRange range = ranges[order.empty() ? rank : order[rank]];
-    if (!order.empty())
-      by_offset[order[rank]] = rank;
-    if (!pieces.empty() && pieces.back().host.overlaps(range))
-      pieces.back().host = pieces.back().host.hull(range);
-    else
-      pieces.push_back({.host = range});
-  }
-  has_merged_ = pieces.size() != ranges.size();
-  if (has_merged_)
-    by_offset.clear();
-  std::uint64_t offset = 0;
-  for (std::size_t number = 0; number < pieces.size(); ++number) {
-    Atlas::Piece& piece = pieces[by_offset.empty() ? number : by_offset[number]];
-    piece.offset = std::exchange(offset, offset + piece.host.size());
-  }
-  atlas_ = Atlas(std::move(pieces), std::move(by_offset));
-  if (offset != 0)
+Watch::Watch(std::span<const HostRange> ranges)
+    : atlas_(Atlas::of(ranges)), has_merged_(atlas_.pieces().size() != ranges.size()) {
+  if (!ranges.empty())
     unchanged_.add(atlas_.extent());
 }
 

@@ -15,6 +15,31 @@ Atlas::Atlas(std::vector<Piece> pieces, std::vector<std::uint32_t> by_offset)
     live_bytes_ += piece.host.size();
 }
 
+Atlas Atlas::of(std::span<const HostRange> ranges, std::uint64_t alignment) {
+  const std::vector<std::uint32_t> order = order_by(ranges.size(), [&](std::size_t k) { return ranges[k].begin; });
+  std::vector<Piece> pieces;
+  std::vector<std::uint32_t> by_offset(order.size());
+  pieces.reserve(ranges.size());
+  for (std::size_t rank = 0; rank < ranges.size(); ++rank) {
+    const HostRange range = ranges[order.empty() ? rank : order[rank]];
+    if (!order.empty())
+      by_offset[order[rank]] = rank;
+    if (!pieces.empty() && pieces.back().host.overlaps(range))
+      pieces.back().host = pieces.back().host.hull(range);
+    else
+      pieces.push_back({.host = range});
+  }
+  if (pieces.size() != ranges.size())
+    by_offset.clear();
+  std::uint64_t end = 0;
+  for (std::size_t number = 0; number < pieces.size(); ++number) {
+    Piece& piece = pieces[by_offset.empty() ? number : by_offset[number]];
+    piece.offset = end + ((piece.host.begin - end) & (alignment - 1));
+    end = piece.offset + piece.host.size();
+  }
+  return {std::move(pieces), std::move(by_offset)};
+}
+
 std::span<const Atlas::Piece> Atlas::overlapping(HostRange host) const {
   if (!hull_.overlaps(host))
     return {};

@@ -28,6 +28,11 @@ public:
   /// offsets, unless that is the same.
   Atlas(std::vector<Piece> pieces, std::vector<std::uint32_t> by_offset);
 
+  /// Lays out ranges in their own order, and joins those that overlap. None may be empty. Each keeps its distance from
+  /// a multiple of `alignment`.
+  static Atlas of(std::span<const HostRange> ranges, std::uint64_t alignment = 1);
+
+  [[nodiscard]] std::span<const Piece> pieces() const { return pieces_; }
   [[nodiscard]] HostRange hull() const { return hull_; }
   /// The packed range that all pieces lie in.
   [[nodiscard]] HostRange extent() const { return {.end = bytes_}; }

@@ -118,4 +118,26 @@ bool Fence::is_breached(bool thoroughly) const {
   return differs(first, expected_.data()) || differs(last, expected_.data() + first.size());
 }
 
+Fences::Fences(std::span<const Atlas::Piece> pieces, std::size_t tail_padding, std::size_t alignment,
+               const std::function<std::string()>& complain) {
+  const std::size_t count = std::min<std::size_t>(pieces.size(), 32);
+  for (std::size_t k = 0; k < count; ++k)
+    all_.emplace_back(
+        pieces[k * (pieces.size() - 1) / std::max<std::size_t>(count - 1, 1)].host.without_last(tail_padding),
+        alignment, complain);
+}
+
+void Fences::allow(HostAccess access) {
+  for (Fence& fence : all_)
+    fence.allow(access);
+}
+
+void Fences::refill_from(std::list<Fence>::iterator next, const std::function<void()>& fill) {
+  next == all_.end() ? fill() : next->refill([&] { refill_from(std::next(next), fill); });
+}
+
+bool Fences::is_breached(bool thoroughly) const {
+  return std::ranges::any_of(all_, [&](const Fence& fence) { return fence.is_breached(thoroughly); });
+}
+
 } // namespace ferry::runtime

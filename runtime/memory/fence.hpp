@@ -5,10 +5,11 @@
 // which shows a write, and filled with poison while they are stale, which spoils a read.
 #pragma once
 
-#include "core/range_set.hpp"
+#include "memory/atlas.hpp"
 
 #include <array>
 #include <functional>
+#include <list>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,23 @@ private:
   HostRange pages_;                   ///< The protected pages. If the system refuses, the whole array is an edge.
   std::vector<std::byte> expected_;   ///< What the edges should hold, end to end.
   std::vector<std::byte> unpoisoned_; ///< What they held before they were poisoned.
+};
+
+/// Protects an array that may be in pieces, with the methods of a `Fence`. Each costs a mapping and a comparison, so of
+/// many pieces only some, evenly spread, get one.
+class Fences {
+public:
+  Fences(std::span<const Atlas::Piece> pieces, std::size_t tail_padding, std::size_t alignment,
+         const std::function<std::string()>& complain);
+
+  void allow(HostAccess access);
+  void refill(const std::function<void()>& fill) { refill_from(all_.begin(), fill); }
+  [[nodiscard]] bool is_breached(bool thoroughly) const;
+
+private:
+  void refill_from(std::list<Fence>::iterator next, const std::function<void()>& fill);
+
+  std::list<Fence> all_;
 };
 
 } // namespace ferry::runtime

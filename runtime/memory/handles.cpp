@@ -4,6 +4,7 @@
 #include "core/process.hpp"
 #include "launch/parts.hpp"
 #include "launch/reach.hpp"
+#include "levels/staged_rows.hpp"
 #include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 
@@ -23,6 +24,7 @@ struct ferry::abi::Staging {
 
   runtime::Device& device;
   std::vector<runtime::HeldArray*> arrays;
+  bool has_levels = false;
 };
 
 namespace ferry::runtime {
@@ -55,11 +57,43 @@ abi::Staging* hold_alone(Device& device, Mirror memory, HeldArray::Kind kind) {
   return staging.release();
 }
 
+/// Returns null if the range belongs to a raw pointer and cannot be staged: many objects may point to what one handle
+/// holds.
+HeldArray* hold_range(abi::Staging& staging, const LeafGroup& group, const abi::CallSite& call) {
+  const abi::Leaf& leaf = *group.first;
+  const bool is_pointed_to = leaf.is_pointer || (leaf.is_level() && leaf.level.rows != abi::Rows::containers);
+  if (is_pointed_to)
+    immortal<Holdings>().expect_blocks();
+  try {
+    const Demand demand{.host = group.host, .writes = group.written, .label = {.name = &leaf.name, .site = &call}};
+    return staging.arrays.emplace_back(
+        &immortal<Holdings>().hold(staging.device, demand, group.alignment, leaf.tail_padding));
+  } catch (const Failure& failure) {
+    if (!is_pointed_to || failure.lacks_memory)
+      throw;
+    return nullptr;
+  }
+}
+
+void hold_rows(abi::Staging& staging, const StagedRows& rows, const abi::CallSite& call) {
+  const abi::Leaf& leaf = *rows.leaf;
+  staging.has_levels = true;
+  immortal<Holdings>().expect_blocks(); // The runtime may have to read an object in a row.
+  if (rows.atlas.live_bytes() != 0)
+    staging.arrays.push_back(&immortal<Holdings>().hold(staging.device, rows.atlas, leaf.written, leaf.alignment,
+                                                        {.name = &leaf.name, .site = &call}));
+  const HeldArray* latest = nullptr;
+  for (const HostRange row : rows.shared)
+    if (latest == nullptr || !latest->mirror.contains(row))
+      latest = hold_range(staging, {.host = row, .first = &leaf, .alignment = leaf.alignment, .written = leaf.written},
+                          call);
+}
+
 void copy_in(HeldArray& destination, HostRange to, HostRange from, Label label) {
   Device& device = destination.mirror.device();
   const auto lock = device.acquire();
   immortal<Holdings>().prepare(destination);
-  immortal<Holdings>().mark_written(destination);
+  immortal<Holdings>().mark_written(destination, true);
   device.copies().upload(destination.mirror.translate(to.begin), from, label);
 }
 
@@ -80,28 +114,24 @@ abi::Staging* stage(const abi::Site& site, Device& device, const void* root) {
   const abi::Manifest& manifest = immortal<Programs>().of(*site.module).manifest;
   const abi::CallSite& call = manifest.sites[site.index];
   LazyTransfers& lazy = LazyTransfers::of_this_thread();
-  Reach reach(manifest.stagings[call.plan], call, *site.module, root, lazy, std::pmr::new_delete_resource());
+  const abi::Plan& plan = manifest.stagings[call.plan];
+  Reach reach(plan, call, *site.module, root, lazy, std::pmr::new_delete_resource());
   take_known_arrays(reach);
   const std::pmr::vector<LeafGroup> groups = group_leaves(reach.leaves);
+  const std::vector<StagedRows> levels = find_staged_rows(plan, *site.module, reach, groups, lazy);
   for (const LeafGroup& group : groups)
     lazy.evict(group.host);
+  for (const StagedRows& rows : levels)
+    if (rows.atlas.live_bytes() != 0)
+      lazy.evict(rows.atlas.hull());
 
   return with_room([&] {
     const auto lock = device.acquire();
     auto staging = std::make_unique<abi::Staging>(device);
-    for (const LeafGroup& group : groups) {
-      const Demand demand{
-          .host = group.host, .writes = group.written, .label = {.name = &group.first->name, .site = &call}};
-      if (group.first->is_pointer)
-        immortal<Holdings>().expect_blocks();
-      try {
-        staging->arrays.push_back(
-            &immortal<Holdings>().hold(device, demand, group.alignment, group.first->tail_padding));
-      } catch (const Failure& failure) {
-        if (!group.first->is_pointer || failure.lacks_memory) // Many objects may point to what one handle holds.
-          throw;
-      }
-    }
+    for (const LeafGroup& group : groups)
+      hold_range(*staging, group, call);
+    for (const StagedRows& rows : levels)
+      hold_rows(*staging, rows, call);
     for (HeldArray* held : staging->arrays)
       if (held->holders == 1) {
         held->start_filling();
@@ -142,6 +172,8 @@ abi::Staging* lend(Device& device, const abi::Array& array, abi::Place place) {
 
 void release(abi::Staging* staging, bool leaves_faults) {
   Device& device = staging->device;
+  if (staging->has_levels)
+    LazyTransfers::of_this_thread().drop_parked_tables();
   const auto lock = device.acquire();
   const std::unique_ptr<abi::Staging> owner(staging);
   bool hands_back = false;
@@ -199,7 +231,7 @@ void copy(HostRange to, HostRange from, abi::Place place) {
     const auto lock = device.acquire();
     immortal<Holdings>().prepare(*source);
     immortal<Holdings>().prepare(*destination);
-    immortal<Holdings>().mark_written(*destination);
+    immortal<Holdings>().mark_written(*destination, true);
     device.copies().copy(destination->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
   } else {
     std::vector<std::byte> between(std::min<std::size_t>(to.size(), 32 << 20));

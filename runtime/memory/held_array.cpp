@@ -13,7 +13,9 @@ static constinit std::atomic<std::uint64_t> latest_held = 0;
 HeldArray::HeldArray(Mirror memory, Kind held_as, std::size_t alignment, std::size_t tail_padding)
     : mirror(std::move(memory)), kind(held_as), serial(++latest_held), is_filled(!has_host_copy()),
       access(usual_access()),
-      fence(mirror.host().without_last(tail_padding), alignment, [this] { return complaint(); }) {}
+      fence(mirror.pieces_in(mirror.host()), tail_padding, alignment, [this] { return complaint(); }) {}
+
+void HeldArray::renew_serial() { serial = ++latest_held; }
 
 std::string HeldArray::complaint() const {
   // Every `preload` builds this message in advance, and `text` would take longer than the rest of its work.
@@ -33,7 +35,7 @@ void HeldArray::start_filling() {
   assert(has_host_copy() && "only a staged array is filled from the host");
   constexpr std::size_t worth_a_thread = std::size_t{16} << 20;
   const HostRange host = mirror.host();
-  if (host.size() >= worth_a_thread && !is_exiting())
+  if (host.size() >= worth_a_thread && mirror.atlas() == nullptr && !is_exiting())
     return mirror.device().copies().start_upload(mirror.translate(host.begin), host, mirror.label, is_filled);
   mirror.upload(host);
   is_filled = true;

@@ -24,6 +24,8 @@ struct HeldArray {
   /// Whether guarded code has done more than that since the device last used the array.
   [[nodiscard]] bool is_with_host() const { return has_host_copy() && access != usual_access(); }
 
+  void renew_serial();
+
   /// Copies the host's data in, and overlaps that with the host's work if there is much of it.
   void start_filling();
   /// Waits for that copy, and repeats it if it failed or the host has written the array since.
@@ -35,7 +37,7 @@ struct HeldArray {
 
   Mirror mirror;
   Kind kind;
-  std::uint64_t serial;        ///< No other has had it.
+  std::uint64_t serial;        ///< No other has had it. It changes whenever pointers in the array may have.
   std::atomic<bool> is_filled; ///< The device has been given what the host last wrote.
   bool dirty = false;          ///< A kernel may have written it since the host last had it.
   bool was_written = false;    ///< A kernel or a copy has written it at some time.
@@ -43,7 +45,7 @@ struct HeldArray {
 
   // The rest is for staged arrays.
   HostAccess access;             ///< What guarded code may do with no call to the runtime.
-  Fence fence;                   ///< It allows at least `access`, and reads while the host's copy is current.
+  Fences fence;                  ///< It allows at least `access`, and reads while the host's copy is current.
   bool has_stray_write = false;  ///< The fence's edges were written, and the program has not been told yet.
   std::uint64_t compared_in = 0; ///< The guarded stretch in which its edges were last compared.
   bool has_ended = false;        ///< The host has it for good, though its handles live.

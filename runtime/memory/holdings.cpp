@@ -32,7 +32,7 @@ void check_demand(const Demand& demand, const HeldArray& holder) {
     refuse(demand, holder, "is written by the kernel, but 'preload' holds it read-only: use 'preload_mut'");
   if (demand.writes && holder.kind == HeldArray::Kind::lent_read_only)
     refuse(demand, holder, "is written by the kernel, but was lent as const");
-  if (holder.is_exclusive() && !holder.mirror.host().contains(demand.host))
+  if (holder.is_exclusive() && !holder.mirror.contains(demand.host))
     refuse(demand, holder, "is only partly within what ", holder.holder_name(), " holds",
            holder.has_host_copy() ? ": stage all of it" : "");
 }
@@ -53,7 +53,7 @@ template <class Visit> void Holdings::for_each_overlapping(HostRange host, Visit
     auto& arrays = arrays_[std::countr_zero(left)];
     for (auto at = arrays.lower_bound(host.begin - std::min(host.begin, left & -left));
          at != arrays.end() && at->first < host.end; ++at)
-      if (!at->second.has_ended && at->second.mirror.host().overlaps(host))
+      if (!at->second.has_ended && at->second.mirror.overlaps(host))
         visit(at->second);
   }
 }
@@ -68,7 +68,7 @@ HeldArray* Holdings::find(const Device& device, const Demand& demand) {
     if (held.is_exclusive() && !is_here)
       refuse(demand, held, "is needed on ", device.name(), ", but ", held.holder_name(), " holds it on another device");
     check_demand(demand, held);
-    if (is_here && held.mirror.host().contains(demand.host))
+    if (is_here && held.mirror.contains(demand.host))
       found = &held;
   });
   lock.unlock();
@@ -101,7 +101,7 @@ std::optional<std::uint64_t> Holdings::edition(HostRange host, bool as_on_host) 
   for_each_overlapping(host, [&](HeldArray& held) {
     const bool is_lent = held.kind >= HeldArray::Kind::lent_read_only; // Its owner may change it at any time.
     const bool may_tell = !is_lent && !held.is_with_host() && !(as_on_host && held.is_exclusive());
-    found = may_tell && held.mirror.host().contains(host) ? held.mirror.edition(held.mirror.host()) : 0;
+    found = may_tell && held.mirror.contains(host) ? held.mirror.edition(held.mirror.host()) : 0;
   });
   return found;
 }
@@ -111,8 +111,10 @@ HostRange Holdings::exclusive_around(std::uintptr_t address) {
   if (is_empty())
     return found;
   const std::scoped_lock lock(mutex_);
-  for_each_overlapping({.begin = address, .end = address + 1},
-                       [&](const HeldArray& held) { found = held.is_exclusive() ? held.mirror.host() : found; });
+  const HostRange byte{.begin = address, .end = address + 1};
+  for_each_overlapping(byte, [&](const HeldArray& held) {
+    found = held.is_exclusive() ? held.mirror.pieces_in(byte).front().host : found;
+  });
   return found;
 }
 
@@ -125,10 +127,13 @@ bool Holdings::overlaps(HostRange host) {
   return found;
 }
 
-bool Holdings::holds(HostRange host, std::uint64_t serial) {
-  bool found = false;
+std::uint64_t Holdings::serial_around(HostRange host) {
+  std::uint64_t found = 0;
   const std::scoped_lock lock(mutex_);
-  for_each_overlapping(host, [&](const HeldArray& held) { found |= held.serial == serial; });
+  for_each_overlapping(host, [&](const HeldArray& held) {
+    if (held.mirror.contains(host) && (!held.has_host_copy() || held.access != HostAccess::write))
+      found = std::max(found, held.serial);
+  });
   return found;
 }
 
@@ -152,11 +157,12 @@ HeldArray& Holdings::hold(Device& device, const Demand& demand, std::uint64_t al
   const std::scoped_lock lock(mutex_);
   HeldArray* shared = nullptr;
   for_each_overlapping(demand.host, [&](HeldArray& held) {
-    const bool serves = &held.mirror.device() == &device && held.mirror.host().contains(demand.host);
+    const bool serves = &held.mirror.device() == &device && held.mirror.contains(demand.host);
     if (!held.has_host_copy() && !serves) // An object may well have a Buffer among its members.
       refuse(demand, held, "cannot be staged on ", device.name(), ", since ", held.holder_name(), " holds it");
     // In `h = preload_mut(u)`, the new handle is made while the old one lives.
-    const bool is_same = serves && demand.writes && held.is_exclusive() && held.mirror.host() == demand.host;
+    const bool is_same = serves && demand.writes && held.is_exclusive() &&
+                         held.mirror.pieces_in(demand.host).front().host == demand.host;
     if (held.has_host_copy() && (demand.writes || held.is_exclusive()) && !is_same)
       refuse(demand, held, "is staged already in another way, and 'preload_mut' shares with no such handle");
     if (serves)
@@ -166,12 +172,23 @@ HeldArray& Holdings::hold(Device& device, const Demand& demand, std::uint64_t al
     ++shared->holders;
     return *shared;
   }
+  watch(device);
+  return add(Mirror(device, demand.host, alignment, demand.label),
+             demand.writes ? HeldArray::Kind::writable : HeldArray::Kind::read_only, alignment, tail_padding);
+}
+
+void Holdings::watch(Device& device) {
   // Staging must end at exit. NVIDIA's driver shuts down before the destructors of older globals, which may hold
   // handles or launch. And a leak checker reads all memory, protected pages too.
   if (watched_.insert(&device).second)
     run_before_exit([this, &device] { evacuate(device); });
-  return add(Mirror(device, demand.host, alignment, demand.label),
-             demand.writes ? HeldArray::Kind::writable : HeldArray::Kind::read_only, alignment, tail_padding);
+}
+
+HeldArray& Holdings::hold(Device& device, Atlas rows, bool writes, std::uint64_t alignment, Label label) {
+  const std::scoped_lock lock(mutex_);
+  watch(device);
+  return add(Mirror(device, std::move(rows), alignment, label),
+             writes ? HeldArray::Kind::writable : HeldArray::Kind::read_only, alignment);
 }
 
 HeldArray& Holdings::hold(Mirror memory, HeldArray::Kind kind) {
@@ -190,8 +207,9 @@ void Holdings::announce(HostRange host) {
       obstacles.remove(host);
     for_each_overlapping(host, [&](const HeldArray& held) {
       for (const abi::Touch how : {abi::Touch::read, abi::Touch::write, abi::Touch::dispose})
-        if (obstructs(held, how))
-          is_held |= sets.at(abi::window_kind(how)).add(held.mirror.host());
+        for (const Atlas::Piece& piece :
+             obstructs(held, how) ? held.mirror.pieces_in(host) : std::span<const Atlas::Piece>())
+          is_held |= sets.at(abi::window_kind(how)).add(piece.host);
     });
     return is_held;
   });
@@ -220,7 +238,11 @@ void Holdings::prepare(HeldArray& held, std::uint64_t stretch) {
     held.fill();
 }
 
-void Holdings::mark_written(HeldArray& held) {
+void Holdings::mark_written(HeldArray& held, bool changes_addresses) {
+  if (changes_addresses) {
+    const std::scoped_lock lock(mutex_);
+    held.renew_serial();
+  }
   held.mirror.end_editions(held.mirror.host());
   held.was_written = true;
   if (!std::exchange(held.dirty, true) && held.has_host_copy()) {
@@ -247,8 +269,10 @@ void Holdings::hand_to_host(HeldArray& held, HostAccess access, bool for_good) {
     held.is_filled = false;
   }
   const std::scoped_lock lock(mutex_);
-  if (access == HostAccess::write)
+  if (access == HostAccess::write) {
     held.mirror.end_editions(held.mirror.host());
+    held.renew_serial();
+  }
   held.access = std::max(held.access, access);
   held.has_ended = for_good;
   if (for_good)

@@ -40,13 +40,15 @@ public:
   /// These three need no lock.
   bool overlaps(HostRange host);
   bool lacks_host_copy(HostRange host);
-  /// Whether the array with that serial number still holds the range.
-  bool holds(HostRange host, std::uint64_t serial);
+  /// Returns the `HeldArray::serial` of an array that has all of the range, and that the host may not write now, or 0.
+  std::uint64_t serial_around(HostRange host);
   /// If this is true, no other method has anything to find for a caller that could know of a handle. It needs no lock.
   [[nodiscard]] bool is_empty() const { return size_classes_.load(std::memory_order_relaxed) == 0; }
 
   /// Stages a range, or shares the array that already contains it. Fails if that conflicts with what is staged.
   HeldArray& hold(Device& device, const Demand& demand, std::uint64_t alignment, std::uint64_t tail_padding);
+  /// Stages the rows of a level as one array. Nothing may hold any of them.
+  HeldArray& hold(Device& device, Atlas rows, bool writes, std::uint64_t alignment, Label label);
   /// Registers memory that is on a device alone.
   HeldArray& hold(Mirror memory, HeldArray::Kind kind);
   /// Ends one handle's share of the array, and frees the array with the last. It copies nothing.
@@ -58,7 +60,7 @@ public:
   /// copy. Given a `LazyTransfers::guarded_stretch`, it looks for such writes only once in that stretch.
   void prepare(HeldArray& held, std::uint64_t stretch = 0);
   /// Call this before the device writes the array.
-  void mark_written(HeldArray& held);
+  void mark_written(HeldArray& held, bool changes_addresses = false);
   /// Ends an array's staging, so that it is plain data again. Its contents come back first, unless it `is_dead`.
   void end(HeldArray& held, bool is_dead);
 
@@ -75,6 +77,8 @@ public:
 private:
   /// Brings the array up to date on the host, and allows `access` there until the next `prepare`, or for good.
   void hand_to_host(HeldArray& held, HostAccess access, bool for_good = false);
+  /// Has `evacuate` called at exit. It needs `mutex_`.
+  void watch(Device& device);
   /// Ends all that is staged on a device. It takes the device's lock itself.
   void evacuate(Device& device);
   /// Tells the windows, and the fences that overlap, of a change to what is staged in the range. It needs `mutex_`.

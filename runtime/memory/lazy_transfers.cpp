@@ -35,7 +35,7 @@ private:
   }
 
   ThreadKey key_{[](void* ended) {
-    own = nullptr;
+    std::exchange(own, nullptr)->drop_parked_tables();
     immortal<Threads>().remove(ended);
   }};
   std::mutex mutex_;
@@ -184,6 +184,15 @@ void LazyTransfers::evict(HostRange host) {
     if (shelf.scattered.obstructs(host, abi::Touch::dispose)) {
       const auto device_lock = shelf.device().acquire();
       shelf.scattered.evict(host);
+    }
+}
+
+void LazyTransfers::drop_parked_tables() {
+  const std::scoped_lock lock(mutex_);
+  for (Shelf& shelf : shelves_)
+    if (!shelf.scattered.parked.empty()) {
+      const auto device_lock = shelf.device().acquire();
+      shelf.scattered.parked.clear();
     }
 }
 

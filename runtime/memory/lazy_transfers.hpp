@@ -32,6 +32,8 @@ public:
   void touch_exactly(HostRange host, abi::Touch how);
   /// Call this before a handle takes a range. It does the same for a write, and has the packs give up their pieces.
   void evict(HostRange host);
+  /// See `Scattered::parked`. Any that are still of use are made again.
+  void drop_parked_tables();
   /// See `ferry_v1_note_blank`.
   void note_blank(HostRange block);
   /// See `ferry_v1_edition`.

@@ -2,6 +2,7 @@
 
 #include "core/failure.hpp"
 #include "host/blocks.hpp"
+#include "memory/packed_copies.hpp"
 
 namespace ferry::runtime {
 
@@ -14,7 +15,7 @@ Allocation allocate_for(Device& device, Label label, std::size_t bytes, std::siz
 }
 
 Mirror::Mirror(Device& device, HostRange host, std::uint64_t alignment, Label label)
-    : label(label), device_(&device), host_(host) {
+    : label(label), device_(&device), whole_{.host = host} {
   if (Blocks::around(host.begin).size() == 0 && device.backend().is_beyond_host(host.data()))
     fail(location(*label.site), ": '", label.spell(), "' lies in a GPU's memory: pass it through ferry::lend");
   // Keeping the host's offset within the alignment keeps every member aligned, whatever type a later launch sees.
@@ -26,8 +27,23 @@ Mirror::Mirror(Device& device, HostRange host, std::uint64_t alignment, Label la
 }
 
 Mirror::Mirror(Device& device, HostRange range, Allocation memory, Label label)
-    : label(label), device_(&device), host_(range), memory_(std::move(memory)),
+    : label(label), device_(&device), whole_{.host = range}, memory_(std::move(memory)),
       data_(static_cast<std::byte*>(range.data())) {}
+
+Mirror::Mirror(Device& device, Atlas pieces, std::uint64_t alignment, Label label)
+    : label(label), device_(&device), whole_{.host = pieces.hull()}, atlas_(std::make_unique<Atlas>(std::move(pieces))),
+      alignment_(alignment), memory_(allocate_for(device, label, atlas_->extent().size() + alignment, alignment)),
+      data_(memory_.data()) {}
+
+void Mirror::upload(HostRange part) const {
+  atlas_ ? upload_packed(*device_, data_, *atlas_, atlas_->extent(), label)
+         : device_->copies().upload(translate(part.begin), part, label);
+}
+
+void Mirror::download(HostRange part) const {
+  atlas_ ? download_packed(*device_, data_, *atlas_, atlas_->extent(), label)
+         : device_->copies().download(part, translate(part.begin), label);
+}
 
 std::uint64_t Mirror::edition(HostRange part) {
   static constinit std::atomic<std::uint64_t> latest = 0;
@@ -37,7 +53,7 @@ std::uint64_t Mirror::edition(HostRange part) {
   if (constexpr std::size_t most = 16; editions_.size() == most) {
     // Ever new parts would make the list long, so it gives way to one edition for the whole.
     editions_.clear();
-    part = host_;
+    part = host();
   }
   return editions_.emplace_back(part, ++latest).second;
 }
