@@ -73,7 +73,7 @@ void markRefusedSyntax(CodeGenerator &Generator, const UserCode &User) {
     if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(Source); Constructor && Constructor->getDefinition())
       for (const CXXCtorInitializer *Member : cast<CXXConstructorDecl>(Constructor->getDefinition())->inits())
         Refused = Refused ? Refused : findRefused(Member->getInit(), Context);
-    if (!Refused)
+    if (!Refused || (Refused->second == Problem::TryBlock && !User.contains(*Source))) // A library only cleans up.
       continue;
     const PresumedLoc Where = Sources.getPresumedLoc(Refused->first->getBeginLoc());
     llvm::IRBuilder<> Builder(&F.getEntryBlock(), F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());

@@ -19,6 +19,14 @@ static bool isOperator(StringRef Symbol, std::array<StringRef, 2> Stems) {
   return Symbol.empty();
 }
 
+/// An index's copies of a `shared_ptr` all end with it, so they need not be counted.
+static bool countsOwners(StringRef Symbol) {
+  return Symbol.starts_with("_ZNSt16_Sp_counted_base")
+             ? Symbol.ends_with("15_M_add_ref_copyEv") || Symbol.ends_with("10_M_releaseEv")
+             : Symbol.consume_front("_ZNSt3__119__shared_weak_count") &&
+                   (Symbol.starts_with("12__add_shared") || Symbol.starts_with("16__release_shared"));
+}
+
 /// A product that overflows asks for more than there can be.
 static Value *totalSize(Value *Count, Value *Each, IRBuilderBase &Builder) {
   Value *Fits = Builder.CreateIsNull(Builder.CreateLShr(Builder.CreateOr(Count, Each), 32));
@@ -36,6 +44,8 @@ bool markAllocation(CallInst &Call) {
     createMarker(Builder, Marker::Free, Builder.getVoidTy(), Call.getArgOperand(0));
   } else if (Name == "malloc" || Name == "aligned_alloc" || isOperator(Name, {"_Znwm", "_Znam"})) {
     Call.replaceAllUsesWith(allocate(Call.getArgOperand(Name == "aligned_alloc" ? 1 : 0), Builder));
+  } else if (countsOwners(Name)) {
+    createMarker(Builder, Marker::Uncounted, Builder.getVoidTy(), Call.getArgOperand(0));
   } else if (Name == "calloc") {
     Value *Size = totalSize(Call.getArgOperand(0), Call.getArgOperand(1), Builder);
     Value *Block = allocate(Size, Builder);

@@ -5,7 +5,7 @@
 
 namespace ferry {
 
-/// Replaces a call of `new`, `malloc` or their kin. Returns whether it was one.
+/// Replaces a call of `new`, `malloc` or their kin, or one that counts a `shared_ptr`. Returns whether it was one.
 bool markAllocation(llvm::CallInst &Call);
 
 /// Replaces the variable-length arrays of a flattened function. Returns whether it had any.

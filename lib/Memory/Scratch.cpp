@@ -9,7 +9,34 @@ using namespace llvm;
 
 namespace ferry {
 
+static bool changesOwner(const Access &Use, const Pointee &Target, const MemoryObject &Object) {
+  if (!Use.Writes || !Object.Type || !Object.held(Target.View) || Target.PastEnd)
+    return false;
+  const abi::Member Changed =
+      Object.is(MemoryObject::Kind::Host)
+          ? abi::Member{.begin = Target.Anchor, .end = Target.Anchor + Use.constantSize().value_or(1)}
+          : Target.memberIn(Object, Use.constantSize());
+  return any_of(Object.held(Target.View)->atomsIn(Changed.begin, Changed.end), [](const Atom &Member) {
+    const StringRef Name = Member.Type->Name;
+    return Member.Type->isAddress() && (Name.contains("_Sp_counted_base") || Name.contains("__shared_weak_count"));
+  });
+}
+
+static void checkOwners(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers, Findings &Found) {
+  for (Instruction *I : Code.instructions()) {
+    for (const Pointee &Target : isMarker(I, Marker::Uncounted) ? Pointers.targets(I->getOperand(0)) : PointsTo::Set())
+      if (Pointers.object(Target.Object).isThreadsOwn())
+        Found.report(Problem::Allocation, *I, {"make a new 'shared_ptr'"});
+    for (const Access &Use : accessesOf(*I))
+      for (const Pointee &Target : Pointers.targets(*Use.Pointer))
+        if (const MemoryObject &Object = Pointers.object(Target.Object); changesOwner(Use, Target, Object))
+          Found.report(Problem::ContainerChanged, *I, {Signature.spell(Object.Name)});
+  }
+}
+
 void checkAllocations(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers, Findings &Found) {
+  if (any_of(Code.functions(), [](const Function *F) { return hasMarker(*F, Marker::Uncounted); }))
+    checkOwners(Signature, Code, Pointers, Found);
   for (Instruction *I : Code.instructions()) {
     if (isMarker(I, Marker::Allocate) && !Signature.Team.empty())
       Found.report(Problem::Allocation, *I, {"allocate memory in a team"});
@@ -151,6 +178,9 @@ void ScratchPointers::announce(const Allocation &Block, KernelArguments &Argumen
 }
 
 void ScratchPointers::finish(KernelArguments &Arguments) {
+  for (Instruction *I : Code.instructions())
+    if (isMarker(I, Marker::Uncounted))
+      I->eraseFromParent();
   for (Instruction *Free : Frees) {
     IRBuilder<> Builder(Free);
     if (!Allocations.empty())

@@ -9,7 +9,7 @@
 
 namespace ferry {
 
-/// Refuses allocations that no index owns, and frees of the host's memory.
+/// Refuses allocations that no index owns, and changes to who owns the host's memory.
 void checkAllocations(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers, Findings &Found);
 
 class ScratchPointers {

@@ -20,7 +20,7 @@ bool are_meant_for(HostRange own, HostRange wanted) {
 }
 
 /// Returns the known array that other accesses are most likely meant for, or else an empty range.
-HostRange known_array_for(std::uintptr_t pointer, HostRange own, HostRange wanted) {
+HostRange known_array_for(std::uintptr_t pointer, std::uint64_t alignment, HostRange own, HostRange wanted) {
   const HostRange at_first = known_array_around(wanted.begin);
   if (at_first.contains(wanted))
     return at_first;
@@ -28,7 +28,7 @@ HostRange known_array_for(std::uintptr_t pointer, HostRange own, HostRange wante
     return own;
   if (wanted.size() < longest_meant)
     return at_first.size() != 0 ? at_first : known_array_around(wanted.end - 1);
-  return known_array_beside(pointer);
+  return known_array_beside(pointer, alignment);
 }
 
 /// In memory that Ferry knows nothing of, the array is just what the accesses may reach. If that cannot be, it is a
@@ -52,7 +52,7 @@ bool find_array(ReachedLeaf& reached, HostRange wanted, bool writes, const Reach
   reached.host = is_followed ? known_array_around(reached.origin) : HostRange();
   reached.is_own = is_followed && are_meant_for(reached.host, wanted);
   if (is_followed && !reached.is_own)
-    reached.host = known_array_for(reached.origin, reached.host, wanted);
+    reached.host = known_array_for(reached.origin, reached.leaf->alignment, reached.host, wanted);
   reached.is_guessed = is_followed && reached.host.size() == 0;
   if (reached.is_guessed)
     reached.host = guessed_array_for(reached.origin, wanted, writes, reach, lazy);
@@ -72,7 +72,14 @@ HostRange known_array_around(std::uintptr_t address) {
   return array.size() != 0 ? array : Blocks::around(address);
 }
 
-HostRange known_array_beside(std::uintptr_t pointer) {
+HostRange known_array_beside(std::uintptr_t pointer, std::uint64_t alignment) {
+  if (alignment == 1 && is_accessible(byte_at(pointer), false) && !is_accessible(byte_at(pointer), true)) {
+    HostRange literal = byte_at(pointer);
+    while (*reinterpret_cast<const char*>(literal.end - 1) != 0 &&
+           (literal.end % page_size != 0 || is_accessible(byte_at(literal.end), false)))
+      ++literal.end;
+    return literal;
+  }
   for (const std::uintptr_t near : {pointer + 8, pointer + 16, pointer + 32, pointer - 1})
     if (const HostRange array = known_array_around(near); array.size() != 0)
       return array;

@@ -11,7 +11,8 @@ namespace ferry::runtime {
 /// Returns the block, the variable or the handle's array that an address lies in, or else an empty range.
 HostRange known_array_around(std::uintptr_t address);
 /// The same for a pointer that stands just before its array, for subscripts that start at 1, or just past its end.
-HostRange known_array_beside(std::uintptr_t pointer);
+/// For characters in read-only memory, it returns the string literal that starts there.
+HostRange known_array_beside(std::uintptr_t pointer, std::uint64_t alignment);
 
 /// Gives each of the raw pointers its *own* array, which is the one that it points into. Returns false if some has
 /// none.

@@ -97,10 +97,12 @@ private:
   }
 
   bool settle_in_held() {
-    if (held_ == nullptr || !held_->mirror.contains(cluster_))
+    if (held_ == nullptr || !held_->mirror.contains(cluster_)) {
       held_ = immortal<Holdings>().find(shelf_.device(), {.host = cluster_, .writes = false, .label = label_});
-    if (held_ == nullptr)
-      return false;
+      if (held_ == nullptr)
+        return false;
+      immortal<Holdings>().prepare(*held_);
+    }
     if (held_->mirror.atlas() != nullptr)
       in_atlas_.insert(held_->serial);
     give(held_, reinterpret_cast<std::uintptr_t>(held_->mirror.translate(cluster_.begin)), nullptr, held_->serial);

@@ -50,13 +50,13 @@ bool RowReader::is_there(HostRange host) {
   return true;
 }
 
-HostRange RowReader::array_for(std::uintptr_t pointer) {
+HostRange RowReader::array_for(std::uintptr_t pointer, std::uint64_t alignment) {
   if (latest_array_.contains({.begin = pointer, .end = pointer + 1}))
     return latest_array_;
   if (const HostRange block = Blocks::starting_at(pointer); block.size() != 0)
     return latest_array_ = block;
   const HostRange around = known_array_around(pointer);
-  return around.size() != 0 ? latest_array_ = around : known_array_beside(pointer);
+  return around.size() != 0 ? latest_array_ = around : known_array_beside(pointer, alignment);
 }
 
 Row RowReader::read(const LevelShape& shape, std::uintptr_t slot) {
@@ -92,7 +92,7 @@ Row RowReader::follow(const LevelShape& shape, std::uintptr_t pointer) {
     return {.pointer = pointer};
   if (shape.has_objects())
     return follow_to_object(shape, pointer);
-  const HostRange array = array_for(pointer);
+  const HostRange array = array_for(pointer, shape.alignment);
   if (array.size() == 0)
     return {.pointer = pointer,
             .problem = is_there({pointer, pointer + 1}) ? Row::Problem::unknown_extent : Row::Problem::none};

@@ -19,12 +19,11 @@ public:
   Row read(const LevelShape& shape, std::uintptr_t slot);
   Row follow(const LevelShape& shape, std::uintptr_t pointer);
 
-  /// Returns the known array that a pointer lies in or next to, or else an empty range.
-  HostRange array_for(std::uintptr_t pointer);
-
   bool has_met_shared_mapping = false;
 
 private:
+  /// Returns the known array that a pointer lies in or next to, or else an empty range.
+  HostRange array_for(std::uintptr_t pointer, std::uint64_t alignment);
   bool is_there(HostRange host);
   Row follow_to_object(const LevelShape& shape, std::uintptr_t pointer);
 

@@ -131,7 +131,7 @@ std::uint64_t Holdings::serial_around(HostRange host) {
   std::uint64_t found = 0;
   const std::scoped_lock lock(mutex_);
   for_each_overlapping(host, [&](const HeldArray& held) {
-    if (held.mirror.contains(host) && (!held.has_host_copy() || held.access != HostAccess::write))
+    if (held.mirror.contains(host) && !held.is_with_host())
       found = std::max(found, held.serial);
   });
   return found;

@@ -40,7 +40,7 @@ public:
   /// These three need no lock.
   bool overlaps(HostRange host);
   bool lacks_host_copy(HostRange host);
-  /// Returns the `HeldArray::serial` of an array that has all of the range, and that the host may not write now, or 0.
+  /// Returns the `HeldArray::serial` of an array that has all of the range, and is not with the host, or else 0.
   std::uint64_t serial_around(HostRange host);
   /// If this is true, no other method has anything to find for a caller that could know of a handle. It needs no lock.
   [[nodiscard]] bool is_empty() const { return size_classes_.load(std::memory_order_relaxed) == 0; }

@@ -9,12 +9,13 @@
 #include <cstdarg>
 #include <cstdio>
 #include <iostream>
+#include <memory>
 
 double defined_elsewhere(double);
 thread_local double knob = 1;
 
 struct Shape {
-  [[nodiscard]] virtual double area() const { return 1; }
+  [[nodiscard]] virtual double area() const = 0;
 };
 
 double twice(double x) { return 2 * x; }
@@ -48,19 +49,23 @@ void more(std::vector<double>& y, std::vector<std::complex<double>>& z, std::vec
   ferry::offload(1, [&](int i) { y[i] = static_cast<const Planet&>(body).radius; });
 }
 
-void code(std::vector<double>& y, const Shape& shape, double (*chosen)(double), const char (&format)[8]) {
+void code(std::vector<double>& y, const Shape& shape, double (*chosen)(int), const char (&format)[8]) {
   // expected-error@+1 {{a kernel cannot call 'defined_elsewhere', which has no definition for devices [ferry-host-call]}}
   ferry::offload(1, [&](int i) { y[i] = defined_elsewhere(i); });
   // expected-error@+1 {{a kernel cannot call 'std::ostream::operator<<'}}
   ferry::offload(1, [&](int i) { std::cout << i; });
-  // expected-error@+1 {{a kernel cannot make a virtual call [ferry-virtual]}}
+  // expected-error@+1 {{this virtual call has no target that Ferry knows of [ferry-virtual]}}
   ferry::offload(1, [&](int i) { y[i] = shape.area(); });
-  // expected-error@+1 {{a kernel cannot call through a function pointer [ferry-function-pointer]}}
+  // expected-error@+1 {{this indirect call has no target that Ferry knows of [ferry-function-pointer]}}
   ferry::offload(1, [&](int i) { y[i] = chosen(i); });
-  // expected-error@+1 {{function pointer}}
-  ferry::offload(1, [&](int i) { y[i] = (i % 2 == 0 ? twice : thrice)(i); });
-  // expected-error@+1 {{a kernel cannot allocate or free memory, as 'operator new' does [ferry-allocation]}}
-  ferry::offload(1, [&](int i) { y[i] = std::vector<double>(i + 1)[i]; });
+  // expected-error@+1 {{cannot compare a function pointer from the host with one that it has chosen itself}}
+  ferry::offload(1, [&, given = &twice](int i) { y[i] = (i % 2 == 0 ? twice : thrice) == given; });
+  // expected-error@+1 {{a kernel cannot allocate memory in a team [ferry-allocation]}}
+  ferry::offload(1, [&](ferry::Team<32> team) { y[team.rank()] = std::vector<double>(y.size())[0]; });
+  // expected-error@+1 {{a kernel cannot free 'p', which is the host's [ferry-allocation]}}
+  ferry::offload(1, [p = y.data()](int) { delete p; });
+  // expected-error@+1 {{a kernel cannot make a new 'shared_ptr' [ferry-allocation]}}
+  ferry::offload(1, [&](int i) { y[i] = *std::make_shared<double>(i); });
   // expected-error@+1 {{a kernel cannot use 'knob', which is thread-local}}
   ferry::offload(1, [&](int i) { y[i] = knob; });
   // expected-error@+1 {{a kernel cannot compute with 'long double' or '__float128' [ferry-long-double]}}

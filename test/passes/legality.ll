@@ -6,17 +6,15 @@
 
 ;--- refused.ll
 ; All findings are gathered.
-; CHECK:      refused: Allocation 'malloc'
-; CHECK-NEXT: refused: HostOnlyCall 'elsewhere'
+; CHECK:      refused: HostOnlyCall 'elsewhere'
 ; CHECK-NEXT: refused: FunctionPointer
 ; CHECK-NEXT: refused: MutableGlobal 'counter'
 ; CHECK-NEXT: refused: InlineAssembly
 ; CHECK-NEXT: refused: WideAtomic
 @counter = global i32 0
-declare ptr @malloc(i64)
 declare void @_Z9elsewherev()
 define void @body(ptr %root) "ferry-body" {
-  %block = call ptr @malloc(i64 8)
+  %block = load ptr, ptr %root
   call void @_Z9elsewherev()
   call void %block()
   store i32 1, ptr @counter
