@@ -131,13 +131,20 @@ void add_force(Point& force, const Point& on, const Point& from) {
   force = {force.x + (strength * way.x), force.y + (strength * way.y), force.z + (strength * way.z)};
 }
 
-Outcome flat_neighbours(Version version, Size size, const FlatLists& lists) {
+Outcome time_forces(Size size, const auto& step) {
   std::vector<Point> positions(size.n);
   std::vector<Point> forces(size.n);
   for (int i = 0; i < size.n; ++i)
     positions[i] = position_of(i);
   Outcome outcome;
-  outcome.microseconds = time_resident(size, [&] {
+  outcome.microseconds = time_resident(size, [&] { step(positions, forces); });
+  for (const Point& force : forces)
+    outcome.values.insert(outcome.values.end(), {force.x, force.y, force.z});
+  return outcome;
+}
+
+Outcome flat_neighbours(Version version, Size size, const FlatLists& lists) {
+  return time_forces(size, [&](const std::vector<Point>& positions, std::vector<Point>& forces) {
     flat_loop(version, size.n, [&](int i) {
       Point force;
       for (int k = lists.starts[i]; k < lists.starts[i + 1]; ++k)
@@ -145,12 +152,24 @@ Outcome flat_neighbours(Version version, Size size, const FlatLists& lists) {
       forces[i] = force;
     });
   });
-  for (const Point& force : forces)
-    outcome.values.insert(outcome.values.end(), {force.x, force.y, force.z});
-  return outcome;
 }
 
-Outcome neighbours(Version version, Size size) {
+Outcome neighbour_lists(Version version, Size size) {
+  const Lists lists = random_lists(size.n, 16, 48);
+  if (version != Version::objects)
+    return flat_neighbours(version, size, FlatLists(lists));
+  return time_forces(size, [&](const std::vector<Point>& positions, std::vector<Point>& forces) {
+    ferry::offload(size.n, [&](int i) {
+      Point force;
+      for (const int other : lists[i])
+        add_force(force, positions[i], positions[other]);
+      forces[i] = force;
+    });
+  });
+}
+
+/// Here the positions lie among the other members too, so they take three times the cache.
+Outcome particles(Version version, Size size) {
   Lists lists = random_lists(size.n, 16, 48);
   if (version != Version::objects)
     return flat_neighbours(version, size, FlatLists(lists));
@@ -276,7 +295,8 @@ struct Row {
 
 constexpr std::array rows = {Row{"objects/stencil", "flat array", stencil, {1024, 200}, {37, 4}},
                              Row{"objects/stencil", "flat array", stencil, {4096, 100}, {3, 2}},
-                             Row{"objects/neighbours", "CSR arrays", neighbours, {1 << 19, 100}, {700, 2}},
+                             Row{"objects/neighbour_lists", "CSR arrays", neighbour_lists, {1 << 19, 100}, {700, 2}},
+                             Row{"objects/particles", "CSR arrays", particles, {1 << 19, 100}, {700, 2}},
                              Row{"objects/first_copy", "flattening by hand", first_copy, {1'000'000, 1}, {5000, 1}},
                              Row{"objects/virtual_calls", "std::visit", virtual_calls, {1 << 20, 100}, {5000, 2}}};
 

@@ -170,13 +170,17 @@ Fetches::Fetches(const Nest &Code, const CountedLoop &Counted, bool IsOverIndice
   unsigned Longest = Widest; // Neighbouring threads should not be more than two loads apart in any array.
   for (const Fetch &F : concat<Fetch>(Loads, Stores))
     Longest = std::min<unsigned>(Longest, F.IsDense ? Widest / F.Load.Size * 2 : Widest);
+  // A level's lists of subscripts tend to be short and to start anywhere, so most rounds would fall outside the runs.
+  const bool ReadsRow =
+      any_of(Loads, [&](const Fetch &F) { return F.IsDense && Code.K.Arguments.Leaves[F.Load.Leaf].is_level(); });
   for (const Touch &T : Code.touchesIn(L)) {
     const bool IsListed =
         any_of(concat<Fetch>(Loads, Stores), [&](const Fetch &F) { return F.Load.I == T.I && F.IsDense; });
     const std::optional<Strides::Line> Along = Code.Offsets.along(Code.Offsets.of(T.Pointer), L);
     if (IsListed && Run != 1)
       Run = std::clamp<unsigned>(Widest / T.Size, Run, Longest);
-    else if (T.Leaf != abi::none && (Along ? Along->Stride != Polynomial() : T.Writes && !T.I->isAtomic()))
+    else if (T.Leaf != abi::none &&
+             (Along ? Along->Stride != Polynomial() : ReadsRow || (T.Writes && !T.I->isAtomic())))
       Run = 1;
   }
 }

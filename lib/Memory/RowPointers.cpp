@@ -117,6 +117,9 @@ Value *RowPointers::column(unsigned Level, Column Which, Value *Entry, IRBuilder
   if (Which == Column::low && Record.rows != abi::Rows::arrays)
     return Builder.getInt64(0);
   const auto Fact = [&](RowFact Kind) { return fact(Level, Kind, static_cast<unsigned>(Which), Builder); };
+  const auto Narrow = [&](Value *Number) { // A GPU multiplies two such numbers in one instruction.
+    return Builder.CreateSExt(Builder.CreateTrunc(Number, Builder.getInt32Ty()), Builder.getInt64Ty());
+  };
   ColumnRead Read{.Leaf = Leaf, .Which = Which, .Table = Fact(RowFact::column), .Entry = Entry};
   if (Which == Column::low || Which == Column::high) {
     Read.Least = Fact(RowFact::least);
@@ -127,8 +130,8 @@ Value *RowPointers::column(unsigned Level, Column Which, Value *Entry, IRBuilder
   else if (Record.may_be_regular() && Which == Column::first)
     Read.IfRegular = Builder.CreateMul(Entry, Fact(RowFact::stride));
   else if (Record.may_be_regular() && Which == Column::start)
-    Read.IfRegular =
-        Builder.CreateMul(Builder.CreateMul(Entry, Fact(RowFact::stride)), Builder.getInt64(elementSize(Level)));
+    Read.IfRegular = Builder.CreateMul(
+        Narrow(Entry), Narrow(Builder.CreateMul(Fact(RowFact::stride), Builder.getInt64(elementSize(Level)))));
   return Read.create(Builder);
 }
 

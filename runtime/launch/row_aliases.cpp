@@ -56,28 +56,16 @@ private:
       return;
     const Entries written = takes_all ? level.table().all() : level.written;
     const Entries used = takes_all ? written : level.used;
-    const auto touches = [](Entries some, std::pair<std::uint32_t, std::uint32_t> pair) {
-      return some.has(pair.first) || some.has(pair.second);
-    };
     const auto refuse_pair = [&](const LevelUse& holder, std::pair<std::uint32_t, std::uint32_t> pair) {
       refuse(holder.spell(pair.second, *kernel_.site), holder.spell(pair.first, *kernel_.site),
              "give each pointer memory of its own");
     };
-    // Rows that overlap a common third may overlap each other.
-    std::optional<std::pair<std::uint32_t, std::uint32_t>> with_written;
-    std::size_t rows_used = 0;
-    for (const auto& pair : level.table().aliases()) {
-      with_written = touches(written, pair) && (!with_written || (used.has(pair.first) && used.has(pair.second)))
-                         ? pair
-                         : with_written;
-      rows_used += (used.has(pair.first) ? 1 : 0) + (used.has(pair.second) ? 1 : 0);
-    }
-    if (with_written && rows_used > 1)
-      refuse_pair(level, *with_written);
+    for (const auto& pair : level.table().aliases(used))
+      if (written.has(pair.first) || written.has(pair.second))
+        refuse_pair(level, pair);
     for (const LevelUse* above = level.parent; above != nullptr; above = above->parent)
-      for (const auto& pair : above->table().aliases())
-        if (touches(above->used, pair))
-          refuse_pair(*above, pair);
+      for (const auto& pair : above->table().aliases(above->used))
+        refuse_pair(*above, pair);
   }
 
   [[nodiscard]] Side side_of(std::uint32_t leaf, bool writes, bool is_whole) const {

@@ -14,7 +14,7 @@ public:
       : table_(table), shelf_(shelf), freedom_(freedom), starts_afresh_(starts_afresh), label_(label) {}
 
   void settle_all() {
-    pieces_.reserve(table_.rows.size());
+    pieces_ = large_vector<Atlas::Piece>(table_.rows.size());
     for (std::size_t rank = 0; rank < table_.rows.size(); ++rank) {
       const Row& row = table_.rows[table_.entry_by_address(rank)];
       if (row.is_empty())
@@ -175,8 +175,13 @@ private:
   /// The clusters go in the order of their first rows, so that regular rows lie as a flat array's would.
   Atlas lay_out() {
     std::vector<std::uint32_t> by_offset;
+    by_offset.reserve(table_.order.empty() ? 0 : pieces_.size());
     std::uint64_t end = 0;
-    for (Row& row : table_.rows) {
+    for (std::size_t entry = 0; entry < table_.rows.size(); ++entry) {
+      Row& row = table_.rows[entry];
+      if (const Row& later = table_.rows[std::min(entry + look_ahead, table_.rows.size() - 1)];
+          !later.is_empty() && later.home == 0)
+        __builtin_prefetch(&pieces_[later.start]);
       if (row.is_empty() || row.home != 0)
         continue;
       Atlas::Piece& piece = pieces_[row.start];

@@ -74,7 +74,8 @@ void Homes::choose_base(const Table& table) {
   are_in_order_ &= table.shape->tables.empty();
   if (first != nullptr && !step)
     step = table.pitch();
-  stride_ = has_stride ? std::optional(step.value_or(0)) : std::nullopt;
+  stride_ =
+      has_stride && std::abs(step.value_or(0)) * size <= INT32_MAX ? std::optional(step.value_or(0)) : std::nullopt;
   // Otherwise the old base stays, so that the starts of rows which have not moved do too.
   if (first != nullptr && (stride_ || base_ == 0))
     base_ = first->start - ((first - table.rows.data()) * stride_.value_or(0) * size);

@@ -10,6 +10,7 @@ struct WantedRoot {
   Root needed;
   HostRange array;
   std::uint64_t stride = 0;
+  bool may_be_stale = false;
 
   [[nodiscard]] bool is_in_step(const Root& known) const {
     return known.elements.overlaps(needed.elements) && array.contains(known.elements) &&
@@ -44,7 +45,10 @@ WantedRoot wanted_root(const abi::RowSource& source, const Reach& reach, LazyTra
     return address - (((static_cast<std::int64_t>(address - array.origin) % stride) + stride) % stride);
   };
   const HostRange elements{.begin = element_start(array.read.begin), .end = element_start(array.read.end - 1) + stride};
-  return {.needed = {.elements = elements}, .array = array.host.hull(elements), .stride = source.stride};
+  return {.needed = {.elements = elements},
+          .array = array.host.hull(elements),
+          .stride = source.stride,
+          .may_be_stale = array.leaf->is_pointer};
 }
 
 bool is_unchanged(Structure& structure, Device& device, LazyTransfers& lazy) {
@@ -119,8 +123,10 @@ void find_structure(const Component& component, const Blueprint& blueprint, cons
 
   std::vector<Root> roots;
   for (const WantedRoot& root : wanted) {
-    // Other threads may be changing the elements that the launch does not use.
-    roots.push_back(serves || lazy.others_may_write() ? root.needed : root.with_margin());
+    // Other threads may be changing the elements that the launch does not use. And a raw pointer's array may end in
+    // stale ones, whose deeper rows a launch could not tell from its own.
+    const bool is_exact = serves || lazy.others_may_write() || (root.may_be_stale && blueprint.levels.size() > 1);
+    roots.push_back(is_exact ? root.needed : root.with_margin());
     if (older && root.needed.elements.size() != 0)
       roots.back().elements = roots.back().elements.hull(older->scan.roots[roots.size() - 1].elements);
   }

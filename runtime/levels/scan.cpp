@@ -126,7 +126,7 @@ private:
     } else if (source.ranges_read < holder.ranges.size()) {
       check_count(holder.elements * source.record->slots.size());
       if (known == 0)
-        source.rows.reserve(holder.elements * source.record->slots.size());
+        source.rows = large_vector<Row>(holder.elements * source.record->slots.size());
       for (; source.ranges_read < holder.ranges.size(); ++source.ranges_read)
         scan_.read_rows(*table.shape, *source.record, source.ranges_read, holder.ranges[source.ranges_read], reader_,
                         [&](std::size_t /*entry*/, const Row& row) { source.rows.push_back(row); });

@@ -74,21 +74,25 @@ std::optional<std::uint32_t> Table::entry_around(HostRange host) const {
   return found && bytes_of(rows[*found]).contains(host) ? found : std::nullopt;
 }
 
-const std::vector<std::pair<std::uint32_t, std::uint32_t>>& Table::aliases() {
-  if (aliases_)
-    return *aliases_;
-  aliases_.emplace();
+const std::vector<std::pair<std::uint32_t, std::uint32_t>>& Table::aliases(Entries among) {
+  if (!has_aliases_ && among != all())
+    aliases(all());
+  if (has_aliases_ && (!*has_aliases_ || among == aliases_among_))
+    return aliases_;
+  aliases_.clear();
+  aliases_among_ = among;
   std::uint32_t farthest = 0;
   std::uintptr_t end = 0;
   for (std::size_t rank = 0; rank < rows.size(); ++rank) {
     const std::uint32_t entry = entry_by_address(rank);
-    const HostRange own = bytes_of(rows[entry]);
+    const HostRange own = among.has(entry) ? bytes_of(rows[entry]) : HostRange();
     if (own.size() != 0 && own.begin < end)
-      aliases_->emplace_back(std::minmax(farthest, entry));
+      aliases_.emplace_back(std::minmax(farthest, entry));
     if (own.size() != 0 && own.end >= end)
       std::tie(farthest, end) = std::pair(entry, own.end);
   }
-  return *aliases_;
+  has_aliases_ = has_aliases_.value_or(!aliases_.empty());
+  return aliases_;
 }
 
 } // namespace ferry::runtime

@@ -28,6 +28,7 @@ struct Row {
 struct Entries {
   std::uint32_t begin = 0, end = 0;
 
+  bool operator==(const Entries&) const = default;
   [[nodiscard]] bool is_empty() const { return begin >= end; }
   [[nodiscard]] bool has(std::uint32_t entry) const { return begin <= entry && entry < end; }
 };
@@ -46,14 +47,18 @@ struct Table {
   }
   /// The elements from one row to the next, as a summary sees them.
   [[nodiscard]] std::int64_t pitch() const { return shape->has_objects() ? 1 : std::int64_t{most_high} - least_low; }
-  [[nodiscard]] std::uint32_t entry_by_address(std::size_t rank) const { return order.empty() ? rank : order[rank]; }
+  [[nodiscard]] std::uint32_t entry_by_address(std::size_t rank) const {
+    if (rank + look_ahead < order.size()) // Callers mostly go through them all.
+      __builtin_prefetch(&rows[order[rank + look_ahead]]);
+    return order.empty() ? rank : order[rank];
+  }
   /// Returns the entry of some row that holds all of a range.
   [[nodiscard]] std::optional<std::uint32_t> entry_around(HostRange host) const;
 
   /// Works out all that follows from the rows.
   void conclude();
-  /// Returns pairs of entries whose rows overlap. Each such row is in one at least.
-  const std::vector<std::pair<std::uint32_t, std::uint32_t>>& aliases();
+  /// Returns pairs of these entries whose rows overlap. Each such row is in one at least.
+  const std::vector<std::pair<std::uint32_t, std::uint32_t>>& aliases(Entries among);
 
   const LevelShape* shape;
   std::vector<Row> rows;
@@ -69,7 +74,9 @@ struct Table {
   std::vector<std::uint32_t> problems; ///< The entries that have one.
 
 private:
-  std::optional<std::vector<std::pair<std::uint32_t, std::uint32_t>>> aliases_;
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> aliases_;
+  Entries aliases_among_;
+  std::optional<bool> has_aliases_; ///< Among all entries.
 };
 
 } // namespace ferry::runtime

@@ -1,8 +1,42 @@
 #include "memory/atlas.hpp"
 
+#include <array>
+#include <bit>
+#include <numeric>
 #include <ranges>
 
 namespace ferry::runtime {
+
+// It is a radix sort. A comparison sort of a million rows would take longer than all the rest of their first copy.
+std::vector<std::uint32_t> order_of(std::span<const std::uint64_t> keys) {
+  std::uint64_t varying = 0;
+  for (const std::uint64_t key : keys)
+    varying |= key ^ keys.front();
+  // Each item has its position in the lower half, and the next 32 bits of its key in the upper.
+  std::vector<std::uint64_t> items = large_vector<std::uint64_t>(keys.size());
+  std::vector<std::uint64_t> next = large_vector<std::uint64_t>(keys.size());
+  items.resize(keys.size());
+  next.resize(keys.size());
+  std::iota(items.begin(), items.end(), 0);
+  while (varying != 0) {
+    const int first_bit = std::countr_zero(varying);
+    for (std::uint64_t& item : items)
+      item = ((keys[item & UINT32_MAX] >> first_bit) << 32) | (item & UINT32_MAX);
+    constexpr std::uint64_t digit = (1U << 11) - 1;
+    for (std::uint64_t left = (varying >> first_bit) << 32; left != 0; items.swap(next)) {
+      const int shift = std::countr_zero(left);
+      left &= ~(digit << shift);
+      std::array<std::uint32_t, digit + 1> starts{};
+      for (const std::uint64_t item : items)
+        ++starts[(item >> shift) & digit];
+      std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+      for (const std::uint64_t item : items)
+        next[starts[(item >> shift) & digit]++] = item;
+    }
+    varying &= ~(std::uint64_t{UINT32_MAX} << first_bit);
+  }
+  return {items.begin(), items.end()};
+}
 
 Atlas::Atlas(std::vector<Piece> pieces, std::vector<std::uint32_t> by_offset)
     : pieces_(std::move(pieces)), by_offset_(std::move(by_offset)) {
@@ -17,9 +51,8 @@ Atlas::Atlas(std::vector<Piece> pieces, std::vector<std::uint32_t> by_offset)
 
 Atlas Atlas::of(std::span<const HostRange> ranges, std::uint64_t alignment) {
   const std::vector<std::uint32_t> order = order_by(ranges.size(), [&](std::size_t k) { return ranges[k].begin; });
-  std::vector<Piece> pieces;
+  std::vector<Piece> pieces = large_vector<Piece>(ranges.size());
   std::vector<std::uint32_t> by_offset(order.size());
-  pieces.reserve(ranges.size());
   for (std::size_t rank = 0; rank < ranges.size(); ++rank) {
     const HostRange range = ranges[order.empty() ? rank : order[rank]];
     if (!order.empty())

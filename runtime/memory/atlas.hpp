@@ -1,6 +1,7 @@
 // Many separate ranges of the host's memory, laid end to end.
 #pragma once
 
+#include "core/large_vector.hpp"
 #include "core/range_set.hpp"
 
 #include <ferry/abi/lazy.hpp>
@@ -53,6 +54,10 @@ public:
   void for_each_in(HostRange packed, const auto& visit) const {
     for (std::size_t number = first_ending_after(packed.begin); number < pieces_.size(); ++number) {
       const Piece& piece = numbered(number);
+      if (number + (2 * look_ahead) < pieces_.size()) {
+        __builtin_prefetch(&numbered(number + (2 * look_ahead)));
+        __builtin_prefetch(numbered(number + look_ahead).host.data());
+      }
       if (piece.offset >= packed.end)
         return;
       if (const HostRange part = piece.packed(piece.host).within(packed); part.begin < part.end)
@@ -78,6 +83,9 @@ private:
   std::uint64_t bytes_ = 0, live_bytes_ = 0;
 };
 
+/// Returns the positions of some addresses in the order of those, in linear time.
+std::vector<std::uint32_t> order_of(std::span<const std::uint64_t> keys);
+
 /// Returns the numbers below `count` in the order of their keys, or nothing if that is their own order.
 std::vector<std::uint32_t> order_by(std::size_t count, const auto& key_of) {
   std::size_t rising = 1;
@@ -85,13 +93,10 @@ std::vector<std::uint32_t> order_by(std::size_t count, const auto& key_of) {
     ++rising;
   if (rising >= count)
     return {};
-  std::vector<std::pair<std::uintptr_t, std::uint32_t>> keyed(count);
+  std::vector<std::uint64_t> keys = large_vector<std::uint64_t>(count);
   for (std::size_t k = 0; k < count; ++k)
-    keyed[k] = {key_of(k), k};
-  std::ranges::sort(keyed);
-  std::vector<std::uint32_t> order(count);
-  std::ranges::transform(keyed, order.begin(), [](const auto& pair) { return pair.second; });
-  return order;
+    keys.push_back(key_of(k));
+  return order_of(keys);
 }
 
 /// Counts how often some data on a device has been in the host's way since a launch last used it.
@@ -111,7 +116,7 @@ struct Friction {
 
   static constexpr unsigned few_moves = 16;
   unsigned touches = 0; ///< How many of the host's touches it has obstructed.
-  unsigned blame = 0;
+  unsigned blame = 0, disposals = 0;
 };
 
 } // namespace ferry::runtime

@@ -50,8 +50,11 @@ void Pack::vacate(HostRange host, abi::Touch how, bool exactly) {
     for (const Atlas::Piece& piece : atlas_.overlapping(host))
       if (piece.host.overlaps(host))
         newer_.remove(piece.packed(piece.host.within(host)));
-  if (how == abi::Touch::dispose)
-    return evict(host);
+  if (how == abi::Touch::dispose) {
+    // The host is probably freeing all the rows, and each would cost a call.
+    const bool is_dying = ++friction.disposals > 64 + (atlas_.pieces().size() / 16) && newer_.is_empty();
+    return is_dying ? clear() : evict(host);
+  }
 
   HostRange part = atlas_.packed_hull(host, obstacles(how));
   // Many small discards would leave as many small copies for the next launch.

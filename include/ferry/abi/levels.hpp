@@ -124,7 +124,7 @@ enum class RowFact : std::uint8_t {
   column = 0,                ///< Its address.
   least = column_count,      ///< Its least number.
   most = 2 * column_count,   ///< Its greatest.
-  stride = 3 * column_count, ///< In a *regular* level: the elements from one row to the next.
+  stride = 3 * column_count, ///< In a *regular* level: the elements from one row to the next, under 2 GiB.
   shift = 4 * column_count,  ///< A kernel's own pointer into a row has the row's entry above this many bits.
   pitch,                     ///< The elements from one row to the next, as the summary sees them.
   base,                      ///< The entry of the source's first pointer, in the element at its leaf's origin.

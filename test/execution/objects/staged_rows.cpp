@@ -56,7 +56,8 @@ void read_only_rows_refuse_writes() {
   }));
   output.release();
   REQUIRE(forces[3] == 4 * 3 * 4);
-  require_error({"'preload' holds it read-only"}, [&] { ferry::offload(n, [&](int i) { std::ranges::fill(particles[i].near, 0); }); });
+  require_error({"'preload' holds it read-only"},
+                [&] { ferry::offload(n, [&](int i) { std::ranges::fill(particles[i].near, 0); }); });
 }
 
 struct Node {
