@@ -93,7 +93,9 @@ public:
     return (isa<FunctionDecl>(E->getDecl()) && E->isNonOdrUse() == NOUR_Unevaluated) || add(E->getDecl());
   }
   bool VisitCallExpr(const CallExpr *E) override {
-    return Wanted != Goal::Kernels || addTargets(calleeKey(*E, User.context()));
+    // Ferry's own code calls a function by reference only where that is a constant.
+    return Wanted != Goal::Kernels || outermostNamespace(*Current) == "ferry" ||
+           addTargets(calleeKey(*E, User.context()));
   }
   bool VisitBinaryOperator(const BinaryOperator *E) override { // To compare, a kernel needs the host's addresses too.
     const QualType Type = E->getLHS()->getType();

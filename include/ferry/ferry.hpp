@@ -39,12 +39,12 @@
 #include <ferry/team.hpp>
 
 #ifdef FERRY_DEVICE_PASS
+#include <ferry/device_library/arena.hpp>
 #include <ferry/device_library/bessel.hpp>
 #include <ferry/device_library/bfloat.hpp>
 #include <ferry/device_library/characters.hpp>
 #include <ferry/device_library/complex.hpp>
 #include <ferry/device_library/numbers.hpp>
-#include <ferry/device_library/scratch.hpp>
 #include <ferry/device_library/services.hpp>
 #include <ferry/device_library/shared_writes.hpp>
 #include <ferry/device_library/sorting.hpp>

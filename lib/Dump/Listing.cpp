@@ -18,8 +18,7 @@ namespace ferry {
 static void listLeaf(raw_ostream &Out, const KernelSignature &Signature, const abi::Leaf &Leaf) {
   Out << Signature.spell(Leaf.name)
       << (Leaf.is_pointer ? ", a pointer" : ", elements of " + std::to_string(Leaf.element_size) + " bytes")
-      << (Leaf.is_scratch ? ", scratch" : "")
-      << (Leaf.is_level() ? ", a level of " + nameOf(Leaf.level.rows).str() : "")
+      << (Leaf.is_arena ? ", arena" : "") << (Leaf.is_level() ? ", a level of " + nameOf(Leaf.level.rows).str() : "")
       << (Leaf.level.is_linked ? ", linked" : "")
       << (Leaf.accessed && !Leaf.is_only_followed ? "" : ", stays on the host") << (Leaf.read ? ", read" : "")
       << (Leaf.written ? ", written" : "");

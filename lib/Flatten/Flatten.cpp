@@ -19,7 +19,7 @@ namespace ferry {
 /// Whether a function, once flattened, calls only what devices have.
 bool Flattener::canRun(Function &F) {
   if (F.isDeclaration())
-    return mathFunction(F.getName()) || libraryFunction(*F.getParent(), F.getName());
+    return mathFunction(F.getName()) || mathIntrinsic(F.getName()) || libraryFunction(*F.getParent(), F.getName());
   const State Reached = visit(F);
   return Reached == State::Recursive || none_of(instructions(F), callsHostCode);
 }

@@ -114,6 +114,8 @@ bool useDeviceLibrary(CallInst &Call) {
   if (!Call.getCalledFunction() || !Call.getCalledFunction()->isDeclaration())
     return false;
   Function *Own = libraryFunction(*Call.getModule(), libraryName(Call));
+  if (const Intrinsic::ID Same = mathIntrinsic(libraryName(Call)); Same && Call.getType()->isFloatingPointTy())
+    Own = Intrinsic::getOrInsertDeclaration(Call.getModule(), Same, Call.getType());
   if (!Own || Own->getFunctionType() != Call.getFunctionType())
     return false;
   Call.setCalledFunction(Own);

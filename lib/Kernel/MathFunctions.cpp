@@ -22,4 +22,14 @@ std::optional<MathFunction> mathFunction(StringRef Symbol) {
   return std::nullopt;
 }
 
+Intrinsic::ID mathIntrinsic(StringRef Symbol) {
+  Symbol.consume_back("f");
+  if (Symbol == "fmin" || Symbol == "fmax")
+    return Symbol == "fmin" ? Intrinsic::minnum : Intrinsic::maxnum;
+  return is_contained({"ceil", "copysign", "fabs", "floor", "fma", "nearbyint", "rint", "round", "sqrt", "trunc"},
+                      Symbol)
+             ? Intrinsic::lookupIntrinsicID(("llvm." + Symbol).str())
+             : Intrinsic::not_intrinsic;
+}
+
 } // namespace ferry

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "llvm/ADT/StringRef.h"
+#include "llvm/IR/Intrinsics.h"
 
 #include <optional>
 
@@ -13,5 +14,8 @@ struct MathFunction {
 };
 
 std::optional<MathFunction> mathFunction(llvm::StringRef Symbol);
+
+/// The intrinsic that Clang puts in place of a direct call of some other function of `<cmath>`, if any.
+llvm::Intrinsic::ID mathIntrinsic(llvm::StringRef Symbol);
 
 } // namespace ferry

@@ -58,7 +58,7 @@ static std::vector<Remark> addForms(Kernel &K, ReshapeRules Rules, Simplifier &S
   Workshop Shared{.K = K, .Rules = Rules, .Math = Math, .Simplify = Simplify, .Files = Files};
   constexpr unsigned Longest = 4000;
   Function &Body = *K.Code.Body;
-  bool IsPlain = !K.Code.isRecursive() && !hasMarker(Body, Marker::Scratch) && K.Formats.Texts.empty() &&
+  bool IsPlain = !K.Code.isRecursive() && !hasMarker(Body, Marker::Arena) && K.Formats.Texts.empty() &&
                  Body.getInstructionCount() <= Longest;
   if (IsPlain && Body.hasOneUse()) {
     relaxUnobservedOrders(Body);

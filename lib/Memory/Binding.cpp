@@ -73,7 +73,7 @@ KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode
   RowPointers Rows(Objects, Values);
   RowReads Followed(Code, Pointers, Accesses, Planner, Values, Rows);
   findOnlyFollowed(Accesses, Objects, Followed, Planner, Arguments);
-  ScratchPointers Scratch(Code, Pointers, Values);
+  ArenaPointers Arena(Code, Pointers, Values);
   Comparisons Compared(Code, Pointers, Callers, Values, Rows, Found);
   HostReads Reads(Code, Pointers, Accesses, Values);
 
@@ -82,9 +82,9 @@ KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode
   Followed.replace();
   Reads.replace();
   Followed.findEntries();
-  Compared.replace(Scratch);
-  addBoundsChecks(Signature, Code, Objects, Accesses, Parts, Callers, Values, Rows, Scratch);
-  Scratch.finish(Arguments);
+  Compared.replace(Arena);
+  addBoundsChecks(Signature, Code, Objects, Accesses, Parts, Callers, Values, Rows, Arena);
+  Arena.finish(Arguments);
   Reads.eraseReplaced();
   Rows.finish();
   return Arguments;

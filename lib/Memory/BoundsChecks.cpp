@@ -31,9 +31,9 @@ class BoundsChecker {
 public:
   BoundsChecker(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
                 const Slices &Parts, CallerLocals &Callers, LaunchValues &Values, RowPointers &Rows,
-                ScratchPointers &Scratch)
+                ArenaPointers &Arena)
       : Signature(Signature), Code(Code), Objects(Objects), Parts(Parts), Callers(Callers), Values(Values), Rows(Rows),
-        Scratch(Scratch), NextSlot(Callers.endSlot()) {}
+        Arena(Arena), NextSlot(Callers.endSlot()) {}
 
   void check(const TracedAccess &Traced) {
     Instruction &I = Traced.Use.instruction();
@@ -45,7 +45,7 @@ public:
     Value *Original = *Traced.Use.Pointer;
     // A raw pointer, or one into a host object, is only a token, so the access is sent to its place on the device.
     const bool AllTranslated = IsComplete && all_of(Candidates, [&](const Candidate &C) {
-                                 return C.Part || isPointed(C) || Objects[C.Object].isLevel() || isScratch(C);
+                                 return C.Part || isPointed(C) || Objects[C.Object].isLevel() || isArena(C);
                                });
     const bool IsSingle = IsComplete && Candidates.size() == 1;
 
@@ -55,8 +55,8 @@ public:
     SmallVector<std::pair<Value *, Value *>, 2> Placings;
     std::optional<RowPointers::Place> InRow;
     for (const Candidate &C : Candidates) {
-      if (isScratch(C)) {
-        const auto [Hit, InBlock] = Scratch.locate(Traced.Use, Size, Builder);
+      if (isArena(C)) {
+        const auto [Hit, InBlock] = Arena.locate(Traced.Use, Size, Builder);
         Placings.emplace_back(nullptr, Hit);
         Inside = Builder.CreateOr(Inside, Hit);
         Address = Address ? Builder.CreateSelect(Hit, InBlock, Address) : InBlock;
@@ -125,7 +125,7 @@ private:
 
   [[nodiscard]] bool isPointed(const Candidate &C) const { return !C.Part && Objects[C.Object].isPointee(); }
 
-  [[nodiscard]] bool isScratch(const Candidate &C) const { return Objects[C.Object].is(ObjectKind::Scratch); }
+  [[nodiscard]] bool isArena(const Candidate &C) const { return Objects[C.Object].is(ObjectKind::Arena); }
 
   /// Offsets count from a raw pointer's own value, which may lie anywhere in its array.
   Value *fromArrayStart(const Candidate &C, Value *Start, IRBuilderBase &Builder) {
@@ -184,7 +184,7 @@ private:
       const Candidate C{.Object = Target.Object, .Part = Parts.around(Traced.Use, Target), .View = Target.View};
       if (Callers.isElsewhere(Traced.Use, Target))
         Complete = false;
-      else if (isScratch(C) && any_of(Candidates, std::bind_front(&BoundsChecker::isScratch, this)))
+      else if (isArena(C) && any_of(Candidates, std::bind_front(&BoundsChecker::isArena, this)))
         continue; // One check serves all blocks.
       else if (!Object.is(ObjectKind::Null) && !Object.is(ObjectKind::Function) &&
                (C.Part || !Object.is(ObjectKind::Host)) && !is_contained(Candidates, C))
@@ -261,7 +261,7 @@ private:
   CallerLocals &Callers;
   LaunchValues &Values;
   RowPointers &Rows;
-  ScratchPointers &Scratch;
+  ArenaPointers &Arena;
   DenseMap<unsigned, Claim> Claims;
   DenseMap<const MemoryObject *, Value *> Names;
   unsigned NextSlot;
@@ -271,8 +271,8 @@ private:
 
 void addBoundsChecks(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
                      ArrayRef<TracedAccess> Accesses, const Slices &Parts, CallerLocals &Callers, LaunchValues &Values,
-                     RowPointers &Rows, ScratchPointers &Scratch) {
-  BoundsChecker Checker(Signature, Code, Objects, Parts, Callers, Values, Rows, Scratch);
+                     RowPointers &Rows, ArenaPointers &Arena) {
+  BoundsChecker Checker(Signature, Code, Objects, Parts, Callers, Values, Rows, Arena);
   for (const TracedAccess &Traced : Accesses)
     Checker.checkExistence(Traced);
   // Claims come first, since the other accesses to their arrays are checked against them.

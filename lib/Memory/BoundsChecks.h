@@ -5,9 +5,9 @@
 //                                            store float %v, ptr %y_i
 #pragma once
 
+#include "Memory/Arena.h"
 #include "Memory/CallerLocals.h"
 #include "Memory/RowPointers.h"
-#include "Memory/Scratch.h"
 #include "Memory/Slices.h"
 
 namespace ferry {
@@ -15,6 +15,6 @@ namespace ferry {
 /// Does so for all accesses that are not launch values, and erases the `Claim` markers among them.
 void addBoundsChecks(const KernelSignature &Signature, const KernelCode &Code, const MemoryObjects &Objects,
                      llvm::ArrayRef<TracedAccess> Accesses, const Slices &Parts, CallerLocals &Callers,
-                     LaunchValues &Values, RowPointers &Rows, ScratchPointers &Scratch);
+                     LaunchValues &Values, RowPointers &Rows, ArenaPointers &Arena);
 
 } // namespace ferry

@@ -94,7 +94,7 @@ Comparisons::Comparisons(const KernelCode &Code, PointsTo &Pointers, const Calle
       return count_if(concat<const Pointee>(First, Second),
                       [&](const Pointee &P) { return Pointers.object(P.Object).is(Kind); });
     };
-    if (const size_t Blocks = CountOf(ObjectKind::Scratch);
+    if (const size_t Blocks = CountOf(ObjectKind::Arena);
         Blocks != 0 && Blocks + CountOf(ObjectKind::Null) == First.size() + Second.size())
       OfBlocks.push_back(I);
     else if (((Only.Type && Only.isLevel() == Pointers.isGathered(Object)) ||
@@ -172,11 +172,11 @@ void Comparisons::compareOffsets(const Within &C) {
   replaceComparison(*C.I, First, Second);
 }
 
-void Comparisons::replace(ScratchPointers &Scratch) {
+void Comparisons::replace(ArenaPointers &Arena) {
   for (Instruction *I : OfBlocks)
     if (const auto [Left, Right] = comparedPointers(*I); Left) {
       IRBuilder<> Builder(I);
-      const auto [First, Second] = Scratch.asNumbers(Left, Right, Builder);
+      const auto [First, Second] = Arena.asNumbers(Left, Right, Builder);
       replaceComparison(*I, First, Second);
     }
   for (const Within &C : OfOneObject)

@@ -6,9 +6,9 @@
 #pragma once
 
 #include "Kernel/Finding.h"
+#include "Memory/Arena.h"
 #include "Memory/CallerLocals.h"
 #include "Memory/RowPointers.h"
-#include "Memory/Scratch.h"
 
 namespace ferry {
 
@@ -19,7 +19,7 @@ public:
               RowPointers &Rows, Findings &Found);
 
   /// Call it once the loads of addresses have been replaced.
-  void replace(ScratchPointers &Scratch);
+  void replace(ArenaPointers &Arena);
 
 private:
   /// A comparison of two pointers into one object.
@@ -54,7 +54,7 @@ private:
   LaunchValues &Values;
   RowPointers &Rows;
   std::vector<Within> OfOneObject;
-  std::vector<llvm::Instruction *> OfBlocks; ///< Each side is null, or lies in scratch memory.
+  std::vector<llvm::Instruction *> OfBlocks; ///< Each side is null, or lies in the arena.
   std::vector<Crossing> Crossings;
   std::vector<Stored> Stores;
 };

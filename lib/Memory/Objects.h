@@ -23,7 +23,7 @@ struct MemoryObject {
     Host,     ///< A root, a virtual base, or the one object that a reference or a pointer leads to.
     Elements, ///< The elements of a container, the array that a raw pointer leads into, or a level.
     Local,
-    Scratch, ///< The blocks that one place in the kernel allocates.
+    Arena, ///< The blocks that one place in the kernel allocates.
     Constant,
     Function,
     Null,
@@ -50,11 +50,11 @@ struct MemoryObject {
 
   const TypeLayout *Obstacle = nullptr; ///< For `Unknown`: the member's type, if that cannot move.
 
-  // For `Local` and `Constant`: the variable. For `Scratch`: the marker.
+  // For `Local` and `Constant`: the variable. For `Arena`: the marker.
   llvm::Value *Base = nullptr;
 
   [[nodiscard]] bool is(Kind K) const { return TheKind == K; }
-  [[nodiscard]] bool isThreadsOwn() const { return is(Kind::Local) || is(Kind::Scratch); }
+  [[nodiscard]] bool isThreadsOwn() const { return is(Kind::Local) || is(Kind::Arena); }
   [[nodiscard]] bool isVirtualBase() const { return Via && Via->Type->is(TypeLayout::Kind::VirtualBase); }
   [[nodiscard]] bool isLevel() const { return Rows != abi::Rows::none; }
   /// Whether the runtime finds it as it would through a raw pointer. Addresses in it keep the host's values in a

@@ -312,7 +312,7 @@ void PointsTo::visitCall(CallInst &Call) {
     return;
   }
   if (isMarker(&Call, Marker::Allocate))
-    flow(&Call, {{.Object = objectFor(ObjectKind::Scratch, &Call), .Offset = 0}});
+    flow(&Call, {{.Object = objectFor(ObjectKind::Arena, &Call), .Offset = 0}});
   if (isSubarrayMarker(&Call))
     flow(&Call, targets(Call.getArgOperand(0)));
   if (isMarker(&Call, Marker::Unchecked))

@@ -145,7 +145,7 @@ static Value *taskFact(IRBuilderBase &Builder, detail::GridFact Which) {
   return Builder.getInt64(Which == thread ? 0 : 1);
 }
 
-static Value *lowerScratch(const Instance &In, Value *Room, IRBuilderBase &Builder) {
+static Value *lowerArena(const Instance &In, Value *Room, IRBuilderBase &Builder) {
   if (!In.usesGrid())
     return Builder.CreateCall(FunctionType::get(Builder.getPtrTy(), Room->getType(), false),
                               Instance::readTask(Builder, offsetof(abi::CpuTask, frames), Builder.getPtrTy()), Room);
@@ -156,7 +156,7 @@ static Value *lowerScratch(const Instance &In, Value *Room, IRBuilderBase &Build
   Value *Before = Builder.CreateMul(Fact(block), Fact(threads));
   Value *Offset = Builder.CreateMul(Builder.CreateAdd(Before, Fact(thread)), Room);
   return Builder.CreatePtrAdd(In.Arguments.load(Builder, Instance::read(Builder, ContextField::Block),
-                                                {.kind = ValueKind::scratch}, Builder.getPtrTy()),
+                                                {.kind = ValueKind::arena}, Builder.getPtrTy()),
                               Offset);
 }
 
@@ -197,8 +197,8 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
     return nullptr;
   case Marker::Partials:
     return LoadValue(ValueKind::partials);
-  case Marker::Scratch:
-    return lowerScratch(In, Call.getOperand(0), Builder);
+  case Marker::Arena:
+    return lowerArena(In, Call.getOperand(0), Builder);
   case Marker::Grid: {
     const auto Fact = static_cast<detail::GridFact>(constantArgument(&Call, 0));
     const bool IsInARow = In.Shape && In.Shape->Mapping;

@@ -76,7 +76,7 @@ inline constexpr unsigned PerIndexParameters = FirstIndexParameter + abi::max_ra
 /// Whether a thread keeps nothing from one index to the next, and shares nothing with other threads. Only such a kernel
 /// has a per-index function.
 inline bool hasIndependentIndices(const abi::Plan &Plan) {
-  return Plan.team.empty() && Plan.partial_bytes == 0 && !Plan.recursive && !Plan.has_scratch();
+  return Plan.team.empty() && Plan.partial_bytes == 0 && !Plan.recursive && !Plan.has_arena();
 }
 
 llvm::Function &declarePerIndex(llvm::Module &M);

@@ -57,7 +57,7 @@ static ScheduledKernel scheduleKernel(const Kernel &K, size_t Number, const Sche
   Plan.values = Arguments.placed();
   Plan.block_size = Arguments.size();
   Plan.may_be_linked = Options.Fuses && Plan.indices.size() == 1 && Plan.team.empty() && !Plan.recursive &&
-                       Plan.summary.loops.empty() && Plan.formats.empty() && !Plan.has_levels() && !Plan.has_scratch();
+                       Plan.summary.loops.empty() && Plan.formats.empty() && !Plan.has_levels() && !Plan.has_arena();
   addEntries(S.module(), Variants, Plan);
   return {.Proved = &K, .Arguments = std::move(Arguments), .Plan = std::move(Plan)};
 }

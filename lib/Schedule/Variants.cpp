@@ -29,7 +29,7 @@ static MappedRun buildTuned(const Scheduling &S, abi::Assumptions Assumes, Simpl
     return coarsenAndMap(definePerIndex(In), S, Simplify);
   if (!S.usesGrid())
     return mapThread(In, abi::Mapping::task_loop);
-  if (S.Plan.has_scratch()) // The memory may suffice for only some threads.
+  if (S.Plan.has_arena()) // The memory may suffice for only some threads.
     return mapThread(In, abi::Mapping::grid_loop);
   if (S.Plan.partial_bytes == 0)
     return mapThread(In, abi::Mapping::grid_cover);

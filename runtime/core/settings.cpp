@@ -67,7 +67,7 @@ Settings::Settings()
     : device(parse_device_choice(variable("FERRY_DEVICE"))), trace(is_on("FERRY_TRACE", "0", "1")),
       blocking(is_on("FERRY_LAUNCH", "queued", "blocking")), overlaps(!is_on("FERRY_OVERLAP", "on", "off")),
       replays(!is_on("FERRY_REPLAY", "on", "off")), profile(variable("FERRY_PROFILE")),
-      schedule_seed(number_in("FERRY_SCHEDULE_SEED")), scratch(number_in("FERRY_SCRATCH").value_or(128 << 10)) {
+      schedule_seed(number_in("FERRY_SCHEDULE_SEED")), arena(number_in("FERRY_ARENA").value_or(128 << 10)) {
   const std::string policy = variable("OMP_TARGET_OFFLOAD");
   if (strcasecmp(policy.c_str(), "disabled") == 0)
     fail("OMP_TARGET_OFFLOAD=disabled turns off every device, the CPU's too: use FERRY_DEVICE=cpu instead");

@@ -30,7 +30,7 @@ struct Settings {
   bool replays = true;                        ///< FERRY_REPLAY=on
   std::string profile;                        ///< The file for the timeline, if any.
   std::optional<std::uint32_t> schedule_seed; ///< FERRY_SCHEDULE_SEED
-  std::uint32_t scratch = 0;                  ///< FERRY_SCRATCH, in bytes.
+  std::uint32_t arena = 0;                    ///< FERRY_ARENA, in bytes.
 };
 
 /// Returns a device's short name, such as "cuda:1".

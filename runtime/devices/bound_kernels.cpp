@@ -51,7 +51,7 @@ SortedValues::SortedValues(const abi::Plan& plan) {
       bounds.push_back(&value);
     else if (is_any({count, distance, begin, index_count, end, host_address, exists}))
       numbers.push_back(&value);
-    else if (is_any({identity, address, pointer, partials, status, tag, stack_limit, scalars, scratch, scratch_room}))
+    else if (is_any({identity, address, pointer, partials, status, tag, stack_limit, scalars, arena, arena_room}))
       addresses.push_back(&value);
     else if (value.kind == abi::ValueKind::late_values)
       late_bits = &value;

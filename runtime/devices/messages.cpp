@@ -42,9 +42,9 @@ std::string explain(const abi::FaultSite& fault, const abi::FaultRecord& record,
     return text(
         "the target of ", fault.text.empty() ? "a virtual call" : fault.text,
         " is null, or is no function that this file or a 'source=' file defines with code that a kernel can run");
-  case abi::FaultKind::scratch:
+  case abi::FaultKind::arena:
     return text("it has no room to allocate ", static_cast<std::uint64_t>(record.detail[0]), " bytes, as an index has ",
-                record.detail[1], " in all: give each vector its size at the start, or set FERRY_SCRATCH to more");
+                record.detail[1], " in all: give each vector its size at the start, or set FERRY_ARENA to more");
   case abi::FaultKind::exit:
     return text("it called exit(", record.detail[0], ")");
   case abi::FaultKind::assertion:

@@ -150,7 +150,7 @@ std::uint64_t ArgumentBlock::distance_of(const abi::Value& value) const {
   return owner.exists ? pointer_at(owner.host.begin + value.offset) - reached.origin : 0;
 }
 
-void ArgumentBlock::store_addresses(const std::byte* partials, const ScratchMemory& scratch, bool may_fault) {
+void ArgumentBlock::store_addresses(const std::byte* partials, const Arenas& arenas, bool may_fault) {
   const abi::Plan& plan = *kernel_.plan;
   const std::uint64_t stack_limit =
       plan.recursive ? device_.kernels().load(kernel_, plan.variants.back()).stack_limit : 0;
@@ -170,10 +170,10 @@ void ArgumentBlock::store_addresses(const std::byte* partials, const ScratchMemo
       return address_of(reach_.leaves[value.source]) + distance_of(value);
     case abi::ValueKind::partials:
       return reinterpret_cast<std::uintptr_t>(partials);
-    case abi::ValueKind::scratch:
-      return reinterpret_cast<std::uintptr_t>(scratch.all.data());
-    case abi::ValueKind::scratch_room:
-      return scratch.room;
+    case abi::ValueKind::arena:
+      return reinterpret_cast<std::uintptr_t>(arenas.all.data());
+    case abi::ValueKind::arena_room:
+      return arenas.room;
     case abi::ValueKind::status:
       return reinterpret_cast<std::uintptr_t>(status);
     case abi::ValueKind::tag:

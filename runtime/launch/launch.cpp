@@ -43,7 +43,7 @@ bool has_usual_grid(const abi::Variant& variant, const abi::Plan& plan) {
 /// A larger grid must not change which indices share a thread.
 bool takes_larger_grid(const KernelLaunch& request, const abi::Variant& variant) {
   const abi::Plan& plan = request.plan;
-  return plan.partial_bytes == 0 && plan.team.empty() && !plan.has_scratch() && !variant.reshapes() &&
+  return plan.partial_bytes == 0 && plan.team.empty() && !plan.has_arena() && !variant.reshapes() &&
          request.geometry.covers && std::ranges::all_of(request.domain.grid, std::logical_not()) &&
          (plan.indices.size() > 1 ? variant.mapping == abi::Mapping::grid_cover : request.covers_singly());
 }
@@ -161,10 +161,9 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
     device.scalars().flush();
     auto [variant, geometry] = reshaped ? VariantChoice{reshaped->variant, reshaped->arrangement.layout.geometry}
                                         : choose_variant(device, kernel, domain, known);
-    const ScratchMemory memory =
-        plan.has_scratch() ? allocate_scratch(device, kernel, proof, variant, geometry) : ScratchMemory();
+    const Arenas arenas = plan.has_arena() ? allocate_arenas(device, kernel, proof, variant, geometry) : Arenas();
     const Allocation partials = allocate_partials(device, kernel, geometry, reshaped);
-    block.store_addresses(partials.data(), memory, may_fault);
+    block.store_addresses(partials.data(), arenas, may_fault);
     const LoadedKernel& code = device.kernels().load(kernel, variant);
 
     // Run.

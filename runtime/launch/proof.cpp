@@ -74,7 +74,7 @@ Proof& LaunchProver::ask(bool measures) {
                                .block = block_.words,
                                .aliases = aliases_,
                                .measure = measures ? &measuring : nullptr,
-                               .must_be_exact = must_be_exact_ || kernel_.plan->has_scratch()});
+                               .must_be_exact = must_be_exact_ || kernel_.plan->has_arena()});
   has_measured_ |= measures;
   has_used_general_ |= proof.is_general;
   return proof;

@@ -121,7 +121,7 @@ Reach::Reach(const abi::Plan& plan, const abi::CallSite& site, const abi::Module
     const ReachedObject& owner = objects[leaf.object];
     ReachedLeaf& reached = *next++;
     reached.leaf = &leaf;
-    if (!owner.exists || leaf.is_level() || leaf.is_scratch)
+    if (!owner.exists || leaf.is_level() || leaf.is_arena)
       continue;
     if (leaf.is_pointer) {
       reached.origin = paths.pointer_in(owner, leaf.offset);

@@ -46,21 +46,30 @@ std::byte* bytes_of(HostRange range) { return static_cast<std::byte*>(range.data
 } // namespace
 
 void Fence::raise() {
-  pages_ = whole_pages(host_);
-  const Protection outcome = pages_.size() != 0 ? protect_pages(this, pages_, host_, complain_()) : Protection::refused;
-  if (outcome == Protection::needless)
-    return;
-  if (outcome == Protection::refused)
-    pages_ = {.begin = host_.end, .end = host_.end};
+  pages_.clear();
+  edges_.clear();
+  pages_.reserve(pieces_.size()); // Each is the owner of its pages, so it must not move.
+  for (const Atlas::Piece& piece : pieces_) {
+    const HostRange host = piece.host.without_last(tail_padding_);
+    const HostRange pages = pages_.emplace_back(whole_pages(host));
+    const Protection outcome =
+        pages.size() != 0 ? protect_pages(&pages_.back(), pages, host, complain_()) : Protection::refused;
+    if (outcome == Protection::granted)
+      edges_.insert(edges_.end(), {{.begin = host.begin, .end = pages.begin}, {.begin = pages.end, .end = host.end}});
+    else
+      pages_.pop_back();
+    if (outcome == Protection::refused)
+      edges_.push_back(host);
+  }
   expected_ = read_edges();
-  access_ = HostAccess::read;
+  access_ = edges_.empty() ? HostAccess::write : HostAccess::read;
 }
 
 std::vector<std::byte> Fence::read_edges() const {
-  const auto [first, last] = edges();
-  std::vector<std::byte> both(first.size() + last.size());
-  std::copy_n(bytes_of(last), last.size(), std::copy_n(bytes_of(first), first.size(), both.begin()));
-  return both;
+  std::vector<std::byte> all;
+  for (const HostRange edge : edges_)
+    all.insert(all.end(), bytes_of(edge), bytes_of(edge) + edge.size());
+  return all;
 }
 
 void Fence::allow(HostAccess access) {
@@ -68,28 +77,25 @@ void Fence::allow(HostAccess access) {
     raise();
   if (access_ == HostAccess::write || access_ == access)
     return;
-  const auto [first, last] = edges();
   if (access == HostAccess::none) {
-    poison(first, number_size_);
-    poison(last, number_size_);
+    for (const HostRange edge : edges_)
+      poison(edge, number_size_);
     unpoisoned_ = std::exchange(expected_, read_edges());
   } else if (access_ == HostAccess::none) {
     expected_ = std::move(unpoisoned_);
-    std::copy_n(expected_.data(), first.size(), bytes_of(first));
-    std::copy_n(expected_.data() + first.size(), last.size(), bytes_of(last));
+    for (const std::byte* next = expected_.data(); const HostRange edge : edges_)
+      std::copy_n(std::exchange(next, next + edge.size()), edge.size(), bytes_of(edge));
   }
   access_ = access;
-  if (pages_.size() != 0 && access == HostAccess::write)
-    release_pages(this);
-  else if (pages_.size() != 0)
-    let_pages_be_read(pages_, access == HostAccess::read);
+  for (const HostRange& pages : pages_)
+    access == HostAccess::write ? release_pages(&pages) : let_pages_be_read(pages, access == HostAccess::read);
 }
 
 void Fence::refill(const std::function<void()>& fill) {
   std::vector<std::pair<std::byte*, std::byte>> strays;
   const std::byte* expected = expected_.data();
   if (access_ == HostAccess::none && is_breached(true))
-    for (const HostRange edge : edges())
+    for (const HostRange edge : edges_)
       for (std::uintptr_t at = edge.begin; at != edge.end;) {
         const HostRange number{.begin = at, .end = std::min(edge.end, at + number_size_)};
         for (std::size_t k = 0; k < number.size() && std::memcmp(number.data(), expected, number.size()) != 0; ++k)
@@ -110,34 +116,16 @@ void Fence::refill(const std::function<void()>& fill) {
 bool Fence::is_breached(bool thoroughly) const {
   if (access_ == HostAccess::write)
     return false;
-  const auto differs = [&](HostRange edge, const std::byte* expected) {
+  constexpr std::size_t few_edges = 4;
+  const std::byte* expected = expected_.data();
+  for (const HostRange edge :
+       std::span(edges_).first(thoroughly ? edges_.size() : std::min(edges_.size(), few_edges))) {
     const std::size_t size = thoroughly ? edge.size() : std::min(edge.size(), longest_edge);
-    return size != 0 && std::memcmp(edge.data(), expected, size) != 0;
-  };
-  const auto [first, last] = edges();
-  return differs(first, expected_.data()) || differs(last, expected_.data() + first.size());
-}
-
-Fences::Fences(std::span<const Atlas::Piece> pieces, std::size_t tail_padding, std::size_t alignment,
-               const std::function<std::string()>& complain) {
-  const std::size_t count = std::min<std::size_t>(pieces.size(), 32);
-  for (std::size_t k = 0; k < count; ++k)
-    all_.emplace_back(
-        pieces[k * (pieces.size() - 1) / std::max<std::size_t>(count - 1, 1)].host.without_last(tail_padding),
-        alignment, complain);
-}
-
-void Fences::allow(HostAccess access) {
-  for (Fence& fence : all_)
-    fence.allow(access);
-}
-
-void Fences::refill_from(std::list<Fence>::iterator next, const std::function<void()>& fill) {
-  next == all_.end() ? fill() : next->refill([&] { refill_from(std::next(next), fill); });
-}
-
-bool Fences::is_breached(bool thoroughly) const {
-  return std::ranges::any_of(all_, [&](const Fence& fence) { return fence.is_breached(thoroughly); });
+    if (size != 0 && std::memcmp(edge.data(), expected, size) != 0)
+      return true;
+    expected += edge.size();
+  }
+  return false;
 }
 
 } // namespace ferry::runtime

@@ -45,7 +45,7 @@ struct HeldArray {
 
   // The rest is for staged arrays.
   HostAccess access;             ///< What guarded code may do with no call to the runtime.
-  Fences fence;                  ///< It allows at least `access`, and reads while the host's copy is current.
+  Fence fence;                   ///< It allows at least `access`, and reads while the host's copy is current.
   bool has_stray_write = false;  ///< The fence's edges were written, and the program has not been told yet.
   std::uint64_t compared_in = 0; ///< The guarded stretch in which its edges were last compared.
   bool has_ended = false;        ///< The host has it for good, though its handles live.

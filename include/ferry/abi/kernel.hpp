@@ -54,8 +54,8 @@ struct InspectedLeaf {
 
 inline constexpr std::uint64_t frame_alignment = 64;
 
-/// A thread's *scratch* memory holds what its current index allocates, in blocks that start at multiples of a granule.
-inline constexpr std::uint64_t scratch_granule = 16, max_scratch = std::uint64_t{1} << 30;
+/// A thread's *arena* holds what its current index allocates, in blocks that start at multiples of a granule.
+inline constexpr std::uint64_t arena_granule = 16, max_arena = std::uint64_t{1} << 30;
 
 /// The indices that one CPU thread runs in one go.
 struct CpuTask {
@@ -63,7 +63,7 @@ struct CpuTask {
   std::int64_t end[max_rank];
   std::uint64_t number, count; ///< Which of the launch's tasks this is, and how many there are.
   void (*abandon)();           ///< Leaves the kernel after a fault.
-  /// Returns the thread's scratch memory, or that for the variables of a team's members. `bytes` is a multiple of
+  /// Returns the thread's arena, or that for the variables of a team's members. `bytes` is a multiple of
   /// `frame_alignment`.
   void* (*frames)(std::uint64_t bytes);
 };

@@ -111,7 +111,7 @@ struct Leaf {
   bool is_only_followed = false; ///< The kernel uses nothing in it but pointers, for which it has tables.
   /// It stands for one place where the kernel allocates, and has no memory on the host. In the summary, its reads cover
   /// one block, and its writes all the blocks from that place that an index may have at once.
-  bool is_scratch = false;
+  bool is_arena = false;
 
   [[nodiscard]] bool is_level() const { return level.rows != Rows::none; }
 
@@ -131,7 +131,7 @@ struct Leaf {
     visit(13, "inspector_reads", self.inspector_reads);
     visit(14, "level", self.level);
     visit(15, "is_only_followed", self.is_only_followed);
-    visit(16, "is_scratch", self.is_scratch);
+    visit(16, "is_arena", self.is_arena);
     visit(100, "members", self.members);
   }
 };
@@ -159,13 +159,13 @@ enum class ValueKind : std::uint8_t {
   part_begin,      ///< The bytes from the origin of leaf `source` to the part of it that the launch may use.
   part_size,       ///< The bytes in that part, all of which are on the device.
   setting,         ///< The `Setting` of number `source`.
-  late_values,  ///< A bit for each value that is *late*: it is on the device, and the block has only its offset there.
-  scalars,      ///< The address from which those offsets count.
-  row_fact,     ///< The `RowFact` of number `offset`, of the level `source`.
-  scratch,      ///< The address of the scratch memory of all of a grid's threads.
-  scratch_room, ///< The bytes of it that each thread has.
+  late_values, ///< A bit for each value that is *late*: it is on the device, and the block has only its offset there.
+  scalars,     ///< The address from which those offsets count.
+  row_fact,    ///< The `RowFact` of number `offset`, of the level `source`.
+  arena,       ///< The address of the arenas of all of a grid's threads.
+  arena_room,  ///< The bytes in each.
 };
-constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::scratch_room; }
+constexpr ValueKind last_enumerator(ValueKind) { return ValueKind::arena_room; }
 
 /// A launch value: something that travels in the block of kernel arguments.
 struct Value {
@@ -211,9 +211,9 @@ enum class FaultKind : std::uint8_t {
        ///< bytes.
   counter, ///< The counter of a list fell or wrapped.
   target,  ///< A call through a pointer or a virtual table found no target. The text names the call.
-  scratch, ///< An allocation found no room. The details are its bytes and those of the thread's scratch memory.
+  arena,   ///< An allocation found no room. The details are its bytes and those of the thread's arena.
 };
-constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::scratch; }
+constexpr FaultKind last_enumerator(FaultKind) { return FaultKind::arena; }
 
 /// A place where a kernel can fault.
 struct FaultSite {
@@ -316,7 +316,7 @@ struct Plan {
   bool is_vouched = false;
 
   [[nodiscard]] bool has_levels() const { return std::ranges::any_of(leaves, &Leaf::is_level); }
-  [[nodiscard]] bool has_scratch() const { return std::ranges::any_of(leaves, &Leaf::is_scratch); }
+  [[nodiscard]] bool has_arena() const { return std::ranges::any_of(leaves, &Leaf::is_arena); }
 
   static void fields(auto& self, auto& visit) {
     visit(1, "name", self.name);

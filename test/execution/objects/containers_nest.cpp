@@ -5,6 +5,7 @@
 #include <ferry/algorithm.hpp>
 
 #include <array>
+#include <cstring>
 #include <functional>
 #include <numeric>
 
@@ -162,6 +163,23 @@ void races_between_rows() {
     REQUIRE(second[r] == std::vector{r < n - 1 ? 2 : 1, 1});
 }
 
+void string_literals() {
+  const std::vector<const char*> words = {"one", "three", ""};
+  std::vector<std::size_t> lengths(words.size());
+  ferry::offload(words.size(), [&](std::size_t i) { lengths[i] = std::strlen(words[i]); });
+  REQUIRE(lengths == std::vector<std::size_t>{3, 5, 0});
+}
+
+/// Past a vector's end lie the elements that it once had.
+void stale_elements_do_not_count() {
+  std::vector<int> numbers(2);
+  std::vector<std::span<int>> rows(4, std::span(numbers).first(1));
+  rows[1] = rows[3] = std::span(numbers).last(1);
+  rows.resize(2);
+  ferry::offload(2, [first = rows.data()](int r) { first[r][0] = r + 1; });
+  REQUIRE(numbers == std::vector{1, 2});
+}
+
 void algorithms() {
   Rows rows = ragged_rows();
   const auto sum_of = [](const std::vector<int>& row) {
@@ -192,5 +210,7 @@ int main() {
   each_row_has_its_bounds();
   rows_apart_and_in_one_block();
   races_between_rows();
+  string_literals();
+  stale_elements_do_not_count();
   algorithms();
 }

@@ -1,5 +1,5 @@
 // Each index may allocate memory of its own, which has bounds and runs out as a fault.
-// RUN: %build %s -o %t && %run %t && %run FERRY_SCRATCH=1000000 %t roomy
+// RUN: %build %s -o %t && %run %t && %run FERRY_ARENA=1000000 %t roomy
 #include "check.hpp"
 
 #include <array>
@@ -132,7 +132,7 @@ void room_runs_out(bool is_roomy) {
     });
   };
   sizes = {1, std::size_t{1} << 33};
-  require_error({"at index 1", "no room", "8589934592 bytes", "FERRY_SCRATCH"}, allocate);
+  require_error({"at index 1", "no room", "8589934592 bytes", "FERRY_ARENA"}, allocate);
   sizes = {1, 200'000};
   if (!is_roomy) {
     require_error({"at index 1", "no room"}, allocate);

@@ -45,7 +45,7 @@ void products(int spread) {
   }
 }
 
-void a_kernel_with_scratch_is_inspected() {
+void a_kernel_with_an_arena_is_inspected() {
   std::vector<int> order = counting<int>(5000);
   std::ranges::reverse(order);
   std::vector<int> y(order.size());
@@ -64,5 +64,5 @@ void a_kernel_with_scratch_is_inspected() {
 int main() {
   products(0);
   products(5);
-  a_kernel_with_scratch_is_inspected();
+  a_kernel_with_an_arena_is_inspected();
 }

@@ -60,6 +60,13 @@ void read_only_rows_refuse_writes() {
                 [&] { ferry::offload(n, [&](int i) { std::ranges::fill(particles[i].near, 0); }); });
 }
 
+void a_stray_write_is_found_in_any_row() {
+  std::vector<std::vector<int>> rows(n, std::vector<int>(3));
+  auto handle = ferry::preload(rows);
+  asm volatile("movl $1, (%0)" : : "r"(rows[n / 2].data()) : "memory");
+  require_error({"the host wrote", "'rows[...]'"}, [&] { handle.release(); });
+}
+
 struct Node {
   int key;
   std::unique_ptr<Node> left, right;
@@ -127,6 +134,7 @@ void guarded_code_may_break_the_rules() {
 int main() {
   rows_move_as_one();
   read_only_rows_refuse_writes();
+  a_stray_write_is_found_in_any_row();
   trees_and_pointers_to_rows_stay();
 #ifdef GUARDED
   guarded_code_may_break_the_rules();

@@ -176,6 +176,25 @@ void function_pointers() {
   REQUIRE(got[10] == 100);
 }
 
+void pointers_to_mathematical_functions() {
+  const std::vector<double (*)(double)> functions = {std::sqrt, std::fabs, std::exp2};
+  std::vector<double> got(functions.size());
+  ferry::offload(got.size(), [&](std::size_t i) { got[i] = functions[i](4); });
+  REQUIRE(got[0] == 2 && got[1] == 4 && close_to(got[2], 16));
+}
+
+void shared_pointers_are_copied() {
+  const std::vector<std::shared_ptr<Rule>> rules = {std::make_shared<Add>(1), std::make_shared<Add>(2)};
+  std::vector<int> got(n);
+  ferry::offload(n, [&](int i) {
+    std::shared_ptr<Rule> chosen = rules[0];
+    if (i % 2 == 1)
+      chosen = rules[1];
+    got[i] = chosen->apply(i);
+  });
+  REQUIRE(got[4] == 5 && got[5] == 7 && rules[0].use_count() == 1 && rules[1].use_count() == 1);
+}
+
 void unknown_classes_throw() {
   std::vector<std::unique_ptr<Rule>> rules;
   rules.push_back(std::make_unique<Add>(1));
@@ -195,5 +214,7 @@ int main() {
   several_bases();
   objects_change_themselves();
   function_pointers();
+  pointers_to_mathematical_functions();
+  shared_pointers_are_copied();
   unknown_classes_throw();
 }

@@ -35,7 +35,7 @@ Operation chosen(bool rises) { return rises ? larger : &smaller; }
 
 #ifdef REFUSED
 void from_another_file(Ints& x, Operation unknown) {
-  ferry::inclusive_scan(x, x, unknown); // expected-error {{cannot call through a function pointer}}
+  ferry::inclusive_scan(x, x, unknown); // expected-error {{this indirect call has no target}}
 }
 #endif
 

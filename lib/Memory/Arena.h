@@ -1,4 +1,4 @@
-// Gives a kernel's allocations their places in the thread's *scratch* memory (see ferry/device_library/scratch.hpp).
+// Gives a kernel's allocations their places in the thread's *arena* (see ferry/device_library/arena.hpp).
 //
 // A pointer into a block is a token that has the block's start in its upper bits. So each block keeps its own bounds,
 // even if the pointer comes through memory or a call.
@@ -12,10 +12,10 @@ namespace ferry {
 /// Refuses allocations that no index owns, and changes to who owns the host's memory.
 void checkAllocations(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers, Findings &Found);
 
-class ScratchPointers {
+class ArenaPointers {
 public:
   /// It must be made before the code changes, while `Pointers` is still valid.
-  ScratchPointers(const KernelCode &Code, PointsTo &Pointers, LaunchValues &Values);
+  ArenaPointers(const KernelCode &Code, PointsTo &Pointers, LaunchValues &Values);
 
   /// Returns whether an access falls into the block that its pointer came from, and its address if so.
   std::pair<llvm::Value *, llvm::Value *> locate(const Access &Use, llvm::Value *Size, llvm::IRBuilderBase &Builder);

@@ -5,13 +5,13 @@
 
 namespace ferry::runtime {
 
-struct ScratchMemory {
+struct Arenas {
   std::uint64_t room = 0; ///< For each thread.
   Allocation all;         ///< It is empty if the variant runs as tasks, which bring their own.
 };
 
 /// Makes the grid smaller where its threads would need too much.
-ScratchMemory allocate_scratch(Device& device, const BoundKernel& kernel, const Proof& proof,
-                               const abi::Variant& variant, Geometry& geometry);
+Arenas allocate_arenas(Device& device, const BoundKernel& kernel, const Proof& proof, const abi::Variant& variant,
+                       Geometry& geometry);
 
 } // namespace ferry::runtime

@@ -1,4 +1,4 @@
-#include "Memory/Scratch.h"
+#include "Memory/Arena.h"
 
 #include "ferry/abi/kernel.hpp"
 
@@ -50,22 +50,21 @@ void checkAllocations(const KernelSignature &Signature, const KernelCode &Code, 
 }
 
 // From the top, a token has a tag that no address has, the start in granules, and the offset plus `Middle`.
-static constexpr unsigned ScratchTagShift = 61;
-static constexpr unsigned ScratchOffsetBits =
-    ScratchTagShift - ConstantLog2<abi::max_scratch / abi::scratch_granule>() - 1;
-static constexpr unsigned ScratchStartShift = ScratchOffsetBits - ConstantLog2<abi::scratch_granule>();
+static constexpr unsigned ArenaTagShift = 61;
+static constexpr unsigned ArenaOffsetBits = ArenaTagShift - ConstantLog2<abi::max_arena / abi::arena_granule>() - 1;
+static constexpr unsigned ArenaStartShift = ArenaOffsetBits - ConstantLog2<abi::arena_granule>();
 
 static Value *tokenOfBlock(Value *Start, IRBuilderBase &Builder) {
-  constexpr uint64_t Middle = uint64_t{1} << (ScratchOffsetBits - 1);
-  return Builder.CreateAdd(Builder.CreateShl(Start, ScratchStartShift),
-                           Builder.getInt64((uint64_t{1} << ScratchTagShift) + Middle));
+  constexpr uint64_t Middle = uint64_t{1} << (ArenaOffsetBits - 1);
+  return Builder.CreateAdd(Builder.CreateShl(Start, ArenaStartShift),
+                           Builder.getInt64((uint64_t{1} << ArenaTagShift) + Middle));
 }
 
 /// It is 0 for any other pointer.
 static Value *startInToken(Value *Pointer, IRBuilderBase &Builder) {
-  Value *Bits = Builder.CreateXor(addressAsNumber(Pointer, Builder), uint64_t{1} << ScratchTagShift);
-  Value *Start = Builder.CreateAnd(Builder.CreateLShr(Bits, ScratchStartShift), -abi::scratch_granule);
-  return Builder.CreateSelect(Builder.CreateIsNull(Builder.CreateLShr(Bits, ScratchTagShift)), Start,
+  Value *Bits = Builder.CreateXor(addressAsNumber(Pointer, Builder), uint64_t{1} << ArenaTagShift);
+  Value *Start = Builder.CreateAnd(Builder.CreateLShr(Bits, ArenaStartShift), -abi::arena_granule);
+  return Builder.CreateSelect(Builder.CreateIsNull(Builder.CreateLShr(Bits, ArenaTagShift)), Start,
                               Builder.getInt64(0));
 }
 
@@ -75,7 +74,7 @@ static Value *offsetInToken(unsigned /*Object*/, Value *Pointer, IRBuilderBase &
   return Builder.CreateSub(addressAsNumber(Pointer, Builder), Origin);
 }
 
-ScratchPointers::ScratchPointers(const KernelCode &Code, PointsTo &Pointers, LaunchValues &Values)
+ArenaPointers::ArenaPointers(const KernelCode &Code, PointsTo &Pointers, LaunchValues &Values)
     : Code(Code), Values(Values),
       Starts(
           {.AtOrigin = [this](unsigned, Value *Pointer, Function &) { return Allocations.lookup(Pointer).Start; },
@@ -117,46 +116,46 @@ ScratchPointers::ScratchPointers(const KernelCode &Code, PointsTo &Pointers, Lau
 }
 
 static Value *roomOf(LaunchValues &Values, IRBuilderBase &Builder) {
-  return Values.read({.kind = abi::ValueKind::scratch_room}, Builder.getInt64Ty(),
+  return Values.read({.kind = abi::ValueKind::arena_room}, Builder.getInt64Ty(),
                      *Builder.GetInsertBlock()->getParent());
 }
 
-static Value *scratchOf(LaunchValues &Values, IRBuilderBase &Builder) {
+static Value *arenaOf(LaunchValues &Values, IRBuilderBase &Builder) {
   Function &F = *Builder.GetInsertBlock()->getParent();
   Value *Room = roomOf(Values, Builder);
   const IRBuilderBase::InsertPointGuard Restore(Builder);
   Builder.SetInsertPoint(afterPrologue(F)); // So that they all become one.
-  return createMarker(Builder, Marker::Scratch, Builder.getPtrTy(), Room);
+  return createMarker(Builder, Marker::Arena, Builder.getPtrTy(), Room);
 }
 
-Value *ScratchPointers::call(StringRef Name, Value *Argument, IRBuilderBase &Builder) {
+Value *ArenaPointers::call(StringRef Name, Value *Argument, IRBuilderBase &Builder) {
   return Builder.CreateCall(libraryFunction(Code.module(), Name),
-                            {scratchOf(Values, Builder), roomOf(Values, Builder), Argument});
+                            {arenaOf(Values, Builder), roomOf(Values, Builder), Argument});
 }
 
-std::pair<Value *, Value *> ScratchPointers::locate(const Access &Use, Value *Size, IRBuilderBase &Builder) {
+std::pair<Value *, Value *> ArenaPointers::locate(const Access &Use, Value *Size, IRBuilderBase &Builder) {
   Function &F = *Use.instruction().getFunction();
   Value *Offset = Bytes.from(0, *Use.Pointer, F);
-  Value *Block = Builder.CreatePtrAdd(scratchOf(Values, Builder), Starts.from(0, *Use.Pointer, F));
+  Value *Block = Builder.CreatePtrAdd(arenaOf(Values, Builder), Starts.from(0, *Use.Pointer, F));
   Use.instruction().setMetadata(LLVMContext::MD_tbaa, nullptr); // One piece of memory holds several types in turn.
-  Use.limitAlignment(Align(abi::scratch_granule));
+  Use.limitAlignment(Align(abi::arena_granule));
   return {liesWithin(Offset, Size, Sizes.from(0, *Use.Pointer, F), Builder), Builder.CreatePtrAdd(Block, Offset)};
 }
 
-std::array<Value *, 2> ScratchPointers::asNumbers(Value *Left, Value *Right, IRBuilderBase &Builder) {
+std::array<Value *, 2> ArenaPointers::asNumbers(Value *Left, Value *Right, IRBuilderBase &Builder) {
   Function &F = *Builder.GetInsertBlock()->getParent();
   Value *Apart = Builder.CreateSub(Starts.from(0, Left, F), Starts.from(0, Right, F)); // This mostly folds away.
-  return {Builder.CreateAdd(Bytes.from(0, Left, F), Builder.CreateShl(Apart, ScratchStartShift)),
+  return {Builder.CreateAdd(Bytes.from(0, Left, F), Builder.CreateShl(Apart, ArenaStartShift)),
           Bytes.from(0, Right, F)};
 }
 
 /// The leaf's reads cover one block, and its writes all that may be alive at once.
-void ScratchPointers::announce(const Allocation &Block, KernelArguments &Arguments) {
+void ArenaPointers::announce(const Allocation &Block, KernelArguments &Arguments) {
   const auto Leaf = static_cast<uint32_t>(Arguments.Leaves.size());
-  Arguments.Leaves.push_back({.element_size = 1, .is_scratch = true});
+  Arguments.Leaves.push_back({.element_size = 1, .is_arena = true});
   Arguments.Containers.push_back(nullptr);
   IRBuilder<> Builder(Block.Start);
-  Value *Span = Builder.CreateAdd(Block.Call->getOperand(0), Builder.getInt64(2 * abi::scratch_granule));
+  Value *Span = Builder.CreateAdd(Block.Call->getOperand(0), Builder.getInt64(2 * abi::arena_granule));
   Value *Before = Builder.getInt64(0);
   if (Block.PilesUp) {
     IRBuilder<> Counter(&Code.Body->front().front());
@@ -177,7 +176,7 @@ void ScratchPointers::announce(const Allocation &Block, KernelArguments &Argumen
         {Builder.getInt32(Leaf), Builder.getInt32(static_cast<uint32_t>(Kind)), Offset, Span, Builder.getTrue()});
 }
 
-void ScratchPointers::finish(KernelArguments &Arguments) {
+void ArenaPointers::finish(KernelArguments &Arguments) {
   for (Instruction *I : Code.instructions())
     if (isMarker(I, Marker::Uncounted))
       I->eraseFromParent();
@@ -192,14 +191,14 @@ void ScratchPointers::finish(KernelArguments &Arguments) {
   for (const Allocation &Block : make_second_range(Allocations)) {
     announce(Block, Arguments);
     IRBuilder<> Builder(Block.Call);
-    Fault{.Kind = abi::FaultKind::scratch, .First = Block.Call->getOperand(0), .Second = roomOf(Values, Builder)}
+    Fault{.Kind = abi::FaultKind::arena, .First = Block.Call->getOperand(0), .Second = roomOf(Values, Builder)}
         .createIf(Builder.CreateIsNull(Block.Start), Block.Call);
     Builder.SetInsertPoint(Block.Call);
     Block.Call->replaceAllUsesWith(Builder.CreateIntToPtr(tokenOfBlock(Block.Start, Builder), Builder.getPtrTy()));
     Block.Call->eraseFromParent();
   }
   IRBuilder<> Builder(&*afterPrologue(*Code.Body));
-  Builder.CreateCall(libraryFunction(Code.module(), "clear_scratch"), scratchOf(Values, Builder));
+  Builder.CreateCall(libraryFunction(Code.module(), "clear_arena"), arenaOf(Values, Builder));
 }
 
 } // namespace ferry
