@@ -26,6 +26,7 @@ TargetEmitter::TargetEmitter(const Uses &Kernels, CodeGenerator &Generator, Sema
 std::vector<llvm::GlobalObject *> TargetEmitter::emitted() const {
   llvm::Module &M = *Generator.GetModule();
   std::vector<llvm::GlobalObject *> Found;
+  Found.reserve(Classes.size() + Functions.size());
   for (const CXXRecordDecl *Class : Classes)
     Found.push_back(M.getNamedGlobal(virtualTableSymbol(*Class)));
   for (const NamedDecl *Function : Functions)

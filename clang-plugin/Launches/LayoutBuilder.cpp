@@ -198,6 +198,18 @@ void LayoutBuilder::describe(QualType Type, TypeLayout &Layout) {
   }
 }
 
+/// Both standard libraries end these types with a flag, or with the number of the alternative.
+uint64_t LayoutBuilder::liveTagsOf(const ClassTemplateSpecializationDecl &Class) {
+  const TemplateArgument &Held = Class.getTemplateArgs()[0];
+  if (Held.getKind() != TemplateArgument::Pack)
+    return 2;
+  uint64_t Tags = 0;
+  if (Held.pack_size() <= 64)
+    for (const auto &[Number, Alternative] : llvm::enumerate(Held.pack_elements()))
+      Tags |= uint64_t{!layoutOf(Alternative.getAsType()).IsPlain} << Number;
+  return Tags;
+}
+
 void LayoutBuilder::describeClass(const CXXRecordDecl &Class, TypeLayout &Layout) {
   if (isStd(Class, {"vector"}) && firstTemplateArgument(Class)->isBooleanType())
     return refuse(Layout, Refusal::PackedBits);
@@ -218,6 +230,9 @@ void LayoutBuilder::describeClass(const CXXRecordDecl &Class, TypeLayout &Layout
   for (const FieldLayout &Field : Layout.Fields)
     Layout.Fingerprint = llvm::stable_hash_combine(Layout.Fingerprint, llvm::xxh3_64bits(Field.Name), Field.Offset,
                                                    Field.Type->Fingerprint);
+
+  if (!Layout.IsPlain && isStd(Class, {"optional", "variant"}))
+    Layout.LiveTags = liveTagsOf(cast<ClassTemplateSpecializationDecl>(Class));
 
   if (Class.isUnion() && !Layout.IsPlain) {
     describeUnion(Layout);

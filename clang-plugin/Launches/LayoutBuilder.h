@@ -44,6 +44,7 @@ private:
   void describeTarget(clang::QualType Target, TypeLayout &Reference);
   void describeClass(const clang::CXXRecordDecl &Class, TypeLayout &Layout);
   void describeFields(const clang::CXXRecordDecl &Class, bool IsWhole, TypeLayout &Layout);
+  uint64_t liveTagsOf(const clang::ClassTemplateSpecializationDecl &Class);
   void describeUnion(TypeLayout &Layout);
   bool findPointers(const TypeLayout &Type, uint64_t Offset, std::map<uint64_t, clang::QualType> &Found) const;
   void describePointees();

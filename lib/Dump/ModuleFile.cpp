@@ -149,6 +149,7 @@ template <> struct MappingTraits<ferry::TypeDefinition> {
     Io.mapOptional("const-reaches-elements", Type.ConstReachesElements, false);
     Io.mapOptional("why", Type.Why, ferry::Refusal::HoldsAddresses);
     Io.mapOptional("loose", Type.IsLoose, false);
+    Io.mapOptional("live-tags", Type.LiveTags, 0);
     Io.mapOptional("derived", Type.Derived, nullptr);
     Io.mapOptional("place-in-derived", Type.PlaceInDerived, 0);
     Io.mapOptional("virtual-bases", Type.VirtualBases);

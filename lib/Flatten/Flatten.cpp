@@ -91,7 +91,8 @@ Flattener::State Flattener::visit(Function &F) {
   ++Depth;
   inlineCalls(F);
   const auto IsIndirect = [](const Instruction &I) { return isa<CallInst>(I) && cast<CallInst>(I).isIndirectCall(); };
-  for (bool HasChoices = any_of(instructions(F), IsIndirect); HasChoices && !Overflow && expandCalls(F, nullptr);) {
+  const bool HasChoices = any_of(instructions(F), IsIndirect);
+  while (HasChoices && !Overflow && expandCalls(F, nullptr)) {
     Simplify.quickly(F);
     inlineCalls(F);
   }

@@ -23,6 +23,7 @@ void TypeLayout::Anatomy::add(const TypeLayout &Type, Atom Place) {
   if (Type.is(Kind::Record) || Type.is(Kind::Container)) {
     for (const TypeLayout *Base : Type.VirtualBases)
       VirtualBases.push_back({.Offset = Place.Offset, .Type = Base, .Path = Place.Path, .IsConst = Place.IsConst});
+    const size_t First = Atoms.size();
     for (const FieldLayout &Field : Type.Fields) {
       Atom Inner = Place;
       Inner.Offset += Field.Offset;
@@ -35,6 +36,8 @@ void TypeLayout::Anatomy::add(const TypeLayout &Type, Atom Place) {
       }
       add(*Field.Type, Inner);
     }
+    for (Atom &Member : MutableArrayRef(Atoms).drop_front(Type.LiveTags != 0 ? First : Atoms.size()))
+      std::tie(Member.TagOffset, Member.LiveTags) = std::pair(Atoms.back().Offset, Type.LiveTags);
   } else if (Type.is(Kind::Array) && !Type.IsPlain) {
     const uint64_t Stride = Type.Element->Size;
     Runs.push_back({.Offset = Place.Offset, .Stride = Stride, .Count = Type.Size / Stride});

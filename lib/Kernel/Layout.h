@@ -48,6 +48,8 @@ struct Atom {
   /// The innermost member around it that is no base, and so has exactly its declared class. Null if there is none.
   const TypeLayout *Whole = nullptr;
   uint64_t WholeOffset = 0;
+  /// In an `optional` or a `variant`: where its tag lies, and its `LiveTags`.
+  uint64_t TagOffset = 0, LiveTags = 0;
 
   [[nodiscard]] uint64_t end() const;
   /// Where the container starts whose elements it tells of, or else the atom itself.
@@ -98,6 +100,8 @@ struct TypeLayout {
   Refusal Why = Refusal::HoldsAddresses;
   /// For a record: it is a union. Its fields then show only where its pointers lie, and not which of them are in use.
   bool IsLoose = false;
+  /// For an `optional` or a `variant`: a bit for each value of its last member with which it holds addresses.
+  uint64_t LiveTags = 0;
 
   /// For a reference to a base that names its derived class, as `Base<Derived>` does: that class, and the base's offset
   /// in it.

@@ -31,4 +31,12 @@ struct ObjectSlice {
 /// Returns nothing if the target is not a host object, or if the access misses it.
 std::optional<ObjectSlice> sliceTouched(const MemoryObjects &Objects, const Access &Use, const Pointee &Target);
 
+/// The code that tells where an access falls in one of its targets.
+struct Placing {
+  llvm::Value *IsInside = nullptr;
+  llvm::Value *Address = nullptr;                 ///< On the device. It is null if the access's own pointer serves.
+  llvm::Value *Offset = nullptr;                  ///< For the summary.
+  llvm::Value *InRow = nullptr, *Bytes = nullptr; ///< For a fault's message: the offset in a row, and the row's size.
+};
+
 } // namespace ferry

@@ -133,13 +133,14 @@ Value *ArenaPointers::call(StringRef Name, Value *Argument, IRBuilderBase &Build
                             {arenaOf(Values, Builder), roomOf(Values, Builder), Argument});
 }
 
-std::pair<Value *, Value *> ArenaPointers::locate(const Access &Use, Value *Size, IRBuilderBase &Builder) {
+Placing ArenaPointers::locate(const Access &Use, Value *Size, IRBuilderBase &Builder) {
   Function &F = *Use.instruction().getFunction();
   Value *Offset = Bytes.from(0, *Use.Pointer, F);
   Value *Block = Builder.CreatePtrAdd(arenaOf(Values, Builder), Starts.from(0, *Use.Pointer, F));
   Use.instruction().setMetadata(LLVMContext::MD_tbaa, nullptr); // One piece of memory holds several types in turn.
   Use.limitAlignment(Align(abi::arena_granule));
-  return {liesWithin(Offset, Size, Sizes.from(0, *Use.Pointer, F), Builder), Builder.CreatePtrAdd(Block, Offset)};
+  return {.IsInside = liesWithin(Offset, Size, Sizes.from(0, *Use.Pointer, F), Builder),
+          .Address = Builder.CreatePtrAdd(Block, Offset)};
 }
 
 std::array<Value *, 2> ArenaPointers::asNumbers(Value *Left, Value *Right, IRBuilderBase &Builder) {
@@ -150,7 +151,7 @@ std::array<Value *, 2> ArenaPointers::asNumbers(Value *Left, Value *Right, IRBui
 }
 
 /// The leaf's reads cover one block, and its writes all that may be alive at once.
-void ArenaPointers::announce(const Allocation &Block, KernelArguments &Arguments) {
+void ArenaPointers::announce(const Allocation &Block, KernelArguments &Arguments) const {
   const auto Leaf = static_cast<uint32_t>(Arguments.Leaves.size());
   Arguments.Leaves.push_back({.element_size = 1, .is_arena = true});
   Arguments.Containers.push_back(nullptr);

@@ -17,8 +17,8 @@ public:
   /// It must be made before the code changes, while `Pointers` is still valid.
   ArenaPointers(const KernelCode &Code, PointsTo &Pointers, LaunchValues &Values);
 
-  /// Returns whether an access falls into the block that its pointer came from, and its address if so.
-  std::pair<llvm::Value *, llvm::Value *> locate(const Access &Use, llvm::Value *Size, llvm::IRBuilderBase &Builder);
+  /// An access must stay in the block that its pointer came from.
+  Placing locate(const Access &Use, llvm::Value *Size, llvm::IRBuilderBase &Builder);
   /// Two numbers that compare as two pointers do, each of which is null or leads into a block.
   std::array<llvm::Value *, 2> asNumbers(llvm::Value *Left, llvm::Value *Right, llvm::IRBuilderBase &Builder);
   /// Replaces the markers, and gives each allocation a leaf whose usage tells the runtime how much room it needs.
@@ -33,7 +33,7 @@ private:
   };
 
   llvm::Value *call(llvm::StringRef Name, llvm::Value *Argument, llvm::IRBuilderBase &Builder);
-  void announce(const Allocation &Block, KernelArguments &Arguments);
+  void announce(const Allocation &Block, KernelArguments &Arguments) const;
 
   const KernelCode &Code;
   LaunchValues &Values;

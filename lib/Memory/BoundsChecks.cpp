@@ -43,61 +43,22 @@ public:
     Builder.SetInsertPoint(&I);
     Value *Size = Builder.CreateZExt(Traced.Use.Size, Builder.getInt64Ty());
     Value *Original = *Traced.Use.Pointer;
-    // A raw pointer, or one into a host object, is only a token, so the access is sent to its place on the device.
-    const bool AllTranslated = IsComplete && all_of(Candidates, [&](const Candidate &C) {
-                                 return C.Part || isPointed(C) || Objects[C.Object].isLevel() || isArena(C);
-                               });
     const bool IsSingle = IsComplete && Candidates.size() == 1;
 
-    Value *Address = AllTranslated ? nullptr : Original;
     Value *Inside = IsComplete ? Builder.getFalse() : Callers.isInside(Traced, Size, Builder);
-    // For each candidate: the access's offset in it, and the condition under which the access falls there.
-    SmallVector<std::pair<Value *, Value *>, 2> Placings;
-    std::optional<RowPointers::Place> InRow;
-    for (const Candidate &C : Candidates) {
-      if (isArena(C)) {
-        const auto [Hit, InBlock] = Arena.locate(Traced.Use, Size, Builder);
-        Placings.emplace_back(nullptr, Hit);
-        Inside = Builder.CreateOr(Inside, Hit);
-        Address = Address ? Builder.CreateSelect(Hit, InBlock, Address) : InBlock;
-        continue;
-      }
-      if (Objects[C.Object].isLevel()) {
-        const auto IsOwn = [&](const Pointee &Target) { return Target.Object == C.Object && Target.View == C.View; };
-        InRow = Rows.locate(Traced.Use, filter_to_vector(Traced.Targets, IsOwn), Size, Builder);
-        Placings.emplace_back(InRow->Offset, IsSingle ? Builder.getTrue() : InRow->IsInside);
-        Inside = Builder.CreateOr(Inside, InRow->IsInside);
-        Address = Address ? Builder.CreateSelect(InRow->IsInside, InRow->Address, Address) : InRow->Address;
-        continue;
-      }
-      Value *Start = Builder.CreateSub(Values.offsetIn(C.Object, Original, *I.getFunction()),
-                                       Builder.getInt64(Values.offsetOf(C.Object, C.Part ? C.Part->Begin : 0)));
-      Value *Hit = isInside(Traced.Use, C, Start, Size, Builder);
-      Placings.emplace_back(Start, IsSingle ? Builder.getTrue() : Hit);
-      Inside = Builder.CreateOr(Inside, Hit);
-      if (C.Part || isPointed(C)) {
-        if (leafOf(C) == abi::none) // It lies in the argument block.
-          Traced.Use.limitAlignment(Align(sizeof(uint64_t)));
-        Value *Origin = C.Part ? Values.startOf(*C.Part, *I.getFunction())
-                               : Values.read({.kind = abi::ValueKind::address, .source = leafOf(C)}, Builder.getPtrTy(),
-                                             *I.getFunction());
-        Value *Translated = Builder.CreatePtrAdd(Origin, Start);
-        Address = Address ? Builder.CreateSelect(Hit, Translated, Address) : Translated;
-      }
-    }
+    SmallVector<Placing, 2> Placings;
+    for (const Candidate &C : Candidates)
+      Inside = Builder.CreateOr(Inside, Placings.emplace_back(place(Traced, C, Size, Builder)).IsInside);
+    Value *Address = IsComplete && all_of(Placings, std::mem_fn(&Placing::Address)) ? nullptr : Original;
+    for (const Placing &There : make_filter_range(Placings, std::mem_fn(&Placing::Address)))
+      Address = Address ? Builder.CreateSelect(There.IsInside, There.Address, Address) : There.Address;
     if (Address && !markerOf(&I))
       Traced.Use.Pointer->set(Address);
-    Fault Outside{.Kind = abi::FaultKind::address, .Leaf = IsSingle ? leafOf(Candidates.front()) : abi::none};
-    if (const Candidate *C = Candidates.data(); IsSingle && isPointed(*C) && !Claims.contains(C->Object))
-      Outside = {.Kind = abi::FaultKind::pointer,
-                 .First = fromArrayStart(*C, Placings.front().first, Builder),
-                 .Second = sizeOf(*C, Builder),
-                 .Leaf = Outside.Leaf};
-    else if (IsSingle && InRow && Objects[C->Object].Rows != abi::Rows::containers)
-      Outside = {.Kind = abi::FaultKind::pointer, .First = InRow->InRow, .Second = InRow->Bytes, .Leaf = Outside.Leaf};
+    const Fault Outside =
+        IsSingle ? faultFor(Candidates.front(), Placings.front(), Builder) : Fault{.Kind = abi::FaultKind::address};
     Outside.createIf(Builder.CreateNot(Builder.CreateOr(Inside, Builder.CreateIsNull(Size))), &I);
-    for (const auto &[C, Placing] : zip(Candidates, Placings))
-      announce(Traced, C, Placing.first, Size, Placing.second);
+    for (const auto &[C, There] : zip(Candidates, Placings))
+      announce(Traced, C, There.Offset, Size, IsSingle ? Builder.getTrue() : There.IsInside);
   }
 
   /// Makes it a fault to touch an object behind a raw pointer, if the runtime has not found it.
@@ -118,6 +79,39 @@ public:
   }
 
 private:
+  /// A raw pointer, or one into a host object, a row or the arena, is only a token. The access then gets an address.
+  Placing place(const TracedAccess &Traced, const Candidate &C, Value *Size, IRBuilderBase &Builder) {
+    if (isArena(C))
+      return Arena.locate(Traced.Use, Size, Builder);
+    if (Objects[C.Object].isLevel()) {
+      const auto IsOwn = [&](const Pointee &Target) { return Target.Object == C.Object && Target.View == C.View; };
+      return Rows.locate(Traced.Use, filter_to_vector(Traced.Targets, IsOwn), Size, Builder);
+    }
+    Function &F = *Traced.Use.instruction().getFunction();
+    Placing Found{.Offset = Builder.CreateSub(Values.offsetIn(C.Object, *Traced.Use.Pointer, F),
+                                              Builder.getInt64(Values.offsetOf(C.Object, C.Part ? C.Part->Begin : 0)))};
+    Found.IsInside = isInside(Traced.Use, C, Found.Offset, Size, Builder);
+    if (!C.Part && !isPointed(C))
+      return Found;
+    if (leafOf(C) == abi::none) // It lies in the argument block.
+      Traced.Use.limitAlignment(Align(sizeof(uint64_t)));
+    Value *Origin = C.Part ? Values.startOf(*C.Part, F)
+                           : Values.read({.kind = abi::ValueKind::address, .source = leafOf(C)}, Builder.getPtrTy(), F);
+    Found.Address = Builder.CreatePtrAdd(Origin, Found.Offset);
+    return Found;
+  }
+
+  Fault faultFor(const Candidate &C, const Placing &There, IRBuilderBase &Builder) {
+    if (isPointed(C) && !Claims.contains(C.Object))
+      return {.Kind = abi::FaultKind::pointer,
+              .First = fromArrayStart(C, There.Offset, Builder),
+              .Second = sizeOf(C, Builder),
+              .Leaf = leafOf(C)};
+    if (There.InRow && Objects[C.Object].Rows != abi::Rows::containers)
+      return {.Kind = abi::FaultKind::pointer, .First = There.InRow, .Second = There.Bytes, .Leaf = leafOf(C)};
+    return {.Kind = abi::FaultKind::address, .Leaf = leafOf(C)};
+  }
+
   Value *nameAsText(const MemoryObject &Object, IRBuilderBase &Builder) {
     Value *&Text = Names[&Object];
     return Text ? Text : Text = Builder.CreateGlobalString(Signature.spell(Object.Name));

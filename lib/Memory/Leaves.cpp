@@ -54,11 +54,14 @@ uint32_t LeafPlanner::leafOf(unsigned Elements) {
   const MemoryObject &Array = Objects[Elements];
   assert(Array.is(MemoryObject::Kind::Elements) && Array.HostType);
   if (const TypeLayout *Element = Array.held(); Array.isLevel())
-    return PlannedLeaves[Elements] = add({.name = Array.Name,
-                                          .element_size = Element ? std::max<uint64_t>(Element->Size, 1) : 1,
-                                          .alignment = Element ? Element->Alignment : alignof(std::max_align_t),
-                                          .level = {.rows = Array.Rows, .is_linked = Array.IsLinked}},
-                                         Array.Rows == abi::Rows::containers ? Array.HostType : nullptr);
+    return PlannedLeaves[Elements] =
+               add({.name = Array.Name,
+                    .element_size = Element ? std::max<uint64_t>(Element->Size, 1) : 1,
+                    .alignment = Element ? Element->Alignment : alignof(std::max_align_t),
+                    .level = {.rows = Array.Rows,
+                              .is_linked = Array.IsLinked,
+                              .is_owned = Array.Rows == abi::Rows::containers && Array.Type->ConstReachesElements}},
+                   Array.Rows == abi::Rows::containers ? Array.HostType : nullptr);
   if (const TypeLayout *Pointed = Array.Type->Element; Array.isPointee())
     return PlannedLeaves[Elements] = add({.name = Array.Name,
                                           .object = objectOf(Array.Parent),
@@ -98,7 +101,10 @@ uint32_t LeafPlanner::classOf(unsigned Level, const KernelClass &Class, uint64_t
 
 uint32_t LeafPlanner::sourceOf(unsigned Level, const Pointee &Holder, const Atom &Address) {
   const MemoryObject &Parent = Objects[Holder.Object];
-  abi::RowSource Source{.slots = {Address.slot()}, .is_in_union = Address.Loose != nullptr};
+  abi::RowSource Source{.slots = {Address.slot()},
+                        .is_in_union = Address.Loose != nullptr,
+                        .tag_distance = Address.LiveTags != 0 ? Address.TagOffset - Address.slot() : 0,
+                        .live_tags = Address.LiveTags};
   if (Parent.is(MemoryObject::Kind::Host)) {
     Source.object = objectOf(Holder.Object);
   } else {

@@ -61,8 +61,8 @@ static std::pair<Value *, uint64_t> inFirstElement(Value *Pointer, PointsTo &Poi
   Value *Start = GetPointerBaseWithConstantOffset(Pointer, Offset, Layout);
   const auto IsFirst = [&](const Pointee &Target) {
     const MemoryObject &Array = Pointers.object(Target.Object);
-    return Array.mayHoldAddresses() && !Array.isLevel() && Target.Offset == 0 && Array.held() &&
-           static_cast<uint64_t>(Offset) < Array.held()->Size;
+    return Array.mayHoldAddresses() && !Array.isLevel() && Target.Offset == 0 && Array.held() && Offset >= 0 &&
+           std::cmp_less(Offset, Array.held()->Size);
   };
   return {allTargets(Start, Pointers, IsFirst) ? Start : nullptr, Offset};
 }

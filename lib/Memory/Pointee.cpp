@@ -76,7 +76,9 @@ static void advanceInArray(Pointee From, const MemoryObject &Array, uint64_t Str
   const bool IsCast = Stride == 1 && Index && !Index->getValue().abs().isOne();
   if (!Element || From.Where == Blur::Anywhere) {
     blurFully(From);
-  } else if (!From.View && movesByElements(Stride, Index, Element->Size)) {
+    return Into.push_back(From);
+  }
+  if (!From.View && movesByElements(Stride, Index, Element->Size)) {
     From.HasLeft |= Array.isLevel();
   } else if (From.Where == Blur::None && advanceInRun(From, *Element, From.Anchor, Stride, Index, true, Into)) {
     return;

@@ -90,7 +90,7 @@ void PointsTo::add(Set &Into, const Pointee &New) {
   }
   const MemoryObject &Object = Objects[New.Object];
   // A loop that counts bytes could go through very many places in a large element.
-  constexpr long MostPlaces = 2 * 256;
+  constexpr long MostPlaces = 512;
   if (Object.is(ObjectKind::Elements) && New.Where != Pointee::Blur::Anywhere &&
       count_if(Into, [&](const Pointee &P) { return P.Slot == New.Slot && P.Object == New.Object; }) > MostPlaces)
     return add(Into, {.Slot = New.Slot, .Object = New.Object, .Where = Pointee::Blur::Anywhere});
@@ -351,6 +351,43 @@ static uint64_t offsetInAggregate(const DataLayout &Layout, Type *Aggregate, Arr
   return Layout.getIndexedOffsetInType(Aggregate, Indices);
 }
 
+static bool isPlainStruct(const MemoryObject &Object, const KernelClass *View) {
+  const TypeLayout *Held = Object.isLevel() || Object.isPointee() ? Object.held(View) : nullptr;
+  return Held && Held->IsPlain && Held->is(TypeKind::Record);
+}
+
+void PointsTo::visitLoad(Instruction &I) {
+  Set Loaded = read(I.getOperand(0), Layout.getTypeStoreSize(I.getType()));
+  if (!I.getType()->isPointerTy() && !I.getType()->isAggregateType()) // It may as well be a number beside an address.
+    erase_if(Loaded, [&](const Pointee &P) { return Objects[P.Object].is(ObjectKind::Unknown); });
+  if (I.getType()->isFloatingPointTy() || (I.getType()->isIntegerTy() && I.getType()->getIntegerBitWidth() < 64))
+    erase_if(Loaded, [&](const Pointee &P) { return Objects[P.Object].isLevel() && Objects[P.Object].Via->Loose; });
+  for (const Pointee &Place : I.getType()->isPointerTy() ? targets(I.getOperand(0)) : Set())
+    if (isPlainStruct(Objects[Place.Object], Place.View)) // A cast has led beyond the declared type.
+      Loaded.push_back({.Object = Objects.unknownIn(Place.Object)});
+  flow(&I, Loaded);
+}
+
+void PointsTo::visitAggregate(Instruction &I) {
+  if (const auto *Insert = dyn_cast<InsertValueInst>(&I)) {
+    Set Inserted = targets(I.getOperand(1));
+    for (Pointee &P : Inserted)
+      if (P.Slot != AnySlot)
+        P.Slot += offsetInAggregate(Layout, I.getType(), Insert->getIndices());
+    flow(&I, Inserted);
+    return flow(&I, targets(I.getOperand(0)));
+  }
+  const uint64_t Begin = offsetInAggregate(Layout, I.getOperand(0)->getType(), cast<ExtractValueInst>(I).getIndices());
+  for (Pointee P : targets(I.getOperand(0))) {
+    if (P.Slot != AnySlot)
+      P.Slot -= Begin;
+    else if (!I.getType()->isAggregateType())
+      P.Slot = 0;
+    if (P.Slot < Layout.getTypeStoreSize(I.getType()) || (P.Slot == AnySlot && I.getType()->isAggregateType()))
+      flow(&I, {P});
+  }
+}
+
 void PointsTo::visit(Instruction &I) {
   switch (I.getOpcode()) {
   case Instruction::Alloca:
@@ -359,12 +396,8 @@ void PointsTo::visit(Instruction &I) {
     for (const Pointee &P : targets(I.getOperand(0)))
       flow(&I, displace(P, Objects[P.Object], cast<GEPOperator>(I), Layout));
     return;
-  case Instruction::Load: {
-    Set Loaded = read(I.getOperand(0), Layout.getTypeStoreSize(I.getType()));
-    if (!I.getType()->isPointerTy() && !I.getType()->isAggregateType()) // It may as well be a number beside an address.
-      erase_if(Loaded, [&](const Pointee &P) { return Objects[P.Object].is(ObjectKind::Unknown); });
-    return flow(&I, Loaded);
-  }
+  case Instruction::Load:
+    return visitLoad(I);
   case Instruction::Store:
     return write(I.getOperand(1), targets(I.getOperand(0)));
   case Instruction::Call:
@@ -373,27 +406,9 @@ void PointsTo::visit(Instruction &I) {
     if (I.getNumOperands() > 0)
       flow(I.getFunction(), targets(I.getOperand(0)));
     return;
-  case Instruction::InsertValue: {
-    Set Inserted = targets(I.getOperand(1));
-    for (Pointee &P : Inserted)
-      if (P.Slot != AnySlot)
-        P.Slot += offsetInAggregate(Layout, I.getType(), cast<InsertValueInst>(I).getIndices());
-    flow(&I, Inserted);
-    return flow(&I, targets(I.getOperand(0)));
-  }
-  case Instruction::ExtractValue: {
-    const uint64_t Begin =
-        offsetInAggregate(Layout, I.getOperand(0)->getType(), cast<ExtractValueInst>(I).getIndices());
-    for (Pointee P : targets(I.getOperand(0))) {
-      if (P.Slot != AnySlot)
-        P.Slot -= Begin;
-      else if (!I.getType()->isAggregateType())
-        P.Slot = 0;
-      if (P.Slot < Layout.getTypeStoreSize(I.getType()) || (P.Slot == AnySlot && I.getType()->isAggregateType()))
-        flow(&I, {P});
-    }
-    return;
-  }
+  case Instruction::InsertValue:
+  case Instruction::ExtractValue:
+    return visitAggregate(I);
   case Instruction::Select:
     flow(&I, targets(I.getOperand(1)));
     return flow(&I, targets(I.getOperand(2)));

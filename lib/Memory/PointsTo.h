@@ -50,6 +50,8 @@ private:
   [[nodiscard]] bool staysInPointee(const Access &Use, const Pointee &Target) const;
   void visit(llvm::Instruction &I);
   void visitCall(llvm::CallInst &Call);
+  void visitLoad(llvm::Instruction &I);
+  void visitAggregate(llvm::Instruction &I);
   void add(Set &Into, const Pointee &New);
   void flow(const llvm::Value *To, const Set &From);
   Set constantTargets(const llvm::Constant &C);

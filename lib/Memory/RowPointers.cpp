@@ -168,9 +168,15 @@ void RowPointers::finish() {
     Value *Shift = fact(Level, RowFact::shift, 0, Builder);
     Value *Bits = Builder.CreateAdd(Builder.CreateShl(Entry, Shift),
                                     Builder.CreateAdd(tagOf(Level, Builder), middleOfRow(Shift, Builder)));
-    if (Objects[Level].Rows != abi::Rows::containers)
-      Bits = Builder.CreateSelect(Builder.CreateIsNull(column(Level, Column::host, Entry, Builder)),
-                                  Builder.getInt64(0), Bits);
+    if (Objects[Level].Rows != abi::Rows::containers) {
+      // Null keeps its value. So does what leads to no row from a union, since that may be a number.
+      Value *OnHost = column(Level, Column::host, Entry, Builder);
+      Value *IsNoRow = Builder.CreateIsNull(OnHost);
+      if (any_of(Values.leaf(Values.leafOf(Level)).level.sources, std::mem_fn(&abi::RowSource::is_in_union)))
+        IsNoRow = Builder.CreateICmpEQ(column(Level, Column::low, Entry, Builder),
+                                       column(Level, Column::high, Entry, Builder));
+      Bits = Builder.CreateSelect(IsNoRow, OnHost, Bits);
+    }
     Marker->replaceAllUsesWith(Builder.CreateIntToPtr(Bits, Builder.getPtrTy()));
     Marker->eraseFromParent();
   }
@@ -213,8 +219,7 @@ Value *RowPointers::addressOnHost(unsigned Level, Value *Pointer, IRBuilderBase 
   return Builder.CreateAdd(Start, offsetIn(Level, Pointer, Builder));
 }
 
-RowPointers::Place RowPointers::locate(const Access &Use, ArrayRef<Pointee> Targets, Value *Size,
-                                       IRBuilderBase &Builder) {
+Placing RowPointers::locate(const Access &Use, ArrayRef<Pointee> Targets, Value *Size, IRBuilderBase &Builder) {
   const Pointee &Target = Targets.front();
   const unsigned Level = Target.Object;
   const MemoryObject &Object = Objects[Level];
@@ -227,7 +232,7 @@ RowPointers::Place RowPointers::locate(const Access &Use, ArrayRef<Pointee> Targ
   Value *High = Target.View ? Builder.getInt64(1) : column(Level, Column::high, Entry, Builder);
   Value *Low = column(Level, Column::low, Entry, Builder);
 
-  Place Found{.Bytes = Builder.CreateMul(Builder.CreateSub(High, Low), Unit)};
+  Placing Found{.Bytes = Builder.CreateMul(Builder.CreateSub(High, Low), Unit)};
   const auto IsAlike = [&](const Pointee &Other) { return Other.placeIn(Object) == Target.Anchor; };
   if (Object.Rows == abi::Rows::objects) {
     Value *InObject = Builder.CreateAdd(Offset, Builder.getInt64(Target.Lead));

@@ -33,14 +33,8 @@ public:
   llvm::Value *isIn(unsigned Level, llvm::Value *Pointer, llvm::IRBuilderBase &Builder);
   llvm::Value *addressOnHost(unsigned Level, llvm::Value *Pointer, llvm::IRBuilderBase &Builder);
 
-  /// Where an access falls in a level.
-  struct Place {
-    llvm::Value *IsInside, *Address;
-    llvm::Value *Offset;        ///< For the summary.
-    llvm::Value *InRow, *Bytes; ///< For a fault's message: the offset in the row, and the row's size.
-  };
   /// `Targets` are those of the access that lie in the level and see its object as the same class.
-  Place locate(const Access &Use, llvm::ArrayRef<Pointee> Targets, llvm::Value *Size, llvm::IRBuilderBase &Builder);
+  Placing locate(const Access &Use, llvm::ArrayRef<Pointee> Targets, llvm::Value *Size, llvm::IRBuilderBase &Builder);
 
 private:
   struct Token {

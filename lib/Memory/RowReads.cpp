@@ -25,7 +25,7 @@ void RowReads::plan(const TracedAccess &Traced, PointsTo &Pointers, LeafPlanner 
   Read Found;
   for (const Pointee &Target : Traced.Targets) {
     const auto [Address, Level] = Pointers.levelAt(Target, Traced.Use.constantSize());
-    if (!Address) {
+    if (!Address || Traced.Use.instruction().getType()->isFloatingPointTy()) {
       Found.HasOtherTargets |= !Objects[Target.Object].is(ObjectKind::Null);
       continue;
     }
@@ -44,7 +44,7 @@ void RowReads::plan(const TracedAccess &Traced, PointsTo &Pointers, LeafPlanner 
 
 bool RowReads::makesNeedless(const TracedAccess &Traced) const {
   auto *Load = dyn_cast<LoadInst>(&Traced.Use.instruction());
-  const auto Found = Load ? Reads.find(Load) : Reads.end();
+  const auto *Found = Load ? Reads.find(Load) : Reads.end();
   return Found != Reads.end() && Load->isSimple() && !Found->second.HasOtherTargets &&
          none_of(Found->second.Origins,
                  [](const Origin &From) { return From.Address->Type->is(TypeKind::ElementPointer); });

@@ -58,11 +58,15 @@ SortedValues::SortedValues(const abi::Plan& plan) {
   }
 }
 
-static abi::Plan without_races(abi::Plan plan) {
+namespace {
+
+abi::Plan without_races(abi::Plan plan) {
   for (abi::Access& access : plan.summary.accesses)
     access.kind = writes(access.kind) ? abi::AccessKind::exempt_write : abi::AccessKind::exempt_read;
   return plan;
 }
+
+} // namespace
 
 BoundLevels::BoundLevels(const abi::Module& module, const abi::CallSite& site, const abi::Plan& plan)
     : components(find_components(plan, module)), surveyed(without_races(plan)), surveys(surveyed, site) {}

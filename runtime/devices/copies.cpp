@@ -27,8 +27,10 @@ void Copies::download(HostRange to, const std::byte* from, Label label) {
 
 constexpr std::size_t longest_buffer = std::size_t{16} << 20;
 
+namespace {
+
 /// Calls `work` for the parts of a buffer, on all cores if it is large.
-static void in_stretches(std::span<std::byte> buffer, std::size_t offset, const Copies::Stretch& work) {
+void in_stretches(std::span<std::byte> buffer, std::size_t offset, const Copies::Stretch& work) {
   constexpr std::size_t stretch = std::size_t{128} << 10;
   if (buffer.size() <= 8 * stretch)
     return work(buffer, offset);
@@ -38,6 +40,8 @@ static void in_stretches(std::span<std::byte> buffer, std::size_t offset, const 
   };
   immortal<ThreadPool>().run(static_cast<std::uint32_t>((buffer.size() + stretch - 1) / stretch), std::cref(one));
 }
+
+} // namespace
 
 void Copies::upload_made(std::byte* to, std::size_t bytes, Label label, const Stretch& make) {
   Backend& backend = queue_.drain();

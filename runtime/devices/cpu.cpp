@@ -23,7 +23,7 @@ constexpr int cpu_devices = 4; // libomptarget's host plugin offers this many.
 thread_local std::jmp_buf* fault_exit = nullptr;
 
 /// Implements `abi::CpuTask::frames`.
-void* team_frames(std::uint64_t bytes) {
+void* thread_frames(std::uint64_t bytes) {
   struct alignas(abi::frame_alignment) Line {
     std::array<std::byte, abi::frame_alignment> bytes;
   };
@@ -31,7 +31,7 @@ void* team_frames(std::uint64_t bytes) {
   auto* lines = static_cast<std::vector<Line>*>(key.get());
   if (lines == nullptr)
     key.set(lines = new std::vector<Line>);
-  lines->resize(std::max(lines->size(), bytes / sizeof(Line)));
+  lines->reserve(bytes / sizeof(Line)); // An arena may be far larger than what is touched of it.
   return lines->data();
 }
 
@@ -40,7 +40,7 @@ void run_task(abi::CpuKernel kernel, const void* block, abi::CpuTask task) {
   std::jmp_buf exit;
   fault_exit = &exit;
   task.abandon = [] { _longjmp(*fault_exit, 1); };
-  task.frames = team_frames;
+  task.frames = thread_frames;
   if (_setjmp(exit) == 0)
     kernel(block, &task);
 }

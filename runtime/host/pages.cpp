@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <pthread.h>
@@ -22,7 +23,7 @@ struct Mapping {
   HostRange memory;
   HostRange offsets; ///< The part of its file that is mapped.
   std::pair<dev_t, ino_t> file;
-  std::string permissions;
+  std::string permissions, name;
 };
 
 std::vector<Mapping> all_mappings() {
@@ -36,7 +37,7 @@ std::vector<Mapping> all_mappings() {
     unsigned driver = 0;
     unsigned unit = 0;
     fields >> std::hex >> mapping.memory.begin >> separator >> mapping.memory.end >> mapping.permissions >>
-        mapping.offsets.begin >> driver >> separator >> unit >> std::dec >> mapping.file.second;
+        mapping.offsets.begin >> driver >> separator >> unit >> std::dec >> mapping.file.second >> mapping.name;
     mapping.offsets.end = mapping.offsets.begin + mapping.memory.size();
     mapping.file.first = makedev(driver, unit);
   }
@@ -87,6 +88,15 @@ bool is_accessible(HostRange host, bool writes) {
         mapping.permissions.starts_with(writes ? "rw" : "r"))
       host.begin = mapping.memory.end;
   return host.begin >= host.end;
+}
+
+bool is_in_main_heap(std::uintptr_t address) {
+  static const std::uintptr_t start = [] {
+    const std::vector<Mapping> all = all_mappings();
+    const auto heap = std::ranges::find(all, "[heap]", &Mapping::name);
+    return heap != all.end() ? heap->memory.begin : UINTPTR_MAX;
+  }();
+  return start <= address && address < reinterpret_cast<std::uintptr_t>(sbrk(0));
 }
 
 bool is_shared_mapping(std::uintptr_t address) {

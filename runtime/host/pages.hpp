@@ -28,4 +28,7 @@ bool is_accessible(HostRange host, bool writes);
 /// Whether the range lies in this thread's stack, no deeper than the variable `local`. It makes no system call.
 bool is_in_callers_frames(HostRange host, const void* local);
 
+/// Whether an address lies below the program break, where glibc keeps the blocks of the first thread.
+bool is_in_main_heap(std::uintptr_t address);
+
 } // namespace ferry::runtime

@@ -4,12 +4,16 @@ namespace ferry::runtime {
 
 using prover::Wide;
 
+namespace {
+
 /// The bytes before its pointer at which the summary's room for a row begins.
-static Wide lead_of(const LevelUse& level) {
+Wide lead_of(const LevelUse& level) {
   const std::vector<abi::RowClass>& classes = level.leaf->level.classes;
   return classes.empty() ? -Wide{level.table().least_low} * level.leaf->element_size
                          : std::ranges::max(classes, {}, &abi::RowClass::lead).lead;
 }
+
+} // namespace
 
 Wide LevelUse::first_number() const {
   if (table().shape->is_in_linked)
@@ -27,8 +31,8 @@ prover::Usage::Run LevelUse::extent() const {
   if (parent != nullptr) {
     const prover::Usage::Run above = parent->extent();
     const Wide slots = leaf->level.sources.front().slots.size();
-    first = (above.begin / static_cast<Wide>(parent->leaf->element_size) - 1) * slots;
-    end = (above.end / static_cast<Wide>(parent->leaf->element_size) + 1) * slots;
+    first = ((above.begin / static_cast<Wide>(parent->leaf->element_size)) - 1) * slots;
+    end = ((above.end / static_cast<Wide>(parent->leaf->element_size)) + 1) * slots;
   }
   return prover::Usage::Run::of((first * pitch()) - lead_of(*this), end * pitch());
 }

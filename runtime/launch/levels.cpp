@@ -61,7 +61,17 @@ void LaunchLevels::find_structures() {
       if (other.blueprint->undivided == blueprint && start_of(other).overlaps(start_of(component)))
         blueprint = other.blueprint;
     const Label label{.name = &kernel_.plan->leaves[component.leaves.front()].name, .site = kernel_.site};
-    find_structure(component, *blueprint, reach_, device_, lazy_, label, structures_);
+    std::pmr::vector<Subscripts> used(reach_.leaves.get_allocator());
+    for (const std::uint32_t leaf : component.leaves) {
+      const auto size = static_cast<std::int64_t>(kernel_.plan->leaves[leaf].element_size);
+      const prover::Usage::Run bytes =
+          kernel_.plan->leaves[leaf].level.rows == abi::Rows::arrays ? levels_[leaf].in_row : prover::Usage::Run();
+      used.push_back(bytes.size() == 0
+                         ? Subscripts()
+                         : Subscripts{.low = static_cast<std::int64_t>(prover::floor_div(bytes.begin, size)),
+                                      .high = static_cast<std::int64_t>(prover::floor_div(bytes.end - 1, size)) + 1});
+    }
+    find_structure(component, *blueprint, used, reach_, device_, lazy_, label, structures_);
   }
   for (std::size_t k = 0; k < components.size(); ++k)
     take_structure(components[k], *structures_[k].structure);
@@ -209,7 +219,11 @@ void LaunchLevels::settle() {
     reserve_flat_arrays(shelf);
   }
   shelf.scattered.drop_empty_packs();
+  add_flat_homes();
+}
 
+/// Each home that is no pack becomes one more leaf of the launch.
+void LaunchLevels::add_flat_homes() {
   for (const LevelUse* level : only_levels_) {
     lazy_.findings.has_shared_rows |= level->table().is_shared;
     for (const Home& home : level->leaf->is_only_followed ? std::span<const Home>() : level->homes().all())
@@ -219,7 +233,8 @@ void LaunchLevels::settle() {
                                  .host = home.range,
                                  .part = home.range,
                                  .read = home.range,
-                                 .written = level->written.is_empty() ? HostRange() : home.range});
+                                 .written = level->written.is_empty() ? HostRange() : home.range,
+                                 .is_guessed = level->table().shape->may_be_stale});
   }
 }
 
@@ -235,7 +250,7 @@ void LaunchLevels::add_pack_use(const LevelUse& level, const Home& home, const p
                           .used = homes.range_of(table, home, level.used),
                           .written = homes.range_of(table, home, level.written),
                           .is_overwritten = is_dense,
-                          .is_shared = table.is_shared,
+                          .has_other_writers = table.is_shared || (table.shape->may_be_stale && !is_dense),
                           .label = label_of(level)});
 }
 

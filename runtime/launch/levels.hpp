@@ -34,6 +34,7 @@ private:
   [[nodiscard]] std::optional<std::uint64_t> number_for(const abi::Value& value) const;
   [[nodiscard]] std::optional<std::uint64_t> placed_number_for(const abi::Value& value) const;
   void check_targets(const LevelUse& level) const;
+  void add_flat_homes();
   void reserve_flat_arrays(Shelf& shelf);
   void add_pack_use(const LevelUse& level, const Home& home, const prover::Usage& usage);
   [[nodiscard]] Label label_of(const LevelUse& level) const {

@@ -107,7 +107,7 @@ void Placement::place_in_packs() {
 void Placement::send(const PackUse& use) {
   writes_plain_ |= use.written.size() != 0;
   use.pack->begin_use(use.label);
-  const bool has_other_writers = use.written.size() != 0 && (use.is_shared || lazy_.others_may_write());
+  const bool has_other_writers = use.written.size() != 0 && (use.has_other_writers || lazy_.others_may_write());
   if (has_other_writers)
     use.pack->expect_other_writers();
   if (use.used.size() == 0 || !use.pack->lacks_some(use.used))

@@ -61,8 +61,8 @@ struct RowAlias {
 struct PackUse {
   Pack* pack;
   HostRange used, written;
-  bool is_overwritten = false; ///< It writes every byte that it uses, and reads none.
-  bool is_shared = false;      ///< Some of it may lie in a shared mapping.
+  bool is_overwritten = false;    ///< It writes every byte that it uses, and reads none.
+  bool has_other_writers = false; ///< Some of it may lie in a shared mapping, or have been freed.
   Label label;
 };
 

@@ -44,11 +44,13 @@ private:
   }
 
   /// Atomic updates may share memory, unless the kernel also reads it in the plain way.
+  [[nodiscard]] bool has_plain_access(std::uint32_t leaf) const {
+    return std::ranges::any_of(plan_.summary.accesses, [&](const abi::Access& access) {
+      return access.leaf == leaf && !is_atomic(access.kind) && !is_exempt(access.kind);
+    });
+  }
   [[nodiscard]] bool needs_rows_apart(std::uint32_t leaf) const {
-    return !levels_[leaf].written.is_empty() &&
-           std::ranges::any_of(plan_.summary.accesses, [&](const abi::Access& access) {
-             return access.leaf == leaf && !is_atomic(access.kind) && !is_exempt(access.kind);
-           });
+    return !levels_[leaf].written.is_empty() && has_plain_access(leaf);
   }
 
   void check_rows(const LevelUse& level, bool takes_all) const {
@@ -84,7 +86,8 @@ private:
             .pattern = pattern};
   }
 
-  std::optional<std::pair<std::uint32_t, std::uint32_t>> meeting(const Side& first, const Side& second) {
+  [[nodiscard]] std::optional<std::pair<std::uint32_t, std::uint32_t>> meeting(const Side& first,
+                                                                               const Side& second) const {
     constexpr std::size_t most_remembered = 256;
     auto& known = kernel_.levels->meetings;
     const std::pair key(first.key(), second.key());
@@ -131,6 +134,13 @@ private:
     });
   }
 
+  [[nodiscard]] bool are_only_updated(std::uint32_t first, std::uint32_t second) const {
+    return is_level(first) && is_level(second) &&
+           std::ranges::all_of(plan_.summary.accesses, [&](const abi::Access& access) {
+             return (access.leaf != first && access.leaf != second) || is_atomic(access.kind);
+           });
+  }
+
   void compare(std::uint32_t writer, std::uint32_t other) {
     // The answer for all of the two lasts longer.
     const Side whole = side_of(writer, true, true);
@@ -138,9 +148,10 @@ private:
     if (!whole.hull().overlaps(whole_other.hull()) || join_levels(writer, other) || !meeting(whole, whole_other))
       return;
     const auto found = meeting(side_of(writer, true, false), side_of(other, false, false));
-    if (found &&
+    if (found && !are_only_updated(writer, other) &&
         !(is_level(writer) ? place_in_row(other, writer, found->first) : place_in_row(writer, other, found->second)))
-      refuse(spell(other, found->second), spell(writer, found->first), "write to a copy, or to other members");
+      refuse(spell(other, found->second), spell(writer, found->first),
+             "write to a copy or to other members, or use std::atomic_ref");
   }
 
   /// A launch value is read once, before the launch.

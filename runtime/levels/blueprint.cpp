@@ -39,8 +39,8 @@ std::vector<std::uint32_t> levels_joined_to(std::uint32_t first, const abi::Plan
   return found;
 }
 
-/// Passes on what a level's place in the blueprint decides: downwards that it is linked, and upwards that it is
-/// divided.
+/// Passes on what a level's place in the blueprint decides: downwards that it is linked or stale, and upwards that it
+/// is divided.
 void spread_traits(std::vector<LevelShape>& levels) {
   for (std::size_t round = 0; round < levels.size(); ++round)
     for (LevelShape& shape : levels)
@@ -50,6 +50,7 @@ void spread_traits(std::vector<LevelShape>& levels) {
           parent.has_pointers = true;
           parent.is_divided |= shape.is_divided;
           shape.is_in_linked |= parent.is_in_linked;
+          shape.may_be_stale |= parent.may_be_stale;
         }
   for (LevelShape& shape : levels)
     shape.is_divided &= shape.level.rows == abi::Rows::arrays && !shape.is_in_linked;
@@ -67,6 +68,7 @@ Component describe_component(std::vector<std::uint32_t> leaves, const abi::Plan&
                    .alignment = leaf.alignment,
                    .container_size = leaf.container_size,
                    .is_in_linked = leaf.level.is_linked,
+                   .may_be_stale = !leaf.level.is_owned,
                    .is_divided = leaf.written});
     for (abi::RowClass& known : shape.level.classes)
       shape.tables.push_back(reinterpret_cast<std::uintptr_t>(module.variables[std::exchange(known.variable, 0)]));
@@ -74,6 +76,8 @@ Component describe_component(std::vector<std::uint32_t> leaves, const abi::Plan&
       if (is_in_level(source, plan)) {
         source.leaf = std::ranges::find(component.leaves, source.leaf) - component.leaves.begin();
       } else {
+        // A raw pointer's array may end in elements that are no longer in use.
+        shape.may_be_stale |= source.leaf != abi::none && plan.leaves[source.leaf].is_pointer;
         source.leaf = abi::none;
         source.object = component.sources.size();
         component.sources.push_back(own);

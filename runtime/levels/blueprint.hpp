@@ -15,6 +15,7 @@ struct LevelShape {
   abi::ExtentFunction extent = nullptr;
   std::uint64_t element_size = 0, alignment = 1, container_size = 0;
   bool is_in_linked = false; ///< It, or some level on the way to it, is linked.
+  bool may_be_stale = false; ///< Some row that no launch follows may have been freed, and be anyone's by now.
   bool has_pointers = false; ///< It is the source of some level.
   /// Pointers into one array each get the part up to the next, since the summary must tell their rows apart.
   bool is_divided = false;

@@ -21,7 +21,7 @@ struct WantedRoot {
   [[nodiscard]] bool is_like(const Root& known) const { return known == needed || is_in_step(known); }
   [[nodiscard]] bool is_served_by(const Root& known) const { return known.elements.contains(needed.elements); }
 
-  /// Later launches tend to use more of an array.
+  /// Launches that have once used more of an array tend to go on so.
   [[nodiscard]] Root with_margin() const {
     const HostRange part = needed.elements;
     if (part.size() == 0)
@@ -91,8 +91,9 @@ Root pointer_root(const abi::RowSource& source, const Reach& reach, RowReader& r
   return {.pointer = is_there ? pointer_at(slot) : 0};
 }
 
-void find_structure(const Component& component, const Blueprint& blueprint, const Reach& reach, Device& device,
-                    LazyTransfers& lazy, Label label, std::pmr::vector<FoundStructure>& so_far) {
+void find_structure(const Component& component, const Blueprint& blueprint, std::span<const Subscripts> used,
+                    const Reach& reach, Device& device, LazyTransfers& lazy, Label label,
+                    std::pmr::vector<FoundStructure>& so_far) {
   std::pmr::vector<WantedRoot> wanted(reach.leaves.get_allocator());
   for (const abi::RowSource* source : component.sources)
     wanted.push_back(wanted_root(*source, reach, lazy));
@@ -118,14 +119,17 @@ void find_structure(const Component& component, const Blueprint& blueprint, cons
   }
   const std::shared_ptr<Structure> older = found.structure;
   const bool serves = older && std::ranges::equal(wanted, older->scan.roots, &WantedRoot::is_served_by);
-  if (serves && (own != so_far.end() || is_unchanged(*older, device, lazy)))
+  const auto suits = [](const Table& table, Subscripts some) { return !table.is_read_against(some); };
+  if (serves && (own != so_far.end() ||
+                 (std::ranges::equal(older->scan.tables, used, suits) && is_unchanged(*older, device, lazy))))
     return so_far.push_back(std::move(found));
 
   std::vector<Root> roots;
   for (const WantedRoot& root : wanted) {
     // Other threads may be changing the elements that the launch does not use. And a raw pointer's array may end in
     // stale ones, whose deeper rows a launch could not tell from its own.
-    const bool is_exact = serves || lazy.others_may_write() || (root.may_be_stale && blueprint.levels.size() > 1);
+    const bool is_exact =
+        !older || serves || lazy.others_may_write() || (root.may_be_stale && blueprint.levels.size() > 1);
     roots.push_back(is_exact ? root.needed : root.with_margin());
     if (older && root.needed.elements.size() != 0)
       roots.back().elements = roots.back().elements.hull(older->scan.roots[roots.size() - 1].elements);
@@ -134,7 +138,7 @@ void find_structure(const Component& component, const Blueprint& blueprint, cons
   found.older = found.older ? found.older : older;
   const Profile::Timer timer(Profile::Kind::proof, "tables", *label.site);
   if (const std::optional<Failure> failure =
-          try_to([&] { found.structure = std::make_shared<Structure>(blueprint, std::move(roots), reader); }))
+          try_to([&] { found.structure = std::make_shared<Structure>(blueprint, std::move(roots), used, reader); }))
     fail(location(*label.site), ": '", label.spell(), "' cannot move to a device: ", failure->reason());
   for (FoundStructure& earlier : so_far)
     if (earlier.structure == older)

@@ -27,7 +27,7 @@ std::int64_t elements_to(std::uintptr_t edge, std::uintptr_t pointer, std::uint6
 
 bool RowReader::prepare(HostRange host) {
   lazy_.read(host);
-  Holdings& holdings = immortal<Holdings>();
+  auto& holdings = immortal<Holdings>();
   if (holdings.is_empty() || host.size() == 0)
     return true;
   holdings.serve(host, abi::Touch::read);
@@ -59,9 +59,10 @@ HostRange RowReader::array_for(std::uintptr_t pointer, std::uint64_t alignment) 
   return around.size() != 0 ? latest_array_ = around : known_array_beside(pointer, alignment);
 }
 
-Row RowReader::read(const LevelShape& shape, std::uintptr_t slot) {
+Row RowReader::read(const Table& table, std::uintptr_t slot) {
+  const LevelShape& shape = *table.shape;
   if (shape.extent == nullptr)
-    return follow(shape, pointer_at(slot));
+    return follow(table, pointer_at(slot));
   const abi::Extent extent = shape.extent(reinterpret_cast<const void*>(slot));
   Row row{.pointer = reinterpret_cast<std::uintptr_t>(extent.data)};
   if (std::uint64_t bytes = 0;
@@ -87,21 +88,23 @@ Row RowReader::follow_to_object(const LevelShape& shape, std::uintptr_t pointer)
   return {.pointer = pointer, .problem = is_read ? Row::Problem::unknown_class : Row::Problem::none};
 }
 
-Row RowReader::follow(const LevelShape& shape, std::uintptr_t pointer) {
+Row RowReader::follow(const Table& table, std::uintptr_t pointer) {
+  const LevelShape& shape = *table.shape;
   if (pointer == 0 || pointer >= all_memory.end / 2)
     return {.pointer = pointer};
   if (shape.has_objects())
     return follow_to_object(shape, pointer);
-  const HostRange array = array_for(pointer, shape.alignment);
-  if (array.size() == 0)
+  const HostRange array = array_for(table.read_for.look_back() ? pointer - 1 : pointer, shape.alignment);
+  if (array.size() == 0) // In the heap, what is in no block has been freed.
     return {.pointer = pointer,
-            .problem = is_there({pointer, pointer + 1}) ? Row::Problem::unknown_extent : Row::Problem::none};
+            .problem = is_there({pointer, pointer + 1}) && !is_in_main_heap(pointer) ? Row::Problem::unknown_extent
+                                                                                     : Row::Problem::none};
   const std::int32_t low = as_subscript(elements_to(array.begin, pointer, shape.element_size, true));
   const std::int32_t high = as_subscript(elements_to(array.end, pointer, shape.element_size, false));
   return low < high ? Row{.pointer = pointer, .low = low, .high = high} : Row{.pointer = pointer};
 }
 
-void divide_rows(std::span<Row> rows, std::uint64_t element_size) {
+void divide_rows(std::span<Row> rows, std::uint64_t element_size, Subscripts wanted) {
   const std::vector<std::uint32_t> order = order_by(rows.size(), [&](std::size_t k) { return rows[k].pointer; });
   std::vector<Row*> sorted;
   for (std::size_t k = 0; k < rows.size(); ++k)
@@ -122,12 +125,17 @@ void divide_rows(std::span<Row> rows, std::uint64_t element_size) {
     // All rows are taken to have the margin before them, or the gap, that the first has to the array's start. That is
     // so with ghost cells, and with subscripts that start at 1. A margin of a whole row is more likely other data.
     const auto second = next_after(first);
-    const std::int32_t low = second == last || -(*first)->low < distance(first, second) ? (*first)->low : 0;
+    std::int32_t low = second == last || -(*first)->low < distance(first, second) ? (*first)->low : 0;
+    if (second != last && wanted.size() > 0 && wanted.size() <= distance(first, second))
+      low = static_cast<std::int32_t>(std::clamp<std::int64_t>(low, wanted.high - distance(first, second), wanted.low));
     while (first != last) {
       const auto next = next_after(first);
       const std::int32_t high = next != last ? low + std::max(distance(first, next), 1) : INT32_MAX;
-      for (; first != next; ++first)
-        std::tie((*first)->low, (*first)->high) = std::pair(low, std::clamp(high, low, std::max((*first)->high, low)));
+      for (; first != next; ++first) {
+        Row& row = **first;
+        row.low = std::clamp(low, row.low, row.high);
+        row.high = std::clamp(high, row.low, row.high);
+      }
     }
   }
 }

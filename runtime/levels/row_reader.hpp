@@ -16,8 +16,8 @@ public:
   /// Makes the host's copy of some memory the latest, and safe to read. Returns false if the host has none.
   bool prepare(HostRange host);
   /// `slot` is the address of the pointer or the container. It fails if the row is too long for a table.
-  Row read(const LevelShape& shape, std::uintptr_t slot);
-  Row follow(const LevelShape& shape, std::uintptr_t pointer);
+  Row read(const Table& table, std::uintptr_t slot);
+  Row follow(const Table& table, std::uintptr_t pointer);
 
   bool has_met_shared_mapping = false;
 
@@ -32,7 +32,8 @@ private:
   RangeSet readable_pages_;
 };
 
-/// Gives the rows of pointers into one array each the part up to the next pointer.
-void divide_rows(std::span<Row> rows, std::uint64_t element_size);
+/// Gives the rows of pointers into one array each the part up to the next pointer. The parts are shifted if that gives
+/// them the `wanted` subscripts, as for rows that count from 1.
+void divide_rows(std::span<Row> rows, std::uint64_t element_size, Subscripts wanted);
 
 } // namespace ferry::runtime

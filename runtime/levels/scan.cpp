@@ -42,6 +42,13 @@ Row row_in_element(std::uintptr_t pointer, HostRange element, std::uintptr_t ori
           .high = static_cast<std::int32_t>((element.end - pointer) / size)};
 }
 
+bool is_in_use(std::uintptr_t slot, const abi::RowSource& source) {
+  if (source.live_tags == 0)
+    return true;
+  const std::uint8_t tag = *reinterpret_cast<const std::uint8_t*>(slot + source.tag_distance);
+  return tag < 64 && ((source.live_tags >> tag) & 1) != 0;
+}
+
 void check_count(std::uint64_t count) {
   if (count > INT32_MAX)
     fail("the data has more than ", INT32_MAX, " pointers or containers of one kind: split it");
@@ -49,8 +56,9 @@ void check_count(std::uint64_t count) {
 
 } // namespace
 
-void Scan::read_rows(const LevelShape& shape, const abi::RowSource& source, std::size_t range, HostRange part,
+void Scan::read_rows(const Table& table, const abi::RowSource& source, std::size_t range, HostRange part,
                      RowReader& reader, const auto& take) const {
+  const LevelShape& shape = *table.shape;
   const Holder& holder = holders[holder_of(source)];
   const LevelShape* parent = source.leaf != abi::none ? &blueprint->levels[source.leaf] : nullptr;
   const HostRange whole = holder.ranges[range];
@@ -74,7 +82,12 @@ void Scan::read_rows(const LevelShape& shape, const abi::RowSource& source, std:
   for (std::uint64_t element = first; element < end; ++element)
     for (const std::uint64_t slot : source.slots) {
       const HostRange own{.begin = whole.begin + (element * stride), .end = whole.begin + ((element + 1) * stride)};
-      Row row = is_there ? reader.read(shape, own.begin + lead + slot) : Row();
+      const std::uintptr_t place = own.begin + lead + slot;
+      if (!is_there || !is_in_use(place, source)) {
+        take(entry++, Row{.pointer = is_there ? pointer_at(place) : 0});
+        continue;
+      }
+      Row row = reader.read(table, place);
       if (shape.level.rows == abi::Rows::arrays && own.contains({.begin = row.pointer, .end = row.pointer + 1}) &&
           shape.element_size < stride)
         row = row_in_element(row.pointer, own, own.begin + lead, source, shape.element_size);
@@ -122,20 +135,20 @@ private:
     const std::size_t known = source.rows.size();
     reader_.has_met_shared_mapping = false;
     if (source.record->stride == 0 && known == 0) {
-      source.rows.push_back(reader_.follow(*table.shape, scan_.roots[source.record->object].pointer));
+      source.rows.push_back(reader_.follow(table, scan_.roots[source.record->object].pointer));
     } else if (source.ranges_read < holder.ranges.size()) {
       check_count(holder.elements * source.record->slots.size());
       if (known == 0)
         source.rows = large_vector<Row>(holder.elements * source.record->slots.size());
       for (; source.ranges_read < holder.ranges.size(); ++source.ranges_read)
-        scan_.read_rows(*table.shape, *source.record, source.ranges_read, holder.ranges[source.ranges_read], reader_,
+        scan_.read_rows(table, *source.record, source.ranges_read, holder.ranges[source.ranges_read], reader_,
                         [&](std::size_t /*entry*/, const Row& row) { source.rows.push_back(row); });
     }
     table.is_shared |= reader_.has_met_shared_mapping;
 
     const std::span<Row> fresh = std::span(source.rows).subspan(known);
     if (table.shape->is_divided)
-      divide_rows(fresh, table.shape->element_size);
+      divide_rows(fresh, table.shape->element_size, table.read_for);
     if (table.shape->has_pointers || !table.shape->tables.empty())
       for (Row& row : fresh)
         number_elements(source.level, row);
@@ -165,10 +178,12 @@ private:
   std::vector<RangeFinder> finders_;
 };
 
-Scan::Scan(const Blueprint& blueprint, std::vector<Root> roots, RowReader& reader)
+Scan::Scan(const Blueprint& blueprint, std::vector<Root> roots, std::span<const Subscripts> wanted, RowReader& reader)
     : blueprint(&blueprint), roots(std::move(roots)), holders(blueprint.levels.size() + this->roots.size()) {
   for (const LevelShape& shape : blueprint.levels)
     tables.emplace_back(shape);
+  for (std::size_t level = 0; level < wanted.size(); ++level)
+    tables[level].read_for = wanted[level];
   for (const LevelShape& shape : blueprint.levels)
     for (const abi::RowSource& source : shape.level.sources)
       if (const HostRange all = source.leaf == abi::none ? this->roots[source.object].elements : HostRange();
@@ -182,7 +197,8 @@ bool Scan::agrees(std::size_t holder, std::size_t range, HostRange part, RowRead
   if (holder < tables.size() && !tables[holder].shape->tables.empty()) {
     const LevelShape& shape = *tables[holder].shape;
     const std::uint16_t known = holders[holder].starts[range].of_class;
-    const Row now = reader.follow(shape, holders[holder].ranges[range].begin + shape.level.classes[known].lead);
+    const Row now =
+        reader.follow(tables[holder], holders[holder].ranges[range].begin + shape.level.classes[known].lead);
     if (now.is_empty() || now.of_class != known)
       return false;
   }
@@ -198,7 +214,7 @@ bool Scan::agrees(std::size_t holder, std::size_t range, HostRange part, RowRead
                                      : now.low == old.low && now.high == old.high);
       };
       if (holder_of(source) == holder)
-        read_rows(*table.shape, source, range, part, reader, compare);
+        read_rows(table, source, range, part, reader, compare);
     }
   return are_same;
 }

@@ -26,8 +26,9 @@ struct Holder {
 
 /// All that one pass over the host's memory has found.
 struct Scan {
-  /// The caller holds no lock. It takes time in proportion to the number of pointers.
-  Scan(const Blueprint& blueprint, std::vector<Root> roots, RowReader& reader);
+  /// The caller holds no lock. It takes time in proportion to the number of pointers. `wanted` is empty, or has the
+  /// subscripts that a launch uses in each level.
+  Scan(const Blueprint& blueprint, std::vector<Root> roots, std::span<const Subscripts> wanted, RowReader& reader);
 
   /// Whether the tables still have the rows that the pointers in a part of one of a holder's ranges lead to.
   bool agrees(std::size_t holder, std::size_t range, HostRange part, RowReader& reader) const;
@@ -45,8 +46,8 @@ private:
   class Walk;
 
   /// Calls `take(row)` for each pointer of a source in some of the elements of a holder's range.
-  void read_rows(const LevelShape& shape, const abi::RowSource& source, std::size_t range, HostRange part,
-                 RowReader& reader, const auto& take) const;
+  void read_rows(const Table& table, const abi::RowSource& source, std::size_t range, HostRange part, RowReader& reader,
+                 const auto& take) const;
 };
 
 } // namespace ferry::runtime

@@ -39,8 +39,7 @@ void Scattered::for_each_obstacle(auto& self, const auto& visit) {
   for (const std::shared_ptr<Pack>& pack : self.packs)
     visit(*pack);
   for (const std::shared_ptr<Structure>& structure : self.structures)
-    for (Watch& watch : structure->watches)
-      visit(watch);
+    std::ranges::for_each(structure->watches, visit);
 }
 
 bool Scattered::obstructs(HostRange host, abi::Touch how) const {

@@ -13,8 +13,8 @@ namespace ferry::runtime {
 /// The levels of one blueprint, as they follow from some roots. It lasts until the host changes one of their pointers.
 struct Structure {
   /// It is not watched until a shelf has it.
-  Structure(const Blueprint& blueprint, std::vector<Root> roots, RowReader& reader)
-      : scan(blueprint, std::move(roots), reader), homes(scan.tables.size()) {}
+  Structure(const Blueprint& blueprint, std::vector<Root> roots, std::span<const Subscripts> wanted, RowReader& reader)
+      : scan(blueprint, std::move(roots), wanted, reader), homes(scan.tables.size()) {}
 
   [[nodiscard]] bool is_lost() const { return std::ranges::any_of(watches, &Watch::is_lost); }
   /// Frees what it has on the device, and forgets its watches. That needs the device's lock.

@@ -61,7 +61,7 @@ std::vector<StagedRows> find_staged_rows(const abi::Plan& plan, const abi::Modul
         roots.push_back({.elements = {.begin = first, .end = first + (count * source->stride)}});
       }
     const Blueprint* blueprint = component.blueprint;
-    const Scan scan(blueprint->undivided != nullptr ? *blueprint->undivided : *blueprint, std::move(roots), reader);
+    const Scan scan(blueprint->undivided != nullptr ? *blueprint->undivided : *blueprint, std::move(roots), {}, reader);
     for (std::size_t level = 0; level < scan.tables.size(); ++level)
       all.push_back(gather_rows(scan.tables[level], plan.leaves[component.leaves[level]], is_taken));
   }

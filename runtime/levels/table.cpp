@@ -43,6 +43,8 @@ void Table::conclude() {
     if (const HostRange own = bytes_of(row); !row.is_empty()) {
       has_stride &= row.first == entry * stride;
       is_sorted &= std::exchange(latest_begin, own.begin) <= own.begin;
+      common = {.low = std::max<std::int64_t>(common.low, row.low),
+                .high = std::min<std::int64_t>(common.high, row.high)};
       hull = hull.hull(own);
       bytes += own.size();
     }

@@ -24,6 +24,16 @@ struct Row {
   [[nodiscard]] std::int64_t in(abi::Column column) const;
 };
 
+/// Some consecutive subscripts of a row's pointer.
+struct Subscripts {
+  std::int64_t low = 0, high = 0;
+
+  bool operator==(const Subscripts&) const = default;
+  [[nodiscard]] std::int64_t size() const { return high - low; }
+  /// Whether they suit a pointer to the end of an array, which may also be the start of another.
+  [[nodiscard]] bool look_back() const { return low < 0 && high <= 0; }
+};
+
 /// Some consecutive entries of a table.
 struct Entries {
   std::uint32_t begin = 0, end = 0;
@@ -55,6 +65,14 @@ struct Table {
   /// Returns the entry of some row that holds all of a range.
   [[nodiscard]] std::optional<std::uint32_t> entry_around(HostRange host) const;
 
+  /// Whether reading the pointers again, for these subscripts, would give them other rows.
+  [[nodiscard]] bool is_read_against(Subscripts wanted) const {
+    if (wanted.size() > 0 && wanted.look_back() != read_for.look_back())
+      return true;
+    return shape->is_divided && wanted != read_for && wanted.size() > 0 && wanted.size() <= common.size() &&
+           (wanted.low < common.low || wanted.high > common.high);
+  }
+
   /// Works out all that follows from the rows.
   void conclude();
   /// Returns pairs of these entries whose rows overlap. Each such row is in one at least.
@@ -67,6 +85,8 @@ struct Table {
 
   std::uint64_t serial = 0; ///< No other table has had it.
   std::int32_t least_low = 0, most_low = 0, least_high = 0, most_high = 0;
+  Subscripts common = {.low = INT32_MIN, .high = INT32_MAX}; ///< Those that all rows have, but for the empty ones.
+  Subscripts read_for;                      ///< What the launch that had it made uses of each row, if that matters.
   std::optional<std::int64_t> first_stride; ///< Set if each row's `first` is its entry times this.
   HostRange hull;
   std::uint64_t bytes = 0;

@@ -87,13 +87,17 @@ const Atlas::Piece* Atlas::around(HostRange host) const {
   return !found.empty() && found.front().host.contains(host) ? found.data() : nullptr;
 }
 
+namespace {
+
 /// Returns the first of a piece's offsets that lie both in a range of the host's and in the set.
-static HostRange first_among(const Atlas::Piece& piece, HostRange host, const RangeSet* among) {
+HostRange first_among(const Atlas::Piece& piece, HostRange host, const RangeSet* among) {
   if (!piece.host.overlaps(host))
     return {};
   const HostRange packed = piece.packed(piece.host.within(host));
   return among != nullptr ? among->first_present(packed) : packed;
 }
+
+} // namespace
 
 bool Atlas::meets(HostRange host, const RangeSet* among) const {
   if (among != nullptr && among->is_empty())

@@ -7,8 +7,11 @@
 #include <utility>
 
 namespace ferry::runtime {
+namespace {
 
-static constinit std::atomic<std::uint64_t> latest_held = 0;
+constinit std::atomic<std::uint64_t> latest_held = 0;
+
+} // namespace
 
 HeldArray::HeldArray(Mirror memory, Kind held_as, std::size_t alignment, std::size_t tail_padding)
     : mirror(std::move(memory)), kind(held_as), serial(++latest_held), is_filled(!has_host_copy()),

@@ -18,8 +18,10 @@ void upload_packed(Device& device, std::byte* block, const Atlas& atlas, HostRan
   device.copies().upload_made(block + packed.begin, packed.size(), label, std::cref(gather));
 }
 
+namespace {
+
 /// Others may be writing the bytes that the device has not changed.
-static void merge_changes(std::byte* host, const std::byte* fresh, std::byte* record, std::size_t bytes) {
+void merge_changes(std::byte* host, const std::byte* fresh, std::byte* record, std::size_t bytes) {
   constexpr std::size_t step = 8;
   for (std::size_t at = 0; at < bytes; at += step)
     if (bytes - at < step || std::memcmp(fresh + at, record + at, step) != 0)
@@ -27,6 +29,8 @@ static void merge_changes(std::byte* host, const std::byte* fresh, std::byte* re
         if (fresh[k] != record[k])
           host[k] = record[k] = fresh[k];
 }
+
+} // namespace
 
 void download_packed(Device& device, const std::byte* block, const Atlas& atlas, HostRange packed, Label label,
                      std::byte* record) {

@@ -73,6 +73,8 @@ struct RowSource {
   std::uint32_t only_class = none;  ///< Into that leaf's `classes`. The offsets then count from the whole object.
   bool is_in_union = false;         ///< So the bytes may be no pointer at all.
   std::vector<Member> buffers; ///< The element's own arrays, which the pointer may lead into, as a short string's does.
+  /// In an `optional` or a `variant`: the bytes from a slot to the tag, and a bit for each tag with which it is in use.
+  std::uint64_t tag_distance = 0, live_tags = 0;
 
   bool operator==(const RowSource&) const = default;
 
@@ -84,6 +86,8 @@ struct RowSource {
     visit(5, "only_class", self.only_class);
     visit(6, "is_in_union", self.is_in_union);
     visit(7, "buffers", self.buffers);
+    visit(8, "tag_distance", self.tag_distance);
+    visit(9, "live_tags", self.live_tags);
   }
 };
 
@@ -95,6 +99,7 @@ struct Level {
   /// It is a part of a linked structure, so the summary takes any two of its rows to be the same one, perhaps.
   /// Otherwise the summary gives each row offsets of its own, and the runtime must see that written rows are apart.
   bool is_linked = false;
+  bool is_owned = false; ///< Its rows belong to their containers, and so live as long as those.
 
   bool operator==(const Level&) const = default;
   /// Whether `rows_are_regular` speaks of it.
@@ -105,6 +110,7 @@ struct Level {
     visit(2, "sources", self.sources);
     visit(3, "classes", self.classes);
     visit(4, "is_linked", self.is_linked);
+    visit(5, "is_owned", self.is_owned);
   }
 };
 
@@ -126,8 +132,8 @@ enum class RowFact : std::uint8_t {
   most = 2 * column_count,   ///< Its greatest.
   stride = 3 * column_count, ///< In a *regular* level: the elements from one row to the next, under 2 GiB.
   shift = 4 * column_count,  ///< A kernel's own pointer into a row has the row's entry above this many bits.
-  pitch,                     ///< The elements from one row to the next, as the summary sees them.
-  base,                      ///< The entry of the source's first pointer, in the element at its leaf's origin.
+  pitch = shift + 1,         ///< The elements from one row to the next, as the summary sees them.
+  base = pitch + 1,          ///< The entry of the source's first pointer, in the element at its leaf's origin.
 };
 
 /// A kernel's own pointer into a row has this many bits, below those that say which level it is in.

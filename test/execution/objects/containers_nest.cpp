@@ -5,9 +5,13 @@
 #include <ferry/algorithm.hpp>
 
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <numeric>
+#include <optional>
+#include <variant>
 
 namespace {
 
@@ -163,6 +167,98 @@ void races_between_rows() {
     REQUIRE(second[r] == std::vector{r < n - 1 ? 2 : 1, 1});
 }
 
+void rows_may_count_from_one() {
+  constexpr int rows = 4, columns = 5;
+  std::vector<int> block((rows * columns) + 1);
+  std::vector<int*> matrix(rows + 1);
+  for (int r = 1; r <= rows; ++r)
+    matrix[r] = &block[(r - 1) * columns];
+  for (const int first : {2, 1, 0})
+    ferry::offload(ferry::Range{1, rows + 1}, [&](int r) {
+      for (int c = first; c < std::min(first + columns, columns + 1); ++c)
+        matrix[r][c] += 1;
+    });
+  REQUIRE(block[0] == 1 && block[1] == 2 && block[columns] == 3 && block.back() == 2);
+}
+
+/// The allocator keeps its own records in freed memory, so nothing may be copied back there.
+void freed_rows_are_left_alone() {
+  struct Slot {
+    bool is_live;
+    long* values;
+  };
+  std::vector<Slot> slots(4);
+  for (Slot& slot : slots)
+    slot = {.is_live = true, .values = new long[50]()};
+  const auto count = [&] {
+    ferry::offload(slots.size(), [&](std::size_t s) {
+      for (int k = 0; slots[s].is_live && k < 50; ++k)
+        ++slots[s].values[k];
+    });
+  };
+  count();
+  slots[1].is_live = false;
+  long* const dead = slots[1].values;
+  count();
+  asm volatile("movq $7, %0" : "=m"(*dead)); // As a write by another owner would be, this is not guarded.
+  REQUIRE(slots[3].values[0] == 2 && *dead == 7);
+  delete[] dead;
+  count();
+  REQUIRE(slots[3].values[0] == 3);
+  for (const Slot& slot : slots)
+    if (slot.is_live)
+      delete[] slot.values;
+}
+
+void optional_rows_come_and_go() {
+  std::vector<std::optional<std::vector<long>>> rows(8);
+  for (int step = 0; step < 200; ++step) {
+    rows[(step * 5) % 8].reset();
+    rows[(step * 3) % 8] = std::vector<long>(1 + (step % 4), step);
+    ferry::offload(rows.size(), [&](std::size_t r) {
+      if (auto& row = rows[r])
+        ++row->back();
+    });
+    REQUIRE(rows[(step * 3) % 8].value_or(std::vector<long>(1)).back() == step + 1);
+  }
+}
+
+void variants_hold_numbers_or_rows() {
+  using Value = std::variant<long, double, int, std::vector<long>>;
+  std::vector<Value> values(4, std::vector<long>{5, 6});
+  values[0] = 7L;
+  values[1] = 2.5;
+  values[2] = 9; // The upper half of the old pointer stays.
+  std::vector<long> squares(values.size());
+  ferry::offload(values.size(), [&](std::size_t i) {
+    const auto number_in = [](const auto& held) {
+      if constexpr (requires { held.back(); })
+        return held.back();
+      else
+        return static_cast<long>(held);
+    };
+    const long number = std::visit(number_in, values[i]);
+    squares[i] = number * number;
+  });
+  REQUIRE(squares == std::vector<long>{49, 4, 81, 36});
+}
+
+void shared_objects_take_atomic_updates() {
+  struct Spring {
+    long *from, *to;
+  };
+  std::vector<std::unique_ptr<long>> forces(9);
+  std::ranges::generate(forces, [] { return std::make_unique<long>(); });
+  std::vector<Spring> springs;
+  for (int k = 0; k + 1 < std::ssize(forces); ++k)
+    springs.push_back({forces[k].get(), forces[k + 1].get()});
+  ferry::offload(springs.size(), [&](long s) {
+    std::atomic_ref(*springs[s].from) += s;
+    std::atomic_ref(*springs[s].to) -= s;
+  });
+  REQUIRE(*forces[3] == 1 && *forces[8] == -7);
+}
+
 void string_literals() {
   const std::vector<const char*> words = {"one", "three", ""};
   std::vector<std::size_t> lengths(words.size());
@@ -210,6 +306,11 @@ int main() {
   each_row_has_its_bounds();
   rows_apart_and_in_one_block();
   races_between_rows();
+  rows_may_count_from_one();
+  freed_rows_are_left_alone();
+  optional_rows_come_and_go();
+  variants_hold_numbers_or_rows();
+  shared_objects_take_atomic_updates();
   string_literals();
   stale_elements_do_not_count();
   algorithms();
