@@ -49,6 +49,11 @@ public:
     const bool has_new_pack = !pieces_.empty();
     if (has_new_pack)
       make_pack();
+    // The usual case needs no further pass over the rows.
+    if (has_new_pack && homes_.size() == 1 && !table_.shape->is_divided) {
+      homes_.front().range = homes_.front().pack->atlas().extent();
+      return std::move(homes_);
+    }
     for (Row& row : table_.rows) {
       if (row.is_empty())
         continue;

@@ -51,8 +51,8 @@ void Homes::assign(Table& table, Shelf& shelf, Freedom freedom, Label label) {
   are_assigned_ = true;
 }
 
-/// The rows' `start`s are addresses here.
-void Homes::choose_base(const Table& table) {
+/// `shift` is what the rows' `start`s lack of being addresses.
+void Homes::choose_base(const Table& table, std::int64_t shift) {
   const auto size = static_cast<std::int64_t>(table.shape->element_size);
   const Row* first = nullptr;
   const Row* latest = nullptr;
@@ -78,21 +78,26 @@ void Homes::choose_base(const Table& table) {
       has_stride && std::abs(step.value_or(0)) * size <= INT32_MAX ? std::optional(step.value_or(0)) : std::nullopt;
   // Otherwise the old base stays, so that the starts of rows which have not moved do too.
   if (first != nullptr && (stride_ || base_ == 0))
-    base_ = first->start - ((first - table.rows.data()) * stride_.value_or(0) * size);
+    base_ = first->start + shift - ((first - table.rows.data()) * stride_.value_or(0) * size);
 }
 
 void Homes::set_addresses(Table& table, std::span<const std::uintptr_t> addresses) {
   if (have_addresses_ && std::ranges::equal(addresses, all_, {}, {}, &Home::address))
     return;
   const std::uintptr_t old_base = std::exchange(have_addresses_, true) ? base_ : 0;
-  for (Row& row : table.rows)
-    if (!row.is_empty())
-      row.start += static_cast<std::int64_t>(old_base + addresses[row.home] - all_[row.home].address);
+  const auto shift_of = [&](std::size_t home) {
+    return static_cast<std::int64_t>(old_base + addresses[home] - all_[home].address);
+  };
+  // Rows with one home move alike, and mostly their base can take all of that.
+  const std::int64_t shift = all_.size() == 1 ? shift_of(0) : 0;
+  for (Row& row : all_.size() > 1 ? std::span(table.rows) : std::span<Row>())
+    row.start += row.is_empty() ? 0 : shift_of(row.home);
   for (std::size_t k = 0; k < all_.size(); ++k)
     all_[k].address = addresses[k];
-  choose_base(table);
-  for (Row& row : table.rows)
-    row.start = row.is_empty() ? 0 : row.start - static_cast<std::int64_t>(base_);
+  choose_base(table, shift);
+  if (const std::int64_t rest = shift - static_cast<std::int64_t>(base_); rest != 0)
+    for (Row& row : table.rows)
+      row.start += row.is_empty() ? 0 : rest;
   note_differences(table, abi::Column::start);
   old_rows_ = {};
 }

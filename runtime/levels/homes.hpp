@@ -43,7 +43,7 @@ private:
     Entries stale;
   };
 
-  void choose_base(const Table& table);
+  void choose_base(const Table& table, std::int64_t shift);
   void note_differences(const Table& table, abi::Column which);
 
   std::vector<Home> all_;

@@ -8,34 +8,46 @@
 namespace ferry::runtime {
 
 // It is a radix sort. A comparison sort of a million rows would take longer than all the rest of their first copy.
-std::vector<std::uint32_t> order_of(std::span<const std::uint64_t> keys) {
-  std::uint64_t varying = 0;
-  for (const std::uint64_t key : keys)
-    varying |= key ^ keys.front();
-  // Each item has its position in the lower half, and the next 32 bits of its key in the upper.
-  std::vector<std::uint64_t> items = large_vector<std::uint64_t>(keys.size());
-  std::vector<std::uint64_t> next = large_vector<std::uint64_t>(keys.size());
-  items.resize(keys.size());
-  next.resize(keys.size());
-  std::iota(items.begin(), items.end(), 0);
-  while (varying != 0) {
-    const int first_bit = std::countr_zero(varying);
-    for (std::uint64_t& item : items)
-      item = ((keys[item & UINT32_MAX] >> first_bit) << 32) | (item & UINT32_MAX);
-    constexpr std::uint64_t digit = (1U << 11) - 1;
-    for (std::uint64_t left = (varying >> first_bit) << 32; left != 0; items.swap(next)) {
-      const int shift = std::countr_zero(left);
-      left &= ~(digit << shift);
-      std::array<std::uint32_t, digit + 1> starts{};
-      for (const std::uint64_t item : items)
-        ++starts[(item >> shift) & digit];
-      std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-      for (const std::uint64_t item : items)
-        next[starts[(item >> shift) & digit]++] = item;
-    }
-    varying &= ~(std::uint64_t{UINT32_MAX} << first_bit);
+std::vector<std::uint32_t> order_of(std::vector<std::uint64_t> items) {
+  const std::uint64_t some = items.front();
+  auto [least, most, varying] = std::tuple(some, some, std::uint64_t{0});
+  for (const std::uint64_t key : items)
+    std::tie(least, most, varying) = std::tuple(std::min(least, key), std::max(most, key), varying | (key ^ some));
+  const int lowest_bit = std::countr_zero(varying);
+  const int key_bits = static_cast<int>(std::bit_width((most - least) >> lowest_bit));
+  const int position_bits = static_cast<int>(std::bit_width(items.size()));
+  std::vector<std::uint32_t> order(items.size());
+  if (key_bits + position_bits > 64) {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::uint32_t position) { return items[position]; });
+    return order;
   }
-  return {items.begin(), items.end()};
+
+  // Each item gets its position below its key. One pass counts all the digits.
+  constexpr int widest_digit = 13;
+  const int digits = (key_bits + widest_digit - 1) / widest_digit;
+  const int digit_bits = (key_bits + digits - 1) / digits;
+  std::vector<std::uint32_t> starts(static_cast<std::size_t>(digits) << digit_bits);
+  const auto start_for = [&](std::uint64_t item, int digit) -> std::uint32_t& {
+    return starts[(digit << digit_bits) +
+                  ((item >> (position_bits + (digit * digit_bits))) & ((1U << digit_bits) - 1))];
+  };
+  for (std::uint64_t position = 0; std::uint64_t& item : items) {
+    item = (((item - least) >> lowest_bit) << position_bits) | position++;
+    for (int digit = 0; digit < digits; ++digit)
+      ++start_for(item, digit);
+  }
+  for (auto first = starts.begin(); first != starts.end(); first += 1 << digit_bits)
+    std::exclusive_scan(first, first + (1 << digit_bits), first, 0U);
+  std::vector<std::uint64_t> next = large_vector<std::uint64_t>(digits > 1 ? items.size() : 0);
+  for (int digit = 0; digit + 1 < digits; ++digit, items.swap(next)) {
+    next.resize(items.size());
+    for (const std::uint64_t item : items)
+      next[start_for(item, digit)++] = item;
+  }
+  for (const std::uint64_t item : items)
+    order[start_for(item, digits - 1)++] = item & ((std::uint64_t{1} << position_bits) - 1);
+  return order;
 }
 
 Atlas::Atlas(std::vector<Piece> pieces, std::vector<std::uint32_t> by_offset)

@@ -83,8 +83,8 @@ private:
   std::uint64_t bytes_ = 0, live_bytes_ = 0;
 };
 
-/// Returns the positions of some addresses in the order of those, in linear time.
-std::vector<std::uint32_t> order_of(std::span<const std::uint64_t> keys);
+/// Returns the positions of some addresses, which are not all the same, in the order of those.
+std::vector<std::uint32_t> order_of(std::vector<std::uint64_t> items);
 
 /// Returns the numbers below `count` in the order of their keys, or nothing if that is their own order.
 std::vector<std::uint32_t> order_by(std::size_t count, const auto& key_of) {
@@ -96,7 +96,7 @@ std::vector<std::uint32_t> order_by(std::size_t count, const auto& key_of) {
   std::vector<std::uint64_t> keys = large_vector<std::uint64_t>(count);
   for (std::size_t k = 0; k < count; ++k)
     keys.push_back(key_of(k));
-  return order_of(keys);
+  return order_of(std::move(keys));
 }
 
 /// Counts how often some data on a device has been in the host's way since a launch last used it.
