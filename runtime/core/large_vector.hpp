@@ -11,6 +11,11 @@ namespace ferry::runtime {
 /// How many items before its turn one should be prefetched.
 inline constexpr std::size_t look_ahead = 16;
 
+/// For a pass in order. Some virtual machines do not prefetch by themselves.
+inline void prefetch_beyond(const void* item) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(item) + 2048));
+}
+
 /// Returns an empty vector with that capacity, in huge pages if the system grants them.
 template <class T> std::vector<T> large_vector(std::size_t capacity) {
   std::vector<T> items;

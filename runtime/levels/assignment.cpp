@@ -184,6 +184,7 @@ private:
     std::uint64_t end = 0;
     for (std::size_t entry = 0; entry < table_.rows.size(); ++entry) {
       Row& row = table_.rows[entry];
+      prefetch_beyond(&row);
       if (const Row& later = table_.rows[std::min(entry + look_ahead, table_.rows.size() - 1)];
           !later.is_empty() && later.home == 0)
         __builtin_prefetch(&pieces_[later.start]);

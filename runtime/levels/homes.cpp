@@ -59,6 +59,7 @@ void Homes::choose_base(const Table& table, std::int64_t shift) {
   std::optional<std::int64_t> step;
   bool has_stride = are_in_order_ = all_.size() <= 1;
   for (const Row& row : table.rows) {
+    prefetch_beyond(&row);
     if (row.is_empty())
       continue;
     if (first == nullptr) {

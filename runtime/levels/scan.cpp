@@ -83,6 +83,7 @@ void Scan::read_rows(const Table& table, const abi::RowSource& source, std::size
     for (const std::uint64_t slot : source.slots) {
       const HostRange own{.begin = whole.begin + (element * stride), .end = whole.begin + ((element + 1) * stride)};
       const std::uintptr_t place = own.begin + lead + slot;
+      prefetch_beyond(own.data());
       if (!is_there || !is_in_use(place, source)) {
         take(entry++, Row{.pointer = is_there ? pointer_at(place) : 0});
         continue;

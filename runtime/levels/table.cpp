@@ -34,6 +34,7 @@ void Table::conclude() {
   std::uintptr_t latest_begin = 0;
   hull = {.begin = all_memory.end};
   for (std::uint32_t entry = 0; const Row& row : rows) {
+    prefetch_beyond(&row);
     least_low = std::min(least_low, row.low);
     most_low = std::max(most_low, row.low);
     least_high = std::min(least_high, row.high);
@@ -53,7 +54,10 @@ void Table::conclude() {
   hull = bytes != 0 ? hull : HostRange();
   first_stride = has_stride ? std::optional(stride) : std::nullopt;
   if (!is_sorted)
-    order = order_by(rows.size(), [&](std::size_t entry) { return bytes_of(rows[entry]).begin; });
+    order = order_by(rows.size(), [&](std::size_t entry) {
+      prefetch_beyond(&rows[entry]);
+      return bytes_of(rows[entry]).begin;
+    });
 }
 
 std::optional<std::uint32_t> Table::entry_around(HostRange host) const {

@@ -11,8 +11,10 @@ namespace ferry::runtime {
 std::vector<std::uint32_t> order_of(std::vector<std::uint64_t> items) {
   const std::uint64_t some = items.front();
   auto [least, most, varying] = std::tuple(some, some, std::uint64_t{0});
-  for (const std::uint64_t key : items)
+  for (const std::uint64_t& key : items) {
+    prefetch_beyond(&key);
     std::tie(least, most, varying) = std::tuple(std::min(least, key), std::max(most, key), varying | (key ^ some));
+  }
   const int lowest_bit = std::countr_zero(varying);
   const int key_bits = static_cast<int>(std::bit_width((most - least) >> lowest_bit));
   const int position_bits = static_cast<int>(std::bit_width(items.size()));
@@ -28,7 +30,8 @@ std::vector<std::uint32_t> order_of(std::vector<std::uint64_t> items) {
   const int digits = (key_bits + widest_digit - 1) / widest_digit;
   const int digit_bits = (key_bits + digits - 1) / digits;
   std::vector<std::uint32_t> starts(static_cast<std::size_t>(digits) << digit_bits);
-  const auto start_for = [&](std::uint64_t item, int digit) -> std::uint32_t& {
+  const auto start_for = [&](const std::uint64_t& item, int digit) -> std::uint32_t& {
+    prefetch_beyond(&item);
     return starts[(digit << digit_bits) +
                   ((item >> (position_bits + (digit * digit_bits))) & ((1U << digit_bits) - 1))];
   };
@@ -42,10 +45,10 @@ std::vector<std::uint32_t> order_of(std::vector<std::uint64_t> items) {
   std::vector<std::uint64_t> next = large_vector<std::uint64_t>(digits > 1 ? items.size() : 0);
   for (int digit = 0; digit + 1 < digits; ++digit, items.swap(next)) {
     next.resize(items.size());
-    for (const std::uint64_t item : items)
+    for (const std::uint64_t& item : items)
       next[start_for(item, digit)++] = item;
   }
-  for (const std::uint64_t item : items)
+  for (const std::uint64_t& item : items)
     order[start_for(item, digits - 1)++] = item & ((std::uint64_t{1} << position_bits) - 1);
   return order;
 }
@@ -57,8 +60,10 @@ Atlas::Atlas(std::vector<Piece> pieces, std::vector<std::uint32_t> by_offset)
   hull_ = {.begin = pieces_.front().host.begin, .end = pieces_.back().host.end};
   const Piece& last = numbered(pieces_.size() - 1);
   bytes_ = last.offset + last.host.size();
-  for (const Piece& piece : pieces_)
+  for (const Piece& piece : pieces_) {
+    prefetch_beyond(&piece);
     live_bytes_ += piece.host.size();
+  }
 }
 
 Atlas Atlas::of(std::span<const HostRange> ranges, std::uint64_t alignment) {
