@@ -1,6 +1,7 @@
 #include "Memory/Binding.h"
 
 #include "Memory/BoundsChecks.h"
+#include "Memory/CodePointers.h"
 #include "Memory/Comparisons.h"
 #include "Memory/HostReads.h"
 #include "Memory/RowReads.h"
@@ -66,6 +67,7 @@ KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode
     return Arguments;
   }
   noteUses(Accesses, Objects, Parts, Planner);
+  planCalledPointers(Signature, Code, Pointers, Accesses, Planner);
 
   // Ask the points-to analysis all that is needed, before the code changes.
   LaunchValues Values(Objects, Planner, Arguments);

@@ -49,6 +49,8 @@ bool resolveCodePointers(const KernelSignature &Signature, const KernelCode &Cod
   for (Instruction *I : Code.instructions())
     if (isMarker(I, Marker::IsTarget)) {
       IRBuilder<> Builder(I);
+      if (constantArgument(I, 2) != abi::none && mayLeadTo(ObjectKind::Unknown, I->getOperand(0), Pointers))
+        createMarker(Builder, Marker::Calls, Builder.getVoidTy(), {I->getOperand(0), I->getOperand(2)});
       Resolved.emplace_back(I, createTargetTest(I->getOperand(0), cast<Constant>(I->getOperand(1)),
                                                 constantArgument(I, 2), Pointers, Builder));
     } else if (isMarker(I, Marker::Derived) && Pointers.targets(I).empty()) {
@@ -70,6 +72,36 @@ bool resolveCodePointers(const KernelSignature &Signature, const KernelCode &Cod
       changeToUnreachable(I);
     }
   return !Impossible.empty();
+}
+
+void planCalledPointers(const KernelSignature &Signature, const KernelCode &Code, PointsTo &Pointers,
+                        ArrayRef<TracedAccess> Accesses, LeafPlanner &Planner) {
+  std::multimap<unsigned, uint32_t> Known; // By the object that stands for what a member points to.
+  for (Instruction *I : Code.instructions())
+    if (isMarker(I, Marker::Calls)) {
+      for (const Pointee &Target : Pointers.targets(I->getOperand(0)))
+        Known.emplace(Target.Object, constantArgument(I, 1));
+      I->eraseFromParent();
+    }
+  MemoryObjects &Objects = Pointers.objects();
+  const auto Plan = [&](const Pointee &Holder, const Atom &Member) {
+    for (const auto &[Object, Position] : make_range(Known.equal_range(Objects.child(Holder.Object, Member))))
+      if (const bool IsTable =
+              is_contained(map_range(Signature.Classes, std::mem_fn(&KernelClass::Position)), Position);
+          !IsTable || Objects[Holder.Object].is(ObjectKind::Host)) // A level of objects has its classes already.
+        Planner.addCallee(Objects.levelAt(Holder.Object, Member, Holder.View), Holder, Member,
+                          {.variable = Position, .size = IsTable ? sizeof(void *) : 0});
+  };
+  for (const TracedAccess &Traced : Known.empty() ? ArrayRef<TracedAccess>() : Accesses)
+    for (const Pointee &Holder : Traced.Targets) {
+      const MemoryObject &Array = Objects[Holder.Object];
+      const std::optional<uint64_t> Place = Array.Type ? Holder.placeIn(Array) : std::nullopt;
+      if (Place && Traced.Use.Reads)
+        for (const Atom &Member :
+             Array.held(Holder.View)->atomsIn(*Place, *Place + Traced.Use.constantSize().value_or(0)))
+          if (Member.Type->is(TypeLayout::Kind::CodePointer))
+            Plan(Holder, Member);
+    }
 }
 
 bool comparesMixedFunctions(const Instruction &I, PointsTo &Pointers) {

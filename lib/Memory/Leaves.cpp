@@ -121,6 +121,13 @@ uint32_t LeafPlanner::sourceOf(unsigned Level, const Pointee &Holder, const Atom
   return numberIn(Plan.Leaves[leafOf(Level)].level.sources, Source);
 }
 
+void LeafPlanner::addCallee(unsigned Level, const Pointee &Holder, const Atom &Address, const abi::RowClass &Target) {
+  sourceOf(Level, Holder, Address);
+  abi::Leaf &Leaf = Plan.Leaves[leafOf(Level)];
+  Leaf.is_only_followed = true;
+  numberIn(Leaf.level.classes, Target);
+}
+
 void LeafPlanner::noteMembers(const Pointee &Target, std::optional<uint64_t> Size, bool Writes) {
   const MemoryObject &Array = Objects[Target.Object];
   const TypeLayout *Element = Array.held(Target.View);

@@ -23,6 +23,8 @@ public:
   /// Says that an address in the object which `Holder` points into leads to a level. Returns the number of that among
   /// the level's sources.
   uint32_t sourceOf(unsigned Level, const Pointee &Holder, const Atom &Address);
+  /// Says that a level of function pointers has that source, and may lead to that target.
+  void addCallee(unsigned Level, const Pointee &Holder, const Atom &Address, const abi::RowClass &Target);
   /// Adds a leaf for some bytes of a host object.
   uint32_t addPart(unsigned Number, uint64_t Begin, uint64_t End);
   /// Says that the leaf must be on the device. Until then only its size or its address is taken to be needed.

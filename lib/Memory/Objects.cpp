@@ -127,7 +127,10 @@ unsigned MemoryObjects::addLevel(const Link &From, const Atom &Member) {
   MemoryObject &Level =
       All.emplace_back(MemoryObject{.TheKind = ObjectKind::Elements, .Parent = Parent, .Via = &Member});
   Level.Name = Owner.nameOf(Member);
-  if (leadsToOneObject(Member)) {
+  if (Member.Type->is(TypeKind::CodePointer)) {
+    Level.Type = Member.Type;
+    Level.Rows = abi::Rows::functions;
+  } else if (leadsToOneObject(Member)) {
     Level.Type = Member.Type;
     Level.IsConst = Member.Type->ElementIsConst;
     const TypeLayout *Element = Member.Type->Element;
@@ -142,14 +145,18 @@ unsigned MemoryObjects::addLevel(const Link &From, const Atom &Member) {
   return Levels[From] = All.size() - 1;
 }
 
+unsigned MemoryObjects::levelAt(unsigned Parent, const Atom &Member, const KernelClass *View) {
+  const Link From(Parent, View,
+                  All[Parent].is(ObjectKind::Host) ? Member.Offset : All[Parent].held(View)->slotsLike(Member).front());
+  return Levels.contains(From) ? Levels[From] : addLevel(From, Member);
+}
+
 unsigned MemoryObjects::child(unsigned Parent, const Atom &Member, const KernelClass *View) {
   const TypeLayout &Address = *Member.Type;
   if (Address.is(TypeKind::CodePointer) || Address.is(TypeKind::Refused))
     return unknownIn(Parent, &Member);
-  if (All[Parent].is(ObjectKind::Elements)) {
-    const Link From(Parent, View, All[Parent].held(View)->slotsLike(Member).front());
-    return Levels.contains(From) ? Levels[From] : addLevel(From, Member);
-  }
+  if (All[Parent].is(ObjectKind::Elements))
+    return levelAt(Parent, Member, View);
   assert(All[Parent].is(ObjectKind::Host) && "only the host's memory has addresses whose targets are known");
   if (const auto Level = Levels.find({Parent, nullptr, Member.Offset});
       Level != Levels.end() && leadsToOneObject(Member))

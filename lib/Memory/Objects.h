@@ -92,6 +92,8 @@ public:
 
   /// The object that an address in `Parent` points to. `Member` is an atom of `Parent.held(View)`.
   unsigned child(unsigned Parent, const Atom &Member, const KernelClass *View = nullptr);
+  /// The level that it leads to. Unlike `child`, this gives a pointer to code a level too.
+  unsigned levelAt(unsigned Parent, const Atom &Member, const KernelClass *View);
   /// A host object as a class that is derived from its own. `Table` is where both have a pointer to a virtual table.
   unsigned derived(unsigned Base, const Atom &Table, const KernelClass &Class);
   /// One element of the array that the raw pointer to `Pointee` leads into.

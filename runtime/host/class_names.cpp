@@ -10,7 +10,7 @@
 
 namespace ferry::runtime {
 
-std::string describe_class(std::uintptr_t object) {
+std::string describe_class(std::uintptr_t table) {
   const auto word_at = [](std::uintptr_t address) {
     std::uintptr_t word = 0;
     if (is_accessible({.begin = address, .end = address + sizeof word}, false))
@@ -20,7 +20,7 @@ std::string describe_class(std::uintptr_t object) {
   // By the Itanium C++ ABI, the `type_info` comes just before the table's functions, and has the name second.
   std::string mangled;
   constexpr std::size_t longest = 1000;
-  for (std::uintptr_t at = word_at(word_at(word_at(object) - sizeof at) + sizeof at);
+  for (std::uintptr_t at = word_at(word_at(table - sizeof at) + sizeof at);
        mangled.size() < longest && is_accessible({.begin = at, .end = at + 1}, false) &&
        *reinterpret_cast<const char*>(at) != 0;
        ++at)

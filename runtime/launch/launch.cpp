@@ -123,7 +123,7 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   Reach reach(plan, site, module, root, lazy, &scratch.memory);
   ArgumentBlock block(device, kernel, domain, reach, lazy);
   std::optional<LaunchLevels> levels;
-  if (!kernel.values.of_levels.empty() && !kernel.levels)
+  if (!kernel.levels && plan.has_levels())
     kernel.levels = std::make_unique<BoundLevels>(module, site, plan);
   if (kernel.levels)
     levels.emplace(device, kernel, domain, reach, block, lazy);

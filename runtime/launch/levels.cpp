@@ -42,10 +42,11 @@ void LaunchLevels::survey(const abi::Domain& domain) {
   }
   BoundLevels& bound = *kernel_.levels;
   const Proof& proof = LaunchProver(kernel_, bound.surveys, bound.precedents, domain, reach_, block_, lazy_).prove();
-  for (std::size_t leaf = 0; leaf < levels_.size(); ++leaf)
-    levels_[leaf].in_row = kernel_.plan->leaves[leaf].level.rows == abi::Rows::objects
-                               ? prover::Usage::Run::anywhere()
-                               : proof.usage[leaf].read.hull(proof.usage[leaf].written);
+  for (std::size_t leaf = 0; leaf < levels_.size(); ++leaf) {
+    const prover::Usage::Run used = proof.usage[leaf].read.hull(proof.usage[leaf].written);
+    const bool is_whole = kernel_.plan->leaves[leaf].level.rows == abi::Rows::objects && used.size() != 0;
+    levels_[leaf].in_row = is_whole ? prover::Usage::Run::anywhere() : used;
+  }
 }
 
 void LaunchLevels::find_structures() {
@@ -96,6 +97,10 @@ void LaunchLevels::take_structure(const Component& component, Structure& structu
       }
     }
     level.bases = bases;
+    if (table.bytes == 0 && level.in_row.size() != 0) { // The proof would find a fault, and not know its cause.
+      level.used = table.all();
+      check_targets(level);
+    }
   }
 }
 
@@ -141,12 +146,18 @@ void LaunchLevels::check_targets(const LevelUse& level) const {
     return;
   const Row& row = table.rows[*problem];
   const std::string name = level.spell(*problem, *kernel_.site);
+  const bool is_code = row.problem == Row::Problem::unknown_function;
+  if (is_code && level.leaf->level.classes.front().size == 0)
+    fail(location(*kernel_.site), ": kernel '", kernel_.plan->name, "' cannot call '", name,
+         "': its target is no function whose address this file or a 'source=' file takes, with code that a kernel can "
+         "run");
   if (row.problem == Row::Problem::unknown_extent)
     fail(location(*kernel_.site), ": Ferry cannot tell how much memory kernel '", kernel_.plan->name,
          "' reaches through the pointer '", name,
          "', which is not in an allocation or a variable that it knows of: keep a std::span instead");
   fail(location(*kernel_.site), ": kernel '", kernel_.plan->name, "' cannot make virtual calls on '", name,
-       "', which is ", describe_class(row.pointer),
+       "', which is ",
+       describe_class(is_code ? row.pointer : pointer_at(row.pointer + level.leaf->level.classes.front().table_offset)),
        ": define those functions in this file or in a 'source=' file, with "
        "code that a kernel can run");
 }
@@ -154,7 +165,8 @@ void LaunchLevels::check_targets(const LevelUse& level) const {
 bool LaunchLevels::check(const Proof& proof) {
   for (LevelUse* level : only_levels_) {
     const prover::Usage& usage = proof.usage[level - levels_.data()];
-    level->used = level->entries_in(usage.read.hull(usage.written));
+    level->used = level->leaf->level.rows == abi::Rows::functions ? level->table().all()
+                                                                  : level->entries_in(usage.read.hull(usage.written));
     level->written = level->entries_in(usage.written);
     check_targets(*level);
     if (ReachedLeaf& reached = reach_.leaves[level - levels_.data()]; !proof.doubts.empty()) {

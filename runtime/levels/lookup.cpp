@@ -124,12 +124,15 @@ void find_structure(const Component& component, const Blueprint& blueprint, std:
                  (std::ranges::equal(older->scan.tables, used, suits) && is_unchanged(*older, device, lazy))))
     return so_far.push_back(std::move(found));
 
+  // A launch counts as using all the function pointers that it has a table for.
+  const bool has_functions = std::ranges::any_of(
+      blueprint.levels, [](const LevelShape& shape) { return shape.level.rows == abi::Rows::functions; });
   std::vector<Root> roots;
   for (const WantedRoot& root : wanted) {
     // Other threads may be changing the elements that the launch does not use. And a raw pointer's array may end in
     // stale ones, whose deeper rows a launch could not tell from its own.
-    const bool is_exact =
-        !older || serves || lazy.others_may_write() || (root.may_be_stale && blueprint.levels.size() > 1);
+    const bool is_exact = !older || has_functions || serves || lazy.others_may_write() ||
+                          (root.may_be_stale && blueprint.levels.size() > 1);
     roots.push_back(is_exact ? root.needed : root.with_margin());
     if (older && root.needed.elements.size() != 0)
       roots.back().elements = roots.back().elements.hull(older->scan.roots[roots.size() - 1].elements);

@@ -92,6 +92,10 @@ Row RowReader::follow(const Table& table, std::uintptr_t pointer) {
   const LevelShape& shape = *table.shape;
   if (pointer == 0 || pointer >= all_memory.end / 2)
     return {.pointer = pointer};
+  if (shape.level.rows == abi::Rows::functions)
+    return {.pointer = pointer,
+            .problem =
+                std::ranges::count(shape.tables, pointer) != 0 ? Row::Problem::none : Row::Problem::unknown_function};
   if (shape.has_objects())
     return follow_to_object(shape, pointer);
   const HostRange array = array_for(table.read_for.look_back() ? pointer - 1 : pointer, shape.alignment);

@@ -11,7 +11,7 @@ namespace ferry::runtime {
 
 struct Row {
   /// Why a pointer that is not null has an empty row, if the launch must be refused for that.
-  enum class Problem : std::uint8_t { none, unknown_extent, unknown_class };
+  enum class Problem : std::uint8_t { none, unknown_extent, unknown_class, unknown_function };
 
   std::uintptr_t pointer = 0;
   std::int64_t start = 0; ///< Only `Homes` sets this and `home`.

@@ -17,8 +17,10 @@ enum class Rows : std::uint8_t {
   containers, ///< A row is a container's elements.
   arrays,     ///< A row is the array that a raw pointer leads into.
   objects,    ///< A row is the one object that a pointer or a reference leads to.
+  functions,  ///< There are no rows. Each pointer must be null, or the `variable` of one of the level's classes.
+              ///< Those have a `size` only if they are virtual tables.
 };
-constexpr Rows last_enumerator(Rows) { return Rows::objects; }
+constexpr Rows last_enumerator(Rows) { return Rows::functions; }
 
 /// Some bytes of each element of an array.
 struct Member {

@@ -171,6 +171,12 @@ void function_pointers() {
     functions[1] = unknown;
     require_error({"target"}, call);
   }
+  functions[1] = unseen_function();
+  std::ranges::fill(got, -1);
+  require_error({"cannot call 'functions[1]'"}, call);
+  const Function chosen = functions[1];
+  require_error({"cannot call 'chosen'"}, [&] { ferry::offload(n, [&](int i) { got[i] = chosen(i); }); });
+  REQUIRE(all_equal(got, -1));
   functions[1] = square;
   call();
   REQUIRE(got[10] == 100);
@@ -200,6 +206,10 @@ void unknown_classes_throw() {
   rules.push_back(std::make_unique<Add>(1));
   rules.push_back(make_unseen_rule());
   require_error({"'rules[...]'", "UnseenRule", "source="}, [&] { apply_all(rules); });
+  const Rule& unseen = *rules[1];
+  std::vector<int> got(n);
+  require_error({"virtual calls on 'unseen'", "UnseenRule"},
+                [&] { ferry::offload(n, [&](int i) { got[i] = unseen.apply(i); }); });
   rules[1] = nullptr;
   require_error({"null"}, [&] { apply_all(rules); });
   rules[1] = std::make_unique<LookUp>();
