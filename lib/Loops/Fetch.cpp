@@ -165,7 +165,10 @@ Fetches::Fetches(const Nest &Code, const CountedLoop &Counted, bool IsOverIndice
                 [&](unsigned Dimension) { return variesWith(F.Load.Pointer, Dimension); }) &&
         none_of(F.Load.I->users(), [&](User *U) { return Parts.Steps.contains(cast<Instruction>(U)); }) &&
         !IsOverIndices;
+  chooseRun(Code, L);
+}
 
+void Fetches::chooseRun(const Nest &Code, const Loop &L) {
   constexpr unsigned Widest = 16;
   unsigned Longest = Widest; // Neighbouring threads should not be more than two loads apart in any array.
   for (const Fetch &F : concat<Fetch>(Loads, Stores))

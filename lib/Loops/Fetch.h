@@ -53,6 +53,9 @@ struct Fetches {
   /// How many consecutive rounds a thread should take, to move their elements with one instruction. It is 1 if the loop
   /// has other accesses, which neighbouring threads should rather share. It is 0 if the loop does not mind.
   unsigned Run = 0;
+
+private:
+  void chooseRun(const Nest &Code, const llvm::Loop &L);
 };
 
 } // namespace ferry

@@ -18,7 +18,10 @@ struct alignas(abi::arena_granule) ArenaHeader {
 
 namespace trusted {
 
-inline ArenaHeader& arena_header(char* arena, std::uint64_t at) { return *reinterpret_cast<ArenaHeader*>(arena + at); }
+inline ArenaHeader& arena_header(char* arena, std::uint64_t at) {
+  char* const place = arena + at;
+  return *reinterpret_cast<ArenaHeader*>(place);
+}
 
 inline void clear_arena(char* arena) { arena_header(arena, 0).span = abi::arena_granule; }
 

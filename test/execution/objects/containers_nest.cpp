@@ -168,11 +168,12 @@ void races_between_rows() {
 }
 
 void rows_may_count_from_one() {
-  constexpr int rows = 4, columns = 5;
+  constexpr int rows = 4;
+  constexpr int columns = 5;
   std::vector<int> block((rows * columns) + 1);
   std::vector<int*> matrix(rows + 1);
   for (int r = 1; r <= rows; ++r)
-    matrix[r] = &block[(r - 1) * columns];
+    matrix[r] = &block[(r - 1L) * columns];
   for (const int first : {2, 1, 0})
     ferry::offload(ferry::Range{1, rows + 1}, [&](int r) {
       for (int c = first; c < std::min(first + columns, columns + 1); ++c)

@@ -42,9 +42,9 @@ void read_only_rows_refuse_writes() {
     double x;
     std::vector<int> near;
   };
-  std::vector<Particle> particles;
+  std::vector<Particle> particles(n);
   for (int i = 0; i < n; ++i)
-    particles.push_back({.x = 1.0 * i, .near = std::vector(i % 5, (i + 1) % n)});
+    particles[i] = {.x = 1.0 * i, .near = std::vector(i % 5, (i + 1) % n)};
   std::vector<double> forces(n);
   const auto input = ferry::preload(particles);
   auto output = ferry::preload_mut(forces);
