@@ -24,10 +24,6 @@ static SmallVector<Use *> usesIn(Function &F, GlobalVariable *Global) {
   return Found;
 }
 
-static Value *addressFromTable(uint32_t Position, IRBuilderBase &Builder) {
-  return loadFromVariables(Position, Builder.getPtrTy(), Builder);
-}
-
 /// A function's static variable has a flag that says whether it is initialised. A kernel that computes the variable
 /// does so each time. Any other relies on the host to have done it.
 static bool replaceFlag(const KernelVariable &Variable, Function &F) {
@@ -38,7 +34,8 @@ static bool replaceFlag(const KernelVariable &Variable, Function &F) {
     const bool IsComputed = Variable.Position == abi::none;
     if (isa<LoadInst>(I) && !IsComputed) {
       IRBuilder<> Builder(I);
-      Value *IsSet = Builder.CreateLoad(Builder.getInt8Ty(), addressFromTable(Variable.Flag, Builder));
+      Value *IsSet =
+          Builder.CreateLoad(Builder.getInt8Ty(), loadFromVariables(Variable.Flag, Builder.getPtrTy(), Builder));
       Fault{.Kind = abi::FaultKind::uninitialised, .Text = Builder.CreateGlobalString(Variable.Name)}.createIf(
           Builder.CreateIsNull(IsSet), I);
     }
@@ -61,8 +58,9 @@ bool captureGlobals(ArrayRef<KernelVariable> Variables, const KernelCode &Code) 
         continue;
       UsesAny = true;
       IRBuilder<> Builder(&*F->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-      Value *Address = Variable.Position != abi::none ? addressFromTable(Variable.Position, Builder)
-                                                      : Builder.CreateAlloca(Global->getValueType());
+      Value *Address = Variable.Position != abi::none
+                           ? loadFromVariables(Variable.Position, Builder.getPtrTy(), Builder)
+                           : Builder.CreateAlloca(Global->getValueType());
       Address = Builder.CreatePointerBitCastOrAddrSpaceCast(Address, Builder.getPtrTy());
       for (Use *U : Uses)
         U->set(Builder.CreatePointerBitCastOrAddrSpaceCast(Address, U->get()->getType()));

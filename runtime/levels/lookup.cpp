@@ -1,5 +1,6 @@
 #include "levels/lookup.hpp"
 
+#include "levels/overlaps.hpp"
 #include "memory/lazy_transfers.hpp"
 
 namespace ferry::runtime {
@@ -40,11 +41,10 @@ WantedRoot wanted_root(const abi::RowSource& source, const Reach& reach, LazyTra
   const ReachedLeaf& array = reach.leaves[source.leaf];
   if (array.read.size() == 0)
     return {};
-  const auto stride = static_cast<std::int64_t>(source.stride);
-  const auto element_start = [&](std::uintptr_t address) {
-    return address - (((static_cast<std::int64_t>(address - array.origin) % stride) + stride) % stride);
-  };
-  const HostRange elements{.begin = element_start(array.read.begin), .end = element_start(array.read.end - 1) + stride};
+  const Pattern pattern{.origin = array.origin, .stride = source.stride};
+  const auto element_start = [&](std::uintptr_t address) { return address - place_in_element(address, pattern); };
+  const HostRange elements{.begin = element_start(array.read.begin),
+                           .end = element_start(array.read.end - 1) + source.stride};
   return {.needed = {.elements = elements},
           .array = array.host.hull(elements),
           .stride = source.stride,

@@ -1,12 +1,13 @@
 #include "levels/overlaps.hpp"
 
 namespace ferry::runtime {
-namespace {
 
 std::uint64_t place_in_element(std::uintptr_t address, const Pattern& pattern) {
   const auto stride = static_cast<std::int64_t>(pattern.stride);
   return ((static_cast<std::int64_t>(address - pattern.origin) % stride) + stride) % stride;
 }
+
+namespace {
 
 /// Whether some bytes, which start at that place in an element, cover one of the pattern's.
 bool covers_member(const Pattern& pattern, std::uint64_t place, std::uint64_t bytes) {

@@ -13,6 +13,9 @@ struct Pattern {
   std::span<const abi::Member> members;
 };
 
+/// The bytes from the start of its element to an address, which may lie before the origin. The stride is not 0.
+std::uint64_t place_in_element(std::uintptr_t address, const Pattern& pattern);
+
 /// Whether a range may have a byte that is in both.
 bool may_meet(HostRange common, const Pattern& first, const Pattern& second);
 

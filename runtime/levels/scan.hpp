@@ -45,7 +45,7 @@ struct Scan {
 private:
   class Walk;
 
-  /// Calls `take(row)` for each pointer of a source in some of the elements of a holder's range.
+  /// Calls `take(entry, row)` for each pointer of a source in some of the elements of a holder's range.
   void read_rows(const Table& table, const abi::RowSource& source, std::size_t range, HostRange part, RowReader& reader,
                  const auto& take) const;
 };

@@ -15,7 +15,7 @@ public:
   [[nodiscard]] const Atlas& atlas() const { return atlas_; }
   /// Returns the offsets that the host may not touch in that way, or null for all of them.
   [[nodiscard]] const RangeSet* obstacles(abi::Touch how) const;
-  /// Whether some of the memory has been freed, or has changed in a way that `for_each_change` cannot tell.
+  /// Whether some of the memory has been freed, or has changed in a way that `take_changes` cannot tell.
   [[nodiscard]] bool is_lost() const { return is_lost_; }
   [[nodiscard]] bool is_intact() const { return !is_lost_ && !has_changes_; }
 

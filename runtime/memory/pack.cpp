@@ -24,14 +24,12 @@ void Pack::expect_other_writers() {
 
 void Pack::send(HostRange packed) {
   for (HostRange part = current_.first_absent(packed); part.size() != 0; part = current_.first_absent(packed)) {
-    ++edition_;
     upload_packed(device_, data(), atlas_, part, label_, record_.get());
     current_.add(part);
   }
 }
 
 bool Pack::mark_written(HostRange packed) {
-  ++edition_;
   current_.add(packed);
   return newer_.add(packed);
 }

@@ -17,8 +17,6 @@ public:
   [[nodiscard]] std::byte* data() const { return memory_.data(); }
   /// Changes whenever a piece leaves.
   [[nodiscard]] std::uint64_t version() const { return version_; }
-  /// Changes whenever the device's copy does.
-  [[nodiscard]] std::uint64_t edition() const { return edition_; }
   [[nodiscard]] bool is_empty() const { return atlas_.live_bytes() == 0; }
 
   /// Returns the offsets that the host may not touch in that way, or null for all of them.
@@ -54,7 +52,7 @@ private:
   Allocation memory_;
   RangeSet current_, newer_;
   std::unique_ptr<std::byte[]> record_; // NOLINT(modernize-avoid-c-arrays): a vector would fill them.
-  std::uint64_t version_ = 0, edition_ = 0;
+  std::uint64_t version_ = 0;
 };
 
 } // namespace ferry::runtime
