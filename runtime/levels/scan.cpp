@@ -181,8 +181,11 @@ private:
 
 Scan::Scan(const Blueprint& blueprint, std::vector<Root> roots, std::span<const Subscripts> wanted, RowReader& reader)
     : blueprint(&blueprint), roots(std::move(roots)), holders(blueprint.levels.size() + this->roots.size()) {
-  for (const LevelShape& shape : blueprint.levels)
+  for (const LevelShape& shape : blueprint.levels) {
+    if (constexpr std::size_t most = 1U << Row::class_bits; shape.has_objects() && shape.tables.size() > most)
+      fail("its objects may be of more than ", most, " classes: give some of those another base class");
     tables.emplace_back(shape);
+  }
   for (std::size_t level = 0; level < wanted.size(); ++level)
     tables[level].read_for = wanted[level];
   for (const LevelShape& shape : blueprint.levels)

@@ -13,10 +13,12 @@ struct Row {
   /// Why a pointer that is not null has an empty row, if the launch must be refused for that.
   enum class Problem : std::uint8_t { none, unknown_extent, unknown_class, unknown_function };
 
+  static constexpr unsigned class_bits = 10;
+
   std::uintptr_t pointer = 0;
   std::int64_t start = 0; ///< Only `Homes` sets this and `home`.
   std::int32_t low = 0, high = 0, first = 0;
-  std::uint32_t of_class : 10 = 0;
+  std::uint32_t of_class : class_bits = 0;
   std::uint32_t home : 20 = 0;
   Problem problem : 2 = Problem::none;
 
