@@ -139,10 +139,20 @@ private:
     Fused = Scheduled.Fused;
     Manifest.addTarget({.family = For.traits().Family, .kernels = Scheduled.Plans, .fusions = Scheduled.Fusions},
                        Device.Kernels);
-    for (const Architecture &Arch : Chosen.Architectures)
+    for (const Architecture &Arch : architecturesFor(*Device.IR))
       if (Arch.TheTarget == &For && !Report.failed())
         if (llvm::Error Failure = addImages(*Device.IR, Scheduled, Arch))
           Report.error(Message::Toolchain, {}, {}, Arch.Name, llvm::toString(std::move(Failure)));
+  }
+
+  [[nodiscard]] std::vector<Architecture> architecturesFor(const llvm::Module &M) const {
+    std::vector<Architecture> All = Chosen.Architectures;
+    if (multipliesTiles(M))
+      for (const Architecture &Arch : Chosen.Architectures)
+        for (const StringRef Name : Arch.TheTarget->betterForMatrices(Arch.Name))
+          if (const Architecture Better{Arch.TheTarget, Name.str()}; !llvm::is_contained(All, Better))
+            All.push_back(Better);
+    return All;
   }
 
   /// Reports a failure that a kernel causes, and returns any other.

@@ -64,6 +64,7 @@ Options Options::parse(ArrayRef<std::string> Arguments, Reporter &Report) {
                             .Default(std::nullopt);
       Result.FP = Mode.value_or(Result.FP);
       Result.Pipeline.ReordersSums = Result.FP >= FloatingPoint::Sums;
+      Result.Pipeline.Images.MayShortenFloats = Result.FP == FloatingPoint::Fast;
       if (!Mode)
         Refuse(Setting, "'strict', 'contract', 'sums', 'algebraic' or 'fast'");
     } else if (bool *Switch = StringSwitch<bool *>(Name)

@@ -95,6 +95,7 @@ void Reporter::remark(const Remark &Told, SourceLocation Launch) {
       "schedule: if there are few indices, each nest of loops is shared as one loop",
       "schedule: a short row of %0 stays in registers from one loop to the next",
       "schedule: this loop is tiled through shared memory and registers",
+      "schedule: this loop may run on the matrix units",
       "schedule: many indices go through this loop together",
       "schedule: the sum in this loop may be vectorised",
       "schedule: each block updates its own copy of %0, if that is small",

@@ -28,6 +28,7 @@
 #include "Proof/Races.h"
 #include "Proof/Remarks.h"
 #include "Proof/Strip.h"
+#include "Proof/TileRaces.h"
 #include "Proof/Unroll.h"
 #include "Schedule/BatchChecks.h"
 #include "Schedule/Fusion.h"
@@ -127,6 +128,7 @@ constexpr auto Checking = std::to_array<Stage<KernelWork>>({
     checkLegality(W.Code, W.Found);
   }},
   {"shared-memory", [](KernelWork &W) { allocateSharedMemory(W.Code, W.Found); }},
+  {"tile-races", [](KernelWork &W) { checkTileRaces(W.Signature, W.Code, W.Found); }},
   {"points-to", [](KernelWork &W) { W.Pointers = tracePointers(W.Signature, W.Code, *W.Simplify); }},
   {"local-size", [](KernelWork &W) { checkLocalSize(W.Code, W.Found); }},
   {"access-rules", [](KernelWork &W) {
@@ -148,7 +150,7 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
   {"number-faults", [](KernelWork &W) { W.Faults = numberFaults(W, *W.Files); }},
   {"collectives", [](KernelWork &W) {
     if (!W.Signature.Team.empty())
-      checkCollectives(W.Code, W.Found);
+      checkCollectives(W.Code, W.Signature.Team, W.Found);
   }},
   {"summarize", describe},
   {"shared-writes", [](KernelWork &W) {

@@ -45,7 +45,43 @@ bool strides_nest(const Footprint& a, const Footprint& b, const Evaluator& evalu
   return true;
 }
 
-bool may_meet(const Footprint& a, const Footprint& b, const Evaluator& evaluator, const auto& is_solvable) {
+/// An offset as a multiple of some pitch, and the bytes that the footprint covers from there.
+struct InRows {
+  InRows(const Footprint& whole, std::int64_t pitch) {
+    Form column(whole.offset.constant);
+    for (const auto& [variable, coefficient] : whole.offset.terms()) {
+      Form& part = coefficient % pitch == 0 ? row : column;
+      part = part.plus(Form::of(variable), coefficient).value(); // NOLINT(bugprone-unchecked-optional-access): it fits.
+    }
+    System known;
+    whole.known.add_to(known);
+    const Interval starts = known.bounds(column).value_or(Interval());
+    bytes = {starts.low, starts.high + whole.size.constant - 1};
+  }
+
+  Form row;
+  Interval bytes;
+};
+
+/// Footprints that keep within one pitch meet only in the same row. The search would have to find that by trial, which
+/// fails if rows and columns each have many digits.
+void require_same_rows(System& system, const Footprint& a, const Footprint& b, Variable second,
+                       std::int64_t& effort_left) {
+  constexpr std::int64_t effort = 2000;
+  for (const Term& term : a.offset.terms()) {
+    if (!a.size.is_constant() || !b.size.is_constant() || a.offset.terms_divide_by(term.coefficient) || effort_left < 0)
+      continue;
+    effort_left -= effort;
+    const InRows one(a, term.coefficient);
+    const InRows other(b, term.coefficient);
+    if (const Interval both = one.bytes.hull(other.bytes); both.high - both.low < magnitude(term.coefficient))
+      for (const int sign : {1, -1})
+        system.require({{one.row, sign}, {other.row, -sign, second}});
+  }
+}
+
+/// With `effort_left`, it is thorough.
+bool may_meet(const Footprint& a, const Footprint& b, const Evaluator& evaluator, std::int64_t* effort_left) {
   if (a.span.high < b.span.low || b.span.high < a.span.low || strides_nest(a, b, evaluator))
     return false;
 
@@ -67,6 +103,8 @@ bool may_meet(const Footprint& a, const Footprint& b, const Evaluator& evaluator
   for (std::size_t p = 0; p < evaluator.parameters(); ++p) // Both indices belong to one launch.
     for (const int sign : {1, -1})
       add_indices(system, evaluator.parameter(p), sign, 0);
+  if (effort_left != nullptr)
+    require_same_rows(system, a, b, second, *effort_left);
 
   // Two indices differ first in some dimension, one way or the other.
   for (Variable dimension = 0; dimension < evaluator.rank(); ++dimension) {
@@ -75,7 +113,7 @@ bool may_meet(const Footprint& a, const Footprint& b, const Evaluator& evaluator
         continue;
       System differing = system;
       add_indices(differing, dimension, sign, 1);
-      if (is_solvable(differing))
+      if (effort_left != nullptr ? differing.is_solvable_thoroughly(*effort_left) : differing.is_solvable())
         return true;
     }
     add_indices(system, dimension, 1, 0);
@@ -96,7 +134,7 @@ Footprint footprint_of(const abi::Access& access, Evaluator& evaluator) {
 }
 
 bool may_collide(const Footprint& a, const Footprint& b, const Evaluator& evaluator) {
-  return may_meet(a, b, evaluator, [](const System& system) { return system.is_solvable(); });
+  return may_meet(a, b, evaluator, nullptr);
 }
 
 bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> others, const Evaluator& evaluator,
@@ -104,8 +142,7 @@ bool may_collide(std::span<const Footprint> ones, std::span<const Footprint> oth
   const bool is_symmetric = ones.data() == others.data();
   for (std::size_t k = 0; k < ones.size(); ++k)
     for (const Footprint& other : others.subspan(is_symmetric ? k : 0))
-      if (may_meet(ones[k], other, evaluator,
-                   [&](const System& system) { return system.is_solvable_thoroughly(effort_left); }))
+      if (may_meet(ones[k], other, evaluator, &effort_left))
         return true;
   return false;
 }

@@ -5,12 +5,14 @@
 #include "core/process.hpp"
 #include "core/traffic.hpp"
 #include "devices/registry.hpp"
+#include "devices/stream_scope.hpp"
 #include "host/allocations.hpp"
 #include "host/signals.hpp"
 #include "launch/index_arrays.hpp"
 #include "launch/launch.hpp"
 #include "launch/library_call.hpp"
 #include "memory/handles.hpp"
+#include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 #include "memory/pinned.hpp"
 
@@ -131,6 +133,15 @@ Failure ferry_v1_begin_call(const Site* site, const DeviceId* device, Array* arr
 
 Failure ferry_v1_end_call(Call* call, bool unwinding) noexcept {
   return catching([&] { end_call(call, unwinding); });
+}
+
+Failure ferry_v1_begin_scope(const DeviceId* device, void* stream, Scope** scope) noexcept {
+  return catching(
+      [&] { *scope = begin_scope(immortal<Registry>().get(device), stream, immortal<Holdings>().has_lent_memory()); });
+}
+
+Failure ferry_v1_end_scope(Scope* scope) noexcept {
+  return catching([&] { end_scope(scope, immortal<Holdings>().has_lent_memory()); });
 }
 
 Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept {

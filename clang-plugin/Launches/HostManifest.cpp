@@ -51,10 +51,13 @@ static void noteShape(const Site &S, KernelSignature &K) {
   if (!Counts.empty() && classNameOf(*Counts.front()) == "Shape")
     if (const auto *Made = dyn_cast<CXXConstructExpr>(Counts.front()->IgnoreParenCasts()))
       Counts = {Made->getArgs(), Made->getNumArgs()};
+  const size_t Folded = Counts.size() - std::min<size_t>(Counts.size(), abi::max_rank); // Into the next dimension.
   for (const auto &[Dimension, Most] : llvm::enumerate(K.MostIndices)) {
     Expr::EvalResult Count;
-    const bool IsConstant = Dimension < Counts.size() && Counts[Dimension]->getType()->isIntegerType() &&
-                            Counts[Dimension]->EvaluateAsInt(Count, S.Request->getASTContext());
+    const size_t Given = Dimension + Folded;
+    const bool IsConstant = (Dimension != 0 || Folded == 0) && Given < Counts.size() &&
+                            Counts[Given]->getType()->isIntegerType() &&
+                            Counts[Given]->EvaluateAsInt(Count, S.Request->getASTContext());
     Most = std::max<int64_t>(Most, IsConstant ? Count.Val.getInt().getLimitedValue(INT64_MAX) : INT64_MAX);
   }
 }
@@ -142,6 +145,11 @@ uint32_t HostManifest::addKernel(const Site &S) {
     const QualType Received =
         Position < Parameters.size() ? Parameters[Position]->getType().getNonReferenceType() : Passed;
     K.Signature.Indices.push_back(indexType(Received->isIntegerType() ? Received : Passed, Semantics.getASTContext()));
+  }
+  if (std::vector<abi::IndexType> &All = K.Signature.Indices; All.size() > abi::max_rank) {
+    K.Signature.Folded.assign(All.begin(), All.end() - (abi::max_rank - 1));
+    All.erase(All.begin(), All.end() - abi::max_rank);
+    All.front() = {.min = 0, .max = UINT32_MAX};
   }
   for (size_t Position = Indices.size(); Position < Parameters.size(); ++Position)
     K.Signature.ParameterNames.push_back(Parameters[Position]->getName().str());

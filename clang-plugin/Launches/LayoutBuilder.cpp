@@ -34,6 +34,12 @@ static bool isStd(const CXXRecordDecl &Class, std::initializer_list<StringRef> N
   return Class.isInStdNamespace() && Class.getIdentifier() && llvm::is_contained(Names, Class.getName());
 }
 
+/// The private names of the standard library, or of Ferry, mean nothing to a user.
+static bool isInternal(const FieldDecl &Field, ASTContext &Context) {
+  return (Field.getName().starts_with("_") && Context.getSourceManager().isInSystemHeader(Field.getLocation())) ||
+         (Field.getAccess() == AS_private && Field.getParent()->getDeclContext()->Equals(ferryNamespace(Context, {})));
+}
+
 static QualType firstTemplateArgument(const CXXRecordDecl &Class) {
   return cast<ClassTemplateSpecializationDecl>(Class).getTemplateArgs()[0].getAsType();
 }
@@ -347,9 +353,8 @@ void LayoutBuilder::describeFields(const CXXRecordDecl &Class, bool IsWhole, Typ
                        .IsConst = Field->getType().isConstant(Context) && !Capture};
     if (Capture && Capture->capturesVariable())
       Member.Name = Capture->getCapturedVar()->getName();
-    else if (StringRef(Member.Name).starts_with("_") &&
-             Context.getSourceManager().isInSystemHeader(Field->getLocation()))
-      Member.Name.clear(); // The standard library's private names mean nothing to a user.
+    else if (isInternal(*Field, Context))
+      Member.Name.clear();
 
     if (Capture && Capture->getCaptureKind() == LCK_This)
       Member.Type = &referenceTo(Field->getType()->getPointeeType());
@@ -459,6 +464,10 @@ const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
                            .Type = &referenceTo(ByValue ? Parameter.withConst() : Parameter->getPointeeType()),
                            .Argument = Position,
                            .ByValue = ByValue});
+    Root.Size += Root.Alignment;
+  }
+  if (const QualType Shape = lookUp<FieldDecl>(L.Record, "shape")->getType(); Shape->isReferenceType()) {
+    Root.Fields.push_back({.Offset = Root.Size, .Type = &referenceTo(Shape->getPointeeType()), .ByValue = true});
     Root.Size += Root.Alignment;
   }
   describePointees();

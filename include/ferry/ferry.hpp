@@ -22,6 +22,7 @@
 
 #include <ferry/detail/begin_headers.hpp>
 
+#include <ferry/atomic.hpp>
 #include <ferry/buffer.hpp>
 #include <ferry/contiguous.hpp>
 #include <ferry/device.hpp>
@@ -37,6 +38,7 @@
 #include <ferry/stats.hpp>
 #include <ferry/strategies.hpp>
 #include <ferry/team.hpp>
+#include <ferry/tensor.hpp>
 
 #ifdef FERRY_DEVICE_PASS
 #include <ferry/device_library/arena.hpp>

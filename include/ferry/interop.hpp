@@ -27,20 +27,49 @@ private:
   void* native_;
 };
 
-/// Lets kernels use device memory that a library has allocated, without a copy. The call waits for the work that is
-/// queued on the device. A launch accepts the handle, or its `get()`, as a span. Releasing the handle waits for the
-/// kernels.
+/// While it lives, the calling thread's work on an NVIDIA GPU is in the order of one of the program's own CUDA streams,
+/// and can be captured from that into a graph. Any device that it names is the thread's current one meanwhile.
+class [[nodiscard]] StreamScope {
+public:
+  explicit StreamScope(void* native) { detail::check(abi::ferry_v1_begin_scope(nullptr, native, &scope_)); }
+  StreamScope(const Device& device, void* native) {
+    detail::check(abi::ferry_v1_begin_scope(&device.id(), native, &scope_));
+  }
+  StreamScope(const StreamScope&) = delete;
+  StreamScope& operator=(const StreamScope&) = delete;
+
+  ~StreamScope() noexcept(false) {
+    if (const abi::Failure failure = abi::ferry_v1_end_scope(scope_);
+        failure != nullptr && std::uncaught_exceptions() == 0)
+      detail::check(failure);
+  }
+
+private:
+  abi::Scope* scope_ = nullptr;
+};
+
+namespace detail {
+
+template <class T> abi::Staging* begin_loan(const abi::DeviceId* device, T* data, std::size_t size, abi::Place place) {
+  const abi::Array array{
+      .data = data, .bytes = bytes_of<T>(size), .alignment = alignof(T), .written = !std::is_const_v<T>};
+  abi::Staging* staging = nullptr;
+  check(abi::ferry_v1_lend(device, &array, place, &staging));
+  return staging;
+}
+
+} // namespace detail
+
+/// Lets kernels use device memory that a library has allocated, without a copy. A launch accepts the handle, or its
+/// `get()`, as a span. Unless a `StreamScope` keeps the order, the call waits for the work that is queued on the
+/// device, and releasing the handle waits for the kernels.
 template <class T>
 Preloaded<std::span<T>> lend(const Device& device, T* data, std::size_t size, abi::Place place = detail::here()) {
-  const abi::Array array{
-      .data = data, .bytes = detail::bytes_of<T>(size), .alignment = alignof(T), .written = !std::is_const_v<T>};
-  abi::Staging* staging = nullptr;
-  detail::check(abi::ferry_v1_lend(&device.id(), &array, place, &staging));
-  return {std::span(data, size), staging};
+  return {std::span(data, size), detail::begin_loan(&device.id(), data, size, place)};
 }
 
 template <class T> Preloaded<std::span<T>> lend(T* data, std::size_t size, abi::Place place = detail::here()) {
-  return ferry::lend(Device::current(), data, size, place);
+  return {std::span(data, size), detail::begin_loan(nullptr, data, size, place)};
 }
 
 namespace detail {

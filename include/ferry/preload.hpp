@@ -21,10 +21,14 @@ template <class T, bool Mutable> struct Stage {
   T& object;
 };
 
+/// Says that a type which is no container itself only refers to one's elements.
+template <class T> inline constexpr bool is_view = false;
+
 /// A container that does not own its elements, such as a span. A handle keeps a copy of a view rather than its address,
 /// so a view may be a temporary.
 template <class T>
-concept View = requires { typename Container<std::remove_const_t<T>>::Element; } && std::is_trivially_destructible_v<T>;
+concept View = is_view<std::remove_const_t<T>> || (requires { typename Container<std::remove_const_t<T>>::Element; } &&
+                                                   std::is_trivially_destructible_v<T>);
 
 } // namespace detail
 

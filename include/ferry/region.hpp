@@ -85,6 +85,7 @@ template <class T, class Strategy> struct RegionPassing : PlainPassing<Divided<T
   template <std::size_t Rank>
   static void check(const Divided<T, Strategy>& divided, const abi::Domain& domain,
                     std::integral_constant<std::size_t, Rank> /*rank*/) {
+    static_assert(Rank <= abi::max_rank, "ferry: a region needs a shape of at most three dimensions");
     static_assert(Rank == 2 || !TwoDimensional<Strategy, T>, "ferry: this strategy needs a shape of two dimensions");
     Range numbers{0, 1};
     for (std::size_t d = 0; d < Rank; ++d)

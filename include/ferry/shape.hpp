@@ -42,12 +42,17 @@ namespace detail {
 template <class T>
 concept Dimension = Count<T> || std::same_as<T, Range>;
 
+/// How many of a shape's dimensions are folded into one. See `abi::FoldedDomain`.
+template <std::size_t Rank>
+inline constexpr std::size_t folded_of = Rank > abi::max_rank ? Rank + 1 - abi::max_rank : 0;
+
 } // namespace detail
 
-/// The indices of a launch in one to three dimensions. Each dimension is a count or a `Range`, and the slowest comes
+/// The indices of a launch in one to eight dimensions. Each dimension is a count or a `Range`, and the slowest comes
 /// first.
 template <std::size_t Rank> class Shape {
-  static_assert(Rank >= 1 && Rank <= abi::max_rank, "a ferry::Shape has one, two or three dimensions");
+  static_assert(Rank >= 1 && detail::folded_of<Rank> <= abi::max_folded, "a ferry::Shape has one to eight dimensions");
+  static constexpr std::size_t folded = detail::folded_of<Rank>;
 
 public:
   constexpr Shape() = default;
@@ -61,7 +66,7 @@ public:
 
   /// Returns the same indices, with this many threads in each dimension of a GPU block.
   template <detail::Count... Sizes>
-    requires(sizeof...(Sizes) == Rank)
+    requires(sizeof...(Sizes) == Rank && folded == 0)
   [[nodiscard]] constexpr Shape block(Sizes... threads) const {
     Shape copy = *this;
     choose(copy.domain_.block, threads...);
@@ -71,7 +76,7 @@ public:
   /// Returns the same indices, on this many GPU blocks in each dimension. If that gives too few threads, each thread
   /// runs several indices.
   template <detail::Count... Sizes>
-    requires(sizeof...(Sizes) == Rank)
+    requires(sizeof...(Sizes) == Rank && folded == 0)
   [[nodiscard]] constexpr Shape grid(Sizes... blocks) const {
     Shape copy = *this;
     choose(copy.domain_.grid, blocks...);
@@ -79,6 +84,11 @@ public:
   }
 
   [[nodiscard]] constexpr Range operator[](std::size_t dimension) const {
+    if constexpr (folded != 0) {
+      if (dimension < folded)
+        return {domain_.folded_begin[dimension], domain_.folded_end[dimension]};
+      dimension -= folded - 1;
+    }
     return {domain_.begin[dimension], domain_.end[dimension]};
   }
 
@@ -87,6 +97,16 @@ public:
 private:
   constexpr void set(std::size_t d, detail::Count auto count) { set(d, Range{0, count}); }
   constexpr void set(std::size_t d, Range range) {
+    if constexpr (folded != 0) {
+      if (d < folded) { // The runtime refuses the shapes for which this product wraps.
+        domain_.folded_begin[d] = range.begin;
+        domain_.folded_end[d] = range.end;
+        const std::uint64_t count = static_cast<std::uint64_t>(range.end) - static_cast<std::uint64_t>(range.begin);
+        domain_.end[0] = static_cast<std::int64_t>(count * (d == 0 ? 1 : static_cast<std::uint64_t>(domain_.end[0])));
+        return;
+      }
+      d -= folded - 1;
+    }
     domain_.begin[d] = range.begin;
     domain_.end[d] = range.end;
   }
@@ -96,7 +116,7 @@ private:
     ((*chosen++ = sizes == 0 ? -1 : detail::to_bound(sizes)), ...);
   }
 
-  abi::Domain domain_{};
+  std::conditional_t<folded != 0, abi::FoldedDomain, abi::Domain> domain_{};
 };
 
 template <class... Dimensions> Shape(Dimensions...) -> Shape<sizeof...(Dimensions)>;

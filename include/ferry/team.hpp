@@ -8,26 +8,26 @@
 #include <ferry/detail/block_reduction.hpp>
 #include <ferry/detail/intrinsics.hpp>
 #include <ferry/detail/standard.hpp>
+#include <ferry/matrix.hpp>
 #include <ferry/shape.hpp>
+#include <ferry/warp.hpp>
 
 #include <array>
+#include <numeric>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 namespace ferry {
 
-template <std::size_t... Sizes> class Team;
-
 namespace detail {
 
-/// A base that forbids copying and moving. A tile then cannot leave the scope that made it, and so cannot be read after
-/// a later iteration of a loop has refilled its shared memory.
-struct Pinned {
-  Pinned() = default;
-  Pinned(const Pinned&) = delete;
-  Pinned& operator=(const Pinned&) = delete;
-};
+/// Returns a cell's position in row-major order.
+template <std::size_t... Extents> std::size_t cell_at(std::integral auto... subscripts) {
+  std::size_t cell = 0;
+  ((cell = (cell * Extents) + checked_subscript(static_cast<std::size_t>(subscripts), Extents)), ...);
+  return cell;
+}
 
 } // namespace detail
 
@@ -40,9 +40,7 @@ public:
   T operator()(std::integral auto... subscripts) const
     requires(sizeof...(subscripts) == sizeof...(Extents))
   {
-    std::size_t cell = 0;
-    ((cell = (cell * Extents) + detail::checked_subscript(static_cast<std::size_t>(subscripts), Extents)), ...);
-    return cells_[cell];
+    return cells_[detail::cell_at<Extents...>(subscripts...)];
   }
 
   /// Reads a cell, given its position in row-major order.
@@ -59,6 +57,33 @@ private:
   }
 
   T* cells_ = detail::shared_array<T, size>();
+};
+
+/// An array in a team's shared memory that members may write. The plugin proves that a `Team::barrier` comes between a
+/// member's write of a cell and any other member's use of it.
+template <class T, std::size_t... Extents> class WritableTile : detail::Pinned {
+public:
+  static constexpr std::size_t size = (Extents * ...);
+
+  T& operator()(std::integral auto... subscripts) const
+    requires(sizeof...(subscripts) == sizeof...(Extents))
+  {
+    return cells_[detail::cell_at<Extents...>(subscripts...)];
+  }
+
+  T& operator[](std::size_t cell) const { return cells_[detail::checked_subscript(cell, size)]; }
+
+private:
+  template <std::size_t...> friend class Team;
+
+  WritableTile(std::size_t rank, std::size_t members, const T& value) {
+    detail::barrier();
+    for (std::size_t cell = rank; cell < size; cell += members)
+      cells_[cell] = value;
+    detail::barrier();
+  }
+
+  T* cells_ = static_cast<T*>(detail::writable_memory(size * sizeof(T), alignof(T)));
 };
 
 /// Counters in a team's shared memory. Any member may add to any of them.
@@ -138,6 +163,20 @@ public:
     });
   }
 
+  /// Returns a tile that members may write, with that value in each cell.
+  template <class T, std::size_t... Extents> [[nodiscard]] WritableTile<T, Extents...> tile(const T& value = {}) const {
+    return {rank(), size, value};
+  }
+
+  /// Waits for every member. What each has written to tiles before may be used by all afterwards.
+  void barrier() const { detail::barrier(); }
+
+  /// Returns the calling member's warp.
+  [[nodiscard]] Warp warp() const {
+    static_assert(size % Warp::size == 0, "ferry: a team with warps has a multiple of 32 members");
+    return Warp(rank());
+  }
+
   /// Returns `Size` counters that start at zero.
   template <class T, std::size_t Size> [[nodiscard]] SharedCounters<T, Size> counters() const {
     return SharedCounters<T, Size>([&](T* cells) {
@@ -155,6 +194,31 @@ public:
   /// Combines all members' values in the order of their ranks. Every member gets the result.
   template <class T, class Combine = detail::Plus> [[nodiscard]] T reduce(const T& value, Combine combine = {}) const {
     return prefixes(value, combine)[size - 1];
+  }
+
+  /// Combines, in their order, the values of the members that differ from the calling one only in that dimension.
+  template <std::size_t Dimension, class T, class Combine = detail::Plus>
+    requires(Dimension < dimensions)
+  [[nodiscard]] T reduce_along(T value, Combine combine = {}) const {
+    constexpr std::size_t length = sizes[Dimension];
+    constexpr std::size_t stride =
+        std::reduce(sizes.begin() + Dimension + 1, sizes.end(), std::size_t{1}, std::multiplies());
+    // The members of a line that lie in one warp combine their values there, if all lines are alike in that.
+    constexpr std::size_t most_in_warp = Warp::size % stride == 0 ? std::gcd(length, Warp::size / stride) : 1;
+    const std::size_t in_warp = detail::has_warps() && size % Warp::size == 0 ? most_in_warp : 1;
+    const std::size_t first = rank() - (member(Dimension) * stride);
+    for (std::size_t distance = 1; distance < in_warp; distance *= 2)
+      value = detail::combined(combine, value,
+                               detail::from_lane(value, static_cast<std::uint32_t>(rank() ^ (distance * stride))));
+    if (in_warp == length && length > 1)
+      return detail::from_lane(value, static_cast<std::uint32_t>(first));
+    const auto parts = share(value);
+    return SharedTile<T, size>([&](T* cells) {
+             for (std::size_t next = in_warp; rank() == first && next < length; next += in_warp)
+               value = detail::combined(combine, value, parts.cells_[first + (next * stride)]);
+             cells[rank()] = value;
+           })
+        .cells_[first];
   }
 
   /// Returns the values of all lower ranks combined with the calling member's own.
@@ -186,6 +250,36 @@ public:
     });
   }
 
+  /// Returns an operand for products, whose line r is a copy of the elements from `first + r * pitch` on. Only the
+  /// first `rows` by `columns` elements are read, and the others are 0.
+  template <std::size_t Rows, std::size_t Columns, class T>
+  [[nodiscard]] Matrix<T, Rows, Columns> matrix(const T* first, std::size_t pitch, std::size_t rows = Rows,
+                                                std::size_t columns = Columns) const {
+    return Matrix<T, Rows, Columns>(
+        [&](const auto& made) { made.template copy<size>(rank(), first, pitch, rows, columns); });
+  }
+
+  /// Returns an operand whose cells are `value_at(row, column)`.
+  template <std::size_t Rows, std::size_t Columns>
+  [[nodiscard]] auto matrix(const std::invocable<std::size_t, std::size_t> auto& value_at) const {
+    return Matrix<std::remove_cvref_t<decltype(value_at(Rows, Columns))>, Rows, Columns>([&](const auto& made) {
+      for (std::size_t cell = rank(); cell < Rows * Columns; cell += size)
+        *made.place(cell / Columns, cell % Columns) = value_at(cell / Columns, cell % Columns);
+    });
+  }
+
+  /// Returns an operand whose cells are an accumulator's, converted to `T`.
+  template <class T, class Sum, std::size_t Rows, std::size_t Columns>
+  [[nodiscard]] Matrix<T, Rows, Columns> matrix(const Accumulator<Sum, Rows, Columns, Team>& sums) const {
+    return Matrix<T, Rows, Columns>([&](const auto& made) { made.convert(sums); });
+  }
+
+  /// Returns `Rows` by `Columns` zeros, to which the team can add products.
+  template <class T, std::size_t Rows, std::size_t Columns>
+  [[nodiscard]] Accumulator<T, Rows, Columns, Team> accumulator() const {
+    return {};
+  }
+
   /// Marks the constructor as being for Ferry's launch code only.
   struct FromLaunch {};
   template <std::size_t... Dimension>
@@ -193,6 +287,20 @@ public:
       : indices_{static_cast<std::size_t>(detail::current_index(Dimension))...} {}
 
 private:
+  template <class, std::size_t, class> friend class PerRow;
+  template <class, std::size_t, std::size_t, class> friend class Accumulator;
+
+  /// The members' seats are their ranks in another order. An accumulator does not store its seat, since the proof would
+  /// then take that for data.
+  static std::size_t seat() {
+#ifdef FERRY_DEVICE_PASS
+    const std::size_t rank = Team({}, std::make_index_sequence<dimensions>{}).rank();
+    return detail::permuted(detail::seat_of(static_cast<std::uint32_t>(rank)), rank);
+#else
+    std::abort();
+#endif
+  }
+
   /// Scans each group of 32 members with shuffles, and then combines each result with the totals of the earlier groups.
   template <class T> void scan_by_warps(T* cells, T value, auto& combine) const {
     constexpr std::uint32_t lanes = 32;

@@ -206,6 +206,7 @@ template <> struct MappingTraits<ferry::Kernel> {
     Io.mapOptional("runs-on", Signature.RunsOn, ferry::detail::Devices::all);
     Io.mapOptional("in-place", Signature.IsCalledInPlace, false);
     Io.mapRequired("indices", Signature.Indices);
+    Io.mapOptional("folded", Signature.Folded);
     Io.mapOptional("team", Signature.Team);
     if (!Io.outputting())
       Signature.MostIndices.fill(INT64_MAX);

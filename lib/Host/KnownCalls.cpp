@@ -144,9 +144,9 @@ Effect ownCall(CallBase &Call, StringRef Name) {
         {Call.getArgOperand(0), ConstantInt::get(Type::getInt64Ty(Call.getContext()), sizeof(abi::Counters)), write});
   else if (isOneOf(Name, {"begin_local", "end_local", "forget_locals"}))
     return {};
-  else if (!isOneOf(Name,
-                    {"launch", "assign", "wait", "stage", "release", "allocate", "allocate_pinned", "lend", "copy",
-                     "edition", "check_scatter", "list_devices", "current_device", "device_name", "place_of"}))
+  else if (!isOneOf(Name, {"launch", "assign", "wait", "stage", "release", "allocate", "allocate_pinned", "lend",
+                           "copy", "begin_scope", "end_scope", "edition", "check_scatter", "list_devices",
+                           "current_device", "device_name", "place_of"}))
     Result.Sync = Obstacle::Unremarkable;
   return Result;
 }

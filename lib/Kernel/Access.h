@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Kernel/Markers.h"
+#include "Kernel/TileProduct.h"
 
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -53,6 +54,10 @@ inline llvm::SmallVector<Access, 2> accessesOf(llvm::Instruction &I) {
   if (isMarker(&I, Marker::Part))
     return {{&I.getOperandUse(0), I.getOperand(1), true, false}, {&I.getOperandUse(0), I.getOperand(1), false, true}};
   SmallVector<Access, 2> All;
+  if (isMarker(&I, Marker::Multiply))
+    for (const auto &[Operand, Bytes] : TileProduct::of(I).pointers())
+      All.push_back({&I.getOperandUse(Operand), ConstantInt::get(Type::getInt64Ty(I.getContext()), Bytes), true,
+                     /*Writes=*/Operand == 0});
   if (auto *Transfer = dyn_cast<MemTransferInst>(&I))
     All.push_back({&Transfer->getRawSourceUse(), Transfer->getLength(), true, false});
   if (auto *Write = dyn_cast<MemIntrinsic>(&I))

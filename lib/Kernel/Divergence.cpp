@@ -30,11 +30,26 @@ Divergence::Divergence(Function &Body, const ControlFlow &Flow, bool (*AlsoDiffe
   for (const Instruction &I : instructions(Body))
     if (isSource(I) || (AlsoDiffers && AlsoDiffers(I)))
       Differing.insert(&I);
+  propagate([](const Use &U) { return isMarker(U.getUser(), Marker::Uniform); });
+}
+
+Divergence::Divergence(Function &Body, const ControlFlow &Flow, const DenseSet<const Value *> &SameInWarp)
+    : Flow(Flow) {
+  for (const Instruction &I : instructions(Body))
+    if (isSource(I) && !SameInWarp.contains(&I))
+      Differing.insert(&I);
+  propagate([&](const Use &U) {
+    return SameInWarp.contains(U.getUser()) || isMarker(U.getUser(), Marker::Uniform) ||
+           isMarker(U.getUser(), Marker::Ballot) || (isMarker(U.getUser(), Marker::Shuffle) && U.getOperandNo() == 0);
+  });
+}
+
+void Divergence::propagate(function_ref<bool(const Use &)> IsStopped) {
   for (size_t Next = 0; Next < Differing.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
     const Instruction *I = Differing[Next];
-    for (const User *U : I->users())
-      if (!isMarker(U, Marker::Uniform))
-        Differing.insert(cast<Instruction>(U));
+    for (const Use &U : I->uses())
+      if (!IsStopped(U))
+        Differing.insert(cast<Instruction>(U.getUser()));
     if (I->isTerminator())
       spread(*I);
   }

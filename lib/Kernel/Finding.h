@@ -101,6 +101,7 @@ struct Remark {
     Collapsed,
     KeptInRegisters,
     Tiled,
+    Product,
     Abreast,
     Vectorised,
     Binned,

@@ -58,7 +58,8 @@ struct Kernel {
             .partial_bytes = PartialBytes,
             .summary = Summary.Record,
             .error_formats = Formats.ForErrors,
-            .is_vouched = Signature.isVouched()};
+            .is_vouched = Signature.isVouched(),
+            .folded = Signature.Folded};
   }
 };
 

@@ -52,8 +52,12 @@ CallInst *createMarker(IRBuilderBase &Builder, Marker Which, Type *Result, Array
   if (Which == Marker::Fault) {
     F->setDoesNotReturn();
     F->addFnAttr(Attribute::NoMerge);
-  } else if (is_contained({Marker::Barrier, Marker::Exchange, Marker::Gather, Marker::Abandon}, Which)) {
+  } else if (is_contained({Marker::Barrier, Marker::Exchange, Marker::Gather, Marker::Abandon, Marker::Multiply,
+                           Marker::AwaitRuns},
+                          Which)) {
     F->setConvergent();
+  } else if (Which == Marker::CopyRun) {
+    F->setOnlyAccessesArgMemory();
   } else if (Result->isVoidTy() || is_contained({Marker::StackUsed, Marker::Derived, Marker::Allocate}, Which)) {
     F->setOnlyAccessesInaccessibleMemory();
     F->setWillReturn();

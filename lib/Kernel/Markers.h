@@ -20,6 +20,9 @@ enum class Marker : uint8_t {
 /// The marker that `V` calls, if any.
 std::optional<Marker> markerOf(const llvm::Value *V);
 inline bool isMarker(const llvm::Value *V, Marker Wanted) { return markerOf(V) == Wanted; }
+inline bool dependsOnArchitecture(Marker Which) {
+  return llvm::is_contained({Marker::Seat, Marker::Multiply, Marker::CopyRun, Marker::AwaitRuns}, Which);
+}
 
 llvm::CallInst *createMarker(llvm::IRBuilderBase &Builder, Marker Which, llvm::Type *Result,
                              llvm::ArrayRef<llvm::Value *> Arguments);
@@ -64,6 +67,9 @@ inline constexpr llvm::StringLiteral HoistedMetadata = "ferry.hoisted";
 inline constexpr llvm::StringLiteral VariableMetadata = "ferry.variable";
 /// Marks such a store if it comes at the index's end, with the value of a private copy.
 inline constexpr llvm::StringLiteral KeptMetadata = "ferry.kept";
+
+/// Marks the shared variable of a tile that members may write.
+inline constexpr llvm::StringLiteral WritableMetadata = "ferry.writable";
 
 /// Marks an atomic update that may be combined with others of the same element before it is made.
 inline constexpr llvm::StringLiteral CollidingMetadata = "ferry.colliding";

@@ -45,6 +45,7 @@ struct KernelSignature {
   detail::Devices RunsOn = detail::Devices::all;
   bool IsCalledInPlace = false;        ///< Some call names one array twice.
   std::vector<abi::IndexType> Indices; ///< One for each dimension.
+  std::vector<abi::IndexType> Folded;  ///< See `abi::Plan`.
   std::vector<uint32_t> Team;          ///< The team's size in each dimension, if the kernel takes one.
   /// For each dimension, the largest count that any launch has. It is `INT64_MAX` unless all counts are constants.
   std::array<int64_t, abi::max_rank> MostIndices{};

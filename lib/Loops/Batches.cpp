@@ -47,7 +47,7 @@ static void forEachWholeBatch(Writer &W, const Share &Mine, Value *Round, functi
     };
     Value *Batches = W.CreateAdd(W.CreateUDiv(Further, Size), W.CreateZExt(W.CreateIsNull(Left), Count));
     W.loop(Batches, RunBatch, /*Unrolls=*/1);
-    if (!Mine.EndsWithBatch)
+    if (!Mine.EndsWithBatch || Mine.Batch == 1)
       return W.loop(Left, [&](Value * /*Number*/) { Single(Take()); }, /*Unrolls=*/1);
     W.when(W.CreateIsNotNull(Left), [&] {
       Value *Base = W.get(Next);

@@ -78,7 +78,27 @@ Writer::Values Fetch::loadRuns(Writer &W, const Slice &Parts, ArrayRef<ArrayRef<
       append_range(All, loadAligned(W, address(W, Parts, Run.front()), Length));
     return All;
   };
-  return W.either(isAligned(W, address(W, Parts, Runs.front().front()), Length), ByRuns, OneByOne);
+  Value *IsAligned = isAligned(W, address(W, Parts, Runs.front().front()), Length);
+  if (Load.Size >= sizeof(uint32_t) || Length * Load.Size % sizeof(uint32_t) != 0)
+    return W.either(IsAligned, ByRuns, OneByOne);
+
+  // Narrow elements stay packed until they are used, or else each would take a register.
+  auto *Packed = FixedVectorType::get(Load.I->getType(), sizeof(uint32_t) / Load.Size);
+  const auto Pack = [&](ArrayRef<Value *> Elements) {
+    Writer::Values Words;
+    while (!Elements.empty()) {
+      Value *Word = PoisonValue::get(Packed);
+      for (const unsigned Number : seq(Packed->getNumElements()))
+        Word = W.CreateInsertElement(Word, Elements.consume_front(), Number);
+      Words.push_back(W.CreateBitCast(Word, W.getInt32Ty()));
+    }
+    return Words;
+  };
+  Writer::Values All;
+  for (Value *Word : W.either(IsAligned, [&] { return Pack(ByRuns()); }, [&] { return Pack(OneByOne()); }))
+    for (const unsigned Number : seq(Packed->getNumElements()))
+      All.push_back(W.CreateExtractElement(W.CreateBitCast(Word, Packed), Number));
+  return All;
 }
 
 void Fetch::storeRun(Writer &W, const Slice &Parts, ArrayRef<Slice::Copies> Run, ArrayRef<Value *> Held) const {

@@ -17,7 +17,9 @@ struct Fetch {
 
   bool IsLikelyCached = false; ///< All indices load the same, and no other address depends on it.
 
-  /// `Parts` has the address's slice, and `Known` says for which round to compute it. A guard that fails gives 0.
+  /// `Parts` has the address's slice, and `Known` says for which round to compute it.
+  [[nodiscard]] llvm::Value *address(Writer &W, const Slice &Parts, Slice::Copies Known) const;
+  /// A guard that fails gives 0.
   llvm::Value *load(Writer &W, const Slice &Parts, Slice::Copies Known) const;
   /// A run has consecutive rounds, and the runs lie a multiple of their length apart. Where it can, this moves a run
   /// with one instruction.
@@ -26,7 +28,6 @@ struct Fetch {
                 llvm::ArrayRef<llvm::Value *> Held) const;
 
 private:
-  [[nodiscard]] llvm::Value *address(Writer &W, const Slice &Parts, Slice::Copies Known) const;
   /// Whether a run of that length from that address can be moved with one instruction, given that it is dense.
   [[nodiscard]] llvm::Value *isAligned(Writer &W, llvm::Value *Address, unsigned Length) const;
   Writer::Values loadAligned(Writer &W, llvm::Value *Address, unsigned Length) const;

@@ -60,7 +60,7 @@ unsigned shareIndices(Draft &D, const CountedLoop &Counted, const Fetches &Ahead
                 .Last = Counted.Last,
                 .Batch = Batch,
                 .Run = AllowsRuns ? std::clamp(Ahead.Run, 1U, Batch) : 1,
-                .EndsWithBatch = IsShortSum && Batch > 1});
+                .EndsWithBatch = IsShortSum});
   Loop.close();
   return Batch;
 }

@@ -8,12 +8,11 @@ using namespace llvm;
 
 namespace ferry {
 
-/// An index that would not come to the loop goes through it all the same, so a round must then be pure arithmetic.
-static bool isHarmlessWith(const SharedOperands &Found, const Nest &Code, const Loop &L) {
+bool SharedOperands::isAllThatItReads(const Nest &Code, const Loop &L) const {
   return L.isInnermost() && all_of(L.blocks(), [&](BasicBlock *Block) {
            return !Code.endsInCheck(Block) && all_of(*Block, [&](Instruction &I) {
              return isa<PHINode>(I) || I.isTerminator() || Slice::isHarmless(I) ||
-                    any_of(Found.Loads, [&](const Fetch &F) { return F.Load.I == &I; });
+                    any_of(Loads, [&](const Fetch &F) { return F.Load.I == &I; });
            });
          });
 }
@@ -28,8 +27,9 @@ std::optional<SharedOperands> SharedOperands::find(const Draft &D, const Nest &C
                              .IsGuarded = !Found.IsReachedByAll || !Code.isInEachRound(T.block(), L) ||
                                           followsCheck(*T.I, Code, nullptr)});
   constexpr size_t MostOperands = 8;
+  // An index that would not come to the loop goes through it all the same.
   if (Found.Loads.empty() || Found.Loads.size() > MostOperands ||
-      (!Found.IsReachedByAll && !isHarmlessWith(Found, Code, L)))
+      (!Found.IsReachedByAll && !Found.isAllThatItReads(Code, L)))
     return std::nullopt;
 
   const uint32_t Fastest = D.Order.back();

@@ -14,6 +14,9 @@ struct SharedOperands {
   /// Returns nothing if the indices share no loads, or if they do not share all.
   static std::optional<SharedOperands> find(const Draft &D, const Nest &Code, const CountedLoop &Counted);
 
+  /// Whether a round is pure arithmetic, given these loads.
+  [[nodiscard]] bool isAllThatItReads(const Nest &Code, const llvm::Loop &L) const;
+
   std::optional<uint32_t> DownDimension; ///< Without it, a tile is one row. The other is the draft's fastest.
   llvm::SmallVector<Fetch> Loads;
   llvm::SmallVector<Side> Sides;

@@ -48,6 +48,8 @@ Value *Slice::copy(Value *V, const Slice &From, Copies &Known, IRBuilderBase &Bu
 bool Slice::isHarmless(const Instruction &I) {
   if (const std::optional<Marker> Which = markerOf(&I))
     return is_contained({Marker::Value, Marker::Index, Marker::InBlock}, *Which);
+  if (I.getOpcode() == Instruction::UDiv || I.getOpcode() == Instruction::URem)
+    return isKnownNonZero(I.getOperand(1), I.getDataLayout());
   return !isa<PHINode, AllocaInst>(I) && !I.mayReadOrWriteMemory() && isSafeToSpeculativelyExecute(&I);
 }
 

@@ -16,6 +16,8 @@ using namespace llvm;
 namespace ferry {
 namespace {
 
+constexpr unsigned UsualBatch = 16;
+
 class Spreader {
 public:
   Spreader(const Draft &Original, bool Explains)
@@ -78,6 +80,7 @@ private:
     Fetches Ahead;
     bool MustGather;
     bool IsNested;
+    bool IsShort;       ///< Its rounds do little but load.
     unsigned FirstWord; ///< Among the partial results.
     Type *Count = nullptr;
     BasicBlock *Serial = nullptr; ///< A copy of the loop as it was.
@@ -147,6 +150,8 @@ private:
     Run = std::clamp(Run, 1U, Batch);
     if (constexpr unsigned MostSingle = 8; Run == 1)
       Batch = std::min(Batch, MostSingle);
+    else if (Batch == UsualBatch && Run >= UsualBatch / 2 && Rows.empty())
+      Batch *= 2; // Narrow elements need more rounds to have as many bytes in flight.
     for (const Part &P : Parts)
       for (const Fetch &F : concat<const Fetch>(P.Ahead.Stores, P.Ahead.Loads)) {
         const auto VariesWith = [&](uint32_t Dimension) { return variesWith(F.Load.Pointer, Dimension); };
@@ -191,13 +196,14 @@ private:
     const auto IsShared = [&](const Touch &T) {
       return T.Where == Memory::Written && SharedLeaves.try_emplace(T.Leaf, isSharedAmongLanes(T.Leaf)).first->second;
     };
+    constexpr unsigned ShortLoop = 48;
     unsigned RowWords = 0;
     for (const KeptRow &Row : Rows)
       RowWords += wordsIn(getLoadStoreType(Row.Accesses.front()));
-    Batch = 16;
     for (const CountedLoop &Counted : Plan.Loops) {
       const Part &P = Parts.emplace_back(Counted, Carried(Counted, D.Shared.Rules), Fetches(Code, Counted),
-                                         any_of(Code.touchesIn(*Counted.L), IsShared), !Counted.L->isOutermost());
+                                         any_of(Code.touchesIn(*Counted.L), IsShared), !Counted.L->isOutermost(),
+                                         instructionsIn(*Counted.L) <= ShortLoop);
       const unsigned Words = std::max(RowWords, P.Ahead.words());
       Batch = batchFor(Words, instructionsIn(*Counted.L),
                        P.Ahead.Loads.empty() && P.Ahead.Stores.empty() ? std::min(Batch, 4U) : Batch);
@@ -275,7 +281,8 @@ private:
 
   void spread(const Group &G, const Part &P, OpenLoop &Loop, unsigned Phase) {
     Value *Runs = W.CreateOr(W.CreateIsNull(G.Phase), W.CreateICmpEQ(G.Phase, W.getInt32(Phase)));
-    const Share Mine = shareOf(G, W.CreateTrunc(P.Counted.Last, P.Count));
+    Share Mine = shareOf(G, W.CreateTrunc(P.Counted.Last, P.Count));
+    Mine.EndsWithBatch = P.IsShort;
     const auto Partial = [&](unsigned Word, Value *Split) {
       Value *Row = W.CreateAdd(W.times(G.Indices, P.FirstWord + Word), G.Number);
       return W.CreateGEP(W.getInt32Ty(), W.partials(), W.CreateAdd(W.CreateMul(Row, G.Splits), Split));
@@ -322,7 +329,7 @@ private:
   SmallVector<std::pair<Instruction *, bool>> Effects;
   SmallVector<BasicBlock *> Tail;
   GroupTraits Traits{};
-  unsigned Batch = 1;
+  unsigned Batch = UsualBatch;
   unsigned Run = 0;
   std::optional<std::pair<Touch, Value *>> Leading; ///< The first dense access to an index's own row, and its round.
   Slice LeadingAddress;

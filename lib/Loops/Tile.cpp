@@ -1,9 +1,8 @@
 #include "Loops/Tile.h"
 
-#include "Loops/Operands.h"
-#include "Loops/Pieces.h"
+#include "Loops/Product.h"
+#include "Loops/TileGrid.h"
 #include "Memory/SharedMemory.h"
-#include "Writes/Values.h"
 
 using namespace llvm;
 
@@ -22,18 +21,15 @@ struct TileShape {
   [[nodiscard]] unsigned threads() const { return Threads[0] * Threads[1]; }
 };
 
-class Tiler {
+class Tiler : TileGrid {
 public:
-  using enum SharedOperands::Side;
-
   Tiler(Draft &D, const Nest &Code, const CountedLoop &Counted, const SharedOperands &Operands, TileShape Shape)
-      : D(D), Operands(Operands), Shape(Shape), Last(Counted.Last), Words(Carried(Counted, D.Shared.Rules).words()),
-        MayReorder(!Carried(Counted, D.Shared.Rules).Obstacle),
-        Cut(D, Code, Counted, Operands.Loads, 1, /*UsesExtremeInstructions=*/true), Driver(D), W(D.K, *Driver.Return) {
-    if (Operands.DownDimension) {
-      erase(D.Order, *Operands.DownDimension);
-      D.Order.insert(D.Order.end() - 1, *Operands.DownDimension);
-    }
+      : TileGrid(D, Code, Counted, Operands,
+                 {.Sides = {Shape.side(Down), Shape.side(Across)},
+                  .Threads = Shape.threads(),
+                  .Depth = Shape.Depth,
+                  .Resident = Shape.Resident}),
+        Shape(Shape) {
     unsigned Largest = 1;
     for (const Fetch &F : Operands.Loads)
       Largest = std::max<unsigned>(Largest, F.Load.Size);
@@ -42,33 +38,10 @@ public:
   }
 
   void addForm() {
-    HasSplits = MayReorder && Words != 0 && Cut.Folds.foldsInOrder();
-    Splits = HasSplits ? W.setting(abi::Setting::splits) : W.getInt32(1);
-    Thread = W.CreateURem(W.grid(detail::GridFact::thread), W.getInt32(Shape.threads()));
-    if (HasSplits)
-      W.when(
-          W.CreateICmpEQ(W.setting(abi::Setting::phase), W.getInt32(2)), [&] { finishSplits(); }, [&] { runTile(); });
-    else
-      runTile();
-
-    Form &Made = D.addForm(Shape.FewestColumns != 0 ? "broad" : "tiled", abi::Mapping::grid_tiles);
-    Made.Record.rounds = D.Math.store(D.Math.CreateAdd(D.Math.of(Last), D.Math.getInt64(1)), Made);
-    Made.Record.threads = Shape.threads();
-    Made.Record.resident_blocks = Shape.Resident;
-    Made.Record.batch = Shape.Depth;
-    Made.Record.tile = {Shape.side(Across)};
-    if (Operands.DownDimension)
-      Made.Record.tile.insert(Made.Record.tile.begin(), Shape.side(Down));
-    if (HasSplits) {
-      Made.Record.phases = 2;
-      Made.Record.needs_last_phase = true;
-      Made.Record.partial_words = Words;
-    }
+    TileGrid::addForm(Shape.FewestColumns != 0 ? "broad" : "tiled", [&] { runTile(); });
   }
 
 private:
-  [[nodiscard]] unsigned tiledDimensions() const { return Operands.DownDimension ? 2 : 1; }
-
   /// The place in a panel of one of the thread's rows or columns. Those that it reads together are neighbours.
   Value *positionOf(unsigned Which, Value *Number) {
     Value *Group = W.CreateUDiv(Number, W.getInt32(Together[Which]));
@@ -91,11 +64,6 @@ private:
     return W.lesser(along(Which, Position), W.plus(Count[Which], -1));
   }
 
-  void goTo(unsigned Which, Value *Along) {
-    if (Which == Across || Operands.DownDimension)
-      W.goTo(D.Order[D.rank() - 2 + Which], Along);
-  }
-
   void forEachIndex(function_ref<void(unsigned, unsigned, Pieces::Seat)> Work, bool IsInside = false) {
     std::array<Writer::Values, 2> Along;
     for (const unsigned Which : {Down, Across})
@@ -116,21 +84,8 @@ private:
     return {Records[(Row * Shape.Each[Across]) + Column], W.getInt32(0)};
   }
 
-  void findTile() {
-    Value *Number = W.grid(detail::GridFact::block);
-    for (const unsigned Which : {Across, Down}) {
-      Count[Which] =
-          Which == Across || Operands.DownDimension ? W.countOf(D.Order[D.rank() - 2 + Which]) : W.getInt32(1);
-      Value *Tiles = W.pieces(Count[Which], W.getInt32(Shape.side(Which)));
-      Corner[Which] = W.times(W.CreateURem(Number, Tiles), Shape.side(Which));
-      Number = W.CreateUDiv(Number, Tiles);
-    }
-    const ArrayRef<uint32_t> Others = ArrayRef(D.Order).drop_back(tiledDimensions());
-    Outer = W.CreateURem(Number, W.countOf(Others));
-    Split = HasSplits ? W.CreateUDiv(Number, W.countOf(Others)) : W.getInt32(0);
-    W.goTo(Others, Outer);
-
-    // A warp is 4 threads down and 8 across, so that it reads little of either panel.
+  /// A warp is 4 threads down and 8 across, so that it reads little of either panel.
+  void findSeat() {
     Seat = {W.getInt32(0), Thread};
     if (Operands.DownDimension) {
       Value *Warp = W.CreateUDiv(Thread, W.getInt32(WarpDown * WarpAcross));
@@ -152,22 +107,14 @@ private:
   }
 
   void runTile() {
-    findTile();
+    findSeat();
     for (unsigned Number = 0; Number < Shape.Each[Down] * Shape.Each[Across]; ++Number)
       Records.push_back(Cut.createRecord(W));
     Writer::Values Reached;
-    forEachIndex([&](unsigned, unsigned, Pieces::Seat At) {
-      Reached.push_back(Cut.before(W, At));
-      if (HasSplits)
-        Cut.setState(W, At, Cut.Folds.startOfPart(W, Cut.state(W, At), W.CreateIsNull(Split)));
-    });
-
-    // The splits have equally many rounds, or nearly so, and each starts with a new panel.
-    Value *Rounds = W.plus(W.CreateTrunc(recompute(Last, W), W.getInt32Ty()), 1);
-    Value *Each = W.times(W.pieces(W.pieces(Rounds, W.getInt32(Shape.Depth)), Splits), Shape.Depth);
-    Value *First = W.CreateMul(Split, Each);
+    forEachIndex([&](unsigned, unsigned, Pieces::Seat At) { Reached.push_back(start(At)); });
+    const auto [First, Rounds] = ownRounds();
     W.when(Operands.IsReachedByAll ? Reached.back() : holdsAnywhere(W.CreateOr(Reached)),
-           [&] { runRounds(First, W.lesser(W.CreateSub(Rounds, First), Each)); });
+           [&] { runRounds(First, Rounds); });
 
     constexpr unsigned ShortEnding = 24;
     if (!Operands.DownDimension || Cut.sizeOfAfter() > ShortEnding)
@@ -249,11 +196,6 @@ private:
     });
   }
 
-  Value *partial(Value *OfSplit, unsigned Word, Value *Number) {
-    Value *Plane = W.plus(W.times(OfSplit, Words), static_cast<int>(Word));
-    return W.CreateGEP(W.getInt32Ty(), W.partials(), W.CreateAdd(W.CreateMul(Plane, W.countOf(D.Order)), Number));
-  }
-
   /// To keep the code short, this is a loop over the thread's rows. Each round moves the states up by one row.
   void finishTile() {
     const auto FinishRow = [&](Value *Row) {
@@ -261,16 +203,10 @@ private:
       goTo(Down, withinEdge(Down, Position));
       for (const unsigned Column : seq(Shape.Each[Across])) {
         const std::array Along = {along(Down, Position), along(Across, positionOf(Across, W.getInt32(Column)))};
-        const auto Finish = [&] { Cut.after(W, seatOf(0, Column)); };
-        const auto Leave = [&] {
-          Value *Line = W.CreateAdd(W.CreateMul(Outer, Count[Down]), Along[Down]);
-          for (const auto &[Word, Bits] : enumerate(W.toWords(Cut.state(W, seatOf(0, Column)))))
-            W.CreateStore(Bits, partial(Split, Word, W.CreateAdd(W.CreateMul(Line, Count[Across]), Along[Across])));
-        };
         W.when(W.CreateAnd(W.CreateICmpULT(Along[Down], Count[Down]), W.CreateICmpULT(Along[Across], Count[Across])),
                [&] {
                  W.goTo(D.Order.back(), Along[Across]);
-                 HasSplits ? W.when(W.CreateICmpEQ(Splits, W.getInt32(1)), Finish, Leave) : Finish();
+                 finish(seatOf(0, Column), Along);
                });
         for (const unsigned Lower : seq(1U, Shape.Each[Down]))
           Cut.setState(W, seatOf(Lower - 1, Column), Cut.state(W, seatOf(Lower, Column)));
@@ -279,40 +215,11 @@ private:
     W.loop(W.getInt32(Shape.Each[Down]), FinishRow, /*Unrolls=*/1);
   }
 
-  /// In the last phase, each thread combines the splits of one index.
-  void finishSplits() {
-    Value *Number = W.CreateAdd(W.times(W.grid(detail::GridFact::block), Shape.threads()), Thread);
-    W.when(W.CreateICmpULT(Number, W.countOf(D.Order)), [&] {
-      const Pieces::Seat At{Cut.createRecord(W), W.getInt32(0)};
-      const auto StateOf = [&](Value *OfSplit) {
-        return W.fromWords(Cut.state(W, At),
-                           [&](unsigned Word) { return W.CreateLoad(W.getInt32Ty(), partial(OfSplit, Word, Number)); });
-      };
-      Cut.setState(W, At, StateOf(W.getInt32(0)));
-      W.loop(
-          W.getInt32(1), Splits, W.getInt32(1),
-          [&](Value *Later) { Cut.setState(W, At, Cut.Folds.combine(W, Cut.state(W, At), StateOf(Later))); },
-          /*Unrolls=*/8);
-      W.goTo(D.Order, Number);
-      Cut.after(W, At);
-    });
-  }
-
   static constexpr unsigned WarpDown = 4, WarpAcross = 8;
 
-  Draft &D;
-  const SharedOperands &Operands;
   const TileShape Shape;
-  Value *Last;
-  const unsigned Words;
-  const bool MayReorder;
-  const Pieces Cut;
-  const NewBody Driver;
-  Writer W;
-  bool HasSplits = false;
   std::array<unsigned, 2> Together{}; ///< How many rows or columns a thread reads with one instruction.
-  std::array<Value *, 2> Count{}, Corner{}, Seat{};
-  Value *Thread = nullptr, *Outer = nullptr, *Split = nullptr, *Splits = nullptr;
+  std::array<Value *, 2> Seat{};
   SmallVector<Value *> Records;
 };
 
@@ -365,33 +272,38 @@ static SmallVector<TileShape, 2> shapesFor(const SharedOperands &Operands, const
 }
 
 /// Adds the form for the shape of that number, if the loop can be tiled. Returns whether another shape follows.
-static bool addTile(const Draft &Original, size_t Number) {
-  Draft D = Original.copy();
-  loadInvariantsAhead(D);
-  const Nest Code(D.K, *D.Body);
-  const std::optional<CountedLoop> Counted = findLoopToCut(D, Code);
-  const std::optional<SharedOperands> Operands = Counted ? SharedOperands::find(D, Code, *Counted) : std::nullopt;
+static bool addTile(Draft &D, const Nest &Code, const CountedLoop &Counted, const SharedOperands &Operands,
+                    size_t Number) {
   constexpr unsigned FewestInOneRow = 64;
-  if (!Counted || !Operands || (!Operands->DownDimension && Counted->isShorterThan(FewestInOneRow)))
-    return false;
-  const auto Shapes = shapesFor(*Operands, *Counted, Carried(*Counted, D.Shared.Rules).words());
-  if (Shapes.empty())
+  const auto Shapes = shapesFor(Operands, Counted, Carried(Counted, D.Shared.Rules).words());
+  if (Shapes.empty() || (!Operands.DownDimension && Counted.isShorterThan(FewestInOneRow)))
     return false;
   const auto Require = [&](Value *Formula, unsigned Least) {
     D.Pays = D.Math.CreateAnd(D.Pays, D.Math.CreateICmpUGE(Formula, D.Math.getInt64(Least)));
   };
   Require(D.countOf(D.Order.back()), Shapes[Number].FewestColumns);
-  if (!Operands->DownDimension)
-    Require(D.Math.of(Counted->Last), FewestInOneRow - 1);
-  D.Shared.tell({Remark::Kind::Tiled}, Counted->L);
-  Tiler(D, Code, *Counted, *Operands, Shapes[Number]).addForm();
+  if (!Operands.DownDimension)
+    Require(D.Math.of(Counted.Last), FewestInOneRow - 1);
+  D.Shared.tell({Remark::Kind::Tiled}, Counted.L);
+  Tiler(D, Code, Counted, Operands, Shapes[Number]).addForm();
   return Number + 1 < Shapes.size();
 }
 
 void addTiles(Draft &Original) {
-  if (findLoopToCut(Original, Nest(Original.K, *Original.Body)))
-    for (size_t Number = 0; addTile(Original, Number);)
-      ++Number;
+  if (!findLoopToCut(Original, Nest(Original.K, *Original.Body)))
+    return;
+  for (const auto Add : {addProduct, addTile})
+    for (size_t Number = 0;; ++Number) { // Each form uses up a copy.
+      Draft D = Original.copy();
+      loadInvariantsAhead(D);
+      const Nest Code(D.K, *D.Body);
+      const std::optional<CountedLoop> Counted = findLoopToCut(D, Code);
+      const std::optional<SharedOperands> Operands = Counted ? SharedOperands::find(D, Code, *Counted) : std::nullopt;
+      if (!Counted || !Operands)
+        return;
+      if (!Add(D, Code, *Counted, *Operands, Number))
+        break;
+    }
 }
 
 } // namespace ferry

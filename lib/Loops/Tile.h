@@ -11,7 +11,7 @@
 
 namespace ferry {
 
-/// Adds the form "tiled".
+/// Adds the forms "tiled" and "broad", after those of Product.h.
 void addTiles(Draft &Original);
 
 } // namespace ferry

@@ -7,6 +7,6 @@
 namespace ferry {
 
 /// Call it for a kernel that takes a team.
-void checkCollectives(const KernelCode &Code, Findings &Found);
+void checkCollectives(const KernelCode &Code, llvm::ArrayRef<uint32_t> Team, Findings &Found);
 
 } // namespace ferry

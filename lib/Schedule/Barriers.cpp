@@ -5,6 +5,7 @@
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/CFG.h"
+#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -76,6 +77,33 @@ void thinBarriers(const Instance &In) {
     const SharedAccesses After(I, /*IsAfter=*/true);
     if (!Before.disturbs(After) && !After.disturbs(Before))
       I.eraseFromParent();
+  }
+}
+
+void prepareProducts(Function &Body, bool MayFault) {
+  SmallPtrSet<const Value *, 4> Tiles;
+  for (const Instruction &I : instructions(Body))
+    if (isMarker(&I, Marker::Multiply))
+      for (const TileProduct::Operand &Operand : TileProduct::of(I).Operands)
+        Tiles.insert(getUnderlyingObject(Operand.Tile, /*MaxLookup=*/0));
+  if (Tiles.empty())
+    return;
+  for (Instruction &I : make_early_inc_range(instructions(Body))) {
+    IRBuilder<> Builder(&I);
+    if (isMarker(&I, Marker::Barrier))
+      createMarker(Builder, Marker::AwaitRuns, Builder.getVoidTy(), Builder.getInt32(0));
+    if (MayFault && isMarker(&I, Marker::Multiply))
+      createMarker(Builder, Marker::Barrier, Builder.getVoidTy(), {});
+    auto *Copy = dyn_cast<MemCpyInst>(&I);
+    if (Copy && Copy->getLength() == Builder.getInt64(detail::run_bytes) &&
+        Tiles.contains(getUnderlyingObject(Copy->getDest(), /*MaxLookup=*/0)) &&
+        isMarker(getUnderlyingObject(Copy->getSource(), /*MaxLookup=*/0), Marker::Value)) { // It is in a leaf.
+      const auto Generic = [&](Value *V) { return Builder.CreatePointerBitCastOrAddrSpaceCast(V, Builder.getPtrTy()); };
+      createMarker(Builder, Marker::CopyRun, Builder.getVoidTy(),
+                   {Generic(Copy->getRawDest()), Generic(Copy->getRawSource()), Builder.getInt32(detail::run_bytes)})
+          ->addParamAttr(1, Attribute::getWithAlignment(Body.getContext(), Copy->getSourceAlign().valueOrOne()));
+      Copy->eraseFromParent();
+    }
   }
 }
 

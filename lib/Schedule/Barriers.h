@@ -13,4 +13,8 @@ namespace ferry {
 /// memory. The body's markers must not be lowered yet.
 void thinBarriers(const Instance &In);
 
+/// Has the copies of whole runs into the operands of a team's products go on in the background, until the next barrier.
+/// The matrix units need all members, so if one `MayFault`, each product also gets a barrier, at which the rest stop.
+void prepareProducts(llvm::Function &Body, bool MayFault);
+
 } // namespace ferry

@@ -160,6 +160,22 @@ static Value *lowerArena(const Instance &In, Value *Room, IRBuilderBase &Builder
                               Offset);
 }
 
+/// The lanes that have lost a partner to a fault stop, since what they would get in its place could keep them in a loop
+/// for ever. Where a warp stops as one they only return, since the partner may not have reported the fault yet.
+static void leaveBrokenWarp(const Instance &In, Instruction &Before) {
+  constexpr unsigned Lanes = 32;
+  IRBuilder<> Builder(&Before);
+  Value *Task = Instance::read(Builder, ContextField::Task);
+  const LaneRange Own{.First = Builder.CreateAnd(In.target().laneInWarp(Builder, Task), Lanes),
+                      .Count = Builder.getInt32(Lanes)};
+  Instruction *End = SplitBlockAndInsertIfThen(Builder.CreateNot(In.target().gather(Builder, Task, Own, Own)),
+                                               Before.getIterator(), /*Unreachable=*/true);
+  Builder.SetInsertPoint(End);
+  if (In.target().traits().LanesStopAlone)
+    In.target().abandonThread(Builder, Task);
+  ReplaceInstWithInst(End, ReturnInst::Create(Builder.getContext()));
+}
+
 /// Inserts the code that a marker stands for, and returns its result if it has one.
 static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   IRBuilder<> Builder(&Call);
@@ -223,6 +239,10 @@ static Value *lowerMarker(const Instance &In, Marker Which, Instruction &Call) {
   case Marker::Gather:
     return In.target().gather(Builder, Task(), {.First = Call.getOperand(0), .Count = Call.getOperand(1)},
                               {.First = Call.getOperand(2), .Count = Call.getOperand(3)});
+  case Marker::Meet:
+    if (In.Copies.contains(faultReporter(In.module())))
+      leaveBrokenWarp(In, Call);
+    return nullptr;
   case Marker::Uniform:
     return Call.getOperand(0);
   case Marker::Keep:
@@ -245,6 +265,8 @@ Instance instantiate(const Scheduling &S, abi::Assumptions Assumes, std::vector<
     separateArrays(In.body(), S.K.Arguments, In.Arrays);
   if (S.Options.ThinsBarriers && !S.Shape)
     thinBarriers(In);
+  if (!S.Plan.team.empty())
+    prepareProducts(In.body(), /*MayFault=*/Report != nullptr && S.usesGrid());
   if (!S.usesGrid() && !S.Plan.team.empty())
     loopOverMembers(In);
   if (Assumes == 0)
@@ -255,7 +277,7 @@ Instance instantiate(const Scheduling &S, abi::Assumptions Assumes, std::vector<
     for (Instruction *I : to_vector(make_pointer_range(instructions(*F)))) {
       if (I->isAtomic())
         S.target().lowerAtomic(*I);
-      if (const std::optional<Marker> Which = markerOf(I)) {
+      if (const std::optional<Marker> Which = markerOf(I); Which && !dependsOnArchitecture(*Which)) {
         if (Value *Lowered = lowerMarker(In, *Which, *I))
           I->replaceAllUsesWith(Lowered);
         I->eraseFromParent();

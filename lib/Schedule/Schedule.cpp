@@ -43,8 +43,8 @@ static void internalize(Module &M) {
     }
 }
 
-static ScheduledKernel scheduleKernel(const Kernel &K, size_t Number, const ScheduleOptions &Options,
-                                      Simplifier &Simplify) {
+static ScheduledKernel scheduleKernel(const Kernel &K, size_t Number, ScheduleOptions Options, Simplifier &Simplify) {
+  Options.UsesGridOnCpu |= hasMarker(*K.Code.Body, Marker::Meet); // Loops over the members have no warps.
   ArgumentBlock Arguments(K.Arguments.Values);
   abi::Plan Plan = K.plan();
   assert(Plan.values.empty() && Plan.summary.inputs.empty() && "the argument block is laid out only here");

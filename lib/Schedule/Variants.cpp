@@ -1,6 +1,7 @@
 #include "Schedule/Variants.h"
 
 #include "Kernel/Columns.h"
+#include "Memory/SharedMemory.h"
 #include "Target/Effort.h"
 
 using namespace llvm;
@@ -79,8 +80,11 @@ std::vector<CompiledVariant> buildVariants(const Scheduling &S, size_t Number, S
 
 void addEntries(Module &M, ArrayRef<CompiledVariant> Variants, abi::Plan &Plan) {
   for (const CompiledVariant &Variant : reverse(Variants)) {
-    Plan.variants.insert(Plan.variants.begin(), Variant.Record);
+    Plan.variants.insert(Plan.variants.begin(), Variant.Record)->shared_bytes =
+        takeSharedMemoryFromLaunch(*Variant.Run);
     targetOf(M).defineEntry(*Variant.Run, Plan, Variant.Record);
+    if (Variant.Record.schedule.uses_matrix_units)
+      M.getFunction(Variant.Record.symbol)->addFnAttr(MatrixUnitsAttribute);
     if (Variant.Record.reshapes() && Variant.Record.mapping != abi::Mapping::task_loop)
       M.getFunction(Variant.Record.symbol)->addFnAttr(WholeVectorsAttribute);
   }

@@ -25,7 +25,11 @@ public:
                 .Triple = "amdgcn-amd-amdhsa",
                 .Macros = {"__AMDGCN__", "__AMDGPU__", "__AMD__"},
                 .GlobalAddressSpace = 1,
-                .SharedAddressSpace = 3}) {}
+                .SharedAddressSpace = 3,
+                .MostSharedBytes = 160 << 10,
+                .UsualSharedBytes = 64 << 10,
+                .MultipliesShortFloats = false,
+                .WithOtherSeats = "gfx90a"}) {}
 
   [[nodiscard]] bool hasArchitecture(StringRef Name) const override {
     constexpr unsigned Oldest = 9;
@@ -64,8 +68,7 @@ public:
 
   Value *ballot(IRBuilderBase &Builder, Value *Task, Value *Vote) const override {
     Value *Votes = votesOfWarp(Builder, Vote);
-    Value *Lane = Builder.CreateURem(gridPosition(Builder, Task, 0).Thread, warpSize(Builder));
-    Value *First = Builder.CreateZExt(Builder.CreateAnd(Lane, 32), Votes->getType());
+    Value *First = Builder.CreateZExt(Builder.CreateAnd(laneInWarp(Builder, Task), 32), Votes->getType());
     return Builder.CreateTrunc(Builder.CreateLShr(Votes, First), Builder.getInt32Ty());
   }
 
@@ -98,7 +101,11 @@ public:
   }
 
   [[nodiscard]] BackEndSettings backEndSettings(StringRef Arch, const HostMachine & /*Host*/) const override {
-    return {.CPU = Arch.str()};
+    return {.CPU = Arch.str(), .Features = UnsoundFeaturesOff.str()};
+  }
+
+  [[nodiscard]] std::unique_ptr<MatrixUnits> matrixUnits(StringRef Arch) const override {
+    return amdgcnMatrixUnits(Arch);
   }
 
   Value *approximate(IRBuilderBase &Builder, Approximation Which, Value *Of) const override {

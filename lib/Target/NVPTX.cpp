@@ -75,7 +75,7 @@ static Expected<std::optional<std::string>> assemblePtx(StringRef Ptx, StringRef
 /// would count towards another's limit.
 static void giveEntriesOwnSharedMemory(Module &M, unsigned AddressSpace) {
   for (GlobalVariable *Shared : to_vector(make_pointer_range(M.globals()))) {
-    if (Shared->getAddressSpace() != AddressSpace)
+    if (Shared->getAddressSpace() != AddressSpace || Shared->isDeclaration())
       continue;
     convertUsersOfConstantsToInstructions(Shared);
     const auto FunctionOf = [](User *U) { return cast<Instruction>(U)->getFunction(); };
@@ -106,6 +106,7 @@ public:
                 .ParseServesCpu = true,
                 .GlobalAddressSpace = 1,
                 .SharedAddressSpace = 3,
+                .MostDeclaredSharedBytes = 48 << 10,
                 .LanesStopAlone = true,
                 .HasOnlyLineDirectives = true}) {} // With anything more, ptxas would stop optimising.
 
@@ -215,6 +216,16 @@ public:
             .Features = FitsPtx78 ? "+ptx78" : "",
             .RunsSLPVectorizer = false,
             .Output = CodeGenFileType::AssemblyFile};
+  }
+
+  [[nodiscard]] std::unique_ptr<MatrixUnits> matrixUnits(StringRef Arch) const override {
+    return nvptxMatrixUnits(Arch);
+  }
+
+  [[nodiscard]] std::vector<StringRef> betterForMatrices(StringRef Arch) const override {
+    if (Arch == "sm_75") // It is the default, which stands for all later GPUs.
+      return {"sm_80", "sm_90a"};
+    return Arch == "sm_90" ? std::vector<StringRef>{"sm_90a"} : std::vector<StringRef>();
   }
 
   Value *approximate(IRBuilderBase &Builder, Approximation Which, Value *Of) const override {

@@ -51,6 +51,7 @@ Error optimizeModule(Module &M, const Architecture &Arch, const ImageOptions &Op
       cantFail(Builder.parsePassPipeline(
           Passes, "globaldce,always-inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>)"));
     });
+    lowerMatrices(M, Arch, Options.MayShortenFloats);
     for (Function &F : M)
       useApproximations(F, *Arch.TheTarget);
     if (Error Failure = linkMathLibrary(M, Arch, Options.MathLibraries))

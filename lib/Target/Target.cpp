@@ -46,7 +46,7 @@ Value *Target::exchange(IRBuilderBase &Builder, Value *Task, Value *Word, Value 
 
 Value *Target::ballot(IRBuilderBase &Builder, Value *Task, Value *Vote) const {
   constexpr unsigned Lanes = 32;
-  Value *Lane = Builder.CreateAnd(gridPosition(Builder, Task, 0).Thread, Lanes - 1);
+  Value *Lane = Builder.CreateAnd(laneInWarp(Builder, Task), Lanes - 1);
   Value *Votes = Builder.CreateShl(Builder.CreateZExt(Vote, Builder.getInt32Ty()), Lane);
   for (unsigned Distance = 1; Distance < Lanes; Distance *= 2)
     Votes = Builder.CreateOr(Votes, shuffle(Builder, Task, Votes, Builder.CreateXor(Lane, Distance)));
@@ -61,6 +61,11 @@ Value *Target::peers(IRBuilderBase &Builder, Value *Task, Value *Word) const {
     Peers = Builder.CreateAnd(Peers, Builder.CreateSelect(IsSet, Votes, Builder.CreateNot(Votes)));
   }
   return Peers;
+}
+
+Value *Target::laneInWarp(IRBuilderBase &Builder, Value *Task) const {
+  return Builder.CreateURem(
+      Builder.CreateTrunc(gridFact(Builder, Task, detail::GridFact::thread), Builder.getInt32Ty()), warpSize(Builder));
 }
 
 Value *Target::gridFact(IRBuilderBase &Builder, Value *Task, detail::GridFact Which, unsigned Axes) const {

@@ -4,6 +4,8 @@
 // add a target, derive from `Target` in a file of its own, and list it in `allTargets`.
 #pragma once
 
+#include "Target/Matrices.h"
+
 #include "ferry/abi/manifest.hpp"
 #include "ferry/detail/intrinsics.hpp"
 
@@ -38,6 +40,12 @@ struct TargetTraits {
   unsigned GlobalAddressSpace = 0; ///< Of the device's memory, which holds the leaves.
   unsigned SharedAddressSpace = 0; ///< Of the memory that the threads of one block share.
   llvm::GlobalValue::ThreadLocalMode SharedMemoryMode = llvm::GlobalValue::NotThreadLocal;
+  /// The shared memory that a block can have on the target's largest devices, and on all that have matrix units.
+  uint32_t MostSharedBytes = 227 << 10, UsualSharedBytes = 99 << 10;
+  /// An entry whose shared variables take more than this must get their memory from its launch.
+  uint32_t MostDeclaredSharedBytes = UINT32_MAX;
+  bool MultipliesShortFloats = true; ///< Whether its matrix units take `float`s, of which they use only 19 bits.
+  llvm::StringRef WithOtherSeats;    ///< One of its architectures whose matrix units permute the threads, all alike.
   /// Whether a thread that is abandoned leaves the other lanes of its warp running.
   bool LanesStopAlone = false;
   /// Whether `-g` gives the code only `.loc` directives, and no sections of debug information.
@@ -76,6 +84,7 @@ struct ImageOptions {
   HostMachine Host;
   std::vector<std::string> MathLibraries; ///< The paths that `math=` gives.
   bool RunsAssembler = true;              ///< Whether to run the vendor's assembler, where one is installed.
+  bool MayShortenFloats = false;          ///< For the matrix units.
 };
 
 /// The bytes that a device loads.
@@ -105,6 +114,8 @@ public:
   /// Returns a 64-bit number. Threads and blocks are numbered through all the axes that the grid may have.
   llvm::Value *gridFact(llvm::IRBuilderBase &Builder, llvm::Value *Task, detail::GridFact Which,
                         unsigned Axes = abi::max_rank) const;
+  /// Returns a 32-bit number.
+  llvm::Value *laneInWarp(llvm::IRBuilderBase &Builder, llvm::Value *Task) const;
   /// Waits for the other threads of the block, and makes their writes visible.
   virtual void barrier(llvm::IRBuilderBase &Builder, llvm::Value *Task) const = 0;
   /// Returns the `Word` that lane `Lane` of the warp passes to the same call.
@@ -138,6 +149,12 @@ public:
   // From a scheduled module to images. `Arch` is a name that `hasArchitecture` accepts.
 
   [[nodiscard]] virtual BackEndSettings backEndSettings(llvm::StringRef Arch, const HostMachine &Host) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<MatrixUnits> matrixUnits(llvm::StringRef /*Arch*/) const {
+    return std::make_unique<MatrixUnits>();
+  }
+  /// The architectures for which a module that multiplies tiles is compiled besides, since they do that better on some
+  /// of the same devices.
+  [[nodiscard]] virtual std::vector<llvm::StringRef> betterForMatrices(llvm::StringRef /*Arch*/) const { return {}; }
   /// The result may take a subnormal number for 0. The CPU device is not asked.
   virtual llvm::Value *approximate(llvm::IRBuilderBase & /*Builder*/, Approximation /*Which*/,
                                    llvm::Value * /*Of*/) const {

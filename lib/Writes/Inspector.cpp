@@ -20,18 +20,32 @@ Value *readValue(unsigned Number, Type *Held, IRBuilderBase &Builder) {
   return createMarker(Builder, Marker::Value, Held, Builder.getInt32(Number));
 }
 
-/// Adds `if (inspection_step != 0) return;`, and returns the step with the builder placed before that `return`.
+/// Adds a `return` for the launches in which the kernel is not to do its own work. Returns the step, with the builder
+/// placed before that `return`.
 Value *leaveIfInspecting(Kernel &K, Instruction &Before, IRBuilderBase &Builder) {
   Builder.SetInsertPoint(&Before);
   Value *Step =
       readValue(K.Arguments.addValue({.kind = abi::ValueKind::inspection_step}), Builder.getInt64Ty(), Builder);
-  Instruction *End =
-      SplitBlockAndInsertIfThen(Builder.CreateIsNotNull(Step), Before.getIterator(), /*Unreachable=*/true);
-  Instruction *Exit = ReturnInst::Create(Builder.getContext());
-  ReplaceInstWithInst(End, Exit);
-  Builder.SetInsertPoint(Exit);
-  if (DISubprogram *Source = Exit->getFunction()->getSubprogram())
+  if (DISubprogram *Source = Before.getFunction()->getSubprogram())
     Builder.SetCurrentDebugLocation(DILocation::get(Builder.getContext(), 0, 0, Source));
+  const DebugLoc Nowhere = Builder.getCurrentDebugLocation();
+  BasicBlock *Head = Before.getParent();
+  Value *IsPlain = Builder.CreateIsNull(Step);
+  BasicBlock *Work = SplitBlock(Head, Before.getIterator());
+  const auto NewBlock = [&] { return BasicBlock::Create(Builder.getContext(), "", Head->getParent(), Work); };
+  BasicBlock *Asking = NewBlock();
+  BasicBlock *Judging = NewBlock();
+  BasicBlock *Leaving = NewBlock();
+  ReplaceInstWithInst(Head->getTerminator(), BranchInst::Create(Work, Asking, IsPlain));
+  Builder.SetInsertPoint(Asking);
+  Builder.CreateCondBr(Builder.CreateICmpEQ(Step, Builder.getInt64(abi::runs_if_cleared)), Judging, Leaving);
+  Builder.SetInsertPoint(Judging);
+  Value *Table = readValue(K.Arguments.addValue({.kind = abi::ValueKind::inspection}), Builder.getPtrTy(), Builder);
+  Builder.CreateCondBr(Builder.CreateCall(libraryFunction(K.Code.module(), "is_cleared"),
+                                          {Table, Builder.getInt64(K.Arguments.Leaves.size())}),
+                       Work, Leaving);
+  Builder.SetInsertPoint(ReturnInst::Create(Builder.getContext(), Leaving));
+  Builder.SetCurrentDebugLocation(Nowhere);
   return Step;
 }
 

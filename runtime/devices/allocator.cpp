@@ -27,12 +27,13 @@ Allocation& Allocation::operator=(Allocation&& other) noexcept {
   std::swap(size_, other.size_);
   std::swap(data_, other.data_);
   std::swap(was_idle_, other.was_idle_);
+  std::swap(is_of_detour_, other.is_of_detour_);
   return *this;
 }
 
 Allocation::~Allocation() {
   if (owner_ != nullptr)
-    owner_->give_back(block_, size_);
+    owner_->give_back(*this);
 }
 
 Allocation Allocator::allocate(std::size_t bytes, std::size_t alignment, std::size_t skew) {
@@ -55,6 +56,11 @@ Allocation Allocator::allocate(std::size_t bytes, std::size_t alignment, std::si
 
 void Allocator::find_block(Allocation& result) {
   std::size_t& size = result.size_;
+  if (detour_) [[unlikely]] {
+    result.block_ = detour_.streams->allocate(detour_.stream, size);
+    result.is_of_detour_ = true;
+    return;
+  }
   if (const auto fit = cache_.lower_bound(size); fit != cache_.end() && fit->first <= size + (size / 4)) {
     size = fit->first;
     result.block_ = fit->second.block;
@@ -75,11 +81,13 @@ void Allocator::find_block(Allocation& result) {
   result.was_idle_ = true;
 }
 
-void Allocator::give_back(void* block, std::size_t size) {
-  on_free_(HostRange::at(block, size));
-  cache_.emplace(size, Freed{.block = block, .last_batch = latest_batch_});
-  in_use_ -= size;
-  cached_ += size;
+void Allocator::give_back(const Allocation& freed) {
+  on_free_(HostRange::at(freed.block_, freed.size_));
+  in_use_ -= freed.size_;
+  if (freed.is_of_detour_) [[unlikely]] // A `Buffer` that was made during a capture may outlive it.
+    return detour_ ? detour_.streams->free(detour_.stream, freed.block_) : backend_.free(freed.block_);
+  cache_.emplace(freed.size_, Freed{.block = freed.block_, .last_batch = latest_batch_});
+  cached_ += freed.size_;
 }
 
 void Allocator::trim() {

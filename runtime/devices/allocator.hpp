@@ -33,6 +33,7 @@ private:
   std::size_t size_ = 0;
   std::byte* data_ = nullptr;
   bool was_idle_ = false;
+  bool is_of_detour_ = false;
 };
 
 /// Keeps freed blocks for reuse: a GPU takes far longer to allocate than to launch.
@@ -54,6 +55,10 @@ public:
   /// Call these when the device is given work, and when it has finished all that it had.
   void note_work() { latest_batch_ = finished_batch_ + 1; }
   void note_finish() { finished_batch_ = latest_batch_; }
+  [[nodiscard]] bool has_unfinished_work() const { return latest_batch_ != finished_batch_; }
+
+  /// During a detour, memory comes and goes in the order of its stream, and not through the cache.
+  void take_detour(Detour detour) { detour_ = detour; }
 
   [[nodiscard]] std::size_t bytes_in_use() const { return in_use_; }
 
@@ -66,12 +71,13 @@ private:
   };
 
   void find_block(Allocation& result);
-  void give_back(void* block, std::size_t size);
+  void give_back(const Allocation& freed);
   void empty_cache();
 
   Backend& backend_;
   std::function<void()> wait_;
   std::function<void(HostRange)> on_free_;
+  Detour detour_;
   NodePool nodes_;
   std::pmr::multimap<std::size_t, Freed> cache_{&nodes_};
   std::uint64_t latest_batch_ = 0, finished_batch_ = 0; ///< A batch is the work between two idle moments.

@@ -119,9 +119,12 @@ public:
     return nullptr;
   }
 
-  void adopt(const void* memory, std::size_t bytes) override {
+  void finish_foreign_work() override {
     if (auto* finish_hip_work = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "hipDeviceSynchronize")))
       finish_hip_work();
+  }
+
+  void adopt(const void* memory, std::size_t bytes) const override {
     for (const std::size_t offset : {std::size_t{0}, bytes - 1}) {
       const Hsa::PointerInfo info = hsa_.inspect(static_cast<const std::byte*>(memory) + offset);
       // Kernels use atomic instructions that do nothing on fine-grained memory, such as the host's.

@@ -4,6 +4,7 @@
 #include "core/failure.hpp"
 #include "core/profile.hpp"
 #include "core/program.hpp"
+#include "devices/foreign_streams.hpp"
 
 #include <algorithm>
 #include <array>
@@ -30,7 +31,8 @@ struct LoadedKernel {
   const Program* program = nullptr;
   std::size_t symbol = 0; ///< Into `Program::symbols`.
   void* function = nullptr;
-  std::uint32_t max_threads = 0;                        ///< The most threads that a block of it can have.
+  std::uint32_t max_threads = 0;                        ///< Of a block. It is 0 if the device cannot run it.
+  std::uint32_t shared_bytes = 0;                       ///< See `abi::Variant`.
   std::uint64_t stack_limit = 0;                        ///< The bytes of stack that recursion may use.
   bool overlaps = false;                                ///< It may start before the kernel before it ends.
   bool can_be_linked = false;                           ///< `Backend::join` can make use of its code.
@@ -121,6 +123,8 @@ public:
   }
 
   virtual LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) = 0;
+  /// Lets launches give the kernel its `shared_bytes`, and returns the most that the device could give.
+  virtual std::uint32_t allow_shared_memory(const LoadedKernel& /*kernel*/) { return 0; }
   /// Loads the kernel of calculator.hpp, if the backend can.
   virtual std::optional<LoadedKernel> load_calculator() { return std::nullopt; }
   virtual void launch(const KernelLaunch& request) = 0;
@@ -136,8 +140,15 @@ public:
   /// Makes the device current for a library that the calling thread is about to use. Pass the result to `leave`.
   virtual void* enter() { return nullptr; }
   virtual void leave(void* /*entered*/) {}
-  /// Accepts lent memory: waits for what libraries have queued, and fails unless kernels can address the memory.
-  virtual void adopt(const void* /*memory*/, std::size_t /*bytes*/) {}
+  /// Returns null if the program can have no streams of its own on this device.
+  virtual ForeignStreams* foreign_streams() { return nullptr; }
+  /// See `WithoutCaptureRules`. The second takes the result of the first. Both work before `start`.
+  [[nodiscard]] virtual int lift_capture_rules() const { return 0; }
+  virtual void restore_capture_rules(int /*earlier*/) const {}
+  /// Waits for what libraries have queued.
+  virtual void finish_foreign_work() {}
+  /// Fails unless kernels can address memory that is lent.
+  virtual void adopt(const void* /*memory*/, std::size_t /*bytes*/) const {}
   /// Whether the address is in a GPU's own memory, which the host cannot read.
   [[nodiscard]] virtual bool is_beyond_host(const void* /*memory*/) const { return false; }
   virtual void pin(void* /*memory*/, std::size_t /*bytes*/) {}
@@ -166,6 +177,20 @@ private:
   BackendTraits traits_;
   std::atomic<bool> was_reset_ = false;
   std::vector<Clock::time_point> marks_;
+};
+
+/// While the program captures some stream into a graph, the driver refuses to allocate or to wait, since no graph could
+/// repeat that. Ferry does neither on a graph's behalf, so this lifts the ban for the calling thread.
+class WithoutCaptureRules {
+public:
+  explicit WithoutCaptureRules(const Backend& backend) : backend_(backend), earlier_(backend.lift_capture_rules()) {}
+  WithoutCaptureRules(const WithoutCaptureRules&) = delete;
+  WithoutCaptureRules& operator=(const WithoutCaptureRules&) = delete;
+  ~WithoutCaptureRules() { backend_.restore_capture_rules(earlier_); }
+
+private:
+  const Backend& backend_;
+  int earlier_;
 };
 
 /// What a search for one family's devices found.

@@ -37,6 +37,13 @@ std::vector<std::uint32_t> find_index_leaves(const abi::Plan& plan) {
 
 } // namespace
 
+std::string describe_late_fault(const abi::FaultRecord& record) {
+  const auto& [kernel, folded, inspected] = *std::bit_cast<const LaunchTag*>(record.kernel);
+  if (record.site != abi::collision_site)
+    return describe_fault(record, *kernel->plan, *kernel->site, "failed", folded);
+  return describe_collision(*kernel->plan, *kernel->site, record.detail[0], record.detail[1], inspected, folded);
+}
+
 SortedValues::SortedValues(const abi::Plan& plan) {
   using enum abi::ValueKind;
   for (const abi::Value& value : plan.values) {
@@ -144,7 +151,16 @@ const LoadedKernel& BoundKernels::load(BoundKernel& kernel, const abi::Variant& 
   LoadedKernel& loaded = kernel.variants[position];
   if (loaded.program == nullptr) [[unlikely]] {
     const BlockedSignals blocked;
-    loaded = backend_.load(*kernel.program, kernel.program->symbol_of(variant), *kernel.plan);
+    LoadedKernel code = backend_.load(*kernel.program, kernel.program->symbol_of(variant), *kernel.plan);
+    code.shared_bytes = variant.shared_bytes;
+    const std::uint32_t room = code.shared_bytes != 0 ? backend_.allow_shared_memory(code) : 0;
+    if (code.shared_bytes > room && !variant.reshapes())
+      fail(location(*kernel.site), ": a team of kernel '", kernel.plan->name, "' needs ", code.shared_bytes,
+           " bytes of shared memory, but ", device_name_, " has ", room);
+    if (code.shared_bytes > room ||
+        (variant.schedule.uses_matrix_units && !abi::has_matrix_units(backend_.load_image(*kernel.program)->arch)))
+      code.max_threads = 0;
+    loaded = code;
   }
   return loaded;
 }

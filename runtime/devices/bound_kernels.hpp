@@ -4,6 +4,7 @@
 #include "chains/links.hpp"
 #include "core/range_set.hpp"
 #include "devices/backend.hpp"
+#include "devices/messages.hpp"
 #include "devices/precedents.hpp"
 #include "levels/blueprint.hpp"
 #include "prover/usage.hpp"
@@ -13,6 +14,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <unordered_map>
 
 namespace ferry::runtime {
@@ -41,8 +43,23 @@ struct BoundLevels {
       meetings;
 };
 
-/// All that the runtime remembers of one call site's kernel on one device. A fault names its kernel by the address of
-/// this record. What changes in it needs the device's lock, but for the proofs.
+struct BoundKernel;
+/// A fault names its launch by the address of such a record.
+struct LaunchTag {
+  const BoundKernel* kernel;
+  Ranges folded;
+  Ranges inspected; ///< The launch's own dimensions, if the kernel may report a collision.
+
+  bool operator<(const LaunchTag& other) const {
+    return std::tie(folded, inspected) < std::tie(other.folded, other.inspected);
+  }
+};
+
+/// Returns the message for a fault that a kernel has recorded.
+std::string describe_late_fault(const abi::FaultRecord& record);
+
+/// All that the runtime remembers of one call site's kernel on one device. What changes in it needs the device's lock,
+/// but for the proofs.
 struct BoundKernel {
   BoundKernel(const Program& program, const abi::CallSite& site, const abi::Plan& plan);
 
@@ -56,8 +73,10 @@ struct BoundKernel {
   std::vector<std::uint32_t> pointers;     ///< The leaves that are raw pointers.
   std::vector<std::uint32_t> index_leaves; ///< The read-only leaves whose integers the summary depends on.
 
-  /// A launch holds this lock from start to end, and takes it before any other. It alone protects the next three.
+  /// A launch holds this lock from start to end, and takes it before any other. It alone protects the next five.
   std::mutex launching;
+  Ranges folded; ///< Of the launch that is under way.
+  std::set<LaunchTag> tags = {{.kernel = this}};
   Proofs proofs;
   Precedents precedents;
   std::unique_ptr<BoundLevels> levels; ///< Its first launch makes this, if it has levels.

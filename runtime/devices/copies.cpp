@@ -72,7 +72,7 @@ void Copies::download_taken(const std::byte* from, std::size_t bytes, Label labe
 void Copies::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
   assert(!HostRange::at(to, bytes).overlaps(HostRange::at(from, bytes)) && "backends copy only disjoint ranges");
   faults_.depend_on(HostRange::at(from, bytes));
-  queue_.drain().copy(to, from, bytes);
+  queue_.copy(to, from, bytes);
   faults_.note_copy_to(HostRange::at(to, bytes));
 }
 

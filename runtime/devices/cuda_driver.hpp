@@ -18,12 +18,21 @@ struct CudaDriver {
   static constexpr Result invalid_value = 1, out_of_memory = 2, shut_down = 4, no_device = 100;
   static constexpr Result invalid_context = 201, context_destroyed = 709;
   static constexpr int multiprocessors = 16, threads_per_multiprocessor = 39, major = 75, minor = 76; // Of a device.
-  static constexpr int max_threads = 0, local_bytes = 3;                                              // Of a function.
+  static constexpr int shared_bytes_on_request = 97;                                                  // Of a device.
+  static constexpr int max_threads = 0, local_bytes = 3, max_dynamic_shared_bytes = 8;                // Of a function.
   static constexpr int stack_size = 0;                                                                // A limit.
   static constexpr int ptx_input = 1;
   static constexpr unsigned non_blocking = 1, portable = 1, untimed = 2;
   static constexpr int memory_type = 2, is_managed = 8, device_ordinal = 9; // Of a pointer.
   static constexpr unsigned device_type = 2;
+  static constexpr int relaxed_capture = 2;
+  static constexpr int reuses_by_waiting = 3, release_threshold = 4; // Of a pool.
+
+  /// Of a pool of one GPU's own memory.
+  struct PoolProperties {
+    int is_pinned = 1, handle_types = 0, is_on_device = 1, ordinal;
+    std::array<std::uint64_t, 9> unused{};
+  };
 
   static constexpr int programmatic_serialization = 6; // Of a launch.
   struct LaunchAttribute {
@@ -49,14 +58,15 @@ struct CudaDriver {
   };
   /// The driver reads all but its last member.
   struct KernelNode {
-    KernelNode(Handle function, std::array<unsigned, 3> grid, std::array<unsigned, 3> block, void* arguments)
-        : function(function), grid(grid), block(block), own_parameters(arguments) {
+    KernelNode(Handle function, std::array<unsigned, 3> grid, std::array<unsigned, 3> block, unsigned shared_bytes,
+               void* arguments)
+        : function(function), grid(grid), block(block), shared_bytes(shared_bytes), own_parameters(arguments) {
       parameters = own_parameters.addresses.data();
     }
 
     Handle function;
     std::array<unsigned, 3> grid, block;
-    unsigned shared_bytes = 0;
+    unsigned shared_bytes;
     void** parameters = nullptr;
     std::array<void*, 3> unused{};
     Parameters own_parameters;
@@ -84,6 +94,8 @@ struct CudaDriver {
   Result (*set_limit)(int, std::size_t) = Symbol(library, "cuCtxSetLimit");
   Result (*create_stream)(Handle*, unsigned) = Symbol(library, "cuStreamCreate");
   Result (*synchronize)(Handle) = Symbol(library, "cuStreamSynchronize");
+  Result (*capture_status)(Handle, int*) = Symbol(library, "cuStreamIsCapturing");
+  Result (*exchange_capture_mode)(int*) = Symbol(library, "cuThreadExchangeStreamCaptureMode");
   Result (*upload)(void*, const void*, std::size_t, Handle) = Symbol(library, "cuMemcpyHtoDAsync_v2");
   Result (*download)(void*, const void*, std::size_t, Handle) = Symbol(library, "cuMemcpyDtoHAsync_v2");
   Result (*copy)(void*, const void*, std::size_t, Handle) = Symbol(library, "cuMemcpyDtoDAsync_v2");
@@ -92,6 +104,10 @@ struct CudaDriver {
   Result (*pointer_attributes)(unsigned, const int*, void**, const void*) = Symbol(library, "cuPointerGetAttributes");
   Result (*allocate)(void**, std::size_t) = Symbol(library, "cuMemAlloc_v2");
   Result (*free)(void*) = Symbol(library, "cuMemFree_v2");
+  Result (*create_pool)(Handle*, const PoolProperties*) = Symbol(library, "cuMemPoolCreate");
+  Result (*set_pool_attribute)(Handle, int, void*) = Symbol(library, "cuMemPoolSetAttribute");
+  Result (*allocate_in_order)(void**, std::size_t, Handle, Handle) = Symbol(library, "cuMemAllocFromPoolAsync");
+  Result (*free_in_order)(void*, Handle) = Symbol(library, "cuMemFreeAsync");
   Result (*allocate_pinned)(void**, std::size_t, unsigned) = Symbol(library, "cuMemHostAlloc");
   Result (*pin)(void*, std::size_t, unsigned) = Symbol(library, "cuMemHostRegister_v2");
   Result (*unpin)(void*) = Symbol(library, "cuMemHostUnregister");
@@ -103,6 +119,7 @@ struct CudaDriver {
   Result (*load_module)(Handle*, const void*) = Symbol(library, "cuModuleLoadData");
   Result (*function)(Handle*, Handle, const char*) = Symbol(library, "cuModuleGetFunction");
   Result (*function_attribute)(int*, int, Handle) = Symbol(library, "cuFuncGetAttribute");
+  Result (*set_function_attribute)(Handle, int, int) = Symbol(library, "cuFuncSetAttribute");
   Result (*launch)(const LaunchConfiguration*, Handle, void**, void**) = Symbol(library, "cuLaunchKernelEx");
   Result (*create_graph)(Handle*, unsigned) = Symbol(library, "cuGraphCreate");
   Result (*add_node)(Handle*, Handle, const Handle*, std::size_t,
@@ -156,6 +173,14 @@ struct CudaDriver {
     std::size_t size = 0;
     check(complete_link(link, &cubin, &size), "link PTX");
     return {cubin, size};
+  }
+
+  /// Takes the result of an allocation.
+  [[nodiscard]] bool has_room(Result result) const {
+    if (result == out_of_memory || result == invalid_value) // An absurd size is invalid.
+      return false;
+    check(result, "allocate memory");
+    return true;
   }
 
   /// Fails unless the result is a success. `attempt` completes the sentence "NVIDIA's driver could not ...".

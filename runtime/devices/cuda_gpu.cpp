@@ -1,6 +1,7 @@
 #include "devices/cuda_gpu.hpp"
 
 #include "core/settings.hpp"
+#include "devices/cuda_streams.hpp"
 #include "devices/ptx_overlap.hpp"
 
 #include <algorithm>
@@ -55,7 +56,7 @@ void CudaGpu::look_for_reset() {
 }
 
 /// Ranks an image, with zero if it cannot run here. Machine code beats PTX, and a later architecture beats an earlier
-/// one.
+/// one. An image for just this model beats a portable one.
 int CudaGpu::suitability(const Image& image) const {
   if (image.family != abi::Family::cuda)
     return 0;
@@ -66,7 +67,7 @@ int CudaGpu::suitability(const Image& image) const {
   if (wanted > capability_ || (suffix == "a" && wanted != capability_) ||
       ((suffix == "f" || !image.is_ptx) && !same_generation))
     return 0;
-  return (2 * wanted) + (image.is_ptx ? 0 : 1);
+  return (4 * wanted) + (suffix == "a" ? 2 : 0) + (image.is_ptx ? 0 : 1);
 }
 
 std::vector<const Image*> CudaGpu::images_by_preference(const Program& program) const {
@@ -154,6 +155,16 @@ LoadedKernel CudaGpu::load(const Program& program, std::size_t symbol, const abi
   return kernel;
 }
 
+std::uint32_t CudaGpu::allow_shared_memory(const LoadedKernel& kernel) {
+  const ContextGuard guard = inside();
+  const auto most = static_cast<std::uint32_t>(attribute(CudaDriver::shared_bytes_on_request));
+  if (kernel.shared_bytes <= most)
+    driver_.check(driver_.set_function_attribute(kernel.function, CudaDriver::max_dynamic_shared_bytes,
+                                                 static_cast<int>(kernel.shared_bytes)),
+                  "give a kernel its shared memory");
+  return most;
+}
+
 CudaDriver::Handle CudaGpu::unlinked_module(const Image& image) {
   const std::scoped_lock lock(modules_mutex_);
   CudaDriver::Handle& handle = unlinked_modules_[&image];
@@ -180,7 +191,20 @@ void CudaGpu::reserve_stack(std::size_t bytes) const {
     driver_.check(driver_.set_limit(CudaDriver::stack_size, bytes), "find memory for a kernel's stack");
 }
 
-void CudaGpu::finish_all_streams() const {
+ForeignStreams* CudaGpu::foreign_streams() {
+  refuse_if_reset();
+  if (!foreign_streams_)
+    foreign_streams_ = make_cuda_streams(driver_, context_, ordinal_, stream());
+  return foreign_streams_.get();
+}
+
+int CudaGpu::lift_capture_rules() const {
+  int mode = CudaDriver::relaxed_capture;
+  driver_.check(driver_.exchange_capture_mode(&mode), "prepare for a capture");
+  return mode;
+}
+
+void CudaGpu::finish_foreign_work() {
   const ContextGuard guard = inside();
   driver_.check(driver_.synchronize_context(), "finish a library's work");
 }
@@ -188,12 +212,11 @@ void CudaGpu::finish_all_streams() const {
 void CudaGpu::leave(void* entered) {
   const std::unique_ptr<ContextGuard> guard(static_cast<ContextGuard*>(entered));
   if (stream() == nullptr) // The library used the default stream, which libomptarget does not wait for.
-    finish_all_streams();
+    finish_foreign_work();
 }
 
-void CudaGpu::adopt(const void* memory, std::size_t bytes) {
+void CudaGpu::adopt(const void* memory, std::size_t bytes) const {
   const ContextGuard guard = inside();
-  finish_all_streams();
   for (const std::size_t offset : {std::size_t{0}, bytes - 1})
     if (driver_.kind_of(static_cast<const std::byte*>(memory) + offset) == CudaDriver::Memory::pageable)
       fail("the ", bytes, " bytes at ", memory, " cannot be lent to the ", model(), ": CUDA did not allocate them");

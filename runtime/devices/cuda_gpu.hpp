@@ -24,10 +24,15 @@ public:
   [[nodiscard]] std::uint32_t processors() const override { return processors_; }
   void look_for_reset() override;
   LoadedKernel load(const Program& program, std::size_t symbol, const abi::Plan& plan) override;
+  std::uint32_t allow_shared_memory(const LoadedKernel& kernel) override;
 
   void* enter() override { return new ContextGuard(inside()); }
   void leave(void* entered) override;
-  void adopt(const void* memory, std::size_t bytes) override;
+  ForeignStreams* foreign_streams() override;
+  [[nodiscard]] int lift_capture_rules() const override;
+  void restore_capture_rules(int earlier) const override { driver_.exchange_capture_mode(&earlier); }
+  void finish_foreign_work() override;
+  void adopt(const void* memory, std::size_t bytes) const override;
   [[nodiscard]] bool is_beyond_host(const void* memory) const override;
   void pin(void* memory, std::size_t bytes) override;
   void unpin(void* memory) override;
@@ -63,7 +68,6 @@ private:
   /// Returns what to load in place of an image, or nothing to load the image itself. The context must be current.
   [[nodiscard]] virtual std::string compile(const Image& /*image*/) const { return {}; }
   void open_context();
-  void finish_all_streams() const;
   [[nodiscard]] int attribute(int which) const;
   [[nodiscard]] int suitability(const Image& image) const;
   [[nodiscard]] std::vector<const Image*> images_by_preference(const Program& program) const;
@@ -76,6 +80,7 @@ private:
   unsigned long long context_id_ = 0;
   bool has_started_ = false;
   bool has_reported_refusal_ = false;
+  std::unique_ptr<ForeignStreams> foreign_streams_;
   std::mutex modules_mutex_;
   std::map<const Program*, Module> modules_;
   std::map<const Image*, CudaDriver::Handle> unlinked_modules_;

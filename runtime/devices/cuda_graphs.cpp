@@ -25,7 +25,7 @@ bool CudaGraphs::build(Graph& graph, Batch& batch) const {
   for (std::size_t k = 0; k < batch.size(); ++k) {
     const KernelLaunch launch = batch[k];
     const CudaDriver::KernelNode described(launch.kernel.function, launch.geometry.grid, launch.geometry.block,
-                                           launch.block.data());
+                                           launch.kernel.shared_bytes, launch.block.data());
     const CudaDriver::Handle* previous = k != 0 ? &graph.nodes.back().handle : nullptr;
     const bool overlaps = k != 0 && launch.kernel.overlaps && driver_.add_edges != nullptr;
     const CudaDriver::Edge early_start;
@@ -103,7 +103,7 @@ bool CudaGraphs::replay(Batch& batch) {
       Node& node = graph->nodes[k];
       const Geometry geometry = serves(node.geometry, launch) ? node.geometry : launch.geometry;
       const CudaDriver::KernelNode described(launch.kernel.function, geometry.grid, geometry.block,
-                                             launch.block.data());
+                                             launch.kernel.shared_bytes, launch.block.data());
       driver_.check(driver_.change_node(graph->executable, node.handle, &described), "change a graph");
       node.geometry = geometry;
       std::ranges::copy(launch.block, node.block.begin());

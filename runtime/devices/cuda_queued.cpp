@@ -6,6 +6,7 @@
 #include "devices/cuda_copier.hpp"
 #include "devices/cuda_gpu.hpp"
 #include "devices/cuda_graphs.hpp"
+#include "devices/cuda_streams.hpp"
 #include "devices/ptx_overlap.hpp"
 
 namespace ferry::runtime {
@@ -31,13 +32,13 @@ public:
   void* allocate(std::size_t bytes) override {
     const ContextGuard guard = inside();
     void* memory = nullptr;
-    return has_room(driver_.allocate(&memory, bytes)) ? memory : nullptr;
+    return driver_.has_room(driver_.allocate(&memory, bytes)) ? memory : nullptr;
   }
 
   void* allocate_shared(std::size_t bytes) override {
     const ContextGuard guard = inside();
     void* memory = nullptr;
-    return has_room(driver_.allocate_pinned(&memory, bytes, 0)) ? memory : nullptr;
+    return driver_.has_room(driver_.allocate_pinned(&memory, bytes, 0)) ? memory : nullptr;
   }
 
   void free(void* memory) override {
@@ -99,15 +100,7 @@ public:
 
   void launch(const KernelLaunch& request) override {
     const ContextGuard guard = inside();
-    CudaDriver::Parameters parameters(request.block.data());
-    const CudaDriver::LaunchAttribute overlap{.id = CudaDriver::programmatic_serialization, .value = {1}};
-    const CudaDriver::LaunchConfiguration configuration{.grid = request.geometry.grid,
-                                                        .block = request.geometry.block,
-                                                        .stream = stream_,
-                                                        .attributes = &overlap,
-                                                        .attribute_count = request.kernel.overlaps ? 1U : 0U};
-    driver_.check(driver_.launch(&configuration, request.kernel.function, parameters.addresses.data(), nullptr),
-                  "launch a kernel");
+    launch_on_stream(driver_, stream_, request, request.kernel.overlaps);
     has_queued_kernels_ = true;
   }
 
@@ -154,13 +147,6 @@ public:
   }
 
 private:
-  [[nodiscard]] bool has_room(CudaDriver::Result result) const {
-    if (result == CudaDriver::out_of_memory || result == CudaDriver::invalid_value) // An absurd size is invalid.
-      return false;
-    driver_.check(result, "allocate memory");
-    return true;
-  }
-
   CudaDriver::Handle stream_ = nullptr;
   bool has_queued_kernels_ = false;
   std::unique_ptr<CudaCopier> copier_;

@@ -48,6 +48,9 @@ public:
   Scalars& scalars() { return scalars_; }
   KernelOutput& output() { return output_; }
 
+  /// See `InStreamOrder`.
+  void take_detour(Detour detour);
+
   /// The mailbox is memory that both the host and kernels address. It holds results that are too large for a scalar.
   static constexpr std::size_t mailbox_size = 16 << 10;
   [[nodiscard]] std::byte* mailbox() const { return mailbox_; }

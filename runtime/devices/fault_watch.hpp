@@ -9,14 +9,23 @@ namespace ferry::runtime {
 /// Its methods need the device's lock. "The thread" is the calling one, and ranges are of the device's memory.
 class FaultWatch {
 public:
-  FaultWatch(const Backend& backend, Queue& queue, LateFaults& books)
-      : backend_(backend), queue_(queue), books_(books) {}
+  FaultWatch(Backend& backend, Allocator& allocator, Queue& queue, LateFaults& books)
+      : backend_(backend), allocator_(allocator), queue_(queue), books_(books) {}
 
-  /// Takes device memory for one status for each channel, and the records that kernels are to fill.
-  void start(Allocation statuses, LateFaults::Records& records);
+  /// What kernels fill. A graph has no thread, so the faults on all detours share one record, and any thread may hear.
+  struct Records {
+    LateFaults::Records of_channels;
+    abi::FaultRecord of_detours;
+  };
+  static constexpr std::size_t status_bytes = (LateFaults::channel_count + 1) * sizeof(abi::Status);
 
-  /// Begins a launch of the thread's. Returns the device's address of the status that it reports to.
-  const void* begin_launch();
+  /// Takes device memory for a status for each record.
+  void start(Allocation statuses, Records& records);
+
+  /// Begins a launch of the thread's. Returns the device's address of the status that it reports to. A reduction
+  /// `counts_blocks` there, so on a detour it gets a status of its own, which lasts until `end_detour`.
+  const void* begin_launch(bool counts_blocks = false);
+  void end_detour() { own_status_ = {}; }
   /// If this is false, a launch that cannot fault need not declare its ranges.
   [[nodiscard]] bool is_watching() const { return !books_.is_idle(); }
   /// Declares a range that the launch which has just begun uses.
@@ -37,6 +46,8 @@ public:
   /// Fails if a kernel of the thread's has faulted so far, or one whose results it depends on. Otherwise it returns
   /// without waiting.
   void collect();
+  /// Does the part of that which is for detours.
+  void collect_from_detours();
 
   // A status also tells a kernel where to print. These are for `KernelOutput`.
   /// Puts the buffer in every status from now on.
@@ -49,10 +60,15 @@ public:
   void reset_status();
 
 private:
-  const Backend& backend_;
+  [[nodiscard]] std::byte* status_of_detours() const { return statuses_.data() + status_bytes - sizeof(abi::Status); }
+  void reset_detours();
+
+  Backend& backend_;
+  Allocator& allocator_;
   Queue& queue_;
   LateFaults& books_;
-  Allocation statuses_;
+  Allocation statuses_, own_status_;
+  abi::FaultRecord* record_of_detours_ = nullptr;
   std::span<abi::OutputPiece> output_;
 };
 

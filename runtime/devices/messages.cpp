@@ -63,6 +63,21 @@ std::string explain(const abi::FaultSite& fault, const abi::FaultRecord& record,
   return "it aborted";
 }
 
+/// Returns an index as the user's kernel has it, such as "7" or "(2, 5)".
+std::string spell_index(std::span<const std::int64_t> index, const Ranges& folded) {
+  std::string spelled;
+  std::int64_t first = index.front();
+  for (std::size_t d = folded.size(); d-- > 1;) {
+    const auto [begin, end] = folded[d];
+    spelled = text(", ", begin + (first % (end - begin)), spelled);
+    first /= end - begin;
+  }
+  spelled = text(first + (folded.empty() ? 0 : folded.front().first), spelled);
+  for (const std::int64_t later : index.subspan(1))
+    spelled += text(", ", later);
+  return index.size() > 1 ? "(" + spelled + ")" : spelled;
+}
+
 /// Formats the words that one index sent.
 class OutputReader {
 public:
@@ -133,15 +148,34 @@ private:
 
 } // namespace
 
+std::string describe_collision(const abi::Plan& plan, const abi::CallSite& site, std::size_t leaf,
+                               std::uint64_t collision, const Ranges& dimensions, const Ranges& folded) {
+  const auto index_at = [&](std::uint32_t place) {
+    std::vector<std::int64_t> index(dimensions.size());
+    for (std::size_t d = index.size(); d-- > 0;) {
+      const auto [begin, end] = dimensions[d];
+      index[d] = begin + (place % (end - begin));
+      place /= end - begin;
+    }
+    return spell_index(index, folded);
+  };
+  // The leaf may be only read, and written under another name.
+  const abi::Access& write = *std::ranges::max_element(plan.summary.accesses, {}, [&](const abi::Access& access) {
+    return std::pair(access.is_inspected && writes(access.kind), access.leaf == leaf);
+  });
+  return text(write.location.empty() ? location(site) : write.location, ": kernel '", plan.name,
+              "' has a race with this data: index ", index_at(collision), " writes an element of '",
+              plan.leaves[leaf].name.spell(site.arguments), "' that index ", index_at(collision >> 32),
+              " uses too; give each index elements of its own, or only add to shared ones (launched at ",
+              location(site), ")");
+}
+
 std::string describe_fault(const abi::FaultRecord& record, const abi::Plan& plan, const abi::CallSite& site,
-                           const char* when) {
+                           const char* when, const Ranges& folded) {
   const abi::FaultSite& fault = plan.faults.at(record.site);
-  std::string index = text(record.index[0]);
-  for (std::size_t d = 1; d < plan.indices.size(); ++d)
-    index += text(", ", record.index[d]);
   return text(fault.line != 0 ? text(fault.file, ":", fault.line) : location(site), ": kernel '", plan.name, "' ", when,
-              " at index ", plan.indices.size() > 1 ? "(" + index + ")" : index, ": ", explain(fault, record, site),
-              " (launched at ", location(site), ")");
+              " at index ", spell_index({record.index, plan.indices.size()}, folded), ": ",
+              explain(fault, record, site), " (launched at ", location(site), ")");
 }
 
 std::vector<Printed> format_output(std::span<const abi::OutputPiece> pieces, const abi::Plan& plan) {

@@ -308,7 +308,8 @@ void OmpTarget::launch(int device, const LoadedKernel& kernel, const Geometry& g
                             .sizes = slot_sizes.data(),
                             .types = slot_types.data(),
                             .teams = geometry.grid,
-                            .threads = geometry.block};
+                            .threads = geometry.block,
+                            .dynamic_shared = kernel.shared_bytes};
   void* key = registered_.at(kernel.program)->entries[kernel.symbol].address;
   SourceLocation nowhere;
   if (api_->launch(&nowhere, device, static_cast<std::int32_t>(geometry.grid[0]),

@@ -1,8 +1,5 @@
 #include "devices/queue.hpp"
 
-#include "devices/messages.hpp"
-
-#include <bit>
 #include <cassert>
 
 namespace ferry::runtime {
@@ -15,11 +12,6 @@ template <class Launches> struct Emptying {
   Launches& launches;
   ~Emptying() { launches.clear(); }
 };
-
-std::string describe_late_fault(const abi::FaultRecord& record) {
-  const auto& kernel = *std::bit_cast<const BoundKernel*>(record.kernel);
-  return describe_fault(record, *kernel.plan, *kernel.site, "failed");
-}
 
 } // namespace
 
@@ -53,10 +45,12 @@ void Queue::post(std::function<void(Backend&)> work) {
 
 void Queue::launch(const KernelLaunch& request, const BoundKernel& kernel, Outlook outlook) {
   launch_ahead(request, kernel);
-  note_launch(kernel, outlook);
+  detour_ ? count_launch(device_, *kernel.plan, *kernel.site) : note_launch(kernel, outlook);
 }
 
 void Queue::launch_ahead(const KernelLaunch& request, const BoundKernel& kernel) {
+  if (detour_) [[unlikely]]
+    return launch_aside(request);
   limit_unrecorded();
   flush_deferred();
   allocator_.note_work();

@@ -56,6 +56,25 @@ public:
   /// How often all work has been known to have finished.
   [[nodiscard]] std::uint64_t finishes() const { return finishes_; }
 
+  /// Launches, and the four operations below, go to the detour's stream for as long as there is one.
+  void take_detour(Detour detour) { detour_ = detour; }
+  [[nodiscard]] bool is_on_detour() const { return static_cast<bool>(detour_); }
+  /// Launches a kernel that neither faults nor counts, at once.
+  void launch_aside(const KernelLaunch& request) {
+    detour_ ? detour_.streams->launch(detour_.stream, request) : drain().launch(request);
+  }
+  /// Uploads a few whole words of the runtime's own.
+  void store(void* to, const void* from, std::size_t bytes) {
+    detour_ ? detour_.streams->store(detour_.stream, to, from, bytes) : drain().upload(to, from, bytes);
+  }
+  void copy(void* to, const void* from, std::size_t bytes) {
+    detour_ ? detour_.streams->copy(detour_.stream, to, from, bytes) : drain().copy(to, from, bytes);
+  }
+  void zero(void* memory, std::size_t bytes) {
+    detour_ ? detour_.streams->zero(detour_.stream, memory, bytes) : drain().zero(memory, bytes);
+  }
+  [[nodiscard]] ForeignStreams* foreign_streams() const { return backend_.foreign_streams(); }
+
   /// Has the worker thread call `work`, after all earlier work.
   void post(std::function<void(Backend&)> work);
   /// Waits for the worker thread alone.
@@ -106,6 +125,7 @@ private:
   Batch deferred_;
   std::vector<const BoundKernel*> deferred_kernels_;
   std::uint64_t finishes_ = 0;
+  Detour detour_;
   Pacing pacing_;
   Reminder reminder_;
   std::optional<Failure> late_failure_; ///< The reminder's, which the next use of the device hears of.

@@ -4,6 +4,7 @@
 #include "core/failure.hpp"
 #include "core/process.hpp"
 #include "core/settings.hpp"
+#include "devices/stream_scope.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -139,6 +140,8 @@ Device& Registry::choose() {
 }
 
 Device& Registry::get(const abi::DeviceId* id) {
+  if (const abi::Scope* scope = current_scope(); scope != nullptr && id == nullptr)
+    return scope->device;
   if (Device* current = current_.load(std::memory_order_acquire); current != nullptr && id == nullptr)
     return *current;
   immortal<Settings>(); // A mistyped setting is an error whichever device is asked for.

@@ -1,6 +1,7 @@
 #include "launch/argument_block.hpp"
 
 #include "core/failure.hpp"
+#include "devices/stream_scope.hpp"
 #include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 
@@ -68,6 +69,11 @@ void ArgumentBlock::store_bytes(const abi::Value& value) {
         device_, {.host = host, .writes = false, .label = {.name = &value.name, .site = kernel_.site}});
     if (held != nullptr && (held->dirty || !held->has_host_copy())) {
       // Only the device has the latest value, which an earlier kernel may still be writing.
+      const InStreamOrder order(device_, InStreamOrder::Needs::host, [&] {
+        return text(location(*kernel_.site), ": kernel '", kernel_.plan->name, "' reads '",
+                    value.name.spell(kernel_.site->arguments),
+                    "' through a pointer and not a span, so the host must fetch it for the launch");
+      });
       const std::byte* result = held->mirror.translate(host.begin);
       device_.faults().depend_on(HostRange::at(result, host.size()));
       return device_.queue().drain().download(place_of(value), result, host.size());
@@ -150,12 +156,13 @@ std::uint64_t ArgumentBlock::distance_of(const abi::Value& value) const {
   return owner.exists ? pointer_at(owner.host.begin + value.offset) - reached.origin : 0;
 }
 
-void ArgumentBlock::store_addresses(const std::byte* partials, const Arenas& arenas, bool may_fault) {
+void ArgumentBlock::store_addresses(const std::byte* partials, const Arenas& arenas, const LaunchTag& tag,
+                                    bool may_fault) {
   const abi::Plan& plan = *kernel_.plan;
   const std::uint64_t stack_limit =
       plan.recursive ? device_.kernels().load(kernel_, plan.variants.back()).stack_limit : 0;
-  const void* status = device_.faults().begin_launch();
-  if (may_fault || device_.faults().is_watching())
+  const void* status = device_.faults().begin_launch(plan.partial_bytes != 0);
+  if (!device_.queue().is_on_detour() && (may_fault || device_.faults().is_watching()))
     for (const ReachedLeaf& reached : reach_.leaves)
       if (reached.part.size() != 0)
         device_.faults().will_use(reached.on_device(reached.part), reached.written.size() != 0);
@@ -177,7 +184,7 @@ void ArgumentBlock::store_addresses(const std::byte* partials, const Arenas& are
     case abi::ValueKind::status:
       return reinterpret_cast<std::uintptr_t>(status);
     case abi::ValueKind::tag:
-      return reinterpret_cast<std::uintptr_t>(&kernel_);
+      return reinterpret_cast<std::uintptr_t>(&tag);
     case abi::ValueKind::scalars:
       return reinterpret_cast<std::uintptr_t>(device_.scalars().base());
     case abi::ValueKind::stack_limit:
@@ -203,7 +210,7 @@ Allocation spill_if_large(Device& device, const BoundKernel& kernel, std::pmr::v
   if (kernel.plan->block_size <= device.backend().traits().max_block_bytes)
     return {};
   Allocation memory = allocate_or_fail(device, kernel, kernel.plan->block_size, "arguments");
-  device.queue().drain().upload(memory.data(), block.data(), kernel.plan->block_size);
+  device.queue().store(memory.data(), block.data(), kernel.plan->block_size);
   block.assign(1, reinterpret_cast<std::uintptr_t>(memory.data()));
   return memory;
 }

@@ -28,7 +28,7 @@ public:
   /// Stores the addresses. The leaves must have been placed, and the caller holds the device's lock. The block names
   /// the launch's status, so this also begins the launch for the device's `FaultWatch`, and fails if an earlier fault
   /// has spoiled memory that the launch uses.
-  void store_addresses(const std::byte* partials, const Arenas& arenas, bool may_fault);
+  void store_addresses(const std::byte* partials, const Arenas& arenas, const LaunchTag& tag, bool may_fault);
 
   /// Whether some of the values were promised, and have not been stored yet.
   [[nodiscard]] bool lacks_values() const { return !promised_.empty(); }

@@ -150,8 +150,12 @@ private:
     while (abreast > 8 && pieces(indices_, abreast) * abreast > indices_ + (indices_ / 8))
       abreast /= 2;
     const std::uint64_t threads = std::min<std::uint64_t>(abi::most_threads_abreast, most_lanes());
-    const std::uint64_t lanes = threads / abreast;
-    return use_groups(lanes, abreast, splits_for(pieces(indices_, abreast), lanes * schedule_.batch));
+    const std::uint64_t splits = splits_for(pieces(indices_, abreast), threads / abreast * schedule_.batch);
+    // Where the rounds are too few to split, narrower blocks reach more of the processors.
+    while (splits == 1 && abreast > 8 && indices_ / abreast < given_.processors &&
+           rounds_ > threads / abreast * schedule_.batch)
+      abreast /= 2;
+    return use_groups(threads / abreast, abreast, splits);
   }
 
   /// Each lane should get two batches, or one with runs, and a group should touch a whole sector of memory in one go.
@@ -184,14 +188,37 @@ private:
     }
     if (rounds_ == 0 || rounds_ > most_numbered / 2 || tiles > most_numbered / max_block_threads)
       return false;
-    made_.splits = given_.dice != nullptr ? std::min(1 + roll(3), most_splits()) : splits_for_tiles(tiles);
+    if (given_.dice != nullptr)
+      made_.splits = std::min(1 + roll(3), most_splits());
+    else
+      made_.splits = schedule_.uses_matrix_units ? splits_for_matrices(tiles) : splits_for_tiles(tiles);
     const std::uint64_t panels = pieces(rounds_, schedule_.batch);
     made_.splits = pieces(panels, pieces(panels, made_.splits)); // Each split must have some rounds.
     made_.layout.geometry = in_a_row(tiles * made_.splits, schedule_.threads);
     made_.last.geometry = in_a_row(pieces(indices_, schedule_.threads), schedule_.threads);
+    if (schedule_.uses_matrix_units)
+      return given_.dice != nullptr || matrices_pay(tiles, area);
     // Tiles are so much faster that they win even when mostly empty, if there are enough to use a part of the GPU.
     return given_.dice != nullptr || (10 * indices_ >= tiles * area && rounds_ >= 8 &&
                                       tiles * made_.splits * schedule_.threads >= warp * given_.processors);
+  }
+
+  /// The matrix units are so quick that a launch for the splits' sums pays only if most processors would be idle.
+  [[nodiscard]] std::uint64_t splits_for_matrices(std::uint64_t tiles) const {
+    constexpr std::uint64_t fewest_panels = 8;
+    const std::uint64_t at_once = std::uint64_t{schedule_.resident_blocks} * given_.processors;
+    if (2 * tiles > given_.processors)
+      return 1;
+    return std::clamp<std::uint64_t>(std::min(at_once / tiles, rounds_ / schedule_.batch / fewest_panels), 1,
+                                     most_splits());
+  }
+
+  /// The taller tile must fill the GPU. The other beats any schedule unless it has hardly more than one row or column,
+  /// and so only streams a matrix past a vector.
+  [[nodiscard]] bool matrices_pay(std::uint64_t tiles, std::uint64_t area) const {
+    if (schedule_.tile.front() > 64)
+      return 2 * indices_ >= 3 * area * given_.processors && 3 * indices_ >= 2 * tiles * area;
+    return 40 * indices_ >= tiles * area && rounds_ >= 16;
   }
 
   /// Estimates each number of splits by the rounds of the busiest scheduler. A block's start and end count as some

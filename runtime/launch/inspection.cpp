@@ -3,6 +3,7 @@
 #include "core/failure.hpp"
 #include "core/process.hpp"
 #include "launch/argument_block.hpp"
+#include "launch/shape.hpp"
 #include "launch/variant.hpp"
 #include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
@@ -63,38 +64,50 @@ public:
            std::ranges::none_of(reach.leaves, may_change);
   }
 
-  /// Returns the message for a collision, if it finds one.
-  std::optional<std::string> run(bool is_exact) {
-    const Profile::Timer timer(Profile::Kind::proof, plan_.name, *kernel.site);
+  /// Launches the passes, and returns the memory that starts with their table.
+  [[nodiscard]] Allocation queue_passes(bool is_exact) const {
     std::uint64_t indices = 1;
     for (std::size_t d = 0; d < plan_.indices.size(); ++d)
       if (__builtin_mul_overflow(indices, domain.end[d] - domain.begin[d], &indices) || indices >= UINT32_MAX)
         fail(location(*kernel.site), ": Ferry can check where kernel '", plan_.name, "' writes only for fewer than ",
              UINT32_MAX, " indices: split the launch");
     const std::size_t table_bytes = std::span(table_).size_bytes();
-    const Allocation memory =
-        allocate_or_fail(device, kernel, table_bytes + (marks_ * sizeof(std::uint32_t)), "inspection");
+    Allocation memory = allocate_or_fail(device, kernel, table_bytes + (marks_ * sizeof(std::uint32_t)), "inspection");
     std::vector<abi::InspectedLeaf> table = table_;
     for (const auto& [leaf, first_mark] : first_marks_)
       table[leaf].marks = reinterpret_cast<std::uint32_t*>(memory.data() + table_bytes) + first_mark;
-    device.queue().drain().upload(memory.data(), table.data(), table_bytes);
+    device.queue().store(memory.data(), table.data(), table_bytes);
 
     const auto [variant, geometry] = choose_variant(device, kernel, domain, 0);
     std::vector<Allocation> spilled;
     for (const std::uint64_t pass : {abi::clears_marks, abi::marks_writes, abi::compares_marks}) {
       std::pmr::vector<std::uint64_t> words(block.begin(), block.end());
-      for (const abi::Value& value : plan_.values)
-        if (value.kind == abi::ValueKind::inspection)
-          words[value.position / 8] = reinterpret_cast<std::uintptr_t>(memory.data());
-        else if (value.kind == abi::ValueKind::inspection_step)
-          words[value.position / 8] = pass + (is_exact ? abi::inspects_exactly : 0);
+      set_step(words, memory, pass + (is_exact ? abi::inspects_exactly : 0));
       spilled.push_back(spill_if_large(device, kernel, words));
-      device.queue().drain().launch({device.kernels().load(kernel, variant), domain, plan_, geometry, words, true});
+      device.queue().launch_aside({device.kernels().load(kernel, variant), domain, plan_, geometry, words, true});
     }
-    device.queue().drain().download(table.data(), memory.data(), table_bytes);
+    return memory;
+  }
+
+  void set_step(std::span<std::uint64_t> words, const Allocation& table, std::uint64_t step) const {
+    for (const abi::Value& value : plan_.values)
+      if (value.kind == abi::ValueKind::inspection)
+        words[value.position / 8] = reinterpret_cast<std::uintptr_t>(table.data());
+      else if (value.kind == abi::ValueKind::inspection_step)
+        words[value.position / 8] = step;
+  }
+
+  /// Returns the message for a collision, if it finds one.
+  [[nodiscard]] std::optional<std::string> run(bool is_exact) const {
+    const Profile::Timer timer(Profile::Kind::proof, plan_.name, *kernel.site);
+    const Allocation memory = queue_passes(is_exact);
+    std::vector<abi::InspectedLeaf> table(table_.size());
+    device.queue().drain().download(table.data(), memory.data(), std::span(table).size_bytes());
     const auto first = std::ranges::min_element(table, {}, &abi::InspectedLeaf::collision);
-    return first->collision != UINT64_MAX ? std::optional(describe(first - table.begin(), first->collision))
-                                          : std::nullopt;
+    if (first->collision == UINT64_MAX)
+      return std::nullopt;
+    return describe_collision(plan_, *kernel.site, first - table.begin(), first->collision, own_ranges(domain, plan_),
+                              kernel.folded);
   }
 
 private:
@@ -136,28 +149,6 @@ private:
     marks_ += (written.size() >> shift) + 1;
   }
 
-  [[nodiscard]] std::string index_at(std::uint64_t place) const {
-    std::string spelled;
-    for (std::size_t d = plan_.indices.size(); d-- > 0;) {
-      const auto count = static_cast<std::uint64_t>(domain.end[d] - domain.begin[d]);
-      spelled = text(domain.begin[d] + static_cast<std::int64_t>(place % count), spelled.empty() ? "" : ", ", spelled);
-      place /= count;
-    }
-    return plan_.indices.size() > 1 ? "(" + spelled + ")" : spelled;
-  }
-
-  [[nodiscard]] std::string describe(std::size_t leaf, std::uint64_t collision) const {
-    const abi::Access& write = *std::ranges::find_if(plan_.summary.accesses, [&](const abi::Access& access) {
-      return access.is_inspected && writes(access.kind) && first_alias_of(access.leaf) == first_alias_of(leaf);
-    });
-    return text(write.location.empty() ? location(*kernel.site) : write.location, ": kernel '", plan_.name,
-                "' has a race with this data: index ", index_at(collision % (std::uint64_t{1} << 32)),
-                " writes an element of '", plan_.leaves[leaf].name.spell(kernel.site->arguments), "' that index ",
-                index_at(collision >> 32),
-                " uses too; give each index elements of its own, or only add to shared ones (launched at ",
-                location(*kernel.site), ")");
-  }
-
   const abi::Plan& plan_;
   std::vector<abi::InspectedLeaf> table_;
   std::vector<std::pair<std::size_t, std::size_t>> first_marks_; ///< For each leaf that has marks.
@@ -168,7 +159,7 @@ private:
 
 void inspect(const InspectedLaunch& launch, LazyTransfers& lazy) {
   constexpr std::size_t most_remembered = 64;
-  Inspector inspector(launch);
+  const Inspector inspector(launch);
   std::deque<std::vector<std::uint64_t>>& passed = launch.kernel.proofs.inspections;
   const std::array facts = {inspector.facts(abi::Scrutiny::always, lazy),
                             inspector.facts(abi::Scrutiny::if_exact, lazy)};
@@ -189,6 +180,13 @@ void inspect(const InspectedLaunch& launch, LazyTransfers& lazy) {
     passed.push_front(facts.at(is_exact));
   if (passed.size() > most_remembered)
     passed.pop_back();
+}
+
+Allocation queue_inspection(const InspectedLaunch& launch) {
+  const Inspector inspector(launch);
+  Allocation table = inspector.queue_passes(inspector.can_be_more_exact());
+  inspector.set_step(launch.block, table, abi::runs_if_cleared);
+  return table;
 }
 
 } // namespace ferry::runtime

@@ -13,11 +13,15 @@ struct InspectedLaunch {
   const Reach& reach;
   const Proof& proof;
   std::span<const prover::Alias> aliases;
-  std::span<const std::uint64_t> block; ///< The complete argument block.
+  std::span<std::uint64_t> block; ///< The complete argument block.
 };
 
 /// Fails if two indices collide. It runs the kernel's inspector, unless that has passed with the same data. All that
 /// the launch reads must be on the device, and the caller holds the thread's lock and the device's.
 void inspect(const InspectedLaunch& launch, LazyTransfers& lazy);
+
+/// Queues the inspector without waiting, and changes the block so that the general variant reports a collision as its
+/// fault, in place of its work. The result must last until that is launched.
+Allocation queue_inspection(const InspectedLaunch& launch);
 
 } // namespace ferry::runtime

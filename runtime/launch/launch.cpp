@@ -3,6 +3,7 @@
 #include "core/process.hpp"
 #include "launch/argument_block.hpp"
 #include "launch/fusion.hpp"
+#include "launch/in_scope.hpp"
 #include "launch/inspection.hpp"
 #include "launch/levels.hpp"
 #include "launch/placement.hpp"
@@ -57,7 +58,17 @@ bool suits_late_values(Device& device, const abi::Plan& plan, const abi::Domain&
   for (std::size_t d = 0; d < plan.indices.size(); ++d)
     indices *= static_cast<double>(domain.end[d] - domain.begin[d]);
   const bool keeps_order = !reshaped || plan.partial_bytes == 0 || has_usual_grid(reshaped->variant, plan);
-  return indices <= most_indices && keeps_order && proof.doubts.empty() && device.scalars().would_calculate();
+  return indices <= most_indices && keeps_order && proof.doubts.empty() && !device.queue().is_on_detour() &&
+         device.scalars().would_calculate();
+}
+
+/// A tag lasts as long as the kernel, so only a launch that may fault gets one of its own.
+const LaunchTag& tag_for(BoundKernel& kernel, bool may_fault, const abi::Domain* inspected) {
+  if (!may_fault || (kernel.folded.empty() && inspected == nullptr)) [[likely]]
+    return *kernel.tags.begin();
+  return *kernel.tags
+              .insert({&kernel, kernel.folded, inspected != nullptr ? own_ranges(*inspected, *kernel.plan) : Ranges()})
+              .first;
 }
 
 bool prints(const BoundKernel& kernel) { return !kernel.plan->formats.empty(); }
@@ -73,6 +84,8 @@ void send_data(Device& device, const BoundKernel& kernel, Placement& placement, 
 /// may report the fault only if handles hold all that the kernel writes.
 Outlook decide_whether_to_wait(Device& device, const BoundKernel& kernel, const Placement& placement, bool may_fault,
                                bool is_lazy) {
+  if (device.queue().is_on_detour())
+    return {.may_fault = may_fault, .is_awaited = false};
   const bool must_not_fault_late = !placement.writes_only_held();
   return {.may_fault = may_fault,
           .is_awaited = prints(kernel) || placement.has_results() || is_exiting() ||
@@ -93,7 +106,7 @@ void start_kernel(Device& device, KernelLaunch request, const BoundKernel& kerne
     });
     request.link = &link.emplace(Link{*kernel.link_plan, variant, arrays});
   }
-  if (kernel.fusion != nullptr && !variant.reshapes() &&
+  if (kernel.fusion != nullptr && !device.queue().is_on_detour() && !variant.reshapes() &&
       kernel.fusion->record->plan.variants.back().is_allowed_by(variant.assumes))
     launch_as_part(device, request, kernel, reach, outlook, variant.assumes);
   else
@@ -119,6 +132,8 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
 
   // Read the host's side, and prove. That may bring data back from any device, so no device's lock is held yet.
   const std::scoped_lock kernel_lock(kernel.launching);
+  if (!plan.folded.empty())
+    kernel.folded = folded_ranges(shape, plan);
   const abi::Domain domain = with_members(shape, plan, site);
   Reach reach(plan, site, module, root, lazy, &scratch.memory);
   ArgumentBlock block(device, kernel, domain, reach, lazy);
@@ -131,7 +146,7 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   Proof& first_proof = prover.prove();
   Proof& proof = levels && levels->check(first_proof) ? prover.prove() : first_proof;
   // A second proof costs time, so it is tried only where it could save the wait.
-  const bool may_fault = proof.may_fault && (!is_lazy || prints(kernel) || !prover.passes_with_its_indices(proof));
+  bool may_fault = proof.may_fault && (!is_lazy || prints(kernel) || !prover.passes_with_its_indices(proof));
   if (levels)
     levels->leave_other_devices();
   if (lazy.uses_other_devices(device))
@@ -143,11 +158,18 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
   const auto device_lock = device.acquire();
   device.faults().collect();
   try {
+    const ScopeUse use = use_in_scope(device, kernel, reach);
+    InStreamOrder order(device, use.needs, [&] { return use.obstacle; });
+    const bool queues_inspection =
+        !proof.doubts.empty() && use.needs != InStreamOrder::Needs::host && (use.has_lent || order.takes_detour());
+    may_fault |= queues_inspection;
+
     // Prepare. None of the launch's arrays is sent yet, so a refusal costs no copy.
     if (levels)
       levels->settle();
     Placement placement(device, lazy, kernel, reach);
-    abi::Assumptions known = true_assumptions(proof, prover.has_aliases());
+    order.divert();
+    abi::Assumptions known = queues_inspection ? 0 : true_assumptions(proof, prover.has_aliases());
     if (plan.variants.front().reshapes())
       block.store_parts();
     if (levels)
@@ -158,20 +180,24 @@ void run_phases(Device& device, BoundKernel& kernel, const abi::Domain& shape, c
       reshaped.reset();
       known = 0;
     }
-    device.scalars().flush();
+    if (!order.takes_detour())
+      device.scalars().flush();
     auto [variant, geometry] = reshaped ? VariantChoice{reshaped->variant, reshaped->arrangement.layout.geometry}
                                         : choose_variant(device, kernel, domain, known);
     const Arenas arenas = plan.has_arena() ? allocate_arenas(device, kernel, proof, variant, geometry) : Arenas();
     const Allocation partials = allocate_partials(device, kernel, geometry, reshaped);
-    block.store_addresses(partials.data(), arenas, may_fault);
+    block.store_addresses(partials.data(), arenas, tag_for(kernel, may_fault, queues_inspection ? &domain : nullptr),
+                          may_fault);
     const LoadedKernel& code = device.kernels().load(kernel, variant);
 
     // Run.
     send_data(device, kernel, placement, proof);
     if (levels)
       levels->send();
-    if (!proof.doubts.empty())
-      inspect({device, kernel, domain, reach, proof, prover.aliases(), block.words}, lazy);
+    const InspectedLaunch doubted{device, kernel, domain, reach, proof, prover.aliases(), block.words};
+    const Allocation verdict = queues_inspection ? queue_inspection(doubted) : Allocation();
+    if (!proof.doubts.empty() && !queues_inspection)
+      inspect(doubted, lazy);
     if (reshaped)
       geometry = lead_up_to_last_phase(device, kernel, *reshaped, block);
     const Allocation spilled = spill_if_large(device, kernel, block.words);

@@ -2,6 +2,7 @@
 
 #include "host/pages.hpp"
 #include "host/threads.hpp"
+#include "launch/in_scope.hpp"
 #include "launch/placement.hpp"
 
 /// Its destructor needs the device's lock.
@@ -46,6 +47,9 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
   }
   refuse_partial_overlaps(leaves, site);
 
+  // In a capture, the library gets the program's stream. Otherwise `end_call` brings the backend's into order again.
+  const ScopeUse use = use_in_scope(device, leaves, site);
+  InStreamOrder order(device, std::max(use.needs, InStreamOrder::Needs::device_memory), [&] { return use.obstacle; });
   const std::pmr::vector<HeldArray*> written = place_held_leaves(device, leaves, site);
   for (const LeafGroup& group : group_leaves(leaves)) {
     const Mirror& mirror =
@@ -67,8 +71,9 @@ abi::Call* try_call(const abi::CallSite& site, Device& device, std::span<abi::Ar
     device.faults().depend_on(HostRange::at(reached.device, reached.host.size()));
   device.faults().collect();
 
-  stream = device.queue().drain().stream();
   call->entered = device.queue().drain().enter();
+  stream = order.takes_detour() ? scope_for(device)->stream : device.queue().drain().stream();
+  order.divert();
   for (HeldArray* held : written)
     immortal<Holdings>().mark_written(*held);
   for (std::size_t k = 0; k < arrays.size(); ++k)
@@ -87,6 +92,7 @@ void end_call(abi::Call* call, bool unwinding) {
   Device& device = call->device;
   const auto lock = device.acquire();
   const std::unique_ptr<abi::Call> owner(call);
+  const InStreamOrder order(device, InStreamOrder::Needs::device_memory);
   device.queue().drain().leave(call->entered);
   if (unwinding || call->outputs.empty())
     return;

@@ -229,7 +229,7 @@ void Placement::conclude(const Proof& proof, bool has_finished) {
     lazy_.promise(device_, reached->part, std::move(scalar));
   if (has_finished && !scalars_.empty())
     lazy_.promises.keep();
-  if (!has_finished && !writes_only_held())
+  if (!has_finished && !writes_only_held() && !device_.queue().is_on_detour())
     shelf_.owes_wait = true;
   shelf_.owes_flush = device_.queue().holds_launches();
 }

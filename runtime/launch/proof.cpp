@@ -3,8 +3,10 @@
 #include "core/failure.hpp"
 #include "core/traffic.hpp"
 #include "devices/messages.hpp"
+#include "devices/stream_scope.hpp"
 #include "launch/index_arrays.hpp"
 #include "memory/handles.hpp"
+#include "memory/holdings.hpp"
 #include "memory/lazy_transfers.hpp"
 
 #include <cassert>
@@ -30,7 +32,7 @@ namespace {
   abi::FaultRecord record{.site = kernel.plan->summary.checks[witness.check].fault};
   std::ranges::copy(witness.index, record.index);
   std::ranges::copy(witness.detail, record.detail);
-  fail(describe_fault(record, *kernel.plan, *kernel.site, "would fail"));
+  fail(describe_fault(record, *kernel.plan, *kernel.site, "would fail", kernel.folded));
 }
 
 } // namespace
@@ -42,7 +44,8 @@ prover::Interval LaunchProver::measure(const prover::Numbers& numbers) {
   HostRange array = list.host;
   if (list.leaf->is_pointer && list.count == max_array_bytes) // Its array is not settled yet.
     array = array_for_reading(list, host, reach_, lazy_);
-  if (!host.overlaps(array))
+  // Reading lent memory would have a scope wait, and a graph may run with other contents.
+  if (!host.overlaps(array) || (current_scope() != nullptr && immortal<Holdings>().lacks_host_copy(host)))
     return anything;
   const std::size_t stride = numbers.stride;
   const std::uintptr_t first = list.origin + numbers.bytes.begin;

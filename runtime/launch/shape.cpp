@@ -44,32 +44,66 @@ std::uint64_t blocks_for_batches(double indices, bool may_be_many, std::uint32_t
   return std::min(processors * (indices < long_launch ? 4 : 6), ample_blocks);
 }
 
+void check_range(std::int64_t begin, std::int64_t end, const abi::CallSite& site) {
+  if (begin == abi::unrepresentable || end == abi::unrepresentable ||
+      (end > begin && static_cast<std::uint64_t>(end) - begin > max_indices_along))
+    fail(location(site), ": the shape has too many indices; an unsigned number such as 'size() - 1' may have wrapped");
+  if (end < begin && begin == 0)
+    fail(location(site), ": the shape has a negative count, ", end);
+  if (end < begin)
+    fail(location(site), ": the shape has a reversed range, from ", begin, " to ", end);
+}
+
+/// Calls `visit(begin, end, type)` for each dimension that the user has given.
+void for_each_dimension(const abi::Domain& domain, const abi::Plan& plan, const auto& visit) {
+  for (std::size_t d = 0; d < plan.folded.size(); ++d) {
+    const auto& all = static_cast<const abi::FoldedDomain&>(domain);
+    visit(all.folded_begin[d], all.folded_end[d], plan.folded[d]);
+  }
+  for (std::size_t d = plan.folded.empty() ? 0 : 1; d < plan.indices.size(); ++d)
+    visit(domain.begin[d], domain.end[d], plan.indices[d]);
+}
+
 } // namespace
 
 bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::CallSite& site) {
-  const std::size_t rank = plan.indices.size();
   bool is_empty = false;
-  for (std::size_t d = 0; d < rank; ++d) {
-    const std::int64_t begin = domain.begin[d];
-    const std::int64_t end = domain.end[d];
-    if (begin == abi::unrepresentable || end == abi::unrepresentable ||
-        (end > begin && static_cast<std::uint64_t>(end) - begin > max_indices_along))
-      fail(location(site),
-           ": the shape has too many indices; an unsigned number such as 'size() - 1' may have wrapped");
-    if (end < begin && begin == 0)
-      fail(location(site), ": the shape has a negative count, ", end);
-    if (end < begin)
-      fail(location(site), ": the shape has a reversed range, from ", begin, " to ", end);
+  for_each_dimension(domain, plan, [&](std::int64_t begin, std::int64_t end, const abi::IndexType& /*type*/) {
+    check_range(begin, end, site);
     is_empty = is_empty || begin == end;
-  }
-  check_choices(domain, rank, site);
+  });
+  check_choices(domain, plan.indices.size(), site);
+  if (is_empty)
+    return false;
 
-  for (std::size_t d = 0; d < rank && !is_empty; ++d)
-    for (const std::int64_t index : {domain.begin[d], domain.end[d] - 1})
-      if (const abi::IndexType& type = plan.indices[d]; index < type.min || index > type.max)
-        fail(location(site), ": index ", index, " does not fit parameter ", plan.team.empty() ? d + 1 : 1,
+  std::size_t seen = 0;
+  std::uint32_t together = 1;
+  for_each_dimension(domain, plan, [&](std::int64_t begin, std::int64_t end, const abi::IndexType& type) {
+    if (seen++ < plan.folded.size() && __builtin_mul_overflow(together, end - begin, &together))
+      fail(location(site), ": the shape's first ", plan.folded.size(), " dimensions have more than ", UINT32_MAX,
+           " indices together");
+    for (const std::int64_t index : {begin, end - 1})
+      if (index < type.min || index > type.max)
+        fail(location(site), ": index ", index, " does not fit parameter ", plan.team.empty() ? seen : 1,
              " of kernel '", plan.name, "', which has type '", type.spelling, "'");
-  return !is_empty;
+  });
+  return true;
+}
+
+Ranges own_ranges(const abi::Domain& domain, const abi::Plan& plan) {
+  Ranges ranges;
+  for (std::size_t d = 0; d < plan.indices.size(); ++d)
+    ranges.emplace_back(domain.begin[d], domain.end[d]);
+  return ranges;
+}
+
+Ranges folded_ranges(const abi::Domain& domain, const abi::Plan& plan) {
+  Ranges ranges;
+  for_each_dimension(domain, plan, [&](std::int64_t begin, std::int64_t end, const abi::IndexType& /*type*/) {
+    ranges.emplace_back(begin, end);
+  });
+  ranges.resize(plan.folded.size());
+  return ranges;
 }
 
 abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::CallSite& site) {

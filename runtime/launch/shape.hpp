@@ -2,12 +2,16 @@
 #pragma once
 
 #include "devices/backend.hpp"
+#include "devices/messages.hpp"
 
 namespace ferry::runtime {
 
 /// Fails on a shape that makes no sense, or that the kernel's index types cannot hold. Returns whether it has any
 /// index.
 bool check_shape(const abi::Domain& domain, const abi::Plan& plan, const abi::CallSite& site);
+
+Ranges own_ranges(const abi::Domain& domain, const abi::Plan& plan);
+Ranges folded_ranges(const abi::Domain& domain, const abi::Plan& plan);
 
 /// The shape of a kernel that takes a team counts teams. This returns the shape that counts their members instead, and
 /// leaves the shape of any other kernel as it is.

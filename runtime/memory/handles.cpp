@@ -2,6 +2,7 @@
 
 #include "core/failure.hpp"
 #include "core/process.hpp"
+#include "devices/stream_scope.hpp"
 #include "launch/parts.hpp"
 #include "launch/reach.hpp"
 #include "levels/staged_rows.hpp"
@@ -89,9 +90,17 @@ void hold_rows(abi::Staging& staging, const StagedRows& rows, const abi::CallSit
                           call);
 }
 
+InStreamOrder order_for_copy(Device& device, Label label) {
+  return {device, InStreamOrder::Needs::host, [&] {
+            return text(label.site->line != 0 ? location(*label.site) + ": " : "", "'", label.spell(),
+                        "' must be copied between the host and the device");
+          }};
+}
+
 void copy_in(HeldArray& destination, HostRange to, HostRange from, Label label) {
   Device& device = destination.mirror.device();
   const auto lock = device.acquire();
+  const InStreamOrder order = order_for_copy(device, label);
   immortal<Holdings>().prepare(destination);
   immortal<Holdings>().mark_written(destination, true);
   device.copies().upload(destination.mirror.translate(to.begin), from, label);
@@ -100,12 +109,14 @@ void copy_in(HeldArray& destination, HostRange to, HostRange from, Label label) 
 void copy_out(HeldArray& source, HostRange to, HostRange from, Label label) {
   Device& device = source.mirror.device();
   const auto lock = device.acquire();
+  const InStreamOrder order = order_for_copy(device, label);
   immortal<Holdings>().prepare(source);
   device.faults().depend_on(HostRange::at(source.mirror.translate(from.begin), to.size()));
   if (device.faults().may_fault())
     device.queue().wait();
   device.faults().collect();
   device.copies().download(to, source.mirror.translate(from.begin), label);
+  device.faults().collect_from_detours();
 }
 
 } // namespace
@@ -147,9 +158,11 @@ abi::Staging* allocate_buffer(Device& device, abi::Array& array, bool zeroed, ab
   const Label label = immortal<Labels>().at(place, "Buffer");
   return with_room([&] {
     const auto lock = device.acquire();
+    InStreamOrder order(device, InStreamOrder::Needs::device_memory);
+    order.divert();
     Allocation memory = allocate_for(device, label, array.bytes, array.alignment);
     if (zeroed)
-      device.queue().drain().zero(memory.data(), array.bytes);
+      device.queue().zero(memory.data(), array.bytes);
     array.data = memory.data();
     return hold_alone(device, Mirror(device, HostRange::at(array.data, array.bytes), std::move(memory), label),
                       HeldArray::Kind::buffer);
@@ -165,7 +178,10 @@ abi::Staging* lend(Device& device, const abi::Array& array, abi::Place place) {
   const HostRange range = HostRange::at(array.data, array.bytes);
   LazyTransfers::of_this_thread().evict(range); // On a CPU device it is the host's memory.
   const auto lock = device.acquire();
-  device.queue().drain().adopt(array.data, array.bytes);
+  device.faults().collect_from_detours();
+  if (scope_for(device) == nullptr)
+    device.queue().drain().finish_foreign_work();
+  device.backend().adopt(array.data, array.bytes);
   return hold_alone(device, Mirror(device, range, Allocation(), label),
                     array.written ? HeldArray::Kind::lent : HeldArray::Kind::lent_read_only);
 }
@@ -175,19 +191,23 @@ void release(abi::Staging* staging, bool leaves_faults) {
   if (staging->has_levels)
     LazyTransfers::of_this_thread().drop_parked_tables();
   const auto lock = device.acquire();
+  // The program's stream may still use a `Buffer`. And it already comes after all that has used lent memory.
+  const bool is_in_scope = scope_for(device) != nullptr;
+  std::optional<InStreamOrder> order;
   const std::unique_ptr<abi::Staging> owner(staging);
+  if (is_in_scope && !staging->arrays.empty() && staging->arrays.front()->kind == HeldArray::Kind::buffer)
+    order.emplace(device, InStreamOrder::Needs::device_memory).divert();
   bool hands_back = false;
   for (HeldArray* held : staging->arrays) {
     if (held->holders > 1)
       continue;
     if (held->has_host_copy() && !held->has_ended)
       immortal<Holdings>().end(*held, false);
-    else if ((held->kind >= HeldArray::Kind::lent_read_only || device.faults().may_fault()) &&
-             held->kind != HeldArray::Kind::buffer && !is_exiting())
-      device.queue().wait(); // The owner of lent memory may free it next.
-    if (held->kind == HeldArray::Kind::lent && held->was_written)
+    else if ((held->is_lent() ? !is_in_scope : held->has_host_copy() && device.faults().may_fault()) && !is_exiting())
+      device.queue().wait();                 // The owner of lent memory may free it next.
+    if (held->kind == HeldArray::Kind::lent) // A launch may have written it through another handle.
       device.faults().depend_on(held->mirror.host());
-    hands_back |= held->was_written && held->kind != HeldArray::Kind::buffer;
+    hands_back |= held->kind == HeldArray::Kind::lent || (held->was_written && held->has_host_copy());
   }
   if (hands_back && !leaves_faults)
     device.faults().collect();
@@ -206,8 +226,10 @@ void copy(HostRange to, HostRange from, abi::Place place) {
   const Label label = immortal<Labels>().at(place, "copy");
   if (to.overlaps(from))
     fail(location(*label.site), ": the two sides of a copy overlap");
-  HeldArray* destination = immortal<Holdings>().find_anywhere({.host = to, .writes = true, .label = label});
-  HeldArray* source = immortal<Holdings>().find_anywhere({.host = from, .writes = false, .label = label});
+  std::array<std::optional<HeldArray>, 2> stand_ins;
+  HeldArray* destination =
+      immortal<Holdings>().find_anywhere({.host = to, .writes = true, .label = label}, stand_ins[0]);
+  HeldArray* source = immortal<Holdings>().find_anywhere({.host = from, .writes = false, .label = label}, stand_ins[1]);
   const auto named_after = [&](const HeldArray& held) {
     return held.has_host_copy()
                ? label
@@ -229,9 +251,12 @@ void copy(HostRange to, HostRange from, abi::Place place) {
     copy_out(*source, to, from, named_after(*source));
   } else if (Device& device = source->mirror.device(); &device == &destination->mirror.device()) {
     const auto lock = device.acquire();
+    const bool are_lent = source->is_lent() && destination->is_lent();
+    InStreamOrder order(device, are_lent ? InStreamOrder::Needs::lent_memory : InStreamOrder::Needs::device_memory);
     immortal<Holdings>().prepare(*source);
     immortal<Holdings>().prepare(*destination);
     immortal<Holdings>().mark_written(*destination, true);
+    order.divert();
     device.copies().copy(destination->mirror.translate(to.begin), source->mirror.translate(from.begin), to.size());
   } else {
     std::vector<std::byte> between(std::min<std::size_t>(to.size(), 32 << 20));
@@ -245,7 +270,7 @@ void copy(HostRange to, HostRange from, abi::Place place) {
 
 const void* for_reading(HostRange range, abi::Place place, std::vector<std::byte>& fetched) {
   const Demand demand{.host = range, .writes = false, .label = immortal<Labels>().at(place, "copy")};
-  if (immortal<Holdings>().find_anywhere(demand) == nullptr) {
+  if (std::optional<HeldArray> stand_in; immortal<Holdings>().find_anywhere(demand, stand_in) == nullptr) {
     LazyTransfers::of_this_thread().touch(range, abi::Touch::read);
     return range.data();
   }

@@ -15,6 +15,7 @@ struct HeldArray {
   HeldArray(Mirror memory, Kind held_as, std::size_t alignment, std::size_t tail_padding);
 
   [[nodiscard]] bool has_host_copy() const { return kind <= Kind::writable; }
+  [[nodiscard]] bool is_lent() const { return kind >= Kind::lent_read_only; }
   /// Whether the device's copy is the only one to use.
   [[nodiscard]] bool is_exclusive() const { return kind != Kind::read_only; }
   [[nodiscard]] const char* holder_name() const;

@@ -58,11 +58,24 @@ template <class Visit> void Holdings::for_each_overlapping(HostRange host, Visit
   }
 }
 
+HeldArray* Holdings::lent_for(const Device* device, const Demand& demand) {
+  HeldArray* found = nullptr;
+  if (has_lent_memory())
+    for_each_overlapping(demand.host, [&](HeldArray& held) {
+      if (held.kind >= (demand.writes ? HeldArray::Kind::lent : HeldArray::Kind::lent_read_only) &&
+          held.mirror.contains(demand.host) && (device == nullptr || &held.mirror.device() == device))
+        found = &held;
+    });
+  return found;
+}
+
 HeldArray* Holdings::find(const Device& device, const Demand& demand) {
   if (is_empty())
     return nullptr;
   std::unique_lock lock(mutex_);
-  HeldArray* found = nullptr;
+  HeldArray* found = lent_for(&device, demand);
+  if (found != nullptr)
+    return found;
   for_each_overlapping(demand.host, [&](HeldArray& held) {
     const bool is_here = &held.mirror.device() == &device;
     if (held.is_exclusive() && !is_here)
@@ -80,8 +93,11 @@ HeldArray* Holdings::find(const Device& device, const Demand& demand) {
   return nullptr;
 }
 
-HeldArray* Holdings::find_anywhere(const Demand& demand) {
+HeldArray* Holdings::find_anywhere(const Demand& demand, std::optional<HeldArray>& stand_in) {
   const std::scoped_lock lock(mutex_);
+  if (const HeldArray* lent = lent_for(nullptr, demand))
+    return &stand_in.emplace(Mirror(lent->mirror.device(), demand.host, Allocation(), lent->mirror.label), lent->kind,
+                             1, 0);
   HeldArray* found = nullptr;
   for_each_overlapping(demand.host, [&](HeldArray& held) {
     if (demand.writes && (held.kind == HeldArray::Kind::read_only || held.kind == HeldArray::Kind::lent_read_only))
@@ -99,8 +115,8 @@ std::optional<std::uint64_t> Holdings::edition(HostRange host, bool as_on_host) 
   const std::scoped_lock lock(mutex_);
   std::optional<std::uint64_t> found;
   for_each_overlapping(host, [&](HeldArray& held) {
-    const bool is_lent = held.kind >= HeldArray::Kind::lent_read_only; // Its owner may change it at any time.
-    const bool may_tell = !is_lent && !held.is_with_host() && !(as_on_host && held.is_exclusive());
+    // The owner of lent memory may change it at any time.
+    const bool may_tell = !held.is_lent() && !held.is_with_host() && !(as_on_host && held.is_exclusive());
     found = may_tell && held.mirror.contains(host) ? held.mirror.edition(held.mirror.host()) : 0;
   });
   return found;
@@ -113,8 +129,18 @@ HostRange Holdings::exclusive_around(std::uintptr_t address) {
   const std::scoped_lock lock(mutex_);
   const HostRange byte{.begin = address, .end = address + 1};
   for_each_overlapping(byte, [&](const HeldArray& held) {
-    found = held.is_exclusive() ? held.mirror.pieces_in(byte).front().host : found;
+    // Of lent arrays that overlap, a pointer gets the one in which it can go farthest.
+    if (const HostRange own = held.is_exclusive() ? held.mirror.pieces_in(byte).front().host : HostRange();
+        std::pair(own.end, own.size()) > std::pair(found.end, found.size()))
+      found = own;
   });
+  return found;
+}
+
+std::optional<HeldArray::Kind> Holdings::kind_at(HostRange host) {
+  std::optional<HeldArray::Kind> found;
+  const std::scoped_lock lock(mutex_);
+  for_each_overlapping(host, [&](const HeldArray& held) { found = held.kind; });
   return found;
 }
 
@@ -195,9 +221,12 @@ HeldArray& Holdings::hold(Mirror memory, HeldArray::Kind kind) {
   const std::scoped_lock lock(mutex_);
   const Demand demand{.host = memory.host(), .writes = false, .label = memory.label};
   for_each_overlapping(demand.host, [&](const HeldArray& held) {
-    refuse(demand, held, "overlaps what ", held.holder_name(), " holds already");
+    if (!held.is_lent() || kind == HeldArray::Kind::buffer || &held.mirror.device() != &memory.device())
+      refuse(demand, held, "overlaps what ", held.holder_name(), " holds already");
   });
-  return add(std::move(memory), kind);
+  HeldArray& added = add(std::move(memory), kind);
+  lent_ += added.is_lent() ? 1 : 0;
+  return added;
 }
 
 void Holdings::announce(HostRange host) {
@@ -325,6 +354,7 @@ void Holdings::drop(HeldArray& held) {
   if (--held.holders > 0)
     return;
   const HostRange host = held.mirror.host();
+  lent_ -= held.is_lent() ? 1 : 0;
   const bool was_staged = held.has_host_copy() && !held.has_ended;
   auto& arrays = arrays_.at(std::bit_width(host.size()));
   auto at = arrays.lower_bound(host.begin);

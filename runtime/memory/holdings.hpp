@@ -30,14 +30,17 @@ public:
   /// Fails if the demand conflicts with what is staged.
   HeldArray* find(const Device& device, const Demand& demand);
   /// Does the same for a copy, which takes the data from any device. It needs no lock, but the handle must stay alive.
-  HeldArray* find_anywhere(const Demand& demand);
+  /// Another thread may lend the same memory, and release it, so for lent memory it returns a stand-in.
+  HeldArray* find_anywhere(const Demand& demand, std::optional<HeldArray>& stand_in);
   /// See `ferry_v1_edition`. Returns nothing if no handle holds the range. It needs no lock.
   std::optional<std::uint64_t> edition(HostRange host, bool as_on_host);
 
   /// Returns the array around an address whose copy on a device is the only one to use, or else an empty range.
   /// It needs no lock.
   HostRange exclusive_around(std::uintptr_t address);
-  /// These three need no lock.
+  /// These five need no lock.
+  std::optional<HeldArray::Kind> kind_at(HostRange host);
+  [[nodiscard]] bool has_lent_memory() const { return lent_.load(std::memory_order_relaxed) != 0; }
   bool overlaps(HostRange host);
   bool lacks_host_copy(HostRange host);
   /// Returns the `HeldArray::serial` of an array that has all of the range, and is not with the host, or else 0.
@@ -83,6 +86,8 @@ private:
   void evacuate(Device& device);
   /// Tells the windows, and the fences that overlap, of a change to what is staged in the range. It needs `mutex_`.
   void announce(HostRange host);
+  /// Lent arrays may overlap, and a demand is met if one of them meets it. This needs `mutex_`.
+  HeldArray* lent_for(const Device* device, const Demand& demand);
   template <class Visit> void for_each_overlapping(HostRange host, Visit visit);
   HeldArray& add(Mirror memory, HeldArray::Kind kind, std::size_t alignment = 1, std::size_t tail_padding = 0);
 
@@ -91,6 +96,7 @@ private:
   /// can overlap it.
   std::array<std::multimap<std::uintptr_t, HeldArray>, 64> arrays_;
   std::atomic<std::uint64_t> size_classes_ = 0; ///< A bit for each class that has an array.
+  std::atomic<std::size_t> lent_ = 0;
   std::atomic<bool> has_staged_blocks_ = false;
   std::set<const Device*> watched_; ///< The devices that will be evacuated at exit.
 };

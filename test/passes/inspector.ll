@@ -25,5 +25,6 @@ define void @body(ptr %root) "ferry-body" {
   ret void
 }
 
+declare i1 @ferry.library.is_cleared(ptr, i64) "ferry-trusted"
 declare i1 @ferry.library.is_readable(ptr, i64, i64, i64) "ferry-trusted"
 declare void @ferry.library.inspect_access(ptr, i64, i64, i64, i64, i64, i64) "ferry-trusted"

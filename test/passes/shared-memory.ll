@@ -19,9 +19,9 @@ define void @body(ptr %root) "ferry-body" {
 
 ;--- large.ll
 ; The limit is on the sum.
-; CHECK: refused: Limit 'its team needs more than 48 KiB of shared memory'
+; CHECK: refused: Limit 'its team needs more than 227 KiB of shared memory'
 define void @body(ptr %root) "ferry-body" {
-  %a = call ptr @ferry.shared(i64 32768, i64 4)
+  %a = call ptr @ferry.shared(i64 216064, i64 4)
   %b = call ptr @ferry.shared(i64 16385, i64 1)
   ret void
 }

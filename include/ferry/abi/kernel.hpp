@@ -42,6 +42,9 @@ struct Status {
 inline constexpr std::uint64_t clears_marks = 1, marks_writes = 2, compares_marks = 3;
 /// Added to the step, this has it heed all the conditions that it can, though they depend on further data.
 inline constexpr std::uint64_t inspects_exactly = 4;
+/// With this step the kernel does its own work, unless the passes before have found a collision. In that case it
+/// records a fault at `collision_site`, whose details are the leaf's number and its `collision`.
+inline constexpr std::uint64_t runs_if_cleared = 8, collision_site = UINT32_MAX;
 
 /// What an inspection knows of one leaf. Offsets count from the leaf's origin.
 struct InspectedLeaf {

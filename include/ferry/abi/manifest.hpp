@@ -280,6 +280,7 @@ struct Variant {
   std::uint32_t indices_per_thread = 1;
   std::uint32_t cost = 0; ///< It has no unit, and only ranks the variants of one kernel.
   Schedule schedule;
+  std::uint32_t shared_bytes = 0; ///< The shared memory that a launch must give each block, if the image has none.
 
   [[nodiscard]] bool reshapes() const { return !schedule.order.empty(); }
   [[nodiscard]] bool is_allowed_by(Assumptions known) const { return (assumes & ~known) == 0; }
@@ -290,6 +291,7 @@ struct Variant {
     visit(3, "mapping", self.mapping);
     visit(4, "indices_per_thread", self.indices_per_thread);
     visit(5, "schedule", self.schedule);
+    visit(6, "shared_bytes", self.shared_bytes);
     visit(100, "cost", self.cost);
   }
 };
@@ -314,6 +316,7 @@ struct Plan {
   bool may_be_linked = false;
   /// The caller has vouched that the indices are independent, so only a collision that is certain refuses a launch.
   bool is_vouched = false;
+  std::vector<IndexType> folded; ///< The indices that the first of `indices` stands for. See `FoldedDomain`.
 
   [[nodiscard]] bool has_levels() const { return std::ranges::any_of(leaves, &Leaf::is_level); }
   [[nodiscard]] bool has_arena() const { return std::ranges::any_of(leaves, &Leaf::is_arena); }
@@ -334,6 +337,7 @@ struct Plan {
     visit(13, "summary", self.summary);
     visit(14, "error_formats", self.error_formats);
     visit(15, "is_vouched", self.is_vouched);
+    visit(16, "folded", self.folded);
     visit(100, "may_be_linked", self.may_be_linked);
   }
 };
@@ -341,6 +345,14 @@ struct Plan {
 /// From NVIDIA's sm_90 on, each kernel of an image begins by waiting for the one before it, and so may start early.
 inline bool overlaps_launches(const std::string& architecture) {
   return architecture.starts_with("sm_") && std::strtol(&architecture[3], nullptr, 10) >= 90;
+}
+
+/// In the images of other architectures, a variant that `uses_matrix_units` does nothing. The CPU device has such
+/// variants only for tests.
+inline bool has_matrix_units(const std::string& architecture) {
+  if (architecture.starts_with("sm_"))
+    return std::strtol(&architecture[3], nullptr, 10) >= 80;
+  return architecture == "gfx90a" || architecture == "gfx942" || architecture == "gfx950" || architecture == "cpu";
 }
 
 /// One call of `offload`, `offload_args`, `preload` or an algorithm, as the source spells it.

@@ -65,6 +65,15 @@ struct Domain {
   std::int64_t grid[max_rank];
 };
 
+inline constexpr unsigned max_folded = 6;
+
+/// A shape with more than `max_rank` dimensions has its first ones folded into one, whose indices count their
+/// combinations from 0, in row-major order. A launch passes this record if its plan has `folded` indices.
+struct FoldedDomain : Domain {
+  std::int64_t folded_begin[max_folded];
+  std::int64_t folded_end[max_folded];
+};
+
 struct Counters {
   std::uint64_t launches;
   std::uint64_t copies_to_device;
@@ -101,6 +110,8 @@ struct ScatterList {
 struct Staging;
 /// An `offload_args` that is under way.
 struct Call;
+/// A `StreamScope` that has begun.
+struct Scope;
 
 /// Null on success; otherwise a message that lasts until the thread's next failure.
 using Failure = const char*;
@@ -144,6 +155,10 @@ Failure ferry_v1_begin_call(const Site* site, const DeviceId* device, Array* arr
                             Call** call) noexcept;
 /// Ends an `offload_args`, even if this fails. While an exception is `unwinding`, no array is copied back.
 Failure ferry_v1_end_call(Call* call, bool unwinding) noexcept;
+
+/// Makes the device current for the thread, and puts the thread's work there in the order of a stream of the program's.
+Failure ferry_v1_begin_scope(const DeviceId* device, void* stream, Scope** scope) noexcept;
+Failure ferry_v1_end_scope(Scope* scope) noexcept;
 
 /// Writes at most `*count` devices, and sets `*count` to how many there are.
 Failure ferry_v1_list_devices(DeviceId* devices, std::size_t* count) noexcept;

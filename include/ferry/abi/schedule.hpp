@@ -56,6 +56,7 @@ struct Schedule {
   std::uint32_t resident_blocks = 0; ///< How many such blocks a multiprocessor has registers for.
   std::vector<std::uint32_t> tile;   ///< How many indices a block takes along each of the fastest dimensions.
   std::uint32_t table_slots = 0;     ///< How many bins a block has room for, in each array.
+  bool uses_matrix_units = false;
 
   static void fields(auto& self, auto& visit) {
     visit(1, "order", self.order);
@@ -82,6 +83,7 @@ struct Schedule {
     visit(22, "tile", self.tile);
     visit(23, "table_slots", self.table_slots);
     visit(24, "resident_blocks", self.resident_blocks);
+    visit(25, "uses_matrix_units", self.uses_matrix_units);
   }
 };
 

@@ -16,6 +16,10 @@ concept Number = !std::is_class_v<T> && !std::is_union_v<T> && !std::is_enum_v<T
 template <class T> inline constexpr bool has_fractions = false;
 template <Number T> inline constexpr bool has_fractions<T> = static_cast<double>(static_cast<T>(0.5)) == 0.5;
 
+/// Matches `__bf16`, which GCC 12 does not know by name. Unlike `_Float16`, it has too few digits for 257.
+template <class T>
+concept BFloat = has_fractions<T> && static_cast<double>(static_cast<T>(257.0)) != 257;
+
 /// Returns a `T` made of zero bytes, as a placeholder that must never be passed to an operation. A kernel's data is
 /// plain bytes, so this works even if `T` has no default constructor.
 template <class T> T blank() {

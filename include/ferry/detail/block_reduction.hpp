@@ -22,8 +22,11 @@ template <class T> struct Words {
   /// Overwrites `value` with `word(0)`, `word(1)` and so on.
   static T gather(T value, const auto& word) {
     std::array<std::uint32_t, count> words{};
-    for (std::size_t k = 0; k < count; ++k)
-      words[k] = word(k);
+    if constexpr (count == 1) // The proof would leave the check of this subscript in the kernel.
+      words[0] = word(0);
+    else
+      for (std::size_t k = 0; k < count; ++k)
+        words[k] = word(k);
     __builtin_memcpy(static_cast<void*>(std::addressof(value)), words.data(), sizeof(T));
     return value;
   }

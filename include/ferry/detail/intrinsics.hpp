@@ -36,6 +36,13 @@ void claim_part(const void* first, std::size_t bytes) noexcept __asm__("ferry.cl
 enum class GridFact : std::uint8_t { thread, threads, block, blocks, lanes };
 [[gnu::const]] std::uint64_t grid_fact(GridFact which) noexcept __asm__("ferry.grid");
 
+/// The types of the operands of a product of tiles. lib/Kernel/TileProduct.h describes such a product.
+enum class MatrixElement : std::uint8_t { bfloat16, float16, float32, int8, uint8 };
+/// A product's threads work in crews of this many, each of which takes half as many rows at a time.
+inline constexpr std::uint32_t crew_size = 128;
+/// An operand's lines are cut into pieces of this many bytes, and those into runs. Eight pieces are aligned together.
+inline constexpr std::uint32_t piece_bytes = 128, run_bytes = 16, matrix_alignment = 8 * piece_bytes;
+
 #ifdef FERRY_DEVICE_PASS
 /// Returns true on a GPU, where threads run in warps of 32 or 64 lanes.
 inline bool has_warps() noexcept { return grid_fact(GridFact::lanes) > 1; }
@@ -49,8 +56,18 @@ void barrier() noexcept __asm__("ferry.barrier");
 /// Returns memory that the block shares. After inlining, each call in the kernel gets separate memory. Both arguments
 /// must be constants.
 void* shared_memory(std::size_t bytes, std::size_t alignment) noexcept __asm__("ferry.shared");
+/// Returns such memory for a tile that members may write, and whose accesses the plugin must therefore prove.
+void* writable_memory(std::size_t bytes, std::size_t alignment) noexcept __asm__("ferry.writable_shared");
 /// Returns the value, and tells the plugin that it is the same for all members of a team.
 [[gnu::const]] std::int64_t uniform(std::int64_t value) noexcept __asm__("ferry.uniform");
+/// Starts a collective of a `Warp`. A kernel with one has warps on every device.
+void meet_in_warp() noexcept __asm__("ferry.meet");
+/// Returns a thread's seat in a product of tiles, and the thread that has a seat. Both lie in the same warp.
+[[gnu::const]] std::uint32_t seat_of(std::uint32_t thread) noexcept __asm__("ferry.seat");
+void multiply_tiles(void* sums, std::uint32_t seat, std::uint32_t threads, std::uint32_t rows, std::uint32_t columns,
+                    std::uint32_t depth, const void* left, MatrixElement left_element, bool left_runs_along_depth,
+                    const void* right, MatrixElement right_element, bool right_runs_along_depth, bool waits) noexcept
+    __asm__("ferry.multiply");
 #else
 // The host also compiles a team's kernel, so it needs these definitions. It never runs them, because only a launch
 // makes a team.
@@ -61,6 +78,10 @@ inline std::uint32_t peers(std::uint32_t /*word*/) noexcept { std::abort(); }
 inline void barrier() noexcept { std::abort(); }
 inline void* shared_memory(std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept { std::abort(); }
 inline std::int64_t uniform(std::int64_t value) noexcept { return value; }
+inline void* writable_memory(std::size_t /*bytes*/, std::size_t /*alignment*/) noexcept { std::abort(); }
+inline void meet_in_warp() noexcept { std::abort(); }
+inline std::uint32_t seat_of(std::uint32_t thread) noexcept { return thread; }
+void multiply_tiles(const auto&... /*operands*/) noexcept { std::abort(); }
 #endif
 
 /// Asks the runtime for this many bytes for each block's partial results. `bytes` must be a constant, and `partials`
@@ -91,6 +112,14 @@ constexpr std::size_t checked_subscript(std::size_t subscript, std::size_t size)
   }
   return subscript;
 }
+
+/// A base that forbids copying and moving. A tile then cannot leave the scope that made it, and so cannot be read after
+/// a later iteration of a loop has refilled its shared memory.
+struct Pinned {
+  Pinned() = default;
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+};
 
 template <class T, std::size_t Count> T* shared_array() {
   return static_cast<T*>(shared_memory(Count * sizeof(T), alignof(T)));

@@ -39,12 +39,38 @@ struct Each<Element, std::index_sequence<Position...>, Parameters...> : Element<
 /// Lets a kernel's reference parameter bind to a temporary, such as the `Sum` or `Region` that was made for this index.
 template <class T> T& as_lvalue(T&& value) { return *std::addressof(value); }
 
-template <class Index, std::size_t Rank> auto index_argument(unsigned dimension) {
-  using Bare = std::remove_cvref_t<Index>;
-  if constexpr (is_team<Bare>)
-    return Bare({}, std::make_index_sequence<Rank>{});
+/// What a root has of a shape that folds no dimensions.
+struct Unfolded {
+  explicit Unfolded(const abi::Domain& /*domain*/) {}
+};
+
+/// A kernel runs only if no count is 0. Told so, the plugin can move divisions by one. It is a template so that GCC,
+/// which lacks the built-in, can parse it.
+template <class Count = std::uint32_t> Count folded_count(const abi::FoldedDomain& shape, std::size_t dimension) {
+  return __builtin_elementwise_max(static_cast<Count>(shape.folded_end[dimension] - shape.folded_begin[dimension]),
+                                   Count{1});
+}
+
+/// Returns the folded index without its digits for the dimensions from that one on.
+template <std::size_t Dimension, std::size_t Folded> std::uint32_t folded_before(const abi::FoldedDomain& shape) {
+  if constexpr (Dimension == Folded)
+    return static_cast<std::uint32_t>(current_index(0));
   else
-    return static_cast<Bare>(current_index(dimension));
+    return folded_before<Dimension + 1, Folded>(shape) / folded_count(shape, Dimension);
+}
+
+template <class Index, std::size_t Rank, std::size_t Dimension> auto index_argument(const auto& shape) {
+  using Bare = std::remove_cvref_t<Index>;
+  constexpr std::size_t folded = folded_of<Rank>;
+  if constexpr (is_team<Bare>) {
+    return Bare({}, std::make_index_sequence<Rank>{});
+  } else if constexpr (Dimension >= folded) {
+    return static_cast<Bare>(current_index(folded != 0 ? Dimension + 1 - folded : Dimension));
+  } else {
+    const std::uint32_t digits = folded_before<Dimension + 1, folded>(shape);
+    return static_cast<Bare>(shape.folded_begin[Dimension] +
+                             (Dimension == 0 ? digits : digits % folded_count(shape, Dimension)));
+  }
 }
 
 template <class Index> inline constexpr std::size_t members_of = 1;
@@ -62,7 +88,8 @@ struct Launch;
 template <class Body, class... Indices, class Arguments, class... Parameters, std::size_t... Position, std::size_t Rank>
 struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index_sequence<Position...>, Rank> {
   Body& callable;
-  Each<Slot, std::index_sequence<Position...>, Parameters...> slots;
+  [[no_unique_address]] Each<Slot, std::index_sequence<Position...>, Parameters...> slots;
+  [[no_unique_address]] std::conditional_t<folded_of<Rank> != 0, const abi::FoldedDomain&, Unfolded> shape;
 
   using States = Each<StateOf, std::index_sequence<Position...>, Parameters...>;
   using RankTag = std::integral_constant<std::size_t, Rank>;
@@ -92,7 +119,7 @@ struct Launch<Body, List<Indices...>, Arguments, List<Parameters...>, std::index
   static void run(const abi::DeviceId* device, const abi::Domain& domain, Body& callable,
                   Stored<Parameters>... arguments) { // NOLINT(performance-unnecessary-value-param)
     (Passing<Parameters>::check(arguments, domain, RankTag{}), ...);
-    const Launch root{callable, {{arguments}...}};
+    const Launch root{callable, {{arguments}...}, static_cast<decltype(shape)>(domain)};
     if (false) // NOLINT(readability-simplify-boolean-expr): instantiates the device's side, and emits none of it.
       thread(root);
     if constexpr ((Passing<Parameters>::has_steps || ...))
@@ -108,7 +135,7 @@ private:
   /// Each member of a team counts.
   static std::uint64_t index_total(const abi::Domain& domain) {
     std::uint64_t total = (members_of<std::remove_cvref_t<Indices>> * ...);
-    for (std::size_t d = 0; d < Rank; ++d)
+    for (std::size_t d = 0; d < std::min<std::size_t>(Rank, abi::max_rank); ++d)
       total *= static_cast<std::uint64_t>(domain.end[d] - domain.begin[d]);
     return total;
   }
@@ -120,7 +147,7 @@ private:
   template <std::size_t... Dimension>
   static void call(const Launch& root, [[maybe_unused]] States& states, std::index_sequence<Dimension...> /*indices*/) {
     static_cast<void>(target(root.callable)(
-        index_argument<Indices, Rank>(Dimension)...,
+        index_argument<Indices, Rank, Dimension>(root.shape)...,
         as_lvalue(Passing<Parameters>::hand_over(root.slots.Slot<Position, Parameters>::argument,
                                                  states.StateOf<Position, Parameters>::state, RankTag{}))...));
   }

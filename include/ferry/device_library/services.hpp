@@ -20,8 +20,8 @@ inline void store_index(std::int64_t* index) {
   index[2] = detail::current_index(2);
 }
 
-/// Records a fault, unless another thread already has, and stops the calling thread.
-[[noreturn]] inline void report_fault(std::uint32_t site, std::int64_t first, std::int64_t second) {
+/// Records a fault, unless another thread already has.
+inline void record_fault(std::uint32_t site, std::int64_t first, std::int64_t second) {
   if (__atomic_exchange_n(&status().faulted, 1, __ATOMIC_RELAXED) == 0) {
     abi::FaultRecord& record = *status().record;
     record.site = site;
@@ -30,6 +30,10 @@ inline void store_index(std::int64_t* index) {
     record.detail[1] = second;
     record.kernel = detail::kernel_tag();
   }
+}
+
+[[noreturn]] inline void report_fault(std::uint32_t site, std::int64_t first, std::int64_t second) {
+  record_fault(site, first, second);
   detail::abandon();
 }
 

@@ -3,6 +3,7 @@
 
 #include <ferry/abi/kernel.hpp>
 #include <ferry/detail/block_reduction.hpp>
+#include <ferry/device_library/services.hpp>
 #include <utility>
 
 namespace ferry::detail {
@@ -66,6 +67,17 @@ inline void conclude_choices(detail::ChoiceReducer::Partial* best, std::uint64_t
 }
 
 namespace trusted {
+
+/// See `abi::runs_if_cleared`.
+inline bool is_cleared(const abi::InspectedLeaf* leaves, std::uint64_t count) {
+  for (std::uint64_t number = 0; number < count; ++number)
+    if (leaves[number].collision != UINT64_MAX) {
+      record_fault(abi::collision_site, static_cast<std::int64_t>(number),
+                   static_cast<std::int64_t>(leaves[number].collision));
+      return false;
+    }
+  return true;
+}
 
 /// Whether an inspector may load those bytes of a leaf. If not, the kernel does not load them either.
 inline bool is_readable(const abi::InspectedLeaf* leaves, std::uint64_t number, std::int64_t offset,

@@ -94,7 +94,7 @@ const Instruction& Code::decode(u64 address) {
     throw Violation("these bytes are no instruction");
 
   Instruction instruction{.size = size, .text = llvm::StringRef(line.data()).trim().str()};
-  for (const auto bind : {bind_control, bind_scalar, bind_cross_lane, bind_vector, bind_access}) {
+  for (const auto bind : {bind_control, bind_scalar, bind_cross_lane, bind_matrices, bind_vector, bind_access}) {
     Assembly assembly(instruction.text);
     instruction.run = bind(assembly);
     if (!instruction.run || assembly.has_modifiers())

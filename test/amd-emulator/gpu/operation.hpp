@@ -15,6 +15,7 @@ Operation bind_control(Assembly& assembly);
 Operation bind_scalar(Assembly& assembly);
 Operation bind_vector(Assembly& assembly);
 Operation bind_cross_lane(Assembly& assembly);
+Operation bind_matrices(Assembly& assembly);
 Operation bind_access(Assembly& assembly);
 
 } // namespace emulator

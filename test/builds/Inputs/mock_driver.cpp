@@ -7,7 +7,7 @@
 //   MOCK_SM       the GPUs' architecture        MOCK_OLD_CUBINS=1   it knows no cubin but those that it compiles
 //   CUDA_DISABLE_PTX_JIT=1, as in the real one  MOCK_NO_GRAPHS=1    it has no memory for a graph
 //   MOCK_LINKED   a file for the first PTX that its linker was given
-//   MOCK_LINK_MS  how long that takes
+//   MOCK_LINK_MS  how long that takes          MOCK_WAITS=1        it prints each wait of the host's
 //
 // A launch from PTX also prints each 32-bit argument that has 0x7e57 in its upper half. With LD_PRELOAD, this library
 // also stops the clock, so that each launch seems to follow the last at once.
@@ -25,6 +25,7 @@
 #include <map>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -40,7 +41,8 @@ enum Result : short {
   invalid_context = 201,
   jit_disabled = 223,
   invalid_handle = 400,
-  context_destroyed = 709
+  context_destroyed = 709,
+  not_in_a_capture = 900
 };
 
 struct Context {
@@ -53,7 +55,9 @@ struct Context {
 struct Object {
   Context* context;
   unsigned long long context_id;
-  std::string code; ///< The PTX of a module, or that of a function from its name on.
+  std::string code;         ///< The PTX of a module, or that of a function from its name on.
+  bool is_programs = false; ///< A stream that blocks, which none of Ferry's does.
+  bool is_captured = false;
 };
 
 /// A launch, or a node of a graph.
@@ -93,6 +97,8 @@ std::array<Context, 2> primaries = {{{.gpu = 0}, {.gpu = 1}}};
 unsigned long long latest_id = 0;
 std::map<const char*, Block>& blocks = *new std::map<const char*, Block>;
 thread_local Context* current = nullptr;
+bool has_capture = false;
+thread_local int capture_mode = 0;
 
 int setting(const char* name, int otherwise = 0) {
   const char* value = std::getenv(name);
@@ -158,6 +164,8 @@ Result create(Object** made, const Object* parent = nullptr) {
 Result allocate(void** memory, std::size_t bytes, bool is_on_host) {
   if (const Result result = check_current(); result != success)
     return result;
+  if (constexpr int relaxed = 2; has_capture && capture_mode != relaxed)
+    return not_in_a_capture;
   *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (*memory == MAP_FAILED)
     return out_of_memory;
@@ -205,9 +213,15 @@ Result run(const Kernel& kernel, const Object* stream) {
     std::abort();
   }
   if (result == success)
-    std::printf("driver: launch on GPU %d%s%s\n", current->gpu, kernel.marks.c_str(),
-                kernel.overlaps && !kernel.marks.empty() ? ", early" : "");
+    std::printf("driver: launch on GPU %d%s%s%s\n", current->gpu, kernel.marks.c_str(),
+                kernel.overlaps && !kernel.marks.empty() ? ", early" : "",
+                stream != nullptr && stream->is_programs ? ", on the program's stream" : "");
   return result;
+}
+
+void note_wait(const char* what) {
+  if (setting("MOCK_WAITS") != 0)
+    std::printf("driver: wait for %s\n", what);
 }
 
 constexpr Elf64_Addr own_cubin = 1; // In place of an entry point.
@@ -283,12 +297,24 @@ int cuCtxGetId(const Context* context, unsigned long long* id) {
     return state;
   return context->id == 0 ? context_destroyed : give(id, context->id);
 }
-int cuCtxSynchronize() { return check_current(); }
+int cuCtxSynchronize() { return note_wait("all streams"), check_current(); }
 int cuCtxGetLimit(std::size_t* value) { return give<std::size_t>(value, 1024) + check_current(); }
 int cuCtxSetLimit() { return check_current(); }
 
-int cuStreamCreate(Object** stream) { return create(stream); }
-int cuStreamSynchronize(const Object* stream) { return check_objects(stream); }
+int cuStreamCreate(Object** stream, unsigned flags) {
+  const Result result = create(stream);
+  return result != success ? result : give(&(*stream)->is_programs, flags == 0);
+}
+int cuStreamSynchronize(const Object* stream) {
+  note_wait(stream != nullptr && stream->is_programs ? "the program's stream" : "Ferry's stream");
+  return check_objects(stream);
+}
+int cuStreamBeginCapture_v2(Object* stream) { return give(&stream->is_captured, has_capture = true); }
+int cuStreamEndCapture(Object* stream) { return give(&stream->is_captured, has_capture = false); }
+int cuThreadExchangeStreamCaptureMode(int* mode) { return give(mode, std::exchange(capture_mode, *mode)); }
+int cuStreamIsCapturing(const Object* stream, int* status) {
+  return give<int>(status, stream != nullptr && stream->is_captured);
+}
 int cuStreamWaitEvent(const Object* stream) {
   std::puts("driver: wait for an event");
   return check_objects(stream);
@@ -398,6 +424,7 @@ int cuGraphDestroy(const Graph* graph) { return delete graph, success; }
 int cuGraphExecDestroy(const Graph* executable) { return delete executable, success; }
 
 int cuMemAlloc_v2(void** memory, std::size_t bytes) { return allocate(memory, bytes, false); }
+int cuMemAllocFromPoolAsync(void** memory, std::size_t bytes) { return allocate(memory, bytes, false); }
 int cuMemAllocHost_v2(void** memory, std::size_t bytes) { return allocate(memory, bytes, true); }
 int cuMemHostAlloc(void** memory, std::size_t bytes) { return allocate(memory, bytes, true); }
 int cuMemHostRegister_v2() { return check_current(); }

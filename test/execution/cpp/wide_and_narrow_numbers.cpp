@@ -102,6 +102,18 @@ void atomic_sums_keep_subnormals() {
   REQUIRE(sums == std::vector{1024 * least, 5 * least, normal / 2, 256.0F});
 }
 
+/// AMD's GPUs add four such products in one instruction, but only in 32 bits.
+void products_of_bytes_make_a_long_sum() {
+  const std::vector<signed char> x(at_run_time(256), -3);
+  std::vector<long> sums(2, 1L << 40);
+  const int length = at_run_time(128);
+  ferry::offload(2, [&](int i) {
+    for (int k = 0; k < length; ++k)
+      sums[i] += static_cast<long>(x[(i * length) + k] * x[k]);
+  });
+  REQUIRE(all_equal(sums, (1L << 40) + (9L * 128)));
+}
+
 } // namespace
 
 int main() {
@@ -109,4 +121,5 @@ int main() {
   constants_have_the_hosts_long_double();
   the_host_rounds_to_bfloat();
   atomic_sums_keep_subnormals();
+  products_of_bytes_make_a_long_sum();
 }

@@ -51,7 +51,10 @@ int main() {
   REQUIRE(moved_by([&] {
             const auto lent = ferry::lend(cpu, theirs.data(), theirs.size());
             ferry::offload(cpu, 100, [](int i, std::span<int> values) { values[i] += i; }, lent);
-            require_error({"holds already"}, [&] { const auto again = ferry::lend(cpu, theirs.data(), 1); });
+            const auto again = ferry::lend(cpu, theirs.data() + 99, 1);
+            ferry::offload(cpu, 1, [](int i, std::span<int> last) { last[i] *= 2; }, again);
           }) == Moved(0, 0));
-  REQUIRE(theirs[99] == 103);
+  REQUIRE(theirs[99] == 206);
+  const auto staged = ferry::preload_mut(cpu, theirs);
+  require_error({"holds already"}, [&] { const auto lent = ferry::lend(cpu, at_run_time(theirs.data()), 1); });
 }
