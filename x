@@ -24,7 +24,7 @@ build_packages=(cmake ninja-build ccache clang-22 libclang-22-dev libclang-cpp22
 test_packages=(llvm-22-tools clang-format-22 clang-tidy-22 libomp-22-dev libc++-22-dev libc++abi-22-dev libgtest-dev
   libeigen3-dev libglm-dev libboost-dev libclang-rt-22-dev clang-tools-22 clangd-22 gdb g++ make dpkg-dev file
   libhsa-runtime-dev libopenblas-serial-dev mpich libmpich-dev libjemalloc-dev libtbb-dev pkgconf python3 flake8 mypy
-  shellcheck git)
+  shellcheck git python3-dev python3-numpy pybind11-dev libdlpack-dev)
 test_options=(-DFERRY_BUILD_TESTS=ON -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_WERROR=ON)
 
 install_packages() {

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import lit.formats
 
@@ -68,6 +69,7 @@ config.substitutions += [
     ("%{ptxas}", f"{cuda_root}/bin/ptxas"),
     ("%{cudart}", f"-L{cuda_root}/lib64 -L{cuda_root}/lib -lcudart_static"),
     ("%{cuda}", f"-isystem {cuda_root}/include -L{cuda_root}/lib64 -L{cuda_root}/lib -Wl,-rpath,{cuda_root}/lib64"),
+    ("%{python-headers}", f"-isystem {sysconfig.get_path('include')}"),
     ("%{mpi}", "-isystem /usr/include/x86_64-linux-gnu/mpich -lmpich"),
     # For a program whose kernels add nothing to the tests of the GPUs' back ends.
     ("%{cpu}", "-fplugin-arg-ferry-arch=cpu"),
