@@ -1,5 +1,5 @@
 # ferry-bench: the suite with Ferry, beside OpenMP and CUDA where those are found, the plain loops, the programs of many
-# steps, the algorithms, and the loops over objects.
+# steps, the algorithms, the loops over objects, and inference.
 set(FERRY_BENCH_ARCH sm_90 CACHE STRING "The NVIDIA architecture that the benchmarks are built for")
 set(FERRY_BENCH_SWITCHES "" CACHE STRING "Options of the plugin; the suite is built again with each of them off")
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT CMAKE_CXX_COMPILER_VERSION MATCHES "^22\\.")
@@ -39,6 +39,7 @@ add_ferry_part(plain-loops loops/ferry.cpp)
 add_ferry_part(steps steps/ferry.cpp)
 add_ferry_part(algorithms algorithms/ferry.cpp)
 add_ferry_part(objects objects/section.cpp)
+add_ferry_part(inference inference/section.cpp)
 foreach(switch IN LISTS FERRY_BENCH_SWITCHES)
   add_ferry_part(ferry-${switch}-off variants/ferry.cpp -fplugin-arg-ferry-${switch}=off)
 endforeach()
@@ -72,6 +73,8 @@ if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cudart_sta
     endforeach()
     add_cuda_source(steps/cuda.cu)
     add_cuda_source(algorithms/cub.cu)
+    add_cuda_source(inference/cublas.cu)
+    target_compile_definitions(bench-inference PRIVATE FERRY_BENCH_EXPERTS)
     target_link_libraries(ferry-bench PRIVATE CUDA::cublas CUDA::cublasLt CUDA::cusparse)
     target_compile_definitions(ferry-bench PRIVATE FERRY_BENCH_EXPERTS)
   else()

@@ -1,6 +1,7 @@
 // Times Ferry beside CUDA or OpenMP, in one process and in turns. docs/performance.md has the method and the results.
 
 #include "algorithms/section.hpp"
+#include "inference/section.hpp"
 #include "loops/section.hpp"
 #include "measure.hpp"
 #include "memory.hpp"
@@ -19,7 +20,8 @@ constexpr const char* usage = R"(usage: ferry-bench [--csv] [--resident] [--trie
   PATTERN     a regular expression that is looked for in "kernel,size", such as 'default' or 'FIR|COPY';
               'loops' chooses the plain loops, which are timed beside tuned kernels and libraries,
               'steps' the programs of many small launches, 'algorithms' the sorts, scans and filters,
-              and 'objects' the nested containers and virtual calls, which are timed beside flat data
+              'objects' the nested containers and virtual calls, which are timed beside flat data,
+              and 'inference' the products on matrix units, attention and a transformer
   --csv       prints kernel,size,variant,microseconds
   --resident  leaves out the totals that include copies
   --tried     adds the rough time of every tuned version of a plain loop, and not only the fastest
@@ -92,6 +94,7 @@ struct Run {
     loops::time_all(report);
     algorithms::time_all(report);
     objects::time_all(report);
+    inference::time_all(report);
   }
 };
 

@@ -133,15 +133,16 @@ def algorithms_table(times: Times, baseline: str) -> str:
     return table(header, [*rows.values(), means])
 
 
-def objects_table(times: Times) -> str:
-    """A row's first variant is its baseline, which is Ferry too, on flat data."""
+def pairs_table(times: Times, section: str, own: str) -> str:
+    """Each of the section's rows has one variant besides Ferry's."""
     rows = []
     for (kernel, size), row in times.items():
-        if kernel.startswith("objects/"):
-            baseline = next(iter(row))
-            rows.append([f"`{kernel.removeprefix('objects/')}`", f"{int(size):,}", baseline, f"{row[baseline]:,.1f}",
-                         f"{row['ferry']:,.1f}", f"{row['ferry'] / row[baseline]:.2f}"])
-    return table(["program", "size", "baseline", "baseline, µs", "objects, µs", "ratio"], rows)
+        if kernel.startswith(f"{section}/") and len(row) > 1:
+            [baseline] = row.keys() - {"ferry"}
+            rows.append([f"`{kernel.split('/')[1]}`", f"{int(size):,}" if size.isdigit() else size.replace("x", "×"),
+                         baseline, f"{row[baseline]:,.1f}", f"{row['ferry']:,.1f}",
+                         f"{row['ferry'] / row[baseline]:.2f}"])
+    return table(["program", "size", "baseline", "baseline, µs", f"{own}, µs", "ratio"], rows)
 
 
 def headline_table(card: str, times: Times) -> str:
@@ -187,7 +188,8 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
             "steps": steps_table(gpu),
             "algorithms": algorithms_table(gpu, "CUB"),
             "cpu-algorithms": algorithms_table(cpu, "TBB"),
-            "objects": objects_table(gpu),
+            "objects": pairs_table(gpu, "objects", "objects"),
+            "inference": pairs_table(gpu, "inference", "Ferry"),
             "others": rows_table(gpu, others, beside("", "cuda", "CUDA") + [checks]),
             "totals": suite_table(gpu, totals),
             "copies": rows_table(gpu, copies, beside("", "cuda", "`cudaMemcpy`")),
