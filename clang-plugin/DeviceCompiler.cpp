@@ -31,13 +31,19 @@ std::string remappedPath(const CompilerInstance &Host, StringRef Path) {
   return Result.str().str();
 }
 
-/// The symbols of each kernel's entries. A fused entry counts among those of its last kernel.
+/// The symbols of each kernel's entries. A fused entry counts among those of its last kernel, and an
+/// understudy's among those of the kernel that has it.
 static std::vector<std::vector<std::string>> entriesOfEachKernel(const ScheduledModule &Scheduled,
                                                                  ArrayRef<abi::CallSite> Sites) {
   std::vector<std::vector<std::string>> Entries(Scheduled.Plans.size());
   for (const auto &[Number, Plan] : llvm::enumerate(Scheduled.Plans))
     for (const abi::Variant &Variant : Plan.variants)
       Entries[Number].push_back(Variant.symbol);
+  for (size_t Number = Entries.size(); Number-- > 0;)
+    if (Scheduled.Plans[Number].understudy != abi::none) { // It is the last of those that are left.
+      llvm::append_range(Entries[Number], Entries.back());
+      Entries.pop_back();
+    }
   for (const abi::Fusion &Fused : Scheduled.Fusions) {
     const auto Parts = llvm::map_range(Fused.sites, [&](uint32_t Call) { return Sites[Call].plan; });
     for (const abi::Variant &Variant : Fused.plan.variants)

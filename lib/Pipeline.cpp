@@ -326,14 +326,7 @@ void proveWithResorts(KernelWork &W) {
   }
 }
 
-void prove(KernelWork &W) {
-  const std::string Name = W.Signature.Name;
-  const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", Name.c_str());
-  const TimeTraceScope Timer("Ferry: kernel", Name);
-  runAll(Inlining, W);
-  if (!W.Found.empty()) // The kernel is too large to go on with.
-    return;
-  runAll(Preparing, W);
+void proveAndReshape(KernelWork &W) {
   if (W.Signature.isVouched()) { // The resorts would add checks that a correct program can fail.
     W.Trying.SharesOnData = true;
     attemptProof(W);
@@ -347,6 +340,36 @@ void prove(KernelWork &W) {
   }
   if (W.Found.empty())
     runAll(Reshaping, W);
+}
+
+/// Returns the kernel's understudy, if it needs one and that is accepted too. The user hears nothing about it.
+std::optional<Kernel> prove(KernelWork &W) {
+  const std::string Name = W.Signature.Name;
+  const PrettyStackTraceFormat Context("Ferry: analysing the kernel %s", Name.c_str());
+  const TimeTraceScope Timer("Ferry: kernel", Name);
+  runAll(Inlining, W);
+  if (!W.Found.empty()) // The kernel is too large to go on with.
+    return std::nullopt;
+  runAll(Preparing, W);
+  if (!W.Signature.MayRunInScope || !W.Options->Only.empty()) {
+    proveAndReshape(W);
+    return std::nullopt;
+  }
+
+  KernelWork Understudy = W;
+  Understudy.Signature.IsUnderstudy = true;
+  Understudy.Code = W.Flatten->clone(W.Code);
+  proveAndReshape(W);
+  // Levels need the host in any case.
+  if (W.Found.empty() && W.Arguments.HasPointedNumbers &&
+      none_of(W.Arguments.Leaves, std::mem_fn(&abi::Leaf::is_level))) {
+    proveAndReshape(Understudy);
+    if (Understudy.Found.empty())
+      return static_cast<Kernel &&>(Understudy);
+  }
+  for (Function *F : Understudy.Code.functions())
+    F->deleteBody();
+  return std::nullopt;
 }
 
 } // namespace
@@ -366,12 +389,17 @@ std::vector<Verdict> proveKernels(DeviceModule &Device, const PipelineOptions &O
   Simplifier Simplify;
   Flattener Flatten(Simplify);
   std::vector<Verdict> Verdicts;
+  std::vector<Kernel> Understudies;
   for (Kernel &K : Device.Kernels) {
     KernelWork W{K, {Findings(Device.Files)}, &Options, &Device.Files, &Simplify, &Flatten};
-    prove(W);
+    if (std::optional<Kernel> Understudy = prove(W)) {
+      W.Understudy = Device.Kernels.size() + Understudies.size();
+      Understudies.push_back(std::move(*Understudy));
+    }
     K = static_cast<Kernel &&>(W);
     Verdicts.push_back(static_cast<Verdict &&>(W));
   }
+  append_range(Device.Kernels, Understudies);
   return Verdicts;
 }
 

@@ -38,7 +38,8 @@ struct Verdict {
   std::vector<Remark> Remarks;
 };
 
-/// Turns each kernel into checked code over launch values and leaves, and fills in the rest of its `Kernel`.
+/// Turns each kernel into checked code over launch values and leaves, and fills in the rest of its `Kernel`. It adds
+/// their understudies after them, which get no verdicts.
 std::vector<Verdict> proveKernels(DeviceModule &Device, const PipelineOptions &Options);
 
 struct ScheduledModule {

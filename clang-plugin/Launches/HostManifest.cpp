@@ -90,6 +90,11 @@ static void noteCall(const Site &S, KernelSignature &K) {
   K.IsCalledInPlace |= isInPlace(S);
 }
 
+static bool opensStreamScope(ASTContext &Context) {
+  const auto *Scope = lookUp<CXXRecordDecl>(ferryNamespace(Context, {}), "StreamScope");
+  return Scope && llvm::any_of(Scope->ctors(), [](const CXXConstructorDecl *Made) { return Made->isUsed(); });
+}
+
 HostManifest::HostManifest(Sema &Semantics, ArrayRef<Site> Sites, LayoutBuilder &Layouts, Reporter &Report)
     : Semantics(Semantics), Sites(Sites), Layouts(Layouts), Report(Report), Addresses(Semantics, Layouts) {
   for (const Site &S : Sites) {
@@ -128,6 +133,7 @@ uint32_t HostManifest::addKernel(const Site &S) {
   K.Signature.Name = S.Step ? Callee.getNameAsString() : kernelName(Callee);
   K.Signature.Origin = L.origin();
   K.Signature.RunsOn = L.devices();
+  K.Signature.MayRunInScope = opensStreamScope(Semantics.getASTContext());
 
   // A generic lambda may have the index converted again, to the type of its own parameter.
   const ArrayRef<ParmVarDecl *> Parameters =

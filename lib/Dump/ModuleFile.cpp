@@ -205,6 +205,7 @@ template <> struct MappingTraits<ferry::Kernel> {
     Io.mapOptional("origin", Signature.Origin, ferry::detail::Origin::user);
     Io.mapOptional("runs-on", Signature.RunsOn, ferry::detail::Devices::all);
     Io.mapOptional("in-place", Signature.IsCalledInPlace, false);
+    Io.mapOptional("in-scope", Signature.MayRunInScope, false);
     Io.mapRequired("indices", Signature.Indices);
     Io.mapOptional("folded", Signature.Folded);
     Io.mapOptional("team", Signature.Team);

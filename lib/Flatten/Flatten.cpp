@@ -108,6 +108,13 @@ void emptyBody(const KernelCode &Code) {
   EliminateUnreachableBlocks(*Code.Body);
 }
 
+KernelCode Flattener::clone(const KernelCode &Code) {
+  KernelCode Copy = Code.clone();
+  for (Function *F : Copy.functions())
+    States[F] = State::Outlined;
+  return Copy;
+}
+
 KernelCode Flattener::flatten(const KernelSignature &Of, KernelCode Code, Findings &Found) {
   assert(Code.Body->hasFnAttribute(BodyAttribute) && "without this attribute the body would be inlined too");
   constexpr unsigned MaxRounds = 16; // Each resolves one level of calls through pointers.

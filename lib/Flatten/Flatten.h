@@ -23,6 +23,9 @@ public:
   /// Returns the code with its helpers. The only calls left are to those, to declarations and to trusted functions.
   KernelCode flatten(const KernelSignature &Of, KernelCode Code, Findings &Found);
 
+  /// Returns a copy of flattened code, which counts as flattened too.
+  KernelCode clone(const KernelCode &Code);
+
   /// Inlines the calls in one function, such as those that a later stage adds. Returns whether there were any.
   bool inlineCalls(llvm::Function &F);
 

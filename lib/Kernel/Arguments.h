@@ -33,6 +33,8 @@ struct KernelArguments : LeafPlan {
   std::vector<LaunchValue> Values;
   /// Whether some access goes through `ferry::unchecked`, so that the summary does not list all of them.
   bool HasUncheckedAccess = false;
+  /// Whether some launch value is a number that a raw pointer leads to.
+  bool HasPointedNumbers = false;
 
   /// Returns the number of an equal value, or else of a new one.
   unsigned addValue(const abi::Value &Value);

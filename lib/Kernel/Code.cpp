@@ -2,6 +2,8 @@
 
 #include "Kernel/Markers.h"
 
+#include "llvm/Transforms/Utils/Cloning.h"
+
 using namespace llvm;
 
 namespace ferry {
@@ -17,6 +19,20 @@ std::vector<Instruction *> KernelCode::instructions() const {
   for (Function *F : functions())
     append_range(All, make_pointer_range(llvm::instructions(*F)));
   return All;
+}
+
+KernelCode KernelCode::clone() const {
+  std::vector<Function *> Copies;
+  for (Function *F : functions()) {
+    ValueToValueMapTy Map;
+    Copies.push_back(CloneFunction(F, Map));
+  }
+  for (const auto &[F, Copy] : zip(functions(), Copies))
+    F->replaceUsesWithIf(Copy, [&](const Use &U) {
+      const auto *Call = dyn_cast<CallInst>(U.getUser());
+      return Call && is_contained(Copies, Call->getFunction());
+    });
+  return {.Thread = Copies[0], .Body = Copies[1], .Helpers = {Copies.begin() + 2, Copies.end()}};
 }
 
 unsigned KernelCode::keptWords() const {

@@ -23,6 +23,8 @@ struct KernelCode {
   [[nodiscard]] std::vector<llvm::Function *> functions() const;
   /// The list is a copy, so the caller may change the code while it walks the list.
   [[nodiscard]] std::vector<llvm::Instruction *> instructions() const;
+  /// Returns copies of the functions, which call each other and not these.
+  [[nodiscard]] KernelCode clone() const;
   /// How many slots the `Keep` and `Kept` markers use, which is also the number of the first free one.
   [[nodiscard]] unsigned keptWords() const;
 };

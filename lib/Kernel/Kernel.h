@@ -44,6 +44,7 @@ struct Kernel {
   KernelSummary Summary;              ///< From `summarize`.
   uint64_t PartialBytes = 0;          ///< From `strip`: the memory that each block needs for its reductions.
   std::vector<Form> Forms;            ///< From `reshape`, best first.
+  uint32_t Understudy = abi::none;    ///< Its number among the module's kernels.
 
   /// All of the above that the runtime needs. The scheduler adds the argument block and the variants.
   [[nodiscard]] abi::Plan plan() const {
@@ -59,7 +60,8 @@ struct Kernel {
             .summary = Summary.Record,
             .error_formats = Formats.ForErrors,
             .is_vouched = Signature.isVouched(),
-            .folded = Signature.Folded};
+            .folded = Signature.Folded,
+            .understudy = Understudy};
   }
 };
 

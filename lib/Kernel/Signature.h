@@ -44,6 +44,8 @@ struct KernelSignature {
   detail::Origin Origin = detail::Origin::user;
   detail::Devices RunsOn = detail::Devices::all;
   bool IsCalledInPlace = false;        ///< Some call names one array twice.
+  bool MayRunInScope = false;          ///< Its file opens a `StreamScope`, so it may get an understudy.
+  bool IsUnderstudy = false;           ///< See `abi::Plan::understudy`.
   std::vector<abi::IndexType> Indices; ///< One for each dimension.
   std::vector<abi::IndexType> Folded;  ///< See `abi::Plan`.
   std::vector<uint32_t> Team;          ///< The team's size in each dimension, if the kernel takes one.

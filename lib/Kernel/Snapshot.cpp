@@ -1,24 +1,8 @@
 #include "Kernel/Snapshot.h"
 
-#include "llvm/IR/Instructions.h"
-#include "llvm/Transforms/Utils/Cloning.h"
-
 using namespace llvm;
 
 namespace ferry {
-
-void Snapshot::makeCopies() {
-  for (Function *F : Originals) {
-    ValueToValueMapTy Map;
-    Copies.push_back(CloneFunction(F, Map));
-  }
-  // The copies must not count among the callers of the originals.
-  for (const auto &[F, Copy] : zip(Originals, Copies))
-    F->replaceUsesWithIf(Copy, [&](const Use &U) {
-      const auto *Call = dyn_cast<CallInst>(U.getUser());
-      return Call && is_contained(Copies, Call->getFunction());
-    });
-}
 
 void Snapshot::discardCopies() {
   for (Function *Copy : Copies)
@@ -28,7 +12,7 @@ void Snapshot::discardCopies() {
 }
 
 void Snapshot::restore() {
-  for (const auto &[F, Copy] : zip(Originals, Copies)) {
+  for (const auto &[F, Copy] : zip(Originals.functions(), Copies)) {
     F->dropAllReferences();
     F->splice(F->end(), Copy);
     for (const auto &[Own, Copied] : zip(F->args(), Copy->args()))
@@ -37,7 +21,7 @@ void Snapshot::restore() {
     Copy->replaceAllUsesWith(F);
   }
   discardCopies();
-  makeCopies();
+  Copies = Originals.clone().functions();
 }
 
 } // namespace ferry

@@ -7,7 +7,7 @@ namespace ferry {
 
 class Snapshot {
 public:
-  explicit Snapshot(const KernelCode &Code) : Originals(Code.functions()) { makeCopies(); }
+  explicit Snapshot(const KernelCode &Code) : Originals(Code), Copies(Code.clone().functions()) {}
   Snapshot(const Snapshot &) = delete;
   Snapshot &operator=(const Snapshot &) = delete;
   ~Snapshot() { discardCopies(); }
@@ -16,10 +16,10 @@ public:
   void restore();
 
 private:
-  void makeCopies();
   void discardCopies();
 
-  std::vector<llvm::Function *> Originals, Copies;
+  KernelCode Originals;
+  std::vector<llvm::Function *> Copies;
 };
 
 } // namespace ferry

@@ -60,13 +60,17 @@ KernelArguments bindArguments(const KernelSignature &Signature, const KernelCode
 
   // Decide what moves.
   std::vector<TracedAccess> Accesses = traceAccesses(Code, Pointers);
-  Slices Parts(Objects, Accesses);
+  Slices Parts(Objects, Accesses, Signature.IsUnderstudy);
   LeafPlanner Planner(Objects, Arguments);
   if (!Parts.planLeaves(Planner)) {
     Found.report(Problem::UnknownAddress, Code.Body->getEntryBlock().front());
     return Arguments;
   }
   noteUses(Accesses, Objects, Parts, Planner);
+  Arguments.HasPointedNumbers = any_of(Accesses, [&](const TracedAccess &Traced) {
+    return Traced.IsLaunchValue &&
+           any_of(Traced.Targets, [&](const Pointee &Target) { return Objects[Target.Object].isPointedNumber(); });
+  });
   planCalledPointers(Signature, Code, Pointers, Accesses, Planner);
 
   // Ask the points-to analysis all that is needed, before the code changes.

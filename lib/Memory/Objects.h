@@ -62,6 +62,7 @@ struct MemoryObject {
   [[nodiscard]] bool isPointee() const {
     return Subscript || Class || (Via && Via->Type->is(TypeLayout::Kind::Pointer) && !isLevel());
   }
+  [[nodiscard]] bool isPointedNumber() const { return isPointee() && Type->is(TypeLayout::Kind::Scalar); }
   /// Whether it is an array whose elements are not known to be plain data.
   [[nodiscard]] bool mayHoldAddresses() const {
     return is(Kind::Elements) && (!Type->Element || !Type->Element->IsPlain);

@@ -8,7 +8,7 @@ bool Slices::couldBeLaunchValue(const TracedAccess &Traced) const {
   return isa<LoadInst>(Traced.Use.instruction()) && !Traced.Targets.empty() &&
          all_of(Traced.Targets, [&](const Pointee &Target) {
            const std::optional<ObjectSlice> Touched = sliceTouched(Objects, Traced.Use, Target);
-           if (!Touched || Touched->Indexed)
+           if (!Touched || Touched->Indexed || staysInMemory(Target.Object))
              return false;
            const Type *Loaded = Traced.Use.instruction().getType();
            for (const Atom &Member : Objects[Target.Object].Type->atomsIn(Touched->Begin, Touched->End))
@@ -22,7 +22,8 @@ bool Slices::couldBeLaunchValue(const TracedAccess &Traced) const {
 }
 
 bool Slices::isLeaf(const ObjectSlice &S) const {
-  return S.Written || (!Objects[S.Object].ByValue && S.End - S.Begin > MaxInlineArray && isPlain(S));
+  return S.Written || staysInMemory(S.Object) ||
+         (!Objects[S.Object].ByValue && S.End - S.Begin > MaxInlineArray && isPlain(S));
 }
 
 bool Slices::isPlain(const ObjectSlice &S) const {
@@ -48,7 +49,8 @@ void Slices::add(ObjectSlice New) {
   All.push_back(New);
 }
 
-Slices::Slices(const MemoryObjects &Objects, std::vector<TracedAccess> &Accesses) : Objects(Objects) {
+Slices::Slices(const MemoryObjects &Objects, std::vector<TracedAccess> &Accesses, bool IsUnderstudy)
+    : Objects(Objects), IsUnderstudy(IsUnderstudy) {
   // A load stops being a launch value once a leaf covers it, and may then grow that leaf over another load.
   for (TracedAccess &Traced : Accesses)
     Traced.IsLaunchValue = true;

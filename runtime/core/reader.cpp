@@ -34,8 +34,11 @@ bool fit_together(const std::vector<abi::Target>& targets, const std::vector<Ima
   const auto has_target = [&](const Image& image) {
     return std::ranges::find(targets, image.family, &abi::Target::family) != targets.end();
   };
+  const auto own_kernels = [](const abi::Target& target) { // Each understudy makes up for the kernel that has it.
+    return std::ranges::count(target.kernels, abi::none, &abi::Plan::understudy);
+  };
   const auto is_like_first = [&](const abi::Target& target) {
-    return target.kernels.size() == targets.front().kernels.size() &&
+    return own_kernels(target) == own_kernels(targets.front()) &&
            target.fusions.size() == targets.front().fusions.size();
   };
   return std::ranges::all_of(images, has_target) && std::ranges::all_of(targets, is_like_first);

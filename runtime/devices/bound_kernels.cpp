@@ -127,6 +127,8 @@ BoundKernel& BoundKernels::bind(const Program& program, std::size_t site) {
   const std::vector<abi::Plan>& plans = program.target(family_).kernels;
   assert(call.plan < plans.size() && "the site is that of a launch");
   BoundKernel& kernel = kernels_.try_emplace(&call, program, call, plans[call.plan]).first->second;
+  if (kernel.plan->understudy != abi::none)
+    kernel.understudy = std::make_unique<BoundKernel>(program, call, plans[kernel.plan->understudy]);
   find_fusion(site, kernel);
   return kernel;
 }

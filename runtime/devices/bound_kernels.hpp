@@ -68,6 +68,8 @@ struct BoundKernel {
   const abi::Plan* plan;
   std::vector<LoadedKernel> variants; ///< One for each of the plan's. Each is loaded at its first use.
 
+  std::unique_ptr<BoundKernel> understudy;
+
   SortedValues values;
   std::vector<char> is_result;             ///< For each leaf, whether it only receives a reduction's value or a count.
   std::vector<std::uint32_t> pointers;     ///< The leaves that are raw pointers.

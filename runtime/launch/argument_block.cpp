@@ -72,7 +72,7 @@ void ArgumentBlock::store_bytes(const abi::Value& value) {
       const InStreamOrder order(device_, InStreamOrder::Needs::host, [&] {
         return text(location(*kernel_.site), ": kernel '", kernel_.plan->name, "' reads '",
                     value.name.spell(kernel_.site->arguments),
-                    "' through a pointer and not a span, so the host must fetch it for the launch");
+                    "' as a value and not through a span, so the host must fetch it for the launch");
       });
       const std::byte* result = held->mirror.translate(host.begin);
       device_.faults().depend_on(HostRange::at(result, host.size()));

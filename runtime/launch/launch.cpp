@@ -10,6 +10,7 @@
 #include "launch/proof.hpp"
 #include "launch/reshaped.hpp"
 #include "launch/shape.hpp"
+#include "launch/understudy.hpp"
 #include "launch/variant.hpp"
 
 namespace ferry::runtime {
@@ -220,7 +221,10 @@ void launch(const abi::Site& site, Device& device, const abi::Domain& domain, co
   BoundKernel& kernel = device.kernels().bind(immortal<Programs>().of(*site.module), site.index);
   if (!check_shape(domain, *kernel.plan, *kernel.site))
     return;
-  const auto attempt = [&] { run_phases(device, kernel, domain, *site.module, root, is_lazy); };
+  const auto attempt = [&] {
+    run_phases(device, kernel_or_understudy(device, kernel, domain, *site.module, root), domain, *site.module, root,
+               is_lazy);
+  };
   if (is_lazy) {
     with_room(attempt);
     return LazyTransfers::of_this_thread().sync_if_aliased();

@@ -204,15 +204,18 @@ Proof& LaunchProver::prove() {
   return proof;
 }
 
-Proof& LaunchProver::judge() {
-  Proof* proof = &settle();
-  const std::optional<Overlap> overlap = find_overlap(*proof);
-  if (settled_.lost == nullptr && !proof->fault && proof->collisions.empty() && !overlap) [[likely]]
-    return *proof;
+std::pair<Proof*, bool> LaunchProver::decide() {
+  Proof& proof = settle();
+  if (settled_.lost == nullptr && !proof.fault && proof.collisions.empty() && !find_overlap(proof)) [[likely]]
+    return {&proof, true};
   // No launch is refused only because a general proof is less exact.
-  if (has_used_general_ && !std::exchange(must_be_exact_, true))
-    return judge();
+  return has_used_general_ && !std::exchange(must_be_exact_, true) ? decide() : std::pair(&proof, false);
+}
 
+Proof& LaunchProver::judge() {
+  const auto [proof, is_accepted] = decide();
+  if (is_accepted) [[likely]]
+    return *proof;
   if (const ReachedLeaf* lost = settled_.lost)
     fail(location(*kernel_.site), ": Ferry cannot tell how much memory kernel '", kernel_.plan->name,
          "' reaches through the pointer '", lost->leaf->name.spell(kernel_.site->arguments),
@@ -221,7 +224,7 @@ Proof& LaunchProver::judge() {
     refuse_fault(kernel_, *proof->fault);
   if (!proof->collisions.empty())
     refuse_collision(kernel_, proof->collisions.front());
-  const auto [read, written] = *overlap; // NOLINT(bugprone-unchecked-optional-access): no other cause is left.
+  const auto [read, written] = *find_overlap(*proof); // NOLINT(bugprone-unchecked-optional-access): no other cause.
   fail(location(*kernel_.site), ": '", read.spell(kernel_.site->arguments), "' overlaps '",
        written.spell(kernel_.site->arguments), "', which kernel '", kernel_.plan->name, "' writes: pass a copy of it");
 }

@@ -17,6 +17,8 @@ public:
   /// Settles the leaves' parts, and returns a proof that holds for them. Fails if two indices may collide, if a check
   /// is sure to fail, or if it cannot tell what a pointer reaches.
   Proof& prove();
+  /// The same, but it returns false where that would refuse the launch.
+  bool would_accept() { return decide().second; }
 
   /// Whether the launch writes a leaf where it also uses another. Ask after `prove`.
   [[nodiscard]] bool has_aliases() const { return !aliases_.empty(); }
@@ -32,6 +34,8 @@ public:
 private:
   /// Does what `prove` does, with no precedent.
   Proof& judge();
+  /// Also returns whether the proof clears the launch.
+  std::pair<Proof*, bool> decide();
   Proof& settle();
   Proof& survey(bool measures);
   Proof& ask(bool measures);

@@ -42,13 +42,14 @@ int main() {
   {
     // CHECK: lent memory
     // CHECK-NOT: wait
-    // CHECK-COUNT-6: launch on GPU 0, on the program's stream
+    // CHECK-COUNT-7: launch on GPU 0, on the program's stream
     // CHECK-NOT: driver
     std::puts("lent memory");
     const auto all = ferry::lend(memory, 200);
     const auto places = ferry::lend(static_cast<const int*>(memory) + 100, 100);
     fill(all.get());
     scatter(all.get().first(100), places.get()); // It stores its table, inspects in three passes, and runs.
+    ferry::offload(100, [=, first = memory + 100](int i) { memory[i] = *first + i; });
   }
 
   // CHECK: a buffer

@@ -317,6 +317,9 @@ struct Plan {
   /// The caller has vouched that the indices are independent, so only a collision that is certain refuses a launch.
   bool is_vouched = false;
   std::vector<IndexType> folded; ///< The indices that the first of `indices` stands for. See `FoldedDomain`.
+  /// Into `Target::kernels`: the same kernel, but with leaves for the numbers that it reads through raw pointers. In a
+  /// `StreamScope` it spares the wait for such a number. Its proof knows less, so it may refuse what this one accepts.
+  std::uint32_t understudy = none;
 
   [[nodiscard]] bool has_levels() const { return std::ranges::any_of(leaves, &Leaf::is_level); }
   [[nodiscard]] bool has_arena() const { return std::ranges::any_of(leaves, &Leaf::is_arena); }
@@ -339,6 +342,7 @@ struct Plan {
     visit(15, "is_vouched", self.is_vouched);
     visit(16, "folded", self.folded);
     visit(100, "may_be_linked", self.may_be_linked);
+    visit(101, "understudy", self.understudy);
   }
 };
 

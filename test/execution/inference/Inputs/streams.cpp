@@ -72,7 +72,7 @@ struct Lane {
     ferry::offload(n, [*this](int i) { x[i] += i % 3; });
     ferry::offload(n, [*this](int i) { y[places[i]] = x[i]; });
     ferry::offload(n, [*this](int i) { *total += y[i]; });
-    ferry::offload(n, [*this](int i, std::span<const int> sum) { x[i] = sum[0] + i; }, lent[3]);
+    ferry::offload(n, [*this](int i) { x[i] = *total + i; });
   }
   [[nodiscard]] bool has_stepped() const { return at(x + 7) == n - 1 + 7; }
 
@@ -138,8 +138,9 @@ void other_data_keeps_the_order(Lane& lane) {
     require_error({"cannot be captured"}, [&] { static_cast<void>(weights.to_vector()); });
     require_error({"cannot be captured"}, [] { ferry::wait(); });
     const std::array lent = {ferry::lend(lane.x, n), ferry::lend(lane.total, 1)};
-    require_error({"through a pointer and not a span", "cannot be captured"},
-                  [&] { ferry::offload(n, [&](int i) { lane.x[i] = *lane.total; }); });
+    const int& total = *lane.total;
+    require_error({"reads 'total' as a value", "cannot be captured"},
+                  [&] { ferry::offload(n, [&](int i) { lane.x[i] = total; }); });
   });
   weights.copy_from(std::vector<int>(n, 1));
   ferry::wait();
