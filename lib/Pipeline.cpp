@@ -158,7 +158,7 @@ constexpr auto Proving = std::to_array<Stage<KernelWork>>({
       return;
     const SharingRules Rules{.ReordersSums = W.Options->ReordersSums, .IncludesData = W.Trying.SharesOnData};
     std::vector<WriteReport> Changes = shareWrites(W, W.Sources, W.Collisions, Rules, *W.Flatten, *W.Files);
-    if (!W.Signature.isVouched())
+    if (W.Signature.allowsGuesses())
       append_range(Changes, confineToSlots(W, W.Collisions, *W.Files));
     describeAgain(W, Changes);
   }, "summarize"},
@@ -327,8 +327,9 @@ void proveWithResorts(KernelWork &W) {
 }
 
 void proveAndReshape(KernelWork &W) {
-  if (W.Signature.isVouched()) { // The resorts would add checks that a correct program can fail.
+  if (!W.Signature.allowsGuesses()) {
     W.Trying.SharesOnData = true;
+    W.Trying.Inspects = W.Trying.IsLast = !W.Signature.isVouched();
     attemptProof(W);
   } else if (W.Options->Only.empty()) {
     proveWithResorts(W);

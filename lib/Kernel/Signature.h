@@ -66,6 +66,9 @@ struct KernelSignature {
   [[nodiscard]] bool isFerrys() const { return Origin != detail::Origin::user; }
   /// Whether the caller has vouched that the indices are independent.
   [[nodiscard]] bool isVouched() const { return Origin == detail::Origin::standard; }
+  /// Whether the proof may guess which part of an array an index keeps to. A correct program can fail the check of
+  /// that.
+  [[nodiscard]] bool allowsGuesses() const { return !isVouched() && !IsUnderstudy; }
 
   [[nodiscard]] uint32_t positionOfCallee(llvm::StringRef Symbol) const {
     const auto Found = std::ranges::find(Callees, Symbol, &KernelCallee::Symbol);

@@ -141,8 +141,11 @@ std::vector<WriteReport> confineToRows(Kernel &K, const SummarySources &Sources,
     for (const Term &T : Sum.Irregular)
       Step = std::min(Step, T.Scale);
     erase_if(Sum.Regular, [&](const Term &T) { return T.Factors.empty() && T.Scale <= Step; });
+    // A number that all indices share may as well say where the rows start as pick a place in each.
+    const bool IsDoubtful =
+        Sum.Constant >= Step || any_of(Sum.Irregular, [](const Term &T) { return isUniformButForLoads(T.Of.Number); });
     if (Sum.IsAmbiguous || Sum.Regular.empty() || !Sum.Uniform.empty() || Step <= 0 ||
-        (HasOtherWay[Number] && Sum.Constant >= Step) || any_of(Sum.Regular, [](const Term &T) { return T.Scale < 0; }))
+        (HasOtherWay[Number] && IsDoubtful) || any_of(Sum.Regular, [](const Term &T) { return T.Scale < 0; }))
       continue;
 
     IRBuilder<> Builder(Access.Call);

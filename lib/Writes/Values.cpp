@@ -14,7 +14,7 @@ static bool isArithmetic(const Instruction &I) {
          (isa<IntrinsicInst>(I) && isSafeToSpeculativelyExecute(&I));
 }
 
-static bool followsFromMarkers(const Value *V, bool AllowsIndices) {
+static bool followsFromMarkers(const Value *V, bool AllowsIndices, bool AllowsLoads = false) {
   SmallSetVector<const Value *, 16> Seen;
   Seen.insert(V);
   for (size_t Next = 0; Next < Seen.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
@@ -22,7 +22,7 @@ static bool followsFromMarkers(const Value *V, bool AllowsIndices) {
     if (isa<Constant>(Part) || isMarker(Part, Marker::Value) || (AllowsIndices && isMarker(Part, Marker::Index)))
       continue;
     const auto *I = dyn_cast<Instruction>(Part);
-    if (!I || !isArithmetic(*I))
+    if (!I || (!isArithmetic(*I) && (!AllowsLoads || !isa<LoadInst>(I))))
       return false;
     Seen.insert_range(I->operand_values());
   }
@@ -30,6 +30,9 @@ static bool followsFromMarkers(const Value *V, bool AllowsIndices) {
 }
 
 bool isUniform(const Value *V) { return followsFromMarkers(V, /*AllowsIndices=*/false); }
+bool isUniformButForLoads(const Value *V) {
+  return followsFromMarkers(V, /*AllowsIndices=*/false, /*AllowsLoads=*/true);
+}
 bool isRegular(const Value *V) { return followsFromMarkers(V, /*AllowsIndices=*/true); }
 
 static Value *recompute(Value *V, IRBuilderBase &Builder, DenseMap<Value *, Value *> &Copies) {

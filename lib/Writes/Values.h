@@ -8,6 +8,8 @@ namespace ferry {
 
 /// Whether a value follows from launch values alone, and so is the same for all indices.
 bool isUniform(const llvm::Value *V);
+/// The same, but it may also come from memory at such addresses, as `position[0]` does.
+bool isUniformButForLoads(const llvm::Value *V);
 /// Whether it follows from launch values and indices alone.
 bool isRegular(const llvm::Value *V);
 /// Computes a regular value once more, at the builder's place.

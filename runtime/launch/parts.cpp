@@ -22,7 +22,11 @@ bool are_meant_for(HostRange own, HostRange wanted) {
 /// Returns the known array that other accesses are most likely meant for, or else an empty range.
 HostRange known_array_for(std::uintptr_t pointer, std::uint64_t alignment, HostRange own, HostRange wanted) {
   const HostRange at_first = known_array_around(wanted.begin);
-  if (at_first.contains(wanted))
+  // On the CPU device a handle's array lies in a block of the heap, which the pointer is not meant for.
+  auto& holdings = immortal<Holdings>();
+  const bool is_around_own = at_first.contains(own) && holdings.exclusive_around(pointer).size() != 0 &&
+                             holdings.exclusive_around(wanted.begin).size() == 0;
+  if (at_first.contains(wanted) && !is_around_own)
     return at_first;
   if (own.size() != 0)
     return own;

@@ -24,6 +24,23 @@ int main() {
   advance();
   require_error({"out of bounds"}, [&] { append(position.data(), factor.data()); });
 
+  // No guess of a row may fail here, and a subscript that could be negative still means this array.
+  ferry::Buffer<int> heads(width * width);
+  ferry::offload(8, [all = heads.data(), at = position.data()](int head) {
+    for (int k = 0; k < 4; ++k)
+      all[(*at * 32) + (head * 4) + k] = head;
+  });
+  ferry::offload(8, [all = heads.data(), at = position.data()](int j) { all[(*at % 2 * 8) + j] = j; });
+  ferry::offload(
+      8,
+      [](int head, std::span<int> all, std::span<const int> at) {
+        for (int k = 0; k < 4; ++k)
+          all[(at[0] * 64) + (head * 4) + k] = head;
+      },
+      heads, position);
+  const std::vector<int> cached = heads.to_vector();
+  REQUIRE(cached[96 + 31] == 7 && cached[8 + 7] == 7 && cached[192 + 31] == 7);
+
   // These are proved only with the number's value. The first has no understudy, and the second's refuses the launch.
   ferry::Buffer<int> cells(std::vector<int>(4 * width, 1));
   ferry::offload(1, [all = cells.data(), at = position.data()](ferry::Team<width> team) {
