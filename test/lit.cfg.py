@@ -57,8 +57,9 @@ warnings = "-Wall -Wextra -Werror -DFERRY_HEADER_WARNINGS"
 plain = f"{compiler} -std=c++20 {warnings} -I{prefix}/include -I{here}/support -isystem /usr/include/eigen3"
 config.cache = f"{config.test_exec_root}/cache"  # What the tests of one run share.
 shutil.rmtree(config.cache, ignore_errors=True)
-# Clang runs about 5% faster with huge pages. The tests' own programs keep the usual ones.
-faster = f"env GLIBC_TUNABLES=glibc.malloc.hugetlb=1 {here}/support/with-precompiled-headers {config.cache}"
+# Clang runs about 7% faster with jemalloc and huge pages. The tests' own programs keep the usual allocator.
+allocator = "LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=thp:always,metadata_thp:always"
+faster = f"env {allocator} {here}/support/with-precompiled-headers {config.cache}"
 with_plugin = f"%{{faster}} {plain} -fplugin={prefix}/lib/FerryPlugin.so"
 link = f"-L{prefix}/lib -Wl,-rpath,{prefix}/lib -lferry"
 config.substitutions += [
