@@ -3,7 +3,7 @@
 #include "check.hpp"
 
 int main() {
-  constexpr int width = 64;
+  constexpr std::size_t width = 64;
   const ferry::StreamScope scope(nullptr);
   ferry::Buffer<int> position(std::vector{-1});
   ferry::Buffer<float> factor(1);
