@@ -34,18 +34,14 @@ std::string remappedPath(const CompilerInstance &Host, StringRef Path) {
 /// The symbols of each kernel's entries. A fused entry counts among those of its last kernel, and an
 /// understudy's among those of the kernel that has it.
 static std::vector<std::vector<std::string>> entriesOfEachKernel(const ScheduledModule &Scheduled,
-                                                                 ArrayRef<abi::CallSite> Sites) {
-  std::vector<std::vector<std::string>> Entries(Scheduled.Plans.size());
-  for (const auto &[Number, Plan] : llvm::enumerate(Scheduled.Plans))
-    for (const abi::Variant &Variant : Plan.variants)
-      Entries[Number].push_back(Variant.symbol);
-  for (size_t Number = Entries.size(); Number-- > 0;)
-    if (Scheduled.Plans[Number].understudy != abi::none) { // It is the last of those that are left.
-      llvm::append_range(Entries[Number], Entries.back());
-      Entries.pop_back();
-    }
+                                                                 const HostManifest &Manifest) {
+  std::vector<std::vector<std::string>> Entries(Manifest.kernels().size());
+  for (auto [Number, Own] : llvm::enumerate(Entries))
+    for (uint32_t Plan = Number; Plan != abi::none; Plan = Scheduled.Plans[Plan].understudy)
+      for (const abi::Variant &Variant : Scheduled.Plans[Plan].variants)
+        Own.push_back(Variant.symbol);
   for (const abi::Fusion &Fused : Scheduled.Fusions) {
-    const auto Parts = llvm::map_range(Fused.sites, [&](uint32_t Call) { return Sites[Call].plan; });
+    const auto Parts = llvm::map_range(Fused.sites, [&](uint32_t Call) { return Manifest.sites()[Call].plan; });
     for (const abi::Variant &Variant : Fused.plan.variants)
       Entries[*llvm::max_element(Parts)].push_back(Variant.symbol);
   }
@@ -172,7 +168,7 @@ private:
     Expected<std::vector<Image>> Compiled = Compiler.compile(M);
     if (!Compiled) {
       Settings.Dumps.clear(); // The search for the culprit compiles parts of the module many times.
-      const std::optional<size_t> Culprit = Compiler.blame(M, entriesOfEachKernel(Scheduled, Manifest.sites()));
+      const std::optional<size_t> Culprit = Compiler.blame(M, entriesOfEachKernel(Scheduled, Manifest));
       if (!Culprit)
         return Compiled.takeError();
       const HostKernel &K = Manifest.kernels()[*Culprit];

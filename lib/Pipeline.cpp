@@ -78,7 +78,7 @@ constexpr StringRef ParseStage = "parse"; // The plugin's. It makes the `DeviceM
 constexpr auto Inlining = std::to_array<Stage<KernelWork>>({
   {"flatten", [](KernelWork &W) {
     if (W.Signature.RunsOn == (targetOf(W.Code.module()).traits().isHost() ? detail::Devices::gpus : detail::Devices::cpu))
-      emptyBody(W.Code);
+      emptyBody(*W.Code.Body);
     W.Code = W.Flatten->flatten(W.Signature, W.Code, W.Found);
   }},
 });

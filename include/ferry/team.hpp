@@ -293,12 +293,8 @@ private:
   /// The members' seats are their ranks in another order. An accumulator does not store its seat, since the proof would
   /// then take that for data.
   static std::size_t seat() {
-#ifdef FERRY_DEVICE_PASS
     const std::size_t rank = Team({}, std::make_index_sequence<dimensions>{}).rank();
     return detail::permuted(detail::seat_of(static_cast<std::uint32_t>(rank)), rank);
-#else
-    std::abort();
-#endif
   }
 
   /// Scans each group of 32 members with shuffles, and then combines each result with the totals of the earlier groups.

@@ -102,12 +102,6 @@ Flattener::State Flattener::visit(Function &F) {
   return States[&F] = Stays ? State::Outlined : State::Inlinable;
 }
 
-void emptyBody(const KernelCode &Code) {
-  LLVMContext &Context = Code.Body->getContext();
-  ReturnInst::Create(Context, BasicBlock::Create(Context, "", Code.Body, &Code.Body->front()));
-  EliminateUnreachableBlocks(*Code.Body);
-}
-
 KernelCode Flattener::clone(const KernelCode &Code) {
   KernelCode Copy = Code.clone();
   for (Function *F : Copy.functions())

@@ -12,9 +12,6 @@
 
 namespace ferry {
 
-/// Makes a kernel do nothing, for a target on which it is never launched.
-void emptyBody(const KernelCode &Code);
-
 /// One flattener serves a whole module, so that a function which several kernels call is flattened only once.
 class Flattener {
 public:

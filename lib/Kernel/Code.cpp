@@ -2,6 +2,7 @@
 
 #include "Kernel/Markers.h"
 
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -41,6 +42,11 @@ unsigned KernelCode::keptWords() const {
     if (isMarker(I, Marker::Keep) || isMarker(I, Marker::Kept))
       Words = std::max<unsigned>(Words, constantArgument(I, 0) + 1);
   return Words;
+}
+
+void emptyBody(Function &F) {
+  ReturnInst::Create(F.getContext(), BasicBlock::Create(F.getContext(), "", &F, &F.front()));
+  EliminateUnreachableBlocks(F);
 }
 
 } // namespace ferry

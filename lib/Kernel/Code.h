@@ -29,4 +29,7 @@ struct KernelCode {
   [[nodiscard]] unsigned keptWords() const;
 };
 
+/// Makes a function do nothing, for a target or an architecture on which it is never launched.
+void emptyBody(llvm::Function &F);
+
 } // namespace ferry

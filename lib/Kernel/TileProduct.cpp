@@ -8,6 +8,15 @@ namespace ferry {
 
 static constexpr unsigned FirstTileOperand = 6, OperandsPerTile = 3;
 
+static Value *asGeneric(IRBuilderBase &Builder, Value *Pointer) {
+  return Builder.CreatePointerBitCastOrAddrSpaceCast(Pointer, Builder.getPtrTy());
+}
+
+void createCopyRun(IRBuilderBase &Builder, Value *To, Value *From, Align OfSource, Value *Bytes) {
+  createMarker(Builder, Marker::CopyRun, Builder.getVoidTy(), {asGeneric(Builder, To), asGeneric(Builder, From), Bytes})
+      ->addParamAttr(1, Attribute::getWithAlignment(Builder.getContext(), OfSource));
+}
+
 TileProduct TileProduct::of(const Instruction &Call) {
   assert(isMarker(&Call, Marker::Multiply));
   const auto Number = [&](unsigned Position) { return static_cast<unsigned>(constantArgument(&Call, Position)); };
@@ -27,12 +36,12 @@ TileProduct TileProduct::of(const Instruction &Call) {
 }
 
 void TileProduct::create(IRBuilderBase &Builder) const {
-  const auto Generic = [&](Value *V) { return Builder.CreatePointerBitCastOrAddrSpaceCast(V, Builder.getPtrTy()); };
-  SmallVector<Value *> Arguments = {Generic(Sums), Seat};
+  SmallVector<Value *> Arguments = {asGeneric(Builder, Sums), Seat};
   for (const unsigned Number : {Threads, Rows, Columns, Depth})
     Arguments.push_back(Builder.getInt32(Number));
   for (const auto &[Tile, Element, RunsAlongDepth] : Operands)
-    Arguments.append({Generic(Tile), Builder.getInt8(static_cast<uint8_t>(Element)), Builder.getInt1(RunsAlongDepth)});
+    Arguments.append(
+        {asGeneric(Builder, Tile), Builder.getInt8(static_cast<uint8_t>(Element)), Builder.getInt1(RunsAlongDepth)});
   Arguments.push_back(Builder.getInt1(Waits));
   createMarker(Builder, Marker::Multiply, Builder.getVoidTy(), Arguments);
 }

@@ -73,4 +73,8 @@ struct TileProduct {
   void storeSums(llvm::IRBuilderBase &Builder, llvm::ArrayRef<llvm::Value *> Values) const;
 };
 
+/// Writes the marker `CopyRun`.
+void createCopyRun(llvm::IRBuilderBase &Builder, llvm::Value *To, llvm::Value *From, llvm::Align OfSource,
+                   llvm::Value *Bytes);
+
 } // namespace ferry

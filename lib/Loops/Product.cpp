@@ -148,9 +148,8 @@ private:
       } else {
         Bytes = W.CreateSelect(W.CreateICmpULT(Round, End), BytesUpTo(Count[Own.Side], Along), W.getInt32(0));
       }
-      Value *To = W.CreatePointerBitCastOrAddrSpaceCast(Product.element(W, Own.Side, Position, Step), W.getPtrTy());
-      createMarker(W, Marker::CopyRun, W.getVoidTy(), {To, addressOf(Own, Along, Round), Bytes})
-          ->addParamAttr(1, Attribute::getWithAlignment(W.getContext(), Align(detail::run_bytes)));
+      Value *To = Product.element(W, Own.Side, Position, Step);
+      createCopyRun(W, To, addressOf(Own, Along, Round), Align(detail::run_bytes), Bytes);
     }
   }
 

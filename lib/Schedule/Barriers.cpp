@@ -98,10 +98,8 @@ void prepareProducts(Function &Body, bool MayFault) {
     if (Copy && Copy->getLength() == Builder.getInt64(detail::run_bytes) &&
         Tiles.contains(getUnderlyingObject(Copy->getDest(), /*MaxLookup=*/0)) &&
         isMarker(getUnderlyingObject(Copy->getSource(), /*MaxLookup=*/0), Marker::Value)) { // It is in a leaf.
-      const auto Generic = [&](Value *V) { return Builder.CreatePointerBitCastOrAddrSpaceCast(V, Builder.getPtrTy()); };
-      createMarker(Builder, Marker::CopyRun, Builder.getVoidTy(),
-                   {Generic(Copy->getRawDest()), Generic(Copy->getRawSource()), Builder.getInt32(detail::run_bytes)})
-          ->addParamAttr(1, Attribute::getWithAlignment(Body.getContext(), Copy->getSourceAlign().valueOrOne()));
+      createCopyRun(Builder, Copy->getRawDest(), Copy->getRawSource(), Copy->getSourceAlign().valueOrOne(),
+                    Builder.getInt32(detail::run_bytes));
       Copy->eraseFromParent();
     }
   }

@@ -1,5 +1,6 @@
 #include "Target/Matrices.h"
 
+#include "Kernel/Code.h"
 #include "Kernel/Markers.h"
 #include "Target/Target.h"
 
@@ -60,14 +61,13 @@ static void lowerCopyRun(CallInst &Call, const MatrixUnits &Units) {
                          ? Builder.getTrue()
                          : Builder.CreateIsNull(
                                Builder.CreateAnd(Builder.CreatePtrToInt(From, Builder.getInt32Ty()), Run.value() - 1));
-  BranchInst *Choice = nullptr;
   Instruction *AtOnce = nullptr;
   Instruction *ByBytes = nullptr;
   SplitBlockAndInsertIfThenElse(IsAligned, Call.getIterator(), &AtOnce, &ByBytes);
   Builder.SetInsertPoint(AtOnce);
   if (!Units.copyRun(Builder, To, From, Bytes)) {
     Builder.CreateMemCpy(To, Run, From, Run, Run.value());
-    Choice = cast<BranchInst>(AtOnce->getParent()->getSinglePredecessor()->getTerminator());
+    auto *Choice = cast<BranchInst>(AtOnce->getParent()->getSinglePredecessor()->getTerminator());
     Builder.SetInsertPoint(Choice);
     Choice->setCondition(Builder.CreateAnd(IsAligned, Builder.CreateICmpEQ(Bytes, Builder.getInt32(Run.value()))));
   }
@@ -88,11 +88,8 @@ bool multipliesTiles(const Module &M) {
 void lowerMatrices(Module &M, const Architecture &Arch, bool MayShortenFloats) {
   const std::unique_ptr<MatrixUnits> Units = Arch.TheTarget->matrixUnits(Arch.Name);
   for (Function &F : M) {
-    if (F.hasFnAttribute(MatrixUnitsAttribute) && !abi::has_matrix_units(Arch.Name)) {
-      BasicBlock *Empty = BasicBlock::Create(M.getContext(), "", &F, &F.front());
-      ReturnInst::Create(M.getContext(), Empty);
-      EliminateUnreachableBlocks(F);
-    }
+    if (F.hasFnAttribute(MatrixUnitsAttribute) && !abi::has_matrix_units(Arch.Name))
+      emptyBody(F);
     for (Instruction *I : to_vector(make_pointer_range(instructions(F)))) {
       IRBuilder<> Builder(I);
       if (isMarker(I, Marker::Seat)) {

@@ -23,8 +23,10 @@ public:
     if (Product.elementSize() != 2 && !all_of(Product.Operands, std::mem_fn(&TileProduct::Operand::RunsAlongDepth)))
       return false;
     // Bytes of both signs would need a later version of PTX, and so a later driver.
-    HasCrews &&Product.Operands[0].Element == Product.Operands[1].Element ? multiplyInCrews(Builder, Product)
-                                                                          : multiplyInWarps(Builder, Product);
+    if (HasCrews && Product.Operands[0].Element == Product.Operands[1].Element)
+      multiplyInCrews(Builder, Product);
+    else
+      multiplyInWarps(Builder, Product);
     return true;
   }
 

@@ -144,14 +144,7 @@ std::optional<HeldArray::Kind> Holdings::kind_at(HostRange host) {
   return found;
 }
 
-bool Holdings::overlaps(HostRange host) {
-  bool found = false;
-  if (is_empty())
-    return found;
-  const std::scoped_lock lock(mutex_);
-  for_each_overlapping(host, [&](const HeldArray&) { found = true; });
-  return found;
-}
+bool Holdings::overlaps(HostRange host) { return !is_empty() && kind_at(host).has_value(); }
 
 std::uint64_t Holdings::serial_around(HostRange host) {
   std::uint64_t found = 0;
