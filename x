@@ -8,6 +8,7 @@ usage: ./x run [FILE.cpp [FLAGS...]]   compile and run a program, by default exa
        ./x test [PATTERN]              run the tests and the linters: all, or those whose names match PATTERN
        ./x check-gpu                   run the tests of whole programs on this machine's GPU
        ./x on amd COMMAND...           run a command with an emulated AMD GPU as the current device
+       ./x on opencl COMMAND...        the same with an OpenCL device, which runs SPIR-V on the CPU
        ./x install PREFIX              install the plugin, the runtime and the headers
        ./x package                     build a .deb and a tarball, in build/packages
        ./x bench                       build the benchmarks, as build/benchmarks/ferry-bench
@@ -18,13 +19,14 @@ TEXT
 
 root=$(dirname "$(readlink -f "$0")")
 build=$root/build
+opencl=$build/opencl
 
 build_packages=(cmake ninja-build ccache clang-22 libclang-22-dev libclang-cpp22-dev llvm-22-dev lld-22 liboffload-22
   libclc-22)
 test_packages=(llvm-22-tools clang-format-22 clang-tidy-22 libomp-22-dev libc++-22-dev libc++abi-22-dev libgtest-dev
   libeigen3-dev libglm-dev libboost-dev libclang-rt-22-dev clang-tools-22 clangd-22 gdb g++ make dpkg-dev file
   libhsa-runtime-dev libopenblas-serial-dev mpich libmpich-dev libjemalloc-dev libtbb-dev pkgconf python3 flake8 mypy
-  shellcheck git python3-dev python3-numpy pybind11-dev libdlpack-dev)
+  shellcheck git python3-dev python3-numpy pybind11-dev libdlpack-dev spirv-tools ocl-icd-libopencl1 opencl-c-headers)
 test_options=(-DFERRY_BUILD_TESTS=ON -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_WERROR=ON)
 
 install_packages() {
@@ -37,6 +39,54 @@ install_packages() {
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs Intel's OpenCL runtime for CPUs, since Debian has none that takes SPIR-V. Fails if micromamba is missing.
+# The runtime needs a newer C++ library than Debian's, so `support` has that, and none of the runtime's other libraries.
+install_opencl() (
+  mkdir -p "$build"
+  exec 9>"$opencl.lock" && flock 9
+  [[ ! -d $opencl/support ]] || return 0
+  command -v micromamba >/dev/null || return 1
+  echo "installing intel-opencl-rt from conda-forge" >&2
+  rm -rf "$opencl"
+  micromamba create --yes --quiet --prefix "$opencl" --override-channels --channel conda-forge \
+    intel-opencl-rt=2026.2 >&2 || return 1
+  mkdir "$opencl/support" && ln -s ../lib/{libstdc++.so.6,libgcc_s.so.1} "$opencl/support"
+)
+
+# Has each compilation that names no architectures use these, and the CPU device.
+compile_for() {
+  # Clang puts each of these in turn at the start of its command line, so an `arch=` of the command's own wins.
+  local options=(--end-no-unused-arguments "-fplugin-arg-ferry-arch=$1,cpu" --start-no-unused-arguments)
+  export CCC_OVERRIDE_OPTIONS="# ${options[*]/#/^}"
+  export CCACHE_NAMESPACE=${CCACHE_NAMESPACE:-}$1 # ccache does not see the options above.
+}
+
+use_amd_emulator() {
+  local log
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  # The emulator has a build folder of its own, so that the command may build Ferry in any way.
+  build+=/emulators
+  [[ -d $build ]] || { echo "building the emulator" >&2 && mkdir -p "$build"; }
+  log=$(exec 9>"$build/lock" 2>&1 && flock 9 && configure "${test_options[@]}" &&
+    cmake --build "$build" --target amd-emulator) || { echo "$log" >&2; exit 1; }
+  export AMD_EMULATOR_GPUS=${AMD_EMULATOR_GPUS:-gfx90a}
+  export LD_LIBRARY_PATH=$build/amd-emulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  compile_for "$AMD_EMULATOR_GPUS"
+}
+
+use_opencl() {
+  install_packages "${build_packages[@]}" ocl-icd-libopencl1
+  if [[ -z ${OCL_ICD_VENDORS:-} ]]; then
+    install_opencl || {
+      echo "./x on opencl: needs micromamba to install intel-opencl-rt, or another runtime in OCL_ICD_VENDORS" >&2
+      exit 1
+    }
+    export OCL_ICD_VENDORS=$opencl/etc/OpenCL/vendors
+    export LD_LIBRARY_PATH=$opencl/support${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  fi
+  compile_for spirv
 }
 
 # The arguments are CMake's. Every option is given each time, so that nothing is left over from another command, least
@@ -69,12 +119,17 @@ run)
 test)
   (($# <= 2)) || usage
   install_packages "${build_packages[@]}" "${test_packages[@]}"
+  install_opencl || {
+    ! command -v micromamba >/dev/null || exit 1
+    trap 'echo "The tests on OpenCL were not run: installing its runtime needs micromamba." >&2' EXIT
+  }
   if (($# == 2)); then
     configure "${test_options[@]}"
-    exec "$root/test/support/run-part" "$build" "$2"
+    "$root/test/support/run-part" "$build" "$2"
+  else
+    build "${test_options[@]}"
+    ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
   fi
-  build "${test_options[@]}"
-  ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error
   ;;
 check-gpu)
   (($# == 1)) || usage
@@ -86,20 +141,13 @@ check-gpu)
     --param prefix="$build/stage" --param output="$build/test/lit"
   ;;
 on)
-  [[ $# -ge 3 && $2 == amd ]] || usage
-  install_packages "${build_packages[@]}" "${test_packages[@]}" </dev/null
-  # The emulator has a build folder of its own, so that the command may build Ferry in any way.
-  build+=/emulators
-  [[ -d $build ]] || { echo "building the emulator" >&2 && mkdir -p "$build"; }
-  log=$(exec 9>"$build/lock" </dev/null 2>&1 && flock 9 && configure "${test_options[@]}" &&
-    cmake --build "$build" --target amd-emulator) || { echo "$log" >&2; exit 1; }
-  export AMD_EMULATOR_GPUS=${AMD_EMULATOR_GPUS:-gfx90a}
-  [[ ${FERRY_DEVICE:-} == amd:* ]] || export FERRY_DEVICE=amd:0
-  export LD_LIBRARY_PATH=$build/amd-emulator${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-  # Clang puts each of these in turn at the start of its command line, so an `arch=` of the command's own wins.
-  options=(--end-no-unused-arguments "-fplugin-arg-ferry-arch=$AMD_EMULATOR_GPUS,cpu" --start-no-unused-arguments)
-  export CCC_OVERRIDE_OPTIONS="# ${options[*]/#/^}"
-  export CCACHE_NAMESPACE=${CCACHE_NAMESPACE:-}$AMD_EMULATOR_GPUS # ccache does not see the options above.
+  (($# >= 3)) || usage
+  case $2 in
+  amd) use_amd_emulator </dev/null ;;
+  opencl) use_opencl </dev/null ;;
+  *) usage ;;
+  esac
+  [[ ${FERRY_DEVICE:-} == "$2":* ]] || export FERRY_DEVICE=$2:0
   exec -- "${@:3}"
   ;;
 install)

@@ -79,7 +79,7 @@ public:
 
 private:
   void compileFor(const Target &For) {
-    const bool IsShared = For.traits().isHost() && Shared;
+    const bool IsShared = Shared && Shared->Copies.contains(&For);
     std::unique_ptr<DeviceUnit> Unit = IsShared ? std::move(Shared) : parseFor(For);
     if (!Unit)
       return;
@@ -87,12 +87,12 @@ private:
     for (const auto &[File, Parsed] : Unit->Sources)
       if (!Fused && !Parsed.Borrowed.empty() && !isOnlyChecking(Host)) // This is the first target.
         Manifest.addBorrowed(describeBorrowed(Host, File, Parsed.Borrowed));
-    DeviceModule Device = pairKernels(*Unit, IsShared ? *Unit->ForCpu : *Unit->Module);
+    DeviceModule Device = pairKernels(*Unit, IsShared ? *Unit->Copies.at(&For) : *Unit->Module);
     if (prove(Device) && !isOnlyChecking(Host))
       generateCode(Device, For);
     if (Report.failed())
       llvm::BuryPointer(std::move(Unit)); // A back end may have left it in any state.
-    else if (Unit->ForCpu)
+    else if (!Unit->Copies.empty())
       Shared = std::move(Unit);
   }
 
@@ -179,7 +179,8 @@ private:
     }
     for (const Image &Built : *Compiled) {
       Images += packImage(Built, Arch, Settings.Images.Host, remappedPath(Host, Source));
-      if (llvm::Error Failure = keep(Arch, Built.Extension, Built.Bytes))
+      const std::string Stem = Built.Entry.empty() ? "" : Built.Entry + ".";
+      if (llvm::Error Failure = keep(Arch, Stem + Built.Extension.str(), Built.Bytes))
         return Failure;
     }
     return keep(Arch, "ll", FinalIR);
@@ -214,7 +215,7 @@ private:
   PipelineOptions Settings;
   std::vector<SiteRun> Sequences;
   std::optional<std::vector<SiteRun>> Fused; ///< The first target chooses these for all.
-  std::unique_ptr<DeviceUnit> Shared;        ///< A GPU's parse, if it also serves the CPU device.
+  std::unique_ptr<DeviceUnit> Shared;        ///< A GPU's parse, if it also serves other targets.
   std::string Images;
 };
 

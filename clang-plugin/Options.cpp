@@ -27,9 +27,10 @@ static std::vector<Architecture> parseArchitectures(StringRef List, function_ref
   }
   if (List.empty())
     Refuse(List, "at least one architecture");
-  // The CPU device comes last, since it can often take its code from NVIDIA's pass.
-  if (const Architecture Cpu{&cpuTarget(), "cpu"}; std::erase(Found, Cpu) != 0)
-    Found.push_back(Cpu);
+  // These come last, since they can often take their code from an earlier target's pass.
+  for (const Target *Last : {&spirvTarget(), &cpuTarget()})
+    if (const auto Place = std::ranges::find(Found, Last, &Architecture::TheTarget); Place != Found.end())
+      std::ranges::rotate(Place, Place + 1, Found.end());
   return Found;
 }
 

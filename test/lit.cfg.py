@@ -1,6 +1,6 @@
 """The lit suite: `lit test --param prefix=INSTALLATION --param output=FOLDER [--param build=CMAKE_FOLDER]`.
 
-Programs run on the CPU device here. on-gpu/ and on-amd/ run those under execution/ again.
+Programs run on the CPU device here. on-gpu/, on-amd/ and on-opencl/ run those under execution/ again.
 .lit_test_times.txt has rough times for the longest tests, so that lit starts with them even in a new output folder.
 """
 import os
@@ -32,6 +32,9 @@ for name in ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_VISIBLE_DE
         config.environment[name] = os.environ[name]
 config.amd_emulator = {
     "LD_LIBRARY_PATH": f"{build}/amd-emulator", "AMD_EMULATOR_GPUS": "gfx90a", "FERRY_DEVICE": "amd:0"}
+config.opencl = {
+    "LD_LIBRARY_PATH": f"{build}/opencl/support", "FERRY_DEVICE": "opencl:0",
+    "OCL_ICD_VENDORS": lit_config.params.get("opencl-vendors", f"{build}/opencl/etc/OpenCL/vendors")}
 
 
 def compiles(header, *flags):
@@ -48,6 +51,7 @@ features = {
     "mpi": shutil.which("mpiexec.mpich") is not None,
     "openblas": compiles("cblas.h"),
     "pkg-config": shutil.which("pkg-config") is not None,
+    "opencl-runtime": os.path.isdir(config.opencl["LD_LIBRARY_PATH"]),
     "build-folder": "build" in lit_config.params,
     "llvm-tools": os.path.exists(f"{tools}/llvm-readelf"),
 }
@@ -75,6 +79,7 @@ config.substitutions += [
     # For a program whose kernels add nothing to the tests of the GPUs' back ends.
     ("%{cpu}", "-fplugin-arg-ferry-arch=cpu"),
     ("%{on-amd}", " ".join(["env", *map("=".join, config.amd_emulator.items())])),
+    ("%{on-opencl}", " ".join(["env", *map("=".join, config.opencl.items())])),
     ("%build", f"{with_plugin} -O2 {link}"),
     ("%compile", f"{with_plugin} -O2 -c"),
     ("%verify", f"{with_plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),

@@ -36,7 +36,7 @@ bool Choices::isChosen(StringRef Macro) const {
   if (Macro == "FERRY_DEVICE_PASS" || llvm::any_of(allTargets(), [&](const Target *Known) {
         return llvm::is_contained(Known->traits().Macros, Macro);
       }))
-    return LastDirective(Device) != nullptr;
+    return LastDirective(Device) && LastDirective(Device)->isDefined();
   if (Chosen.empty())
     return false;
   // The macro may be defined in a branch that this pass skipped. The host's pass has then seen the definition.

@@ -28,7 +28,7 @@ static void retarget(CompilerInvocation &Device, const HostMachine &Machine, con
   if (!For.traits().isHost()) {
     // The settings name no architecture, since one pass serves all of the target's.
     Settings = TargetOptions();
-    Settings.Triple = For.triple(Machine).str();
+    Settings.Triple = (For.traits().ParsedAs ? *For.traits().ParsedAs : For).triple(Machine).str();
     Settings.CodeObjectVersion = llvm::CodeObjectVersionKind::COV_5;
   }
   Settings.HostTriple = Machine.Triple.str();
@@ -93,7 +93,13 @@ static std::optional<std::string> hostSetting(const Preprocessor &Macros, String
   return Spelling == Name ? std::nullopt : hostSetting(Macros, Spelling);
 }
 
-static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros) {
+static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros, const TargetTraits &For) {
+  if (For.ParsedAs) {
+    for (const StringRef Name : For.ParsedAs->traits().Macros)
+      Device.addMacroUndef(Name);
+    for (const StringRef Name : For.Macros)
+      Device.addMacroDef(Name);
+  }
   // Libraries must take their portable paths: not SYCL's, CUDA's or those for the host's vector units.
   for (const StringRef Name :
        {"__SYCL_DEVICE_ONLY__", "SYCL_LANGUAGE_VERSION", "CL_SYCL_LANGUAGE_VERSION", "SYCL_EXTERNAL", "__CUDA_ARCH__",
@@ -131,7 +137,7 @@ std::shared_ptr<CompilerInvocation> deviceInvocation(const CompilerInvocation &H
   Device->getCodeGenOpts() = deviceCodeGen(Host.getCodeGenOpts(), Device->getLangOpts());
   Device->getLangOpts().Sanitize.set(SanitizerKind::KCFI, true); // For `noteTypesOfCalls`.
   dropPrecompiledHeader(HostMacros, Device->getPreprocessorOpts());
-  setMacros(Device->getPreprocessorOpts(), HostMacros);
+  setMacros(Device->getPreprocessorOpts(), HostMacros, For.traits());
 
   Device->getDependencyOutputOpts() = DependencyOutputOptions();
   Device->getDiagnosticOpts() = DiagnosticOptions();

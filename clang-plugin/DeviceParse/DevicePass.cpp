@@ -53,16 +53,22 @@ struct PassRequest {
   std::set<std::string> Called;  ///< See `Uses::Called`. These are known from an earlier attempt.
 };
 
-/// Copies a GPU's module for the CPU device, which then needs no pass of its own. Returns null if the code has the
-/// GPU's intrinsics or its way of passing variable arguments.
-std::unique_ptr<llvm::Module> copyForCpu(const llvm::Module &OnGpu, const llvm::Triple &Cpu) {
-  if (llvm::any_of(OnGpu,
-                   [](const llvm::Function &F) { return F.isTargetIntrinsic() || (F.isVarArg() && !F.empty()); }))
-    return nullptr;
-  std::unique_ptr<llvm::Module> Copy = llvm::CloneModule(OnGpu);
-  Copy->setTargetTriple(Cpu);
-  Copy->setDataLayout(Cpu.computeDataLayout());
-  return Copy;
+/// Copies the module for each other target that is wanted and that it suits. It suits none if the source could tell
+/// them apart, or if the code has the GPU's intrinsics or its way of passing variable arguments.
+void shareParse(DeviceUnit &Unit, const Target &For, const Options &Chosen, const HostMachine &Host) {
+  if (Unit.AskedAbout.contains(&For) || llvm::any_of(*Unit.Module, [](const llvm::Function &F) {
+        return F.isTargetIntrinsic() || (F.isVarArg() && !F.empty());
+      }))
+    return;
+  for (const Target *Other : llvm::map_range(Chosen.Architectures, std::mem_fn(&Architecture::TheTarget))) {
+    const bool IsCpu = Other->traits().isHost();
+    if ((IsCpu ? !For.traits().ParseServesCpu : Other->traits().ParsedAs != &For) || Unit.AskedAbout.contains(Other))
+      continue;
+    llvm::Module &Copy = *(Unit.Copies[Other] = llvm::CloneModule(*Unit.Module));
+    Copy.setTargetTriple(Other->triple(Host));
+    if (IsCpu)
+      Copy.setDataLayout(Host.Triple.computeDataLayout());
+  }
 }
 
 /// Follows references from `Roots`, since a module also holds host functions that do not matter, such as one that
@@ -252,9 +258,11 @@ private:
     markIteratorPairs(Generator);
     classifyFiles(Context);
     const Preprocessor &Macros = Device.getPreprocessor();
-    for (const StringRef Name : Request.For.traits().Macros)
-      if (const MacroInfo *Macro = Macros.getMacroInfo(Macros.getIdentifierInfo(Name)); !Macro || Macro->isUsed())
-        Unit.CouldTellTargetsApart = true;
+    for (const Target *Known : allTargets())
+      for (const StringRef Name : Known->traits().Macros)
+        if (const auto Seen = Macros.getIdentifierTable().find(Name); Seen != Macros.getIdentifierTable().end())
+          if (const MacroInfo *Macro = Macros.getMacroInfo(Seen->second); !Macro || Macro->isUsed())
+            Unit.AskedAbout.insert(Known);
     for (const llvm::Value *V : Used) {
       const auto *F = dyn_cast<llvm::Function>(V);
       const llvm::Function *Earlier = F && Unit.Module ? Unit.Module->getFunction(F->getName()) : nullptr;
@@ -434,9 +442,9 @@ std::unique_ptr<DeviceUnit> runDevicePass(CompilerInstance &Host, const Target &
     Unit = runOnce(Request, Keeper);
   }
   if (Keeper.Errors.empty()) {
-    if (For.traits().ParseServesCpu && Chosen.Architectures.back().TheTarget->traits().isHost() &&
-        !Unit->CouldTellTargetsApart)
-      Unit->ForCpu = copyForCpu(*Unit->Module, Host.getTarget().getTriple());
+    const HostMachine Machine = hostMachineOf(Host.getTarget());
+    shareParse(*Unit, For, Chosen, Machine);
+    Unit->Module->setTargetTriple(For.triple(Machine));
     for (const HostKernel &K : llvm::make_filter_range(Wanted, LacksPartner))
       Report.error(Message::NoPartner, K.FirstLaunch, {}, For.traits().Description);
     return Report.failed() ? nullptr : std::move(Unit);

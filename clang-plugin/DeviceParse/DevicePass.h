@@ -37,9 +37,9 @@ struct DeviceUnit {
   std::map<std::string, std::vector<DeviceEntry>> Entries; ///< By the keys of `identifyLaunches`.
   std::vector<DeviceVariable> Variables;
   DeviceTargets Targets;
-  /// A copy of the module for the CPU device, if that is wanted and nothing in the source could tell the two apart.
-  std::unique_ptr<llvm::Module> ForCpu;
-  bool CouldTellTargetsApart = false;
+  /// Copies of the module for other targets, which then need no pass of their own.
+  std::map<const Target *, std::unique_ptr<llvm::Module>> Copies;
+  std::set<const Target *> AskedAbout; ///< The targets whose macros the source uses.
   /// The user's functions that kernels call, and that no parse has defined so far.
   std::set<std::string> Missing;
   struct Source {

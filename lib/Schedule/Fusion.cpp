@@ -122,7 +122,7 @@ public:
     }
     // Parts that race both with inputs that look like pitches and with inputs that look like offsets are unlikely ever
     // to fuse, so their entry would only take time to compile.
-    if (Whole.block_size > abi::max_direct_block ||
+    if (Whole.block_size > targetOf(kernelAt(Run.front()).Proved->Code.module()).traits().MostDirectBytes ||
         (collidesInSample(Whole, Inputs, 67) && collidesInSample(Whole, Inputs, 0)))
       return std::nullopt;
     return Planned;

@@ -92,7 +92,7 @@ public:
 
   void defineEntry(Function &Run, const abi::Plan &Plan, const abi::Variant &Variant) const override {
     constexpr unsigned ConstantAddressSpace = 4;
-    Function *Entry = createEntry(*Run.getParent(), Variant.symbol, ConstantAddressSpace);
+    Function *Entry = createEntry(*Run.getParent(), Variant.symbol, {0, ConstantAddressSpace});
     Entry->setCallingConv(CallingConv::AMDGPU_KERNEL);
     Entry->addFnAttr("uniform-work-group-size", "true");
     if (Variant.schedule.threads != 0) // A smaller block leaves each thread more registers.
@@ -141,8 +141,9 @@ public:
   }
 
   void prepare(Function &F) const override {
-    keepBarrierLoopsApart(F, BarrierIntrinsic,
-                          [](IRBuilderBase &Builder) { callIntrinsic(Builder, "amdgcn.wave.barrier"); });
+    keepBarrierLoopsApart(
+        F, [](const Instruction &I) { return isCallOf(I, BarrierIntrinsic); },
+        [](IRBuilderBase &Builder) { callIntrinsic(Builder, "amdgcn.wave.barrier"); });
   }
 
   void finish(Module &M, StringRef Arch) const override {

@@ -1,5 +1,6 @@
 #include "Target/Building.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
@@ -26,12 +27,12 @@ bool isCallOf(const Instruction &I, StringRef Name) {
   return Call && Call->getCalledFunction()->getName().drop_front(StringRef("llvm.").size()) == Name;
 }
 
-Function *createEntry(Module &M, StringRef Symbol, unsigned SlotsAddressSpace) {
+Function *createEntry(Module &M, StringRef Symbol, ArrayRef<unsigned> Spaces) {
   assert(!M.getNamedValue(Symbol) && "LLVM would rename the entry, and the runtime would not find it");
   IRBuilder<> Builder(M.getContext());
-  Function *Entry = Function::Create(
-      FunctionType::get(Builder.getVoidTy(), {Builder.getPtrTy(), Builder.getPtrTy(SlotsAddressSpace)}, false),
-      GlobalValue::ExternalLinkage, Symbol, M);
+  const auto Parameters = map_to_vector(Spaces, [&](unsigned Space) -> Type * { return Builder.getPtrTy(Space); });
+  Function *Entry = Function::Create(FunctionType::get(Builder.getVoidTy(), Parameters, false),
+                                     GlobalValue::ExternalLinkage, Symbol, M);
   Entry->setVisibility(GlobalValue::ProtectedVisibility);
   Entry->setDoesNotThrow();
   BasicBlock::Create(M.getContext(), "", Entry);
@@ -41,12 +42,13 @@ Function *createEntry(Module &M, StringRef Symbol, unsigned SlotsAddressSpace) {
 Type *callRunFromGpuEntry(Function &Entry, Function &Run, const abi::Plan &Plan) {
   assert(Plan.block_size != 0 && Plan.block_size % sizeof(uint64_t) == 0 && "the argument block must be sealed");
   IRBuilder<> Builder(&Entry.getEntryBlock());
-  Argument *Slots = Entry.getArg(1);
+  Argument *Slots = Entry.getArg(Entry.arg_size() - 1);
+  const TargetTraits &Traits = targetOf(*Entry.getParent()).traits();
   Slots->addAttr(Attribute::getWithAlignment(Entry.getContext(), Align(sizeof(uint64_t))));
-  const bool IsDirect = Plan.block_size <= abi::max_direct_block;
+  const bool IsDirect = Plan.block_size <= Traits.MostDirectBytes;
   Value *Block = Slots;
   if (!IsDirect)
-    Block = Builder.CreateLoad(Builder.getPtrTy(targetOf(*Entry.getParent()).traits().GlobalAddressSpace), Slots);
+    Block = Builder.CreateLoad(Builder.getPtrTy(Traits.GlobalAddressSpace), Slots);
   Builder.CreateCall(&Run, {Builder.CreatePointerBitCastOrAddrSpaceCast(Block, Builder.getPtrTy()),
                             ConstantPointerNull::get(Builder.getPtrTy())});
   Builder.CreateRetVoid();

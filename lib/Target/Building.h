@@ -15,9 +15,9 @@ llvm::Value *callFloatIntrinsic(llvm::IRBuilderBase &Builder, const llvm::Twine 
 /// Whether the instruction calls "llvm.NAME", which must not be overloaded.
 bool isCallOf(const llvm::Instruction &I, llvm::StringRef Name);
 
-/// Creates `void Symbol(ptr, ptr slots)` with an empty basic block. That is the form that libomptarget launches: it
-/// passes a pointer of its own, and then the launch's 8-byte slots.
-llvm::Function *createEntry(llvm::Module &M, llvm::StringRef Symbol, unsigned SlotsAddressSpace = 0);
+/// Creates `void Symbol(ptr...)` with an empty basic block, and a pointer into each of the address spaces. The last
+/// leads to the launch's 8-byte slots. libomptarget passes a pointer of its own before that.
+llvm::Function *createEntry(llvm::Module &M, llvm::StringRef Symbol, llvm::ArrayRef<unsigned> Spaces = {0, 0});
 
 /// Completes a GPU's entry with the call of `Run`, and returns the type of its slots. They hold the argument block
 /// itself, or its address in the device's memory if it is too large to be passed.

@@ -4,9 +4,11 @@
 #include "Target/Machine.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -26,9 +28,21 @@ private:
   const Target &TheTarget;
 };
 
-} // namespace
+/// Copies an entry into a module of its own. It must call no function that has a body, and name its variables directly.
+std::unique_ptr<Module> isolate(const Function &Entry) {
+  SmallPtrSet<const Value *, 16> Needed = {&Entry};
+  for (const Instruction &I : instructions(Entry))
+    Needed.insert_range(make_filter_range(I.operand_values(), IsaPred<GlobalValue>));
+  ValueToValueMapTy Map;
+  std::unique_ptr<Module> Own =
+      CloneModule(*Entry.getParent(), Map, [&](const GlobalValue *Global) { return Needed.contains(Global); });
+  for (const GlobalValue &Global : Entry.getParent()->global_values())
+    if (!Needed.contains(&Global))
+      cast<GlobalValue>(Map[&Global])->eraseFromParent();
+  return Own;
+}
 
-Expected<std::vector<Image>> emitImages(Module &M, const Architecture &Arch, const ImageOptions &Options) {
+Expected<std::vector<Image>> emitWhole(Module &M, const Architecture &Arch, const ImageOptions &Options) {
   const std::unique_ptr<TargetMachine> Machine = createMachine(Arch, Options.Host);
   assert(Machine->isCompatibleDataLayout(M.getDataLayout()) && "the module was not optimised for this architecture");
   SmallString<0> Output;
@@ -47,6 +61,22 @@ Expected<std::vector<Image>> emitImages(Module &M, const Architecture &Arch, con
   return Arch.TheTarget->makeImages(Output, M, Arch.Name, Options);
 }
 
+} // namespace
+
+Expected<std::vector<Image>> emitImages(Module &M, const Architecture &Arch, const ImageOptions &Options) {
+  if (!Arch.TheTarget->traits().HasImageForEachEntry)
+    return emitWhole(M, Arch, Options);
+  std::vector<Image> All;
+  for (const Function &Entry : make_filter_range(M, std::mem_fn(&Function::hasKernelCallingConv))) {
+    Expected<std::vector<Image>> Own = emitWhole(*isolate(Entry), Arch, Options);
+    if (!Own)
+      return Own;
+    for (Image &Made : *Own)
+      All.emplace_back(std::move(Made)).Entry = Entry.getName();
+  }
+  return All;
+}
+
 std::string packImage(const Image &Packed, const Architecture &Arch, const HostMachine &Host, StringRef Source) {
   const std::string Own = Arch.TheTarget->triple(Host).str();
   object::OffloadBinary::OffloadingImage Record;
@@ -54,6 +84,11 @@ std::string packImage(const Image &Packed, const Architecture &Arch, const HostM
   Record.StringData["triple"] = Own;
   Record.StringData["arch"] = Arch.Name;
   Record.StringData["source"] = Source;
+  const std::string SharedBytes = std::to_string(Packed.SharedBytes);
+  if (!Packed.Entry.empty()) {
+    Record.StringData["entry"] = Packed.Entry;
+    Record.StringData["shared-bytes"] = SharedBytes;
+  }
   Record.Image = MemoryBuffer::getMemBuffer(Packed.Bytes, "", /*RequiresNullTerminator=*/false);
   return object::OffloadBinary::write(Record).str().str();
 }

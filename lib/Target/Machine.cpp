@@ -19,8 +19,8 @@ std::unique_ptr<TargetMachine> createMachine(const Architecture &Arch, const Hos
   std::string Unused;
   const llvm::Target *BackEnd = TargetRegistry::lookupTarget(Own, Unused);
   assert(BackEnd && "this build of LLVM lacks the target's back end");
-  return std::unique_ptr<TargetMachine>(BackEnd->createTargetMachine(
-      Own, Settings.CPU, Settings.Features, Options, Reloc::PIC_, std::nullopt, CodeGenOptLevel::Aggressive));
+  return std::unique_ptr<TargetMachine>(BackEnd->createTargetMachine(Own, Settings.CPU, Settings.Features, Options,
+                                                                     Reloc::PIC_, std::nullopt, Settings.Effort));
 }
 
 Error collectErrors(LLVMContext &Context, function_ref<Error()> Work) {

@@ -1,7 +1,5 @@
 #include "Target/MathLibrary.h"
 
-#include "Kernel/MathFunctions.h"
-
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -67,10 +65,9 @@ namespace {
 /// Builds the calls of the library that compute what one instruction does.
 class CallRewriter {
 public:
-  CallRewriter(Instruction &I, StringRef Name, const Module &Library)
-      : I(I), Name(Name), Library(Library), Builder(&I) {}
+  CallRewriter(Instruction &I, StringRef Name, MathCaller Call) : I(I), Name(Name), Call(Call), Builder(&I) {}
 
-  Expected<Value *> rewrite() {
+  Value *rewrite() {
     SmallVector<Value *> Arguments(isa<CallInst>(I) ? cast<CallInst>(I).args() : I.operands());
     Value *Result = nullptr;
     if (auto *Lanes = dyn_cast<FixedVectorType>(I.getType())) {
@@ -91,8 +88,6 @@ public:
     } else {
       Result = scalar(Arguments, I.getType());
     }
-    if (Missing)
-      return createStringError("'" + Library.getModuleIdentifier() + "' has no function for '" + Name + "'");
     return Result;
   }
 
@@ -106,35 +101,51 @@ private:
       else if (Name == "pow")
         Argument = Builder.CreateSIToFP(Argument, Real);
     }
-    const Function *Found = lookUp(Library, {.Name = Name, .IsFloat = IsFloat}, Arguments);
-    if (!Found) {
-      Missing = true;
-      return PoisonValue::get(Result);
-    }
-    if (Arguments.back()->getType()->isPointerTy())
-      Arguments.back() =
-          Builder.CreatePointerBitCastOrAddrSpaceCast(Arguments.back(), Found->getArg(Arguments.size() - 1)->getType());
-    Value *Call =
-        Builder.CreateCall(I.getModule()->getOrInsertFunction(Found->getName(), Found->getFunctionType()), Arguments);
-    return Result->isFloatingPointTy() ? Builder.CreateFPTrunc(Call, Result) : Call;
+    Value *Computed = Call(Builder, {.Name = Name, .IsFloat = IsFloat}, Arguments);
+    return Result->isFloatingPointTy() ? Builder.CreateFPTrunc(Computed, Result) : Computed;
   }
 
   Instruction &I;
   StringRef Name;
-  const Module &Library;
+  MathCaller Call;
   IRBuilder<> Builder;
-  bool Missing = false;
 };
 
 } // namespace
 
-Error linkMathLibrary(Module &M, const Architecture &Arch, ArrayRef<std::string> Chosen) {
-  SmallVector<std::pair<Instruction *, StringRef>> Uses;
+void replaceMathFunctions(Function &F, MathCaller Call) {
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (const std::optional<StringRef> Name = neededFunction(I)) {
+      I.replaceAllUsesWith(CallRewriter(I, *Name, Call).rewrite());
+      I.eraseFromParent();
+    }
+}
+
+/// Declares the library's functions in the module, and calls them.
+static Error callLibrary(Module &M, const Module &Library) {
+  StringRef Missing;
+  const auto Call = [&](IRBuilderBase &Builder, MathFunction Wanted, ArrayRef<Value *> Given) -> Value * {
+    const Function *Found = lookUp(Library, Wanted, Given);
+    if (!Found) {
+      Missing = Wanted.Name;
+      return PoisonValue::get(Wanted.Name == "ilogb" ? Builder.getInt32Ty() : Given.front()->getType());
+    }
+    SmallVector<Value *> Arguments(Given);
+    if (Arguments.back()->getType()->isPointerTy())
+      Arguments.back() =
+          Builder.CreatePointerBitCastOrAddrSpaceCast(Arguments.back(), Found->getArg(Arguments.size() - 1)->getType());
+    return Builder.CreateCall(M.getOrInsertFunction(Found->getName(), Found->getFunctionType()), Arguments);
+  };
   for (Function &F : M)
-    for (Instruction &I : instructions(F))
-      if (const std::optional<StringRef> Name = neededFunction(I))
-        Uses.emplace_back(&I, *Name);
-  if (Uses.empty())
+    replaceMathFunctions(F, Call);
+  if (Missing.empty())
+    return Error::success();
+  return createStringError("'" + Library.getModuleIdentifier() + "' has no function for '" + Missing + "'");
+}
+
+Error linkMathLibrary(Module &M, const Architecture &Arch, ArrayRef<std::string> Chosen) {
+  const auto IsNeeded = [](const Instruction &I) { return neededFunction(I).has_value(); };
+  if (none_of(M, [&](const Function &F) { return any_of(instructions(F), IsNeeded); }))
     return Error::success();
   const std::vector<std::string> Usual = Arch.TheTarget->mathLibraryPaths();
   if (Usual.empty())
@@ -150,14 +161,8 @@ Error linkMathLibrary(Module &M, const Architecture &Arch, ArrayRef<std::string>
   std::unique_ptr<Module> Library = std::move(*Opened);
   const std::string Path = Library->getModuleIdentifier();
 
-  for (const auto &[I, Name] : Uses) {
-    Expected<Value *> Result = CallRewriter(*I, Name, *Library).rewrite();
-    if (!Result)
-      return Result.takeError();
-    I->replaceAllUsesWith(*Result);
-    I->eraseFromParent();
-  }
-
+  if (Error Failure = callLibrary(M, *Library))
+    return Failure;
   if (Error Failure = Library->materializeMetadata())
     return Failure;
   if (NamedMDNode *Flags = Library->getModuleFlagsMetadata())

@@ -42,7 +42,8 @@ Error optimizeModule(Module &M, const Architecture &Arch, const ImageOptions &Op
   const std::unique_ptr<TargetMachine> Machine = createMachine(Arch, Options.Host);
   PipelineTuningOptions Tuning;
   Tuning.SLPVectorization = Arch.TheTarget->backEndSettings(Arch.Name, Options.Host).RunsSLPVectorizer;
-  M.setDataLayout(Machine->createDataLayout());
+  if (!Arch.TheTarget->traits().ParsedAs)
+    M.setDataLayout(Machine->createDataLayout());
   completeSourceLines(M);
 
   return collectErrors(M.getContext(), [&]() -> Error {

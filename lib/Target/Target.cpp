@@ -9,7 +9,7 @@ using namespace llvm;
 namespace ferry {
 
 ArrayRef<const Target *> allTargets() {
-  static const std::array All = {&nvptxTarget(), &amdgcnTarget(), &cpuTarget()};
+  static const std::array All = {&nvptxTarget(), &amdgcnTarget(), &spirvTarget(), &cpuTarget()};
   return All;
 }
 

@@ -1,4 +1,4 @@
-// A target is a family of devices as the compiler sees it: NVIDIA's GPUs, AMD's GPUs, or the CPU.
+// A target is a family of devices as the compiler sees it: NVIDIA's GPUs, AMD's GPUs, OpenCL's devices, or the CPU.
 //
 // The rest of the compiler never asks which target it has. It asks the target for a property or for an operation. To
 // add a target, derive from `Target` in a file of its own, and list it in `allTargets`.
@@ -27,6 +27,8 @@ struct HostMachine {
   std::string Features;
 };
 
+class Target;
+
 /// The properties that hold for every architecture of a target.
 struct TargetTraits {
   abi::Family Family;
@@ -35,6 +37,8 @@ struct TargetTraits {
   llvm::StringRef Triple;        ///< Empty for the target that runs on the host's own processor.
   /// The predefined macros by which a source file can tell that it is parsed for this target.
   std::vector<llvm::StringRef> Macros;
+  /// The target as which Clang parses for this one, if that is another. The module keeps that layout until `finish`.
+  const Target *ParsedAs = nullptr;
   /// Whether the code that Clang emits for this target also suits the CPU device, which then needs no parse of its own.
   bool ParseServesCpu = false;
   unsigned GlobalAddressSpace = 0; ///< Of the device's memory, which holds the leaves.
@@ -44,12 +48,14 @@ struct TargetTraits {
   uint32_t MostSharedBytes = 227 << 10, UsualSharedBytes = 99 << 10;
   /// An entry whose shared variables take more than this must get their memory from its launch.
   uint32_t MostDeclaredSharedBytes = UINT32_MAX;
+  uint64_t MostDirectBytes = abi::max_direct_block; ///< A larger argument block is passed by its address.
   bool MultipliesShortFloats = true; ///< Whether its matrix units take `float`s, of which they use only 19 bits.
   llvm::StringRef WithOtherSeats;    ///< One of its architectures whose matrix units permute the threads, all alike.
   /// Whether a thread that is abandoned leaves the other lanes of its warp running.
   bool LanesStopAlone = false;
   /// Whether `-g` gives the code only `.loc` directives, and no sections of debug information.
   bool HasOnlyLineDirectives = false;
+  bool HasImageForEachEntry = false;
 
   [[nodiscard]] bool isHost() const { return Triple.empty(); }
 };
@@ -60,6 +66,7 @@ struct BackEndSettings {
   std::string Features;
   bool RunsSLPVectorizer = true;
   bool HasFunctionSections = false;
+  llvm::CodeGenOptLevel Effort = llvm::CodeGenOptLevel::Aggressive; ///< The back end's, and not the optimiser's.
   llvm::CodeGenFileType Output = llvm::CodeGenFileType::ObjectFile;
 };
 
@@ -92,6 +99,8 @@ struct Image {
   llvm::object::ImageKind Kind;
   llvm::StringRef Extension; ///< Of the file that `keep=` writes.
   std::string Bytes;
+  std::string Entry;        ///< The symbol of its only entry, if each has an image of its own.
+  uint64_t SharedBytes = 0; ///< Of that entry's shared variables.
 };
 
 class Target {
@@ -183,6 +192,7 @@ private:
 
 const Target &nvptxTarget();
 const Target &amdgcnTarget();
+const Target &spirvTarget();
 const Target &cpuTarget();
 
 /// The CPU comes last.

@@ -2,6 +2,8 @@
 
 #include "core/failure.hpp"
 
+#include <charconv>
+
 namespace ferry::runtime {
 namespace {
 
@@ -57,6 +59,12 @@ Image unpack_image(std::string_view binary, const Header& header) {
       image.family = abi::Family::cuda;
     else if (key == "triple" && value.starts_with("amdgcn"))
       image.family = abi::Family::amd;
+    else if (key == "triple" && value.starts_with("spirv"))
+      image.family = abi::Family::opencl;
+    else if (key == "entry")
+      image.entry = value;
+    else if (key == "shared-bytes")
+      std::from_chars(value.begin(), value.end(), image.shared_bytes);
   }
   return image;
 }

@@ -16,8 +16,14 @@ struct Image {
   std::string arch;
   std::string bytes;
   std::string source;
+  std::string entry;              ///< The symbol of its only entry, if each has an image of its own.
+  std::uint32_t shared_bytes = 0; ///< Of that entry's shared variables.
 
-  [[nodiscard]] const char* form() const { return is_ptx ? "PTX" : "machine code"; }
+  [[nodiscard]] const char* form() const {
+    if (family == abi::Family::opencl)
+      return "SPIR-V";
+    return is_ptx ? "PTX" : "machine code";
+  }
 };
 
 /// Reads LLVM offload binaries that lie end to end. Fails on any that is damaged.

@@ -13,7 +13,7 @@ namespace ferry::runtime {
 namespace {
 
 /// In the order of `abi::Family`.
-constexpr std::array<std::string_view, 3> family_names = {"cpu", "cuda", "amd"};
+constexpr std::array<std::string_view, 4> family_names = {"cpu", "cuda", "amd", "opencl"};
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -57,7 +57,8 @@ DeviceChoice parse_device_choice(std::string_view value) {
   std::int32_t ordinal = -1;
   const auto parsed = std::from_chars(digits.begin(), digits.end(), ordinal);
   if (family == family_names.end() || parsed.ptr != digits.end() || ordinal < 0)
-    fail(origin, " is not understood: it takes 'cpu', 'gpu', or a device such as 'cuda:1', 'amd:0' or 'cpu:2'");
+    fail(origin,
+         " is not understood: it takes 'cpu', 'gpu', or a device such as 'cuda:1', 'amd:0', 'opencl:0' or 'cpu:2'");
   return {.kind = DeviceChoice::Kind::exact,
           .id = {.family = static_cast<abi::Family>(family - family_names.begin()), .ordinal = ordinal},
           .origin = origin};

@@ -10,6 +10,7 @@ namespace ferry::runtime {
 /// A function of a library that was opened at run time. It converts to the type of the pointer that it initialises.
 class Symbol {
 public:
+  explicit Symbol(void* address) : address_(address) {}
   Symbol(void* library, const char* name) : address_(dlsym(library, name)) {
     if (address_ == nullptr)
       fail(dlerror());

@@ -3,12 +3,11 @@
 #include "core/settings.hpp"
 #include "devices/hsa.hpp"
 #include "devices/omp_backend.hpp"
+#include "devices/staging.hpp"
 #include "devices/worker.hpp"
 #include "host/threads.hpp"
 
 #include <unistd.h>
-
-#include <cstring>
 
 namespace ferry::runtime {
 namespace {
@@ -41,10 +40,7 @@ public:
     if (number() < 0)
       fail("libomptarget cannot use the ", model_, ", although ROCm can");
     load_embedded_images(number());
-    if (staging_ == nullptr)
-      staging_ = static_cast<std::byte*>(allocate_shared(staging_size));
-    if (staging_ == nullptr)
-      fail("the host has no memory left to pin for the ", model_);
+    staging_.start();
   }
 
   void retire() override { omp().forget_images(number()); }
@@ -68,22 +64,12 @@ public:
             .stack_limit = amd_recursion_bytes - room_for_spills};
   }
 
-  /// The bytes go through pinned memory of Ferry's, so that the caller need not wait for the GPU. libomptarget would
-  /// pin the program's own pages instead, which Linux refuses for those that cannot be written.
+  /// Without staging, libomptarget would pin the program's own pages, which Linux refuses for those that are read-only.
   void upload(void* to, const void* from, std::size_t bytes) override {
-    constexpr std::size_t largest_piece = std::size_t{2} << 20;
-    constexpr std::size_t alignment = 256;
-    constexpr std::size_t worth_a_thread = std::size_t{64} << 10;
-    for (std::size_t done = 0; done < bytes; done += largest_piece) {
-      const std::size_t size = std::min(bytes - done, largest_piece);
-      if (staged_ + size > staging_size)
-        wait();
-      std::byte* piece = staging_ + staged_;
-      std::memcpy(piece, static_cast<const std::byte*>(from) + done, size);
-      staged_ += (size + alignment - 1) / alignment * alignment;
-      submit(size < worth_a_thread && !worker_.has_posted(),
-             [=, this] { OmpBackend::upload(static_cast<std::byte*>(to) + done, piece, size); });
-    }
+    staging_.upload(to, from, bytes, [this](void* place, const void* piece, std::size_t size) {
+      constexpr std::size_t worth_a_thread = std::size_t{64} << 10;
+      submit(size < worth_a_thread && !worker_.has_posted(), [=, this] { OmpBackend::upload(place, piece, size); });
+    });
   }
 
   void download(void* to, const void* from, std::size_t bytes) override {
@@ -108,7 +94,7 @@ public:
 
   void wait() override {
     worker_.drain();
-    staged_ = 0;
+    staging_.release();
     if (lost_)
       fail("the ", model_, " is out of use, since work that was queued for it has failed: ", lost_->reason());
   }
@@ -143,7 +129,6 @@ public:
 private:
   /// The hardware gives a thread 16 bytes short of 128 KiB.
   static constexpr std::uint32_t max_recursive_frame = (128 << 10) - 16 - amd_recursion_bytes;
-  static constexpr std::size_t staging_size = std::size_t{16} << 20;
 
   /// Runs `work` after all earlier work: in the calling thread if it would only wait for that, else in the worker.
   void submit(bool is_awaited, std::function<void()> work) {
@@ -174,8 +159,7 @@ private:
   std::mutex frames_mutex_;
   std::map<const Program*, std::vector<std::uint32_t>> frames_; ///< By symbol.
 
-  std::byte* staging_ = nullptr;
-  std::size_t staged_ = 0; ///< The bytes of `staging_` that uploads have used since the last wait.
+  Staging staging_{*this};
   std::optional<Failure> lost_;
   Worker worker_;
 };

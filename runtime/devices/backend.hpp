@@ -32,7 +32,7 @@ struct LoadedKernel {
   std::size_t symbol = 0; ///< Into `Program::symbols`.
   void* function = nullptr;
   std::uint32_t max_threads = 0;                        ///< Of a block. It is 0 if the device cannot run it.
-  std::uint32_t shared_bytes = 0;                       ///< See `abi::Variant`.
+  std::uint32_t shared_bytes = 0;                       ///< That a block needs, unless the driver has checked that.
   std::uint64_t stack_limit = 0;                        ///< The bytes of stack that recursion may use.
   bool overlaps = false;                                ///< It may start before the kernel before it ends.
   bool can_be_linked = false;                           ///< `Backend::join` can make use of its code.
@@ -71,6 +71,8 @@ inline constexpr std::uint32_t usual_processors = 128;
 /// The ways in which backends differ that the rest of the runtime must know of. It asks these, and never the family.
 struct BackendTraits {
   bool is_gpu = true;
+  /// It only stands in for a GPU, as a CPU under OpenCL does. So a program gets it only by its name.
+  bool must_be_named = false;
   /// `launch` returns before the kernel has finished.
   bool queues_launches = false;
   /// `replay` may succeed.
@@ -203,5 +205,6 @@ struct Discovery {
 Discovery discover_cpu();
 Discovery discover_cuda();
 Discovery discover_amd();
+Discovery discover_opencl();
 
 } // namespace ferry::runtime

@@ -153,8 +153,11 @@ const LoadedKernel& BoundKernels::load(BoundKernel& kernel, const abi::Variant& 
   LoadedKernel& loaded = kernel.variants[position];
   if (loaded.program == nullptr) [[unlikely]] {
     const BlockedSignals blocked;
-    LoadedKernel code = backend_.load(*kernel.program, kernel.program->symbol_of(variant), *kernel.plan);
-    code.shared_bytes = variant.shared_bytes;
+    LoadedKernel code;
+    if (const std::optional<Failure> failure =
+            try_to([&] { code = backend_.load(*kernel.program, kernel.program->symbol_of(variant), *kernel.plan); }))
+      throw Failure{text("ferry: ", location(*kernel.site), ": ", failure->reason()), failure->lacks_memory};
+    code.shared_bytes += variant.shared_bytes;
     const std::uint32_t room = code.shared_bytes != 0 ? backend_.allow_shared_memory(code) : 0;
     if (code.shared_bytes > room && !variant.reshapes())
       fail(location(*kernel.site), ": a team of kernel '", kernel.plan->name, "' needs ", code.shared_bytes,

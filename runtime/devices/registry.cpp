@@ -18,10 +18,19 @@ std::vector<const Program*> programs() { return immortal<Programs>().with_code()
 struct Search {
   abi::Family family;
   Discovery (*discover)();
+  /// OpenCL's loader starts every vendor's driver, so it is left alone unless the program has code for it.
+  bool needs_code = false;
+
+  [[nodiscard]] bool is_worthwhile() const {
+    return !needs_code || std::ranges::any_of(programs(), [&](const Program* program) {
+      return std::ranges::count(program->images, family, &Image::family) != 0;
+    });
+  }
 };
 
 /// How to find each family's devices, in the order in which the default device is chosen.
 constexpr std::array by_preference = {Search{abi::Family::cuda, discover_cuda}, Search{abi::Family::amd, discover_amd},
+                                      Search{abi::Family::opencl, discover_opencl, /*needs_code=*/true},
                                       Search{abi::Family::cpu, discover_cpu}};
 static_assert(by_preference.size() == family_count);
 
@@ -50,7 +59,8 @@ std::string obstacle_in_practice(Device& device) {
   for (const Program* program : programs()) {
     std::string kind;
     for (const Image& image : program->images)
-      kind += image.arch + image.form();
+      if (image.entry.empty())
+        kind += image.arch + image.form();
     if (device.kernels().obstacle_for(*program).empty() && kinds.insert(kind).second)
       samples.push_back(program);
   }
@@ -114,11 +124,13 @@ Device& Registry::choose() {
   // Choose the first device that runs every file's kernels; failing that, the first that runs some.
   std::vector<Device*> fallbacks;
   for (const Search& search : by_preference) {
+    if (!search.is_worthwhile())
+      continue;
     FamilyDevices& candidates = family(search.family);
     passed_over.insert(passed_over.end(), candidates.obstacles.begin(), candidates.obstacles.end());
     for (Device& device : candidates.devices) {
       const bool is_gpu = device.backend().traits().is_gpu;
-      if (!is_gpu && choice.kind == DeviceChoice::Kind::any_gpu)
+      if (device.backend().traits().must_be_named || (!is_gpu && choice.kind == DeviceChoice::Kind::any_gpu))
         break;
       if (const std::string obstacle = first_obstacle(device); !obstacle.empty()) {
         passed_over.push_back(obstacle);
@@ -156,10 +168,15 @@ Device& Registry::get(const abi::DeviceId* id) {
 std::vector<abi::DeviceId> Registry::usable() {
   const std::scoped_lock lock(mutex_);
   std::vector<abi::DeviceId> ids;
+  const DeviceChoice& choice = immortal<Settings>().device;
+  const auto is_named = [&](const Device& device) {
+    return choice.kind == DeviceChoice::Kind::exact && spell(choice.id) == spell(device.id());
+  };
   for (const Search& search : by_preference)
-    for (const Device& device : family(search.family).devices)
-      if (runs_some(device))
-        ids.push_back(device.id());
+    if (search.is_worthwhile())
+      for (const Device& device : family(search.family).devices)
+        if (runs_some(device) && (!device.backend().traits().must_be_named || is_named(device)))
+          ids.push_back(device.id());
   return ids;
 }
 

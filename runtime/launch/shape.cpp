@@ -124,7 +124,8 @@ Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi:
   constexpr std::uint64_t small_partial = 64;
   const bool is_quick_to_combine = plan.partial_bytes != 0 && plan.partial_bytes <= small_partial;
   const bool is_heavy_reduction = is_quick_to_combine && indices_per_thread == 1;
-  const std::uint64_t usual_threads = is_heavy_reduction && traits.needs_many_registers ? 64 : 256;
+  const std::uint64_t usual_threads = std::min(
+      is_heavy_reduction && traits.most_threads < max_block_threads ? 64U : 256U, std::bit_floor(traits.most_threads));
   constexpr std::uint64_t usual_row = 64; // Leaves a stencil's block some rows to share.
   std::array<std::uint64_t, abi::max_rank> length = {1, 1, 1};
   double indices = 1;
@@ -154,7 +155,7 @@ Geometry choose_geometry(const abi::Domain& domain, std::size_t rank, const abi:
   };
   Geometry geometry;
   auto& block = geometry.block;
-  block[0] = fit(0, rank == 1 ? usual_threads : usual_row);
+  block[0] = fit(0, rank == 1 ? usual_threads : std::min(usual_row, usual_threads));
   if (rank > 1) {
     block[1] = fit(1, usual_threads / block[0]);
     block[2] = fit(2, std::min<std::uint64_t>(usual_threads / block[0] / block[1], max_block[2]));

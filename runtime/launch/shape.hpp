@@ -19,7 +19,7 @@ abi::Domain with_members(abi::Domain domain, const abi::Plan& plan, const abi::C
 
 struct GridTraits {
   std::uint32_t processors = usual_processors;
-  bool needs_many_registers = false;
+  std::uint32_t most_threads = max_block_threads; ///< Of a block. It is less if a thread needs many registers.
   bool goes_on_along_z = false; ///< With two dimensions, the kernel numbers its rows of blocks through y and z.
 };
 

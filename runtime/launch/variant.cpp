@@ -18,9 +18,9 @@ std::optional<VariantChoice> cheapest_variant(const abi::Plan& plan, const abi::
     if (!geometry.covers && variant.mapping == abi::Mapping::grid_cover)
       continue;
     const std::uint32_t most = max_threads(variant);
-    if (most < max_block_threads && variant.mapping != abi::Mapping::grid_cover)
+    if (most != 0 && most < max_block_threads && variant.mapping != abi::Mapping::grid_cover)
       geometry = choose_geometry(domain, plan.indices.size(), plan, variant.indices_per_thread,
-                                 {.processors = processors, .needs_many_registers = true});
+                                 {.processors = processors, .most_threads = most});
     if (geometry.threads() <= most)
       best.emplace(variant, geometry);
   }
@@ -46,7 +46,8 @@ VariantChoice choose_variant(Device& device, BoundKernel& kernel, const abi::Dom
   if (const std::optional<VariantChoice> choice = find_variant(device, kernel, domain, known))
     return *choice;
   const abi::Variant& general = kernel.plan->variants.back();
-  fail(location(*kernel.site), ": kernel '", kernel.plan->name, "' needs so many registers that a block takes at most ",
+  fail(location(*kernel.site), ": kernel '", kernel.plan->name,
+       "' needs so many registers, or the device is so small, that a block takes at most ",
        device.kernels().load(kernel, general).max_threads, " threads, not ",
        choose_geometry(domain, kernel.plan->indices.size(), *kernel.plan, general.indices_per_thread).threads());
 }

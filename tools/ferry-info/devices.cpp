@@ -3,6 +3,7 @@
 #include "devices/cuda_driver.hpp"
 #include "devices/cuda_setup.hpp"
 #include "devices/device.hpp"
+#include "devices/opencl_backend.hpp"
 #include "reports.hpp"
 
 #include <filesystem>
@@ -99,6 +100,29 @@ void report_amd(std::span<const Program> programs) {
     try_out(introduce({.family = abi::Family::amd, .ordinal = ordinal++}, std::move(backend)), programs);
 }
 
+void report_opencl(std::span<const Program> programs) {
+  const bool has_loader = open_opencl_loader() != nullptr;
+  if (!has_loader)
+    std::cout << "  OpenCL: no loader (" << dlerror() << ")\n";
+  Discovery found = discover_opencl();
+  bool has_gpu = false;
+  for (std::int32_t ordinal = 0; std::unique_ptr<Backend>& backend : found.backends) {
+    Device& device = introduce({.family = abi::Family::opencl, .ordinal = ordinal++}, std::move(backend));
+    if (device.backend().traits().must_be_named)
+      std::cout << "    is no GPU, so only FERRY_DEVICE=" << spell(device.id()) << " chooses it\n";
+    else
+      has_gpu = true;
+    try_out(device, programs);
+  }
+  if (has_loader && (found.backends.empty() || !found.obstacles.empty()))
+    std::cout << (found.obstacles.empty() ? "  OpenCL: no device\n" : "  OpenCL: devices that lack something\n");
+  for (const std::string& obstacle : found.obstacles)
+    unusable(obstacle);
+  if (!has_gpu && has_card_from("0x8086"))
+    std::cout << "  Intel: a GPU is fitted, but OpenCL does not offer it: install Intel's driver (intel-opencl-icd), "
+                 "and join the group 'render' or give the container /dev/dri\n";
+}
+
 } // namespace
 
 void report_devices(std::span<const Program> programs) {
@@ -109,6 +133,7 @@ void report_devices(std::span<const Program> programs) {
     unusable(failure.message);
   }
   report_amd(programs);
+  report_opencl(programs);
   Discovery cpus = discover_cpu();
   try_out(introduce({.family = abi::Family::cpu, .ordinal = 0}, std::move(cpus.backends.front())), programs);
   std::cout << "    cpu:1 to cpu:" << cpus.backends.size() - 1 << " are the same\n";

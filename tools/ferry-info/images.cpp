@@ -6,6 +6,7 @@
 #include <fstream>
 #include <iomanip>
 #include <iostream>
+#include <utility>
 
 namespace ferry::info {
 namespace {
@@ -29,7 +30,7 @@ std::vector<runtime::Program> report_images(const std::string& path) {
   std::vector<runtime::Program> programs;
   for (runtime::Image& image : runtime::find_images(read_binary(path))) {
     const auto is_repeat = [&](const runtime::Image& other) {
-      return other.arch == image.arch && other.is_ptx == image.is_ptx;
+      return other.arch == image.arch && other.is_ptx == image.is_ptx && other.entry == image.entry;
     };
     // One source may have been compiled twice.
     if (programs.empty() || programs.back().source != image.source ||
@@ -43,9 +44,14 @@ std::vector<runtime::Program> report_images(const std::string& path) {
     std::cout << "  none: it has no launch, or its launches are in a shared library\n";
   for (const runtime::Program& program : programs) {
     std::cout << "  " << program.source << '\n';
-    for (const runtime::Image& image : program.images)
-      std::cout << "    " << std::left << std::setw(9) << image.arch << std::setw(14) << image.form()
-                << image.bytes.size() << " bytes\n";
+    std::size_t bytes = 0;
+    for (auto image = program.images.begin(); image != program.images.end(); ++image) {
+      bytes += image->bytes.size();
+      // The images of single entries share a line.
+      if (image + 1 == program.images.end() || image->entry.empty() || image[1].arch != image->arch)
+        std::cout << "    " << std::left << std::setw(9) << image->arch << std::setw(14) << image->form()
+                  << std::exchange(bytes, 0) << " bytes\n";
+    }
   }
   return programs;
 }

@@ -57,6 +57,9 @@ struct InspectedLeaf {
 
 inline constexpr std::uint64_t frame_alignment = 64;
 
+/// The stack that SPIR-V's recursive kernels have room for.
+inline constexpr std::uint64_t opencl_recursion_bytes = 16 << 10;
+
 /// A thread's *arena* holds what its current index allocates, in blocks that start at multiples of a granule.
 inline constexpr std::uint64_t arena_granule = 16, max_arena = std::uint64_t{1} << 30;
 

@@ -247,6 +247,8 @@ struct IndexType {
 
 /// The most bytes that a GPU takes as kernel arguments. A larger block is put in device memory and passed by address.
 inline constexpr std::uint64_t max_direct_block = 4000;
+/// The same for an OpenCL device. The specification promises no more.
+inline constexpr std::uint64_t max_direct_opencl_block = 1024;
 
 /// A set of statements about a launch, one to a bit. A runtime never finds a bit true that it does not know, so it
 /// passes over a variant that assumes one.
@@ -390,7 +392,7 @@ struct Fusion {
   }
 };
 
-constexpr Family last_enumerator(Family) { return Family::amd; }
+constexpr Family last_enumerator(Family) { return Family::opencl; }
 
 /// The plans of a file's kernels, as compiled for one family of devices.
 struct Target {

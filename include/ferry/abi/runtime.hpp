@@ -47,7 +47,7 @@ struct Site {
   std::uint64_t index; ///< Into `Manifest::sites`.
 };
 
-enum class Family : std::uint8_t { cpu, cuda, amd };
+enum class Family : std::uint8_t { cpu, cuda, amd, opencl };
 
 struct DeviceId {
   Family family;
