@@ -85,6 +85,7 @@ use_opencl() {
     }
     export OCL_ICD_VENDORS=$opencl/etc/OpenCL/vendors
     export LD_LIBRARY_PATH=$opencl/support${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    export CL_CONFIG_CPU_VECTORIZER_MODE=${CL_CONFIG_CPU_VECTORIZER_MODE:-1} # Off. It takes seconds over a reduction.
   fi
   compile_for spirv
 }

@@ -33,7 +33,7 @@ for name in ("LIBRARY_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CUDA_VISIBLE_DE
 config.amd_emulator = {
     "LD_LIBRARY_PATH": f"{build}/amd-emulator", "AMD_EMULATOR_GPUS": "gfx90a", "FERRY_DEVICE": "amd:0"}
 config.opencl = {
-    "LD_LIBRARY_PATH": f"{build}/opencl/support", "FERRY_DEVICE": "opencl:0",
+    "LD_LIBRARY_PATH": f"{build}/opencl/support", "FERRY_DEVICE": "opencl:0", "CL_CONFIG_CPU_VECTORIZER_MODE": "1",
     "OCL_ICD_VENDORS": lit_config.params.get("opencl-vendors", f"{build}/opencl/etc/OpenCL/vendors")}
 
 

@@ -74,7 +74,8 @@ void useApproximations(Function &F, const Target &For) {
   // Divisions come first, since one by a root has an instruction of its own.
   for (const bool Divides : {true, false})
     for (Instruction *I : Allowed)
-      if (I->getType()->isFloatTy() && !For.traits().isHost() && (I->getOpcode() == Instruction::FDiv) == Divides)
+      if (I->getType()->isFloatTy() && For.traits().HasApproximations &&
+          (I->getOpcode() == Instruction::FDiv) == Divides)
         if (Value *Rough = approximate(*I, For))
           I->replaceAllUsesWith(Rough);
   for (Instruction *I : Allowed)

@@ -28,7 +28,8 @@ public:
                 .Description = "the CPU device",
                 .Architectures = "'cpu'",
                 // Each of the runtime's threads runs one block at a time.
-                .SharedMemoryMode = GlobalValue::LocalDynamicTLSModel}) {}
+                .SharedMemoryMode = GlobalValue::LocalDynamicTLSModel,
+                .HasApproximations = false}) {}
 
   [[nodiscard]] bool hasArchitecture(StringRef Name) const override { return Name == "cpu"; }
 

@@ -10,6 +10,7 @@
 #include "Target/SPIRV/Legalize.h"
 #include "Target/SPIRV/Meetings.h"
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
 #include <numeric>
@@ -36,6 +37,7 @@ public:
                 .UsualSharedBytes = 48 << 10,
                 .MostDirectBytes = abi::max_direct_opencl_block,
                 .MultipliesShortFloats = false,
+                .HasApproximations = false, // OpenCL does not say how rough its own are.
                 .HasImageForEachEntry = true}) {}
 
   [[nodiscard]] bool hasArchitecture(StringRef Name) const override { return Name == "spirv"; }
@@ -99,13 +101,12 @@ public:
     return {.RunsSLPVectorizer = false, .Effort = CodeGenOptLevel::None};
   }
 
-  Value *approximate(IRBuilderBase &Builder, Approximation Which, Value *Of) const override {
-    static constexpr auto Names = std::to_array<StringRef>({"recip", "sqrt", "rsqrt", "exp2", "log2", "sin", "cos"});
-    return spirv::callBuiltin(Builder, "native_" + Names[static_cast<size_t>(Which)], Of->getType(), Of);
-  }
-
   void prepare(Function &F) const override {
     F.addFnAttr("no-builtins"); // There is no C library, whose functions the optimiser could call in place of a loop.
+    // Each meeting of a warp costs much code, and unrolling a loop of them would gain nothing.
+    for (Instruction &I : instructions(F))
+      if (is_contained({Meeting::Gather, Meeting::Shuffle, Meeting::Match}, spirv::meetingOf(I)))
+        cast<CallInst>(I).setCannotDuplicate();
     keepBarrierLoopsApart(
         F, [](const Instruction &I) { return spirv::meetingOf(I) == Meeting::Barrier; },
         [](IRBuilderBase &Builder) { callIntrinsic(Builder, "sideeffect"); });

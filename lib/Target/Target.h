@@ -55,6 +55,7 @@ struct TargetTraits {
   bool LanesStopAlone = false;
   /// Whether `-g` gives the code only `.loc` directives, and no sections of debug information.
   bool HasOnlyLineDirectives = false;
+  bool HasApproximations = true; ///< Whether `Target::approximate` works.
   bool HasImageForEachEntry = false;
 
   [[nodiscard]] bool isHost() const { return Triple.empty(); }
@@ -164,7 +165,7 @@ public:
   /// The architectures for which a module that multiplies tiles is compiled besides, since they do that better on some
   /// of the same devices.
   [[nodiscard]] virtual std::vector<llvm::StringRef> betterForMatrices(llvm::StringRef /*Arch*/) const { return {}; }
-  /// The result may take a subnormal number for 0. The CPU device is not asked.
+  /// The result may take a subnormal number for 0.
   virtual llvm::Value *approximate(llvm::IRBuilderBase & /*Builder*/, Approximation /*Which*/,
                                    llvm::Value * /*Of*/) const {
     llvm_unreachable("the target has no approximations");

@@ -29,9 +29,11 @@ template <class T> T at_run_time(T value) {
   return hidden;
 }
 
-/// Returns the second amount on the emulated AMD GPU, which would take too long over the first.
+/// Returns the second amount where a CPU stands in for a GPU, and would take too long over the first.
 template <class T> T or_if_emulated(T usual, T smaller) {
-  return std::getenv("AMD_EMULATOR_GPUS") != nullptr ? smaller : usual;
+  return std::getenv("AMD_EMULATOR_GPUS") != nullptr || std::getenv("CL_CONFIG_CPU_VECTORIZER_MODE") != nullptr
+             ? smaller
+             : usual;
 }
 
 inline bool launches_block() {

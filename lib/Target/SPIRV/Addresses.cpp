@@ -3,7 +3,6 @@
 #include "Target/SPIRV/Builtins.h"
 #include "Target/SPIRV/Legalize.h"
 
-#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -18,6 +17,34 @@ namespace {
 
 /// Stands for the private space while 0 is the generic one.
 constexpr unsigned InterimPrivateSpace = 5;
+
+/// A constant as it lies in memory.
+struct Contents {
+  std::vector<uint64_t> Words;
+  SmallVector<std::pair<uint64_t, Constant *>> Others; ///< The parts that are not plain numbers, by their offsets.
+
+  void add(Constant &Part, uint64_t Offset, const DataLayout &Layout) {
+    if (isa<UndefValue>(Part) || Part.isNullValue())
+      return;
+    if (auto *Record = dyn_cast<StructType>(Part.getType())) {
+      for (const auto &[Number, Start] : enumerate(Layout.getStructLayout(Record)->getMemberOffsets()))
+        add(*Part.getAggregateElement(Number), Offset + Start, Layout);
+    } else if (Part.getType()->isArrayTy() || Part.getType()->isVectorTy()) {
+      Type *Element = GetElementPtrInst::getTypeAtIndex(Part.getType(), uint64_t{0});
+      if (Part.getType()->isVectorTy() && !Layout.typeSizeEqualsStoreSize(Element))
+        refuse(Part);
+      for (unsigned Number = 0; Constant *Next = Part.getAggregateElement(Number); ++Number)
+        add(*Next, Offset + (Number * Layout.getTypeAllocSize(Element)), Layout);
+    } else if (isa<ConstantInt, ConstantFP>(Part)) {
+      const APInt Bits =
+          isa<ConstantInt>(Part) ? Part.getUniqueInteger() : cast<ConstantFP>(Part).getValue().bitcastToAPInt();
+      const unsigned Bytes = Layout.getTypeStoreSize(Part.getType());
+      StoreIntToMemory(Bits, reinterpret_cast<uint8_t *>(Words.data()) + Offset, Bytes);
+    } else {
+      Others.emplace_back(Offset, &Part);
+    }
+  }
+};
 
 /// Puts all variables, and the code that finds and fills them, in a new first block.
 class Variables {
@@ -55,9 +82,9 @@ private:
   }
 
   /// PoCL gives each block its own copy of a shared variable only if the name starts with that of the entry.
-  Value *createGlobal(const GlobalVariable &Old, Constant *Contents, unsigned Space) {
-    auto *New = new GlobalVariable(*Entry.getParent(), Contents->getType(), /*isConstant=*/Space == GlobalSpace,
-                                   GlobalValue::InternalLinkage, Contents, Entry.getName() + ".variable", nullptr,
+  Value *createGlobal(const GlobalVariable &Old, Constant *Initial, unsigned Space) {
+    auto *New = new GlobalVariable(*Entry.getParent(), Initial->getType(), /*isConstant=*/Space == GlobalSpace,
+                                   GlobalValue::InternalLinkage, Initial, Entry.getName() + ".variable", nullptr,
                                    GlobalValue::NotThreadLocal, Space);
     New->setAlignment(std::max(Layout.getPreferredAlign(&Old), Align::Of<uint64_t>()));
     Builder.SetInsertPoint(Prologue->begin());
@@ -88,26 +115,24 @@ private:
     if (Old.getAddressSpace() == LocalSpace)
       return Addresses[&Old] = createGlobal(Old, UndefValue::get(Held), LocalSpace);
 
-    SmallVector<Constant *> Words;
-    std::vector<uint64_t> Numbers;
-    for (uint64_t Word = 0; Word < Held->getNumElements(); ++Word) {
-      Constant *Read = Old.hasInitializer() ? ConstantFoldLoadFromConst(Old.getInitializer(), Builder.getInt64Ty(),
-                                                                        APInt(64, Word * sizeof(uint64_t)), Layout)
-                                            : nullptr;
-      if (!Read)
-        refuse(Old);
-      Words.push_back(isa<UndefValue>(Read) ? Builder.getInt64(0) : Read);
-      if (const auto *Number = dyn_cast<ConstantInt>(Words.back()))
-        Numbers.push_back(Number->getZExtValue());
-    }
-    if (Numbers.size() == Words.size())
-      return Addresses[&Old] = createGlobal(Old, tableOf(std::move(Numbers)), GlobalSpace);
+    if (!Old.hasInitializer())
+      refuse(Old);
+    Contents Read{.Words = std::vector<uint64_t>(Held->getNumElements())};
+    Read.add(*Old.getInitializer(), 0, Layout);
+    if (Read.Others.empty())
+      return Addresses[&Old] = createGlobal(Old, tableOf(std::move(Read.Words)), GlobalSpace);
 
-    Value *Own = Addresses[&Old] = createLocal(Layout.getTypeAllocSize(Held), Layout.getPreferredAlign(&Old));
-    for (const auto &[Number, Word] : enumerate(Words)) {
+    const Align Alignment = std::max(Layout.getPreferredAlign(&Old), Align::Of<uint64_t>());
+    Value *Own = Addresses[&Old] = createLocal(Layout.getTypeAllocSize(Held), Alignment);
+    const auto Store = [&](uint64_t Offset, Constant *Part) {
       Builder.SetInsertPoint(Prologue->getTerminator());
-      placeGlobalsOf(*Builder.CreateStore(Word, Builder.CreateConstGEP1_64(Builder.getInt64Ty(), Own, Number)));
-    }
+      placeGlobalsOf(*Builder.CreateAlignedStore(Part, Builder.CreatePtrAdd(Own, Builder.getInt64(Offset)),
+                                                 commonAlignment(Alignment, Offset)));
+    };
+    for (const auto &[Number, Word] : enumerate(Read.Words))
+      Store(Number * sizeof Word, Builder.getInt64(Word));
+    for (const auto &[Offset, Other] : Read.Others)
+      Store(Offset, Other);
     return Own;
   }
 

@@ -62,8 +62,20 @@ static void legalizeEntry(Function &Entry, PassBuilder &Library, FunctionAnalysi
   assert(!verifyFunction(Entry, &errs()));
 }
 
+/// OpenCL has no pointers to functions. A kernel only ever compares them, so any distinct numbers will do.
+static void numberFunctions(Module &M) {
+  constexpr uint64_t Spacing = 16; // A pointer to a member function needs the lowest bit.
+  for (const auto &[Number, F] : enumerate(M)) {
+    Constant *Address = ConstantInt::get(Type::getInt64Ty(M.getContext()), Spacing * (Number + 1));
+    F.replaceUsesWithIf(ConstantExpr::getIntToPtr(Address, F.getType()), [](const Use &U) {
+      return !isa<CallInst>(U.getUser()) || !cast<CallInst>(U.getUser())->isCallee(&U);
+    });
+  }
+}
+
 void legalize(Module &M) {
   StripDebugInfo(M);
+  numberFunctions(M);
   PassBuilder Library;
   FunctionAnalysisManager Analyses;
   ModuleAnalysisManager OfModule;

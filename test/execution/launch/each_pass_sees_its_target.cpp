@@ -8,7 +8,7 @@
 enum Side : char { host, cpu_device, gpu };
 
 Side side() {
-#if defined(__NVPTX__) || defined(__AMDGCN__)
+#if defined(__NVPTX__) || defined(__AMDGCN__) || defined(__SPIRV__)
   return gpu;
 #elif defined(FERRY_DEVICE_PASS)
   return cpu_device;
