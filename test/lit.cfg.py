@@ -80,6 +80,7 @@ config.substitutions += [
     ("%{cpu}", "-fplugin-arg-ferry-arch=cpu"),
     ("%{on-amd}", " ".join(["env", *map("=".join, config.amd_emulator.items())])),
     ("%{on-opencl}", " ".join(["env", *map("=".join, config.opencl.items())])),
+    ("%{validate-spirv}", f"{here}/support/validate-spirv"),
     ("%build", f"{with_plugin} -O2 {link}"),
     ("%compile", f"{with_plugin} -O2 -c"),
     ("%verify", f"{with_plugin} -fsyntax-only -Xclang -verify -Xclang -verify-ignore-unexpected=note"),

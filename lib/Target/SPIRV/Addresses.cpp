@@ -6,8 +6,8 @@
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/NoFolder.h"
 #include "llvm/Transforms/Scalar/InferAddressSpaces.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -21,7 +21,7 @@ constexpr unsigned InterimPrivateSpace = 5;
 /// A constant as it lies in memory.
 struct Contents {
   std::vector<uint64_t> Words;
-  SmallVector<std::pair<uint64_t, Constant *>> Others; ///< The parts that are not plain numbers, by their offsets.
+  SmallVector<std::pair<uint64_t, Constant *>> Addresses; ///< By their offsets. `Words` has zeros there.
 
   void add(Constant &Part, uint64_t Offset, const DataLayout &Layout) {
     if (isa<UndefValue>(Part) || Part.isNullValue())
@@ -41,54 +41,49 @@ struct Contents {
       const unsigned Bytes = Layout.getTypeStoreSize(Part.getType());
       StoreIntToMemory(Bits, reinterpret_cast<uint8_t *>(Words.data()) + Offset, Bytes);
     } else {
-      Others.emplace_back(Offset, &Part);
+      Addresses.emplace_back(Offset, &Part);
     }
   }
 };
 
-/// Puts all variables, and the code that finds and fills them, in a new first block.
 class Variables {
 public:
-  explicit Variables(Function &Entry)
-      : Entry(Entry), Layout(Entry.getDataLayout()),
-        Prologue(BasicBlock::Create(Entry.getContext(), "", &Entry, &Entry.front())), Builder(Prologue) {
-    Builder.CreateBr(Prologue->getNextNode());
-  }
+  explicit Variables(Function &Entry) : Entry(Entry), Layout(Entry.getDataLayout()), Builder(Entry.getContext()) {}
 
   void layOut() {
+    // The local variables go into a new first block, and the gaps are filled at its end.
+    BasicBlock *First = BasicBlock::Create(Entry.getContext(), "", &Entry, &Entry.front());
+    Instruction *Start = BranchInst::Create(First->getNextNode(), First);
     for (Instruction *I : to_vector(make_pointer_range(instructions(Entry)))) {
       placeGlobalsOf(*I);
-      auto *Local = dyn_cast<AllocaInst>(I);
-      if (!Local)
-        continue;
-      const std::optional<TypeSize> Bytes = Local->getAllocationSize(Layout);
-      if (!Bytes)
-        refuse(*Local);
-      Local->replaceAllUsesWith(createLocal(*Bytes, Local->getAlign()));
-      Local->eraseFromParent();
+      if (auto *Local = dyn_cast<AllocaInst>(I))
+        placeLocal(*Local);
     }
+    while (!Gaps.empty())
+      fill(Gaps.pop_back_val(), *Start);
   }
 
 private:
+  /// A place in a constant that is to hold an address.
+  struct Gap {
+    GlobalVariable *Table;
+    uint64_t Offset;
+    Constant *Address;
+  };
+
   ArrayType *wordsFor(uint64_t Bytes) {
     return ArrayType::get(Builder.getInt64Ty(), std::max<uint64_t>(divideCeil(Bytes, sizeof(uint64_t)), 1));
   }
 
-  Value *createLocal(uint64_t Bytes, Align Alignment) {
-    Builder.SetInsertPoint(Prologue->begin());
-    AllocaInst *Local = Builder.CreateAlloca(wordsFor(Bytes), InterimPrivateSpace);
-    Local->setAlignment(std::max(Alignment, Local->getAlign()));
-    return Builder.CreateAddrSpaceCast(Local, Builder.getPtrTy());
-  }
-
-  /// PoCL gives each block its own copy of a shared variable only if the name starts with that of the entry.
-  Value *createGlobal(const GlobalVariable &Old, Constant *Initial, unsigned Space) {
-    auto *New = new GlobalVariable(*Entry.getParent(), Initial->getType(), /*isConstant=*/Space == GlobalSpace,
-                                   GlobalValue::InternalLinkage, Initial, Entry.getName() + ".variable", nullptr,
-                                   GlobalValue::NotThreadLocal, Space);
-    New->setAlignment(std::max(Layout.getPreferredAlign(&Old), Align::Of<uint64_t>()));
-    Builder.SetInsertPoint(Prologue->begin());
-    return Builder.CreateAddrSpaceCast(New, Old.getType());
+  void placeLocal(AllocaInst &Old) {
+    const std::optional<TypeSize> Bytes = Old.getAllocationSize(Layout);
+    if (!Bytes)
+      refuse(Old);
+    Builder.SetInsertPoint(Entry.front().begin());
+    AllocaInst *New = Builder.CreateAlloca(wordsFor(*Bytes), InterimPrivateSpace);
+    New->setAlignment(std::max(Old.getAlign(), New->getAlign()));
+    Old.replaceAllUsesWith(Builder.CreateAddrSpaceCast(New, Old.getType()));
+    Old.eraseFromParent();
   }
 
   /// One instruction of SPIR-V takes fewer than 65,536 operands, so a long table has rows.
@@ -103,44 +98,51 @@ private:
     return ConstantArray::get(ArrayType::get(Rows.front()->getType(), Rows.size()), Rows);
   }
 
-  void placeGlobalsOf(Instruction &I) {
-    expandConstants(I, [&](Use &Operand) { Operand.set(addressOf(*cast<GlobalVariable>(Operand))); });
-  }
-
-  /// The back end writes addresses inside a constant wrongly. So each thread builds a table that has any for itself.
-  Value *addressOf(GlobalVariable &Old) {
-    if (Value *Known = Addresses.lookup(&Old))
-      return Known;
-    ArrayType *Held = wordsFor(Layout.getTypeAllocSize(Old.getValueType()));
-    if (Old.getAddressSpace() == LocalSpace)
-      return Addresses[&Old] = createGlobal(Old, UndefValue::get(Held), LocalSpace);
-
+  GlobalVariable *ownCopyOf(GlobalVariable &Old) {
     if (!Old.hasInitializer())
       refuse(Old);
+    const bool IsShared = Old.getAddressSpace() == LocalSpace;
+    ArrayType *Held = wordsFor(Layout.getTypeAllocSize(Old.getValueType()));
     Contents Read{.Words = std::vector<uint64_t>(Held->getNumElements())};
     Read.add(*Old.getInitializer(), 0, Layout);
-    if (Read.Others.empty())
-      return Addresses[&Old] = createGlobal(Old, tableOf(std::move(Read.Words)), GlobalSpace);
+    Constant *Initial = IsShared ? UndefValue::get(Held) : tableOf(std::move(Read.Words));
+    // PoCL gives each block its own copy of a shared variable only if the name starts with that of the entry.
+    auto *New = new GlobalVariable(*Entry.getParent(), Initial->getType(), !IsShared && Read.Addresses.empty(),
+                                   GlobalValue::InternalLinkage, Initial, Entry.getName() + ".variable", nullptr,
+                                   GlobalValue::NotThreadLocal, IsShared ? LocalSpace : GlobalSpace);
+    New->setAlignment(std::max(Layout.getPreferredAlign(&Old), Align::Of<uint64_t>()));
+    for (const auto &[Offset, Address] : Read.Addresses)
+      Gaps.push_back({.Table = New, .Offset = Offset, .Address = Address});
+    return New;
+  }
 
-    const Align Alignment = std::max(Layout.getPreferredAlign(&Old), Align::Of<uint64_t>());
-    Value *Own = Addresses[&Old] = createLocal(Layout.getTypeAllocSize(Held), Alignment);
-    const auto Store = [&](uint64_t Offset, Constant *Part) {
-      Builder.SetInsertPoint(Prologue->getTerminator());
-      placeGlobalsOf(*Builder.CreateAlignedStore(Part, Builder.CreatePtrAdd(Own, Builder.getInt64(Offset)),
-                                                 commonAlignment(Alignment, Offset)));
-    };
-    for (const auto &[Number, Word] : enumerate(Read.Words))
-      Store(Number * sizeof Word, Builder.getInt64(Word));
-    for (const auto &[Offset, Other] : Read.Others)
-      Store(Offset, Other);
-    return Own;
+  void placeGlobalsOf(Instruction &I) {
+    expandConstants(I, [&](Use &Operand) {
+      GlobalVariable *&New = Copies[Operand];
+      New = New ? New : ownCopyOf(*cast<GlobalVariable>(Operand));
+      Operand.set(ConstantExpr::getPointerBitCastOrAddrSpaceCast(New, Operand->getType()));
+    });
+  }
+
+  /// The back end writes an address inside a constant wrongly. So a thread that finds it missing stores it.
+  void fill(const Gap &Wanted, Instruction &Before) {
+    if (!Wanted.Address->getType()->isPointerTy() || Wanted.Offset % sizeof(uint64_t) != 0)
+      refuse(*Wanted.Address);
+    Builder.SetInsertPoint(&Before);
+    Instruction *Address = Builder.Insert(new PtrToIntInst(Wanted.Address, Builder.getInt64Ty()));
+    placeGlobalsOf(*Address);
+    Value *Place = Builder.CreatePtrAdd(Wanted.Table, Builder.getInt64(Wanted.Offset));
+    LoadInst *Found = Builder.CreateLoad(Builder.getInt64Ty(), Place);
+    Found->setAtomic(AtomicOrdering::Monotonic);
+    Builder.SetInsertPoint(SplitBlockAndInsertIfThen(Builder.CreateIsNull(Found), Before.getIterator(), false));
+    Builder.CreateStore(Address, Place)->setAtomic(AtomicOrdering::Monotonic);
   }
 
   Function &Entry;
   const DataLayout &Layout;
-  BasicBlock *Prologue;
-  IRBuilder<NoFolder> Builder;
-  DenseMap<const GlobalVariable *, Value *> Addresses;
+  IRBuilder<> Builder;
+  DenseMap<const Value *, GlobalVariable *> Copies;
+  SmallVector<Gap> Gaps;
 };
 
 void countInBytes(GetElementPtrInst &Address) {
@@ -175,6 +177,8 @@ void assignAddressSpaces(Function &Entry, FunctionAnalysisManager &Analyses) {
   for (BasicBlock &Block : Entry) // A phi must have one value for each block before it.
     ConstantFoldTerminator(&Block);
   Variables(Entry).layOut();
+  for (Instruction &I : instructions(Entry))
+    expandConstants(I);
   // The argument block is private too. Until that space has its number, a variable stands in for it.
   IRBuilder<> Builder(&Entry.front().front());
   Argument *Block = Entry.getArg(0);
