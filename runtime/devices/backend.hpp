@@ -81,6 +81,7 @@ struct BackendTraits {
   bool shuts_down_early = false;
   /// The largest argument block that `launch` takes. A larger one is put in device memory, and passed by address.
   std::uint64_t max_block_bytes = abi::max_direct_block;
+  std::uint64_t largest_allocation = UINT64_MAX;
 };
 
 /// Drives one device through its vendor's interface. Operations take effect in the order of their calls. The caller

@@ -30,7 +30,8 @@ public:
       : Backend({.must_be_named = !device.is_gpu(),
                  .queues_launches = !immortal<Settings>().blocking,
                  .shuts_down_early = true,
-                 .max_block_bytes = abi::max_direct_opencl_block}),
+                 .max_block_bytes = abi::max_direct_opencl_block,
+                 .largest_allocation = device.fact<OpenCl::Bits>(OpenCl::largest_allocation)}),
         device_(device), model_(device.text(OpenCl::device_name)),
         processors_(device.fact<OpenCl::Count>(OpenCl::compute_units)),
         local_bytes_(std::min<OpenCl::Bits>(device.fact<OpenCl::Bits>(OpenCl::local_memory), UINT32_MAX)) {}
@@ -62,8 +63,8 @@ public:
   }
 
   void* allocate(std::size_t bytes) override {
-    if (const auto most = device_.fact<OpenCl::Bits>(OpenCl::largest_allocation); bytes > most)
-      fail_for_memory("the ", model_, " allocates at most ", most, " bytes in one piece, and an array needs ", bytes);
+    if (bytes > traits().largest_allocation)
+      return nullptr;
     return memory_.allocate(context_, device_.handle, nullptr, bytes, 0, nullptr);
   }
 

@@ -8,10 +8,12 @@ namespace ferry::runtime {
 
 Allocation allocate_for(Device& device, Label label, std::size_t bytes, std::size_t alignment, std::size_t skew) {
   Allocation memory = device.allocator().allocate(bytes, alignment, skew);
-  if (memory.data() == nullptr)
-    fail_for_memory(location(*label.site), ": ", device.name(), " is out of memory: '", label.spell(), "' needs ",
-                    bytes, " bytes, and Ferry holds ", device.allocator().bytes_in_use(), " there");
-  return memory;
+  if (memory.data() != nullptr)
+    return memory;
+  const std::uint64_t most = device.backend().traits().largest_allocation;
+  fail_for_memory(location(*label.site), ": ", device.name(), " is out of memory: '", label.spell(), "' needs ", bytes,
+                  " bytes, and Ferry holds ", device.allocator().bytes_in_use(), " there",
+                  bytes > most / 2 ? text("; the device allocates at most ", most, " bytes in one piece") : "");
 }
 
 Mirror::Mirror(Device& device, HostRange host, std::uint64_t alignment, Label label)

@@ -10,10 +10,11 @@ config.name = "ferry-on-gpu"
 config.test_source_root = f"{tests}/execution"
 config.test_exec_root += "/on-gpu"
 config.environment["FERRY_DEVICE"] = "gpu"
-config.environment.update(item for item in os.environ.items() if item[0].startswith(("ROCR_", "HSA_", "AMD_EMULATOR_")))
+drivers_variables = ("ROCR_", "HSA_", "AMD_EMULATOR_", "OCL_ICD_")
+config.environment.update(item for item in os.environ.items() if item[0].startswith(drivers_variables))
 
 report = subprocess.run("ferry-info", shell=True, env=config.environment, text=True, capture_output=True).stdout
-gpu = re.search(r"(?m)^ +(.*), (sm_\w+|gfx\w+)\n +ready$", report)
+gpu = re.search(r"(?m)^ +(.*), (sm_\w+|gfx\w+|spirv)\n +ready$", report)
 if "needs-gpu" in lit_config.params:
     if not gpu:
         lit_config.fatal(f"there is no GPU to check\n{report}")
@@ -23,6 +24,9 @@ config.unsupported = not gpu
 if gpu and gpu[2].startswith("gfx"):
     config.available_features.add("amd-gpu")
     config.amd_architecture = gpu[2]
+elif gpu and gpu[2] == "spirv":
+    config.available_features.add("opencl")
+    config.needs_spirv = True
 elif gpu:  # The default images suit every NVIDIA GPU, and leaving them has the driver compile the PTX.
     config.available_features.add("nvidia-gpu")
 

@@ -1,4 +1,4 @@
-"""Runs those tests of execution/ that are built with %{and-spirv} on the OpenCL runtime that the build folder has.
+"""Runs those tests of execution/ that redefine %{and-spirv} on the OpenCL runtime that the build folder has.
 
 `--param opencl-everywhere` runs the others too, and `--param opencl-vendors=FOLDER` names another runtime.
 """
@@ -17,6 +17,5 @@ config.available_features.add("opencl")
 if "opencl-everywhere" not in lit_config.params:
     programs = pathlib.Path(config.test_source_root).glob("*/*.*")
     config.excludes = [*config.excludes, *(file.name for file in programs if "%{and-spirv}" not in file.read_text())]
-# A kernel that never ends would hold the suite for ever.
-runner = "timeout -s KILL 300 env"
+runner = f"{tests}/on-opencl/validate-and-run"
 config.substitutions = [(key, runner if key == "%run" else value) for key, value in config.substitutions]

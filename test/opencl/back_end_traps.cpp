@@ -166,6 +166,14 @@ void odd_accesses_touch_only_their_bytes() {
   }
 }
 
+void large_alignments_hold() {
+  agree([](const auto& words) {
+    alignas(512) std::array<Word, 4> local = {1, 2, 3, 4};
+    local[words[0] % 4] = words[1];
+    return std::array{local[0], local[words[2] % 4]};
+  });
+}
+
 constexpr std::array<const char*, 3> names = {"alpha", &"beta"[1], "gamma"};
 constexpr auto squares = [] {
   std::array<Word, 70'000> all{};
@@ -235,6 +243,7 @@ int main() {
   short_floats_round_once<_Float16>();
   short_floats_round_once<__bf16>();
   odd_accesses_touch_only_their_bytes();
+  large_alignments_hold();
   constants_keep_their_contents();
   vectors_of_any_length_work();
   narrow_and_generic_atomics_work();

@@ -42,6 +42,9 @@ inline void (*real_free)(void*, int);
 inline int (*real_cuda_allocate)(void**, std::size_t);
 inline int (*real_hsa_allocate)(std::uint64_t, std::size_t, std::uint32_t, void**);
 inline int (*real_cuda_free)(void*), (*real_hsa_free)(void*);
+inline void* (*real_find_extension)(void*, const char*);
+inline void* (*real_opencl_allocate)(void*, void*, const void*, std::size_t, unsigned, int*);
+inline int (*real_opencl_free)(void*, void*);
 inline int (*real_copy)(void*, const void*, std::size_t, std::size_t, std::size_t, int, int);
 inline int (*real_launch)(void*, std::int64_t, int, int, void*, void*);
 
@@ -95,11 +98,30 @@ template <class Function> void* replace(Function*& real, void* found, Function* 
   return reinterpret_cast<void*>(substitute);
 }
 
+inline void* opencl_allocate(void* context, void* device, const void* properties, std::size_t bytes, unsigned alignment,
+                             int* status) {
+  return has_room(bytes)
+             ? note_block(real_opencl_allocate(context, device, properties, bytes, alignment, status), bytes)
+             : nullptr;
+}
+
+inline int opencl_free(void* context, void* block) { return real_opencl_free(context, forget_block(block)); }
+
+inline void* find_extension(void* platform, const char* name) {
+  void* found = real_find_extension(platform, name);
+  if (name == std::string_view("clDeviceMemAllocINTEL"))
+    return replace(real_opencl_allocate, found, opencl_allocate);
+  return name == std::string_view("clMemBlockingFreeINTEL") ? replace(real_opencl_free, found, opencl_free) : found;
+}
+
 inline void* intercept(std::string_view name, void* found) {
   if (name == "omp_target_alloc")
     return replace(real_allocate, found, allocate);
   if (name == "omp_target_free")
     return replace(real_free, found, free);
+  // Ferry asks OpenCL's loader before that asks the drivers.
+  if (name == "clGetExtensionFunctionAddressForPlatform" && real_find_extension == nullptr)
+    return replace(real_find_extension, found, find_extension);
   // libomptarget asks for these two as well, and what it allocates is counted already.
   const bool is_queued = !launches_block();
   if (name == "cuMemAlloc_v2" && is_queued)

@@ -71,7 +71,7 @@ static void splitAccess(Instruction &I) {
   const uint64_t Bits = I.getDataLayout().getTypeSizeInBits(Held);
   const uint64_t Bytes = divideCeil(Bits, CHAR_BIT);
   if (Bits == CHAR_BIT * Bytes && isPowerOf2_64(Bytes) && Bytes <= std::min(Known.value(), WidestAccess))
-    return;
+    return setLoadStoreAlignment(&I, Align(Bytes)); // The back end gets large alignments wrong.
 
   IRBuilder<> Builder(&I);
   Type *Exact = Builder.getIntNTy(Bits);

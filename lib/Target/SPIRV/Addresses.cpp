@@ -80,9 +80,16 @@ private:
     if (!Bytes)
       refuse(Old);
     Builder.SetInsertPoint(Entry.front().begin());
-    AllocaInst *New = Builder.CreateAlloca(wordsFor(*Bytes), InterimPrivateSpace);
-    New->setAlignment(std::max(Old.getAlign(), New->getAlign()));
-    Old.replaceAllUsesWith(Builder.CreateAddrSpaceCast(New, Old.getType()));
+    // The back end keeps an alignment in a signed byte. A variable that needs more gets room to be moved up.
+    constexpr Align Most = Align::Constant<64>();
+    const uint64_t Room = Old.getAlign() > Most ? Old.getAlign().value() - 1 : 0;
+    AllocaInst *New = Builder.CreateAlloca(wordsFor(*Bytes + Room), InterimPrivateSpace);
+    New->setAlignment(std::clamp(Old.getAlign(), New->getAlign(), Most));
+    Value *Start = Builder.CreateAddrSpaceCast(New, Old.getType());
+    if (Room != 0)
+      Start = Builder.CreatePtrAdd(
+          Start, Builder.CreateAnd(Builder.CreateNeg(Builder.CreatePtrToInt(Start, Builder.getInt64Ty())), Room));
+    Old.replaceAllUsesWith(Start);
     Old.eraseFromParent();
   }
 

@@ -59,6 +59,7 @@ static void legalizeEntry(Function &Entry, PassBuilder &Library, FunctionAnalysi
   splitOddIntegers(Entry);
   Run("early-cse,dce");
   keepToSubset(Entry);
+  pointToBytes(Entry);
   assert(!verifyFunction(Entry, &errs()));
 }
 

@@ -42,6 +42,9 @@ void splitOddIntegers(llvm::Function &F);
 /// Rewrites the last forms that the back end gets wrong, and refuses anything that is not known to work.
 void keepToSubset(llvm::Function &F);
 
+/// Has each pointer lead to bytes wherever it is used, so that the back end need not guess its type.
+void pointToBytes(llvm::Function &F);
+
 /// Replaces an instruction's constant expressions by instructions. `Visit` sees each use of a global variable there.
 void expandConstants(llvm::Instruction &I, llvm::function_ref<void(llvm::Use &)> Visit = {});
 

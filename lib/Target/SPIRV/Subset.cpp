@@ -3,7 +3,6 @@
 #include "Target/SPIRV/Builtins.h"
 #include "Target/SPIRV/Legalize.h"
 
-#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -108,28 +107,6 @@ static Value *simplerForm(Instruction &I) {
   return Logical ? Logical : withOneResizing(Builder, I);
 }
 
-/// SPIR-V's pointers have types, which the back end guesses from their uses. It would shrink a variable to the type of
-/// one such use. So nothing is to use a variable but one instruction, which takes the address of its first word.
-static void shieldVariables(Function &F) {
-  MapVector<Value *, SmallVector<Use *>> Variables;
-  for (Instruction &I : instructions(F))
-    expandConstants(I, [&](Use &U) { Variables[U].push_back(&U); });
-  for (Instruction &I : F.front())
-    if (isa<AllocaInst>(I))
-      append_range(Variables[&I], make_pointer_range(I.uses()));
-  for (const auto &[Variable, Uses] : Variables) {
-    auto *Local = dyn_cast<AllocaInst>(Variable);
-    Type *Held = Local ? Local->getAllocatedType() : cast<GlobalVariable>(Variable)->getValueType();
-    SmallVector<Value *> Zeros = {ConstantInt::get(Type::getInt64Ty(F.getContext()), 0)};
-    for (Type *Inner = Held; Inner->isArrayTy(); Inner = Inner->getArrayElementType())
-      Zeros.push_back(Zeros.front());
-    Value *First = GetElementPtrInst::Create(Held, Variable, Zeros, "",
-                                             Local ? std::next(Local->getIterator()) : F.front().begin());
-    for (Use *U : Uses)
-      U->set(First);
-  }
-}
-
 static bool isInSubset(const Instruction &I) {
   const auto HasUsualType = [](const Value *V) {
     const Type *Own = V->getType();
@@ -159,7 +136,8 @@ void keepToSubset(Function &F) {
       I.replaceAllUsesWith(Simpler);
       I.eraseFromParent();
     }
-  shieldVariables(F);
+  for (Instruction &I : instructions(F)) // The new instructions may have been folded.
+    expandConstants(I);
   for (BasicBlock &Block : reverse(F))
     for (Instruction &I : make_early_inc_range(reverse(Block))) {
       if (isInstructionTriviallyDead(&I)) {
@@ -168,6 +146,10 @@ void keepToSubset(Function &F) {
       }
       if (!isInSubset(I))
         refuse(I);
+      // SPIR-V cannot freeze such a value, and Intel's compiler for CPUs has crashed on them in phis.
+      for (Use &Operand : I.operands())
+        if (isa<UndefValue>(Operand))
+          Operand.set(Constant::getNullValue(Operand->getType()));
       I.dropPoisonGeneratingAnnotations();
       I.dropUnknownNonDebugMetadata();
       if (isa<FPMathOperator>(I))

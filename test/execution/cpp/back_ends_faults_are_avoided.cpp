@@ -1,4 +1,5 @@
 // Left alone, LLVM 22 compiles each of these kernels wrongly for some GPUs.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 

@@ -1,3 +1,4 @@
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t | FileCheck %s --match-full-lines --strict-whitespace
 #include "check.hpp"
 

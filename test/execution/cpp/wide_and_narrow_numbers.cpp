@@ -1,3 +1,4 @@
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 // RUN: %build -O0 -g %s -o %t && %run %t
 #include "check.hpp"

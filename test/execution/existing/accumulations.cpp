@@ -1,4 +1,5 @@
 // Each loop runs serially and as a launch, from the same start, and must give the same result.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 

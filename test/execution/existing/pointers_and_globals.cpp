@@ -1,4 +1,5 @@
 // A raw pointer's array is the block or the variable that its accesses fall in.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 

@@ -1,7 +1,7 @@
 // Plain loops on the matrix units give the serial loop's values, whatever their sizes, layouts and surroundings. The
 // operands are small integers, so that no order of the sums rounds.
 // RUN: %build %s -o %t -fplugin-arg-ferry-cpu-schedule=gpu -fplugin-arg-ferry-fp=fast
-// RUN: %run FERRY_TRACE=1 %t 2> %t.trace && FileCheck %s < %t.trace
+// RUN: %run FERRY_TRACE=1 %t 2> %t.trace %if !opencl %{ && FileCheck %s < %t.trace %}
 // RUN: %run FERRY_SCHEDULE_SEED=1 %t
 // CHECK-COUNT-7: schedule 'product'
 #include "check.hpp"

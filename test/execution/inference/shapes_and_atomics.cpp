@@ -1,4 +1,5 @@
 // Shapes of more than three dimensions, and the atomic updates that `std::atomic_ref` lacks.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 

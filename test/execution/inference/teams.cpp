@@ -1,4 +1,5 @@
 // Products of tiles, warps, reductions along a dimension, and tiles that members write.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t %{and-gfx1100} && %run %t
 #include "../../../examples/attention.hpp"
 #include "check.hpp"

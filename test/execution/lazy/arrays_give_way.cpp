@@ -1,3 +1,4 @@
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 #include "faulty_device.hpp"

@@ -28,8 +28,9 @@ void scale(Numbers& x, double factor) {
 }
 
 bool takes_late_values() {
-  return std::getenv("AMD_EMULATOR_GPUS") == nullptr &&
-         std::strstr(ferry::Device::current().name().c_str(), "amd") == nullptr && !launches_block();
+  using enum ferry::abi::Family;
+  const ferry::abi::Family family = ferry::Device::current().id().family;
+  return (family == cpu || family == cuda) && !launches_block();
 }
 
 void arithmetic_follows_the_sum() {

@@ -1,4 +1,5 @@
 // Kernels read lists, trees and graphs, whose pointers keep their identity.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 

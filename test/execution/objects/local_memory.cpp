@@ -1,4 +1,5 @@
 // Each index may allocate memory of its own, which has bounds and runs out as a fault.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t && %run FERRY_ARENA=1000000 %t roomy
 #include "check.hpp"
 

@@ -1,3 +1,4 @@
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run FERRY_PROFILE=%t.json %t 2>&1 | FileCheck %s
 // RUN: %python %S/../Inputs/timeline.py %t.json | FileCheck %s --check-prefix=TIMELINE
 // RUN: not %run FERRY_PROFILE=%t.missing/t.json %t 2>&1 | FileCheck %s --check-prefix=MISSING

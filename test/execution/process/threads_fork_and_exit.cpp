@@ -1,3 +1,4 @@
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 // RUN: not %run %t leave-a-fault 2>&1 | FileCheck %s
 // CHECK: kernel 'gather' failed at index 5

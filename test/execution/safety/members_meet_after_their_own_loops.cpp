@@ -1,4 +1,5 @@
 // A team's members leave their own loops at different times, and must still reach each collective together.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 

@@ -1,4 +1,5 @@
 // Ferry remembers that indices on a device are distinct, which must last only until they change.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 

@@ -1,4 +1,5 @@
 // What schedules must leave as it is. The launches that have a seed go through the legal schedules at random.
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build -g %s -o %t && %run %t && %run FERRY_SCHEDULE_SEED=1 %t
 // Each target has its own schedules, and libomptarget must not complain that an image lacks those of another.
 // RUN: env FERRY_DEVICE=cpu %t 2>&1 | count 0

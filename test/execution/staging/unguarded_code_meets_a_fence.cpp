@@ -1,3 +1,4 @@
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %plain -c %S/../Inputs/unguarded.cpp -o %t.o && %build %t.o %s -o %t && %run %t
 // RUN: not --crash %t read 2>&1 | FileCheck %s --check-prefix=READ
 // RUN: not --crash %t write 2>&1 | FileCheck %s --check-prefix=WRITE
