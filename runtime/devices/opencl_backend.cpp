@@ -112,7 +112,9 @@ public:
     check(api_.kernel_info(kernel.function, device_.handle, OpenCl::most_threads, sizeof most, &most, nullptr),
           "tell the size of a kernel's work-groups");
     const auto along = device_.fact<std::array<OpenCl::Size, 3>>(OpenCl::most_threads_along, {most, most, most});
-    kernel.max_threads = std::min<OpenCl::Size>({most, along[0], along[1], max_block_threads});
+    constexpr OpenCl::Size deepest_block = 64;
+    kernel.max_threads = std::min<OpenCl::Size>(
+        {most, along[0], along[1], along[2] < deepest_block ? along[2] : most, max_block_threads});
     return kernel;
   }
 
@@ -215,10 +217,12 @@ private:
     const std::unique_ptr<void, OpenCl::Status (*)(OpenCl::Handle)> code(
         api_.create_program(context_, image.bytes.data(), image.bytes.size(), &status), api_.release_program);
     check(status, attempt);
-    const bool can_round = (device_.fact<OpenCl::Bits>(OpenCl::float_abilities) & OpenCl::rounds_quotients) != 0;
-    const std::string options = text("-cl-std=CL", device_.text(OpenCl::device_version) < "OpenCL 3" ? "2.0" : "3.0",
-                                     can_round ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
-    if (api_.build(code.get(), 1, &device_.handle, options.c_str(), nullptr, nullptr) != 0)
+    // Intel's drivers heed this option also for devices that do not claim it. Another driver may refuse it then.
+    const auto builds_with = [&](const char* options) {
+      return api_.build(code.get(), 1, &device_.handle, options, nullptr, nullptr) == 0;
+    };
+    const bool claims_it = (device_.fact<OpenCl::Bits>(OpenCl::float_abilities) & OpenCl::rounds_quotients) != 0;
+    if (!builds_with("-cl-fp32-correctly-rounded-divide-sqrt") && (claims_it || !builds_with("")))
       fail("the ", model_, " could not ", attempt, ": ",
            OpenCl::text_from(api_.build_info, code.get(), device_.handle, OpenCl::build_log));
     const OpenCl::Handle kernel = api_.create_kernel(code.get(), image.entry.c_str(), &status);

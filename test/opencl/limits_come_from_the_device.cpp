@@ -53,6 +53,14 @@ void options_are_missing() {
   require_error({"atomic updates of 64 bits", "lacks cl_khr_int64_base_atomics"},
                 [&] { ferry::offload(100, [&](int i) { std::atomic_ref(totals[i % 3]) += i; }); });
   REQUIRE(all_equal(y, 1) && all_equal(totals, 0));
+
+  // Nor is a launch lost with the one that it would be fused with.
+  std::vector<float> x(10, 1);
+  require_error({"computes with 'double'"}, [&] {
+    ferry::offload(10, [&](int i) { x[i] += 1; });
+    ferry::offload(10, [&](int i) { y[i] *= x[i]; });
+  });
+  REQUIRE(all_equal(x, 2) && all_equal(y, 1));
   count_up(1000);
 }
 
