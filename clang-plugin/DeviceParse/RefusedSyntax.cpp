@@ -18,6 +18,8 @@ namespace ferry {
 static std::optional<Problem> problemWith(const Stmt &S, const ASTContext &Context) {
   if (isa<CXXTryStmt>(S))
     return Problem::TryBlock;
+  if (isa<AddrLabelExpr>(S))
+    return Problem::ComputedGoto;
   // Devices compute a `long double` as a `double`. That is good enough inside the standard library, but a user who
   // wrote `long double` would lose the precision in silence.
   const auto *E = dyn_cast<Expr>(&S);

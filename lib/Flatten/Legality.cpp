@@ -96,7 +96,7 @@ static void checkConstant(Findings &Found, const Constant &C, const Instruction 
       Found.report(Problem::MutableGlobal, User, {readableName(*Global)});
       return;
     }
-  } else if (isa<GlobalValue>(C)) {
+  } else if (isa<GlobalValue, BlockAddress>(C)) {
     return;
   }
   for (const Value *Operand : C.operand_values())

@@ -141,9 +141,8 @@ public:
   }
 
   void prepare(Function &F) const override {
-    keepBarrierLoopsApart(
-        F, [](const Instruction &I) { return isCallOf(I, BarrierIntrinsic); },
-        [](IRBuilderBase &Builder) { callIntrinsic(Builder, "amdgcn.wave.barrier"); });
+    keepBarrierLoopsApart(F, BarrierIntrinsic,
+                          [](IRBuilderBase &Builder) { callIntrinsic(Builder, "amdgcn.wave.barrier"); });
   }
 
   void finish(Module &M, StringRef Arch) const override {

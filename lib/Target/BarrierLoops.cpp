@@ -1,5 +1,7 @@
 #include "Target/BarrierLoops.h"
 
+#include "Target/Building.h"
+
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 
@@ -7,9 +9,10 @@ using namespace llvm;
 
 namespace ferry {
 
-void keepBarrierLoopsApart(Function &F, function_ref<bool(const Instruction &)> IsBarrier,
-                           function_ref<void(IRBuilderBase &)> SyncWarp) {
-  const auto HasBarrier = [&](const BasicBlock *Block) { return any_of(*Block, IsBarrier); };
+void keepBarrierLoopsApart(Function &F, StringRef Barrier, function_ref<void(IRBuilderBase &)> SyncWarp) {
+  const auto HasBarrier = [&](const BasicBlock *Block) {
+    return any_of(*Block, [&](const Instruction &I) { return isCallOf(I, Barrier); });
+  };
   if (none_of(make_pointer_range(F), HasBarrier))
     return;
   const LoopInfo Loops{DominatorTree(F)};

@@ -9,9 +9,9 @@
 
 namespace ferry {
 
-/// Starts each loop that has a barrier with what `SyncWarp` inserts. That must be an instruction which no
+/// Starts each loop that calls the named intrinsic with what `SyncWarp` inserts. That must be an instruction which no
 /// optimiser moves or deletes, so that the loop cannot be merged with one inside it.
-void keepBarrierLoopsApart(llvm::Function &F, llvm::function_ref<bool(const llvm::Instruction &)> IsBarrier,
+void keepBarrierLoopsApart(llvm::Function &F, llvm::StringRef Barrier,
                            llvm::function_ref<void(llvm::IRBuilderBase &)> SyncWarp);
 
 } // namespace ferry

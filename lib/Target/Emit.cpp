@@ -5,6 +5,7 @@
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -42,6 +43,18 @@ std::unique_ptr<Module> isolate(const Function &Entry) {
   return Own;
 }
 
+void describe(Image &Made, const Function &Entry, const Module &Own) {
+  const DataLayout &Layout = Entry.getDataLayout();
+  Made.Entry = Entry.getName();
+  for (const GlobalVariable &Variable : Own.globals())
+    if (Variable.getAddressSpace() == targetOf(Own).traits().SharedAddressSpace)
+      Made.SharedBytes = alignTo(Made.SharedBytes, Variable.getAlign().valueOrOne()) +
+                         Layout.getTypeAllocSize(Variable.getValueType());
+  for (const Instruction &I : instructions(Entry))
+    if (const auto *Local = dyn_cast<AllocaInst>(&I))
+      Made.PrivateBytes += Layout.getTypeAllocSize(Local->getAllocatedType());
+}
+
 Expected<std::vector<Image>> emitWhole(Module &M, const Architecture &Arch, const ImageOptions &Options) {
   const std::unique_ptr<TargetMachine> Machine = createMachine(Arch, Options.Host);
   assert(Machine->isCompatibleDataLayout(M.getDataLayout()) && "the module was not optimised for this architecture");
@@ -68,11 +81,11 @@ Expected<std::vector<Image>> emitImages(Module &M, const Architecture &Arch, con
     return emitWhole(M, Arch, Options);
   std::vector<Image> All;
   for (const Function &Entry : make_filter_range(M, std::mem_fn(&Function::hasKernelCallingConv))) {
-    Expected<std::vector<Image>> Own = emitWhole(*isolate(Entry), Arch, Options);
+    const std::unique_ptr<Module> Part = isolate(Entry);
+    Expected<std::vector<Image>> Own = emitWhole(*Part, Arch, Options);
     if (!Own)
       return Own;
-    for (Image &Made : *Own)
-      All.emplace_back(std::move(Made)).Entry = Entry.getName();
+    describe(All.emplace_back(std::move(Own->front())), Entry, *Part);
   }
   return All;
 }
@@ -85,9 +98,11 @@ std::string packImage(const Image &Packed, const Architecture &Arch, const HostM
   Record.StringData["arch"] = Arch.Name;
   Record.StringData["source"] = Source;
   const std::string SharedBytes = std::to_string(Packed.SharedBytes);
+  const std::string PrivateBytes = std::to_string(Packed.PrivateBytes);
   if (!Packed.Entry.empty()) {
     Record.StringData["entry"] = Packed.Entry;
     Record.StringData["shared-bytes"] = SharedBytes;
+    Record.StringData["private-bytes"] = PrivateBytes;
   }
   Record.Image = MemoryBuffer::getMemBuffer(Packed.Bytes, "", /*RequiresNullTerminator=*/false);
   return object::OffloadBinary::write(Record).str().str();

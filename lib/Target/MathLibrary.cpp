@@ -10,6 +10,8 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SourceMgr.h"
 
+#include <cmath>
+
 using namespace llvm;
 
 namespace ferry {
@@ -102,6 +104,9 @@ private:
         Argument = Builder.CreateSIToFP(Argument, Real);
     }
     Value *Computed = Call(Builder, {.Name = Name, .IsFloat = IsFloat}, Arguments);
+    if (Name == "ilogb") // OpenCL's version gives another number for a NaN than the host's headers promise.
+      return Builder.CreateSelect(Builder.CreateFCmpUNO(Arguments[0], Arguments[0]), Builder.getInt32(FP_ILOGBNAN),
+                                  Computed);
     return Result->isFloatingPointTy() ? Builder.CreateFPTrunc(Computed, Result) : Computed;
   }
 

@@ -246,9 +246,9 @@ public:
   }
 
   void prepare(Function &F) const override {
-    keepBarrierLoopsApart(
-        F, [](const Instruction &I) { return isCallOf(I, BarrierIntrinsic); },
-        [](IRBuilderBase &Builder) { callIntrinsic(Builder, WarpSyncIntrinsic, Builder.getInt32(UINT32_MAX)); });
+    keepBarrierLoopsApart(F, BarrierIntrinsic, [](IRBuilderBase &Builder) {
+      callIntrinsic(Builder, WarpSyncIntrinsic, Builder.getInt32(UINT32_MAX));
+    });
   }
 
   void finish(Module &M, StringRef Arch) const override {

@@ -3,7 +3,6 @@
 // Each entry has an image of its own. A driver then spends no time on variants that never run, and a device without
 // `double` can run a file's other kernels.
 
-#include "Target/BarrierLoops.h"
 #include "Target/Building.h"
 #include "Target/SPIRV/Builtins.h"
 #include "Target/SPIRV/Labels.h"
@@ -107,9 +106,6 @@ public:
     for (Instruction &I : instructions(F))
       if (is_contained({Meeting::Gather, Meeting::Shuffle, Meeting::Match}, spirv::meetingOf(I)))
         cast<CallInst>(I).setCannotDuplicate();
-    keepBarrierLoopsApart(
-        F, [](const Instruction &I) { return spirv::meetingOf(I) == Meeting::Barrier; },
-        [](IRBuilderBase &Builder) { callIntrinsic(Builder, "sideeffect"); });
   }
 
   void finish(Module &M, StringRef /*Arch*/) const override { spirv::legalize(M); }
@@ -120,14 +116,9 @@ public:
     Add(Next.release());
   }
 
-  [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module &M, StringRef /*Arch*/,
+  [[nodiscard]] Expected<std::vector<Image>> makeImages(StringRef Output, const Module & /*M*/, StringRef /*Arch*/,
                                                         const ImageOptions & /*Options*/) const override {
-    Image Only{.Kind = object::IMG_Object, .Extension = "spv", .Bytes = Output.str()};
-    for (const GlobalVariable &Variable : M.globals())
-      if (Variable.getAddressSpace() == spirv::LocalSpace)
-        Only.SharedBytes = alignTo(Only.SharedBytes, Variable.getAlign().valueOrOne()) +
-                           M.getDataLayout().getTypeAllocSize(Variable.getValueType());
-    return std::vector{std::move(Only)};
+    return std::vector<Image>{{.Kind = object::IMG_Object, .Extension = "spv", .Bytes = Output.str()}};
   }
 };
 

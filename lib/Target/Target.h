@@ -100,8 +100,9 @@ struct Image {
   llvm::object::ImageKind Kind;
   llvm::StringRef Extension; ///< Of the file that `keep=` writes.
   std::string Bytes;
-  std::string Entry;        ///< The symbol of its only entry, if each has an image of its own.
-  uint64_t SharedBytes = 0; ///< Of that entry's shared variables.
+  std::string Entry; ///< The symbol of its only entry, if each has an image of its own.
+  /// The sizes of that entry's shared variables, and of each thread's local ones.
+  uint64_t SharedBytes = 0, PrivateBytes = 0;
 };
 
 class Target {

@@ -63,8 +63,8 @@ Image unpack_image(std::string_view binary, const Header& header) {
       image.family = abi::Family::opencl;
     else if (key == "entry")
       image.entry = value;
-    else if (key == "shared-bytes")
-      std::from_chars(value.begin(), value.end(), image.shared_bytes);
+    else if (key == "shared-bytes" || key == "private-bytes")
+      std::from_chars(value.begin(), value.end(), key == "shared-bytes" ? image.shared_bytes : image.private_bytes);
   }
   return image;
 }

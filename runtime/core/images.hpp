@@ -16,8 +16,9 @@ struct Image {
   std::string arch;
   std::string bytes;
   std::string source;
-  std::string entry;              ///< The symbol of its only entry, if each has an image of its own.
-  std::uint32_t shared_bytes = 0; ///< Of that entry's shared variables.
+  std::string entry; ///< The symbol of its only entry, if each has an image of its own.
+  /// The sizes of that entry's shared variables, and of each thread's local ones.
+  std::uint32_t shared_bytes = 0, private_bytes = 0;
 
   [[nodiscard]] const char* form() const {
     if (family == abi::Family::opencl)

@@ -97,6 +97,9 @@ struct OpenClDevice {
   [[nodiscard]] bool has_extension(const std::string& name) const {
     return (" " + text(OpenCl::extensions) + " ").find(" " + name + " ") != std::string::npos;
   }
+  [[nodiscard]] std::string platform_name() const {
+    return OpenCl::text_from(api.platform_info, platform, OpenCl::platform_name);
+  }
   [[nodiscard]] bool is_gpu() const { return (fact<OpenCl::Bits>(OpenCl::device_type) & OpenCl::gpu_type) != 0; }
 };
 

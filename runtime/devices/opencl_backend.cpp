@@ -2,7 +2,6 @@
 
 #include "core/settings.hpp"
 #include "devices/staging.hpp"
-#include "host/threads.hpp"
 
 #include <ferry/abi/kernel.hpp>
 
@@ -45,7 +44,7 @@ public:
   }
 
   void start() override {
-    const StartingServiceThreads for_driver;
+    const InsideDriver inside;
     OpenCl::Status status = 0;
     if (context_ == nullptr)
       context_ = api_.create_context(nullptr, 1, &device_.handle, nullptr, nullptr, &status);
@@ -115,6 +114,9 @@ public:
     constexpr OpenCl::Size deepest_block = 64;
     kernel.max_threads = std::min<OpenCl::Size>(
         {most, along[0], along[1], along[2] < deepest_block ? along[2] : most, max_block_threads});
+    // A CPU may keep the local variables of a whole block on one thread's stack, and PoCL does not look at their size.
+    if (constexpr std::uint32_t room_on_stack = 4 << 20; traits().must_be_named)
+      kernel.max_threads = std::min(kernel.max_threads, std::max(room_on_stack / (image->private_bytes + 1), 1U));
     return kernel;
   }
 
@@ -211,7 +213,7 @@ private:
   }
 
   [[nodiscard]] OpenCl::Handle compile(const Image& image, const abi::Plan& plan) const {
-    const StartingServiceThreads for_driver;
+    const InsideDriver inside;
     const std::string attempt = text("compile kernel '", plan.name, "' of ", image.source);
     OpenCl::Status status = 0;
     const std::unique_ptr<void, OpenCl::Status (*)(OpenCl::Handle)> code(

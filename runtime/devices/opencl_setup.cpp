@@ -2,7 +2,6 @@
 
 #include "core/settings.hpp"
 #include "devices/opencl_backend.hpp"
-#include "host/threads.hpp"
 
 namespace ferry::runtime {
 namespace {
@@ -37,7 +36,7 @@ void* open_opencl_loader() { return dlopen(OpenCl::soname, RTLD_NOW | RTLD_LOCAL
 
 Discovery discover_opencl() {
   immortal<Settings>(); // A mistyped setting must fail here, and not be blamed on a device below.
-  const StartingServiceThreads for_drivers;
+  const InsideDriver inside;
   void* library = open_opencl_loader();
   if (library == nullptr)
     return {};
@@ -54,9 +53,8 @@ Discovery discover_opencl() {
                                     make_opencl_backend(device));
               gpus += device.is_gpu() ? 1 : 0;
             }))
-          found.obstacles.push_back(text(OpenCl::text_from(api.platform_info, platform, OpenCl::platform_name),
-                                         " offers the ", device.text(OpenCl::device_name), ", but ",
-                                         failure->reason()));
+          found.obstacles.push_back(text(device.platform_name(), " offers the ", device.text(OpenCl::device_name),
+                                         ", but ", failure->reason()));
       }
   };
   if (const std::optional<Failure> failure = try_to(add_devices))

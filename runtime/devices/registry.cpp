@@ -101,7 +101,7 @@ Device& Registry::find(abi::DeviceId id, const std::string& asker) {
   FamilyDevices& candidates = family(id.family);
   if (static_cast<std::size_t>(id.ordinal) >= candidates.devices.size())
     fail(asker, "there is no device ", spell(id), ": this machine has ", candidates.devices.size(), " of that kind",
-         joined(candidates.obstacles));
+         candidates.obstacles.empty() ? "; ferry-info says more" : joined(candidates.obstacles));
   return candidates.devices[id.ordinal];
 }
 
@@ -123,6 +123,7 @@ Device& Registry::choose() {
 
   // Choose the first device that runs every file's kernels; failing that, the first that runs some.
   std::vector<Device*> fallbacks;
+  std::vector<std::string> stand_ins;
   for (const Search& search : by_preference) {
     if (!search.is_worthwhile())
       continue;
@@ -130,6 +131,8 @@ Device& Registry::choose() {
     passed_over.insert(passed_over.end(), candidates.obstacles.begin(), candidates.obstacles.end());
     for (Device& device : candidates.devices) {
       const bool is_gpu = device.backend().traits().is_gpu;
+      if (device.backend().traits().must_be_named)
+        stand_ins.push_back(text("FERRY_DEVICE=", spell(device.id()), " would choose the ", device.backend().model()));
       if (device.backend().traits().must_be_named || (!is_gpu && choice.kind == DeviceChoice::Kind::any_gpu))
         break;
       if (const std::string obstacle = first_obstacle(device); !obstacle.empty()) {
@@ -148,7 +151,7 @@ Device& Registry::choose() {
       return *device;
   if (choice.kind == DeviceChoice::Kind::any_gpu)
     fail(choice.origin, " asks for a GPU, but there is none that this program can use", joined(passed_over));
-  fail("no device here can run this program", joined(passed_over));
+  fail("no device here can run this program", joined(passed_over), joined(stand_ins));
 }
 
 Device& Registry::get(const abi::DeviceId* id) {

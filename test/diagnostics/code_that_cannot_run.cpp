@@ -38,6 +38,13 @@ struct Planet : Body { double radius; };
 
 void more(std::vector<double>& y, std::vector<std::complex<double>>& z, std::vector<std::array<char, 3>>& odd, const Body& body) {
   ferry::offload(1, [&](int i) { y[i] = first_of(1, 2.0); });
+  ferry::offload(2, [&](int i) {
+    void* const places[] = {&&skip, &&store}; // expected-error {{cannot take the address of a label [ferry-goto]}}
+    goto* places[i];
+  store:
+    y[i] = 1;
+  skip:;
+  });
   ferry::offload(1, [&](int i) { y[i] = Scaled(y[i]).value; });
   // expected-error@+1 {{cannot compute with 'long double' or '__float128'}}
   ferry::offload(1, [&](int i) { y[i] = static_cast<double>(static_cast<__float128>(y[i]) / 3); });

@@ -14,10 +14,11 @@
 #include <atomic>
 #include <span>
 
-// A kernel that cannot fault keeps its barriers, and its tile keeps its size. PoCL needs the entry's name in the tile's.
+// A kernel that cannot fault has one barrier, and its tile keeps its size. PoCL needs the entry's name in the tile's.
 // PLAIN: OpName %[[TILE:.*]] "ferry_kernel_0_tuned.
 // PLAIN: %[[TILE]] = OpVariable %_ptr_Workgroup__arr_ulong_uint_32 Workgroup
 // PLAIN: OpControlBarrier
+// PLAIN-NOT: OpControlBarrier
 
 // One that can has a barrier at its start, and one in the loop that all threads stay in.
 // FAULTS-COUNT-2: OpControlBarrier

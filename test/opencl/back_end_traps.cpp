@@ -175,6 +175,11 @@ void large_alignments_hold() {
 }
 
 constexpr std::array<const char*, 3> names = {"alpha", &"beta"[1], "gamma"};
+struct [[gnu::packed]] Named {
+  char initial;
+  const char* name;
+};
+constexpr std::array<Named, 2> packed_names = {{{.initial = 'd', .name = "delta"}, {.initial = 'z', .name = "zeta"}}};
 constexpr auto squares = [] {
   std::array<Word, 70'000> all{};
   for (Word k = 0; k < all.size(); k += 7)
@@ -184,7 +189,8 @@ constexpr auto squares = [] {
 
 void constants_keep_their_contents() {
   agree([](const auto& words) {
-    return std::array<Word, 2>{static_cast<Word>(names[words[0] % 3][words[1] % 3]), squares[words[2] % 10'000 * 7]};
+    return std::array<Word, 3>{static_cast<Word>(names[words[0] % 3][words[1] % 3]), squares[words[2] % 10'000 * 7],
+                               static_cast<Word>(packed_names[words[3] % 2].name[words[4] % 4])};
   });
 }
 

@@ -34,6 +34,7 @@
 #include "check.hpp"
 
 #include <atomic>
+#include <csignal>
 
 namespace {
 
@@ -85,6 +86,23 @@ void limits_are_low() {
   count_up(1000);
 }
 
+void handlers_are_kept() {
+  const auto handlers = [] {
+    std::vector<void (*)(int)> all;
+    for (int signal = 1; signal < SIGRTMIN; ++signal) {
+      struct sigaction action{};
+      sigaction(signal, nullptr, &action);
+      all.push_back(action.sa_handler);
+    }
+    return all;
+  };
+  std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGUSR1, [](int) {});
+  const auto before = handlers();
+  count_up(1000);
+  REQUIRE(handlers() == before);
+}
+
 } // namespace
 
 int main(int count, char** arguments) {
@@ -97,7 +115,7 @@ int main(int count, char** arguments) {
     require_error({"limits_come_from_the_device.cpp:", "Mock could not compile kernel", "-no-such-option"},
                   [] { count_up(10); });
   } else {
-    count_up(1000);
+    handlers_are_kept();
     std::printf("current: %s, first: %s\n", ferry::Device::current().name().c_str(),
                 ferry::Device::all().front().name().c_str());
   }

@@ -133,16 +133,20 @@ private:
 
   /// The back end writes an address inside a constant wrongly. So a thread that finds it missing stores it.
   void fill(const Gap &Wanted, Instruction &Before) {
-    if (!Wanted.Address->getType()->isPointerTy() || Wanted.Offset % sizeof(uint64_t) != 0)
-      refuse(*Wanted.Address);
     Builder.SetInsertPoint(&Before);
-    Instruction *Address = Builder.Insert(new PtrToIntInst(Wanted.Address, Builder.getInt64Ty()));
+    Instruction *Address = Builder.Insert(CastInst::CreateBitOrPointerCast(
+        Wanted.Address, Builder.getIntNTy(Layout.getTypeSizeInBits(Wanted.Address->getType()))));
     placeGlobalsOf(*Address);
     Value *Place = Builder.CreatePtrAdd(Wanted.Table, Builder.getInt64(Wanted.Offset));
-    LoadInst *Found = Builder.CreateLoad(Builder.getInt64Ty(), Place);
-    Found->setAtomic(AtomicOrdering::Monotonic);
-    Builder.SetInsertPoint(SplitBlockAndInsertIfThen(Builder.CreateIsNull(Found), Before.getIterator(), false));
-    Builder.CreateStore(Address, Place)->setAtomic(AtomicOrdering::Monotonic);
+    const Align Known = commonAlignment(Align::Of<uint64_t>(), Wanted.Offset);
+    // In a packed struct that cannot be atomic, but all threads store the same bytes.
+    const AtomicOrdering Ordering =
+        Known == Align::Of<uint64_t>() ? AtomicOrdering::Monotonic : AtomicOrdering::NotAtomic;
+    LoadInst *Found = Builder.CreateAlignedLoad(Address->getType(), Place, Known);
+    Found->setAtomic(Ordering);
+    Builder.SetInsertPoint(
+        SplitBlockAndInsertIfThen(Builder.CreateICmpNE(Found, Address), Before.getIterator(), false));
+    Builder.CreateAlignedStore(Address, Place, Known)->setAtomic(Ordering);
   }
 
   Function &Entry;

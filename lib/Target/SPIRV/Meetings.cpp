@@ -36,6 +36,10 @@ std::optional<Meeting> meetingOf(const Instruction &I) {
                                        : std::optional(static_cast<Meeting>(Found - MeetingSymbols.begin()));
 }
 
+static bool areAll(ArrayRef<CallInst *> Meetings, Meeting Kind) {
+  return all_of(Meetings, [&](const CallInst *Call) { return meetingOf(*Call) == Kind; });
+}
+
 static void createBarrier(IRBuilderBase &Builder) {
   Value *Scope = Builder.getInt32(WorkGroupScope);
   callBuiltin(Builder, "__spirv_ControlBarrier", Builder.getVoidTy(),
@@ -50,13 +54,13 @@ namespace {
 /// turns, and the flags have three: one to post in, one that may still be read, and one to clear.
 class MeetingLoop {
 public:
-  explicit MeetingLoop(Function &Entry)
-      : Entry(Entry), Builder(Entry.getContext()),
-        MostThreads(alignTo(Entry.getFnAttributeAsParsedInteger(ThreadsAttribute, 1024), WarpLanes)) {}
+  MeetingLoop(Function &Entry, ArrayRef<CallInst *> Meetings)
+      : Entry(Entry), Meetings(Meetings), Builder(Entry.getContext()),
+        MostThreads(alignTo(Entry.getFnAttributeAsParsedInteger(ThreadsAttribute, 1024), WarpLanes)),
+        Posts(!areAll(Meetings, Meeting::Barrier)),
+        HasWords(any_of(Meetings, [](const CallInst *Call) { return !Call->arg_empty(); })) {}
 
-  void build(ArrayRef<CallInst *> Meetings) {
-    const bool HasWords = any_of(Meetings, [](const CallInst *Call) { return !Call->arg_empty(); });
-    Cells = createSharedMemory(*Entry.getParent(), sizeof(uint32_t) * (FlagCopies + (HasWords ? 2 * MostThreads : 0)));
+  void build() {
     BasicBlock *Start = begin();
     Latch = block();
     for (BasicBlock &Block : Entry)
@@ -68,7 +72,7 @@ public:
     for (CallInst *Call : Meetings)
       stopAt(*Call);
     findLiveValues(drop_begin(Entry), Resumptions);
-    buildLatch(buildHeader(Start), HasWords);
+    buildLatch(buildHeader(Start));
   }
 
 private:
@@ -114,8 +118,12 @@ private:
                                                 Builder.CreateSub(Fact(detail::GridFact::threads), FirstInWarp));
     for (AllocaInst **Variable : {&Turn, &Place, &Posted, &Word, &Waits})
       Builder.CreateStore(Builder.getInt32(0), *Variable = variable(Builder.getInt32Ty()));
-    clearFlags(/*TurnsAhead=*/1);
-    createBarrier(Builder);
+    if (Posts) {
+      Cells =
+          createSharedMemory(*Entry.getParent(), sizeof(uint32_t) * (FlagCopies + (HasWords ? 2 * MostThreads : 0)));
+      clearFlags(/*TurnsAhead=*/1);
+      createBarrier(Builder);
+    }
     return Start;
   }
 
@@ -194,31 +202,42 @@ private:
     return Header;
   }
 
-  void buildLatch(BasicBlock *Header, bool HasWords) {
-    Builder.SetInsertPoint(Latch);
+  /// Returns what all threads have posted.
+  Value *exchange(Value *Own) {
     Builder.CreateStore(Builder.CreateURem(Builder.CreateAdd(get(Turn), Builder.getInt32(1)), Builder.getInt32(Turns)),
                         Turn);
     clearFlags(/*TurnsAhead=*/1);
-    Value *Own = get(Posted);
     Builder.CreateAtomicRMW(AtomicRMWInst::Or, flags(0), Own, MaybeAlign(), AtomicOrdering::Monotonic);
     if (HasWords)
       Builder.CreateStore(get(Word), wordOf(Thread));
     createBarrier(Builder);
+    return Builder.CreateLoad(Builder.getInt32Ty(), flags(0));
+  }
 
-    Value *All = Builder.CreateLoad(Builder.getInt32Ty(), flags(0));
+  void buildLatch(BasicBlock *Header) {
+    BasicBlock *End = block();
+    ReturnInst::Create(Entry.getContext(), End);
+    Builder.SetInsertPoint(Latch);
+    Value *Own = get(Posted);
+    if (!Posts) {
+      createBarrier(Builder);
+      Builder.CreateCondBr(Builder.CreateIsNull(Own), End, Header);
+      return;
+    }
+    Value *All = exchange(Own);
     const auto Has = [&](Value *Flags, unsigned Some) {
       return Builder.CreateIsNotNull(Builder.CreateAnd(Flags, Some));
     };
     Value *Due = Builder.CreateSelect(Has(All, InWarp), Builder.getInt32(InWarp), Builder.getInt32(AtBarrier));
     Builder.CreateStore(Builder.CreateXor(Own, Due), Waits);
-    BasicBlock *End = block();
     Builder.CreateCondBr(Builder.CreateOr(Has(All, HasFaulted), Builder.CreateIsNull(All)), End, Header);
-    ReturnInst::Create(Entry.getContext(), End);
   }
 
   Function &Entry;
+  ArrayRef<CallInst *> Meetings;
   IRBuilder<> Builder;
   const unsigned MostThreads;
+  const bool Posts, HasWords;
   GlobalVariable *Cells = nullptr; ///< The flags, and then the words.
   Value *Thread = nullptr, *FirstInWarp = nullptr, *LanesInWarp = nullptr;
   AllocaInst *Turn = nullptr, *Posted = nullptr, *Word = nullptr, *Waits = nullptr;
@@ -235,20 +254,11 @@ void lowerMeetings(Function &Entry) {
   for (Instruction &I : instructions(Entry))
     if (meetingOf(I))
       Meetings.push_back(cast<CallInst>(&I));
-  const auto AreAll = [&](Meeting Kind) {
-    return all_of(Meetings, [&](const CallInst *Call) { return meetingOf(*Call) == Kind; });
-  };
-  const bool AreBarriers = AreAll(Meeting::Barrier);
-  if (!AreBarriers && !AreAll(Meeting::Fault))
-    return MeetingLoop(Entry).build(Meetings);
-
-  for (CallInst *Call : Meetings) {
-    IRBuilder<> Builder(Call);
-    if (AreBarriers)
-      createBarrier(Builder);
-    else
-      ReplaceInstWithInst(Call->getParent()->getTerminator(), ReturnInst::Create(Entry.getContext()));
-    Call->eraseFromParent();
+  if (!areAll(Meetings, Meeting::Fault))
+    return MeetingLoop(Entry, Meetings).build();
+  for (CallInst *Fault : Meetings) {
+    ReplaceInstWithInst(Fault->getParent()->getTerminator(), ReturnInst::Create(Entry.getContext()));
+    Fault->eraseFromParent();
   }
 }
 

@@ -3,8 +3,7 @@
 // OpenCL promises no size of sub-group, and has every thread of a block come to each barrier. Ferry's kernels expect
 // more: 32 lanes that exchange values while other warps do something else, and threads that stop at a fault.
 //
-// Each place where a thread needs others is a *meeting*. A kernel whose meetings are all barriers keeps them, since the
-// compiler has proved that all threads come to those. Any other becomes a loop around a single barrier:
+// Each place where a thread needs others is a *meeting*. A kernel with meetings becomes a loop around a single barrier:
 //
 //     while (some thread is at a meeting, and none has faulted) {
 //       unless waiting: go on from the last meeting to the next one, or to the end
@@ -14,6 +13,9 @@
 //
 // The lanes of a warp have the same meetings in the same order, so they come to each in the same turn of the loop.
 // A thread at one of the kernel's own barriers waits for a turn in which no warp meets.
+//
+// Where all meetings are barriers nothing is posted, since the compiler has proved that all threads come to those. The
+// loop is still needed, because PoCL 7.1 computes wrong values around a barrier that is under a condition.
 #pragma once
 
 #include "llvm/IR/IRBuilder.h"

@@ -105,10 +105,12 @@ private:
       if (!Bytes)
         refuse(*Local);
       Size = alignTo(Size + *Bytes, Local->getAlign());
-      for (Use &U : make_early_inc_range(Local->uses())) {
+      while (!Local->use_empty()) {
+        Use &U = *Local->use_begin();
         auto *Phi = dyn_cast<PHINode>(U.getUser());
         Builder.SetInsertPoint(Phi ? Phi->getIncomingBlock(U)->getTerminator() : cast<Instruction>(U.getUser()));
-        U.set(Builder.CreatePtrAdd(Stack, Builder.CreateSub(get(Top), Builder.getInt64(Size))));
+        Value *Address = Builder.CreatePtrAdd(Stack, Builder.CreateSub(get(Top), Builder.getInt64(Size)));
+        Phi ? Phi->setIncomingValueForBlock(Phi->getIncomingBlock(U), Address) : U.set(Address);
       }
       Local->eraseFromParent();
     }

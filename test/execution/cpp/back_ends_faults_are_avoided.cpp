@@ -3,6 +3,8 @@
 // RUN: %build %s -o %t && %run %t
 #include "check.hpp"
 
+#include <climits>
+
 namespace {
 
 void sixteen_bits_stay_sixteen_bits() {
@@ -56,6 +58,13 @@ template <class T> void a_tie_of_zeros_goes_as_written() {
   }
 }
 
+void ilogb_agrees_with_the_macros() {
+  const std::vector<float> x = {NAN, 0, INFINITY, 8};
+  std::vector<int> y(x.size());
+  ferry::offload(x.size(), [&](int i) { y[i] = std::ilogb(x[i]); });
+  REQUIRE(y == std::vector{FP_ILOGBNAN, FP_ILOGB0, INT_MAX, 3});
+}
+
 } // namespace
 
 int main() {
@@ -63,4 +72,5 @@ int main() {
   every_case_of_a_switch_keeps_its_values();
   a_tie_of_zeros_goes_as_written<float>();
   a_tie_of_zeros_goes_as_written<double>();
+  ilogb_agrees_with_the_macros();
 }
