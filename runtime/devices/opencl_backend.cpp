@@ -129,7 +129,7 @@ public:
       block[axis] = request.geometry.block[axis];
       all[axis] = block[axis] * request.geometry.grid[axis];
     }
-    const OpenCl::Handle kernel = request.kernel.function;
+    OpenCl::Handle kernel = request.kernel.function;
     check(api_.set_argument(kernel, 0, request.block.size_bytes(), request.block.data()), "take a kernel's arguments");
     submit(api_.launch(queue_, kernel, abi::max_rank, nullptr, all.data(), block.data(), 0, nullptr, nullptr),
            "launch a kernel");
@@ -163,7 +163,7 @@ public:
     wait();
     const Clock::time_point now = Clock::now();
     std::vector<std::chrono::nanoseconds> ends;
-    for (const OpenCl::Handle event : std::exchange(events_, {})) {
+    for (OpenCl::Handle event : std::exchange(events_, {})) {
       check(api_.event_times(event, OpenCl::time_of_end, sizeof ends[0], &ends.emplace_back(), nullptr),
             "time a kernel");
       api_.release_event(event);
@@ -227,7 +227,7 @@ private:
     if (!builds_with("-cl-fp32-correctly-rounded-divide-sqrt") && (claims_it || !builds_with("")))
       fail("the ", model_, " could not ", attempt, ": ",
            OpenCl::text_from(api_.build_info, code.get(), device_.handle, OpenCl::build_log));
-    const OpenCl::Handle kernel = api_.create_kernel(code.get(), image.entry.c_str(), &status);
+    OpenCl::Handle kernel = api_.create_kernel(code.get(), image.entry.c_str(), &status);
     check(status, attempt);
     // The driver sees no pointer among the arguments, so it must keep all memory within the kernel's reach.
     constexpr OpenCl::Count yes = 1;

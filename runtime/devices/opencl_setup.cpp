@@ -44,8 +44,8 @@ Discovery discover_opencl() {
   std::ptrdiff_t gpus = 0; // They get the lowest numbers.
   const auto add_devices = [&] {
     const OpenCl api{.library = library};
-    for (const OpenCl::Handle platform : OpenCl::handles_from(api.list_platforms))
-      for (const OpenCl::Handle handle : OpenCl::handles_from(api.list_devices, platform, OpenCl::any_type)) {
+    for (OpenCl::Handle platform : OpenCl::handles_from(api.list_platforms))
+      for (OpenCl::Handle handle : OpenCl::handles_from(api.list_devices, platform, OpenCl::any_type)) {
         const OpenClDevice device{.api = api, .platform = platform, .handle = handle};
         if (const std::optional<Failure> failure = try_to([&] {
               require_basics(device);

@@ -17,7 +17,7 @@ constexpr int cases = 512;
 /// Random bits, with many runs of zeros and of ones.
 const std::vector<Word> inputs = [] {
   std::mt19937_64 random(21);
-  std::vector<Word> words(8 * cases);
+  std::vector<Word> words(8UL * cases);
   for (Word& word : words) {
     word = random() >> (random() % 3 == 0 ? random() % 64 : 0) << (random() % 3 == 0 ? random() % 64 : 0);
     word = std::array{word, word, word, ~word, Word{0}, ~Word{0}}[random() % 6];
@@ -30,7 +30,7 @@ void agree(auto compute, int line = __builtin_LINE()) {
   using Input = std::array<Word, 8>;
   const auto input = [](int i) {
     Input words;
-    std::copy_n(inputs.begin() + (8 * i), 8, words.begin());
+    std::copy_n(inputs.begin() + (8L * i), 8, words.begin());
     return words;
   };
   std::vector<decltype(compute(Input()))> results(cases);
@@ -107,7 +107,9 @@ void intrinsics_keep_their_meanings() {
   });
 }
 
-template <class Real, class Bits> Word bits_unless_nan(Real x) { return x != x ? 1 : std::bit_cast<Bits>(x); }
+template <class Real, class Bits> Word bits_unless_nan(Real x) {
+  return std::isnan(static_cast<float>(x)) ? 1 : std::bit_cast<Bits>(x);
+}
 
 void floats_follow_ieee_754() {
   agree([](const auto& words) {

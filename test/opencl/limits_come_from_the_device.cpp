@@ -67,7 +67,7 @@ void options_are_missing() {
 
 void limits_are_low() {
   count_up(100'000);
-  std::vector<int> grid(300 * 200);
+  std::vector<int> grid(300UL * 200);
   long total = 0;
   ferry::offload(ferry::Shape{300, 200}, [&](int row, int column) { total += grid[(row * 200) + column] = row; });
   REQUIRE(total == 200 * 299 * 300 / 2);

@@ -8,10 +8,12 @@ using namespace llvm;
 namespace ferry::spirv {
 namespace {
 
-struct FreshLabels final : MachineFunctionPass {
+class FreshLabels final : public MachineFunctionPass {
+public:
   static inline char ID = 0;
   FreshLabels() : MachineFunctionPass(ID) {}
 
+protected:
   bool runOnMachineFunction(MachineFunction &F) override {
     static DenseMap<const MachineFunction *, unsigned> NumbersTaken;
     unsigned &Taken = NumbersTaken[&F];

@@ -17,6 +17,12 @@ public:
   void run();
 
 protected:
+  /// A value whose type stays is its own only part.
+  Parts partsOf(llvm::Value *Whole);
+
+  llvm::IRBuilder<> Builder; // NOLINT(*-non-private-member-variables-in-classes): each step builds with it.
+
+private:
   [[nodiscard]] virtual bool changes(llvm::Type *Whole) const = 0;
   /// Is given only constants of the types that change.
   virtual Parts split(llvm::Constant &Whole) = 0;
@@ -24,12 +30,6 @@ protected:
   /// its result, or the result itself if that keeps its type.
   virtual Parts rewrite(llvm::Instruction &I) = 0;
 
-  /// A value whose type stays is its own only part.
-  Parts partsOf(llvm::Value *Whole);
-
-  llvm::IRBuilder<> Builder; // NOLINT(*-non-private-member-variables-in-classes): each step builds with it.
-
-private:
   Parts replacementOf(llvm::Instruction &I);
 
   llvm::Function &F;

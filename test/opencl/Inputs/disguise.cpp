@@ -1,5 +1,5 @@
 // A layer for OpenCL's loader, which has a device pass for another. DISGUISE lists the changes.
-// NOLINTBEGIN(readability-identifier-naming): the loader names these functions.
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): the loader's names.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
@@ -109,4 +109,4 @@ cl_int clInitLayer(cl_uint /*count*/, const cl_icd_dispatch* next, cl_uint* own_
   *own_count = sizeof changed / sizeof(void*);
   return CL_SUCCESS;
 }
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
