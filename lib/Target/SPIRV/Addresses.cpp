@@ -6,6 +6,7 @@
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Scalar/InferAddressSpaces.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -163,6 +164,24 @@ void countInBytes(GetElementPtrInst &Address) {
   Address.eraseFromParent();
 }
 
+/// Intel's compiler for GPUs recurses for ever on some offsets of 64 bits into shared memory. The whole offset of an
+/// access fits 32 bits, though its terms may not.
+void narrowSharedOffset(Instruction &Access) {
+  using namespace PatternMatch;
+  Use &Address = Access.getOperandUse(isa<StoreInst>(Access) ? 1 : 0);
+  SmallVector<Value *> Terms;
+  Value *Base = Address;
+  for (Value *Term = nullptr; match(Base, m_PtrAdd(m_Value(Base), m_Value(Term)));)
+    Terms.push_back(Term);
+  if (!isa<GlobalVariable>(Base) || Base->getType()->getPointerAddressSpace() != LocalSpace)
+    return;
+  IRBuilder<> Builder(&Access);
+  Value *Offset = Builder.getInt32(0);
+  for (Value *Term : Terms)
+    Offset = Builder.CreateAdd(Builder.CreateSExtOrTrunc(Term, Offset->getType()), Offset);
+  Address.set(Builder.CreatePtrAdd(Base, Offset));
+}
+
 Type *renumbered(Type *Old) {
   if (!Old->isPointerTy() || !is_contained({0U, InterimPrivateSpace}, Old->getPointerAddressSpace()))
     return Old;
@@ -201,8 +220,11 @@ void assignAddressSpaces(Function &Entry, FunctionAnalysisManager &Analyses) {
 
   Analyses.clear();
   InferAddressSpacesPass(/*AddressSpace=*/0).run(Entry, Analyses);
-  for (Instruction &I : instructions(Entry))
+  for (Instruction &I : instructions(Entry)) {
+    if (isa<LoadInst, StoreInst>(I))
+      narrowSharedOffset(I);
     expandConstants(I);
+  }
   for (Instruction &I : instructions(Entry)) {
     I.mutateType(renumbered(I.getType()));
     for (Use &Operand : I.operands())

@@ -100,10 +100,11 @@ cl_int clGetLayerInfo(cl_layer_info /*which*/, std::size_t room, void* to, std::
 }
 
 cl_int clInitLayer(cl_uint /*count*/, const cl_icd_dispatch* next, cl_uint* own_count, const cl_icd_dispatch** own) {
-  static const cl_icd_dispatch changed = {.clGetDeviceInfo = device_info,
-                                          .clBuildProgram = build,
-                                          .clGetKernelWorkGroupInfo = kernel_info,
-                                          .clEnqueueNDRangeKernel = launch};
+  static cl_icd_dispatch changed;
+  changed.clGetDeviceInfo = device_info;
+  changed.clBuildProgram = build;
+  changed.clGetKernelWorkGroupInfo = kernel_info;
+  changed.clEnqueueNDRangeKernel = launch;
   real = next;
   *own = &changed;
   *own_count = sizeof changed / sizeof(void*);
