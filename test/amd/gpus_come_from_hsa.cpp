@@ -18,7 +18,7 @@
 // RUN: %{on-amd} FERRY_DEVICE= AMD_EMULATOR_REFUSES=1 %t 2>&1 | FileCheck %s --check-prefixes=MOVES-ON,REFUSED
 // RUN: %{on-amd} AMD_EMULATOR_REFUSES=1 %t 2>&1 | FileCheck %s --check-prefixes=THROWS,REFUSED
 // MOVES-ON: ferry: using cpu:0; amd:0 (emulated AMD GPU 0): ROCm could not load
-// THROWS: error: ferry: ROCm could not load
+// THROWS: error: ferry: {{.*}}gpus_come_from_hsa.cpp:{{[0-9]+}}: ROCm could not load
 // REFUSED-SAME: the gfx90a machine code of {{.*}}gpus_come_from_hsa.cpp: HSA_STATUS_ERROR_INVALID_CODE_OBJECT
 // REFUSED: works: end
 
