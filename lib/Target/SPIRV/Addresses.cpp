@@ -1,5 +1,6 @@
 // Lays out an entry's variables, and moves its pointers into OpenCL's address spaces.
 
+#include "Kernel/Access.h"
 #include "Target/SPIRV/Builtins.h"
 #include "Target/SPIRV/Legalize.h"
 
@@ -168,7 +169,7 @@ void countInBytes(GetElementPtrInst &Address) {
 /// access fits 32 bits, though its terms may not.
 void narrowSharedOffset(Instruction &Access) {
   using namespace PatternMatch;
-  Use &Address = Access.getOperandUse(isa<StoreInst>(Access) ? 1 : 0);
+  Use &Address = *accessesOf(Access).front().Pointer;
   SmallVector<Value *> Terms;
   Value *Base = Address;
   for (Value *Term = nullptr; match(Base, m_PtrAdd(m_Value(Base), m_Value(Term)));)

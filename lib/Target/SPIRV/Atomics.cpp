@@ -1,6 +1,7 @@
 // Turns atomic operations and fences into SPIR-V's instructions. The back end would make an atomic store a plain one,
 // and needs extensions for floating point.
 
+#include "Kernel/Access.h"
 #include "Target/SPIRV/Builtins.h"
 #include "Target/SPIRV/Legalize.h"
 
@@ -13,7 +14,7 @@ using namespace llvm;
 namespace ferry::spirv {
 namespace {
 
-Use &addressOf(Instruction &I) { return I.getOperandUse(isa<StoreInst>(I) ? 1 : 0); }
+Use &addressOf(Instruction &I) { return *accessesOf(I).front().Pointer; }
 
 /// Lowers one operation on global or local memory.
 class AtomicLowering {
@@ -142,8 +143,8 @@ void lowerGenericAtomic(Instruction &I) {
     Instruction *Elsewhere = nullptr;
     SplitBlockAndInsertIfThenElse(Builder.CreateIsNotNull(Specific), I.getIterator(), &There, &Elsewhere);
     Instruction *Copy = I.clone();
-    addressOf(*Copy).set(Specific);
     Copy->insertBefore(There->getIterator());
+    addressOf(*Copy).set(Specific);
     if (!I.use_empty()) {
       PHINode *Result = IRBuilder<>(&I).CreatePHI(I.getType(), 2);
       I.replaceAllUsesWith(Result);

@@ -1,4 +1,4 @@
-// The last step: small rewritings of single instructions, and the check of the result.
+// Rewrites the single instructions that the back end gets wrong, and checks what the steps before have left.
 
 #include "Target/SPIRV/Builtins.h"
 #include "Target/SPIRV/Legalize.h"
