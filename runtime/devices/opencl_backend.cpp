@@ -5,6 +5,8 @@
 
 #include <ferry/abi/kernel.hpp>
 
+#include <pthread.h>
+
 #include <map>
 #include <mutex>
 
@@ -21,6 +23,16 @@ bool has_capability(std::string_view spirv, std::uint32_t capability) {
       return words[0] == declares_capability;
   }
   return false;
+}
+
+/// Half the stack that a new thread gets, which `ulimit -s` sets, and at most 4 MiB.
+std::uint32_t room_on_stack() {
+  std::size_t bytes = 0;
+  pthread_attr_t defaults;
+  pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(&defaults, &bytes);
+  pthread_attr_destroy(&defaults);
+  return std::min<std::size_t>(bytes / 2, 4 << 20);
 }
 
 class OpenClBackend final : public Backend {
@@ -115,8 +127,8 @@ public:
     kernel.max_threads = std::min<OpenCl::Size>(
         {most, along[0], along[1], along[2] < deepest_block ? along[2] : most, max_block_threads});
     // A CPU may keep the local variables of a whole block on one thread's stack, and PoCL does not look at their size.
-    if (constexpr std::uint32_t room_on_stack = 4 << 20; traits().must_be_named)
-      kernel.max_threads = std::min(kernel.max_threads, std::max(room_on_stack / (image->private_bytes + 1), 1U));
+    if (traits().must_be_named)
+      kernel.max_threads = std::min(kernel.max_threads, std::max(room_on_stack() / (image->private_bytes + 1), 1U));
     return kernel;
   }
 

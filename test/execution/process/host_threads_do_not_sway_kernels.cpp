@@ -1,3 +1,4 @@
+// REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -frounding-math -o %t && %run %t
 // RUN: sh -c 'ulimit -s 128 && %run %t'
 #include "check.hpp"
