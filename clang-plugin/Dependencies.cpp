@@ -10,6 +10,7 @@
 #include "clang/Lex/Pragma.h"
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Lex/PreprocessorOptions.h"
+#include "clang/Serialization/ASTReader.h"
 
 #include "Sources/KernelSources.h"
 #include "llvm/ADT/StableHashing.h"
@@ -25,12 +26,20 @@ static bool HasDevicePasses = false;
 
 void expectDevicePasses() { HasDevicePasses = true; }
 
-std::vector<FileRead> filesRead(const SourceManager &Sources) {
+std::vector<FileRead> filesRead(const CompilerInstance &Instance) {
+  const SourceManager &Sources = Instance.getSourceManager();
   std::vector<FileRead> Files;
   for (unsigned Number = 0; Number < Sources.local_sloc_entry_size(); ++Number)
     if (const SrcMgr::SLocEntry &Entry = Sources.getLocalSLocEntry(Number);
         Entry.isFile() && Entry.getFile().getContentCache().OrigEntry)
       Files.push_back({Entry.getFile().getName().str(), SrcMgr::isSystem(Entry.getFile().getFileCharacteristic())});
+  if (const IntrusiveRefCntPtr<ASTReader> Reader = Instance.getASTReader())
+    for (serialization::ModuleFile &Loaded : Reader->getModuleManager())
+      Reader->visitInputFiles(Loaded, /*IncludeSystem=*/true, /*Complain=*/false,
+                              [&](const serialization::InputFile &Input, bool IsSystem) {
+                                if (const OptionalFileEntryRef File = Input.getFile())
+                                  Files.push_back({File->getName().str(), IsSystem});
+                              });
   return Files;
 }
 
@@ -70,13 +79,14 @@ public:
 
 protected:
   bool BeginSourceFileAction(CompilerInstance &Device) override {
-    includePrecompiledSource(HostMacros, Device.getPreprocessor());
+    Preprocessor &Macros = Device.getPreprocessor();
+    Macros.setPredefines(Macros.getPredefines() + precompiledSource(HostMacros, Device.getPreprocessorOpts()).whole());
     return PreprocessOnlyAction::BeginSourceFileAction(Device);
   }
 
   void EndSourceFileAction() override {
     const FileManager &Manager = getCompilerInstance().getFileManager();
-    for (FileRead &File : filesRead(getCompilerInstance().getSourceManager())) {
+    for (FileRead &File : filesRead(getCompilerInstance())) {
       if (!Seen.insert(File.Name).second)
         continue;
       if (const auto Contents = Manager.getVirtualFileSystem().getBufferForFile(File.Name))
@@ -101,7 +111,7 @@ struct DeviceSourcesPragma : PragmaHandler {
     Host.DiscardUntilEndOfDirective();
     SourceManager &Sources = Host.getSourceManager();
     const OptionalFileEntryRef Main = Sources.getFileEntryRefForID(Sources.getMainFileID());
-    if (HasDevicePasses || !Main || !llvm::sys::fs::is_regular_file(Main->getName()))
+    if (HasDevicePasses || Host.getLangOpts().SYCLIsDevice || !Main || !llvm::sys::fs::is_regular_file(Main->getName()))
       return;
 
     CompilerInvocation Invocation;

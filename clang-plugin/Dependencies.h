@@ -7,8 +7,8 @@
 #include <vector>
 
 namespace clang {
+class CompilerInstance;
 class Preprocessor;
-class SourceManager;
 } // namespace clang
 
 namespace ferry {
@@ -19,7 +19,7 @@ struct FileRead {
 };
 
 /// In the order in which they were entered.
-std::vector<FileRead> filesRead(const clang::SourceManager &Sources);
+std::vector<FileRead> filesRead(const clang::CompilerInstance &Instance);
 
 /// Adds the files, and the plugin itself, to the output of `-MD` and its kin.
 void addDependencies(clang::Preprocessor &Host, llvm::ArrayRef<FileRead> Files);

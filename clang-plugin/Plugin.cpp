@@ -1,6 +1,7 @@
 // The three hooks behind -fplugin: the attribute, the consumer of the AST, and the pass over the host's IR.
 
 #include "Dependencies.h"
+#include "DeviceParse/HostWatch.h"
 #include "Driver.h"
 #include "HostPipeline.h"
 #include "Launches/NamedOperations.h"
@@ -101,6 +102,14 @@ private:
   std::shared_ptr<Embedding> Data = std::make_shared<Embedding>();
 };
 
+/// A precompiled header's launches belong to its users, which only need to know whether it reads alike for devices.
+struct HeaderConsumer : ASTConsumer {
+  explicit HeaderConsumer(Preprocessor &Macros) : Macros(Macros) {}
+  void HandleTranslationUnit(ASTContext & /*Context*/) override { readsAlikeForDevices(Macros); }
+
+  Preprocessor &Macros;
+};
+
 class FerryAction : public PluginASTAction {
 public:
   ActionType getActionType() override { return AddBeforeMainAction; }
@@ -115,11 +124,15 @@ public:
     expectDevicePasses();
     if (Chosen.OffloadsStandard && Host.getLangOpts().CPlusPlus)
       interposeExecutionHeader(Host);
-    // Clang adds every plugin to the device passes too. A precompiled header's launches belong to its users.
+    // Clang adds every plugin to the device passes too.
     const LangOptions &Language = Host.getLangOpts();
-    if (Language.SYCLIsDevice || Language.OpenMPIsTargetDevice || Host.getTarget().getTriple().isGPU() ||
-        Language.CompilingPCH || isSideParse(Host))
+    if (Language.SYCLIsDevice || Language.OpenMPIsTargetDevice || Host.getTarget().getTriple().isGPU())
       return std::make_unique<ASTConsumer>();
+    watchHost(Host.getPreprocessor());
+    if (isSideParse(Host))
+      return std::make_unique<ASTConsumer>();
+    if (Language.CompilingPCH)
+      return std::make_unique<HeaderConsumer>(Host.getPreprocessor());
     return std::make_unique<HostConsumer>(Host, Chosen);
   }
 

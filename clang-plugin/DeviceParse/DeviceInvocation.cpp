@@ -93,6 +93,12 @@ static std::optional<std::string> hostSetting(const Preprocessor &Macros, String
   return Spelling == Name ? std::nullopt : hostSetting(Macros, Spelling);
 }
 
+bool isHostsOwnMacro(StringRef Name) {
+  static constexpr auto Prefixes = std::to_array<StringRef>(
+      {"__MMX", "__SSE", "__SSSE", "__AVX", "__FMA", "__F16C", "__BMI", "__AES", "__PCLMUL", "__OPTIMIZE__"});
+  return llvm::any_of(Prefixes, [&](StringRef Prefix) { return Name.starts_with(Prefix); });
+}
+
 static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros, const TargetTraits &For) {
   if (For.ParsedAs) {
     for (const StringRef Name : For.ParsedAs->traits().Macros)
@@ -107,10 +113,8 @@ static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros, c
     Device.addMacroUndef(Name);
   // The text of the predefined macros would not do here, since it lacks those that a precompiled header brings.
   for (const IdentifierInfo *Macro : llvm::make_first_range(Macros.macros()))
-    for (const StringRef Prefix :
-         {"__MMX", "__SSE", "__SSSE", "__AVX", "__FMA", "__F16C", "__BMI", "__AES", "__PCLMUL"})
-      if (Macro->getName().starts_with(Prefix))
-        Device.addMacroUndef(Macro->getName());
+    if (isHostsOwnMacro(Macro->getName()))
+      Device.addMacroUndef(Macro->getName());
 
   Device.addMacroDef("FERRY_DEVICE_PASS");
   // For a GPU, Clang refuses `target_clones` even on a function that no kernel calls. So it becomes `unused`, which

@@ -15,6 +15,9 @@ namespace ferry {
 
 HostMachine hostMachineOf(const clang::TargetInfo &Host);
 
+/// Whether a device pass lacks this macro even if the host has it, as it does those of the host's vector units.
+bool isHostsOwnMacro(llvm::StringRef Name);
+
 /// Returns the invocation of a device pass. It keeps the settings that give the source its meaning (language, macros,
 /// search paths), and drops those that only shape the host's code (optimisation, sanitizers, hardening, OpenMP).
 std::shared_ptr<clang::CompilerInvocation> deviceInvocation(const clang::CompilerInvocation &Host,

@@ -1,7 +1,8 @@
-// A *device pass* parses the source again for one target, inside the host's compiler process, and has Clang emit the IR
-// of the kernels.
+// A *device pass* has Clang emit the IR of a file's kernels for one target, inside the host's compiler process. It
+// parses the source again, unless the host's AST will do (see HostTree.h).
 #pragma once
 
+#include "Dependencies.h"
 #include "DeviceParse/Constants.h"
 #include "DeviceParse/IndirectCalls.h"
 #include "Launches/LayoutBuilder.h"
@@ -51,6 +52,8 @@ struct DeviceUnit {
 
   /// Whether this pass has found the same launch as the host's.
   [[nodiscard]] bool hasPartnerFor(const HostKernel &K) const;
+  /// Notes which files are Ferry's or the system's, so that diagnostics can point to the user's own line.
+  void classify(llvm::ArrayRef<FileRead> Read, const UserCode &User);
 };
 
 /// Reports any errors, and then returns null. Otherwise each of `Wanted` has its entry in the result, and the kernels'

@@ -12,7 +12,7 @@ using namespace clang;
 
 namespace ferry {
 
-TargetEmitter::TargetEmitter(const Uses &Kernels, CodeGenerator &Generator, Sema &Semantics)
+TargetEmitter::TargetEmitter(const Uses &Kernels, CodeGenerator &Generator, ASTContext &Context)
     : Kernels(Kernels), Generator(Generator) {
   for (const Decl *Target : Kernels.Targets)
     if (const auto *Class = dyn_cast<CXXRecordDecl>(Target))
@@ -20,7 +20,7 @@ TargetEmitter::TargetEmitter(const Uses &Kernels, CodeGenerator &Generator, Sema
     else
       Functions.push_back(cast<FunctionDecl>(Target));
   if (!Functions.empty()) // Clang notes the type of a function only if the module has its address.
-    Generator.GetAddrOfGlobal(emitAddresses(Functions, "ferry.callees", Semantics), /*isForDefinition=*/false);
+    Generator.GetAddrOfGlobal(emitAddresses(Functions, "ferry.callees", Context, Generator), /*isForDefinition=*/false);
 }
 
 std::vector<llvm::GlobalObject *> TargetEmitter::emitted() const {

@@ -34,7 +34,7 @@ struct DeviceTargets {
 class TargetEmitter {
 public:
   /// Asks Clang for the targets, so this comes before it finishes its module.
-  TargetEmitter(const Uses &Kernels, clang::CodeGenerator &Generator, clang::Sema &Semantics);
+  TargetEmitter(const Uses &Kernels, clang::CodeGenerator &Generator, clang::ASTContext &Context);
 
   /// The virtual tables and the functions, once the module is finished.
   [[nodiscard]] std::vector<llvm::GlobalObject *> emitted() const;

@@ -91,14 +91,22 @@ static std::string directivesFor(const PreprocessorOptions &Later, PreprocessorO
   return Text;
 }
 
-void includePrecompiledSource(const Preprocessor &Host, Preprocessor &Device) {
-  if (Host.getPreprocessorOpts().ImplicitPCHInclude.empty())
-    return;
-  PreprocessorOptions Known = Device.getPreprocessorOpts();
-  std::string Text = Device.getPredefines();
-  for (const Recipe &Header : recipesOf(Host))
-    Text += directivesFor(Header.Settings, Known);
-  Device.setPredefines(Text + directivesFor(Host.getPreprocessorOpts(), Known));
+PrecompiledSource precompiledSource(const Preprocessor &Host, const PreprocessorOptions &Device) {
+  std::vector<Recipe> Recipes = recipesOf(Host);
+  if (Recipes.empty())
+    return {};
+  PrecompiledSource Source{.File = Recipes.back().Settings.Includes.back()};
+  Recipes.back().Settings.Includes.pop_back();
+  PreprocessorOptions Known = Device;
+  for (const Recipe &Header : Recipes)
+    Source.Before += directivesFor(Header.Settings, Known);
+  Known.Includes.push_back(Source.File);
+  Source.After = directivesFor(Host.getPreprocessorOpts(), Known);
+  return Source;
+}
+
+std::string PrecompiledSource::whole() const {
+  return File.empty() ? "" : Before + "#include \"" + File + "\"\n" + After;
 }
 
 /// The absolute folders in the order in which Clang searches them. Each ends with a slash.

@@ -101,7 +101,7 @@ void AddressTable::emit() {
   if (!Entries.empty())
     emitAddresses(
         llvm::map_to_vector(Entries, [](const auto &Some) { return std::get<const NamedDecl *>(Some.first); }),
-        VariablesSymbol, Semantics);
+        VariablesSymbol, Semantics.getASTContext(), Semantics.getASTConsumer());
 }
 
 std::vector<Embedding::Variable> AddressTable::entries() const {

@@ -96,8 +96,8 @@ std::vector<DeviceVariable> describeVariables(ArrayRef<const llvm::GlobalVariabl
   return Described;
 }
 
-const VarDecl *emitAddresses(ArrayRef<const NamedDecl *> Named, StringRef Symbol, Sema &Semantics) {
-  ASTContext &Context = Semantics.getASTContext();
+const VarDecl *emitAddresses(ArrayRef<const NamedDecl *> Named, StringRef Symbol, ASTContext &Context,
+                             ASTConsumer &Generator) {
   const QualType Type = Context.getConstantArrayType(Context.VoidPtrTy, llvm::APInt(64, Named.size()), nullptr,
                                                      ArraySizeModifier::Normal, 0);
   VarDecl *Table = VarDecl::Create(Context, Context.getTranslationUnitDecl(), {}, {}, &Context.Idents.get(Symbol), Type,
@@ -121,7 +121,7 @@ const VarDecl *emitAddresses(ArrayRef<const NamedDecl *> Named, StringRef Symbol
     Initial.Evaluated.getArrayInitializedElt(Position) = APValue(Base, CharUnits::Zero(), APValue::NoLValuePath());
   }
   Context.addDestruction(&Initial.Evaluated);
-  Semantics.getASTConsumer().HandleTopLevelDecl(DeclGroupRef(Table));
+  Generator.HandleTopLevelDecl(DeclGroupRef(Table));
   return Table;
 }
 

@@ -36,6 +36,6 @@ std::vector<DeviceVariable> describeVariables(llvm::ArrayRef<const llvm::GlobalV
 /// Has Clang emit an array of the addresses of variables and functions, under that symbol. A class stands for its
 /// `type_info`, and null leaves a gap.
 const clang::VarDecl *emitAddresses(llvm::ArrayRef<const clang::NamedDecl *> Named, llvm::StringRef Symbol,
-                                    clang::Sema &Semantics);
+                                    clang::ASTContext &Context, clang::ASTConsumer &Generator);
 
 } // namespace ferry

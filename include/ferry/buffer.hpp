@@ -22,9 +22,8 @@ template <class T> std::uint64_t bytes_of(std::size_t count) {
 
 /// Throws if it is called on the host, which cannot use a device's addresses.
 inline void require_kernel() {
-#ifndef FERRY_DEVICE_PASS
-  check("ferry: a Buffer's elements are on its device, so only kernels can index it: use to_vector() or copy_to()");
-#endif
+  if (!in_kernel)
+    check("ferry: a Buffer's elements are on its device, so only kernels can index it: use to_vector() or copy_to()");
 }
 
 /// Selects the constructor of `Buffer` that does not zero the memory. The caller must write each element before it
@@ -160,7 +159,7 @@ public:
 
   [[nodiscard]] std::vector<T> to_vector(abi::Place place = detail::here()) const {
     if constexpr (std::is_same_v<T, bool>) {
-      std::vector<unsigned char> bytes(size_);
+      std::vector<Stored> bytes(size_);
       detail::check(abi::ferry_v1_copy(bytes.data(), data_, size_, place));
       return {bytes.begin(), bytes.end()};
     } else {
@@ -171,6 +170,8 @@ public:
   }
 
 private:
+  using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>; ///< A vector would pack `bool`s.
+
   void allocate(const abi::DeviceId* device, std::size_t size, bool zeroed, abi::Place place) {
     abi::Array array{.data = nullptr, .bytes = detail::bytes_of<T>(size), .alignment = alignof(T), .written = true};
     detail::check(abi::ferry_v1_allocate(device, &array, zeroed, place, &staging_));
@@ -184,7 +185,7 @@ private:
       allocate(device, source.size(), false, place);
       copy_from(source, 0, place);
     } else {
-      std::vector<std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>> gathered;
+      std::vector<Stored> gathered;
       if constexpr (std::ranges::sized_range<Range>)
         gathered.reserve(std::ranges::size(values));
       for (auto&& value : values)

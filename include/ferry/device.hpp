@@ -16,18 +16,15 @@ public:
   explicit Device(abi::DeviceId id) : id_(id) {}
 
   /// Lists the devices that the program has code for, with the GPUs first.
-  static std::vector<Device> all() {
-    std::vector<abi::DeviceId> ids;
+  // As a template, this costs compile time only in the files that call it.
+  template <class Self = Device, class Id = abi::DeviceId> static std::vector<Self> all() {
+    std::vector<Id> ids;
     std::size_t count = 0;
     do {
       ids.resize(count);
       detail::check(abi::ferry_v1_list_devices(ids.data(), &count));
     } while (count != ids.size());
-    std::vector<Device> devices;
-    devices.reserve(count);
-    for (const abi::DeviceId id : ids)
-      devices.emplace_back(id);
-    return devices;
+    return std::vector<Self>(ids.begin(), ids.end());
   }
 
   /// Returns the device that launches use unless they name one. That is the one that `FERRY_DEVICE` chooses, or else

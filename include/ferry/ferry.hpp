@@ -16,7 +16,7 @@
 
 // This pragma makes the output of -E and -M depend on the headers that only the device passes read, so that ccache and
 // build tools notice when those change.
-#if __has_cpp_attribute(ferry_kernel) && !defined(FERRY_DEVICE_PASS)
+#if __has_cpp_attribute(ferry_kernel)
 #pragma ferry device_sources
 #endif
 
@@ -40,7 +40,7 @@
 #include <ferry/team.hpp>
 #include <ferry/tensor.hpp>
 
-#ifdef FERRY_DEVICE_PASS
+#if __has_cpp_attribute(ferry_kernel)
 #include <ferry/device_library/arena.hpp>
 #include <ferry/device_library/bessel.hpp>
 #include <ferry/device_library/bfloat.hpp>

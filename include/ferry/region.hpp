@@ -19,11 +19,9 @@ class Scatter;
 
 /// Returns the reference, and leaves every use of the result out of the race proof. Its bounds are still checked.
 template <class T> T& unchecked(T& reference) {
-#ifdef FERRY_DEVICE_PASS
-  return *static_cast<T*>(detail::unchecked_address(std::addressof(reference)));
-#else
+  if (detail::in_kernel)
+    return *static_cast<T*>(detail::unchecked_address(std::addressof(reference)));
   return reference;
-#endif
 }
 
 /// An array, and the strategy that divides it. `ferry::region` returns this.

@@ -13,7 +13,6 @@
 #include <ferry/warp.hpp>
 
 #include <array>
-#include <numeric>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -201,10 +200,15 @@ public:
     requires(Dimension < dimensions)
   [[nodiscard]] T reduce_along(T value, Combine combine = {}) const {
     constexpr std::size_t length = sizes[Dimension];
-    constexpr std::size_t stride =
-        std::reduce(sizes.begin() + Dimension + 1, sizes.end(), std::size_t{1}, std::multiplies());
+    constexpr std::size_t stride = [] {
+      std::size_t product = 1;
+      for (std::size_t later = Dimension + 1; later < dimensions; ++later)
+        product *= sizes[later];
+      return product;
+    }();
     // The members of a line that lie in one warp combine their values there, if all lines are alike in that.
-    constexpr std::size_t most_in_warp = Warp::size % stride == 0 ? std::gcd(length, Warp::size / stride) : 1;
+    constexpr std::size_t power_of_two = length & -length; // The largest that divides the length.
+    constexpr std::size_t most_in_warp = Warp::size % stride == 0 ? std::min(power_of_two, Warp::size / stride) : 1;
     const std::size_t in_warp = detail::has_warps() && size % Warp::size == 0 ? most_in_warp : 1;
     const std::size_t first = rank() - (member(Dimension) * stride);
     for (std::size_t distance = 1; distance < in_warp; distance *= 2)

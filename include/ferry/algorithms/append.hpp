@@ -30,15 +30,13 @@ public:
   explicit Append(const detail::AppendSlots<T>& slots) : slots_(slots) {}
 
   void push_back(const T& value) const {
-#ifdef FERRY_DEVICE_PASS
+    if (!detail::in_kernel)
+      return vector_->push_back(value);
     const std::uint64_t slot = __atomic_fetch_add(&slots_.count[0], 1, __ATOMIC_RELAXED);
     if (slot < slots_.places.size() && slot < slots_.values.size()) {
       ferry::unchecked(slots_.places[slot]) = detail::serial_place();
       ferry::unchecked(slots_.values[slot]) = value;
     }
-#else
-    vector_->push_back(value);
-#endif
   }
 
 private:

@@ -46,11 +46,9 @@ auto dispatch(const std::optional<Device>& device, const Offloaded& offloaded, c
   if constexpr (std::is_invocable_v<const Offloaded&, const Caller<Tag, From>&, Arguments&...> &&
                 !(From == Origin::standard && (WritingBits<Arguments> || ...))) {
     using Result = std::invoke_result_t<const Offloaded&, const Caller<Tag, From>&, Arguments&...>;
-#ifdef FERRY_DEVICE_PASS
-    // A call within a kernel is a serial loop. What follows is still instantiated, for the plugin to find.
     if constexpr (From == Origin::standard)
-      return static_cast<Result>(on_host(arguments...));
-#endif
+      if (in_kernel) // A call within a kernel is a serial loop.
+        return static_cast<Result>(on_host(arguments...));
     std::optional<std::conditional_t<std::is_void_v<Result>, bool, Result>> result;
     const auto work = [&](auto&... given) {
       if constexpr (std::is_void_v<Result>)

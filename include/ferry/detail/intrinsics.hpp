@@ -4,16 +4,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 
 // The host may emit a kernel too, if only for the debugger. It never runs these calls, but they must link.
-#ifdef FERRY_DEVICE_PASS
-#define FERRY_INTRINSIC(symbol) __asm__(symbol)
-#else
 #define FERRY_INTRINSIC(symbol) __asm__(symbol) __attribute__((weak))
-#endif
 
 namespace ferry::detail {
+
+/// The plugin makes this true while it emits kernels, so it suits a plain `if` but not `if constexpr`. Ferry's headers
+/// never test a device's macros, since every file would then need a second parse.
+enum : bool { in_kernel = false }; // NOLINT(*-use-enum-class)
 
 [[gnu::const]] std::int64_t current_index(unsigned dimension) noexcept FERRY_INTRINSIC("ferry.index");
 /// Returns one more than the launch's last index in that dimension.
@@ -52,11 +51,7 @@ inline constexpr std::uint32_t crew_size = 128;
 inline constexpr std::uint32_t piece_bytes = 128, run_bytes = 16, matrix_alignment = 8 * piece_bytes;
 
 /// Returns true on a GPU, where threads run in warps of 32 or 64 lanes.
-#ifdef FERRY_DEVICE_PASS
-inline bool has_warps() noexcept { return grid_fact(GridFact::lanes) > 1; }
-#else
-inline bool has_warps() noexcept { return false; }
-#endif
+inline bool has_warps() noexcept { return in_kernel && grid_fact(GridFact::lanes) > 1; }
 /// Returns the `word` that another lane of the warp passes.
 std::uint32_t shuffle(std::uint32_t word, std::uint32_t lane) noexcept FERRY_INTRINSIC("ferry.shuffle");
 /// Returns the votes of the caller's group of 32 lanes, one to a bit.
@@ -101,11 +96,9 @@ bool has_faulted() noexcept FERRY_INTRINSIC("ferry_has_faulted");
 /// Returns `subscript` if it is below `size`. Otherwise a kernel faults, and the host aborts.
 constexpr std::size_t checked_subscript(std::size_t subscript, std::size_t size) {
   if (subscript >= size) {
-#ifdef FERRY_DEVICE_PASS
-    subscript_fault(subscript, size);
-#else
-    std::abort();
-#endif
+    if (in_kernel)
+      subscript_fault(subscript, size);
+    __builtin_abort();
   }
   return subscript;
 }

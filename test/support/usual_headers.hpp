@@ -1,9 +1,8 @@
-// The standard headers that test programs use most. See with-precompiled-headers.
+// The headers that test programs use most. See with-precompiled-headers.
 #pragma once
 
-// The plugin's parse for a device cannot use a precompiled header, and would read all of these. It goes without them,
-// so it also notices if a test lacks an #include.
-#ifndef FERRY_DEVICE_PASS
+#include <ferry/ferry.hpp>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -33,4 +32,3 @@
 #include <unordered_map>
 #include <variant>
 #include <vector>
-#endif
