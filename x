@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets up, builds and runs Ferry on Debian 12. Plain CMake does the same without it (see docs/building.md).
+# Sets up, builds and runs Ferry on Debian 12. Plain CMake does the same without it (see docs/installing.md).
 set -euo pipefail
 
 usage() {
@@ -29,15 +29,38 @@ test_packages=(llvm-22-tools clang-format-22 clang-tidy-22 libomp-22-dev libc++-
   shellcheck git python3-dev python3-numpy pybind11-dev libdlpack-dev spirv-tools ocl-icd-libopencl1 opencl-c-headers)
 test_options=(-DFERRY_BUILD_TESTS=ON -DFERRY_BUILD_BENCHMARKS=ON -DFERRY_WERROR=ON)
 
+# Ends the script. The first argument says why the others, which are packages, cannot be installed.
+give_up_on() {
+  cat >&2 <<TEXT
+./x: $1. These Debian packages are missing:
+
+    ${*:2}
+
+- On Debian 12, an administrator can install them with apt-get.
+- To use Ferry on another Linux, or without root, you need not build it. Take its tarball, which \`./x package\` makes on
+  any Debian 12, and Clang 22 from conda-forge.
+- To build it there, install the equivalents of those packages, and run CMake yourself.
+
+docs/installing.md has the steps for each.
+TEXT
+  exit 1
+}
+
 install_packages() {
-  local package missing=() as_root=()
+  local package missing=() unknown=() as_root=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
+  command -v apt-get >/dev/null || give_up_on "this system has no apt" "${missing[@]}"
+  if ((EUID != 0)); then
+    as_root=(sudo)
+    sudo true 2>/dev/null || give_up_on "you are not root, and cannot use sudo" "${missing[@]}"
+  fi
   echo "installing Debian packages: ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" apt-get update -qq >&2 || give_up_on "apt cannot update its lists" "${missing[@]}"
+  mapfile -t unknown < <(printf '%s\n' "${missing[@]}" | grep -vxFf <(apt-cache pkgnames))
+  ((${#unknown[@]} == 0)) || give_up_on "this system's apt does not offer all that Ferry needs" "${unknown[@]}"
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 

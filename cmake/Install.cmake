@@ -21,6 +21,10 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_DESCRIPTION "A Clang 22 plugin, its headers, and a runtime over LLVM's libomptarget.")
   set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
   set(CPACK_STRIP_FILES ON)
+  set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/AddLLVMParts.cmake)
+  set(CPACK_FERRY_LLVM_PARTS ${FERRY_LLVM_LIBRARY_DIR}/libomptarget.so.22.1 ${FERRY_LLVM_LIBRARY_DIR}/libomp.so.5
+                             ${FERRY_LIBCLC_DIR}/nvptx64--.bc ${FERRY_LIBCLC_DIR}/amdgcn-amd-amdhsa.bc)
+  set(CPACK_VERBATIM_VARIABLES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION devel)
   # Programs that the plugin runs and libraries that are opened at run time; dpkg-shlibdeps adds what is linked.

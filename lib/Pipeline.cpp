@@ -8,6 +8,7 @@
 #include "Dump/ModuleFile.h"
 #include "Flatten/Allocations.h"
 #include "Flatten/Flatten.h"
+#include "Flatten/LargeResults.h"
 #include "Flatten/Legality.h"
 #include "Flatten/LongDouble.h"
 #include "Flatten/Prepare.h"
@@ -387,6 +388,7 @@ std::vector<StageName> stageNames() {
 std::vector<Verdict> proveKernels(DeviceModule &Device, const PipelineOptions &Options) {
   if (isDumped(ParseStage, Options))
     writeModuleFile(*Options.DumpTo, Device);
+  returnLargeResultsInMemory(*Device.IR);
   Simplifier Simplify;
   Flattener Flatten(Simplify);
   std::vector<Verdict> Verdicts;

@@ -52,10 +52,8 @@ public:
     };
     if (only != nullptr)
       std::ranges::for_each(*only, [&](const Collision& pair) { examine(pair.first, pair.second); });
-    for (std::uint32_t first = 0; only == nullptr && first < footprints_.size(); ++first)
-      for (std::uint32_t second = 0; second < footprints_.size() && writes(summary_.accesses[first].kind); ++second)
-        if (second >= first || !writes(summary_.accesses[second].kind))
-          examine(first, second);
+    else
+      for_each_overlap(examine);
     answer_.usage.apply({}, question_.domain, question_.usage);
     return std::move(answer_);
   }
@@ -67,6 +65,25 @@ private:
     Knowledge::Mark entered;
     std::optional<NodeId> counter;
   };
+
+  /// Visits each pair of a write and another access whose spans overlap, in the order of the summary. Most pairs in a
+  /// long kernel lie apart, so the loop reads nothing but the spans.
+  void for_each_overlap(const auto& visit) const {
+    struct Span {
+      Interval bytes;
+      std::uint32_t access;
+      bool is_written;
+    };
+    std::vector<Span> spans;
+    for (std::uint32_t access = 0; access < footprints_.size(); ++access)
+      if (const std::optional<Footprint>& footprint = footprints_[access])
+        spans.push_back({footprint->span, access, writes(summary_.accesses[access].kind)});
+    for (const Span& first : spans)
+      for (const Span& second : first.is_written ? std::span(spans) : std::span<Span>())
+        if (first.bytes.low <= second.bytes.high && second.bytes.low <= first.bytes.high &&
+            (second.access >= first.access || !second.is_written))
+          visit(first.access, second.access);
+  }
 
   /// Returns false if the step opens a scope that no index enters.
   bool take(abi::Step::Kind kind, std::uint32_t item) {

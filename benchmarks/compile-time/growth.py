@@ -34,8 +34,22 @@ def branches(size: int) -> str:
 
 
 def calls(size: int) -> str:
-    chain = "\n".join(f"inline double f{k + 1}(double a) {{ return f{k}(a * a) + {k}; }}" for k in range(size))
-    return launch(f"y[i] = f{size}(x[i]);", f"inline double f0(double a) {{ return a; }}\n{chain}")
+    chain = "\n".join(f"inline double f{k + 1}(const Array& x, int i) {{ return f{k}(x, i) * x[i] + {k}; }}"
+                      for k in range(size))
+    return launch(f"y[i] = f{size}(x, i);", f"inline double f0(const Array&, int) {{ return 1; }}\n{chain}")
+
+
+def reactions(size: int) -> str:
+    """Each moves an amount between two of many species, which lie in rows of the arrays."""
+    def row(k: int) -> str:
+        return f"[{k % (size // 20)} * n + i]"
+    return launch("\n".join(f"{{ double r = {k}.5 * x{row(k)} * x{row(k // 3)}; y{row(k)} -= r; y{row(k // 7)} += r; }}"
+                            for k in range(size)))
+
+
+def bins(size: int) -> str:
+    return (f"{HEAD}using Bins = std::array<int, {size}>;\nvoid run(const std::vector<int>& at, Bins& counts) {{\n"
+            "ferry::offload(at.size(), [&](int i, ferry::Sum<Bins> sum) { ++sum[at[i]]; }, counts);\n}\n")
 
 
 def kernels(size: int) -> str:
@@ -43,9 +57,17 @@ def kernels(size: int) -> str:
     return f"{HEAD}void run(const Array& x, Array& y, int n) {{\n{launches}\n}}\n"
 
 
+def steps(size: int) -> str:
+    """Launches in one function, with host code between them."""
+    launches = "\n".join(f"{{ Array x(n, {k}); ferry::offload(n, [&](int i) {{ y[i] += x[i]; }}); sum += y[{k}]; }}"
+                         for k in range(size))
+    return f"{HEAD}double run(Array& y, int n) {{\ndouble sum = 0;\n{launches}\nreturn sum;\n}}\n"
+
+
 # Each with a size that is usual in large programs.
 KINDS: list[tuple[Callable[[int], str], int]] = [
-    (arithmetic, 500), (reads, 50), (writes, 50), (gathers, 50), (branches, 50), (calls, 50), (kernels, 10)]
+    (arithmetic, 500), (reads, 50), (writes, 50), (gathers, 50), (branches, 50), (calls, 90), (reactions, 200),
+    (bins, 400), (kernels, 10), (steps, 30)]
 
 ROW = "for (int j = 0; j < m; ++j)"
 SCHEDULED = {

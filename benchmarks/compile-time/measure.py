@@ -12,19 +12,23 @@ import growth
 HERE = Path(__file__).resolve().parent
 
 
-def cpu_seconds(command: list[str]) -> float:
-    """User and system time, with that of the programs which the command starts."""
+def cost(command: list[str]) -> tuple[float, int]:
+    """User and system time, with that of the programs which the command starts, and the peak of memory in MiB."""
     process = subprocess.Popen([*command, "-std=c++20", "-O2", "-c", "-o", os.devnull])
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         raise SystemExit(f"failed: {' '.join(command)}")
-    return float(usage.ru_utime + usage.ru_stime)
+    return float(usage.ru_utime + usage.ru_stime), usage.ru_maxrss // 1024
+
+
+def least_costs(commands: list[list[str]], rounds: int) -> list[tuple[float, int]]:
+    """The commands take turns, so that a busy spell falls on all alike."""
+    return [min(costs) for costs in zip(*([cost(command) for command in commands] for _ in range(rounds)))]
 
 
 def least(commands: list[list[str]], rounds: int) -> list[float]:
-    """The commands take turns, so that a busy spell falls on all alike."""
-    return [min(times) for times in zip(*([cpu_seconds(command) for command in commands] for _ in range(rounds)))]
+    return [seconds for seconds, _ in least_costs(commands, rounds)]
 
 
 def row(*cells: str | float) -> None:
@@ -33,26 +37,28 @@ def row(*cells: str | float) -> None:
 
 def compare(ferry: list[str], rounds: int) -> None:
     nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
-    row("program", "serial", "serial, plugin loaded", "ratio", "Ferry", "÷ serial", "nvcc", "Ferry ÷ nvcc")
-    row(*["---"] * 8)
+    row("program", "serial", "serial, plugin loaded", "ratio", "Ferry", "÷ serial", "with a second parse", "nvcc",
+        "Ferry ÷ nvcc")
+    row(*["---"] * 9)
     for twin in sorted(HERE.glob("*.cu")):
         source = str(twin.with_suffix(".cpp"))
-        commands = [[ferry[0], "-DSERIAL", source], [*ferry, "-DSERIAL", source], [*ferry, source]]
-        serial, loaded, offloaded, *cuda = least(commands + ([[nvcc, str(twin)]] if nvcc else []), rounds)
+        commands = [[ferry[0], "-DSERIAL", source], [*ferry, "-DSERIAL", source], [*ferry, source],
+                    [*ferry, "-fopenmp-simd", source]]
+        serial, loaded, offloaded, reparsed, *cuda = least(commands + ([[nvcc, str(twin)]] if nvcc else []), rounds)
         beside_nvcc: list[str | float] = [cuda[0], offloaded / cuda[0]] if cuda else ["", ""]
-        row(twin.stem, serial, loaded, loaded / serial, offloaded, offloaded / serial, *beside_nvcc)
+        row(twin.stem, serial, loaded, loaded / serial, offloaded, offloaded / serial, reparsed, *beside_nvcc)
 
 
 def grow(ferry: list[str], rounds: int) -> None:
-    row("what grows", "usual size", "usual", "ten times that", "ratio")
-    row(*["---"] * 5)
+    row("what grows", "usual size", "usual", "ten times that", "ratio", "usual, MiB", "ten times that, MiB")
+    row(*["---"] * 7)
     with tempfile.TemporaryDirectory() as folder:
         for generate, size in growth.KINDS:
             paths = {factor: Path(folder, f"{generate.__name__}{factor}.cpp") for factor in (1, 10)}
             for factor, path in paths.items():
                 path.write_text(generate(factor * size))
-            usual, large = least([[*ferry, str(path)] for path in paths.values()], rounds)
-            row(generate.__name__, str(size), usual, large, large / usual)
+            usual, large = least_costs([[*ferry, str(path)] for path in paths.values()], rounds)
+            row(generate.__name__, str(size), usual[0], large[0], large[0] / usual[0], str(usual[1]), str(large[1]))
 
 
 def schedule(ferry: list[str], rounds: int) -> None:

@@ -117,6 +117,7 @@ static void setMacros(PreprocessorOptions &Device, const Preprocessor &Macros, c
       Device.addMacroUndef(Macro->getName());
 
   Device.addMacroDef("FERRY_DEVICE_PASS");
+  Device.addMacroDef(KernelsMacro);
   // For a GPU, Clang refuses `target_clones` even on a function that no kernel calls. So it becomes `unused`, which
   // has no effect.
   Device.addMacroDef("target_clones(...)=unused");

@@ -13,6 +13,11 @@ class TargetInfo;
 
 namespace ferry {
 
+/// This macro is defined while kernels may yet be emitted from the parse: in a device pass, and in the host's for as
+/// long as the source reads alike. A precompiled header thus carries the answer, and one made without the plugin says
+/// no.
+inline constexpr llvm::StringLiteral KernelsMacro = "__ferry_emits_kernels";
+
 HostMachine hostMachineOf(const clang::TargetInfo &Host);
 
 /// Whether a device pass lacks this macro even if the host has it, as it does those of the host's vector units.

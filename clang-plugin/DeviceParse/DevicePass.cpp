@@ -143,6 +143,8 @@ class DeviceAction : public ASTFrontendAction {
 public:
   DeviceAction(const PassRequest &Request, DeviceUnit &Unit) : Request(Request), Unit(Unit) {}
 
+  bool HasRun = false;
+
 protected:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Device, StringRef /*File*/) override {
     hideOpenMPFromItsHeader(Device.getPreprocessor());
@@ -153,8 +155,9 @@ protected:
   void ExecuteAction() override {
     Preprocessor &Macros = getCompilerInstance().getPreprocessor();
     const PrecompiledSource Source = precompiledSource(Request.Host.getPreprocessor(), Macros.getPreprocessorOpts());
-    Macros.setPredefines(Macros.getPredefines() +
-                         (getCompilerInstance().getASTReader() ? Source.After : Source.whole()));
+    const bool IsLoaded = !Macros.getPreprocessorOpts().ImplicitPCHInclude.empty();
+    Macros.setPredefines(Macros.getPredefines() + (IsLoaded ? Source.After : Source.whole()));
+    HasRun = true;
     ASTFrontendAction::ExecuteAction();
   }
 
@@ -203,7 +206,7 @@ void parseInto(DeviceUnit &Unit, const PassRequest &Request, ErrorKeeper &Keeper
   Device.createDiagnostics(&Keeper, /*ShouldOwnClient=*/false);
   DeviceAction Action(Request, Unit);
   Device.ExecuteAction(Action);
-  if (!Header.empty() && !Device.getASTReader()) // Clang has found it out of date.
+  if (!Header.empty() && !Action.HasRun) // Clang has refused it, as out of date or damaged.
     std::ignore = llvm::sys::fs::remove(Header);
   if (Header.empty() && Device.hasSourceManager() && Request.Source.empty())
     Unit.ShadowedHeader = findShadowedHeader(Host.getPreprocessor(), Device.getSourceManager());

@@ -19,18 +19,6 @@ using namespace clang;
 
 namespace ferry {
 
-/// These flags change the AST or the libraries' code, and apply to the host alone. Only libstdc++ has its assertions in
-/// the host's AST.
-static bool hasHostsOwnFlags(CompilerInstance &Host) {
-  const LangOptions &Language = Host.getLangOpts();
-  Preprocessor &Macros = Host.getPreprocessor();
-  return Language.OpenMP != 0 || Language.OpenMPSimd || Language.FastMath || Language.NoHonorNaNs ||
-         Language.NoHonorInfs || Language.RoundingMath || Language.NoBuiltin || Language.NoMathBuiltin ||
-         !Language.NoBuiltinFuncs.empty() || !Language.Sanitize.empty() ||
-         Language.getDefaultExceptionMode() != LangOptions::FPE_Ignore || Macros.isMacroDefined("_FORTIFY_SOURCE") ||
-         !Macros.isMacroDefined("__GLIBCXX__");
-}
-
 /// Whether a parse for a device might give this function another body.
 static bool mayDiffer(const FunctionDecl &Function, const UserCode &User) {
   if (Function.isMultiVersion() || Function.hasAttr<TargetAttr>() || Function.isInAnotherModuleUnit() ||
@@ -52,14 +40,16 @@ static bool isForHostAlone(const llvm::Instruction &I) {
          (Call->isInlineAsm() || (Callee && (Callee->isTargetIntrinsic() || (Callee->isVarArg() && !Callee->empty()))));
 }
 
-/// Returns null if there is none that devices may use. The C library's inline versions are for optimised host code.
+/// Returns the definition that Clang must be shown to emit `D`, or null if there is none that devices may use.
 static const Decl *definitionOf(const Decl *D, const UserCode &User) {
-  if (const auto *Function = dyn_cast_or_null<FunctionDecl>(D)) {
-    const FunctionDecl *Definition = Function->getDefinition();
-    return Definition && Definition->hasAttr<GNUInlineAttr>() && !User.contains(*Definition) ? nullptr : Definition;
+  if (const auto *Variable = dyn_cast_or_null<VarDecl>(D)) {
+    if (Variable->isStaticLocal()) // It is all zeros until its function is emitted.
+      return definitionOf(dyn_cast_or_null<FunctionDecl>(Variable->getDeclContext()), User);
+    return Variable->hasGlobalStorage() ? Variable->getDefinition() : nullptr;
   }
-  const auto *Variable = dyn_cast_or_null<VarDecl>(D);
-  return Variable && Variable->isFileVarDecl() ? Variable->getDefinition() : nullptr;
+  const FunctionDecl *Function = isa_and_nonnull<FunctionDecl>(D) ? cast<FunctionDecl>(D)->getDefinition() : nullptr;
+  // The C library's inline versions are for optimised host code.
+  return Function && Function->hasAttr<GNUInlineAttr>() && !User.contains(*Function) ? nullptr : Function;
 }
 
 /// Gives a module the target's data layout, and puts the program's variables where a parse for the target would.
@@ -127,8 +117,9 @@ private:
       All.insert_range(llvm::make_first_range(Kernels.Used));
       All.insert_range(llvm::make_first_range(usesOnDevice(Others, {}, User).Used));
       All.insert_range(Missed);
+      Shown.clear();
       for (const Decl *D : All)
-        if (const Decl *Definition = definitionOf(D, User))
+        if (const Decl *Definition = definitionOf(D, User); Definition && Shown.insert(Definition).second)
           Generator->HandleTopLevelDecl(DeclGroupRef(const_cast<Decl *>(Definition)));
     };
     const auto Accept = [&](UsedValues Used, const Uses & /*Kernels*/) { return isComplete(Used, *Generator); };
@@ -139,9 +130,9 @@ private:
     const size_t Known = Missed.size();
     for (const llvm::Value *V : Used) {
       const auto *Global = dyn_cast<llvm::GlobalValue>(V);
-      const Decl *Definition =
-          Global ? definitionOf(Generator.GetDeclForMangledName(Global->getName()), User) : nullptr;
-      if (Definition && Global->isDeclaration())
+      const Decl *Declared = Global ? Generator.GetDeclForMangledName(Global->getName()) : nullptr;
+      const Decl *Definition = definitionOf(Declared, User);
+      if (Definition && !Shown.contains(Definition) && (Global->isDeclaration() || isa<VarDecl>(Declared)))
         Missed.insert(Definition);
       if (const auto *Function = dyn_cast_or_null<FunctionDecl>(Definition))
         Differs |= mayDiffer(*Function, User);
@@ -157,6 +148,7 @@ private:
   ASTContext &Context;
   UserCode User;
   llvm::SetVector<const Decl *> Missed;
+  llvm::DenseSet<const Decl *> Shown;
   bool Differs = false;
 };
 
@@ -164,8 +156,7 @@ private:
 
 std::unique_ptr<DeviceUnit> emitFromHostTree(CompilerInstance &Host, const Target &For, const Options &Chosen,
                                              ArrayRef<HostKernel> Wanted) {
-  if (!(For.traits().isHost() || For.traits().ParseServesCpu) || hasHostsOwnFlags(Host) ||
-      !readsAlikeForDevices(Host.getPreprocessor()))
+  if (!(For.traits().isHost() || For.traits().ParseServesCpu) || !readsAlikeForDevices(Host.getPreprocessor()))
     return nullptr;
   const llvm::TimeTraceScope Timer("Ferry: emit", For.traits().Description);
   const std::shared_ptr<CompilerInvocation> Device =

@@ -8,13 +8,8 @@ using namespace clang;
 
 namespace ferry {
 
-/// This macro is defined for as long as the source reads alike. So a precompiled header carries the answer, and one
-/// that was made without the plugin says no.
-static constexpr StringRef AlikeMacro = "__ferry_reads_alike";
-
 /// Each macro `__ferry_NAME` takes the place of libstdc++'s `__glibcxx_NAME`.
 static constexpr StringRef Prelude = R"cpp(# 1 "<built-in>" 3
-#define __ferry_reads_alike
 enum { __ferry_in_kernel };
 [[noreturn]] void __ferry_fail(const char*, const char*, unsigned, const char*) noexcept __asm__("__assert_fail");
 #define __ferry_check(when, c) \
@@ -26,8 +21,8 @@ enum { __ferry_in_kernel };
 )cpp";
 
 static void noteDifference(Preprocessor &Host) {
-  if (const MacroInfo *Alike = Host.getMacroInfo(Host.getIdentifierInfo(AlikeMacro)))
-    Host.appendMacroDirective(Host.getIdentifierInfo(AlikeMacro),
+  if (const MacroInfo *Alike = Host.getMacroInfo(Host.getIdentifierInfo(KernelsMacro)))
+    Host.appendMacroDirective(Host.getIdentifierInfo(KernelsMacro),
                               new (Host.getPreprocessorAllocator()) UndefMacroDirective(Alike->getDefinitionLoc()));
 }
 
@@ -72,10 +67,28 @@ private:
 
 } // namespace
 
+/// These flags change the AST or the libraries' code, and apply to the host alone.
+static bool hasHostsOwnFlags(const LangOptions &Language) {
+  return Language.OpenMP != 0 || Language.OpenMPSimd || Language.FastMath || Language.NoHonorNaNs ||
+         Language.NoHonorInfs || Language.RoundingMath || Language.NoBuiltin || Language.NoMathBuiltin ||
+         !Language.NoBuiltinFuncs.empty() || !Language.Sanitize.empty() ||
+         Language.getDefaultExceptionMode() != LangOptions::FPE_Ignore;
+}
+
+/// Nothing may be declared before a module unit's first line, and a module must not export the prelude.
+static bool isModule(const Preprocessor &Host) {
+  const SourceManager &Sources = Host.getSourceManager();
+  const FileID Main = Sources.getMainFileID();
+  Token First;
+  Lexer(Main, Sources.getBufferOrFake(Main), Sources, Host.getLangOpts()).LexFromRawLexer(First);
+  return Host.getLangOpts().isCompilingModule() ||
+         (First.is(tok::raw_identifier) && llvm::is_contained({"module", "export"}, First.getRawIdentifier()));
+}
+
 void watchHost(Preprocessor &Host) {
-  if (!Host.getLangOpts().CPlusPlus20)
+  if (!Host.getLangOpts().CPlusPlus20 || hasHostsOwnFlags(Host.getLangOpts()) || isModule(Host))
     return;
-  Host.setPredefines((Prelude + Host.getPredefines()).str());
+  Host.setPredefines((Prelude + "#define " + KernelsMacro + "\n" + Host.getPredefines()).str());
   Host.addPPCallbacks(std::make_unique<HostWatcher>(Host));
 }
 
@@ -100,7 +113,9 @@ bool testsDeviceMacros(const Preprocessor &Macros) {
 bool readsAlikeForDevices(Preprocessor &Host) {
   if (testsDeviceMacros(Host))
     noteDifference(Host);
-  return Host.isMacroDefined(AlikeMacro);
+  // Only libstdc++ has its assertions in the host's AST.
+  return Host.isMacroDefined(KernelsMacro) && Host.isMacroDefined("__GLIBCXX__") &&
+         !Host.isMacroDefined("_FORTIFY_SOURCE") && !hasHostsOwnFlags(Host.getLangOpts());
 }
 
 } // namespace ferry

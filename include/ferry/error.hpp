@@ -15,16 +15,19 @@ public:
 
 namespace detail {
 
-/// Throws `failure` as an `Error`, unless it is null. The runtime returns its errors as messages, because it may use
-/// another C++ library than the program does.
-inline void check(abi::Failure failure) {
-  if (failure == nullptr) [[likely]]
-    return;
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_error(abi::Failure failure) {
 #ifdef __cpp_exceptions
   throw Error(failure);
 #else
   abi::ferry_v1_die(failure);
 #endif
+}
+
+/// Throws `failure` as an `Error`, unless it is null. The runtime returns its errors as messages, because it may use
+/// another C++ library than the program does.
+inline void check(abi::Failure failure) {
+  if (failure != nullptr) [[unlikely]]
+    throw_error(failure);
 }
 
 } // namespace detail

@@ -40,7 +40,7 @@
 #include <ferry/team.hpp>
 #include <ferry/tensor.hpp>
 
-#if __has_cpp_attribute(ferry_kernel)
+#ifdef __ferry_emits_kernels // The plugin defines this.
 #include <ferry/device_library/arena.hpp>
 #include <ferry/device_library/bessel.hpp>
 #include <ferry/device_library/bfloat.hpp>

@@ -16,12 +16,22 @@ using namespace llvm;
 
 namespace ferry {
 
+/// Each function is flattened before its callers, which in a long chain of calls would take quadratic time. So one that
+/// holds many levels of inlined calls is *tall*, and is inlined only into the kernel itself.
+bool Flattener::isTall(Function *F) const {
+  constexpr unsigned MaxHeight = 32;
+  return Heights.lookup(F) >= MaxHeight && States.lookup(F) == State::Inlinable;
+}
+
 /// Whether a function, once flattened, calls only what devices have.
 bool Flattener::canRun(Function &F) {
   if (F.isDeclaration())
     return mathFunction(F.getName()) || mathIntrinsic(F.getName()) || libraryFunction(*F.getParent(), F.getName());
-  const State Reached = visit(F);
-  return Reached == State::Recursive || none_of(instructions(F), callsHostCode);
+  const auto Fails = [&](Instruction &I) {
+    Function *Callee = isa<CallInst>(I) ? cast<CallInst>(I).getCalledFunction() : nullptr;
+    return callsHostCode(I) || (isTall(Callee) && !canRun(*Callee));
+  };
+  return visit(F) == State::Recursive || none_of(instructions(F), Fails);
 }
 
 /// Without `Code`, this leaves the calls through pointers whose targets may yet become known in a caller.
@@ -40,7 +50,7 @@ bool Flattener::expandCalls(Function &F, const KernelCode *Code) {
   return Expanded;
 }
 
-bool Flattener::inlineCalls(Function &F) {
+bool Flattener::inlineCalls(Function &F, bool TakesTall) {
   bool Inlined = false;
   // Inlining can turn a call through a pointer into a direct one, so go on until nothing changes.
   for (bool Changed = true; Changed && !Overflow;) {
@@ -52,8 +62,8 @@ bool Flattener::inlineCalls(Function &F) {
 
     unsigned Size = F.getInstructionCount();
     // Inlining splits a block and moves what follows the call. Going backwards keeps that part short.
-    for (Value *V : reverse(Calls)) {
-      auto *Call = cast_or_null<CallInst>(V);
+    while (!Calls.empty()) {
+      auto *Call = cast_or_null<CallInst>(static_cast<Value *>(Calls.pop_back_val()));
       if (Call)
         useDeviceLibrary(*Call); // It may have been a call through a pointer until now.
       Function *Callee = Call ? Call->getCalledFunction() : nullptr;
@@ -65,6 +75,8 @@ bool Flattener::inlineCalls(Function &F) {
       }
       if (Overflow || visit(*Callee) != State::Inlinable || Overflow)
         continue;
+      if (isTall(Callee) && !TakesTall)
+        continue;
       Size += Callee->getInstructionCount();
       if (Size > MaxInstructions) {
         Overflow = Call;
@@ -73,6 +85,9 @@ bool Flattener::inlineCalls(Function &F) {
       }
       InlineFunctionInfo Info;
       Changed |= InlineFunction(*Call, Info).isSuccess();
+      Heights[&F] = std::max(Heights.lookup(&F), Heights.lookup(Callee) + 1);
+      append_range(Calls, make_filter_range(Info.InlinedCallSites,
+                                            [&](const CallBase *Inner) { return isTall(Inner->getCalledFunction()); }));
     }
     if (Changed && !Overflow)
       Simplify.quickly(F);
@@ -89,12 +104,12 @@ Flattener::State Flattener::visit(Function &F) {
   }
   prepareFunction(F, Simplify);
   ++Depth;
-  inlineCalls(F);
+  inlineCalls(F, /*TakesTall=*/false);
   const auto IsIndirect = [](const Instruction &I) { return isa<CallInst>(I) && cast<CallInst>(I).isIndirectCall(); };
   const bool HasChoices = any_of(instructions(F), IsIndirect);
   while (HasChoices && !Overflow && expandCalls(F, nullptr)) {
     Simplify.quickly(F);
-    inlineCalls(F);
+    inlineCalls(F, /*TakesTall=*/false);
   }
   --Depth;
   noteSubscripts(F);

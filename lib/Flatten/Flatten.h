@@ -24,7 +24,7 @@ public:
   KernelCode clone(const KernelCode &Code);
 
   /// Inlines the calls in one function, such as those that a later stage adds. Returns whether there were any.
-  bool inlineCalls(llvm::Function &F);
+  bool inlineCalls(llvm::Function &F) { return inlineCalls(F, /*TakesTall=*/true); }
 
   static constexpr unsigned MaxInstructions = 400'000;
   static constexpr unsigned MaxDepth = 1'000;
@@ -32,6 +32,8 @@ public:
 private:
   enum class State : uint8_t { InProgress, Recursive, Inlinable, Outlined };
 
+  [[nodiscard]] bool isTall(llvm::Function *F) const;
+  bool inlineCalls(llvm::Function &F, bool TakesTall);
   State visit(llvm::Function &F);
   bool canRun(llvm::Function &F);
   bool expandCalls(llvm::Function &F, const KernelCode *Code);
@@ -39,6 +41,7 @@ private:
   Simplifier &Simplify;
   const KernelSignature *Signature = nullptr; ///< All kernels of a module have the same classes and callees.
   llvm::DenseMap<llvm::Function *, State> States;
+  llvm::DenseMap<const llvm::Function *, unsigned> Heights;
   unsigned Depth = 0;
   llvm::WeakVH Overflow; ///< The call that would have passed a limit.
   std::string OverflowedLimit;

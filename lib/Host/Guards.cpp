@@ -51,6 +51,35 @@ unsigned WindowDealer::windowFor(const Value &Pointer) {
   return ForLocals + (Others++ % (abi::window_count - ForLocals));
 }
 
+/// The operands are the window's address, and then those of the runtime's `touch`.
+static void compareWithWindow(ArrayRef<Value *> Operands, Instruction &Before) {
+  IRBuilder<> Builder(&Before);
+  const auto Bound = [&](uint64_t Offset) {
+    LoadInst *Load = Builder.CreateLoad(Builder.getInt64Ty(),
+                                        Builder.CreateConstInBoundsGEP1_64(Builder.getInt8Ty(), Operands[0], Offset));
+    Load->setNoSanitizeMetadata(); // A thread that stages may close the window at any time.
+    return Load;
+  };
+  Value *IsBelow = Builder.CreateICmpSLT(Operands[1], Bound(offsetof(abi::Window, begin)));
+  Value *IsAbove = Builder.CreateICmpSGT(Operands[2], Bound(offsetof(abi::Window, end)));
+  callRuntime("touch", Operands.drop_front(), rarely(Builder.CreateOr(IsBelow, IsAbove), Before));
+}
+
+static Function &sharedGuard(Module &M, ArrayRef<Value *> Operands) {
+  constexpr StringRef Name = "ferry.guard";
+  if (Function *Known = M.getFunction(Name))
+    return *Known;
+  LLVMContext &Context = M.getContext();
+  Function *Guard = Function::Create(
+      FunctionType::get(Type::getVoidTy(Context), map_to_vector(Operands, std::mem_fn(&Value::getType)), false),
+      GlobalValue::InternalLinkage, Name, M);
+  Guard->addFnAttr(Attribute::NoInline);
+  Guard->setDoesNotThrow();
+  compareWithWindow(to_vector_of<Value *>(make_pointer_range(Guard->args())),
+                    *ReturnInst::Create(Context, BasicBlock::Create(Context, "", Guard)));
+  return *Guard;
+}
+
 void Guards::touch(const Value &Base, Value *Begin, Value *Size, abi::Touch How, Instruction &Before) {
   assert(Begin->getType()->isIntegerTy(64) && "a window's bounds are integers");
   assert(Before.getFunction() == &F && "the windows are loaded once for each function");
@@ -58,22 +87,17 @@ void Guards::touch(const Value &Base, Value *Begin, Value *Size, abi::Touch How,
   if (!Windows)
     Windows = callRuntime("windows", {}, *F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), Builder.getPtrTy());
   const unsigned Number = Dealer.windowFor(Base);
-  const auto Bound = [&](uint64_t Offset) {
-    const uint64_t Position = Number + (abi::window_kind(How) * abi::window_count);
-    LoadInst *Load = Builder.CreateLoad(
-        Builder.getInt64Ty(),
-        Builder.CreateConstInBoundsGEP1_64(Builder.getInt8Ty(), Windows, (Position * sizeof(abi::Window)) + Offset));
-    Load->setNoSanitizeMetadata(); // A thread that stages may close the window at any time.
-    return Load;
-  };
+  const uint64_t Position = Number + (abi::window_kind(How) * abi::window_count);
+  Value *Window = Builder.CreateConstInBoundsGEP1_64(Builder.getInt8Ty(), Windows, Position * sizeof(abi::Window));
   // The guard may run for an access that never happens, whose address may be poison.
   Begin = Builder.CreateFreeze(Begin);
   Size = Builder.CreateZExtOrTrunc(isa<Constant>(Size) ? Size : Builder.CreateFreeze(Size), Builder.getInt64Ty());
-  Value *End = Builder.CreateAdd(Begin, Size);
-  Value *IsOutside = Builder.CreateOr(Builder.CreateICmpSLT(Begin, Bound(offsetof(abi::Window, begin))),
-                                      Builder.CreateICmpSGT(End, Bound(offsetof(abi::Window, end))));
-  callRuntime("touch", {Begin, End, Builder.getInt32(static_cast<uint32_t>(How)), Builder.getInt32(Number)},
-              rarely(IsOutside, Before));
+  const std::array<Value *, 5> Operands = {Window, Begin, Builder.CreateAdd(Begin, Size),
+                                           Builder.getInt32(static_cast<uint32_t>(How)), Builder.getInt32(Number)};
+  if (SharesGuard)
+    Builder.CreateCall(&sharedGuard(*F.getParent(), Operands), Operands);
+  else
+    compareWithWindow(Operands, Before);
 }
 
 void Guards::sync(Instruction &Before) { callRuntime("sync", {}, Before); }

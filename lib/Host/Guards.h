@@ -31,7 +31,7 @@ private:
 /// Emits into one function. Its methods may split blocks.
 class Guards {
 public:
-  Guards(llvm::Function &F, WindowDealer &Dealer) : F(F), Dealer(Dealer) {}
+  Guards(llvm::Function &F, WindowDealer &Dealer) : F(F), Dealer(Dealer), SharesGuard(F.size() > MostBlocks) {}
 
   /// Emits a guard. `Begin` is the address as an integer, and lies in the object that `Base` leads to.
   void touch(const llvm::Value &Base, llvm::Value *Begin, llvm::Value *Size, abi::Touch How, llvm::Instruction &Before);
@@ -53,6 +53,10 @@ private:
 
   llvm::Function &F;
   WindowDealer &Dealer;
+  /// The back end takes quadratic time in the number of blocks, and each guard adds two. So a function with more than
+  /// this many calls one shared guard instead.
+  static constexpr size_t MostBlocks = 1000;
+  bool SharesGuard;
   llvm::Value *Windows = nullptr;
   llvm::BasicBlock *Cleanup = nullptr;
   llvm::SmallPtrSet<llvm::BasicBlock *, 4> SyncingPads;

@@ -74,6 +74,8 @@ std::vector<CompiledVariant> buildVariants(const Scheduling &S, size_t Number, S
   constexpr uint32_t GeneralCost = 100;
   MappedRun General = mapThread(instantiate(S, 0), S.usesGrid() ? abi::Mapping::grid_loop : abi::Mapping::task_loop);
   General.IndicesPerThread = IndicesPerThread;
+  if (!S.usesGrid()) // A GPU also runs this variant for the sake of late values.
+    General.Run->addFnAttr(SeldomRunsAttribute);
   Variants.emplace_back(Stem + "general", 0, GeneralCost, General);
   return Variants;
 }

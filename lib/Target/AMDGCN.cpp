@@ -119,7 +119,7 @@ public:
   [[nodiscard]] std::vector<std::string> mathLibraryPaths() const override {
     const char *Root = std::getenv("ROCM_PATH");
     return {std::string(Root ? Root : "/opt/rocm") + "/amdgcn/bitcode/ocml.bc",
-            "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode/ocml.bc", FERRY_LIBCLC_DIR "/amdgcn-amd-amdhsa.bc"};
+            "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode/ocml.bc", libclcPath("amdgcn-amd-amdhsa.bc")};
   }
 
   /// OCML reads its settings from constants that its user defines. Ferry gives it the architecture, asks for correctly

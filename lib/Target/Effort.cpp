@@ -36,6 +36,10 @@ static bool isWorthRunning(StringRef Pass, const Function &F) {
   static constexpr auto QuadraticInBranches =
       std::to_array<StringRef>({"InstCombinePass", "IndVarSimplifyPass", "CorrelatedValuePropagationPass",
                                 "codegenprepare", "load-store-vectorizer", "nary-reassociate"});
+  static constexpr auto CopyingLoops =
+      std::to_array<StringRef>({"SimpleLoopUnswitchPass", "LoopVectorizePass", "LoopUnrollPass"});
+  if (is_contained(CopyingLoops, Pass) && F.hasFnAttribute(SeldomRunsAttribute))
+    return false;
   if (Pass == "VectorCombinePass" && F.hasFnAttribute(WholeVectorsAttribute))
     return false;
   return !(is_contained(QuadraticInBranches, Pass) && hasManyBranches(F)) &&

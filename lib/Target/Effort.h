@@ -15,6 +15,9 @@ namespace ferry {
 /// Marks a function whose loads of vectors must stay whole. LLVM would split one whose elements are all extracted.
 inline constexpr llvm::StringLiteral WholeVectorsAttribute = "ferry-whole-vectors";
 
+/// Marks a function that seldom runs, so that its loops are not worth several copies.
+inline constexpr llvm::StringLiteral SeldomRunsAttribute = "ferry-seldom-runs";
+
 /// Has the optimiser skip those passes on functions that are too large for them.
 void limitEffort(llvm::PassInstrumentationCallbacks &Callbacks);
 

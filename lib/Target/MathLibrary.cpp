@@ -23,7 +23,7 @@ static Expected<std::unique_ptr<Module>> openLibrary(ArrayRef<std::string> Paths
     std::unique_ptr<Module> Library = getLazyIRFileModule(Path, Problem, For.getContext());
     if (!Library)
       return createStringError("cannot read the math library '" + Path +
-                               "' (Debian's libclc-22 has one): " + Problem.getMessage());
+                               "' (Ferry's tarball and Debian's libclc-22 have one): " + Problem.getMessage());
     if (Library->getTargetTriple().getArch() == For.getTargetTriple().getArch())
       return Library;
   }

@@ -241,7 +241,7 @@ public:
       Paths.push_back(Root + "/nvvm/libdevice/libdevice.10.bc");
     Paths.emplace_back("/usr/lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc");
     // libclc's other build for NVIDIA, "nvidiacl", is of no use here: it needs libdevice itself.
-    Paths.emplace_back(FERRY_LIBCLC_DIR "/nvptx64--.bc");
+    Paths.push_back(libclcPath("nvptx64--.bc"));
     return Paths;
   }
 

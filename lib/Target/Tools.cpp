@@ -7,6 +7,8 @@
 #include "llvm/Support/Program.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <dlfcn.h>
+
 using namespace llvm;
 
 namespace ferry {
@@ -34,6 +36,13 @@ Expected<std::string> runTool(StringRef Program, ArrayRef<std::string> Options, 
   return Text;
 }
 
+std::string libclcPath(StringRef Name) {
+  Dl_info Plugin{};
+  dladdr(reinterpret_cast<void *>(&libclcPath), &Plugin);
+  const std::string Own = (sys::path::parent_path(Plugin.dli_fname) + "/ferry/" + Name).str();
+  return sys::fs::exists(Own) ? Own : (FERRY_LIBCLC_DIR "/" + Name).str();
+}
+
 Expected<std::vector<Image>> linkSharedObject(StringRef Object, StringRef Extension,
                                               ArrayRef<std::string> LinkerOptions) {
   const std::string Compiler = sys::fs::getMainExecutable("clang", nullptr);
@@ -42,7 +51,8 @@ Expected<std::vector<Image>> linkSharedObject(StringRef Object, StringRef Extens
     if (!Linker)
       Linker = sys::findProgramByName(Name);
   if (!Linker)
-    return createStringError("cannot find ld.lld, which links the images: install lld-22");
+    return createStringError(
+        "cannot find ld.lld, which links the images: install Debian's lld-22, or conda-forge's lld");
 
   std::vector<std::string> Options = {"-shared", "--no-undefined", "--threads=1"};
   append_range(Options, LinkerOptions);

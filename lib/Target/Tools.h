@@ -14,4 +14,7 @@ llvm::Expected<std::string> runTool(llvm::StringRef Program, llvm::ArrayRef<std:
 llvm::Expected<std::vector<Image>> linkSharedObject(llvm::StringRef Object, llvm::StringRef Extension,
                                                     llvm::ArrayRef<std::string> LinkerOptions);
 
+/// Returns the path of one of libclc's files: the tarball's own, beside the plugin, or else the system's.
+std::string libclcPath(llvm::StringRef Name);
+
 } // namespace ferry

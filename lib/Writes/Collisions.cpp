@@ -4,6 +4,7 @@
 #include "prover/operands.hpp"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace llvm;
 
@@ -101,12 +102,17 @@ std::vector<prover::Collision> findNaturalCollisions(const Kernel &K) {
     return !Offset.HasRemainder && !Offset.HasData && (Offset.HasPitch || popcount(Offset.Variables) > 1);
   };
   std::vector<prover::Collision> Others;
-  for (const auto &[First, Write] : enumerate(Summary.accesses))
-    for (const auto &[Second, Other] : enumerate(Summary.accesses))
-      if (const prover::Collision Pair(First, Second); writes(Write.kind) && Write.leaf == Other.leaf &&
-                                                       (Second >= First || !writes(Other.kind)) &&
-                                                       !EitherIs(Pair, MayBeRows) && !Natural.contains(Pair))
-        Others.push_back(Pair);
+  const auto NotRows = filter_to_vector(seq<uint32_t>(Summary.accesses.size()), [&](uint32_t Number) {
+    return !MayBeRows(Made[Summary.accesses[Number].offset]);
+  });
+  for (const uint32_t First : NotRows)
+    for (const uint32_t Second : NotRows) {
+      const abi::Access &Write = Summary.accesses[First];
+      const abi::Access &Other = Summary.accesses[Second];
+      if (writes(Write.kind) && Write.leaf == Other.leaf && (Second >= First || !writes(Other.kind)) &&
+          !Natural.contains({First, Second}))
+        Others.emplace_back(First, Second);
+    }
   if (Others.empty())
     return {Natural.begin(), Natural.end()};
   Sample Wide = Launches.drawWide(0, manyIndices(Summary));

@@ -4,10 +4,12 @@
 #include "devices/hsa.hpp"
 #include "host/imports.hpp"
 
+#include <link.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
+#include <climits>
 #include <cstdlib>
 #include <span>
 
@@ -117,13 +119,53 @@ char* getenv_for_libomptarget(const char* name) {
              : value;
 }
 
+std::string folder_of(const std::string& file) { return file.substr(0, file.rfind('/') + 1); }
+
+/// Opens the LLVM that the tarball's libomptarget needs, since that has no run path to it. A conda environment keeps it
+/// beside the C++ library, with which its compiler has linked the program.
+void load_llvm_from_environment() {
+  std::vector<std::string> folders;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* list) {
+        static_cast<std::vector<std::string>*>(list)->push_back(folder_of(object->dlpi_name));
+        return 0;
+      },
+      &folders);
+  if (const char* environment = secure_getenv("CONDA_PREFIX"))
+    folders.push_back(text(environment, "/lib/"));
+  for (const std::string& folder : folders)
+    if (dlopen(text(folder, "libLLVM.so.22.1").c_str(), RTLD_LAZY | RTLD_LOCAL) != nullptr)
+      return;
+}
+
+/// The folder of the file that this code is in.
+std::string own_folder() {
+  Dl_info ignored;
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&own_folder), &ignored, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  std::array<char, PATH_MAX> path{};
+  if (*object->l_name == 0) // It is the program, whose folder the loader may not have noted.
+    return folder_of(realpath("/proc/self/exe", path.data()) != nullptr ? path.data() : "");
+  dlinfo(object, RTLD_DI_ORIGIN, path.data());
+  return path.data();
+}
+
 void* load_libomptarget() {
   constexpr const char* soname = "libomptarget.so.22.1";
+  // From libferry and from ferry-info alike, this leads to the tarball's own folder.
+  const std::string bundled = text(own_folder(), "/../lib/ferry/", soname);
   // Bind lazily: the process may have an older OpenMP runtime, which lacks functions that are imported but not called.
-  for (const std::string& path : {std::string(soname), text(FERRY_LLVM_LIBRARY_DIR "/", soname)})
-    if (void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL))
+  const auto open = [](const std::string& path, int flags = 0) { return dlopen(path.c_str(), RTLD_LAZY | flags); };
+  if (access(bundled.c_str(), F_OK) == 0 && open(soname, RTLD_NOLOAD) == nullptr) {
+    load_llvm_from_environment();
+    if (void* library = open(bundled))
       return library;
-  fail("cannot open libomptarget (Debian's liboffload-22 has it): ", dlerror());
+    fail("cannot open libomptarget (activate the environment that has Clang 22): ", dlerror());
+  }
+  for (const std::string& path : {std::string(soname), text(FERRY_LLVM_LIBRARY_DIR "/", soname)})
+    if (void* library = open(path))
+      return library;
+  fail("cannot open libomptarget (Ferry's tarball and Debian's liboffload-22 have it): ", dlerror());
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(ferry-info ${sources})
-set_target_properties(ferry-info PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set_target_properties(ferry-info PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH $ORIGIN/../lib)
 target_compile_definitions(ferry-info PRIVATE FERRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ferry-info PRIVATE ferry-objects)
 ferry_compile_as_one(ferry-info)

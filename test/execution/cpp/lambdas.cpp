@@ -87,9 +87,32 @@ void choices_among_arrays() {
   REQUIRE(y[0] == 4 && y[1] == 8 && y[5] == 18);
 }
 
+constexpr std::array<int, 2> outer_table = {7, 8};
+
+/// A kernel gets each table's values, wherever it is defined.
+struct Tables {
+  Tables() {
+    static constexpr std::array<int, 2> of_constructor = {3, 4};
+    [&] {
+      static const std::array<int, 2> of_lambda = {5, 6};
+      static constexpr const int* pointer = outer_table.data();
+      ferry::offload(2, [&](int i) { sums[i] = of_constructor[i] + of_lambda[i] + pointer[i]; });
+    }();
+  }
+  std::array<int, 2> sums{};
+};
+
+void static_tables() {
+  static constexpr std::array<int, 2> of_function = {100, 200};
+  std::array<int, 2> sums = Tables().sums;
+  ferry::offload(2, [&](int i) { sums[i] += of_function[i]; });
+  REQUIRE(sums[0] == 115 && sums[1] == 218);
+}
+
 } // namespace
 
 int main() {
+  static_tables();
   captures();
   generic_and_nested();
   function_objects();

@@ -10,3 +10,11 @@ inline void launch_from_the_library(std::vector<int>& y) {
   ferry::offload(y.size(), [&](int i) { y[i] = 7; });
 }
 #endif
+
+namespace library {
+#ifdef __SSE2__
+inline int seven_without_vectors(int one) { return one; }
+#else
+inline int seven_without_vectors(int one) { return one + 6; }
+#endif
+} // namespace library
