@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Ferry VERSION 0.1.0 DESCRIPTION "Runs ordinary C++ on GPUs" LANGUAGES CXX)
+project(Ferry VERSION 1.0.0 DESCRIPTION "Runs ordinary C++ on GPUs" LANGUAGES CXX)
 
 option(FERRY_BUILD_TESTS "Build the tests, and turn on the assertions in Ferry's own code" OFF)
 option(FERRY_BUILD_BENCHMARKS "Build ferry-bench" OFF)

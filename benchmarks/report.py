@@ -80,8 +80,11 @@ def bandwidth_table(times: Times) -> str:
     return table(["kernel, large", "Ferry's share of a device-to-device copy's bandwidth"], rows)
 
 
-def loops_table(times: Times) -> str:
-    """The sizes of a plain loop read "square 64x64", and its baselines "expert KIND: TUNING"."""
+def plain_loops(times: Times) -> tuple[Times, dict[str, dict[str, str]], dict[tuple[str, str], str]]:
+    """Each loop's times by its shape, with the kinds of its experts and its extents.
+
+    The sizes of a plain loop read "square 64x64", and its baselines "expert KIND: TUNING".
+    """
     plain: Times = {}
     kinds: dict[str, dict[str, str]] = {}
     extents: dict[tuple[str, str], str] = {}
@@ -92,6 +95,11 @@ def loops_table(times: Times) -> str:
                 plain[loop, shape] = {"expert": time, "ferry": row["ferry"]}
                 kinds.setdefault(loop, {})[shape] = expert[1]
                 extents[loop, shape] = numbers.replace("x", "×")
+    return plain, kinds, extents
+
+
+def loops_table(times: Times) -> str:
+    plain, kinds, extents = plain_loops(times)
     if not plain:
         return ""
     header, means = ["loop", "expert"], ["**geometric mean**", ""]
@@ -145,27 +153,44 @@ def pairs_table(times: Times, section: str, own: str) -> str:
     return table(["program", "size", "baseline", "baseline, µs", f"{own}, µs", "ratio"], rows)
 
 
-def headline_table(card: str, times: Times) -> str:
-    ratios = [Column(f"{size} sizes", size, "ferry", "cuda") for size in ("default", "large")]
-    rows = [[title] + [c.show(c.mean(times, kernels)) for c in ratios]
-            for title, kernels in ((f"all {len(SUITE)} kernels from the RAJAPerf suite", SUITE),
-                                   (f"the {len(PAPER)} of them that the Rust offload paper uses", PAPER))]
-    is_complete = all(all(row) for row in rows)
-    return table([f"geometric mean, on one {card}"] + [c.title for c in ratios], rows) if is_complete else ""
+def ratios(times: Times, size: str, baseline: str, kernels: list[str]) -> dict[str, float]:
+    column = Column("", size, "ferry", baseline)
+    return {kernel: value for kernel in kernels if (value := column.value(times, kernel)) is not None}
 
 
-def chart(ratios: dict[str, float]) -> str:
-    left, unit, line = 160, 360, 22
-    width, height = left + round(unit * max(1.1, *ratios.values())) + 50, line * (len(ratios) + 2)
-    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" '
-             'font-size="12">', '<rect width="100%" height="100%" fill="white"/>',
-             f'<text x="{left + unit}" y="15" text-anchor="middle">CUDA\'s time</text>',
-             f'<path d="M{left + unit} {line - 2}V{height - line}" stroke="#888"/>']
-    for number, (kernel, ratio) in enumerate(ratios.items(), 1):
-        top, colour = number * line, "#2b7bba" if ratio <= 1 else "#c8553d"
-        parts += [f'<text x="{left - 8}" y="{top + 13}" text-anchor="end">{kernel}</text>',
-                  f'<rect x="{left}" y="{top}" width="{unit * ratio:.0f}" height="{line - 5}" fill="{colour}"/>',
-                  f'<text x="{left + 5}" y="{top + 13}" fill="white">{ratio:.2f}</text>']
+def headline_ratios(times: Times) -> dict[str, dict[str, float]]:
+    """The comparisons that the README shows, by their titles."""
+    plain, kinds, _ = plain_loops(times)
+    algorithms = [kernel for kernel, _ in times if kernel.startswith("algorithms/") and "comparison" not in kernel]
+    return {"plain loops, over tuned CUDA and cuBLAS": ratios(plain, "square", "expert", list(kinds)),
+            "RAJAPerf kernels, over plain CUDA": ratios(times, "default", "cuda", SUITE),
+            "RAJAPerf kernels at large sizes, over plain CUDA": ratios(times, "large", "cuda", SUITE),
+            "sorts, scans and filters of 2^25 elements, over CUB": ratios(times, str(1 << 25), "CUB", algorithms)}
+
+
+def headline_table(card: str, groups: dict[str, dict[str, float]]) -> str:
+    if not all(groups.values()):
+        return ""
+    rows = [[f"{len(group)} {title}", *(f"{of(group.values()):.2f}" for of in (statistics.geometric_mean, min, max))]
+            for title, group in groups.items()]
+    return table([f"on one {card}", "geometric mean", "best", "worst"], rows)
+
+
+def chart(groups: dict[str, dict[str, float]]) -> str:
+    """Draws a panel of bars for each group, side by side."""
+    label, unit, line, panel = 150, 170, 18, 440
+    height = line * (max(map(len, groups.values())) + 3)
+    parts = [f'<svg xmlns="http://www.w3.org/2000/svg" width="{panel * len(groups)}" height="{height}" '
+             'font-family="sans-serif" font-size="12">', '<rect width="100%" height="100%" fill="white"/>']
+    for column, (title, group) in enumerate(groups.items()):
+        left = column * panel + label
+        parts += [f'<text x="{left + unit / 2}" y="18" text-anchor="middle" font-weight="bold">{title}</text>',
+                  f'<path d="M{left + unit} {2 * line - 6}V{height - line + 2}" stroke="#888"/>']
+        for number, (kernel, ratio) in enumerate(group.items(), 2):
+            top, colour = number * line, "#2b7bba" if ratio <= 1 else "#c8553d"
+            parts += [f'<text x="{left - 8}" y="{top + 11}" text-anchor="end">{kernel}</text>',
+                      f'<rect x="{left}" y="{top}" width="{unit * ratio:.0f}" height="{line - 4}" fill="{colour}"/>',
+                      f'<text x="{left + unit * max(ratio, 1) + 5:.0f}" y="{top + 11}">{ratio:.2f}</text>']
     return "\n".join([*parts, "</svg>\n"])
 
 
@@ -180,7 +205,7 @@ def sections(card: str, gpu: Times, cpu: Times) -> dict[str, str]:
     others = [key for key in gpu if key[0] in ("TINY", "GATHER") or key[1] == "64M"]
     copies = [key for key in gpu if key[0] in ("COPY_IN", "COPY_OUT") and int(key[1]).bit_length() % 5 == 4]
     return {"card": f"The figures are from one {card}, and the CPU device's from a machine with such a card.\n",
-            "headline": headline_table(card, gpu),
+            "headline": headline_table(card, headline_ratios(gpu)),
             "default": suite_table(gpu, beside("default", "cuda", "CUDA") + [unfused, checks]),
             "large": suite_table(gpu, beside("large", "cuda", "CUDA")),
             "bandwidth": bandwidth_table(gpu),
@@ -212,9 +237,8 @@ def main() -> None:
     texts = sections(sys.argv[1], gpu, read(sys.argv[3]) if len(sys.argv) == 4 else {})
     for path in (DOCS / "performance.md", DOCS.parent / "README.md"):
         fill(path, texts)
-    ratio = Column("", "default", "ferry", "cuda")
-    if ratios := {kernel: value for kernel in SUITE if (value := ratio.value(gpu, kernel)) is not None}:
-        (DOCS / "performance.svg").write_text(chart(ratios), encoding="utf-8")
+    if all((drawn := dict(list(headline_ratios(gpu).items())[:2])).values()):
+        (DOCS / "performance.svg").write_text(chart(drawn), encoding="utf-8")
 
 
 if __name__ == "__main__":

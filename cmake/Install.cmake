@@ -9,7 +9,7 @@ install(DIRECTORY docs examples DESTINATION share/doc/ferry PATTERN .clang-tidy 
 configure_file(cmake/ferry.pc.in ferry.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ferry.pc DESTINATION lib/pkgconfig)
 
-write_basic_package_version_file(${PROJECT_BINARY_DIR}/FerryConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/FerryConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY cmake/package/ DESTINATION lib/cmake/Ferry)
 install(FILES ${PROJECT_BINARY_DIR}/FerryConfigVersion.cmake DESTINATION lib/cmake/Ferry)
 

@@ -20,7 +20,13 @@ config.test_format = lit.formats.ShTest()
 config.suffixes = [".cpp", ".test"]
 config.excludes = ["Inputs", "amd-emulator", "support", "unit"]
 config.test_source_root = here
-config.test_exec_root = os.path.abspath(lit_config.params["output"])
+config.test_exec_root = output = os.path.abspath(lit_config.params["output"])
+# The suites on-DEVICE/ set this before they load this file. The runner is what %run stands for.
+device, runner = getattr(config, "rerun", (None, "env"))
+if device:
+    config.name += f"-on-{device}"
+    config.test_source_root += "/execution"
+    config.test_exec_root += f"/on-{device}"
 
 compiler = shutil.which("clang++-22") or lit_config.fatal("clang++-22 is not on the PATH")
 tools = os.path.dirname(os.path.realpath(compiler))
@@ -59,7 +65,7 @@ config.available_features.update(name for name, present in features.items() if p
 
 warnings = "-Wall -Wextra -Werror -DFERRY_HEADER_WARNINGS"
 plain = f"{compiler} -std=c++20 {warnings} -I{prefix}/include -I{here}/support -isystem /usr/include/eigen3"
-config.cache = f"{config.test_exec_root}/cache"  # What the tests of one run share.
+config.cache = f"{output}/cache"  # What the tests of one run share.
 shutil.rmtree(config.cache, ignore_errors=True)
 # Clang runs about 7% faster with jemalloc and huge pages. The tests' own programs keep the usual allocator.
 allocator = "LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=thp:always,metadata_thp:always"
@@ -90,5 +96,5 @@ config.substitutions += [
     ("%prefix", prefix),
     ("%python", sys.executable),
     ("%root", os.path.dirname(here)),
-    ("%run", "env"),
+    ("%run", runner),
 ]

@@ -1,13 +1,12 @@
 #include "Launches/LayoutBuilder.h"
 
+#include "Launches/WholeClass.h"
 #include "Reporter.h"
 
-#include "clang/AST/CXXInheritance.h"
 #include "clang/AST/RecordLayout.h"
 #include "clang/AST/VTableBuilder.h"
 #include "clang/Sema/Sema.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StableHashing.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -30,10 +29,6 @@ static void refuse(TypeLayout &Layout, Refusal Why) {
   Layout.Fields.clear();
 }
 
-static bool isStd(const CXXRecordDecl &Class, std::initializer_list<StringRef> Names) {
-  return Class.isInStdNamespace() && Class.getIdentifier() && llvm::is_contained(Names, Class.getName());
-}
-
 /// The private names of the standard library, or of Ferry, mean nothing to a user.
 static bool isInternal(const FieldDecl &Field, ASTContext &Context) {
   return (Field.getName().starts_with("_") && Context.getSourceManager().isInSystemHeader(Field.getLocation())) ||
@@ -42,50 +37,6 @@ static bool isInternal(const FieldDecl &Field, ASTContext &Context) {
 
 static QualType firstTemplateArgument(const CXXRecordDecl &Class) {
   return cast<ClassTemplateSpecializationDecl>(Class).getTemplateArgs()[0].getAsType();
-}
-
-static void addNamedClasses(ArrayRef<TemplateArgument> Arguments, llvm::SetVector<const CXXRecordDecl *> &Named) {
-  for (const TemplateArgument &Argument : Arguments) {
-    if (Argument.getKind() == TemplateArgument::Pack)
-      addNamedClasses(Argument.pack_elements(), Named);
-    else if (Argument.getKind() == TemplateArgument::Type)
-      Named.insert(Argument.getAsType()->getAsCXXRecordDecl());
-    else if (Argument.getKind() == TemplateArgument::Template) // As in `Vector<T> : Base<Vector, T>`.
-      if (const auto *Template = dyn_cast_or_null<ClassTemplateDecl>(Argument.getAsTemplate().getAsTemplateDecl()))
-        Named.insert_range(Template->specializations());
-  }
-}
-
-/// The offset of a base in a class, in bytes. Nothing unless `static_cast` can go from the base to the class.
-static std::optional<uint64_t> placeOfBase(const CXXRecordDecl &Base, const CXXRecordDecl &Class) {
-  CXXBasePaths Paths;
-  if (!Class.hasDefinition() || !Class.isDerivedFrom(&Base, Paths) || Paths.getDetectedVirtual() ||
-      std::next(Paths.begin()) != Paths.end())
-    return std::nullopt;
-  uint64_t Place = 0;
-  for (const CXXBasePathElement &Step : Paths.front())
-    Place += Class.getASTContext()
-                 .getASTRecordLayout(Step.Class)
-                 .getBaseClassOffset(Step.Base->getType()->getAsCXXRecordDecl())
-                 .getQuantity();
-  return Place;
-}
-
-/// The class that a base is known to be a part of, because its template arguments name it, with the base's place there.
-static std::pair<const CXXRecordDecl *, uint64_t> wholeAround(const CXXRecordDecl &Base) {
-  llvm::SetVector<const CXXRecordDecl *> Named;
-  Named.insert(&Base);
-  SmallVector<std::pair<const CXXRecordDecl *, uint64_t>, 1> Derived;
-  for (size_t Next = 0; Next < Named.size(); ++Next) { // NOLINT(modernize-loop-convert): the set grows.
-    if (const std::optional<uint64_t> Place = Named[Next] ? placeOfBase(Base, *Named[Next]) : std::nullopt)
-      Derived.emplace_back(Named[Next], *Place);
-    else if (const auto *Instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(Named[Next]))
-      addNamedClasses(Instance->getTemplateArgs().asArray(), Named);
-  }
-  if (Derived.size() != 1)
-    return {&Base, 0};
-  const auto [Whole, Further] = wholeAround(*Derived.front().first);
-  return {Whole, Derived.front().second + Further};
 }
 
 LayoutBuilder::LayoutBuilder(Sema &Semantics, LayoutStore &Store)
@@ -365,159 +316,6 @@ void LayoutBuilder::describeFields(const CXXRecordDecl &Class, bool IsWhole, Typ
     if (Capture)
       ++Capture;
   }
-}
-
-CXXRecordDecl *LayoutBuilder::traitsOf(const CXXRecordDecl &Class) {
-  auto *Template = lookUp<ClassTemplateDecl>(ferryNamespace(Context, {"detail"}), "Container");
-  const SourceLocation Where = Class.getLocation();
-  TemplateArgumentListInfo Arguments(Where, Where);
-  Arguments.addArgument(
-      Semantics.getTrivialTemplateArgumentLoc(QualType(Context.getCanonicalTagType(&Class)), {}, Where));
-  const QualType Traits =
-      Semantics.CheckTemplateIdType(ElaboratedTypeKeyword::None, TemplateName(Template), Where, Arguments,
-                                    /*Scope=*/nullptr, /*ForNestedNameSpecifier=*/false);
-  return !Traits.isNull() && Semantics.isCompleteType(Where, Traits) ? Traits->getAsCXXRecordDecl() : nullptr;
-}
-
-/// The roles that the members of a container's header have yet to be given, in the order of the members.
-struct LayoutBuilder::Header {
-  QualType Element;
-  SmallVector<Kind, 2> Pointers;
-  bool HasCount = false;
-  bool FoundData = false;
-};
-
-const TypeLayout &LayoutBuilder::asHeader(const TypeLayout &Member, Header &Roles) {
-  const QualType Type = Types.lookup(&Member);
-  const bool IsPointer = !Type.isNull() && Type->isPointerType() &&
-                         ASTContext::hasSameUnqualifiedType(Type->getPointeeType(), Roles.Element);
-  const bool IsCount = Roles.HasCount && !Type.isNull() && Type->isIntegerType();
-  if (!IsPointer && !IsCount && !Member.is(Kind::Record))
-    return Member; // NOLINT(bugprone-return-const-ref-from-parameter): every layout lives in the store.
-
-  TypeLayout &Copy = Store.emplace_back();
-  Copy.Name = Member.Name;
-  Copy.Size = Member.Size;
-  Copy.IsPlain = Member.IsPlain;
-  if (IsPointer) {
-    Copy.TheKind = Roles.Pointers.empty() ? Kind::ElementPointer : Roles.Pointers.pop_back_val();
-    Types[&Copy] = Type;
-    Roles.FoundData = true;
-  } else if (IsCount) {
-    Copy.TheKind = Kind::ElementCount;
-  } else {
-    Copy.TheKind = Kind::Record;
-    Copy.Fields = Member.Fields;
-    for (FieldLayout &Field : Copy.Fields)
-      Field.Type = &asHeader(*Field.Type, Roles);
-  }
-  return Copy;
-}
-
-void LayoutBuilder::describeContainer(const CXXRecordDecl &Class, TypeLayout &Layout) {
-  const CXXRecordDecl *Traits = traitsOf(Class);
-  const auto *Element = lookUp<TypedefNameDecl>(Traits, "Element");
-  if (!Element)
-    return;
-  Header Roles{.Element = Element->getUnderlyingType(),
-               .Pointers = {},
-               .HasCount =
-                   isStd(Class, {"span", "basic_string_view"}) ||
-                   (Class.getName() == "Buffer" && Class.getDeclContext()->Equals(ferryNamespace(Context, {})))};
-  if (isStd(Class, {"vector"}))
-    Roles.Pointers.push_back(Kind::EndPointer);
-  Roles.Pointers.push_back(Kind::DataPointer);
-  const TypeLayout &Marked = asHeader(Layout, Roles);
-  if (!Roles.FoundData)
-    return; // The class only wraps another container, which has a layout of its own.
-
-  Layout.Element = &layoutOf(Roles.Element);
-  Layout.TheKind = Kind::Container;
-  Layout.Fields = Marked.Fields;
-  Layout.ElementIsConst = Roles.Element.isConstant(Context);
-  Layout.ConstReachesElements =
-      lookUp<TypedefNameDecl>(Traits, "ElementOfConst")->getUnderlyingType().isConstant(Context);
-}
-
-TypeLayout &LayoutBuilder::rootWith(FieldLayout First) {
-  TypeLayout &Root = Store.emplace_back();
-  Root.TheKind = Kind::Record;
-  Root.Name = "root";
-  Root.IsPlain = false;
-  Root.Size = Root.Alignment = First.Type->Size;
-  Root.Fields.push_back(std::move(First));
-  return Root;
-}
-
-const TypeLayout &LayoutBuilder::rootOfStaging(QualType Object) {
-  const TypeLayout &Root = rootWith({.Type = &referenceTo(Object), .Argument = 0});
-  describePointees();
-  return Root;
-}
-
-const TypeLayout &LayoutBuilder::rootOf(const Launch &L) {
-  const CXXRecordDecl *Callable = L.bodyType()->getAsCXXRecordDecl();
-  TypeLayout &Root = rootWith({.Type = &referenceTo(L.bodyType()), .ByValue = Callable && Callable->isLambda()});
-  for (const auto &[Position, Parameter] : llvm::enumerate(L.parameterTypes())) {
-    const bool ByValue = !Parameter->isReferenceType();
-    Root.Fields.push_back({.Offset = Root.Size,
-                           .Type = &referenceTo(ByValue ? Parameter.withConst() : Parameter->getPointeeType()),
-                           .Argument = Position,
-                           .ByValue = ByValue});
-    Root.Size += Root.Alignment;
-  }
-  if (const QualType Shape = lookUp<FieldDecl>(L.Record, "shape")->getType(); Shape->isReferenceType()) {
-    Root.Fields.push_back({.Offset = Root.Size, .Type = &referenceTo(Shape->getPointeeType()), .ByValue = true});
-    Root.Size += Root.Alignment;
-  }
-  describePointees();
-  return Root;
-}
-
-const TypeLayout &LayoutBuilder::wholeOf(const CXXRecordDecl &Class) {
-  const TypeLayout *Layout = &layoutOf(Context.getCanonicalTagType(&Class));
-  if (Class.getNumVBases() != 0) {
-    TypeLayout &Whole = Store.emplace_back();
-    std::tie(Whole.TheKind, Whole.Name, Whole.Size, Whole.Alignment, Whole.IsPlain) =
-        std::tuple(Kind::Record, Layout->Name, Layout->Size, Layout->Alignment, false);
-    describeFields(Class, /*IsWhole=*/true, Whole);
-    Layout = &Whole;
-  }
-  describePointees();
-  return *Layout;
-}
-
-FieldLayout LayoutBuilder::entryFor(const VarDecl &Variable, bool IsFlag) {
-  const QualType Type = IsFlag ? Context.CharTy.withConst() : Variable.getMostRecentDecl()->getType();
-  FieldLayout Entry{.Name = Variable.getName().str(), .Type = &referenceTo(Type)};
-  if (Type->isReferenceType()) { // The table has the address of the reference itself.
-    TypeLayout &Outer = Store.emplace_back();
-    Outer.TheKind = Kind::Reference;
-    Outer.Size = Outer.Alignment = Entry.Type->Size;
-    Outer.IsPlain = false;
-    Outer.Element = &layoutOf(Type);
-    Entry.Type = &Outer;
-  }
-  describePointees();
-  return Entry;
-}
-
-const TypeLayout &LayoutBuilder::tableOf(std::vector<FieldLayout> Entries, LayoutStore &Store) {
-  TypeLayout &Table = Store.emplace_back();
-  Table.TheKind = Kind::Record;
-  Table.Name = "variables";
-  Table.IsPlain = false;
-  for (const FieldLayout &Entry : Entries)
-    Table.Size = std::max(Table.Size, Entry.Offset + Entry.Type->Size);
-  Table.Fields = std::move(Entries);
-  return Table;
-}
-
-FunctionDecl *LayoutBuilder::extentFunction(const TypeLayout &Container) {
-  auto *Extent = lookUp<FunctionDecl>(traitsOf(*Types.lookup(&Container)->getAsCXXRecordDecl()), "extent");
-  Extent->addAttr(UsedAttr::CreateImplicit(Context));
-  Semantics.MarkFunctionReferenced(Extent->getLocation(), Extent);
-  return Extent;
 }
 
 } // namespace ferry

@@ -16,6 +16,10 @@ namespace ferry {
 /// Owns layouts, which outlive the AST that they describe.
 using LayoutStore = std::deque<TypeLayout>;
 
+inline bool isStd(const clang::CXXRecordDecl &Class, std::initializer_list<llvm::StringRef> Names) {
+  return Class.isInStdNamespace() && Class.getIdentifier() && llvm::is_contained(Names, Class.getName());
+}
+
 class LayoutBuilder {
 public:
   LayoutBuilder(clang::Sema &Semantics, LayoutStore &Store);

@@ -4,11 +4,9 @@ import re
 import subprocess
 
 tests = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+config.rerun = "gpu", lit_config.params.get("runner", f"{tests}/support/both-launch-modes")
 lit_config.load_config(config, f"{tests}/lit.cfg.py")
 
-config.name = "ferry-on-gpu"
-config.test_source_root = f"{tests}/execution"
-config.test_exec_root += "/on-gpu"
 config.environment["FERRY_DEVICE"] = "gpu"
 drivers_variables = ("ROCR_", "HSA_", "AMD_EMULATOR_", "OCL_ICD_")
 config.environment.update(item for item in os.environ.items() if item[0].startswith(drivers_variables))
@@ -29,6 +27,3 @@ elif gpu and gpu[2] == "spirv":
     config.needs_spirv = True
 elif gpu:  # The default images suit every NVIDIA GPU, and leaving them has the driver compile the PTX.
     config.available_features.add("nvidia-gpu")
-
-runner = lit_config.params.get("runner", f"{tests}/support/both-launch-modes")
-config.substitutions = [(key, runner if key == "%run" else value) for key, value in config.substitutions]

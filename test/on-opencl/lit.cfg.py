@@ -6,16 +6,12 @@ import os
 import pathlib
 
 tests = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+config.rerun = "opencl", f"{tests}/on-opencl/validate-and-run"
 lit_config.load_config(config, f"{tests}/lit.cfg.py")
 
-config.name = "ferry-on-opencl"
-config.test_source_root = f"{tests}/execution"
-config.test_exec_root += "/on-opencl"
 config.environment.update(config.opencl)
 config.unsupported = "opencl-runtime" not in config.available_features
 config.available_features.add("opencl")
 if "opencl-everywhere" not in lit_config.params:
     programs = pathlib.Path(config.test_source_root).glob("*/*.*")
     config.excludes = [*config.excludes, *(file.name for file in programs if "%{and-spirv}" not in file.read_text())]
-runner = f"{tests}/on-opencl/validate-and-run"
-config.substitutions = [(key, runner if key == "%run" else value) for key, value in config.substitutions]
