@@ -117,7 +117,7 @@ use_opencl() {
 # of all the assertions of a build with tests.
 configure() {
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime CCACHE_BASEDIR=$root
-  cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-22 \
+  cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING --no-warn-unused-cli -DCMAKE_CXX_COMPILER=clang++-22 \
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS="-Xclang -fno-pch-timestamp" \
     -DFERRY_BUILD_TESTS=OFF -DFERRY_BUILD_BENCHMARKS=OFF -DFERRY_BENCH_SWITCHES= -DFERRY_WERROR=OFF "$@" >&2
 }
