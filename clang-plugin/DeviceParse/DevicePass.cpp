@@ -56,11 +56,9 @@ struct PassRequest {
 };
 
 /// Copies the module for each other target that is wanted and that it suits. It suits none if the source could tell
-/// them apart, or if the code has the GPU's intrinsics or its way of passing variable arguments.
+/// them apart, or if the code is tied to the GPU.
 void shareParse(DeviceUnit &Unit, const Target &For, const Options &Chosen, const HostMachine &Host) {
-  if (Unit.AskedAbout.contains(&For) || llvm::any_of(*Unit.Module, [](const llvm::Function &F) {
-        return F.isTargetIntrinsic() || (F.isVarArg() && !F.empty());
-      }))
+  if (Unit.AskedAbout.contains(&For) || llvm::any_of(*Unit.Module, isTiedToTarget))
     return;
   for (const Target *Other : llvm::map_range(Chosen.Architectures, std::mem_fn(&Architecture::TheTarget))) {
     const bool IsCpu = Other->traits().isHost();

@@ -30,6 +30,10 @@ void setInKernel(ASTContext &Context, bool IsOn) {
     }
 }
 
+bool isTiedToTarget(const llvm::Function &F) {
+  return F.isTargetIntrinsic() || F.getIntrinsicID() == llvm::Intrinsic::vastart;
+}
+
 /// Follows references from `Roots`, since a module also holds host functions that do not matter, such as one that
 /// contains a static table.
 static llvm::SetVector<const llvm::Value *> usedBy(ArrayRef<const llvm::Function *> Roots,
@@ -151,7 +155,9 @@ void Emitter::emitMissing(const std::string &Source) {
   std::vector<GlobalDecl> Wanted;
   bool IsLinkedAsC = false;
   std::vector<std::pair<llvm::Function *, StringRef>> Renamed;
-  for (const FunctionDecl *F : exportedFunctionsOf(Context))
+  std::vector<const FunctionDecl *> Exported = exportedFunctionsOf(Context);
+  std::erase_if(Exported, std::mem_fn(&FunctionDecl::isWeak));
+  for (const FunctionDecl *F : Exported)
     for (const GlobalDecl Form : formsOf(F)) {
       const std::string Symbol = Generator.GetMangledName(Form).str();
       const std::string InC = Source.ends_with(".c") ? F->getNameAsString() : Symbol;
@@ -196,7 +202,20 @@ void Emitter::emitMissing(const std::string &Source) {
 /// Returns false after an error, on which the generator drops its module.
 bool Emitter::generate() {
   Generator.HandleTranslationUnit(Context);
-  return Generator.GetModule() != nullptr;
+  llvm::Module *M = Generator.GetModule();
+  if (!M)
+    return false;
+  // The linker may replace a weak definition. So a variable's value comes from the host, and a function from `source=`.
+  for (llvm::GlobalObject &Weak :
+       llvm::make_filter_range(M->global_objects(), std::mem_fn(&llvm::GlobalObject::hasWeakAnyLinkage))) {
+    if (auto *F = dyn_cast<llvm::Function>(&Weak))
+      F->deleteBody();
+    else if (auto *Variable = dyn_cast<llvm::GlobalVariable>(&Weak))
+      Variable->setInitializer(nullptr);
+    Weak.setLinkage(llvm::GlobalValue::ExternalLinkage);
+    Weak.setComdat(nullptr);
+  }
+  return true;
 }
 
 /// Carries into the IR and the unit what only this AST knows.

@@ -8,6 +8,9 @@ namespace ferry {
 /// Whether the headers' code for devices is the one that Clang emits, rather than their code for the host.
 void setInKernel(clang::ASTContext &Context, bool IsOn);
 
+/// Whether the function is one of a target's intrinsics, or reads variable arguments, which each passes in its own way.
+bool isTiedToTarget(const llvm::Function &F);
+
 /// The values in a module that its kernels lead to. The others are the host's, and do not matter.
 using UsedValues = llvm::ArrayRef<const llvm::Value *>;
 

@@ -36,8 +36,7 @@ static bool mayDiffer(const FunctionDecl &Function, const UserCode &User) {
 static bool isForHostAlone(const llvm::Instruction &I) {
   const auto *Call = dyn_cast<llvm::CallBase>(&I);
   const llvm::Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-  return Call &&
-         (Call->isInlineAsm() || (Callee && (Callee->isTargetIntrinsic() || (Callee->isVarArg() && !Callee->empty()))));
+  return Call && (Call->isInlineAsm() || (Callee && isTiedToTarget(*Callee)));
 }
 
 /// Returns the definition that Clang must be shown to emit `D`, or null if there is none that devices may use.
@@ -50,6 +49,13 @@ static const Decl *definitionOf(const Decl *D, const UserCode &User) {
   const FunctionDecl *Function = isa_and_nonnull<FunctionDecl>(D) ? cast<FunctionDecl>(D)->getDefinition() : nullptr;
   // The C library's inline versions are for optimised host code.
   return Function && Function->hasAttr<GNUInlineAttr>() && !User.contains(*Function) ? nullptr : Function;
+}
+
+/// The host may have folded a variable's initialiser, which skips the assertions in it.
+static void forgetFoldedValue(const Decl *D) {
+  EvaluatedStmt *Known = isa<VarDecl>(D) ? cast<VarDecl>(D)->getEvaluatedStmt() : nullptr;
+  if (Known && !Known->HasConstantInitialization && !Known->Evaluated.needsCleanup())
+    Known->WasEvaluated = false;
 }
 
 /// Gives a module the target's data layout, and puts the program's variables where a parse for the target would.
@@ -117,6 +123,7 @@ private:
       All.insert_range(llvm::make_first_range(Kernels.Used));
       All.insert_range(llvm::make_first_range(usesOnDevice(Others, {}, User).Used));
       All.insert_range(Missed);
+      llvm::for_each(All, forgetFoldedValue);
       Shown.clear();
       for (const Decl *D : All)
         if (const Decl *Definition = definitionOf(D, User); Definition && Shown.insert(Definition).second)

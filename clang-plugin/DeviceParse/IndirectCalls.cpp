@@ -12,6 +12,18 @@ using namespace clang;
 
 namespace ferry {
 
+/// A generator numbers unnamed classes and lambdas in the order in which it meets them, so only it can spell the
+/// symbol. It has no way to ask for that, but a parameter's type is spelt the same.
+static std::string tableSymbolIn(CodeGenerator &Generator, const CXXRecordDecl &Class) {
+  ASTContext &Context = Class.getASTContext();
+  const QualType Signature = Context.getFunctionType(Context.VoidTy, QualType(Context.getCanonicalTagType(&Class)), {});
+  FunctionDecl *Taker = FunctionDecl::Create(Context, Context.getTranslationUnitDecl(), {}, {},
+                                             &Context.Idents.get("f"), Signature, nullptr, SC_None);
+  Taker->setParams(ParmVarDecl::Create(Context, Taker, {}, {}, nullptr, Context.getCanonicalTagType(&Class), nullptr,
+                                       SC_None, nullptr));
+  return "_ZTV" + Generator.GetMangledName(Taker).split("1f").second.str();
+}
+
 TargetEmitter::TargetEmitter(const Uses &Kernels, CodeGenerator &Generator, ASTContext &Context)
     : Kernels(Kernels), Generator(Generator) {
   for (const Decl *Target : Kernels.Targets)
@@ -28,7 +40,7 @@ std::vector<llvm::GlobalObject *> TargetEmitter::emitted() const {
   std::vector<llvm::GlobalObject *> Found;
   Found.reserve(Classes.size() + Functions.size());
   for (const CXXRecordDecl *Class : Classes)
-    Found.push_back(M.getNamedGlobal(virtualTableSymbol(*Class)));
+    Found.push_back(M.getNamedGlobal(tableSymbolIn(Generator, *Class)));
   for (const NamedDecl *Function : Functions)
     Found.push_back(M.getFunction(Generator.GetMangledName(cast<FunctionDecl>(Function))));
   return Found;

@@ -23,6 +23,7 @@ CallTargets findCallTargets(const clang::ASTContext &Context);
 std::string calleeKey(const clang::CallExpr &Call, const clang::ASTContext &Context);
 std::string calleeKey(clang::QualType Function, const clang::ASTContext &Context);
 
+/// If the symbol is not `isStableSymbol`, the numbers in it need not be those of any module.
 std::string virtualTableSymbol(const clang::CXXRecordDecl &Class);
 
 /// Whether a symbol means the same whoever has made it. Unnamed types are numbered in the order that they are met.

@@ -14,6 +14,8 @@
 // RUN: %{passes} -DASKS_FOR_TARGET && %{count} 2
 #include <ferry/ferry.hpp>
 
+#include <variant>
+
 #if defined(UNUSED_LIBRARY) || defined(CALLS_LIBRARY) || defined(DEVICE_ONLY_CALL) || defined(LIBRARY_LAUNCH)
 #include <library.hpp>
 #endif
@@ -34,7 +36,7 @@ int value() {
   return 0;
 #endif
 #endif
-  return 7;
+  return std::visit([](auto seven) { return static_cast<int>(seven); }, std::variant<int, long>(7));
 }
 
 int main() {

@@ -216,9 +216,43 @@ void unknown_classes_throw() {
   apply_all(rules);
 }
 
+struct Erased {
+  [[nodiscard]] virtual int call(int i) const = 0;
+
+protected:
+  ~Erased() = default;
+};
+
+template <class Function> struct Wrapped final : Erased {
+  explicit Wrapped(Function given) : function(given) {}
+  [[nodiscard]] int call(int i) const override { return function(i); }
+  Function function;
+};
+
+int called(const Erased& erased, const auto& after) {
+  int got = 0;
+  ferry::offload(1, [&](int i) { got = after(erased.call(i + 2)); });
+  return got;
+}
+
+/// Such classes have only numbers in their symbols.
+void unnamed_classes_stay_apart() {
+  const auto plus = [](int i) { return i + 1; };
+  const auto times = [](int i) { return i * 20; };
+  const struct : Erased {
+    [[nodiscard]] int call(int i) const override { return i + 100; }
+  } first;
+  const struct : Erased {
+    [[nodiscard]] int call(int i) const override { return i + 200; }
+  } second;
+  REQUIRE(called(Wrapped(plus), times) == 60 && called(Wrapped(times), plus) == 41);
+  REQUIRE(called(first, plus) == 103 && called(second, plus) == 203);
+}
+
 } // namespace
 
 int main() {
+  unnamed_classes_stay_apart();
   owned_objects();
   objects_on_the_stack();
   several_bases();

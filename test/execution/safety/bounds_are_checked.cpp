@@ -67,6 +67,13 @@ void found_in_the_kernel() {
   std::vector<int> y(n);
   std::vector<Pair> pairs(n);
   static constexpr std::array<int, 4> table = {1, 2, 3, 4};
+  static constexpr std::span<const int> head(table.data(), 2);
+  require_error({"subscript 3 is out"}, [&] {
+    ferry::offload(n, [&](int i) {
+      const int folded = head[3]; // The host's compiler takes this for a 4.
+      y[i] = folded;
+    });
+  });
   for (const long bad : {4L, -1L}) {
     at[50] = bad;
     const std::string subscript = "subscript " + std::to_string(bad) + " is out";
