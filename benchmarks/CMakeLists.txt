@@ -24,10 +24,14 @@ endfunction()
 
 # The images are kept in a folder of the part's name, for their counts of registers.
 set(plugin ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/FerryPlugin.so)
+set(architectures ${FERRY_BENCH_ARCH},cpu)
+if(FERRY_BUILD_TESTS) # The tests run the benchmarks on the CPU device alone.
+  set(architectures cpu)
+endif()
 function(add_ferry_part name source)
   add_part(${name} ${source})
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${plugin})
-  target_compile_options(bench-${name} PRIVATE -fplugin=${plugin} -fplugin-arg-ferry-arch=${FERRY_BENCH_ARCH},cpu
+  target_compile_options(bench-${name} PRIVATE -fplugin=${plugin} -fplugin-arg-ferry-arch=${architectures}
     -fplugin-arg-ferry-keep=${CMAKE_CURRENT_BINARY_DIR}/${name} ${ARGN})
   add_dependencies(bench-${name} FerryPlugin)
 endfunction()

@@ -171,8 +171,10 @@ def headline_ratios(times: Times) -> dict[str, dict[str, float]]:
 def headline_table(card: str, groups: dict[str, dict[str, float]]) -> str:
     if not all(groups.values()):
         return ""
-    rows = [[f"{len(group)} {title}", *(f"{of(group.values()):.2f}" for of in (statistics.geometric_mean, min, max))]
-            for title, group in groups.items()]
+    rows = []
+    for title, group in groups.items():
+        figures = statistics.geometric_mean(group.values()), min(group.values()), max(group.values())
+        rows.append([f"{len(group)} {title}", *(f"{figure:.2f}" for figure in figures)])
     return table([f"on one {card}", "geometric mean", "best", "worst"], rows)
 
 

@@ -24,7 +24,6 @@ class PrecompileAction : public GeneratePCHAction {
 public:
   PrecompileAction(const Preprocessor &Host, std::string Before) : Host(Host), Before(std::move(Before)) {}
 
-protected:
   bool BeginSourceFileAction(CompilerInstance &Device) override {
     Preprocessor &Macros = Device.getPreprocessor();
     Macros.setPredefines(Macros.getPredefines() + Before);
@@ -32,6 +31,7 @@ protected:
     return GeneratePCHAction::BeginSourceFileAction(Device);
   }
 
+protected:
   bool shouldEraseOutputFiles() override {
     const CompilerInstance &Device = getCompilerInstance();
     return GeneratePCHAction::shouldEraseOutputFiles() || testsDeviceMacros(Device.getPreprocessor()) ||

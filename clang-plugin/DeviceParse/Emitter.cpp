@@ -206,8 +206,9 @@ bool Emitter::generate() {
   if (!M)
     return false;
   // The linker may replace a weak definition. So a variable's value comes from the host, and a function from `source=`.
-  for (llvm::GlobalObject &Weak :
-       llvm::make_filter_range(M->global_objects(), std::mem_fn(&llvm::GlobalObject::hasWeakAnyLinkage))) {
+  for (llvm::GlobalObject &Weak : M->global_objects()) {
+    if (!Weak.hasWeakAnyLinkage())
+      continue;
     if (auto *F = dyn_cast<llvm::Function>(&Weak))
       F->deleteBody();
     else if (auto *Variable = dyn_cast<llvm::GlobalVariable>(&Weak))

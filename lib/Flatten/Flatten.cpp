@@ -55,11 +55,7 @@ bool Flattener::inlineCalls(Function &F, bool TakesTall) {
   // Inlining can turn a call through a pointer into a direct one, so go on until nothing changes.
   for (bool Changed = true; Changed && !Overflow;) {
     Changed = false;
-    SmallVector<WeakVH> Calls;
-    for (Instruction &I : instructions(F))
-      if (isa<CallInst>(I))
-        Calls.emplace_back(&I);
-
+    SmallVector<WeakVH> Calls(make_filter_range(make_pointer_range(instructions(F)), IsaPred<CallInst>));
     unsigned Size = F.getInstructionCount();
     // Inlining splits a block and moves what follows the call. Going backwards keeps that part short.
     while (!Calls.empty()) {

@@ -74,15 +74,12 @@ private:
                         Combine& combine, Term& term, Board<T> board) {
     const auto me = static_cast<unsigned>(team.rank());
     const std::size_t number = detail::take_ticket(team, board.cells);
-    const auto for_rows = [&](const auto& work) {
-      unrolled<run>([&](std::size_t row) {
-        if (const std::size_t at = (number * tile) + (row * members) + me; at < size)
-          work(row, at);
-      });
-    };
     T* const staged = shared_array<T, tile>();
     auto column = blank<std::array<T, run>>();
-    for_rows([&](std::size_t row, std::size_t at) { column[row] = read(input, at, term); });
+    unrolled<run>([&](std::size_t row) {
+      if (const std::size_t at = (number * tile) + (row * members) + me; at < size)
+        column[row] = read(input, at, term);
+    });
     unrolled<run>([&](unsigned row) { staged[(row * members) + me] = column[row]; });
     barrier();
 
@@ -101,7 +98,11 @@ private:
       sum = detail::joined(combine, sum, within.lower);
     for_run(length, [&](unsigned k) { mine[k] = advance(combine, form, sum, T(mine[k])); });
     barrier();
-    for_rows([&](std::size_t row, std::size_t at) { write(output, at, staged[(row * members) + me]); });
+    // The test is not spelt as the one above, whose outcomes would otherwise stay in registers until here.
+    unrolled<run>([&](unsigned row) {
+      if (const unsigned cell = (row * members) + me; cell < filled)
+        write(output, (number * tile) + cell, staged[cell]);
+    });
   }
 
   /// Calls `work(k)` for each `k` below both `length` and `run`. A whole run has no loop, so that all its loads start

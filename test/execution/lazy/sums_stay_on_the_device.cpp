@@ -35,7 +35,8 @@ bool takes_late_values() {
 
 void arithmetic_follows_the_sum() {
   Numbers x(n, 4);
-  const auto steps = [&] {
+  // The return drops the last sum. Inlined, it would outlive the loop, and come back once.
+  const auto steps = [&]() __attribute__((noinline)) {
     for (int step = 0; step < 20; ++step)
       scale(x, std::sqrt(4 * n / total_of(x)) * (step % 2 == 0 ? 4 : 0.5));
   };
