@@ -4,10 +4,18 @@ import re
 import subprocess
 
 tests = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-config.rerun = "gpu", lit_config.params.get("runner", f"{tests}/support/both-launch-modes")
+sanitizes = "compute-sanitizer" in lit_config.params
+config.rerun = "gpu", f"{tests}/support/{'under-compute-sanitizer' if sanitizes else 'both-launch-modes'}"
 lit_config.load_config(config, f"{tests}/lit.cfg.py")
 
 config.environment["FERRY_DEVICE"] = "gpu"
+if sanitizes:
+    # These count copies, fork, use signals or traps, load a second libc, or have kernels wait for each other. They do
+    # not hold with the tool's library in the process.
+    config.excludes = [
+        *config.excludes, "arrays_stay_across_files.test", "delayed_signals_come_as_asked.cpp",
+        "host_threads_do_not_sway_kernels.cpp", "openmp_is_left_alone.cpp", "rows_stay_on_the_device.cpp",
+        "streams.test", "threads_fork_and_exit.cpp", "unseen_accesses_get_the_right_value.cpp"]
 drivers_variables = ("ROCR_", "HSA_", "AMD_EMULATOR_", "OCL_ICD_")
 config.environment.update(item for item in os.environ.items() if item[0].startswith(drivers_variables))
 
