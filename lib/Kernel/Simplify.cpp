@@ -190,7 +190,10 @@ void Simplifier::thoroughly(Function &F) {
     for (Instruction *I : to_vector(make_pointer_range(instructions(F))))
       Changed |= splitSelectedAccess(*I) || splitJoinedLoad(*I) || Members.fold(*I);
     Passes->run(Passes->Thorough, F);
-    if (!Changed && F.getInstructionCount() == Before)
+    // In a huge function LLVM merges only some hundreds of loads in each run, so the rounds would never settle.
+    constexpr unsigned Huge = 20'000;
+    const unsigned After = F.getInstructionCount();
+    if (!Changed && (After == Before || (After > Huge && After > Before - (Before / 50))))
       return;
   }
 }
