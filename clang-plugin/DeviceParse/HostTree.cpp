@@ -143,6 +143,8 @@ private:
         Missed.insert(Definition);
       if (const auto *Function = dyn_cast_or_null<FunctionDecl>(Definition))
         Differs |= mayDiffer(*Function, User);
+      else if (const auto *Variable = dyn_cast_or_null<VarDecl>(Declared))
+        Differs |= Variable->isStaticLocal(); // It has no function to show, as in a block.
       if (const auto *F = dyn_cast<llvm::Function>(V))
         Differs |= llvm::any_of(llvm::instructions(*F), isForHostAlone);
     }
