@@ -39,5 +39,6 @@ set_tests_properties(lit PROPERTIES FIXTURES_REQUIRED stage)
 
 add_test(NAME lint COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/lint ${PROJECT_BINARY_DIR} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
-# Each of these keeps every core busy by itself.
-set_tests_properties(lit lint PROPERTIES RUN_SERIAL ON)
+# lit keeps every core busy by itself. The unit tests run beside the linters, which leave a core idle at times.
+set_tests_properties(lit PROPERTIES RUN_SERIAL ON)
+set_tests_properties(lint PROPERTIES COST 1)

@@ -7,4 +7,4 @@ lit_config.load_config(config, f"{tests}/lit.cfg.py")
 
 config.environment.update(config.amd_emulator)
 config.unsupported = "build-folder" not in config.available_features
-config.available_features.add("amd-gpu")
+config.available_features.update(["amd-gpu", "stand-in"])

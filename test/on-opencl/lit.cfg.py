@@ -11,7 +11,7 @@ lit_config.load_config(config, f"{tests}/lit.cfg.py")
 
 config.environment.update(config.opencl)
 config.unsupported = "opencl-runtime" not in config.available_features
-config.available_features.add("opencl")
+config.available_features.update(["opencl", "stand-in"])
 if "opencl-everywhere" not in lit_config.params:
     programs = pathlib.Path(config.test_source_root).glob("*/*.*")
     config.excludes = [*config.excludes, *(file.name for file in programs if "%{and-spirv}" not in file.read_text())]

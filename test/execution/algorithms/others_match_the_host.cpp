@@ -1,5 +1,5 @@
 // RUN: %build %s -Wno-deprecated-declarations -o %t && %run %t
-// RUN: %if libc++ && !amd-gpu && !opencl %{ %build %s -stdlib=libc++ %{nvidia-and-cpu} -o %t.libcxx && %run %t.libcxx %}
+// RUN: %if libc++ && !stand-in %{ %build %s -stdlib=libc++ %{this-device} -o %t.libcxx && %run %t.libcxx %}
 #include "algorithms.hpp"
 
 #include <ranges>

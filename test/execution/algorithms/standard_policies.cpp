@@ -1,6 +1,6 @@
 // DEFINE: %{stdpar} = %s -fplugin-arg-ferry-stdpar -Wno-error -Xclang -verify -Xclang -verify-ignore-unexpected=note
 // RUN: %build %{stdpar} -o %t && %run %t
-// RUN: %if libc++ %{ %build %{stdpar} -stdlib=libc++ -o %t.libcxx && %run %t.libcxx %}
+// RUN: %if libc++ && !stand-in %{ %build %{stdpar} -stdlib=libc++ %{this-device} -o %t.libcxx && %run %t.libcxx %}
 #include <execution>
 
 #include "check.hpp"

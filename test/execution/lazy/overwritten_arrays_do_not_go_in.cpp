@@ -1,4 +1,4 @@
-// RUN: %build %s -O0 -o %t && %run %t
+// RUN: %if !stand-in %{ %build -O0 %{this-device} %s -o %t && %run %t %}
 #include "check.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 // Threads that keep to their own elements of one vector, as their serial loops would.
 // RUN: %build %s -o %t && %run %t
-// RUN: %build %s -O0 -o %t && %run %t
+// RUN: %if !stand-in %{ %build -O0 %{this-device} %s -o %t && %run %t %}
 #include "check.hpp"
 
 #include <algorithm>

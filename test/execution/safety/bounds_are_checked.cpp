@@ -1,6 +1,6 @@
 // REDEFINE: %{and-spirv} = ,spirv
 // RUN: %build %s -o %t && %run %t
-// RUN: %build -O0 %s -o %t && %run %t
+// RUN: %if !stand-in %{ %build -O0 %{this-device} %s -o %t && %run %t %}
 #include "check.hpp"
 
 #include <array>

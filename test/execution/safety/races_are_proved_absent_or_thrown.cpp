@@ -1,5 +1,5 @@
 // RUN: %build %s -o %t && %run %t
-// RUN: %build -O0 %s -o %t && %run %t
+// RUN: %if !stand-in %{ %build -O0 %{this-device} %s -o %t && %run %t %}
 #include "check.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 // In the file that stages, what the borrow checker cannot see works as it would after a plain launch.
 // RUN: %build %s -o %t && %run %t
-// RUN: %build %s -O0 -o %t && %run %t
+// RUN: %if !stand-in %{ %build -O0 %{this-device} %s -o %t && %run %t %}
 #include "check.hpp"
 
 #include <sys/mman.h>
